@@ -1,0 +1,2 @@
+add_subdirectory(hetero)
+add_subdirectory(tile)

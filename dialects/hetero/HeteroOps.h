@@ -1,0 +1,37 @@
+// The ops of the `hetero` dialect.
+
+#ifndef HETERO_DIALECTS_HETERO_HETEROOPS_H
+#define HETERO_DIALECTS_HETERO_HETEROOPS_H
+
+#include "dialects/hetero/HeteroAttrs.h"
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "dialects/hetero/HeteroEnums.h.inc"
+
+namespace hetero::ir {
+
+/// What an axis of a GEMM's operand or result stands for.
+enum class Role : uint8_t { Plane, Slice, Batch, M, N, K };
+
+/// An input's axis of size 1, whose one element serves the whole result.
+inline constexpr int64_t kBroadcastAxis = -1;
+/// An axis of a map's input that is added up, in order, before the body runs.
+inline constexpr int64_t kSummedAxis = -2;
+
+/// Converts a scalar as GEMMs convert their operands and results: floats round
+/// to nearest even, integers wrap, and `isUnsigned` describes an integer
+/// source.
+mlir::Value convertScalar(mlir::OpBuilder &builder, mlir::Location loc,
+                          mlir::Value value, mlir::Type type,
+                          bool isUnsigned = false);
+
+} // namespace hetero::ir
+
+#define GET_OP_CLASSES
+#include "dialects/hetero/HeteroOps.h.inc"
+
+#endif // HETERO_DIALECTS_HETERO_HETEROOPS_H

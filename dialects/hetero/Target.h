@@ -1,0 +1,55 @@
+// The devices that Hetero compiles for, and their limits.
+
+#ifndef HETERO_DIALECTS_HETERO_TARGET_H
+#define HETERO_DIALECTS_HETERO_TARGET_H
+
+#include "llvm/ADT/Hashing.h"
+#include "llvm/ADT/StringRef.h"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace hetero::ir {
+
+inline constexpr int64_t kWarpThreads = 32;
+inline constexpr int64_t kWarpgroupThreads = 128;
+/// The widest access of one thread, and what `aligned` views are aligned to.
+inline constexpr int64_t kVectorBytes = 16;
+
+/// The value of `#hetero.target`.
+struct Target {
+  enum class Kind : uint8_t { Nvidia, SpirvGpu, SpirvCpu, Host };
+
+  Kind kind = Kind::SpirvGpu;
+  int64_t chip = 0;    ///< NVIDIA's compute capability, such as 86.
+  bool hopper = false; ///< sm_90a, whose code loads on no other chip.
+  bool opencl = false; ///< Kernels follow OpenCL's conventions.
+  bool f64 = true;
+  int64_t multiprocessors = 0;
+  int64_t sharedBytes = 0; ///< The most that one block may have.
+  int64_t maxThreads = 0;
+  int64_t simdBytes = 0;
+  int64_t cacheBytes = 0;
+  int64_t gigabytesPerSecond = 0;
+
+  /// The usual device of a name such as `sm_90a`, if it is a known one.
+  static std::optional<Target> named(llvm::StringRef name);
+  /// For messages: the names that `named` knows.
+  static llvm::StringRef knownNames();
+
+  std::string name() const;
+  bool isCuda() const { return kind == Kind::Nvidia && !opencl; }
+  bool isCpu() const { return kind == Kind::SpirvCpu || kind == Kind::Host; }
+  bool hasMmaSync() const { return isCuda() && chip >= 80; }
+  bool hasWgmma() const { return isCuda() && hopper; }
+  bool hasLaunchOverlap() const { return isCuda() && chip >= 90; }
+
+  bool operator==(const Target &) const = default;
+};
+
+llvm::hash_code hash_value(const Target &target); // NOLINT: LLVM's name.
+
+} // namespace hetero::ir
+
+#endif // HETERO_DIALECTS_HETERO_TARGET_H

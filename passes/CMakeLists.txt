@@ -1,0 +1,5 @@
+add_subdirectory(frontend)
+add_subdirectory(planning)
+add_subdirectory(tiling)
+add_subdirectory(vectorize)
+add_subdirectory(legalize)

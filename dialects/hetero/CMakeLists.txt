@@ -1,5 +1,9 @@
 hetero_compiler_library(hetero_dialect
   HeteroAttrs.cpp
+  HeteroDialect.cpp
+  HeteroOps.cpp
+  HeteroSyntax.cpp
+  Signature.cpp
   Target.cpp)
 hetero_tablegen(hetero_dialect HeteroDialect.td HeteroDialect.h.inc -gen-dialect-decls)
 hetero_tablegen(hetero_dialect HeteroDialect.td HeteroDialect.cpp.inc -gen-dialect-defs)

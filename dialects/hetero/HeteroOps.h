@@ -22,6 +22,20 @@ inline constexpr int64_t kBroadcastAxis = -1;
 /// An axis of a map's input that is added up, in order, before the body runs.
 inline constexpr int64_t kSummedAxis = -2;
 
+inline constexpr int64_t kMaxRank = 6;
+
+/// Whether tensors may have elements of `type`.
+bool isElementType(mlir::Type type);
+/// For messages: the types that `isElementType` accepts.
+inline constexpr llvm::StringLiteral kElementTypeNames =
+    "f64, f32, f16, bf16, f8E4M3FN, f8E5M2, i8, i16, i32 and i64";
+
+/// The axes along which NumPy would broadcast `input` to a result of `rank`.
+llvm::SmallVector<int64_t> getDefaultAxes(mlir::Type input, int64_t rank);
+/// The `input_axes` attribute, from one list for each input.
+mlir::ArrayAttr getAxesAttr(mlir::MLIRContext *context,
+                            llvm::ArrayRef<llvm::SmallVector<int64_t>> axes);
+
 /// Converts a scalar as GEMMs convert their operands and results: floats round
 /// to nearest even, integers wrap, and `isUnsigned` describes an integer
 /// source.

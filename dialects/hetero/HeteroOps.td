@@ -21,6 +21,55 @@ def Hetero_GemmOp : Hetero_Op<"gemm",
   let summary = "A matrix product, with elementwise work on its result";
   let description = [{
     `result = epilogue(alpha * A B + beta * C, inputs...)`
+
+    ```mlir
+    %y = hetero.gemm %x, %w transposed
+        : tensor<?x64xbf16>, tensor<256x64xbf16> -> tensor<?x256xbf16>
+
+    %z = hetero.gemm %a unsigned, %b alpha %s beta %t c %c
+        : tensor<8x?x?xi8>, tensor<?x?xi8>, tensor<8x?x?xi32> -> tensor<8x?x?xf32>
+        epilogue (%scale[1]) : tensor<?xf32> {
+    ^bb0(%sum: i32, %rowScale: f32):
+      %real = arith.sitofp %sum : i32 to f32
+      %scaled = arith.mulf %real, %rowScale : f32
+      hetero.yield %scaled : f32
+    }
+    ```
+
+    The types after the colon are those of A, B and C.
+
+    **Shapes.** A is `[batch x] M x K`, or `[batch x] K x M` when `transposed`.
+    B is `[batch x] K x N`, or `[batch x] N x K`. An operand of rank 2 is shared
+    by the whole batch. One of rank 1 has only K, and the result then lacks M or
+    N. C has the result's shape.
+
+    **Types.** Integers are signless, and count as signed unless the operand is
+    marked `unsigned`.
+
+    | A and B | Sums, alpha and beta |
+    |---|---|
+    | floats, or a float and an `i8`; one of them `f64` | `f64` |
+    | other floats, or a float and an `i8` | `f32` |
+    | `i8`, `i16` or `i32` | `i32`, which wraps |
+
+    C's elements are floats if the sums are, and otherwise signed integers. The
+    sum is rounded once, to the result's element type.
+
+    **alpha and beta** are 1 when left out, and follow BLAS: where alpha is 0 at
+    run time, A and B are not read, and where beta is 0, C is not.
+
+    **`precision = exact | tf32 | f32x`** follows the operands, and is for `f32`
+    ones. `tf32` lets tensor cores round them to 10 bits of mantissa. `f32x`
+    lets tensor cores take them in pieces, which keeps the accuracy of `f32`.
+
+    **The epilogue** replaces the final conversion. Its first argument is
+    `alpha * A B + beta * C` in the sums' type. The others are the elements of
+    its inputs, which broadcast as those of `hetero.map` do.
+
+    Two keywords are internal. With `planes`, A and B each have one more
+    leading axis, along which `hetero-split-precision` put their pieces. With
+    `slices`, the result has one, which holds the partial sums of
+    `hetero-split-k`.
   }];
   let arguments = (ins
     AnyRankedTensor:$a, AnyRankedTensor:$b,
@@ -42,6 +91,8 @@ def Hetero_GemmOp : Hetero_Op<"gemm",
     /// f32, f64 or i32: the type of the sums, of alpha and beta, and of the
     /// epilogue's first argument.
     ::mlir::Type getSumType();
+    /// The same, for operands with these element types.
+    static ::mlir::Type getSumType(::mlir::Type a, ::mlir::Type b);
     /// What each axis of A, of B and of the result stands for.
     ::llvm::SmallVector<Role> getRolesOfA();
     ::llvm::SmallVector<Role> getRolesOfB();
@@ -60,6 +111,29 @@ def Hetero_MapOp : Hetero_Op<"map",
   let summary = "Scalar code, run for every element of the result";
   let description = [{
     `result[i, j] = body(inputs[i, j]...)`
+
+    ```mlir
+    // y[i, j] = t[j, i] * rows[i] + columns[j] + s
+    %y = hetero.map (%t[1, 0], %rows[0], %columns, %s)
+        : tensor<8x?xf32>, tensor<?xf32>, tensor<8xf32>, f32 -> tensor<?x8xf32> {
+    ^bb0(%a: f32, %row: f32, %column: f32, %shift: f32):
+      %scaled = math.fma %a, %row, %column : f32
+      %out = arith.addf %scaled, %shift : f32
+      hetero.yield %out : f32
+    }
+    ```
+
+    An input is a tensor or a scalar. The list after a tensor gives, for each of
+    its axes, the result's axis that it follows, or `broadcast` for an axis of
+    size 1. Without a list it broadcasts as in NumPy: it follows the result's
+    last axes, and a static size of 1 is `broadcast`. (`sum` is internal: that
+    axis is added up, in order, before the body runs.)
+
+    The result has rank 0 to 6. Where no input follows one of its dynamic axes,
+    `sizes(%m, %n)` after the inputs gives every dynamic size.
+
+    The body is scalar `arith` and `math` code, in plain IEEE arithmetic, and
+    `hetero.index`. It sees no value from outside but its arguments.
   }];
   let arguments = (ins
     Variadic<AnyType>:$inputs, Variadic<Index>:$sizes,
@@ -85,6 +159,18 @@ def Hetero_MapOp : Hetero_Op<"map",
 
 def Hetero_IndexOp : Hetero_Op<"index", [Pure]> {
   let summary = "The position of the current element along one axis";
+  let description = [{
+    Inside a map or an epilogue, the coordinate along an axis of the result.
+
+    ```mlir
+    // 0, 1, ..., n - 1
+    %iota = hetero.map () sizes(%n) -> tensor<?xi32> {
+      %i = hetero.index 0
+      %value = arith.index_cast %i : index to i32
+      hetero.yield %value : i32
+    }
+    ```
+  }];
   let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$axis);
   let results = (outs Index:$result);
   let assemblyFormat = "$axis attr-dict";
@@ -94,6 +180,13 @@ def Hetero_IndexOp : Hetero_Op<"index", [Pure]> {
 def Hetero_YieldOp : Hetero_Op<"yield",
     [Pure, Terminator, ParentOneOf<["GemmOp", "MapOp"]>]> {
   let summary = "Gives the element that a map or an epilogue computed";
+  let description = [{
+    Ends the region. The value has the element type of the op's result.
+
+    ```mlir
+    hetero.yield %out : bf16
+    ```
+  }];
   let arguments = (ins AnyType:$value);
   let assemblyFormat = "$value attr-dict `:` type($value)";
 }

@@ -9,6 +9,7 @@
 #include "hetero/ElementType.h"
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -148,10 +149,19 @@ struct Launch {
   std::vector<Argument> arguments;
 };
 
+/// A kernel of the host device, which runs one block. `arguments[i]` points at
+/// the i-th argument's value, and `shared` is the calling thread's scratch of
+/// `Launch::sharedBytes`, aligned to 64 bytes.
+using HostKernel = void (*)(void *const *arguments, std::int32_t block,
+                            std::int32_t blocks, void *shared);
+
 struct Image {
-  enum class Format : std::uint8_t { Ptx, Spirv };
+  enum class Format : std::uint8_t { Ptx, Spirv, Object };
   Format format = Format::Ptx;
   std::string bytes;
+  /// For an object: finds a `HostKernel` by name, or gives null. It keeps the
+  /// loaded code alive.
+  std::function<void *(const std::string &)> lookup;
 };
 
 /// A program compiled for one target and one class of arguments.

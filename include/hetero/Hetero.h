@@ -1,0 +1,17 @@
+// All of Hetero's C++ API.
+
+#ifndef HETERO_HETERO_H
+#define HETERO_HETERO_H
+
+#include "hetero/Buffer.h"
+#include "hetero/Device.h"
+#include "hetero/ElementType.h"
+#include "hetero/Error.h"
+#include "hetero/Event.h"
+#include "hetero/Gemm.h"
+#include "hetero/Jit.h"
+#include "hetero/Kernel.h"
+#include "hetero/Queue.h"
+#include "hetero/Tensor.h"
+
+#endif // HETERO_HETERO_H

@@ -1,0 +1,54 @@
+// A compiled program, and the arguments that it takes.
+
+#ifndef HETERO_KERNEL_H
+#define HETERO_KERNEL_H
+
+#include "hetero/List.h"
+#include "hetero/Tensor.h"
+
+#include <variant>
+
+namespace hetero {
+
+namespace runtime {
+class Program;
+} // namespace runtime
+
+/// A tensor or a number. A number is rounded to a floating-point parameter's
+/// type; an integer parameter must be able to hold it exactly.
+class Input {
+public:
+  Input(Tensor tensor) : value(std::move(tensor)) {}
+  template <std::floating_point T>
+  Input(T number) : value(static_cast<double>(number)) {}
+  template <std::integral T>
+  Input(T number) : value(static_cast<std::int64_t>(number)) {}
+
+private:
+  friend runtime::Handles;
+  std::variant<Tensor, double, std::int64_t> value;
+};
+
+/// A program for one device. It serves all sizes and views that its signature
+/// allows, and compiles a variant for each class of them on first use.
+class HETERO_API Kernel {
+public:
+  [[nodiscard]] Device device() const;
+
+  /// Checks the arguments and compiles their variant, ahead of a launch.
+  void prepare(List<Input> inputs, List<Tensor> outputs) const;
+
+  /// The scratch memory that a launch with these arguments would like to have.
+  [[nodiscard]] std::size_t workspaceBytes(List<Input> inputs,
+                                           List<Tensor> outputs) const;
+
+private:
+  friend runtime::Handles;
+  explicit Kernel(std::shared_ptr<runtime::Program> impl)
+      : impl(std::move(impl)) {}
+  std::shared_ptr<runtime::Program> impl;
+};
+
+} // namespace hetero
+
+#endif // HETERO_KERNEL_H

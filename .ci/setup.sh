@@ -1,0 +1,128 @@
+# shellcheck shell=bash
+# What ./dev installs, and how. Each step does nothing if its work is done.
+
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/hetero
+linters=$tools/linters
+
+build_packages=(
+  ccache clang-22 cmake git lld-22 ninja-build python3 python3-venv xz-utils
+  libmlir-22-dev llvm-22-dev llvm-22-tools mlir-22-tools libzstd-dev zlib1g-dev
+  libcli11-dev nlohmann-json3-dev ocl-icd-opencl-dev spirv-tools
+  libgmock-dev libgtest-dev
+  libclblast-dev libopenblas0-pthread # what `hetero bench` compares with
+)
+lint_packages=(clang-format-22 clang-tidy-22 shellcheck)
+lint_wheels=(mypy==2.5.0 ruff==0.17.8)
+# ptxas and the headers that the tests compare Hetero's declarations with.
+cuda_wheels=(
+  nvidia-cuda-nvcc==13.0.88 nvidia-cuda-crt==13.0.88 nvidia-cuda-cccl==13.0.85
+  nvidia-cuda-runtime==13.0.96 nvidia-cublas==13.1.0.3
+)
+# Debian's PoCL cannot load SPIR-V.
+pocl_package=pocl-cpu=7.1
+
+say() { echo "dev: $*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}
+
+# Reports a part that Hetero can be built without, but that CI must have.
+do_without() {
+  [[ ${CI:-} != true ]] || die "$@"
+  say "warning: $*"
+}
+
+is_installed() {
+  [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
+install_packages() {
+  # Elsewhere than on Debian, CMake names whatever is missing.
+  command -v dpkg-query >/dev/null || return 0
+  local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q)
+  for package; do
+    is_installed "$package" || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  local advice="as root, run: apt-get update && apt-get install ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "packages are missing, and so is sudo; $advice"
+    apt=(sudo "${apt[@]}")
+  fi
+  say "installing ${missing[*]}"
+  "${apt[@]}" update || say "warning: could not refresh every package list"
+  "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" ||
+    die "could not install the packages. Debian 12 has LLVM 22 in" \
+      "bookworm-security; with that source enabled, $advice"
+}
+
+# install_wheels FOLDER PIP_ARGUMENT... makes FOLDER a virtual environment.
+install_wheels() {
+  local folder=$1
+  shift
+  [[ $(cat "$folder/installed" 2>/dev/null) != "$*" ]] || return 0
+  say "installing $* in $folder"
+  python3 -m venv --clear "$folder" &&
+    "$folder/bin/pip" install --quiet --disable-pip-version-check "$@" &&
+    echo "$*" >"$folder/installed"
+}
+
+install_pocl() {
+  [[ ! -f $tools/pocl/etc/OpenCL/vendors/pocl.icd ]] || return 0
+  local conda
+  conda=$(type -P micromamba || type -P mamba || type -P conda) || return
+  say "installing $pocl_package in $tools/pocl"
+  "$conda" create --yes --quiet --prefix "$tools/pocl" --override-channels \
+    --channel conda-forge "$pocl_package"
+}
+
+# The OpenCL loader reads one folder of drivers, so PoCL and the system's are
+# linked into one. PoCL comes last, and replaces the system's copy of itself.
+set_up_opencl() {
+  install_pocl || do_without "no OpenCL driver for the CPU. It is conda-forge's" \
+    "$pocl_package, which ./dev installs once micromamba, mamba or conda is on PATH"
+  local driver system=${OCL_ICD_VENDORS:-/etc/OpenCL/vendors}
+  local vendors
+  vendors=$tools/vendors/$(cksum <<<"$system" | cut -d' ' -f1)
+  # A single driver named by the user, or the folder of an enclosing ./dev.
+  [[ -d $system || -z ${OCL_ICD_VENDORS:-} ]] || return 0
+  [[ $system != "$tools"/vendors/* ]] || return 0
+  mkdir -p "$vendors"
+  find "$vendors" -xtype l -delete
+  local -A drivers=()
+  for driver in "$system"/*.icd "$tools"/pocl/etc/OpenCL/vendors/*.icd; do
+    [[ ! -f $driver ]] || drivers[${driver##*/}]=$(realpath "$driver")
+  done
+  for driver in "${drivers[@]}"; do
+    ln -sf "$driver" "$vendors/"
+  done
+  export OCL_ICD_VENDORS=$vendors
+}
+
+set_up_cuda() {
+  local toolkit=${CUDA_HOME:-/usr/local/cuda}
+  if [[ ! -x $toolkit/bin/ptxas || ! -f $toolkit/include/cublasLt.h ]]; then
+    if ! install_wheels "$tools/cuda" --no-deps "${cuda_wheels[@]}"; then
+      do_without "no ptxas or CUDA headers, which some tests need. Install" \
+        "the CUDA toolkit and set CUDA_HOME, or let pip reach PyPI"
+      return 0
+    fi
+    toolkit=$(echo "$tools"/cuda/lib/python3*/site-packages/nvidia/cu13)
+  fi
+  export CUDA_HOME=$toolkit PATH=$toolkit/bin:$PATH
+}
+
+set_up_build() {
+  install_packages "${build_packages[@]}"
+  set_up_opencl
+  set_up_cuda
+}
+
+set_up_linters() {
+  install_packages "${lint_packages[@]}" git python3-venv
+  install_wheels "$linters" "${lint_wheels[@]}" ||
+    die "could not install ${lint_wheels[*]} from PyPI"
+}

@@ -1,0 +1,76 @@
+// The compiler's driver, for the tools and the tests. It is exported from the
+// library and free of MLIR, but may change with any release.
+
+#ifndef HETERO_CODEGEN_JIT_PROGRAM_H
+#define HETERO_CODEGEN_JIT_PROGRAM_H
+
+#include "hetero/Jit.h"
+#include "runtime/Artifact.h"
+#include "runtime/TargetInfo.h"
+
+namespace hetero::codegen {
+
+struct CompileOptions {
+  /// As in `JitOptions`.
+  std::string schedule, pipeline;
+  /// Prints and re-parses the module between every two passes, which must make
+  /// no difference.
+  bool reparse = false;
+};
+
+/// How far `Program::print` compiles.
+enum class Stage : std::uint8_t {
+  Hetero,    ///< After the front end, with target, views and schedules added.
+  Gpu,       ///< After the pipeline: the GPU dialect.
+  Llvm,      ///< Optimised LLVM IR.
+  SpirvText, ///< Disassembly, for a SPIR-V target.
+};
+
+/// One function that has been read, checked and taken through the front end.
+/// It never changes, so copies are cheap and any thread may use it. Everything
+/// here throws `hetero::Error`.
+class HETERO_API Program {
+public:
+  /// `source` is MLIR text or bytecode; the rest is as in `JitOptions`.
+  static Program parse(std::string_view source,
+                       const std::string &sourceName = "<source>",
+                       const std::string &entry = {});
+  static Program describe(const Gemm &gemm);
+
+  [[nodiscard]] const runtime::Signature &signature() const;
+
+  /// The guard of dense row-major arguments whose free sizes are all 4096.
+  /// `runtime::denseGuard` gives it for other sizes.
+  [[nodiscard]] runtime::Guard defaultGuard() const;
+
+  [[nodiscard]] runtime::Variant
+  compile(const runtime::TargetInfo &target, const runtime::Guard &guard,
+          const CompileOptions &options = {}) const;
+
+  [[nodiscard]] std::string print(Stage stage,
+                                  const runtime::TargetInfo &target,
+                                  const runtime::Guard &guard,
+                                  const CompileOptions &options = {}) const;
+
+  /// What `hetero-select-schedule` chooses for each op, in a form that
+  /// `CompileOptions::schedule` accepts.
+  [[nodiscard]] std::vector<std::string>
+  schedules(const runtime::TargetInfo &target, const runtime::Guard &guard,
+            const CompileOptions &options = {}) const;
+
+  /// A kernel that calls `compile` for each guard that its launches need.
+  [[nodiscard]] Kernel kernel(const Device &device,
+                              const CompileOptions &options = {}) const;
+
+  /// What the class hides: see ProgramState.h.
+  struct State;
+  [[nodiscard]] const State &state() const { return *impl; }
+
+private:
+  explicit Program(std::shared_ptr<const State> impl) : impl(std::move(impl)) {}
+  std::shared_ptr<const State> impl;
+};
+
+} // namespace hetero::codegen
+
+#endif // HETERO_CODEGEN_JIT_PROGRAM_H

@@ -1,0 +1,95 @@
+// Elementwise expressions, for the epilogue of a GEMM.
+
+#ifndef HETERO_EXPR_H
+#define HETERO_EXPR_H
+
+#include "hetero/ElementType.h"
+#include "hetero/Export.h"
+
+#include <concepts>
+#include <memory>
+
+namespace hetero {
+
+namespace codegen {
+struct ExprNode;
+} // namespace codegen
+
+/// The formula for one element of a result:
+///
+///     Expr acc = Expr::acc(), bias = Expr::perColumn(ElementType::BF16);
+///     gemm.epilogue = gelu(acc + bias);
+///
+/// Narrow floats are computed in f32 and narrow integers in i32, which wraps.
+/// Of two types the later one in i32, i64, f32, f64 wins. A constant takes the
+/// other side's type, except that a floating-point one turns integers into f32.
+class HETERO_API Expr {
+public:
+  template <std::floating_point T>
+  Expr(T constant) : Expr(real(static_cast<double>(constant))) {}
+  template <std::integral T>
+  Expr(T constant) : Expr(integer(static_cast<std::int64_t>(constant))) {}
+
+  /// `alpha * A B + beta * C`, in the type of the sums.
+  static Expr acc();
+
+  /// Each call makes one more input of the kernel: M values, N values, a tensor
+  /// of the result's shape, or a number. A launch takes these inputs in the
+  /// order in which they first appear in the expression, from left to right.
+  static Expr perRow(ElementType type);
+  static Expr perColumn(ElementType type);
+  static Expr perElement(ElementType type);
+  static Expr scalar(ElementType type);
+
+private:
+  friend codegen::ExprNode;
+  explicit Expr(std::shared_ptr<const codegen::ExprNode> impl)
+      : impl(std::move(impl)) {}
+  static Expr real(double constant);
+  static Expr integer(std::int64_t constant);
+  std::shared_ptr<const codegen::ExprNode> impl;
+};
+
+HETERO_API Expr operator+(const Expr &x, const Expr &y);
+HETERO_API Expr operator-(const Expr &x, const Expr &y);
+HETERO_API Expr operator*(const Expr &x, const Expr &y);
+HETERO_API Expr operator-(const Expr &x);
+HETERO_API Expr abs(const Expr &x);
+
+/// NaN on either side gives NaN.
+HETERO_API Expr min(const Expr &x, const Expr &y);
+HETERO_API Expr max(const Expr &x, const Expr &y);
+HETERO_API Expr clamp(const Expr &x, const Expr &low, const Expr &high);
+HETERO_API Expr relu(const Expr &x);
+
+/// Floats round to nearest even, and integers wrap. A float becomes an integer
+/// by dropping its fraction and saturating; NaN gives 0.
+HETERO_API Expr cast(const Expr &x, ElementType type);
+
+// All that follow, division too, turn integers into f32 first.
+
+HETERO_API Expr operator/(const Expr &x, const Expr &y);
+HETERO_API Expr fma(const Expr &x, const Expr &y, const Expr &z);
+HETERO_API Expr exp(const Expr &x);
+HETERO_API Expr log(const Expr &x);
+HETERO_API Expr tanh(const Expr &x);
+HETERO_API Expr erf(const Expr &x);
+HETERO_API Expr sqrt(const Expr &x);
+HETERO_API Expr rsqrt(const Expr &x);
+HETERO_API Expr pow(const Expr &x, const Expr &y);
+
+HETERO_API Expr floor(const Expr &x);
+HETERO_API Expr ceil(const Expr &x);
+/// To the nearest whole number; a tie goes to the even one.
+HETERO_API Expr rint(const Expr &x);
+
+/// `x / (1 + exp(-x))`
+HETERO_API Expr silu(const Expr &x);
+/// `x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3)))`
+HETERO_API Expr gelu(const Expr &x);
+/// `x / 2 * (1 + erf(x / sqrt(2)))`
+HETERO_API Expr geluErf(const Expr &x);
+
+} // namespace hetero
+
+#endif // HETERO_EXPR_H

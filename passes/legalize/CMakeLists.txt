@@ -1,0 +1,8 @@
+hetero_compiler_library(hetero_legalize
+  Elementary.cpp
+  ExpandMath.cpp
+  ExpandNarrowFloats.cpp
+  NarrowCasts.cpp
+  Number.cpp)
+hetero_tablegen(hetero_legalize Passes.td Passes.h.inc -gen-pass-decls -name Legalize)
+target_link_libraries(hetero_legalize PUBLIC hetero_dialect)

@@ -1,0 +1,78 @@
+#include "codegen/host/Passes.h"
+#include "codegen/llvm/KernelConverter.h"
+
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+
+using namespace mlir;
+
+namespace hetero::codegen {
+
+#define GEN_PASS_DEF_CONVERTTOHOST
+#include "codegen/host/Passes.h.inc"
+
+namespace {
+
+/// The parameters of every host kernel.
+enum Parameter : uint8_t { Arguments, BlockId, BlockCount, Shared };
+
+class HostConverter : public KernelConverter {
+public:
+  using KernelConverter::KernelConverter;
+
+private:
+  SmallVector<Value> createEntry(gpu::GPUFuncOp kernel,
+                                 ArrayRef<Type> parameters) override {
+    Type pointer = LLVM::LLVMPointerType::get(builder.getContext());
+    Type i32 = builder.getI32Type();
+    function = createFunction(kernel, {pointer, i32, i32, pointer});
+    function.setArgAttr(Shared, LLVM::LLVMDialect::getNoAliasAttrName(),
+                        builder.getUnitAttr());
+    SmallVector<Value> values;
+    for (auto [index, type] : llvm::enumerate(parameters)) {
+      Value slot = LLVM::GEPOp::create(
+          builder, pointer, pointer, function.getArgument(Arguments),
+          ArrayRef<LLVM::GEPArg>{static_cast<int32_t>(index)});
+      Value address = LLVM::LoadOp::create(builder, pointer, slot);
+      values.push_back(LLVM::LoadOp::create(builder, type, address));
+    }
+    return values;
+  }
+
+  Value createId(Id id, gpu::GPUFuncOp) override {
+    if (id == Id::Thread)
+      return LLVM::ConstantOp::create(builder, builder.getI64Type(), 0);
+    return function.getArgument(id == Id::Block ? BlockId : BlockCount);
+  }
+
+  Value createSharedMemory(gpu::GPUFuncOp) override {
+    return function.getArgument(Shared);
+  }
+
+  void createBarrier() override {}
+
+  LLVM::LLVMFuncOp function; ///< The one that is being converted.
+};
+
+LogicalResult checkOneThread(gpu::GPUModuleOp module) {
+  for (auto kernel : module.getOps<gpu::GPUFuncOp>())
+    if (DenseI32ArrayAttr size = kernel.getKnownBlockSizeAttr();
+        size && size[0] != 1)
+      return emitError(kernel.getLoc())
+             << "kernel '" << kernel.getName() << "' has " << size[0]
+             << " threads to a block; the host has 1";
+  return success();
+}
+
+struct ConvertToHost : impl::ConvertToHostBase<ConvertToHost> {
+  void runOnOperation() override {
+    gpu::GPUModuleOp module = getOperation();
+    FailureOr<ir::Target> target =
+        requireTarget(module, {ir::Target::Kind::Host}, getArgument());
+    if (failed(target) || failed(checkOneThread(module)) ||
+        failed(HostConverter(module, *target).run()))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace hetero::codegen

@@ -1,0 +1,128 @@
+#include "codegen/llvm/Compile.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace mlir;
+
+namespace hetero::codegen {
+namespace {
+
+/// Without a handler, LLVM prints an error and exits.
+struct ErrorCollector : llvm::DiagnosticHandler {
+  explicit ErrorCollector(std::string &errors) : errors(errors) {}
+
+  bool handleDiagnostics(const llvm::DiagnosticInfo &info) override {
+    if (info.getSeverity() == llvm::DS_Error) {
+      llvm::raw_string_ostream stream(errors);
+      llvm::DiagnosticPrinterRawOStream printer(stream);
+      info.print(printer);
+      stream << '\n';
+    }
+    return true;
+  }
+
+  std::string &errors;
+};
+
+std::unique_ptr<llvm::TargetMachine> createTargetMachine(const Machine &machine,
+                                                         std::string &errors) {
+  llvm::Triple triple(machine.triple);
+  const llvm::Target *target =
+      llvm::TargetRegistry::lookupTarget(triple, errors);
+  if (!target)
+    return nullptr;
+  llvm::TargetOptions options;
+  // A product and a sum are fused only where the IR says so.
+  options.AllowFPOpFusion = llvm::FPOpFusion::Standard;
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      triple, machine.processor, machine.features, options, llvm::Reloc::PIC_,
+      std::nullopt, machine.level));
+}
+
+llvm::Error optimize(llvm::Module &module, llvm::TargetMachine &targetMachine,
+                     StringRef passes) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  // Kernels link to no library, so no pass may invent a call to one.
+  llvm::TargetLibraryInfoImpl library(module.getTargetTriple());
+  library.disableAllFunctions();
+  functions.registerPass([&] { return llvm::TargetLibraryAnalysis(library); });
+
+  llvm::PassBuilder builder(&targetMachine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  llvm::ModulePassManager manager;
+  if (llvm::Error error = builder.parsePassPipeline(manager, passes))
+    return error;
+  manager.run(module, modules);
+  return llvm::Error::success();
+}
+
+} // namespace
+
+FailureOr<std::string> compile(Operation *module, const Machine &machine,
+                               Output output) {
+  std::string errors;
+  auto fail = [&](StringRef step) {
+    return emitError(module->getLoc())
+           << "LLVM could not " << step << " the kernels for " << machine.triple
+           << ": " << StringRef(errors).trim();
+  };
+  std::unique_ptr<llvm::TargetMachine> targetMachine =
+      createTargetMachine(machine, errors);
+  if (!targetMachine)
+    return fail("compile");
+
+  // The translation aligns and folds by this layout.
+  module->setAttr(
+      LLVM::LLVMDialect::getDataLayoutAttrName(),
+      StringAttr::get(
+          module->getContext(),
+          targetMachine->createDataLayout().getStringRepresentation()));
+  llvm::LLVMContext context;
+  context.setDiagnosticHandler(std::make_unique<ErrorCollector>(errors));
+  std::unique_ptr<llvm::Module> code = translateModuleToLLVMIR(
+      module, context, "kernels", /*disableVerification=*/true);
+  if (!code)
+    return failure();
+  code->setTargetTriple(targetMachine->getTargetTriple());
+  if (llvm::raw_string_ostream stream(errors);
+      llvm::verifyModule(*code, &stream))
+    return fail("verify");
+
+  if (llvm::Error error = optimize(*code, *targetMachine, machine.passes))
+    errors += llvm::toString(std::move(error));
+  if (!errors.empty())
+    return fail("optimise");
+
+  SmallString<0> result;
+  llvm::raw_svector_ostream stream(result);
+  if (output == Output::LlvmText) {
+    stream << *code;
+    return std::string(result);
+  }
+  llvm::legacy::PassManager manager;
+  if (targetMachine->addPassesToEmitFile(manager, stream, nullptr,
+                                         machine.fileType))
+    errors = "it cannot write this kind of file";
+  else
+    manager.run(*code);
+  if (!errors.empty())
+    return fail("compile");
+  return std::string(result);
+}
+
+} // namespace hetero::codegen

@@ -1,0 +1,33 @@
+// LLVM's optimiser and back ends, with their messages as MLIR diagnostics.
+
+#ifndef HETERO_CODEGEN_LLVM_COMPILE_H
+#define HETERO_CODEGEN_LLVM_COMPILE_H
+
+#include "mlir/IR/Operation.h"
+#include "llvm/Support/CodeGen.h"
+
+#include <string>
+
+namespace hetero::codegen {
+
+/// How LLVM is set up for one target.
+struct Machine {
+  std::string triple;
+  std::string processor;
+  std::string features;
+  /// The optimiser's passes, as `opt -passes` spells them.
+  std::string passes;
+  llvm::CodeGenOptLevel level = llvm::CodeGenOptLevel::Default;
+  llvm::CodeGenFileType fileType = llvm::CodeGenFileType::ObjectFile;
+};
+
+enum class Output : uint8_t { LlvmText, Code };
+
+/// Compiles a `gpu.module` in the LLVM dialect. The machine's back end must
+/// have been initialised.
+mlir::FailureOr<std::string> compile(mlir::Operation *module,
+                                     const Machine &machine, Output output);
+
+} // namespace hetero::codegen
+
+#endif // HETERO_CODEGEN_LLVM_COMPILE_H

@@ -1,0 +1,81 @@
+#include "codegen/spirv/Serialize.h"
+
+#include "mlir/IR/Diagnostics.h"
+#include "spirv-tools/libspirv.hpp"
+#include "llvm/Support/TargetSelect.h"
+
+#include <cstring>
+#include <mutex>
+
+using namespace mlir;
+
+namespace hetero::codegen {
+namespace {
+
+/// The driver optimises again, for hardware that it knows. These passes only
+/// make its input smaller. InstCombine is left out on purpose: it invents
+/// intrinsics and integer widths that the back end would abort on.
+constexpr StringLiteral kPasses =
+    "function(sroa,early-cse,instsimplify,loop-mssa(licm),early-cse,adce)";
+
+void initializeBackEnd() {
+  LLVMInitializeSPIRVTargetInfo();
+  LLVMInitializeSPIRVTarget();
+  LLVMInitializeSPIRVTargetMC();
+  LLVMInitializeSPIRVAsmPrinter();
+}
+
+/// SPIRV-Tools on one binary, with its messages kept for a diagnostic.
+struct Inspector {
+  explicit Inspector(StringRef binary)
+      : tools(SPV_ENV_OPENCL_2_2), words(binary.size() / sizeof(uint32_t)) {
+    std::memcpy(words.data(), binary.data(), words.size() * sizeof(uint32_t));
+    tools.SetMessageConsumer([this](spv_message_level_t, const char *,
+                                    const spv_position_t &,
+                                    const char *text) { messages += text; });
+  }
+
+  spvtools::SpirvTools tools;
+  std::vector<uint32_t> words;
+  std::string messages;
+};
+
+FailureOr<std::string> runBackEnd(Operation *module, Output output) {
+  static std::once_flag initialized;
+  std::call_once(initialized, initializeBackEnd);
+  // This back end keeps the state of a module in a static variable.
+  static std::mutex mutex;
+  std::scoped_lock lock(mutex);
+  return compile(module,
+                 {.triple = "spirv64v1.2-unknown-unknown",
+                  .passes = kPasses.str(),
+                  .level = llvm::CodeGenOptLevel::None},
+                 output);
+}
+
+} // namespace
+
+FailureOr<std::string> serializeToSpirv(Operation *module, const ir::Target &,
+                                        Output output) {
+  FailureOr<std::string> binary = runBackEnd(module, output);
+  if (failed(binary) || output != Output::Code)
+    return binary;
+  Inspector inspector(*binary);
+  if (!inspector.tools.Validate(inspector.words))
+    return emitError(module->getLoc())
+           << "the kernels' SPIR-V is not valid: " << inspector.messages;
+  return binary;
+}
+
+FailureOr<std::string> disassembleSpirv(StringRef binary, Location loc) {
+  Inspector inspector(binary);
+  std::string text;
+  if (!inspector.tools.Disassemble(inspector.words, &text,
+                                   SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES |
+                                       SPV_BINARY_TO_TEXT_OPTION_INDENT))
+    return emitError(loc) << "cannot disassemble SPIR-V: "
+                          << inspector.messages;
+  return text;
+}
+
+} // namespace hetero::codegen

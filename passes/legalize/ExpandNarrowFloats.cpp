@@ -1,0 +1,125 @@
+// Every cast that involves a narrow float goes through f32, which holds each
+// narrow value exactly. So there are only two to expand: from a narrow float to
+// f32, and back.
+
+#include "dialects/hetero/HeteroAttrs.h"
+#include "passes/legalize/NarrowCasts.h"
+#include "passes/legalize/Passes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+
+namespace hetero::passes {
+
+#define GEN_PASS_DEF_EXPANDNARROWFLOATS
+#include "passes/legalize/Passes.h.inc"
+
+namespace {
+
+/// Whether LLVM turns `arith.extf` and `arith.truncf` into one instruction.
+bool hasNativeCast(const ir::Target &target, Type type) {
+  return target.kind == ir::Target::Kind::Nvidia &&
+         (type.isF16() || (type.isBF16() && target.chip >= 80));
+}
+
+/// From sm_89 on, `cvt` takes pairs of fp8. It always saturates, so it cannot
+/// produce an e5m2, which overflows to infinity.
+bool hasFp8Pairs(const ir::Target &target, const Number &x) {
+  return target.kind == ir::Target::Kind::Nvidia && target.chip >= 89 &&
+         !isa<VectorType>(x.value().getType());
+}
+
+Number extend(const Number &x, const ir::Target &target) {
+  Emitter &builder = x.builder();
+  if (hasNativeCast(target, x.element()))
+    return x.to<arith::ExtFOp>(builder.getF32Type());
+  if (x.width() != 8 || !hasFp8Pairs(target, x))
+    return decodeNarrow(x);
+  Number pair = callIntrinsic(
+      isa<Float8E5M2Type>(x.element()) ? "llvm.nvvm.e5m2x2.to.f16x2.rn"
+                                       : "llvm.nvvm.e4m3x2.to.f16x2.rn",
+      VectorType::get(2, builder.getF16Type()),
+      x.bits().to<arith::ExtUIOp>(builder.getI16Type()));
+  return Number(builder, vector::ExtractOp::create(builder, pair.value(), 0))
+      .to<arith::ExtFOp>(builder.getF32Type());
+}
+
+Number truncate(const Number &x, FloatType type, const ir::Target &target) {
+  if (hasNativeCast(target, type))
+    return x.to<arith::TruncFOp>(type);
+  if (!isa<Float8E4M3FNType>(type) || !hasFp8Pairs(target, x))
+    return encodeNarrow(x, type);
+  return callIntrinsic("llvm.nvvm.ff.to.e4m3x2.rn", x.builder().getI16Type(),
+                       {x, x})
+      .to<arith::TruncIOp>(x.builder().getI8Type())
+      .as(type);
+}
+
+/// The operand of `cast`, as an f32 that gives the cast the same result.
+Number operandInF32(Operation *cast, const Number &x,
+                    const ir::Target &target) {
+  if (isNarrowFloat(x.element()))
+    return extend(x, target);
+  if (x.element().isInteger())
+    return roundIntegerToOdd(x, isa<arith::SIToFPOp>(cast));
+  return x.element().isF32() ? x : roundDoubleToOdd(x);
+}
+
+LogicalResult expandCast(Emitter &emitter, Operation *op,
+                         const ir::Target &target) {
+  Number x(emitter, op->getOperand(0));
+  auto to = cast<FloatType>(getElementTypeOrSelf(op->getResult(0)));
+  if (!isNarrowFloat(x.element()) && !isNarrowFloat(to))
+    return success();
+  if (auto trunc = dyn_cast<arith::TruncFOp>(op))
+    if (auto mode = trunc.getRoundingmode();
+        mode && *mode != arith::RoundingMode::to_nearest_even)
+      return emitError(op->getLoc())
+             << "a cast to " << to << " rounds to nearest even, not '"
+             << stringifyRoundingMode(*mode) << "'";
+  emitter.moveTo(op);
+  Number wide = operandInF32(op, x, target);
+  replace(op, isNarrowFloat(to) ? truncate(wide, to, target)
+                                : wide.to<arith::ExtFOp>(to));
+  return success();
+}
+
+LogicalResult checkFloatTypes(Operation *op) {
+  for (Value value : {op->getOperand(0), Value(op->getResult(0))}) {
+    Type element = getElementTypeOrSelf(value);
+    if (isa<FloatType>(element) && !isNarrowFloat(element) &&
+        !element.isF32() && !element.isF64())
+      return emitError(op->getLoc())
+             << "kernels cannot compute in " << element
+             << "; the floats are f64, f32, f16, bf16, f8E4M3FN and f8E5M2";
+  }
+  return success();
+}
+
+struct ExpandNarrowFloats : impl::ExpandNarrowFloatsBase<ExpandNarrowFloats> {
+  void runOnOperation() override {
+    Operation *root = getOperation();
+    FailureOr<ir::Target> target = ir::findTarget(root);
+    if (failed(target))
+      return signalPassFailure();
+
+    Emitter emitter(root);
+    root->walk([&](Operation *op) { widenToF32(emitter, op); });
+    WalkResult result = root->walk([&](Operation *op) -> WalkResult {
+      if (!isa<arith::ExtFOp, arith::TruncFOp, arith::SIToFPOp,
+               arith::UIToFPOp>(op))
+        return WalkResult::advance();
+      return success(succeeded(checkFloatTypes(op)) &&
+                     succeeded(expandCast(emitter, op, *target)));
+    });
+    if (result.wasInterrupted())
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace hetero::passes

@@ -1,0 +1,66 @@
+#ifndef HETERO_PASSES_LEGALIZE_PASSES_TD
+#define HETERO_PASSES_LEGALIZE_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def ExpandMath : Pass<"hetero-expand-math"> {
+  let summary = "Expand math functions into branch-free arithmetic";
+  let description = [{
+    Kernels link to no maths library. This pass writes out `exp`, `log`, `pow`,
+    `tanh`, `erf` and their kin, leaves to upstream what upstream expands, and
+    reports the rest. On NVIDIA's GPUs the f32 functions build on `ex2.approx`
+    and `rcp.approx`. `docs/numerics.md` gives the accuracy of each.
+
+    It also gives every input a result, because a lane outside the tensor
+    computes on zeros: integer division never traps, and casts to integers
+    saturate.
+
+    ```mlir
+    %r = math.rsqrt %x : f32
+    %q = arith.divui %a, %b : i32
+    ```
+
+    becomes
+
+    ```mlir
+    %s = math.sqrt %x : f32
+    %r = arith.divf %one, %s : f32
+    %zero = arith.cmpi eq, %b, %c0 : i32
+    %safe = arith.select %zero, %c1, %b : i32
+    %q = arith.divui %a, %safe : i32
+    ```
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::LLVM::LLVMDialect",
+                           "::mlir::math::MathDialect",
+                           "::mlir::vector::VectorDialect"];
+}
+
+def ExpandNarrowFloats : Pass<"hetero-expand-narrow-floats"> {
+  let summary = "Compute f16, bf16 and fp8 in f32, and expand their casts";
+  let description = [{
+    Each op on a narrow float becomes the f32 op between two casts. A cast that
+    the target has no instruction for becomes integer code, so that narrow
+    values are only ever loaded, stored, selected and bitcast. Casts round once,
+    to nearest even; those to `f8E4M3FN` saturate.
+
+    ```mlir
+    %y = arith.extf %x : bf16 to f32
+    ```
+
+    becomes, for SPIR-V,
+
+    ```mlir
+    %bits = arith.bitcast %x : bf16 to i16
+    %wide = arith.extui %bits : i16 to i32
+    %high = arith.shli %wide, %c16 : i32
+    %y = arith.bitcast %high : i32 to f32
+    ```
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::LLVM::LLVMDialect",
+                           "::mlir::math::MathDialect",
+                           "::mlir::vector::VectorDialect"];
+}
+
+#endif // HETERO_PASSES_LEGALIZE_PASSES_TD

@@ -26,6 +26,15 @@ namespace {
 /// A cache line of any CPU, and more than any vector needs.
 constexpr uint64_t kStaticSharedAlignment = 128;
 
+std::optional<Type> carryHalfAsInteger(Type type) {
+  auto vector = dyn_cast<VectorType>(type);
+  Type element = vector ? vector.getElementType() : type;
+  if (!isa<Float16Type, BFloat16Type>(element))
+    return std::nullopt;
+  Type bits = IntegerType::get(type.getContext(), 16);
+  return vector ? vector.clone(bits) : bits;
+}
+
 /// A constant of a float type that the target carries as an integer.
 struct ConvertCarriedConstant : ConvertOpToLLVMPattern<arith::ConstantOp> {
   using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
@@ -60,19 +69,18 @@ KernelConverter::KernelConverter(gpu::GPUModuleOp module,
                       /*flat=*/target.kind == ir::Target::Kind::Host);
   // Upstream carries fp8 as i8 everywhere. Only NVPTX has 16-bit floats.
   if (target.kind != ir::Target::Kind::Nvidia)
-    types.addConversion([](FloatType type) -> std::optional<Type> {
-      if (type.getWidth() != 16)
-        return std::nullopt;
-      return IntegerType::get(type.getContext(), 16);
-    });
+    types.addConversion(carryHalfAsInteger);
 }
 
 LogicalResult KernelConverter::run() {
+  // A target's patterns bring types that the signatures need.
+  RewritePatternSet patterns(module.getContext());
+  addPatterns(patterns);
   for (auto kernel :
        llvm::make_early_inc_range(module.getOps<gpu::GPUFuncOp>()))
     if (failed(convertSignature(kernel)))
       return failure();
-  if (failed(convertBodies()))
+  if (failed(convertBodies(std::move(patterns))))
     return failure();
   SmallVector<UnrealizedConversionCastOp> casts;
   module.walk([&](UnrealizedConversionCastOp op) { casts.push_back(op); });
@@ -165,9 +173,7 @@ LogicalResult KernelConverter::convertGpuOps(gpu::GPUFuncOp kernel) {
   return failure(result.wasInterrupted());
 }
 
-LogicalResult KernelConverter::convertBodies() {
-  MLIRContext *context = module.getContext();
-  RewritePatternSet patterns(context);
+LogicalResult KernelConverter::convertBodies(RewritePatternSet patterns) {
   populateSCFToControlFlowConversionPatterns(patterns);
   arith::populateArithToLLVMConversionPatterns(types, patterns);
   cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
@@ -176,9 +182,8 @@ LogicalResult KernelConverter::convertBodies() {
   ub::populateUBToLLVMConversionPatterns(types, patterns);
   populateMemoryPatterns(types, patterns);
   patterns.add<ConvertCarriedConstant>(types, /*benefit=*/2);
-  addPatterns(patterns);
 
-  ConversionTarget legal(*context);
+  ConversionTarget legal(*module.getContext());
   legal.addLegalDialect<LLVM::LLVMDialect>();
   legal.addLegalDialect("nvvm");
   legal.addLegalOp<gpu::GPUModuleOp, UnrealizedConversionCastOp>();

@@ -60,7 +60,7 @@ protected:
 private:
   mlir::LogicalResult convertSignature(mlir::gpu::GPUFuncOp kernel);
   mlir::LogicalResult convertGpuOps(mlir::gpu::GPUFuncOp kernel);
-  mlir::LogicalResult convertBodies();
+  mlir::LogicalResult convertBodies(mlir::RewritePatternSet patterns);
   mlir::Value castTo(mlir::Type type, mlir::Value value);
 };
 

@@ -3,6 +3,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 
@@ -107,6 +108,12 @@ private:
   }
 
   LogicalResult checkFunction(LLVM::LLVMFuncOp function) {
+    auto isWordCharacter = [](char c) { return llvm::isAlnum(c) || c == '_'; };
+    if (StringRef name = function.getName();
+        name.empty() || llvm::isDigit(name.front()) ||
+        !llvm::all_of(name, isWordCharacter))
+      return emitError(function.getLoc())
+             << "the kernel's name '" << name << "' is not a C identifier";
     // OpenCL's built-in functions have mangled names.
     if (function.isExternal() &&
         !(spirv && function.getName().starts_with("_Z")))

@@ -1,0 +1,24 @@
+# Unlike the tests, the harness loops over every element, so it is optimised.
+add_library(hetero_device_harness OBJECT
+  harness/Array.cpp
+  harness/Case.cpp
+  harness/Epilogues.cpp
+  harness/GuardedTensor.cpp
+  harness/Numbers.cpp
+  harness/Trial.cpp)
+target_compile_options(hetero_device_harness PRIVATE $<$<CONFIG:Release>:-O2>)
+
+hetero_test(hetero-device-test
+  SOURCES
+    DeviceTest.cpp
+    EpilogueTest.cpp
+    HarnessTest.cpp
+    KnownFaultTest.cpp
+    LaunchTest.cpp
+    ProgramTest.cpp
+    ShapeTest.cpp
+    TypeTest.cpp
+    ViewTest.cpp
+  LIBRARIES hetero hetero_device_harness)
+set_tests_properties(hetero-device-test PROPERTIES PROCESSORS 2 TIMEOUT 3000)
+hetero_install_device_test(hetero-device-test)

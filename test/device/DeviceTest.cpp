@@ -1,0 +1,122 @@
+#include "test/device/DeviceTest.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <sstream>
+
+namespace hetero::test {
+namespace {
+
+std::string environment(const char *name) {
+  const char *value = std::getenv(name);
+  return value ? value : "";
+}
+
+bool fits(const Program &program, const DeviceInfo &info) {
+  std::vector<const Operand *> operands;
+  operands.reserve(program.inputs.size() + program.results.size());
+  for (const Operand &input : program.inputs)
+    operands.push_back(&input);
+  for (const Result &result : program.results)
+    operands.push_back(&result.operand);
+  return std::all_of(operands.begin(), operands.end(), [&](const Operand *one) {
+    return bufferBytesOf(*one) <= info.maxBufferBytes &&
+           (one->type != F64 || info.hasF64);
+  });
+}
+
+TEST(Devices, AreFound) {
+  std::vector<std::string> names = namesOfDevicesToTest();
+  if (environment("CI") == "true" && environment("HETERO_DEVICE").empty())
+    ASSERT_THAT(names, testing::Contains(testing::StartsWith("opencl:")));
+  if (names.empty())
+    GTEST_SKIP() << "no working device; see `hetero devices`";
+  for (const std::string &name : names)
+    EXPECT_EQ(Device::named(name).info().problem, "");
+}
+
+} // namespace
+
+std::vector<std::string> namesOfDevicesToTest() {
+  std::vector<std::string> names;
+  std::istringstream chosen(environment("HETERO_DEVICE"));
+  for (std::string name; std::getline(chosen, name, ',');)
+    names.push_back(name);
+  if (names.empty())
+    for (const Device &device : Device::all())
+      if (device.info().problem.empty())
+        names.push_back(device.name());
+  return names;
+}
+
+std::string nameOfInstance(const testing::TestParamInfo<std::string> &info) {
+  std::string name = info.param;
+  std::replace(name.begin(), name.end(), ':', '_');
+  return name;
+}
+
+void expectNoFaults(std::size_t count,
+                    const std::function<std::string(std::size_t)> &faultsOf,
+                    const std::function<std::string(std::size_t)> &title) {
+  EXPECT_GT(count, 0U);
+  parallelFor(static_cast<int64_t>(count), [&](int64_t index) {
+    std::string faults;
+    try {
+      faults = faultsOf(index);
+    } catch (const std::exception &error) {
+      faults = std::string("threw: ") + error.what();
+    }
+    if (!faults.empty())
+      ADD_FAILURE() << title(index) << '\n' << faults;
+  });
+}
+
+bool DeviceTest::isGpu() const {
+  return device.info().kind == DeviceInfo::Kind::Gpu;
+}
+
+int DeviceTest::computeCapability() const {
+  if (device.info().api != DeviceInfo::Api::Cuda)
+    return 0;
+  return std::stoi(device.info().target.substr(std::size("sm_") - 1));
+}
+
+std::vector<Types> DeviceTest::typesOfEachPath() const {
+  if (computeCapability() == 0)
+    return {kF32, kBf16, kI8};
+  return {kF32, kBf16, kI8, kF16, kE4m3, kTf32, kF32x, kF64, kI32};
+}
+
+std::size_t DeviceTest::check(const std::vector<Case> &cases,
+                              Refusals refusals) const {
+  std::atomic<std::size_t> ran = 0;
+  auto run = [&](std::size_t index) -> std::string {
+    const Case &test = cases[index];
+    Program program = programOf(test);
+    if (!fits(program, device.info()))
+      return "";
+    try {
+      std::string faults = faultsOf(device, std::move(program));
+      ++ran;
+      return faults;
+    } catch (const Error &error) {
+      if (refusals == Refusals::Allow && !test.schedule.empty() &&
+          error.code() == Error::Code::InvalidProgram)
+        return "";
+      throw;
+    }
+  };
+  expectNoFaults(cases.size(), run,
+                 [&](std::size_t index) { return describe(cases[index]); });
+  return ran;
+}
+
+void DeviceTest::check(const std::vector<Program> &programs) const {
+  expectNoFaults(
+      programs.size(),
+      [&](std::size_t index) { return faultsOf(device, programs[index]); },
+      [&](std::size_t index) { return programs[index].mlir; });
+}
+
+} // namespace hetero::test

@@ -1,0 +1,80 @@
+// The fixture that runs a test on every device, and the tables that tests
+// share.
+
+#ifndef HETERO_TEST_DEVICE_DEVICETEST_H
+#define HETERO_TEST_DEVICE_DEVICETEST_H
+
+#include "hetero/Hetero.h"
+#include "test/device/harness/Case.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+namespace hetero::test {
+
+inline constexpr Types kF64 = {F64, F64, F64};
+inline constexpr Types kF32 = {F32, F32, F32};
+inline constexpr Types kTf32 = {F32, F32, F32, Gemm::Precision::Tf32};
+inline constexpr Types kF32x = {F32, F32, F32, Gemm::Precision::F32x};
+inline constexpr Types kF16 = {F16, F16, F16};
+inline constexpr Types kBf16 = {BF16, BF16, BF16};
+inline constexpr Types kE4m3 = {E4M3, E4M3, BF16};
+inline constexpr Types kE5m2 = {E5M2, E5M2, BF16};
+inline constexpr Types kI8 = {I8, I8, I32};
+inline constexpr Types kI32 = {I32, I32, I32};
+
+inline constexpr std::array kLayouts = {"nn", "nt", "tn", "tt"};
+inline constexpr View kDense = {.pitch = Pitch::Dense};
+
+inline constexpr Shape kRagged = {149, 141, 157,
+                                  "primes just past a tile of 128, or nearly"};
+inline constexpr Shape kEven = {256, 256, 256, "whole tiles of every size"};
+
+/// The working devices, or those in the comma-separated HETERO_DEVICE.
+std::vector<std::string> namesOfDevicesToTest();
+std::string nameOfInstance(const testing::TestParamInfo<std::string> &info);
+
+/// Calls `faultsOf(0)` to `faultsOf(count - 1)` in parallel, and fails the test
+/// for each that throws or gives some text, after what `title` gives.
+void expectNoFaults(std::size_t count,
+                    const std::function<std::string(std::size_t)> &faultsOf,
+                    const std::function<std::string(std::size_t)> &title);
+
+class DeviceTest : public testing::TestWithParam<std::string> {
+protected:
+  [[nodiscard]] bool isGpu() const;
+  /// 90 for `sm_90a`, and 0 for a device that is not reached through CUDA.
+  [[nodiscard]] int computeCapability() const;
+
+  /// One choice of types for each kind of kernel that the device has.
+  [[nodiscard]] std::vector<Types> typesOfEachPath() const;
+
+  enum class Refusals : std::uint8_t { Fail, Allow };
+
+  /// Runs the cases in parallel, and fails the test for each one that is wrong.
+  /// Gives the number that ran: one that needs more memory than the device has
+  /// does not, nor does one whose schedule may be refused and is.
+  std::size_t check(const std::vector<Case> &cases,
+                    Refusals refusals = Refusals::Fail) const;
+  void check(const std::vector<Program> &programs) const;
+
+  Device device = Device::named(GetParam());
+};
+
+/// Matches a callable that throws an Error with this code and these words.
+inline auto throwsError(Error::Code code, const std::string &words) {
+  return testing::Throws<Error>(testing::AllOf(
+      testing::Property(&Error::code, code),
+      testing::Property(&Error::what, testing::HasSubstr(words))));
+}
+
+/// Declares a suite whose `TEST_P`s are named `Suite.Test/cuda_0` and so on.
+#define HETERO_DEVICE_SUITE(Suite)                                             \
+  using Suite = DeviceTest;                                                    \
+  GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Suite);                        \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(namesOfDevicesToTest()), \
+                           nameOfInstance)
+
+} // namespace hetero::test
+
+#endif // HETERO_TEST_DEVICE_DEVICETEST_H

@@ -1,0 +1,78 @@
+// One matrix product to test, as a row of a table.
+
+#ifndef HETERO_TEST_DEVICE_HARNESS_CASE_H
+#define HETERO_TEST_DEVICE_HARNESS_CASE_H
+
+#include "test/device/harness/Trial.h"
+
+namespace hetero::test {
+
+struct Shape {
+  int64_t m, n, k;
+  /// The fault that this shape is meant to bring out.
+  std::string_view reason;
+  std::optional<int64_t> batch;
+};
+
+struct Types {
+  ElementType a = F32, b = F32, result = F32;
+  Gemm::Precision precision = Gemm::Precision::Exact;
+
+  /// f32, f64 or i32.
+  [[nodiscard]] ElementType sum() const;
+};
+
+/// Which axes the operands leave out.
+enum class Form : std::uint8_t {
+  Matrices,
+  OneA,         ///< The whole batch shares one A.
+  OneB,         ///< The whole batch shares one B.
+  MatrixVector, ///< N is 1, and neither B nor the result has that axis.
+  VectorMatrix, ///< The same for M.
+};
+
+enum class Data : std::uint8_t {
+  /// Small floats, and integers of their type's whole range. Any order of
+  /// summing gives the same result, which must come back exactly.
+  Integers,
+  /// Normal floats, whose sums must be within `relativeBoundOf`.
+  Normal,
+};
+
+/// How the result is stored: beside C, or over it.
+enum class Update : std::uint8_t { Apart, InPlace };
+
+struct Case {
+  Shape shape;
+  Types types;
+  /// For A and B, `n` or `t`: whether the op takes it `transposed`.
+  std::string_view layout = "nn";
+  Form form = Form::Matrices;
+  bool staticSizes = false;
+  /// `extras` is for C and for the epilogue's inputs.
+  View a, b, extras, result;
+  std::optional<double> alpha, beta;
+  Update update = Update::Apart;
+  std::string_view epilogue;
+  Data data = Data::Integers;
+  /// Changes the values before the right result is worked out.
+  std::function<void(Array &a, Array &b, Array &c)> edit;
+  std::string schedule, pipeline;
+  Workspace workspace = Workspace::Poisoned;
+
+  /// A copy with this view for every tensor.
+  [[nodiscard]] Case withViews(const View &view) const;
+};
+
+/// The error allowed in a sum of `k` products, over the sum of their
+/// magnitudes: `(8 + sqrt(k)) * epsilon` of the sums' type. tf32 adds 2^-9 for
+/// its operands' rounding, and so do two fp8 operands, because tensor cores sum
+/// those with fewer bits.
+double relativeBoundOf(const Types &types, int64_t k);
+
+std::string describe(const Case &test);
+Program programOf(const Case &test);
+
+} // namespace hetero::test
+
+#endif // HETERO_TEST_DEVICE_HARNESS_CASE_H

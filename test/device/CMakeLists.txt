@@ -16,6 +16,8 @@ hetero_test(hetero-device-test
     KnownFaultTest.cpp
     LaunchTest.cpp
     ProgramTest.cpp
+    PropertyTest.cpp
+    ScheduleTest.cpp
     ShapeTest.cpp
     TypeTest.cpp
     ViewTest.cpp

@@ -102,7 +102,8 @@ std::size_t DeviceTest::check(const std::vector<Case> &cases,
       return faults;
     } catch (const Error &error) {
       if (refusals == Refusals::Allow && !test.schedule.empty() &&
-          error.code() == Error::Code::InvalidProgram)
+          testing::Value(error.what(),
+                         testing::HasSubstr("impossible schedule")))
         return "";
       throw;
     }

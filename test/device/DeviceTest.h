@@ -45,6 +45,7 @@ protected:
   [[nodiscard]] bool isGpu() const;
   /// 90 for `sm_90a`, and 0 for a device that is not reached through CUDA.
   [[nodiscard]] int computeCapability() const;
+  [[nodiscard]] bool hasWgmma() const { return computeCapability() == 90; }
 
   /// One choice of types for each kind of kernel that the device has.
   [[nodiscard]] std::vector<Types> typesOfEachPath() const;

@@ -19,6 +19,8 @@ config.excludes = ["Inputs"]
 config.substitutions += [
     ("%examples", os.path.join(config.project_dir, "examples")),
     ("%bench", os.path.join(config.project_dir, "bench")),
+    ("%ptx", "hetero compile --emit ptx"),
+    ("%assemble", f"%python {config.project_dir}/test/ptx/Inputs/assemble.py"),
     ("%python", config.python),
 ]
 

@@ -11,7 +11,7 @@ import sys
 
 FAULTS = {
     "registers spill": r"\b[1-9]\d* bytes spill (stores|loads)",
-    "wgmma is serialised": r"wgmma\S* instructions are serialized",
+    "wgmma is serialised": r"instructions are serialized|wait is injected",
     "setmaxnreg is ignored": r"setmaxnreg.* ignored",
 }
 

@@ -11,7 +11,7 @@ build_packages=(
   libgmock-dev libgtest-dev
   libclblast-dev libopenblas0-pthread # what `hetero bench` compares with
 )
-lint_packages=(clang-format-22 clang-tidy-22 shellcheck)
+lint_packages=(clang-format-22 clang-tidy-22 libclang-22-dev shellcheck)
 lint_wheels=(mypy==2.5.0 ruff==0.17.8)
 # ptxas and the headers that the tests compare Hetero's declarations with.
 cuda_wheels=(

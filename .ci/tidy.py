@@ -40,9 +40,19 @@ def fingerprint(settings: str, inputs: set[Path]) -> str:
     return digest.hexdigest()
 
 
-def check(build: Path, source: Path, stamp: Path) -> bool:
+def build_plugin(version: str) -> Path:
+    source = ROOT / ".ci/TidyScope.cpp"
+    plugin = CACHE / f"{fingerprint(version, {source})}.so"
+    if not plugin.exists():
+        include = subprocess.check_output(["llvm-config-22", "--includedir"], text=True)
+        flags = ["-shared", "-fPIC", "-isystem", include.strip()]
+        subprocess.check_call(["clang++-22", *flags, source, "-o", plugin])
+    return plugin
+
+
+def check(build: Path, plugin: Path, source: Path, stamp: Path) -> bool:
     result = subprocess.run(
-        [CLANG_TIDY, "--quiet", "-p", build, source],
+        [CLANG_TIDY, "--quiet", "--load", plugin, "-p", build, source],
         capture_output=True,
         text=True,
         check=False,
@@ -65,24 +75,30 @@ def main() -> int:
     version = subprocess.check_output([CLANG_TIDY, "--version"], text=True)
     inputs = read_inputs(build)
     stamps: dict[Path, Path] = {}
+    unbuilt: list[Path] = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"])
         wanted = any(source.is_relative_to(path.resolve()) for path in arguments.paths)
         if not wanted or source.is_relative_to(build):
             continue
         if source not in inputs:
-            print(f"{source} has not been built", file=sys.stderr)
-            return 1
+            unbuilt.append(source)
+            continue
         settings = {folder / ".clang-tidy" for folder in source.parents}
         files = inputs[source] | {path for path in settings if path.is_file()}
         stamps[source] = CACHE / fingerprint(version + entry["command"], files)
 
     CACHE.mkdir(parents=True, exist_ok=True)
+    plugin = build_plugin(version)
     stale = [source for source, stamp in stamps.items() if not stamp.exists()]
     print(f"clang-tidy: checking {len(stale)} of {len(stamps)} files", flush=True)
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        passed = list(pool.map(lambda path: check(build, path, stamps[path]), stale))
-    return 0 if all(passed) else 1
+        passed = list(
+            pool.map(lambda one: check(build, plugin, one, stamps[one]), stale)
+        )
+    for source in unbuilt:
+        print(f"{source} has not been built", file=sys.stderr)
+    return 0 if all(passed) and not unbuilt else 1
 
 
 if __name__ == "__main__":

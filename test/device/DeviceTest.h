@@ -70,11 +70,13 @@ inline auto throwsError(Error::Code code, const std::string &words) {
 }
 
 /// Declares a suite whose `TEST_P`s are named `Suite.Test/cuda_0` and so on.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
 #define HETERO_DEVICE_SUITE(Suite)                                             \
   using Suite = DeviceTest;                                                    \
   GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Suite);                        \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(namesOfDevicesToTest()), \
                            nameOfInstance)
+// NOLINTEND(bugprone-macro-parentheses)
 
 } // namespace hetero::test
 

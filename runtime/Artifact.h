@@ -104,6 +104,7 @@ struct TensorMapRecipe {
   std::vector<int> axes; ///< The buffer's axes, the one of unit stride first.
   std::vector<int> box;  ///< Elements moved by one copy, in that order.
   int swizzleBytes = 0;  ///< 0, 32, 64 or 128.
+  bool roundToTf32 = false; ///< Loads round their f32 elements to tf32.
 };
 
 /// One parameter of a kernel.

@@ -1,0 +1,74 @@
+// Which unfinished tasks read and write which bytes. All ordering between
+// queues is derived from these logs.
+
+#ifndef HETERO_RUNTIME_ACCESSLOG_H
+#define HETERO_RUNTIME_ACCESSLOG_H
+
+#include "runtime/Timeline.h"
+
+namespace hetero::runtime {
+
+enum class Access : std::uint8_t { Read, Write };
+
+/// Guards every log, and where each tensor is current. Planning under one lock
+/// puts all tasks in one order, in which they wait only for earlier ones, so
+/// queues cannot deadlock. Nobody waits for a task while holding it.
+std::mutex &planningMutex();
+
+/// When this goes out of scope the program may have learned that work is done,
+/// and is free to change the memory that it lent. Hetero cannot see such
+/// changes, so it stops trusting the devices' copies of that memory.
+struct HostTurn {
+  HostTurn() = default;
+  HostTurn(const HostTurn &) = delete;
+  HostTurn &operator=(const HostTurn &) = delete;
+  ~HostTurn();
+};
+
+class AccessLog {
+public:
+  /// The log of all memory that the program has lent by pointer. There is only
+  /// one, since two tensors may be made from the same bytes.
+  static AccessLog &ofHost();
+
+  /// Notes an access by `task`, and adds the tasks of other queues that must
+  /// come first to `waits`. Needs the planning lock.
+  void record(const Region &region, Access access, const Point &task,
+              std::vector<Point> &waits);
+
+  /// A *mirror* is a copy of a region, which is current until the region is
+  /// written or the host has a turn. These need the planning lock.
+  void addMirror(const void *mirror, const Region &region);
+  void dropMirror(const void *mirror);
+  bool isCurrent(const void *mirror);
+
+  /// Waits for the tasks that touch `region`, and throws if one failed. Takes
+  /// the planning lock itself, as do the next two.
+  void await(const Region &region);
+  /// For destructors: waits for those tasks, failed or not, and forgets them.
+  void retire(const Region &region) noexcept;
+  /// Waits only until those tasks are in their native streams.
+  void awaitIssue(const Region &region) noexcept;
+
+private:
+  struct Entry {
+    Region region;
+    Access access;
+    Point task;
+  };
+  struct Mirror {
+    const void *key;
+    Region region;
+  };
+
+  std::vector<Point> tasksTouching(const Region &region);
+  void coarsen();
+
+  std::vector<Entry> entries;
+  std::vector<Mirror> mirrors;
+  std::uint64_t mirrorsTurn = 0;
+};
+
+} // namespace hetero::runtime
+
+#endif // HETERO_RUNTIME_ACCESSLOG_H

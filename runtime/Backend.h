@@ -1,0 +1,157 @@
+// What CUDA, OpenCL and the host each provide. Ordering, staging and checking
+// are the same for all three, and live above this interface.
+
+#ifndef HETERO_RUNTIME_BACKEND_H
+#define HETERO_RUNTIME_BACKEND_H
+
+#include "runtime/Artifact.h"
+#include "runtime/Region.h"
+#include "runtime/TargetInfo.h"
+
+#include <limits>
+
+namespace hetero::runtime {
+
+/// Of every allocation, and of the rows of temporaries.
+inline constexpr std::int64_t kAllocationAlignment = 128;
+
+/// A base for objects that own a resource and are used through pointers.
+class Resource {
+public:
+  Resource() = default;
+  Resource(const Resource &) = delete;
+  Resource &operator=(const Resource &) = delete;
+  virtual ~Resource() = default;
+};
+
+class Memory : public Resource {
+public:
+  /// Blocking copies that no queue orders.
+  virtual void read(std::size_t offset, void *to, std::size_t count) = 0;
+  virtual void write(std::size_t offset, const void *from,
+                     std::size_t count) = 0;
+  /// Opens bytes to the host until the result dies. By default it gives `host`,
+  /// or else a copy that is written back.
+  virtual std::shared_ptr<void> map(std::size_t offset, std::size_t count);
+
+  void *handle = nullptr;    ///< A device pointer or a `cl_mem`.
+  std::byte *host = nullptr; ///< Set if the host can use the memory as it is.
+  Address address;           ///< Tells overlap and alignment.
+  std::size_t bytes = 0;
+};
+
+/// The value of one of a program's buffers at a launch.
+struct Binding {
+  Layout layout;
+  void *handle = nullptr;
+  std::int64_t offset = 0;  ///< Bytes from `handle` to the element at index 0.
+  std::uint64_t scalar = 0; ///< Its bits.
+
+  /// Where handles are pointers: the address of the element at index 0.
+  [[nodiscard]] std::uint64_t pointer() const {
+    return reinterpret_cast<std::uintptr_t>(handle) + offset;
+  }
+
+  /// Any argument but a tensor map. Hetero's hosts are little-endian, so the
+  /// result's address is also that of a narrower value.
+  [[nodiscard]] std::uint64_t valueOf(const Argument &argument) const;
+};
+
+/// One launch's kernel, ready to run.
+class Function : public Resource {
+public:
+  /// The most clusters that the device holds at once, where it can tell.
+  std::int64_t maxResidentClusters = std::numeric_limits<std::int64_t>::max();
+};
+
+/// A loaded image. It outlives its functions.
+class Module : public Resource {
+public:
+  virtual std::unique_ptr<Function> function(const Launch &launch) = 0;
+};
+
+/// A point in a stream.
+class Marker : public Resource {
+public:
+  virtual void wait() = 0;
+  virtual bool isDone() = 0;
+  /// Both must be timed and done.
+  virtual double secondsSince(Marker &start) = 0;
+};
+
+/// An in-order native queue. One thread at a time adds work; `mark` and
+/// `synchronize` may be called from any.
+class Stream : public Resource {
+public:
+  virtual void launch(Function &function, const Launch &launch,
+                      std::int64_t blocks,
+                      std::span<const Binding> bindings) = 0;
+  virtual void copy(Memory &to, std::size_t toOffset, Memory &from,
+                    std::size_t fromOffset, std::size_t bytes) = 0;
+  virtual void fill(Memory &memory, std::size_t offset, std::size_t bytes,
+                    std::uint64_t pattern, std::size_t patternBytes) = 0;
+
+  virtual std::unique_ptr<Marker> mark(bool timed) = 0;
+  virtual void synchronize() = 0;
+
+  /// Whether, and then how, later work can wait for all that is now in `other`
+  /// with no help from the host.
+  virtual bool canFollow(Stream &other) { return false; }
+  virtual void follow(Stream &other) {}
+
+  /// Work is being recorded in a CUDA graph, and does not run.
+  virtual bool isCapturing() { return false; }
+  /// Captures what `enqueue` adds, and gives a function that replays and times
+  /// it; or gives null, without calling it, where there are no graphs.
+  virtual std::function<double()>
+  capture(const std::function<void()> &enqueue) {
+    return nullptr;
+  }
+
+  void *handle = nullptr;
+};
+
+/// One device.
+class Backend : public Resource {
+public:
+  virtual std::unique_ptr<Memory> allocate(std::size_t bytes,
+                                           Buffer::Kind kind) = 0;
+  virtual std::unique_ptr<Memory> wrapMemory(void *handle,
+                                             std::size_t bytes) = 0;
+  virtual std::unique_ptr<Stream> createStream() = 0;
+  virtual std::unique_ptr<Stream> wrapStream(void *handle) = 0;
+  virtual std::unique_ptr<Module> load(const Image &image) = 0;
+
+  virtual void *context() { return nullptr; }
+  virtual void withContext(const std::function<void()> &body) { body(); }
+
+  [[nodiscard]] bool isHost() const {
+    return info.api == DeviceInfo::Api::Host;
+  }
+  /// Throws the device's problem, if it has one.
+  void requireUsable() const;
+  /// `allocate`, after the checks that all back ends share.
+  std::unique_ptr<Memory> obtain(std::size_t bytes,
+                                 Buffer::Kind kind = Buffer::Kind::Device);
+
+  DeviceInfo info;
+  TargetInfo target;
+};
+
+/// The devices of one API.
+struct Discovery {
+  std::vector<std::shared_ptr<Backend>> devices;
+  std::string whyNone;
+};
+
+/// Each looks once, on first use. The results are never destroyed, so that
+/// handles in static storage stay valid while the process exits.
+const Discovery &cudaDevices();
+const Discovery &openCLDevices();
+const std::shared_ptr<Backend> &hostDevice();
+
+std::shared_ptr<Backend> wrapOpenCLDevice(void *context, void *device);
+
+} // namespace hetero::runtime
+
+#endif // HETERO_RUNTIME_BACKEND_H

@@ -1,0 +1,139 @@
+#include "runtime/Backend.h"
+#include "runtime/Errors.h"
+#include "runtime/Handles.h"
+#include "runtime/Internal.h"
+
+#include <cstdlib>
+
+namespace hetero {
+
+using namespace runtime;
+
+namespace {
+
+using Backends = std::vector<std::shared_ptr<Backend>>;
+using Score = std::function<double(const DeviceInfo &)>;
+
+constexpr bool kListHost = false;
+
+Backends allBackends() {
+  Backends backends = cudaDevices().devices;
+  const Backends &openCL = openCLDevices().devices;
+  backends.insert(backends.end(), openCL.begin(), openCL.end());
+  if (kListHost)
+    backends.push_back(hostDevice());
+  return backends;
+}
+
+/// GPUs before CPUs; then native back ends, which reach tensor cores and need
+/// no copies, before OpenCL; then by size.
+double speedOf(const DeviceInfo &info) {
+  return (info.kind == DeviceInfo::Kind::Gpu ? 2e6 : 0) +
+         (info.api != DeviceInfo::Api::OpenCL ? 1e6 : 0) +
+         static_cast<double>(info.computeUnits);
+}
+
+std::shared_ptr<Backend> highest(const Backends &backends, const Score &score) {
+  std::shared_ptr<Backend> best;
+  double bestScore = 0;
+  for (const auto &backend : backends) {
+    if (!backend->info.problem.empty())
+      continue;
+    double value = score(backend->info);
+    if (best ? value > bestScore : value >= 0) {
+      best = backend;
+      bestScore = value;
+    }
+  }
+  return best;
+}
+
+/// Loads only the drivers that the name may refer to.
+std::shared_ptr<Backend> find(std::string_view name) {
+  if (name == "host")
+    return hostDevice();
+  if (name == "gpu" || name == "cpu")
+    return highest(allBackends(), [&](const DeviceInfo &info) {
+      using enum DeviceInfo::Kind;
+      return info.kind == (name == "gpu" ? Gpu : Cpu) ? speedOf(info) : -1;
+    });
+  std::string_view api = name.substr(0, name.find(':'));
+  if (api != "cuda" && api != "opencl")
+    return nullptr;
+  const Discovery &found = api == "cuda" ? cudaDevices() : openCLDevices();
+  if (name == api)
+    return highest(found.devices, speedOf);
+  for (const auto &backend : found.devices)
+    if (backend->info.name == name)
+      return backend;
+  return nullptr;
+}
+
+std::string inventory() {
+  std::string text;
+  for (const auto &backend : allBackends()) {
+    const DeviceInfo &info = backend->info;
+    text += concat("\n  ", info.name, ": ", info.model);
+    if (!info.problem.empty())
+      text += concat(" (unusable: ", info.problem, "; ", info.remedy, ")");
+  }
+  if (cudaDevices().devices.empty())
+    text += concat("\n  no CUDA device: ", cudaDevices().whyNone);
+  if (openCLDevices().devices.empty())
+    text += concat("\n  no OpenCL device: ", openCLDevices().whyNone);
+  return text;
+}
+
+Device deviceOf(std::shared_ptr<Backend> backend, std::string_view wanted) {
+  if (!backend)
+    fail(Error::Code::DeviceNotFound, "there is no usable device ", wanted,
+         "; found:", inventory());
+  backend->requireUsable();
+  return Handles::make<Device>(std::move(backend));
+}
+
+} // namespace
+
+std::vector<Device> Device::all() {
+  std::vector<Device> devices;
+  for (auto &backend : allBackends())
+    devices.push_back(Device(std::move(backend)));
+  return devices;
+}
+
+Device Device::best() {
+  const char *name = std::getenv("HETERO_DEVICE");
+  if (name && *name != '\0')
+    return deviceOf(find(name), concat("'", name, "' (from HETERO_DEVICE)"));
+  return deviceOf(highest(allBackends(), speedOf), "at all");
+}
+
+Device Device::best(const Score &score) {
+  return deviceOf(highest(allBackends(), score), "with a score of 0 or more");
+}
+
+Device Device::named(std::string_view name) {
+  return deviceOf(find(name), concat("'", name, "'"));
+}
+
+Device Device::wrapOpenCL(void *context, void *device) {
+  return deviceOf(wrapOpenCLDevice(context, device), "in that context");
+}
+
+const DeviceInfo &Device::info() const { return impl->info; }
+
+TargetInfo runtime::targetOf(const Device &device) {
+  Handles::impl(device)->requireUsable();
+  return Handles::impl(device)->target;
+}
+
+void *runtime::nativeContext(const Device &device) {
+  return Handles::impl(device)->context();
+}
+
+void runtime::withContext(const Device &device,
+                          const std::function<void()> &body) {
+  Handles::impl(device)->withContext(body);
+}
+
+} // namespace hetero

@@ -1,0 +1,44 @@
+// What a `Kernel` is: a signature, and its variants so far.
+
+#ifndef HETERO_RUNTIME_PROGRAM_H
+#define HETERO_RUNTIME_PROGRAM_H
+
+#include "runtime/Executable.h"
+#include "runtime/Internal.h"
+
+#include <list>
+
+namespace hetero::runtime {
+
+class Program {
+public:
+  Program(std::shared_ptr<Backend> backend, Signature signature,
+          Compiler compiler);
+
+  /// Compiles and loads the variant on first use. Threads that need the same
+  /// one wait for each other; others carry on.
+  Executable &executableFor(const Guard &guard);
+
+  [[nodiscard]] std::size_t compiledVariants() const { return compiled; }
+
+  const std::shared_ptr<Backend> backend;
+  const Signature signature;
+
+private:
+  struct Entry {
+    explicit Entry(Guard guard) : guard(std::move(guard)) {}
+    const Guard guard;
+    std::mutex mutex;
+    std::unique_ptr<Executable> executable;
+  };
+  Entry &entryFor(const Guard &guard);
+
+  Compiler compiler;
+  std::atomic<std::size_t> compiled = 0;
+  std::mutex mutex;
+  std::list<Entry> entries; ///< The last used comes first.
+};
+
+} // namespace hetero::runtime
+
+#endif // HETERO_RUNTIME_PROGRAM_H

@@ -1,0 +1,190 @@
+#include "runtime/QueueState.h"
+
+#include "runtime/Errors.h"
+
+#include <algorithm>
+#include <system_error>
+
+namespace hetero::runtime {
+
+QueueState::QueueState(const std::shared_ptr<Backend> &backend)
+    : timeline(std::make_shared<Timeline>(backend, backend->createStream())) {
+  startWorker();
+}
+
+QueueState::QueueState(const std::shared_ptr<Backend> &backend, void *stream)
+    : timeline(
+          std::make_shared<Timeline>(backend, backend->wrapStream(stream))),
+      isWrapped(true) {
+  startWorker();
+}
+
+QueueState::~QueueState() {
+  ignoringErrors([&] { finish(); });
+  // Events that outlive the queue must not touch its stream again.
+  timeline->markComplete(submitted);
+  {
+    std::scoped_lock lock(taskMutex);
+    isClosing = true;
+  }
+  hasWork.notify_one();
+  worker.join();
+}
+
+Stream &QueueState::expose() {
+  isExposed = true;
+  std::uint64_t last = submitted;
+  timeline->awaitIssue(last);
+  timeline->throwIfFailed(last);
+  return stream();
+}
+
+void QueueState::finish() {
+  HostTurn turn;
+  // A workspace that has been outgrown and that no launch is being planned with
+  // is used only by tasks that are already submitted.
+  std::vector<std::shared_ptr<Memory>> outgrown;
+  if (std::scoped_lock lock(workspaceMutex); !isExposed) {
+    for (std::size_t index = 0; index + 1 < workspaces.size(); ++index)
+      if (workspaces[index].use_count() == 1)
+        outgrown.push_back(std::move(workspaces[index]));
+    std::erase(workspaces, nullptr);
+  }
+
+  std::uint64_t last = submitted;
+  timeline->awaitIssue(last);
+  stream().synchronize();
+  timeline->markComplete(last);
+  timeline->throwIfFailed(last);
+}
+
+std::shared_ptr<Memory> QueueState::workspace(std::size_t bytes) {
+  std::scoped_lock lock(workspaceMutex);
+  std::size_t current = workspaces.empty() ? 0 : workspaces.back()->bytes;
+  if (bytes <= current)
+    return workspaces.back();
+  // Doubling keeps all outgrown workspaces together smaller than the last.
+  std::unique_ptr<Memory> grown;
+  if (2 * current > bytes)
+    ignoringErrors([&] { grown = backend()->obtain(2 * current); });
+  return workspaces.emplace_back(grown ? std::move(grown)
+                                       : backend()->obtain(bytes));
+}
+
+bool QueueState::canIssueNow(const Task &task) {
+  if (backend()->isHost() || task.onHost ||
+      !timeline->isIssued(task.position - 1))
+    return false;
+  return std::ranges::all_of(task.waits, [&](const Point &point) {
+    Timeline &other = *point.timeline;
+    return other.isComplete(point.position) ||
+           (other.isIssued(point.position) &&
+            stream().canFollow(*other.stream));
+  });
+}
+
+void QueueState::waitFor(const Point &point, bool onHost) {
+  Timeline &other = *point.timeline;
+  other.awaitIssue(point.position);
+  if (onHost || other.isComplete(point.position) ||
+      !stream().canFollow(*other.stream))
+    return other.await(point.position);
+  other.throwIfFailed(point.position);
+
+  // Following waits for the other stream's tail. Doing so again for the same
+  // task would tie this queue to all the work that has been added since.
+  std::erase_if(followed, [](auto &entry) { return entry.first.expired(); });
+  auto known = std::ranges::find_if(followed, [&](auto &entry) {
+    return entry.first.lock() == point.timeline;
+  });
+  if (known == followed.end())
+    known = followed.emplace(followed.end(), point.timeline, 0);
+  if (known->second >= point.position)
+    return;
+  stream().follow(*other.stream);
+  known->second = point.position;
+}
+
+void QueueState::issue(Task &task) {
+  timeline->throwIfFailed(task.position);
+  for (const Point &point : task.waits)
+    waitFor(point, task.onHost != nullptr);
+  if (task.onHost) {
+    stream().synchronize();
+    task.onHost();
+    timeline->markComplete(task.position);
+    return;
+  }
+  if (task.timing)
+    task.timing->start = stream().mark(/*timed=*/true);
+  if (task.onStream)
+    task.onStream(stream());
+  if (task.executable)
+    task.executable->run(stream(), task.dispatch);
+  if (task.timing)
+    task.timing->end = stream().mark(/*timed=*/true);
+}
+
+void QueueState::takeSpare(std::list<Task> &tasks) {
+  std::scoped_lock lock(taskMutex);
+  if (spare.empty())
+    tasks.emplace_back();
+  else
+    tasks.splice(tasks.end(), spare, spare.begin());
+}
+
+void QueueState::recycle(std::list<Task> &tasks) {
+  for (Task &task : tasks) {
+    task.waits.clear();
+    task.onHost = nullptr;
+    task.onStream = nullptr;
+    task.executable = nullptr;
+    task.timing = nullptr;
+  }
+  std::scoped_lock lock(taskMutex);
+  spare.splice(spare.begin(), tasks);
+}
+
+void QueueState::startWorker() {
+  try {
+    worker = std::thread([this] { work(); });
+  } catch (const std::system_error &error) {
+    fail(Error::Code::OutOfMemory,
+         "cannot start a queue's thread: ", error.what());
+  }
+}
+
+void QueueState::defer(std::list<Task> &tasks) {
+  {
+    std::scoped_lock lock(taskMutex);
+    pending.splice(pending.end(), tasks);
+  }
+  hasWork.notify_one();
+}
+
+void QueueState::work() {
+  while (true) {
+    std::list<Task> current;
+    {
+      std::unique_lock lock(taskMutex);
+      hasWork.wait(lock, [&] { return isClosing || !pending.empty(); });
+      if (pending.empty())
+        return;
+      current.splice(current.end(), pending, pending.begin());
+    }
+    std::uint64_t position = current.front().position;
+    try {
+      issue(current.front());
+    } catch (const std::bad_alloc &) {
+      timeline->markFailed(position, std::make_exception_ptr(
+                                         Error(Error::Code::OutOfMemory,
+                                               "the host is out of memory")));
+    } catch (...) {
+      timeline->markFailed(position, std::current_exception());
+    }
+    recycle(current);
+    timeline->markIssued(position, /*isAlsoComplete=*/backend()->isHost());
+  }
+}
+
+} // namespace hetero::runtime

@@ -1,0 +1,92 @@
+// A queue's tasks, and the thread that issues those which must block.
+//
+// A task that the native stream can take at once is issued by the caller. One
+// that needs the host (a copy of host memory, a wait for another kind of
+// device, any kernel of the host device) goes to the worker, and so do later
+// ones until the worker has caught up. So callers never block, and order is
+// kept.
+
+#ifndef HETERO_RUNTIME_QUEUESTATE_H
+#define HETERO_RUNTIME_QUEUESTATE_H
+
+#include "runtime/Executable.h"
+
+#include <list>
+#include <thread>
+
+namespace hetero::runtime {
+
+/// Tasks are recycled with their vectors, so a warm launch allocates nothing.
+struct Task {
+  std::uint64_t position = 0;
+  std::vector<Point> waits;
+
+  /// Blocking work, which runs after all that came before has completed.
+  std::function<void()> onHost;
+  /// Work that only adds to the native stream.
+  std::function<void(Stream &)> onStream;
+
+  const Executable *executable = nullptr;
+  Dispatch dispatch;
+  std::shared_ptr<Timing> timing;
+};
+
+class QueueState : public Resource {
+public:
+  explicit QueueState(const std::shared_ptr<Backend> &backend);
+  /// Wraps the caller's stream.
+  QueueState(const std::shared_ptr<Backend> &backend, void *stream);
+  ~QueueState() override;
+
+  [[nodiscard]] const std::shared_ptr<Backend> &backend() const {
+    return timeline->backend;
+  }
+  [[nodiscard]] Stream &stream() const { return *timeline->stream; }
+
+  /// Waits until all work is in the native stream, which the caller will use.
+  Stream &expose();
+  void finish();
+
+  /// Scratch memory of at least `bytes`, which stays valid for later tasks as
+  /// long as the result is held.
+  std::shared_ptr<Memory> workspace(std::size_t bytes);
+
+private:
+  friend class Submission;
+
+  /// Whether the calling thread can issue the task without blocking.
+  bool canIssueNow(const Task &task);
+  void issue(Task &task);
+  void waitFor(const Point &point, bool onHost);
+
+  /// Adds a blank task to `tasks`, and takes used ones back.
+  void takeSpare(std::list<Task> &tasks);
+  void recycle(std::list<Task> &tasks);
+  void startWorker();
+  void defer(std::list<Task> &tasks);
+  void work();
+
+  const std::shared_ptr<Timeline> timeline;
+  const bool isWrapped = false;
+  /// Graphs that the runtime knows nothing of may hold its workspaces.
+  std::atomic<bool> isExposed = isWrapped;
+
+  std::mutex submissionMutex; ///< Held from planning a task to handing it on.
+  std::atomic<std::uint64_t> submitted = 0;
+
+  /// What the stream already waits for in other queues. Only the issuer's.
+  std::vector<std::pair<std::weak_ptr<Timeline>, std::uint64_t>> followed;
+
+  std::mutex workspaceMutex;
+  std::vector<std::shared_ptr<Memory>> workspaces; ///< The last is in use.
+
+  std::mutex taskMutex;
+  std::condition_variable hasWork;
+  std::list<Task> pending, spare;
+  bool isClosing = false;
+  std::thread worker;
+};
+
+} // namespace hetero::runtime
+
+#endif // HETERO_RUNTIME_QUEUESTATE_H

@@ -1,0 +1,91 @@
+#include "runtime/Submission.h"
+
+#include "runtime/Errors.h"
+#include "runtime/Handles.h"
+
+#include <utility>
+
+namespace hetero::runtime {
+namespace {
+
+/// A caller that runs further ahead of the worker than this waits for it.
+constexpr std::uint64_t kMaxPending = 1024;
+
+} // namespace
+
+Submission::Submission(QueueState &queue, List<Event> after)
+    : queue(queue), after(after), submissionLock(queue.submissionMutex),
+      last{queue.timeline, queue.submitted} {
+  if (last.position > kMaxPending)
+    last.timeline->awaitIssue(last.position - kMaxPending);
+  last.timeline->throwIfFailed(last.position);
+  planningLock = std::unique_lock(planningMutex());
+}
+
+Submission::~Submission() {
+  if (!tasks.empty())
+    queue.defer(tasks);
+}
+
+Task &Submission::task() {
+  if (isOpen)
+    return tasks.back();
+  queue.takeSpare(tasks);
+  Task &task = tasks.back();
+  queue.submitted = task.position = ++last.position;
+  isOpen = true;
+  for (const Event &event : std::exchange(after, {}))
+    if (const auto &other = Handles::timeline(event);
+        other && other != last.timeline)
+      task.waits.push_back({other, Handles::position(event)});
+  return task;
+}
+
+void Submission::use(AccessLog &log, const Region &region, Access access) {
+  std::vector<Point> &waits = task().waits;
+  log.record(region, access, last, waits);
+}
+
+void Submission::commitOnHost(std::function<void()> work) {
+  task().onHost = std::move(work);
+  commit();
+}
+
+void Submission::requireLive() const {
+  if (queue.stream().isCapturing())
+    fail(Error::Code::Unsupported, "a copy between the host and ",
+         backend()->info.name,
+         " cannot be captured in a graph; use tensors that are on the device");
+}
+
+void Submission::issueNow() {
+  std::exception_ptr error;
+  try {
+    queue.issue(tasks.front());
+  } catch (...) {
+    // The caller hears of it at once, so the queue itself stays usable.
+    error = std::current_exception();
+  }
+  queue.recycle(tasks);
+  last.timeline->markIssued(last.position);
+  if (error)
+    std::rethrow_exception(error);
+}
+
+Event Submission::end(std::shared_ptr<Timing> timing) {
+  planningLock.unlock();
+  if (tasks.size() == 1 && queue.canIssueNow(tasks.front()))
+    issueNow();
+  else
+    queue.defer(tasks);
+  submissionLock.unlock();
+  if (queue.isWrapped) {
+    // The caller may go on to use, or wait for, its own stream.
+    HostTurn turn;
+    queue.expose();
+  }
+  return Handles::event(std::move(last.timeline), last.position,
+                        std::move(timing));
+}
+
+} // namespace hetero::runtime

@@ -1,0 +1,73 @@
+#include "runtime/Timeline.h"
+
+namespace hetero::runtime {
+
+void Timeline::throwIfFailed(std::uint64_t position) const {
+  if (hasFailed(position))
+    std::rethrow_exception(failure);
+}
+
+void Timeline::awaitIssue(std::uint64_t position) {
+  if (isIssued(position))
+    return;
+  std::unique_lock lock(mutex);
+  progress.wait(lock, [&] { return isIssued(position); });
+}
+
+Timeline::Probe Timeline::probeFor(std::uint64_t position) {
+  std::scoped_lock lock(probeMutex);
+  if (probe.position < position) {
+    std::uint64_t tail = issued; // Read first: the marker covers at least this.
+    probe.marker = stream->mark(/*timed=*/false);
+    probe.position = tail;
+  }
+  return probe;
+}
+
+void Timeline::await(std::uint64_t position) {
+  awaitIssue(position);
+  if (!isComplete(position)) {
+    Probe reached = probeFor(position);
+    reached.marker->wait();
+    markComplete(reached.position);
+  }
+  throwIfFailed(position);
+}
+
+bool Timeline::poll(std::uint64_t position) {
+  if (!isIssued(position))
+    return false;
+  if (!isComplete(position)) {
+    Probe reached = probeFor(position);
+    if (!reached.marker->isDone())
+      return false;
+    markComplete(reached.position);
+  }
+  throwIfFailed(position);
+  return true;
+}
+
+void Timeline::markIssued(std::uint64_t position, bool isAlsoComplete) {
+  if (isAlsoComplete)
+    markComplete(position);
+  {
+    std::scoped_lock lock(mutex);
+    issued = position;
+  }
+  progress.notify_all();
+}
+
+void Timeline::markComplete(std::uint64_t position) {
+  std::uint64_t known = completed;
+  while (known < position && !completed.compare_exchange_weak(known, position))
+    ;
+}
+
+void Timeline::markFailed(std::uint64_t position, std::exception_ptr error) {
+  if (failedAt != kNever)
+    return;
+  failure = std::move(error);
+  failedAt = position;
+}
+
+} // namespace hetero::runtime

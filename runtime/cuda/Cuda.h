@@ -1,0 +1,102 @@
+// The CUDA back end's classes.
+
+#ifndef HETERO_RUNTIME_CUDA_CUDA_H
+#define HETERO_RUNTIME_CUDA_CUDA_H
+
+#include "runtime/Backend.h"
+#include "runtime/cuda/Driver.h"
+
+#include <atomic>
+#include <mutex>
+
+namespace hetero::runtime::cuda {
+
+class CudaDevice : public Backend {
+public:
+  explicit CudaDevice(int ordinal);
+
+  std::unique_ptr<Memory> allocate(std::size_t bytes,
+                                   Buffer::Kind kind) override;
+  std::unique_ptr<Memory> wrapMemory(void *handle, std::size_t bytes) override;
+  std::unique_ptr<Stream> createStream() override;
+  std::unique_ptr<Stream> wrapStream(void *handle) override;
+  std::unique_ptr<Module> load(const Image &image) override;
+
+  /// The primary context, which PyTorch and the CUDA runtime use too. It is
+  /// retained on first use, since listing devices should not cost its memory.
+  void *context() override;
+  void withContext(const std::function<void()> &body) override;
+
+  /// The stream of the blocking copies. Needs the context to be current.
+  Handle transferStream();
+
+private:
+  int device = 0;
+  std::mutex mutex;
+  std::atomic<Handle> primary = nullptr;
+  Handle transfers = nullptr;
+};
+
+/// Makes a device's context current, and restores the caller's afterwards.
+class ContextScope {
+public:
+  explicit ContextScope(CudaDevice &device);
+  ContextScope(const ContextScope &) = delete;
+  ContextScope &operator=(const ContextScope &) = delete;
+  ~ContextScope();
+
+private:
+  bool wasPushed = false;
+};
+
+/// Also permits allocating, loading and waiting while some stream is being
+/// captured, which would otherwise spoil that capture.
+class RelaxedScope {
+public:
+  explicit RelaxedScope(CudaDevice &device);
+  RelaxedScope(const RelaxedScope &) = delete;
+  RelaxedScope &operator=(const RelaxedScope &) = delete;
+  ~RelaxedScope();
+
+private:
+  ContextScope context;
+  int mode = kRelaxedCapture;
+};
+
+/// A driver object that is destroyed, in its context, with its owner.
+class Owned : public Resource {
+public:
+  Owned(CudaDevice &device, const Entry<Handle> &destroy)
+      : device(device), destroy(destroy) {}
+  ~Owned() override;
+
+  Handle handle = nullptr;
+
+private:
+  CudaDevice &device;
+  const Entry<Handle> &destroy;
+};
+
+struct CudaFunction : Function {
+  Handle handle = nullptr;
+};
+
+/// The shape of a launch, in the form that the driver takes.
+struct LaunchShape {
+  LaunchShape(const Launch &launch, std::int64_t blocks);
+  LaunchShape(const LaunchShape &) = delete;
+  LaunchShape &operator=(const LaunchShape &) = delete;
+  void add(const LaunchAttribute &attribute) {
+    attributes[config.attributeCount++] = attribute;
+  }
+
+  std::array<LaunchAttribute, 2> attributes;
+  LaunchConfig config;
+};
+
+void encodeTensorMap(TensorMap &map, const TensorMapRecipe &recipe,
+                     const Binding &binding);
+
+} // namespace hetero::runtime::cuda
+
+#endif // HETERO_RUNTIME_CUDA_CUDA_H

@@ -1,0 +1,212 @@
+// CUDA devices, their contexts and their memory.
+
+#include "runtime/Errors.h"
+#include "runtime/cuda/Cuda.h"
+
+#include <bit>
+#include <cstring>
+
+namespace hetero::runtime {
+namespace cuda {
+namespace {
+
+constexpr int kOldestChip = 75;
+
+class CudaMemory : public Memory {
+public:
+  enum class Origin : std::uint8_t { Device, Pinned, Caller };
+
+  /// With unified addressing, pinned memory has one address on both sides.
+  CudaMemory(CudaDevice &device, Origin origin, void *pointer, std::size_t size)
+      : device(device), origin(origin) {
+    handle = pointer;
+    host =
+        origin == Origin::Pinned ? static_cast<std::byte *>(pointer) : nullptr;
+    address = Address::of(pointer);
+    bytes = size;
+  }
+
+  ~CudaMemory() override {
+    if (origin == Origin::Caller)
+      return;
+    ignoringErrors([&] {
+      RelaxedScope scope(device);
+      if (origin == Origin::Pinned)
+        driver().MemFreeHost(handle);
+      else
+        driver().MemFree(address.byte);
+    });
+  }
+
+  void read(std::size_t offset, void *to, std::size_t count) override {
+    if (host) {
+      std::memmove(to, host + offset, count);
+      return;
+    }
+    RelaxedScope scope(device);
+    Handle stream = device.transferStream();
+    driver().MemcpyDtoHAsync(to, address.byte + offset, count, stream);
+    driver().StreamSynchronize(stream);
+  }
+
+  void write(std::size_t offset, const void *from, std::size_t count) override {
+    if (host) {
+      std::memmove(host + offset, from, count);
+      return;
+    }
+    RelaxedScope scope(device);
+    Handle stream = device.transferStream();
+    driver().MemcpyHtoDAsync(address.byte + offset, from, count, stream);
+    driver().StreamSynchronize(stream);
+  }
+
+private:
+  CudaDevice &device;
+  Origin origin;
+};
+
+Discovery discover() {
+  Discovery found{.whyNone = "the driver reports none"};
+  try {
+    driver().Init(0);
+    int count = 0;
+    driver().DeviceGetCount(&count);
+    for (int ordinal = 0; ordinal < count; ++ordinal)
+      found.devices.push_back(std::make_shared<CudaDevice>(ordinal));
+  } catch (const Error &error) {
+    found.whyNone = error.what();
+  }
+  return found;
+}
+
+} // namespace
+
+CudaDevice::CudaDevice(int ordinal) {
+  const Driver &cu = driver();
+  cu.DeviceGet(&device, ordinal);
+  auto attribute = [&](int which) -> std::int64_t {
+    int value = 0;
+    cu.DeviceGetAttribute(&value, which, device);
+    return value;
+  };
+  std::int64_t chip = attribute(kMajor) * 10 + attribute(kMinor);
+  // Memory moves on both edges of its clock.
+  std::int64_t kilobytesPerSecond =
+      2 * attribute(kMemoryKilohertz) * attribute(kMemoryBusBits) / 8;
+  target = {.name = concat("sm_", chip, chip == 90 ? "a" : ""),
+            .multiprocessors = attribute(kMultiprocessors),
+            .sharedBytes = attribute(kMaxShared),
+            .maxThreads = attribute(kMaxThreads),
+            .cacheBytes = attribute(kL2Bytes),
+            .gigabytesPerSecond = kilobytesPerSecond / 1'000'000};
+
+  std::array<char, 256> model{};
+  cu.DeviceGetName(model.data(), model.size() - 1, device);
+  int version = 0;
+  cu.DriverGetVersion(&version);
+  std::size_t memory = 0;
+  cu.DeviceTotalMem(&memory, device);
+  info = {.name = concat("cuda:", ordinal),
+          .model = model.data(),
+          .driver = concat("CUDA ", version / 1000, ".", version % 1000 / 10),
+          .target = target.name,
+          .api = DeviceInfo::Api::Cuda,
+          .kind = DeviceInfo::Kind::Gpu,
+          .computeUnits = target.multiprocessors,
+          .memoryBytes = static_cast<std::int64_t>(memory),
+          .maxBufferBytes = static_cast<std::int64_t>(memory)};
+  if (chip < kOldestChip) {
+    info.problem = concat(target.name, " is older than sm_", kOldestChip);
+    info.remedy = "use a Turing GPU or a later one";
+  }
+}
+
+void *CudaDevice::context() {
+  if (Handle context = primary)
+    return context;
+  std::scoped_lock lock(mutex);
+  if (!primary) {
+    Handle context = nullptr;
+    driver().DevicePrimaryCtxRetain(&context, device);
+    primary = context;
+  }
+  return primary;
+}
+
+void CudaDevice::withContext(const std::function<void()> &body) {
+  ContextScope scope(*this);
+  body();
+}
+
+Handle CudaDevice::transferStream() {
+  std::scoped_lock lock(mutex);
+  if (!transfers)
+    driver().StreamCreate(&transfers, kNonBlocking);
+  return transfers;
+}
+
+std::unique_ptr<Memory> CudaDevice::allocate(std::size_t bytes,
+                                             Buffer::Kind kind) {
+  using Origin = CudaMemory::Origin;
+  RelaxedScope scope(*this);
+  bool isPinned = kind == Buffer::Kind::Pinned;
+  void *pinned = nullptr;
+  Pointer pointer = 0;
+  Result result = isPinned ? driver().MemHostAlloc.unchecked(
+                                 &pinned, bytes, kPortable | kDeviceMapped)
+                           : driver().MemAlloc.unchecked(&pointer, bytes);
+  if (result != kSuccess)
+    throwDriverError(isPinned ? "cuMemHostAlloc" : "cuMemAlloc", result,
+                     concat(bytes, " bytes on ", info.name));
+  return std::make_unique<CudaMemory>(
+      *this, isPinned ? Origin::Pinned : Origin::Device,
+      isPinned ? pinned : std::bit_cast<void *>(pointer), bytes);
+}
+
+std::unique_ptr<Memory> CudaDevice::wrapMemory(void *handle,
+                                               std::size_t bytes) {
+  return std::make_unique<CudaMemory>(*this, CudaMemory::Origin::Caller, handle,
+                                      bytes);
+}
+
+ContextScope::ContextScope(CudaDevice &device) {
+  Handle wanted = device.context();
+  Handle current = nullptr;
+  driver().CtxGetCurrent(&current);
+  if (current == wanted)
+    return;
+  driver().CtxPushCurrent(wanted);
+  wasPushed = true;
+}
+
+ContextScope::~ContextScope() {
+  Handle popped = nullptr;
+  if (wasPushed)
+    driver().CtxPopCurrent.unchecked(&popped);
+}
+
+RelaxedScope::RelaxedScope(CudaDevice &device) : context(device) {
+  driver().ThreadExchangeStreamCaptureMode(&mode);
+}
+
+RelaxedScope::~RelaxedScope() {
+  driver().ThreadExchangeStreamCaptureMode.unchecked(&mode);
+}
+
+Owned::~Owned() {
+  if (!handle)
+    return;
+  ignoringErrors([&] {
+    RelaxedScope scope(device);
+    destroy(handle);
+  });
+}
+
+} // namespace cuda
+
+const Discovery &cudaDevices() {
+  static const auto *found = new Discovery(cuda::discover());
+  return *found;
+}
+
+} // namespace hetero::runtime

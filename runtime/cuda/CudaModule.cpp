@@ -1,0 +1,144 @@
+// Loading PTX, and describing its kernels' launches and tensor maps.
+
+#include "runtime/Errors.h"
+#include "runtime/cuda/Cuda.h"
+
+#include <bit>
+
+namespace hetero::runtime::cuda {
+namespace {
+
+/// From the driver API's reference.
+constexpr int kMaxPortableCluster = 8;
+constexpr std::size_t kMaxMapRank = 5;
+
+class CudaModule : public Module {
+public:
+  CudaModule(CudaDevice &device, const std::string &ptx)
+      : device(device), module(device, driver().ModuleUnload) {
+    RelaxedScope scope(device);
+    std::vector<char> log(std::size_t{16} << 10);
+    std::array options{kErrorLog, kErrorLogBytes};
+    std::array<void *, 2> values{log.data(),
+                                 std::bit_cast<void *>(log.size() - 1)};
+    Handle loaded = nullptr;
+    Result result = driver().ModuleLoadDataEx.unchecked(
+        &loaded, ptx.c_str(), options.size(), options.data(), values.data());
+    if (result != kSuccess)
+      throwDriverError("cuModuleLoadDataEx", result, log.data());
+    module.handle = loaded;
+  }
+
+  std::unique_ptr<Function> function(const Launch &launch) override {
+    RelaxedScope scope(device);
+    const Driver &cu = driver();
+    auto function = std::make_unique<CudaFunction>();
+    if (Result result = cu.ModuleGetFunction.unchecked(
+            &function->handle, module.handle, launch.kernel.c_str());
+        result != kSuccess)
+      throwDriverError("cuModuleGetFunction", result, launch.kernel);
+    if (launch.sharedBytes > 0)
+      cu.FuncSetAttribute(function->handle, kDynamicShared, launch.sharedBytes);
+    if (launch.cluster > kMaxPortableCluster)
+      cu.FuncSetAttribute(function->handle, kLargeClusters, 1);
+    // A cluster lies within one group of multiprocessors, and the groups differ
+    // in size, so fewer clusters may fit than division suggests.
+    if (launch.cluster > 1 && launch.grid.resident > 0) {
+      LaunchShape shape(launch, launch.cluster * device.target.multiprocessors);
+      int clusters = 0;
+      cu.OccupancyMaxActiveClusters(&clusters, function->handle, &shape.config);
+      function->maxResidentClusters = clusters;
+    }
+    return function;
+  }
+
+private:
+  CudaDevice &device;
+  Owned module;
+};
+
+/// A plain copy does not look at its elements, so their width is all that
+/// matters.
+int dataTypeOf(std::int64_t width) {
+  constexpr std::array types{kMapU8, kMapU16, kMapU32, kMapU64};
+  return types[std::countr_zero(static_cast<std::uint64_t>(width))];
+}
+
+int swizzleOf(int bytes) {
+  switch (bytes) {
+  case 32:
+    return kSwizzle32;
+  case 64:
+    return kSwizzle64;
+  case 128:
+    return kSwizzle128;
+  default:
+    return kNoSwizzle;
+  }
+}
+
+std::string describeMap(const TensorMapRecipe &recipe, const Layout &layout) {
+  std::string text = concat("a tensor of ", layout.str(), " with swizzle ",
+                            recipe.swizzleBytes);
+  for (std::size_t index = 0; index < recipe.axes.size(); ++index)
+    text += concat("; axis ", recipe.axes[index], " has stride ",
+                   layout.strides[recipe.axes[index]], " and box ",
+                   recipe.box[index]);
+  return text;
+}
+
+} // namespace
+
+std::unique_ptr<Module> CudaDevice::load(const Image &image) {
+  if (image.format != Image::Format::Ptx)
+    fail(Error::Code::Unsupported, info.name, " loads only PTX");
+  return std::make_unique<CudaModule>(*this, image.bytes);
+}
+
+LaunchShape::LaunchShape(const Launch &launch, std::int64_t blocks) {
+  config.grid[0] = static_cast<unsigned>(blocks);
+  config.block[0] = launch.threads;
+  config.sharedBytes = launch.sharedBytes;
+  config.attributes = attributes.data();
+  if (launch.cluster > 1)
+    add({kClusterSize, {static_cast<unsigned>(launch.cluster), 1, 1}});
+}
+
+void encodeTensorMap(TensorMap &map, const TensorMapRecipe &recipe,
+                     const Binding &binding) {
+  const Layout &layout = binding.layout;
+  std::size_t rank = recipe.axes.size();
+  if (rank == 0 || rank > kMaxMapRank || recipe.box.size() != rank)
+    fail(Error::Code::Internal, "a tensor map has rank ", rank,
+         " and a box of rank ", recipe.box.size());
+  if (layout.isEmpty()) {
+    map = {}; // The driver refuses a size of 0, and the kernel copies nothing.
+    return;
+  }
+
+  std::array<std::uint64_t, kMaxMapRank> sizes{};
+  std::array<std::uint64_t, kMaxMapRank> strides{};
+  std::array<std::uint32_t, kMaxMapRank> box{};
+  constexpr std::array<std::uint32_t, kMaxMapRank> steps{1, 1, 1, 1, 1};
+  // An axis of size 1 needs a legal stride all the same; it gets the row's.
+  std::int64_t rowBytes =
+      roundUp(layout.sizes[recipe.axes[0]] * layout.width(), kVectorBytes);
+  for (std::size_t index = 0; index < rank; ++index) {
+    int axis = recipe.axes[index];
+    sizes[index] = layout.sizes[axis];
+    box[index] = recipe.box[index];
+    strides[index] =
+        sizes[index] == 1 ? rowBytes : layout.strides[axis] * layout.width();
+  }
+  // The first axis is contiguous, and the driver takes no stride for it.
+  Result result = driver().TensorMapEncodeTiled.unchecked(
+      &map, recipe.roundToTf32 ? kMapTf32 : dataTypeOf(layout.width()), rank,
+      std::bit_cast<void *>(binding.pointer()), sizes.data(), &strides[1],
+      box.data(), steps.data(), kNoInterleave, swizzleOf(recipe.swizzleBytes),
+      kPromote128, kFillZeros);
+  if (result != kSuccess)
+    throwDriverError("cuTensorMapEncodeTiled", result,
+                     describeMap(recipe, layout));
+}
+
+} // namespace hetero::runtime::cuda

@@ -1,0 +1,165 @@
+// The part of the CUDA driver API that Hetero uses, declared here so that
+// building needs no toolkit. A test compares all of it with the real cuda.h.
+
+#ifndef HETERO_RUNTIME_CUDA_DRIVER_H
+#define HETERO_RUNTIME_CUDA_DRIVER_H
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace hetero::runtime::cuda {
+
+using Result = int;
+using Handle = void *; ///< A context, module, function, stream, event or graph.
+using Pointer = std::uint64_t;
+
+/// X(our name, value, the name in cuda.h)
+#define HETERO_CUDA_CONSTANTS(X)                                               \
+  X(kSuccess, 0, CUDA_SUCCESS)                                                 \
+  X(kOutOfMemory, 2, CUDA_ERROR_OUT_OF_MEMORY)                                 \
+  X(kUnsupportedPtx, 222, CUDA_ERROR_UNSUPPORTED_PTX_VERSION)                  \
+  X(kNotReady, 600, CUDA_ERROR_NOT_READY)                                      \
+  X(kIllegalAddress, 700, CUDA_ERROR_ILLEGAL_ADDRESS)                          \
+  X(kLaunchFailed, 719, CUDA_ERROR_LAUNCH_FAILED)                              \
+  X(kMaxThreads, 1, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)                 \
+  X(kMultiprocessors, 16, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)            \
+  X(kMemoryKilohertz, 36, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)               \
+  X(kMemoryBusBits, 37, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)           \
+  X(kL2Bytes, 38, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)                           \
+  X(kMajor, 75, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)                  \
+  X(kMinor, 76, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)                  \
+  X(kMaxShared, 97, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)     \
+  X(kDynamicShared, 8, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)        \
+  X(kLargeClusters, 14, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)   \
+  X(kErrorLog, 5, CU_JIT_ERROR_LOG_BUFFER)                                     \
+  X(kErrorLogBytes, 6, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)                     \
+  X(kClusterSize, 4, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)                    \
+  X(kOverlap, 6, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)        \
+  X(kNonBlocking, 1, CU_STREAM_NON_BLOCKING)                                   \
+  X(kNotCapturing, 0, CU_STREAM_CAPTURE_STATUS_NONE)                           \
+  X(kRelaxedCapture, 2, CU_STREAM_CAPTURE_MODE_RELAXED)                        \
+  X(kUntimed, 2, CU_EVENT_DISABLE_TIMING)                                      \
+  X(kPortable, 1, CU_MEMHOSTALLOC_PORTABLE)                                    \
+  X(kDeviceMapped, 2, CU_MEMHOSTALLOC_DEVICEMAP)                               \
+  X(kMapU8, 0, CU_TENSOR_MAP_DATA_TYPE_UINT8)                                  \
+  X(kMapU16, 1, CU_TENSOR_MAP_DATA_TYPE_UINT16)                                \
+  X(kMapU32, 2, CU_TENSOR_MAP_DATA_TYPE_UINT32)                                \
+  X(kMapU64, 4, CU_TENSOR_MAP_DATA_TYPE_UINT64)                                \
+  X(kMapTf32, 11, CU_TENSOR_MAP_DATA_TYPE_TFLOAT32)                            \
+  X(kNoInterleave, 0, CU_TENSOR_MAP_INTERLEAVE_NONE)                           \
+  X(kNoSwizzle, 0, CU_TENSOR_MAP_SWIZZLE_NONE)                                 \
+  X(kSwizzle32, 1, CU_TENSOR_MAP_SWIZZLE_32B)                                  \
+  X(kSwizzle64, 2, CU_TENSOR_MAP_SWIZZLE_64B)                                  \
+  X(kSwizzle128, 3, CU_TENSOR_MAP_SWIZZLE_128B)                                \
+  X(kPromote128, 2, CU_TENSOR_MAP_L2_PROMOTION_L2_128B)                        \
+  X(kFillZeros, 0, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE)
+
+#define HETERO_DEFINE(name, value, theirs) inline constexpr int name = value;
+HETERO_CUDA_CONSTANTS(HETERO_DEFINE)
+#undef HETERO_DEFINE
+
+struct LaunchAttribute {
+  int id = 0;
+  alignas(8) std::array<unsigned, 16> value{};
+};
+
+struct LaunchConfig {
+  std::array<unsigned, 3> grid{1, 1, 1};
+  std::array<unsigned, 3> block{1, 1, 1};
+  unsigned sharedBytes = 0;
+  Handle stream = nullptr;
+  LaunchAttribute *attributes = nullptr;
+  unsigned attributeCount = 0;
+};
+
+struct alignas(128) TensorMap {
+  std::array<std::uint64_t, 16> opaque{};
+};
+
+/// X(name without "cu", the symbol's version suffix, parameters...). The newest
+/// of them, cuTensorMapEncodeTiled, came with CUDA 12.0.
+// clang-format off
+#define HETERO_CUDA_FUNCTIONS(X)                                               \
+  X(Init, "", unsigned)                                                        \
+  X(GetErrorName, "", Result, const char **)                                   \
+  X(GetErrorString, "", Result, const char **)                                 \
+  X(DriverGetVersion, "", int *)                                               \
+  X(DeviceGetCount, "", int *)                                                 \
+  X(DeviceGet, "", int *, int)                                                 \
+  X(DeviceGetName, "", char *, int, int)                                       \
+  X(DeviceGetAttribute, "", int *, int, int)                                   \
+  X(DeviceTotalMem, "_v2", std::size_t *, int)                                 \
+  X(DevicePrimaryCtxRetain, "", Handle *, int)                                 \
+  X(CtxGetCurrent, "", Handle *)                                               \
+  X(CtxPushCurrent, "_v2", Handle)                                             \
+  X(CtxPopCurrent, "_v2", Handle *)                                            \
+  X(MemAlloc, "_v2", Pointer *, std::size_t)                                   \
+  X(MemFree, "_v2", Pointer)                                                   \
+  X(MemHostAlloc, "", void **, std::size_t, unsigned)                          \
+  X(MemFreeHost, "", void *)                                                   \
+  X(MemcpyAsync, "", Pointer, Pointer, std::size_t, Handle)                    \
+  X(MemcpyHtoDAsync, "_v2", Pointer, const void *, std::size_t, Handle)        \
+  X(MemcpyDtoHAsync, "_v2", void *, Pointer, std::size_t, Handle)              \
+  X(MemsetD8Async, "", Pointer, unsigned char, std::size_t, Handle)            \
+  X(MemsetD16Async, "", Pointer, unsigned short, std::size_t, Handle)          \
+  X(MemsetD32Async, "", Pointer, unsigned, std::size_t, Handle)                \
+  X(ModuleLoadDataEx, "", Handle *, const void *, unsigned, int *, void **)    \
+  X(ModuleUnload, "", Handle)                                                  \
+  X(ModuleGetFunction, "", Handle *, Handle, const char *)                     \
+  X(FuncSetAttribute, "", Handle, int, int)                                    \
+  X(OccupancyMaxActiveClusters, "", int *, Handle, const LaunchConfig *)       \
+  X(LaunchKernelEx, "", const LaunchConfig *, Handle, void **, void **)        \
+  X(TensorMapEncodeTiled, "", TensorMap *, int, std::uint32_t, void *,         \
+    const std::uint64_t *, const std::uint64_t *, const std::uint32_t *,       \
+    const std::uint32_t *, int, int, int, int)                                 \
+  X(StreamCreate, "", Handle *, unsigned)                                      \
+  X(StreamDestroy, "_v2", Handle)                                              \
+  X(StreamGetCtx, "", Handle, Handle *)                                        \
+  X(StreamSynchronize, "", Handle)                                             \
+  X(StreamWaitEvent, "", Handle, Handle, unsigned)                             \
+  X(StreamIsCapturing, "", Handle, int *)                                      \
+  X(StreamBeginCapture, "_v2", Handle, int)                                    \
+  X(StreamEndCapture, "", Handle, Handle *)                                    \
+  X(ThreadExchangeStreamCaptureMode, "", int *)                                \
+  X(EventCreate, "", Handle *, unsigned)                                       \
+  X(EventDestroy, "_v2", Handle)                                               \
+  X(EventRecord, "", Handle, Handle)                                           \
+  X(EventQuery, "", Handle)                                                    \
+  X(EventSynchronize, "", Handle)                                              \
+  X(EventElapsedTime, "", float *, Handle, Handle)                             \
+  X(GraphInstantiateWithFlags, "", Handle *, Handle, unsigned long long)       \
+  X(GraphLaunch, "", Handle, Handle)                                           \
+  X(GraphDestroy, "", Handle)                                                  \
+  X(GraphExecDestroy, "", Handle)
+// clang-format on
+
+/// Throws an error that names the call, the cause and, if known, the remedy.
+[[noreturn]] void throwDriverError(const char *call, Result result,
+                                   std::string_view detail = "");
+
+/// A driver function. Calling it throws if it fails; `unchecked` does not.
+template <typename... Parameters>
+struct Entry {
+  void operator()(Parameters... arguments) const {
+    if (Result result = unchecked(arguments...); result != kSuccess)
+      throwDriverError(name, result);
+  }
+
+  const char *name;
+  Result (*unchecked)(Parameters...) = nullptr;
+};
+
+struct Driver {
+#define HETERO_DECLARE(name, suffix, ...) Entry<__VA_ARGS__> name{"cu" #name};
+  HETERO_CUDA_FUNCTIONS(HETERO_DECLARE)
+#undef HETERO_DECLARE
+};
+
+/// Loads libcuda.so.1 on first use, and throws if that fails.
+const Driver &driver();
+
+} // namespace hetero::runtime::cuda
+
+#endif // HETERO_RUNTIME_CUDA_DRIVER_H

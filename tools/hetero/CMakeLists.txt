@@ -1,0 +1,38 @@
+find_package(CLI11 2.1 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+
+# All but the mains, for the command, the demo and the tests.
+add_library(hetero_tool STATIC
+  Arguments.cpp
+  Compile.cpp
+  Devices.cpp
+  Files.cpp
+  GemmProblem.cpp
+  Npy.cpp
+  Random.cpp
+  Run.cpp
+  Workload.cpp
+  bench/Bench.cpp
+  bench/Contest.cpp
+  bench/Csv.cpp
+  bench/Race.cpp
+  bench/Suite.cpp
+  bench/Table.cpp
+  peers/Blas.cpp
+  peers/CublasLt.cpp
+  peers/Library.cpp
+  peers/Peer.cpp)
+target_link_libraries(hetero_tool PUBLIC hetero PRIVATE ${CMAKE_DL_LIBS})
+target_precompile_headers(hetero_tool PRIVATE Precompiled.h)
+target_compile_options(hetero_tool PRIVATE -O1
+  $<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang\ -fno-pch-timestamp>)
+
+# These two libraries are slow to optimise, and nothing in them is hot.
+add_executable(hetero-cli Json.cpp Main.cpp)
+set_target_properties(hetero-cli PROPERTIES OUTPUT_NAME hetero)
+target_compile_definitions(hetero-cli PRIVATE HETERO_VERSION="${PROJECT_VERSION}")
+target_compile_options(hetero-cli PRIVATE -O0)
+target_link_libraries(hetero-cli PRIVATE
+  hetero_tool CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+add_subdirectory(demo)

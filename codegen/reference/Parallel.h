@@ -1,0 +1,26 @@
+// A parallel loop over all of the host's cores.
+
+#ifndef HETERO_CODEGEN_REFERENCE_PARALLEL_H
+#define HETERO_CODEGEN_REFERENCE_PARALLEL_H
+
+#include "hetero/Export.h"
+
+#include <cstdint>
+#include <functional>
+
+namespace hetero::reference {
+
+constexpr std::int64_t divideUp(std::int64_t value, std::int64_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+/// Calls `body(begin, end)` for each piece of `[0, count)`. The pieces are
+/// `grain` long however many cores there are, so results do not depend on the
+/// machine. The first exception is thrown again once all threads have ended.
+HETERO_API void
+parallelFor(std::int64_t count, std::int64_t grain,
+            const std::function<void(std::int64_t, std::int64_t)> &body);
+
+} // namespace hetero::reference
+
+#endif // HETERO_CODEGEN_REFERENCE_PARALLEL_H

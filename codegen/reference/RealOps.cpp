@@ -1,0 +1,333 @@
+// The ops that give a float.
+//
+// Arithmetic widens its result by one rounding, and does not round it, since a
+// device may fuse a multiplication with an addition. Casts do round: that is
+// what keeps the bounds of a bf16 result to one value, or two.
+
+#include "codegen/reference/Intervals.h"
+#include "codegen/reference/Vectorized.h"
+
+#include <map>
+#include <numbers>
+
+namespace hetero::reference {
+
+void widen(Run<double> &run, std::int64_t count, double relative,
+           double absolute) {
+  auto slack = [=](double x) {
+    return std::fabs(x) < kInfinity ? (relative * std::fabs(x)) + absolute : 0;
+  };
+  vectorized([&] {
+    for (std::int64_t i = 0; i < count; ++i) {
+      Real x = run[i];
+      Real wide = {x.low - slack(x.low), x.high + slack(x.high)};
+      // No rounding changes a sign, and sqrt and log depend on that.
+      run.set(i, {x.low >= 0 ? std::max(wide.low, 0.0) : wide.low,
+                  x.high <= 0 ? std::min(wide.high, 0.0) : wide.high});
+    }
+  });
+}
+
+namespace {
+
+/// How far an op may be from its true value, in roundings of f32 or f64.
+struct Accuracy {
+  double relative = 0;
+  double absolute = 0;
+};
+
+constexpr Accuracy kRounded = {1};
+/// OpenCL allows division 2.5 units in the last place, and square roots 3.
+constexpr Accuracy kDivision = {6};
+constexpr Accuracy kFunction = {32};
+/// Upstream expands these from formulas that lose their relative accuracy near
+/// a zero.
+constexpr Accuracy kExpanded = {256, 256};
+
+using Unary = double (*)(double);
+using Binary = double (*)(double, double);
+
+} // namespace
+
+static void roundRun(const Call &call) {
+  withFormat(call.step.type.element, [&](auto format) {
+    Run<double> &run = call.result.reals;
+    vectorized([&] {
+      for (std::int64_t i = 0; i < call.count; ++i)
+        run.set(i, isAnything(run[i]) ? kAnyReal
+                                      : Real{format.round(run.low[i]),
+                                             format.round(run.high[i])});
+    });
+  });
+}
+
+/// Narrow types are computed in f32 and then rounded. Results may be flushed to
+/// zero below the normal range of f32 or f64.
+static void addError(const Call &call, Accuracy accuracy) {
+  ElementType type = call.step.type.element;
+  ElementType wide = type == ElementType::F64 ? type : ElementType::F32;
+  // In f64, this interpreter's own error is as large as the device's.
+  double unit = roundoffOf(wide) * (wide == ElementType::F64 ? 3 : 1);
+  double narrowing = type == wide ? 0 : roundoffOf(type);
+  widen(call.result.reals, call.count, (accuracy.relative * unit) + narrowing,
+        (accuracy.absolute * unit) + minNormalOf(wide) +
+            (narrowing * minNormalOf(type)));
+  // Values of the type inside the interval stay inside. This finds overflow.
+  roundRun(call);
+}
+
+/// The range of a function that is monotonic between `x` and `y`.
+static Real between(double x, double y) {
+  if (std::isnan(x) != std::isnan(y))
+    return kAnyReal;
+  return {std::min(x, y), std::max(x, y)};
+}
+
+/// The range of a function that is monotonic in each operand.
+template <typename Function>
+static Real corners(Function f, Real x, Real y) {
+  return hull(between(f(x.low, y.low), f(x.low, y.high)),
+              between(f(x.high, y.low), f(x.high, y.high)));
+}
+
+static Real absolute(Real x) {
+  Real ends = between(std::fabs(x.low), std::fabs(x.high));
+  return {x.holds(0) ? 0 : ends.low, ends.high};
+}
+
+static Real add(Real x, Real y) {
+  return between(x.low + y.low, x.high + y.high);
+}
+
+static Real negate(Real x) { return {-x.high, -x.low}; }
+
+static Real multiply(Real x, Real y) {
+  return corners(std::multiplies<>(), x, y);
+}
+
+static Real divide(Real x, Real y) {
+  return y.holds(0) && !y.isExact() ? kAnyReal
+                                    : corners(std::divides<>(), x, y);
+}
+
+static Real power(Real x, Real y) {
+  Binary pow = std::pow;
+  if (x.low < 0 && !y.isExact())
+    return kAnyReal;
+  if (x.low < 0 && x.high >= 0)
+    return hull(corners(pow, {x.low, -0.0}, y), corners(pow, {0, x.high}, y));
+  return corners(pow, x, y);
+}
+
+static Real remainder(Real x, Real y) {
+  Real ends = corners<Binary>(std::fmod, x, y);
+  Real turns =
+      corners([](double a, double b) { return std::trunc(a / b); }, x, y);
+  return turns.low < turns.high ? kAnyReal : ends;
+}
+
+static Real angle(Real y, Real x) {
+  bool crossesCut = y.holds(0) && x.low <= 0 && !(x.isExact() && y.isExact());
+  return crossesCut ? Real{-std::numbers::pi, std::numbers::pi}
+                    : corners<Binary>(std::atan2, y, x);
+}
+
+static double maximum(double x, double y) {
+  return std::isnan(y) ? y : std::max(x, y);
+}
+
+static double minimum(double x, double y) {
+  return std::isnan(y) ? y : std::min(x, y);
+}
+
+/// Lifts a function of intervals to runs. Without an accuracy it is exact.
+template <typename Function>
+static Operation lift(Function f, std::optional<Accuracy> accuracy = {}) {
+  return [=](const Call &call) {
+    auto apply = [&](const auto &...runs) {
+      for (std::int64_t i = 0; i < call.count; ++i)
+        call.result.reals.set(i, (isAnything(runs[i]) || ...) ? kAnyReal
+                                                              : f(runs[i]...));
+    };
+    if constexpr (std::is_invocable_v<Function, Real>)
+      apply(call.real(0));
+    else if constexpr (std::is_invocable_v<Function, Real, Real>)
+      apply(call.real(0), call.real(1));
+    else
+      apply(call.real(0), call.real(1), call.real(2));
+    if (accuracy)
+      addError(call, *accuracy);
+  };
+}
+
+/// As a template argument, the function is inlined into the loop.
+template <auto Function>
+static Operation binary(std::optional<Accuracy> accuracy = {}) {
+  return lift([](Real x, Real y) { return Function(x, y); }, accuracy);
+}
+
+static Operation monotonic(Unary f, std::optional<Accuracy> accuracy = {}) {
+  return lift([f](Real x) { return between(f(x.low), f(x.high)); }, accuracy);
+}
+
+static Operation extremum(Binary f) {
+  return lift([f](Real x, Real y) {
+    return between(f(x.low, y.low), f(x.high, y.high));
+  });
+}
+
+/// The slope of sin and cos is at most 1, and reducing the argument costs an
+/// error in proportion to it.
+static Operation wave(Unary f) {
+  return lift(
+      [f](Real x) {
+        double reach =
+            x.high - x.low + (std::fabs(x.low) * roundoffOf(ElementType::F32));
+        return Real{f(x.low) - reach, f(x.low) + reach};
+      },
+      kExpanded);
+}
+
+static Real tangent(Real x) {
+  Real ends = {std::tan(x.low), std::tan(x.high)};
+  return ends.low > ends.high || x.high - x.low > 1 ? kAnyReal : ends;
+}
+
+static void cast(const Call &call) {
+  call.result.reals = call.real(0);
+  roundRun(call);
+}
+
+static void fromInteger(const Call &call) {
+  auto convert = [](auto x) {
+    return Real{static_cast<double>(x.low), static_cast<double>(x.high)};
+  };
+  bool isUnsigned = call.step.op == "arith.uitofp";
+  for (std::int64_t i = 0; i < call.count; ++i) {
+    Integer x = call.integer(0)[i];
+    call.result.reals.set(
+        i, isUnsigned ? convert(asUnsigned(x, call.step.operandType.bits))
+                      : convert(x));
+  }
+  roundRun(call);
+}
+
+static void fromBits(const Call &call) {
+  withFormat(call.step.type.element, [&]<typename Format>(Format) {
+    for (std::int64_t i = 0; i < call.count; ++i) {
+      Integer x = call.integer(0)[i];
+      typename Format::Bits bits;
+      std::copy_n(reinterpret_cast<const char *>(&x.low), sizeof(bits),
+                  reinterpret_cast<char *>(&bits));
+      double value = Format::decode(bits);
+      call.result.reals.set(i, x.isExact() ? Real{value, value} : kAnyReal);
+    }
+  });
+}
+
+static void scale(const Call &call) {
+  if (call.real(0)[0].isExact() && call.real(0).low[0] == 0)
+    call.result.reals = call.real(0);
+  else
+    binary<multiply>(kRounded)(call);
+}
+
+static void integerPower(const Call &call) {
+  for (std::int64_t i = 0; i < call.count; ++i) {
+    Integer y = call.integer(1)[i];
+    call.result.reals.set(
+        i, power(call.real(0)[i],
+                 {static_cast<double>(y.low), static_cast<double>(y.high)}));
+  }
+  addError(call, {kExpanded.relative});
+}
+
+static std::map<std::string, Operation> makeOperations() {
+  return {
+      {"arith.constant",
+       [](const Call &call) {
+         call.result.reals.low.fill(call.step.real);
+         call.result.reals.high.fill(call.step.real);
+       }},
+      {"arith.select",
+       [](const Call &call) {
+         for (std::int64_t i = 0; i < call.count; ++i)
+           call.result.reals.set(
+               i, select(call.integer(0)[i], call.real(1)[i], call.real(2)[i]));
+       }},
+      {kScaleOp, scale},
+      {"arith.extf", cast},
+      {"arith.truncf", cast},
+      {"arith.sitofp", fromInteger},
+      {"arith.uitofp", fromInteger},
+      {"arith.bitcast", fromBits},
+      {"arith.negf", lift(negate)},
+      {"arith.addf", binary<add>(kRounded)},
+      {"arith.subf",
+       lift([](Real x, Real y) { return add(x, negate(y)); }, kRounded)},
+      {"arith.mulf", binary<multiply>(kRounded)},
+      {"arith.divf", binary<divide>(kDivision)},
+      {"arith.remf", binary<remainder>(kRounded)},
+      {"arith.maximumf", extremum(maximum)},
+      {"arith.minimumf", extremum(minimum)},
+      {"arith.maxnumf", extremum(std::fmax)},
+      {"arith.minnumf", extremum(std::fmin)},
+      {"math.absf", lift(absolute)},
+      {"math.copysign", lift([](Real x, Real y) {
+         return corners<Binary>(std::copysign, absolute(x), y);
+       })},
+      {"math.clampf", lift([](Real x, Real low, Real high) {
+         return corners(minimum, corners(maximum, x, low), high);
+       })},
+      {"math.fma",
+       lift([](Real x, Real y, Real z) { return add(multiply(x, y), z); },
+            kRounded)},
+      {"math.ceil", monotonic(std::ceil)},
+      {"math.floor", monotonic(std::floor)},
+      {"math.round", monotonic(std::round)},
+      {"math.roundeven", monotonic(std::nearbyint)},
+      {"math.trunc", monotonic(std::trunc)},
+      {"math.sqrt", monotonic(std::sqrt, kDivision)},
+      {"math.rsqrt",
+       monotonic([](double x) { return 1 / std::sqrt(x); }, kFunction)},
+      {"math.exp", monotonic(std::exp, kFunction)},
+      {"math.log", monotonic(std::log, kFunction)},
+      {"math.tanh", monotonic(std::tanh, kFunction)},
+      {"math.erf", monotonic(std::erf, kFunction)},
+      {"math.powf", binary<power>(Accuracy{kExpanded.relative})},
+      {"math.fpowi", integerPower},
+      {"math.cbrt", monotonic(std::cbrt, kExpanded)},
+      {"math.exp2", monotonic(std::exp2, kExpanded)},
+      {"math.expm1", monotonic(std::expm1, kExpanded)},
+      {"math.log2", monotonic(std::log2, kExpanded)},
+      {"math.log10", monotonic(std::log10, kExpanded)},
+      {"math.log1p", monotonic(std::log1p, kExpanded)},
+      {"math.erfc", monotonic(std::erfc, kExpanded)},
+      {"math.sinh", monotonic(std::sinh, kExpanded)},
+      {"math.cosh", lift(
+                        [](Real x) {
+                          Real size = absolute(x);
+                          return Real{std::cosh(size.low),
+                                      std::cosh(size.high)};
+                        },
+                        kExpanded)},
+      {"math.asinh", monotonic(std::asinh, kExpanded)},
+      {"math.acosh", monotonic(std::acosh, kExpanded)},
+      {"math.atanh", monotonic(std::atanh, kExpanded)},
+      {"math.sin", wave(std::sin)},
+      {"math.cos", wave(std::cos)},
+      {"math.tan", lift(tangent, kExpanded)},
+      {"math.asin", monotonic(std::asin, kExpanded)},
+      {"math.acos", monotonic(std::acos, kExpanded)},
+      {"math.atan", monotonic(std::atan, kExpanded)},
+      {"math.atan2", binary<angle>(kExpanded)},
+  };
+}
+
+Operation findRealOperation(const Step &step) {
+  static const std::map<std::string, Operation> operations = makeOperations();
+  auto found = operations.find(step.op);
+  return found == operations.end() ? nullptr : found->second;
+}
+
+} // namespace hetero::reference

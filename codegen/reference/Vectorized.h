@@ -1,0 +1,28 @@
+// Runs a hot loop with wider vectors than the build may assume.
+
+#ifndef HETERO_CODEGEN_REFERENCE_VECTORIZED_H
+#define HETERO_CODEGEN_REFERENCE_VECTORIZED_H
+
+namespace hetero::reference {
+
+#ifdef __x86_64__
+template <typename Loop>
+[[gnu::target("avx2,fma"), gnu::flatten]] void withAvx2(const Loop &loop) {
+  loop();
+}
+#endif
+
+template <typename Loop>
+void vectorized(const Loop &loop) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    withAvx2(loop);
+    return;
+  }
+#endif
+  loop();
+}
+
+} // namespace hetero::reference
+
+#endif // HETERO_CODEGEN_REFERENCE_VECTORIZED_H

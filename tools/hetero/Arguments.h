@@ -1,0 +1,56 @@
+// A workload's inputs and results in a device's memory.
+
+#ifndef HETERO_TOOLS_HETERO_ARGUMENTS_H
+#define HETERO_TOOLS_HETERO_ARGUMENTS_H
+
+#include "codegen/reference/Compare.h"
+#include "codegen/reference/DeviceArray.h"
+#include "tools/hetero/Workload.h"
+
+namespace hetero::tool {
+
+using reference::DeviceArray;
+
+/// There may be several equal sets, so that launches need not find their inputs
+/// in the cache. Results are read from set 0.
+class Arguments {
+public:
+  /// The memory is uninitialised until `write`, which `prepare` does not need.
+  Arguments(const Workload &workload, const Queue &queue, int sets = 1);
+
+  void write(std::vector<Array> arrays);
+  /// Poisons the results, and restores inputs that a launch has updated.
+  void reset() const;
+
+  /// Compiles the kernel's variant for these arguments, and gives its class.
+  runtime::Guard prepare(const Kernel &kernel) const;
+  void launch(const Kernel &kernel, int set = 0) const;
+  std::vector<Array> readResults() const;
+
+  int sets() const { return static_cast<int>(launches.size()); }
+  const Queue &queue() const { return stream; }
+  const std::vector<Array> &hostInputs() const { return values; }
+  const DeviceArray &input(int index) const { return inputs[index]; }
+  const DeviceArray &output(int index) const { return outputs[index]; }
+
+private:
+  struct Launch {
+    std::vector<Input> inputs;
+    std::vector<Tensor> outputs;
+  };
+
+  runtime::Signature signature;
+  Queue stream;
+  std::vector<Array> values;
+  std::vector<DeviceArray> inputs;
+  std::vector<DeviceArray> outputs;
+  std::vector<Launch> launches;
+};
+
+/// All results as one; the message is about the first that is wrong.
+reference::Verdict compareAll(const std::vector<Array> &results,
+                              const std::vector<reference::Bounds> &bounds);
+
+} // namespace hetero::tool
+
+#endif // HETERO_TOOLS_HETERO_ARGUMENTS_H

@@ -1,0 +1,49 @@
+// The subcommands of `hetero`. Each gives an exit status, or throws.
+
+#ifndef HETERO_TOOLS_HETERO_COMMANDS_H
+#define HETERO_TOOLS_HETERO_COMMANDS_H
+
+#include <string>
+#include <vector>
+
+namespace hetero::tool {
+
+/// The flags of all subcommands; Main.cpp says what each means.
+struct Options {
+  std::string file;
+  std::string entry;
+  std::vector<std::string> dims;
+  std::string gemm;
+  std::string batch = "1";
+  std::string type = "f32";
+  std::string layout = "nn";
+  std::string epilogue = "none";
+
+  std::string schedule;
+  std::string pipeline;
+  bool printSchedule = false;
+
+  std::string target;
+  std::string emit;
+  std::string outputFile = "-";
+
+  std::string device;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  bool check = false;
+
+  std::string suite;
+  std::vector<std::string> peers;
+  double seconds = 0.3;
+  bool dynamic = false;
+  bool json = false;
+};
+
+int devicesCommand(const Options &options);
+int compileCommand(const Options &options);
+int runCommand(const Options &options);
+int benchCommand(const Options &options);
+
+} // namespace hetero::tool
+
+#endif // HETERO_TOOLS_HETERO_COMMANDS_H

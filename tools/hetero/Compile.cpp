@@ -1,0 +1,70 @@
+// `hetero compile`
+
+#include "tools/hetero/Files.h"
+#include "tools/hetero/Text.h"
+#include "tools/hetero/Workload.h"
+
+#include <iostream>
+
+#include <unistd.h>
+
+namespace hetero::tool {
+
+/// The first is the target's default.
+static std::vector<std::string> formatsOf(const std::string &target) {
+  if (target.starts_with("sm_"))
+    return {"ptx", "llvm"};
+  if (target.starts_with("spirv"))
+    return {"spirv", "spirv-text", "llvm"};
+  return {"llvm"};
+}
+
+static std::string chooseFormat(const Options &options) {
+  std::vector<std::string> formats = formatsOf(options.target);
+  std::string format = options.emit.empty() ? formats.front() : options.emit;
+  if (std::ranges::count(formats, format) == 0) {
+    std::string list;
+    for (const std::string &each : formats)
+      list += (list.empty() ? "" : " or ") + each;
+    fail("--emit is '", format, "'; for ", options.target, " it must be ",
+         list);
+  }
+  if (format == "spirv" && options.outputFile == "-" && isatty(STDOUT_FILENO))
+    fail("SPIR-V is binary: name a file with -o, or use --emit spirv-text");
+  return format;
+}
+
+int compileCommand(const Options &options) {
+  Workload workload = makeWorkload(options);
+  const codegen::Program &program = workload.program;
+  runtime::TargetInfo target = {options.target};
+  runtime::Guard guard = workload.guard();
+  codegen::CompileOptions settings = {options.schedule, options.pipeline};
+
+  // This also refuses an unknown target, before its formats are looked at.
+  std::vector<std::string> schedules =
+      program.schedules(target, guard, settings);
+  if (options.printSchedule) {
+    bool wantsCode = !options.emit.empty() || options.outputFile != "-";
+    bool isShared = wantsCode && options.outputFile == "-";
+    for (const std::string &schedule : schedules)
+      (isShared ? std::cerr : std::cout) << schedule << '\n';
+    if (!wantsCode)
+      return 0;
+  }
+
+  std::string format = chooseFormat(options);
+  std::string code;
+  if (format == "llvm")
+    code = program.print(codegen::Stage::Llvm, target, guard, settings);
+  else if (format == "spirv-text")
+    code = program.print(codegen::Stage::SpirvText, target, guard, settings);
+  else
+    for (const runtime::Image &image :
+         program.compile(target, guard, settings).images)
+      code += image.bytes;
+  writeFiles({{options.outputFile, {code}}});
+  return 0;
+}
+
+} // namespace hetero::tool

@@ -1,0 +1,95 @@
+// `hetero run`
+
+#include "runtime/Internal.h"
+#include "tools/hetero/Arguments.h"
+#include "tools/hetero/Files.h"
+#include "tools/hetero/Npy.h"
+#include "tools/hetero/Text.h"
+
+#include <iostream>
+
+namespace hetero::tool {
+
+/// Shows a result's type, its sizes and its first few elements.
+static void summarize(std::ostream &out, std::size_t index,
+                      const Array &result) {
+  constexpr std::int64_t kShown = 6;
+  out << "result " << index << ": " << runtime::nameOf(result.type()) << ' '
+      << reference::toString(result.sizes()) << " =";
+  for (std::int64_t i = 0; i < std::min(kShown, result.count()); ++i)
+    out << ' ' << result.print(i);
+  out << (result.count() > kShown ? " ...\n" : "\n");
+}
+
+static void check(std::ostream &out, const Workload &workload,
+                  const Arguments &arguments,
+                  const std::vector<Array> &results) {
+  reference::Verdict verdict =
+      compareAll(results, workload.makeReference(arguments.queue().device())
+                              .evaluate(arguments.hostInputs()));
+  if (verdict.wrong != 0)
+    fail("the check failed: ", verdict.message);
+  std::int64_t count = 0;
+  bool hasFloats = false;
+  for (const Array &result : results) {
+    count += result.count();
+    hasFloats |= runtime::isFloat(result.type());
+  }
+  for (const Operand &input : workload.inputs)
+    hasFloats |= runtime::isFloat(input.type);
+  out << "check passed: " << counted(count - verdict.unbounded, "element")
+      << (hasFloats ? " within bounds" : " exact");
+  if (verdict.unbounded != 0)
+    out << "; " << verdict.unbounded << " more may have any value";
+  out << '\n';
+}
+
+static void save(const std::vector<std::string> &paths,
+                 const std::vector<Array> &results) {
+  std::vector<std::string> headers(paths.size());
+  std::vector<OutputFile> files;
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    headers[i] = npyHeader(results[i]);
+    files.push_back({paths[i],
+                     {headers[i],
+                      {reinterpret_cast<const char *>(results[i].data()),
+                       results[i].bytes()}}});
+  }
+  writeFiles(files);
+}
+
+int runCommand(const Options &options) {
+  Workload workload = makeWorkload(options);
+  if (options.outputs.size() > workload.outputs.size())
+    fail("--output is given ", counted(options.outputs.size(), "time"),
+         ", but the program has ", counted(workload.outputs.size(), "result"));
+  for (const std::string &path : options.outputs)
+    if (std::ranges::count(options.outputs, path) > 1 && path != "/dev/null")
+      fail("--output names ", path, " for two results");
+  std::ostream &out =
+      std::ranges::count(options.outputs, "-") > 0 ? std::cerr : std::cout;
+
+  Device device = chooseDevice(options);
+  codegen::CompileOptions settings = {options.schedule, options.pipeline};
+  Kernel kernel = workload.program.kernel(device, settings);
+  Arguments arguments(workload, Queue(device));
+  runtime::Guard guard = arguments.prepare(kernel);
+  if (options.printSchedule)
+    for (const std::string &schedule :
+         workload.program.schedules(runtime::targetOf(device), guard, settings))
+      out << schedule << '\n';
+
+  arguments.write(workload.makeInputs());
+  arguments.reset();
+  arguments.launch(kernel);
+  std::vector<Array> results = arguments.readResults();
+  out << "ran on " << device.name() << " (" << device.info().model << ")\n";
+  for (std::size_t i = 0; i < results.size(); ++i)
+    summarize(out, i, results[i]);
+  if (options.check)
+    check(out, workload, arguments, results);
+  save(options.outputs, results);
+  return 0;
+}
+
+} // namespace hetero::tool

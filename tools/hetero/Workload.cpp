@@ -1,0 +1,235 @@
+#include "tools/hetero/Workload.h"
+
+#include "runtime/Internal.h"
+#include "tools/hetero/Files.h"
+#include "tools/hetero/Npy.h"
+#include "tools/hetero/Random.h"
+#include "tools/hetero/Text.h"
+
+#include <map>
+
+namespace hetero::tool {
+
+using runtime::Parameter;
+using runtime::Size;
+
+template <typename T>
+static std::vector<T> swapLastTwo(std::vector<T> values, bool swaps = true) {
+  if (swaps)
+    std::swap(values.rbegin()[0], values.rbegin()[1]);
+  return values;
+}
+
+std::vector<Array> Workload::makeInputs() const {
+  std::vector<Array> arrays = givenInputs;
+  for (std::size_t i = arrays.size(); i < inputs.size(); ++i)
+    arrays.push_back(randomArray(inputs[i].type, inputs[i].sizes, i));
+  return arrays;
+}
+
+reference::Reference
+Workload::makeReference(const std::optional<Device> &device) const {
+  std::vector<reference::Layout> layouts;
+  layouts.reserve(inputs.size());
+  for (const Operand &input : inputs)
+    layouts.push_back({swapLastTwo(input.sizes, input.isTransposed),
+                       swapLastTwo(reference::rowMajorStrides(input.sizes),
+                                   input.isTransposed)});
+  bool isGpu = device && device->info().kind == DeviceInfo::Kind::Gpu;
+  return {program, layouts, isGpu ? device : std::nullopt};
+}
+
+runtime::Guard Workload::guard() const {
+  // Classify the arrays as they are stored, then turn the transposed ones back.
+  runtime::Signature stored = program.signature();
+  std::vector<Extents> sizes;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    stored.inputs[i].sizes =
+        swapLastTwo(stored.inputs[i].sizes, inputs[i].isTransposed);
+    sizes.emplace_back(inputs[i].sizes);
+  }
+  runtime::Guard guard = runtime::denseGuard(stored, sizes);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    int last = static_cast<int>(inputs[i].sizes.size()) - 1;
+    int &unit = guard.views[i].unitAxis;
+    if (inputs[i].isTransposed && unit >= last - 1)
+      unit = unit == last ? last - 1 : last;
+  }
+  return guard;
+}
+
+namespace {
+
+/// The values of a signature's free sizes, as flags and files settle them.
+class FreeSizes {
+public:
+  /// Says whether `size` can be `value`; if it is still open, it now is.
+  bool bind(const Size &size, std::int64_t value) {
+    if (size.input < 0)
+      return size.constant == value;
+    return values.try_emplace({size.input, size.axis}, value).first->second ==
+           value;
+  }
+
+  std::optional<std::int64_t> find(const Size &size) const {
+    if (size.input < 0)
+      return size.constant;
+    auto found = values.find({size.input, size.axis});
+    return found == values.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  /// Such as `[?, 96]`.
+  std::string describe(const std::vector<Size> &sizes) const {
+    std::string text;
+    for (const Size &size : sizes)
+      text += concat(text.empty() ? "" : ", ",
+                     find(size) ? std::to_string(*find(size)) : "?");
+    return "[" + text + "]";
+  }
+
+  std::vector<Operand> resolve(const std::vector<Parameter> &parameters) const {
+    constexpr std::int64_t kDefaultSize = 257;
+    std::vector<Operand> operands;
+    for (const Parameter &parameter : parameters) {
+      operands.push_back({parameter.type});
+      for (const Size &size : parameter.sizes)
+        operands.back().sizes.push_back(find(size).value_or(kDefaultSize));
+    }
+    return operands;
+  }
+
+private:
+  std::map<std::pair<int, int>, std::int64_t> values;
+};
+
+} // namespace
+
+static void bindDim(const std::string &flag,
+                    const std::vector<Parameter> &inputs, FreeSizes &free) {
+  std::size_t colon = flag.find(':');
+  std::size_t equals = flag.find('=');
+  if (equals == std::string::npos || colon > equals)
+    fail("--dim is '", flag, "'; it must be ARG:AXIS=N, such as 0:1=512");
+  std::size_t input = parseSize("--dim's ARG", flag.substr(0, colon));
+  std::size_t axis =
+      parseSize("--dim's AXIS", flag.substr(colon + 1, equals - colon - 1));
+  std::int64_t value = parseSize("--dim's N", flag.substr(equals + 1));
+  if (input >= inputs.size())
+    fail("--dim ", flag, ": the program has ",
+         counted(inputs.size(), "argument"), ", counted from 0");
+  const std::vector<Size> &sizes = inputs[input].sizes;
+  if (axis >= sizes.size() || !free.bind(sizes[axis], value))
+    fail("--dim ", flag, ": argument ", input, " has the sizes ",
+         free.describe(sizes));
+}
+
+static Array readScalar(const std::string &text, ElementType type) {
+  Array scalar(type, {});
+  if (std::optional<double> real = parseNumber<double>(text);
+      real && runtime::isFloat(type)) {
+    scalar.store(0, std::array{*real});
+    return scalar;
+  }
+  if (std::optional<std::int64_t> integer = parseNumber<std::int64_t>(text)) {
+    scalar.store(0, std::array{*integer});
+    if (scalar.print(0) == std::to_string(*integer))
+      return scalar;
+  }
+  fail("this is no value of the argument's type, ", runtime::nameOf(type));
+}
+
+static Array readInput(const std::string &source, const Parameter &parameter,
+                       FreeSizes &free) {
+  if (parameter.isScalar && !source.ends_with(".npy"))
+    return readScalar(source, parameter.type);
+  std::string bytes = readFile(source);
+  Npy npy(bytes);
+  std::string expected = free.describe(parameter.sizes);
+  bool fits = npy.sizes.size() == parameter.sizes.size();
+  for (std::size_t axis = 0; fits && axis < npy.sizes.size(); ++axis)
+    fits = free.bind(parameter.sizes[axis], npy.sizes[axis]);
+  if (!fits || !npy.holds(parameter.type))
+    fail("the file holds ", npy.typeName(), " ", reference::toString(npy.sizes),
+         ", but the program takes ", npyTypeName(parameter.type), " ",
+         expected);
+  return npy.toArray(parameter.type);
+}
+
+static std::vector<Array> readInputs(const std::vector<std::string> &sources,
+                                     const std::vector<Parameter> &parameters,
+                                     FreeSizes &free) {
+  if (sources.size() > parameters.size())
+    fail("--input is given ", counted(sources.size(), "time"),
+         ", but the program has ", counted(parameters.size(), "argument"));
+  std::vector<Array> arrays;
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    try {
+      arrays.push_back(readInput(sources[i], parameters[i], free));
+    } catch (const std::exception &error) {
+      fail("argument ", i, " (", sources[i], "): ", error.what());
+    }
+  }
+  return arrays;
+}
+
+/// The parameters as their arrays are stored.
+static std::vector<Parameter> storedInputs(const codegen::Program &program,
+                                           const GemmProblem &problem) {
+  std::vector<Parameter> inputs = program.signature().inputs;
+  inputs[0].sizes = swapLastTwo(inputs[0].sizes, problem.transposesA());
+  inputs[1].sizes = swapLastTwo(inputs[1].sizes, problem.transposesB());
+  return inputs;
+}
+
+Workload makeWorkload(const GemmProblem &problem, bool leaveRowsDynamic) {
+  Gemm gemm = problem.toGemm();
+  if (leaveRowsDynamic)
+    gemm.m = Gemm::kDynamic;
+  auto program = codegen::Program::describe(gemm);
+  FreeSizes free;
+  free.bind(program.signature().inputs[0].sizes.rbegin()[1], problem.m);
+  Workload workload = {program, free.resolve(storedInputs(program, problem)),
+                       free.resolve(program.signature().outputs), problem};
+  workload.inputs[0].isTransposed = problem.transposesA();
+  workload.inputs[1].isTransposed = problem.transposesB();
+  return workload;
+}
+
+GemmProblem readGemmProblem(const Options &options) {
+  GemmProblem problem;
+  problem.setSizes(options.gemm);
+  problem.set("batch", options.batch);
+  problem.set("type", options.type);
+  problem.set("layout", options.layout);
+  problem.set("epilogue", options.epilogue);
+  return problem;
+}
+
+Workload makeWorkload(const Options &options) {
+  FreeSizes free;
+  if (!options.gemm.empty()) {
+    GemmProblem problem = readGemmProblem(options);
+    Workload workload = makeWorkload(problem, options.dynamic);
+    workload.givenInputs = readInputs(
+        options.inputs, storedInputs(workload.program, problem), free);
+    return workload;
+  }
+  if (options.file.empty())
+    fail("there is no problem: name an MLIR file, or give --gemm MxNxK");
+  auto program = codegen::Program::parse(
+      readFile(options.file), options.file == "-" ? "<stdin>" : options.file,
+      options.entry);
+  const runtime::Signature &signature = program.signature();
+  for (const std::string &dim : options.dims)
+    bindDim(dim, signature.inputs, free);
+  std::vector<Array> given = readInputs(options.inputs, signature.inputs, free);
+  return {program, free.resolve(signature.inputs),
+          free.resolve(signature.outputs), std::nullopt, given};
+}
+
+Device chooseDevice(const Options &options) {
+  return options.device.empty() ? Device::best()
+                                : Device::named(options.device);
+}
+
+} // namespace hetero::tool

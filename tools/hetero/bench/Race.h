@@ -1,0 +1,55 @@
+// Times several ways of doing one thing, in shuffled turns.
+//
+// A GPU's clock follows its load and its temperature, by a tenth and more, so
+// only times that were taken in turn can be compared.
+
+#ifndef HETERO_TOOLS_HETERO_BENCH_RACE_H
+#define HETERO_TOOLS_HETERO_BENCH_RACE_H
+
+#include "hetero/Queue.h"
+
+#include <functional>
+
+namespace hetero::tool {
+
+/// Does the work once, on one set of arguments, without waiting for it.
+using Enqueue = std::function<void(int set)>;
+
+class Entrant {
+public:
+  /// Runs the work once on set 0, and waits: its result can then be checked.
+  Entrant(Queue queue, Enqueue enqueue);
+
+  /// Records enough launches, through `sets` sets, to be timed as one sample.
+  void calibrate(int sets);
+  void takeSample();
+
+  /// The median time of one launch.
+  double seconds() const;
+  double secondsPerSample() const { return seconds() * launches; }
+  double secondsSpent() const;
+
+  /// Entrants with the same team, if it is not 0, are candidates of one peer:
+  /// only the best counts, so those that are clearly slower retire early.
+  int team = 0;
+  bool mayRetire = false;
+
+private:
+  Queue queue;
+  Enqueue enqueue;
+  std::function<double()> replay;
+  int launches = 1;
+  double estimate = 0;
+  std::vector<double> samples;
+};
+
+/// Takes samples for about `seconds`, and at least five of each entrant that is
+/// not far behind. All must have been calibrated.
+void race(std::vector<Entrant *> entrants, double seconds);
+
+/// The time that `work` takes by the host's clock.
+double timeOnHost(const std::function<void()> &work);
+
+} // namespace hetero::tool
+
+#endif // HETERO_TOOLS_HETERO_BENCH_RACE_H

@@ -1,0 +1,11 @@
+hetero_compiler_library(hetero_frontend
+  Cleanup.cpp
+  Constants.cpp
+  Fuse.cpp
+  ImportLinalg.cpp
+  InferSignature.cpp
+  ScalarCode.cpp
+  Sizes.cpp
+  StructuredOps.cpp)
+hetero_tablegen(hetero_frontend Passes.td Passes.h.inc -gen-pass-decls -name Frontend)
+target_link_libraries(hetero_frontend PUBLIC hetero_dialect)

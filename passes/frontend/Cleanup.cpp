@@ -1,0 +1,203 @@
+#include "passes/frontend/Cleanup.h"
+
+#include "dialects/hetero/Signature.h"
+#include "passes/frontend/ScalarCode.h"
+#include "passes/frontend/Sizes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Transforms/CSE.h"
+
+using namespace mlir;
+
+namespace hetero::passes {
+namespace {
+
+/// A or B.
+struct Operand {
+  Value tensor;
+  SmallVector<ir::Role> roles;
+  bool isUnsigned = false;
+};
+
+/// Whether a gemm that converts the source of `cast` by itself gets the same
+/// numbers as from reading its result as `isUnsigned` says.
+bool isImpliedCast(Operation *cast, bool isUnsigned) {
+  if (isa<arith::ExtFOp, arith::ExtUIOp>(cast))
+    return true;
+  if (isa<arith::ExtSIOp>(cast))
+    return !isUnsigned;
+  // Every float of 16 bits or more holds every byte exactly.
+  return isa<arith::SIToFPOp, arith::UIToFPOp>(cast) &&
+         getElementTypeOrSelf(cast->getOperand(0)).isInteger(8) &&
+         cast->getResult(0).getType().getIntOrFloatBitWidth() >= 16;
+}
+
+/// Replaces `operand` by the input of the map that made it, if `gemm` can do
+/// that map's work. `other` is the gemm's other operand.
+bool foldMap(ir::GemmOp gemm, Operand &operand, const Operand &other) {
+  auto map = operand.tensor.getDefiningOp<ir::MapOp>();
+  if (!map || map.getSchedule() || map.getInputs().size() != 1 ||
+      !isa<RankedTensorType>(map.getInputs().front().getType()))
+    return false;
+  Operand source{map.getInputs().front(), {}, operand.isUnsigned};
+
+  Block &body = map.getBody().front();
+  Value value = body.getTerminator()->getOperand(0);
+  if (Operation *cast = value.getDefiningOp()) {
+    if (!isImpliedCast(cast, operand.isUnsigned) ||
+        cast->getOperand(0) != body.getArgument(0) ||
+        gemm.getPrecision() != ir::Precision::Exact)
+      return false;
+    source.isUnsigned = isa<arith::ExtUIOp, arith::UIToFPOp>(cast);
+  }
+  if (ir::GemmOp::getSumType(getElementTypeOrSelf(source.tensor),
+                             getElementTypeOrSelf(other.tensor)) !=
+      gemm.getSumType())
+    return false;
+
+  for (int64_t axis : map.getAxesOfInput(0)) {
+    if (axis < 0)
+      return false;
+    source.roles.push_back(operand.roles[axis]);
+  }
+  bool hasBatch = llvm::is_contained(source.roles, ir::Role::Batch);
+  bool sharesMatrix = operand.roles.size() == 3 && other.roles.size() == 3 &&
+                      source.roles.size() == 2 && !hasBatch;
+  bool permutes = source.roles.size() == operand.roles.size() &&
+                  (!hasBatch || source.roles.front() == ir::Role::Batch);
+  if (!sharesMatrix && !permutes)
+    return false;
+  operand = source;
+  return true;
+}
+
+template <typename Op>
+bool isInputAtSamePosition(Op op, OpOperand &use) {
+  MutableOperandRange inputs = op.getInputsMutable();
+  for (auto [index, input] : llvm::enumerate(inputs))
+    if (&input == &use)
+      return isSamePosition(use.get(), op.getAxesOfInput(index), op);
+  return false;
+}
+
+bool readsSamePosition(OpOperand &use) {
+  if (auto map = dyn_cast<ir::MapOp>(use.getOwner()))
+    return isInputAtSamePosition(map, use);
+  auto gemm = cast<ir::GemmOp>(use.getOwner());
+  bool isC = gemm.getC() && &*gemm.getCMutable().begin() == &use;
+  return isC || isInputAtSamePosition(gemm, use);
+}
+
+/// Makes the terminator's operand `result` a copy, made just before it.
+void returnCopy(OpOperand &result) {
+  OpBuilder builder(result.getOwner());
+  Value tensor = result.get();
+  ScalarCode code(result.getOwner()->getLoc());
+  Value element =
+      code.read(tensor, identityAxes(tensorTypeOf(tensor).getRank()));
+  SmallVector<OpFoldResult> sizes =
+      tensor::getMixedSizes(builder, result.getOwner()->getLoc(), tensor);
+  result.set(code.finishMap(builder, element, sizes));
+}
+
+void separateResults(func::FuncOp function) {
+  MutableArrayRef<OpOperand> results =
+      function.front().getTerminator()->getOpOperands();
+  DenseSet<Value> seen;
+  for (OpOperand &result : results)
+    if (isa<RankedTensorType>(result.get().getType()) &&
+        (!isa_and_present<ir::GemmOp, ir::MapOp>(
+             result.get().getDefiningOp()) ||
+         !seen.insert(result.get()).second))
+      returnCopy(result);
+  // These copies read only temporaries, so they endanger no other update.
+  for (OpOperand &result : results) {
+    Value argument = findUpdatedArgument(function, result.getOperandNumber());
+    if (argument && !canOverwrite(result.get(), argument))
+      returnCopy(result);
+  }
+}
+
+void dropEmptyEpilogue(ir::GemmOp gemm) {
+  Region &code = gemm.getEpilogue();
+  if (code.hasOneBlock() && gemm.getInputs().empty() &&
+      llvm::hasSingleElement(code.front()))
+    code.front().erase();
+}
+
+} // namespace
+
+void eraseDeadOps(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
+    if (isOpTriviallyDead(&op))
+      op.erase();
+}
+
+void updateFunctionType(func::FuncOp function) {
+  Block &body = function.front();
+  function.setType(FunctionType::get(function.getContext(),
+                                     body.getArgumentTypes(),
+                                     body.getTerminator()->getOperandTypes()));
+}
+
+Value lookThroughCopy(Value value) {
+  auto map = value.getDefiningOp<ir::MapOp>();
+  if (!map || map.getSchedule() || map.getInputs().size() != 1)
+    return value;
+  Value input = map.getInputs().front();
+  bool isCopy = isa<BlockArgument>(
+                    map.getBody().front().getTerminator()->getOperand(0)) &&
+                isSamePosition(input, map.getAxesOfInput(0), value);
+  return isCopy ? input : value;
+}
+
+void foldOperands(ir::GemmOp gemm) {
+  if (gemm.getPlanes())
+    return;
+  Operand a{gemm.getA(), gemm.getRolesOfA(), gemm.getUnsignedA()};
+  Operand b{gemm.getB(), gemm.getRolesOfB(), gemm.getUnsignedB()};
+  // B comes first: where only one cast can go, the weights stay narrow.
+  while (foldMap(gemm, b, a) || foldMap(gemm, a, b)) {
+    gemm.getAMutable().assign(a.tensor);
+    gemm.getBMutable().assign(b.tensor);
+    gemm.setTransposedA(a.roles.back() == ir::Role::M);
+    gemm.setTransposedB(b.roles.size() > 1 && b.roles.back() == ir::Role::K);
+    gemm.setUnsignedA(a.isUnsigned);
+    gemm.setUnsignedB(b.isUnsigned);
+  }
+}
+
+BlockArgument findUpdatedArgument(func::FuncOp function, unsigned result) {
+  auto number =
+      function.getResultAttrOfType<IntegerAttr>(result, ir::kUpdatesAttrName);
+  return number ? function.getArgument(number.getValue().getZExtValue())
+                : BlockArgument();
+}
+
+bool canOverwrite(Value result, Value argument) {
+  Operation *writer = result.getDefiningOp();
+  return llvm::all_of(argument.getUses(), [&](OpOperand &use) {
+    Operation *reader =
+        writer->getBlock()->findAncestorOpInBlock(*use.getOwner());
+    if (reader == writer)
+      return readsSamePosition(use);
+    return isa<tensor::DimOp>(reader) || reader->isBeforeInBlock(writer);
+  });
+}
+
+void cleanUp(func::FuncOp function) {
+  IRRewriter rewriter(function.getContext());
+  DominanceInfo dominance;
+  eraseDeadOps(function.front());
+  llvm::for_each(function.getOps<ir::GemmOp>(), dropEmptyEpilogue);
+  eliminateCommonSubExpressions(rewriter, dominance, function);
+  separateResults(function);
+  eraseDeadOps(function.front());
+  updateFunctionType(function);
+}
+
+} // namespace hetero::passes

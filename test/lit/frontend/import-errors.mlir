@@ -1,0 +1,205 @@
+// What cannot be imported is named, at its location.
+// RUN: hetero-opt %s --hetero-import-linalg --split-input-file --verify-diagnostics
+
+func.func @f(%a: tensor<4x4xf32>) -> tensor<4x4xf32> {
+  // expected-error @+1 {{cannot import 'linalg.softmax'}}
+  %0 = linalg.softmax dimension(1) ins(%a : tensor<4x4xf32>) outs(%a : tensor<4x4xf32>) -> tensor<4x4xf32>
+  return %0 : tensor<4x4xf32>
+}
+
+// -----
+
+func.func @f(%a: tensor<4x4xf32>) -> tensor<2x2xf32> {
+  // expected-error @+1 {{cannot import 'tensor.extract_slice'}}
+  %0 = tensor.extract_slice %a[0, 0] [2, 2] [1, 1] : tensor<4x4xf32> to tensor<2x2xf32>
+  return %0 : tensor<2x2xf32>
+}
+
+// -----
+
+func.func @f(%a: tensor<4x4xf32>) -> tensor<16xf32> {
+  // expected-error @+1 {{a reshape may only add or drop axes of size 1}}
+  %0 = tensor.collapse_shape %a [[0, 1]] : tensor<4x4xf32> into tensor<16xf32>
+  return %0 : tensor<16xf32>
+}
+
+// -----
+
+func.func @f(%t0: tensor<4x4xf32>, %t1: tensor<4xf32>) -> tensor<4xf32> {
+  // expected-error @+1 {{a reduction must be a sum of products}}
+  %0 = linalg.generic {iterator_types = ["parallel", "reduction"],
+      indexing_maps = [affine_map<(i, k) -> (i, k)>, affine_map<(i, k) -> (i)>]}
+      ins(%t0 : tensor<4x4xf32>) outs(%t1 : tensor<4xf32>) {
+  ^bb0(%a: f32, %out: f32):
+    %s = arith.maximumf %a, %out : f32
+    linalg.yield %s : f32
+  } -> tensor<4xf32>
+  return %0 : tensor<4xf32>
+}
+
+// -----
+
+func.func @f(%t0: tensor<4x4xf32>, %t1: tensor<4x4xf32>, %t2: tensor<f32>) -> tensor<f32> {
+  // expected-error @+1 {{it sums over 2 loops, and the limit is 1}}
+  %0 = linalg.generic {iterator_types = ["reduction", "reduction"],
+      indexing_maps = [affine_map<(k, l) -> (k, l)>, affine_map<(k, l) -> (k, l)>, affine_map<(k, l) -> ()>]}
+      ins(%t0, %t1 : tensor<4x4xf32>, tensor<4x4xf32>) outs(%t2 : tensor<f32>) {
+  ^bb0(%a: f32, %b: f32, %out: f32):
+    %p = arith.mulf %a, %b : f32
+    %s = arith.addf %out, %p : f32
+    linalg.yield %s : f32
+  } -> tensor<f32>
+  return %0 : tensor<f32>
+}
+
+// -----
+
+func.func @f(%t0: tensor<7xf32>, %t1: tensor<4xf32>, %t2: tensor<4xf32>) -> tensor<4xf32> {
+  // expected-error @+1 {{each index must be a loop of its own}}
+  %0 = linalg.generic {iterator_types = ["parallel", "reduction"],
+      indexing_maps = [affine_map<(i, k) -> (i + k)>, affine_map<(i, k) -> (k)>, affine_map<(i, k) -> (i)>]}
+      ins(%t0, %t1 : tensor<7xf32>, tensor<4xf32>) outs(%t2 : tensor<4xf32>) {
+  ^bb0(%a: f32, %b: f32, %out: f32):
+    %p = arith.mulf %a, %b : f32
+    %s = arith.addf %out, %p : f32
+    linalg.yield %s : f32
+  } -> tensor<4xf32>
+  return %0 : tensor<4xf32>
+}
+
+// -----
+
+func.func @f(%t0: tensor<4x4xf32>, %t1: tensor<4xf32>) -> tensor<4xf32> {
+  // expected-error @+1 {{its result must be indexed by the parallel loops}}
+  %0 = linalg.generic {iterator_types = ["parallel", "parallel"],
+      indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>]}
+      ins(%t0 : tensor<4x4xf32>) outs(%t1 : tensor<4xf32>) {
+  ^bb0(%a: f32, %out: f32):
+    linalg.yield %a : f32
+  } -> tensor<4xf32>
+  return %0 : tensor<4xf32>
+}
+
+// -----
+
+func.func @f(%t0: tensor<4x4x4xf32>, %t1: tensor<4x4x4xf32>, %t2: tensor<4x4xf32>) -> tensor<4x4xf32> {
+  // expected-error @+1 {{it has 2 batch, 0 row and 0 column loops}}
+  %0 = linalg.generic {iterator_types = ["parallel", "parallel", "reduction"],
+      indexing_maps = [affine_map<(p, q, k) -> (p, q, k)>, affine_map<(p, q, k) -> (p, q, k)>, affine_map<(p, q, k) -> (p, q)>]}
+      ins(%t0, %t1 : tensor<4x4x4xf32>, tensor<4x4x4xf32>) outs(%t2 : tensor<4x4xf32>) {
+  ^bb0(%a: f32, %b: f32, %out: f32):
+    %p = arith.mulf %a, %b : f32
+    %s = arith.addf %out, %p : f32
+    linalg.yield %s : f32
+  } -> tensor<4x4xf32>
+  return %0 : tensor<4x4xf32>
+}
+
+// -----
+
+func.func @f(%a: tensor<4x4xi32>, %c: tensor<4x4xi64>) -> tensor<4x4xi64> {
+  // expected-error @+1 {{its sums are 'i64'}}
+  %0 = linalg.matmul ins(%a, %a : tensor<4x4xi32>, tensor<4x4xi32>) outs(%c : tensor<4x4xi64>) -> tensor<4x4xi64>
+  return %0 : tensor<4x4xi64>
+}
+
+// -----
+
+func.func @f(%a: tensor<4x4xf32>) -> tensor<4x4xf32> {
+  %0 = linalg.map outs(%a : tensor<4x4xf32>) (%unused: f32) {
+    %i = linalg.index 0 : index
+    // expected-error @+1 {{cannot import 'tensor.extract': elementwise code is limited to arith and math}}
+    %x = tensor.extract %a[%i, %i] : tensor<4x4xf32>
+    linalg.yield %x : f32
+  }
+  return %0 : tensor<4x4xf32>
+}
+
+// -----
+
+func.func @f(%a: tensor<4x4xf32>) -> tensor<4x4xf32> {
+  // expected-error @+1 {{cannot import 'arith.extf': it uses 'f128'}}
+  %wide = arith.extf %a : tensor<4x4xf32> to tensor<4x4xf128>
+  %0 = arith.truncf %wide : tensor<4x4xf128> to tensor<4x4xf32>
+  return %0 : tensor<4x4xf32>
+}
+
+// -----
+
+func.func @f(%a: tensor<4x4xf32>) -> tensor<4x4xf32> {
+  // expected-error @+1 {{cannot import 'func.call': @f is recursive}}
+  %0 = call @f(%a) : (tensor<4x4xf32>) -> tensor<4x4xf32>
+  return %0 : tensor<4x4xf32>
+}
+
+// -----
+
+func.func private @g() -> tensor<4x4xf32>
+func.func @f() -> tensor<4x4xf32> {
+  // expected-error @+1 {{@g has no body}}
+  %0 = call @g() : () -> tensor<4x4xf32>
+  return %0 : tensor<4x4xf32>
+}
+
+// -----
+
+func.func @f(%a: tensor<4xf32>) -> tensor<5xf32> {
+  %any = tensor.cast %a : tensor<4xf32> to tensor<?xf32>
+  // expected-error @+1 {{a size of 4 is used as 5}}
+  %0 = tensor.cast %any : tensor<?xf32> to tensor<5xf32>
+  return %0 : tensor<5xf32>
+}
+
+// -----
+
+func.func @f() -> tensor<?xf32> {
+  %n = arith.constant -3 : index
+  // expected-error @+1 {{it has a size of -3}}
+  %0 = tensor.empty(%n) : tensor<?xf32>
+  return %0 : tensor<?xf32>
+}
+
+// -----
+
+func.func @f() -> tensor<4x4xf32> {
+  // expected-error @+1 {{the file has no data for the resource 'weights'}}
+  %0 = arith.constant dense_resource<weights> : tensor<4x4xf32>
+  return %0 : tensor<4x4xf32>
+}
+
+// -----
+
+func.func @f() -> tensor<4x4xf32> {
+  // expected-error @+1 {{the resource 'short' has 4 bytes}}
+  %0 = arith.constant dense_resource<short> : tensor<4x4xf32>
+  return %0 : tensor<4x4xf32>
+}
+{-# dialect_resources: {builtin: {short: "0x040000000000803F"}} #-}
+
+// -----
+
+// expected-error @+1 {{cannot import argument 0: 'tensor<*xf32>' is no ranked dense tensor}}
+func.func @f(%a: tensor<*xf32>) -> tensor<*xf32> {
+  return %a : tensor<*xf32>
+}
+
+// -----
+
+// expected-error @+1 {{cannot import argument 0: it uses 'i1'}}
+func.func @f(%a: tensor<4xi1>) -> tensor<4xi1> {
+  return %a : tensor<4xi1>
+}
+
+// -----
+
+func.func @f(%a: f32) -> f32 {
+  // expected-error @+1 {{cannot import result 0: it is a scalar}}
+  return %a : f32
+}
+
+// -----
+
+// expected-error @+1 {{@f returns nothing and writes no argument}}
+func.func @f(%a: memref<4xf32>) {
+  return
+}

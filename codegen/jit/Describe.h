@@ -1,0 +1,23 @@
+// From a C++ description of a GEMM to a module.
+
+#ifndef HETERO_CODEGEN_JIT_DESCRIBE_H
+#define HETERO_CODEGEN_JIT_DESCRIBE_H
+
+#include "codegen/jit/Session.h"
+#include "hetero/Gemm.h"
+
+#include <vector>
+
+namespace hetero::codegen {
+
+struct DescribedModule {
+  OwningModule module;
+  /// The types of the function's arguments, with the signs that MLIR drops.
+  std::vector<ElementType> inputTypes;
+};
+
+DescribedModule buildModule(Session &session, const Gemm &gemm);
+
+} // namespace hetero::codegen
+
+#endif // HETERO_CODEGEN_JIT_DESCRIBE_H

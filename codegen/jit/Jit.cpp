@@ -1,0 +1,33 @@
+// The public entry points.
+
+#include "codegen/jit/Program.h"
+#include "hetero/Error.h"
+
+namespace hetero {
+
+static Kernel makeKernel(const Device &device, const codegen::Program &program,
+                         const JitOptions &options) {
+  return program.kernel(
+      device, {.schedule = options.schedule, .pipeline = options.pipeline});
+}
+
+Kernel jit(const Device &device, std::string_view mlir,
+           const JitOptions &options) {
+  return makeKernel(
+      device, codegen::Program::parse(mlir, options.sourceName, options.entry),
+      options);
+}
+
+Kernel jit(const Device &device, const Gemm &gemm, const JitOptions &options) {
+  return makeKernel(device, codegen::Program::describe(gemm), options);
+}
+
+Gemm Gemm::like(const Tensor &a, const Tensor &b, const Tensor &result) {
+  return {.a = a.type(),
+          .b = b.type(),
+          .result = result.type(),
+          .rankA = a.rank(),
+          .rankB = b.rank()};
+}
+
+} // namespace hetero

@@ -1,0 +1,93 @@
+#include "codegen/jit/RunPasses.h"
+
+#include "codegen/jit/Nesting.h"
+#include "codegen/jit/Source.h"
+#include "passes/Pipelines.h"
+
+#include "mlir/IR/Verifier.h"
+#include "mlir/Pass/PassRegistry.h"
+
+#include <mutex>
+
+using namespace mlir;
+
+namespace hetero::codegen {
+namespace {
+
+/// Splits at the commas that are inside no brackets.
+SmallVector<StringRef> splitList(StringRef text) {
+  SmallVector<StringRef> parts;
+  size_t start = 0;
+  int depth = 0;
+  for (auto [offset, c] : llvm::enumerate(text)) {
+    depth += static_cast<int>(c == '(' || c == '{');
+    depth -= static_cast<int>(c == ')' || c == '}');
+    if (c == ',' && depth == 0)
+      parts.push_back(text.slice(std::exchange(start, offset + 1), offset));
+  }
+  parts.push_back(text.drop_front(start));
+  return parts;
+}
+
+/// Turns `a,f(b,c)` into `a`, `f(b)` and `f(c)`.
+std::vector<std::string> splitPipeline(StringRef text) {
+  std::vector<std::string> steps;
+  for (StringRef part : splitList(text)) {
+    if (!part.ends_with(")")) {
+      steps.push_back(part.str());
+      continue;
+    }
+    auto [anchor, nested] = part.drop_back().split('(');
+    for (const std::string &step : splitPipeline(nested))
+      steps.push_back((anchor + "(" + step + ")").str());
+  }
+  return steps;
+}
+
+void runWithReparsing(Session &session, OwningModule &module,
+                      const OpPassManager &manager) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  manager.printAsTextualPipeline(stream);
+  for (const std::string &step : splitPipeline(text)) {
+    runPasses(session, module,
+              [&](OpPassManager &single) { parsePipeline(step, single); });
+    module = readBack(session, toText(*module));
+  }
+}
+
+} // namespace
+
+void parsePipeline(StringRef text, OpPassManager &manager) {
+  static std::once_flag registered;
+  std::call_once(registered, passes::registerPipelines);
+
+  StringRef list = text.trim();
+  if (findDeepNesting(list))
+    throw Error(Error::Code::InvalidArgument, "the pipeline nests too deeply");
+  if (splitList(list).size() == 1 && list.ends_with(")") &&
+      list.consume_front("builtin.module("))
+    list = list.drop_back();
+  std::string problem;
+  llvm::raw_string_ostream stream(problem);
+  if (failed(parsePassPipeline(list, manager, stream)))
+    throw Error(Error::Code::InvalidArgument,
+                ("in the pipeline: " + StringRef(problem).trim()).str());
+}
+
+void runPasses(Session &session, OwningModule &module, BuildPipeline build,
+               Scrutiny scrutiny) {
+  auto manager = PassManager::on<ModuleOp>(session.context(),
+                                           OpPassManager::Nesting::Implicit);
+  build(manager);
+  if (scrutiny == Scrutiny::ReparseEach) {
+    runWithReparsing(session, module, manager);
+    return;
+  }
+  manager.enableVerifier(scrutiny == Scrutiny::VerifyEach);
+  session.check(manager.run(*module));
+  if (scrutiny == Scrutiny::VerifyAtEnd)
+    session.check(verify(*module), Error::Code::Internal);
+}
+
+} // namespace hetero::codegen

@@ -1,0 +1,29 @@
+// Parses and runs lists of passes.
+
+#ifndef HETERO_CODEGEN_JIT_RUNPASSES_H
+#define HETERO_CODEGEN_JIT_RUNPASSES_H
+
+#include "codegen/jit/Session.h"
+
+#include "mlir/Pass/PassManager.h"
+
+namespace hetero::codegen {
+
+using BuildPipeline = llvm::function_ref<void(mlir::OpPassManager &)>;
+
+/// Adds the passes that `text` lists, in `mlir-opt`'s syntax.
+void parsePipeline(llvm::StringRef text, mlir::OpPassManager &manager);
+
+/// How much is checked between passes.
+enum class Scrutiny : uint8_t {
+  VerifyAtEnd, ///< Enough for the pipelines that the tests hold.
+  VerifyEach,
+  ReparseEach, ///< Each pass gets only the text that the one before printed.
+};
+
+void runPasses(Session &session, OwningModule &module, BuildPipeline build,
+               Scrutiny scrutiny = Scrutiny::VerifyEach);
+
+} // namespace hetero::codegen
+
+#endif // HETERO_CODEGEN_JIT_RUNPASSES_H

@@ -1,0 +1,134 @@
+#include "codegen/jit/Source.h"
+
+#include "codegen/jit/Nesting.h"
+
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/Bytecode/BytecodeWriter.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace mlir;
+
+namespace hetero::codegen {
+namespace {
+
+[[noreturn]] void fail(Error::Code code, const Twine &message) {
+  throw Error(code, message.str());
+}
+
+OwningModule parseUnverified(Session &session, StringRef bytes,
+                             StringRef name) {
+  // Bytecode wants its buffer aligned as the resources in it are, and text
+  // wants a zero after it. This copy gives both.
+  constexpr uint64_t kPageBytes = 4096;
+  auto buffer = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
+      bytes.size(), name, llvm::Align(kPageBytes));
+  if (!buffer)
+    fail(Error::Code::OutOfMemory, "no memory to read " + name);
+  llvm::copy(bytes, buffer->getBufferStart());
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(std::move(buffer), SMLoc());
+  return parseSourceFile<ModuleOp>(
+      sources, ParserConfig(session.context(), /*verifyAfterParse=*/false));
+}
+
+/// Removes a byte-order mark. `storage` holds text that had to be converted.
+StringRef toUtf8(StringRef text, StringRef name, std::string &storage) {
+  ArrayRef<char> bytes(text.data(), text.size());
+  if (llvm::hasUTF16ByteOrderMark(bytes)) {
+    if (bytes.size() % 2 != 0 ||
+        !llvm::convertUTF16ToUTF8String(bytes, storage))
+      fail(Error::Code::InvalidProgram,
+           name + " starts as UTF-16, but is not valid UTF-16");
+    return storage;
+  }
+  text.consume_front("\xEF\xBB\xBF");
+  return text;
+}
+
+[[noreturn]] void failNesting(const Twine &place) {
+  fail(Error::Code::InvalidProgram, place + ": error: the program nests more " +
+                                        "than " + Twine(kMaxNesting) + " deep");
+}
+
+std::string listNames(ArrayRef<func::FuncOp> functions) {
+  return llvm::join(llvm::map_range(functions,
+                                    [](func::FuncOp function) {
+                                      return "@" + function.getName().str();
+                                    }),
+                    ", ");
+}
+
+} // namespace
+
+OwningModule readSource(Session &session, StringRef source, StringRef name) {
+  std::string converted;
+  if (!isBytecode(llvm::MemoryBufferRef(source, name))) {
+    source = toUtf8(source, name, converted);
+    if (std::optional<size_t> offset = findDeepNesting(source)) {
+      StringRef before = source.take_front(*offset);
+      failNesting(name + ":" + Twine(before.count('\n') + 1) + ":" +
+                  Twine(*offset - before.rfind('\n')));
+    }
+  }
+  OwningModule module = parseUnverified(session, source, name);
+  session.check(success(static_cast<bool>(module)));
+  if (hasDeepRegions(*module)) {
+    module.release(); // Destroying it would recurse as well.
+    failNesting(name);
+  }
+  session.check(verify(*module));
+  return module;
+}
+
+void chooseEntry(ModuleOp module, StringRef entry, StringRef sourceName) {
+  auto defined = llvm::filter_to_vector(
+      module.getOps<func::FuncOp>(),
+      [](func::FuncOp function) { return !function.isExternal(); });
+  if (defined.empty())
+    fail(Error::Code::InvalidProgram, sourceName + " defines no func.func");
+
+  entry.consume_front("@");
+  auto chosen = llvm::filter_to_vector(defined, [&](func::FuncOp function) {
+    return entry.empty() ? function.isPublic() : function.getName() == entry;
+  });
+  if (chosen.empty() && !entry.empty())
+    fail(Error::Code::InvalidArgument, sourceName + " has no function @" +
+                                           entry + "; it has " +
+                                           listNames(defined));
+  if (chosen.empty())
+    chosen = defined;
+  if (chosen.size() > 1)
+    fail(Error::Code::InvalidArgument, sourceName + " has several functions (" +
+                                           listNames(chosen) +
+                                           "); name one as the entry");
+  for (func::FuncOp function : defined)
+    function.setPrivate();
+  chosen.front().setPublic();
+}
+
+OwningModule readBack(Session &session, StringRef written) {
+  OwningModule module = parseUnverified(session, written, "<intermediate>");
+  session.check(success(module && succeeded(verify(*module))),
+                Error::Code::Internal);
+  return module;
+}
+
+std::string toText(ModuleOp module) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  module.print(stream);
+  return text + "\n";
+}
+
+std::string toBytecode(Session &session, ModuleOp module) {
+  std::string bytes;
+  llvm::raw_string_ostream stream(bytes);
+  session.check(writeBytecodeToFile(module, stream), Error::Code::Internal);
+  return bytes;
+}
+
+} // namespace hetero::codegen

@@ -1,0 +1,37 @@
+// Writes into a module what one variant is compiled for.
+
+#ifndef HETERO_CODEGEN_JIT_SPECIALIZE_H
+#define HETERO_CODEGEN_JIT_SPECIALIZE_H
+
+#include "codegen/jit/Session.h"
+#include "dialects/hetero/HeteroAttrs.h"
+#include "runtime/Artifact.h"
+#include "runtime/TargetInfo.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace hetero::codegen {
+
+/// A dynamic size about which a guard says nothing.
+inline constexpr int64_t kDefaultSize = 4096;
+
+/// Adds `hetero.target`. Throws if the device cannot run the module's types.
+void setTarget(Session &session, mlir::ModuleOp module,
+               const runtime::TargetInfo &info);
+
+/// Adds each `hetero.view`, and `hetero.no_workspace`.
+void setGuard(mlir::func::FuncOp function, const runtime::Signature &signature,
+              const runtime::Guard &guard);
+
+/// `text` is a `#hetero.schedule<...>`, or just its fields.
+ir::ScheduleAttr parseSchedule(Session &session, llvm::StringRef text);
+
+/// Puts `schedule` on every gemm, or on every map if there is no gemm.
+void setSchedule(mlir::func::FuncOp function, ir::ScheduleAttr schedule);
+
+/// The fields of each op's schedule, in order.
+std::vector<std::string> printSchedules(mlir::ModuleOp module);
+
+} // namespace hetero::codegen
+
+#endif // HETERO_CODEGEN_JIT_SPECIALIZE_H

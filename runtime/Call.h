@@ -3,6 +3,7 @@
 #ifndef HETERO_RUNTIME_CALL_H
 #define HETERO_RUNTIME_CALL_H
 
+#include "hetero/Kernel.h"
 #include "runtime/Storage.h"
 
 namespace hetero::runtime {

@@ -118,7 +118,7 @@ private:
       add("vector", 16);
       add("promote", true);
       add("split_precision", splits);
-      add("flush", isFloat(types.a) ? oneOf({0, 0, 1, 3}) : 0);
+      add("flush", isFloat(types.a) && oneIn(2));
     }
     add("swap", oneIn(4));
     add("split_k", oneOf({1, 1, 1, 2, 5}));

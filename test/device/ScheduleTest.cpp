@@ -73,7 +73,7 @@ std::vector<Case> casesOf(const std::vector<Plan> &plans, std::size_t thorough,
 TEST_P(Schedules, Fma) {
   if (device.info().api == DeviceInfo::Api::Host)
     GTEST_SKIP() << "the host runs a block on one thread";
-  const std::vector<Plan> plans = {
+  std::vector<Plan> plans = {
       {{32, 64, 8}, {8, 16}, "vector = 4, promote = true, stages = 2", kF32},
       {{32, 32, 4}, {8, 8}, "vector = 4", kI32},
       {{32, 16, 8}, {8, 4}, "promote = true", kBf16},
@@ -95,6 +95,15 @@ TEST_P(Schedules, Fma) {
       {{16, 16, 4}, {8, 8}, "promote = true, split_precision = true", kI32},
       {{4, 16, 4}, {1, 1}, "vector = 4, pack = true", kF32},
   };
+  const std::string ring =
+      "vector = 4, promote = true, pack = true, stages = 3";
+  if (computeCapability() >= 80)
+    plans.push_back({{64, 64, 16}, {16, 16}, ring + ", copy = cp_async", kF32});
+  if (hasWgmma())
+    plans.push_back({{64, 64, 16},
+                     {16, 16},
+                     ring + ", copy = tma, specialize = true, resident = 1",
+                     kF32});
   check(casesOf(plans, 2, "", device.info()));
 }
 
@@ -109,7 +118,7 @@ TEST_P(Schedules, MmaSync) {
       {{64, 128, 64}, {2, 4}, async, kI8},
       {{32, 32, 16}, {2, 2}, "stages = 1", {BF16, I8, F32}},
       {{64, 32, 32}, {2, 2}, "stages = 2", {U8, I8, I32}},
-      {{64, 64, 64}, {2, 2}, async + ", flush = 2", kE4m3},
+      {{64, 64, 64}, {2, 2}, async + ", flush = true", kE4m3},
       {{64, 16, 64},
        {4, 1},
        async + ", swap = true, split_k = 3",
@@ -122,7 +131,7 @@ TEST_P(Schedules, MmaSync) {
        "residual"},
       {{64, 64, 32},
        {2, 2},
-       async + ", split_precision = true, flush = 1",
+       async + ", split_precision = true, flush = true",
        kF32x},
       {{64, 64, 64}, {2, 2}, async + ", split_precision = true", kI32},
   };
@@ -167,15 +176,16 @@ TEST_P(Schedules, Wgmma) {
        roles + ", swap = true, split_k = 3",
        kF16,
        "scales"},
+      {{64, 128, 16}, {1, 2}, roles, kF16},
       {{192, 208, 64}, {3, 1}, roles + ", staging = 1", kBf16},
       {{128, 128, 64}, {2, 2}, staged, kBf16, "residual"},
-      {{128, 128, 128}, {2, 1}, staged + ", flush = 1, resident = 1", kE4m3},
-      {{64, 64, 64}, {1, 1}, roles + ", flush = 2", {E5M2, E4M3, F32}},
+      {{128, 128, 128}, {2, 1}, staged + ", flush = true, resident = 1", kE4m3},
+      {{64, 64, 64}, {1, 1}, roles + ", flush = true", {E5M2, E4M3, F32}},
       {{128, 128, 128}, {2, 1}, staged, {U8, I8, I32}},
       {{128, 128, 32}, {2, 1}, staged, kTf32},
       {{128, 128, 64},
        {2, 1},
-       staged + ", split_precision = true, flush = 1",
+       staged + ", split_precision = true, flush = true",
        kF32x},
       {{128, 128, 128},
        {2, 1},

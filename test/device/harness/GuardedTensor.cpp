@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <ranges>
 
 namespace hetero::test {
 namespace {
@@ -78,10 +79,10 @@ GuardedTensor::Layout::Layout(const Operand &operand) {
   };
 
   int64_t stride = view.step, span = 1;
-  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-    hostStrides[*axis] = stride;
-    span += stride * (sizeOf(*axis) - 1);
-    stride = pad(stride * sizeOf(*axis), operand);
+  for (Axis axis : std::views::reverse(order)) {
+    hostStrides[axis] = stride;
+    span += stride * (sizeOf(axis) - 1);
+    stride = pad(stride * sizeOf(axis), operand);
   }
   // Room for two more of the outermost rows, or of the batches.
   Axis outer = order.empty() ? Batch : order.front();

@@ -4,7 +4,8 @@ hetero_compiler_library(hetero_dialect
   HeteroOps.cpp
   HeteroSyntax.cpp
   Signature.cpp
-  Target.cpp)
+  Target.cpp
+  Views.cpp)
 hetero_tablegen(hetero_dialect HeteroDialect.td HeteroDialect.h.inc -gen-dialect-decls)
 hetero_tablegen(hetero_dialect HeteroDialect.td HeteroDialect.cpp.inc -gen-dialect-defs)
 hetero_tablegen(hetero_dialect HeteroAttrs.td HeteroAttrs.h.inc -gen-attrdef-decls)

@@ -27,9 +27,9 @@ void forEachField(const Schedule &, Visit visit) {
   visit("workers", &Schedule::workers, Range{1, 1024});
   visit("vector", &Schedule::vector, Range{1, 16});
   visit("swap", &Schedule::swap, Range{});
-  visit("flush", &Schedule::flush, Range{0, 1024});
+  visit("flush", &Schedule::flush, Range{});
   visit("pack", &Schedule::pack, Range{});
-  visit("split_k", &Schedule::splitK, Range{1, 4096});
+  visit("split_k", &Schedule::splitK, Range{1, 256});
   visit("split_precision", &Schedule::splitPrecision, Range{});
   visit("group", &Schedule::group, Range{1, 1024});
   visit("resident", &Schedule::resident, Range{0, 32});
@@ -58,7 +58,7 @@ void forEachField(const Target &, Visit visit) {
 
 SmallVector<StringRef> keywordsOf(bool) { return {"false", "true"}; }
 SmallVector<StringRef> keywordsOf(Instruction) {
-  return {"fma", "mma_sync", "wgmma"};
+  return {"fma", "mma_sync", "wgmma", "simd"};
 }
 SmallVector<StringRef> keywordsOf(Copy) {
   return {"threads", "cp_async", "tma"};
@@ -172,6 +172,9 @@ void HeteroDialect::registerAttributes() {
 }
 
 int64_t Schedule::teamThreads() const {
+  // One thread takes its register tiles in turn.
+  if (instruction == Instruction::Simd)
+    return 1;
   int64_t perWorker = instruction == Instruction::Wgmma     ? kWarpgroupThreads
                       : instruction == Instruction::MmaSync ? kWarpThreads
                                                             : 1;

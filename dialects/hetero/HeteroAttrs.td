@@ -23,11 +23,11 @@ def Hetero_ScheduleAttr : Hetero_Attr<"Schedule", "schedule"> {
     | Field | Default | Meaning | Read by |
     |---|---|---|---|
     | `tile` | `[16, 16, 1]` | M, N and K of a block's tile; a map ignores K | `tile` |
-    | `instruction` | `fma` | `fma`, `mma_sync` or `wgmma` | `vectorize` |
-    | `workers` | `[16, 16]` | how many threads (`fma`), warps (`mma_sync`) or warpgroups (`wgmma`) share the tile's M and N | `vectorize` |
+    | `instruction` | `fma` | `fma`, `mma_sync`, `wgmma`, or `simd`: loops of vector code in one thread of a CPU | `vectorize` |
+    | `workers` | `[16, 16]` | how many threads (`fma`), warps (`mma_sync`), warpgroups (`wgmma`) or register tiles (`simd`) share the tile's M and N | `vectorize` |
     | `vector` | `1` | the most neighbouring elements that a thread moves at once | `vectorize` |
     | `swap` | `false` | computes the transposed product, so that the tile's M runs along the problem's N | `tile` |
-    | `flush` | `0` | adds the tensor cores' sum to an ordinary one every so many K steps | `tile` |
+    | `flush` | `false` | sums each K step apart and adds it by ordinary arithmetic, since tensor cores round coarsely | `tile` |
     | `pack` | `false` | first copies operands that `copy` cannot read | `pack` |
     | `split_k` | `1` | slices of K, summed by a second kernel in a fixed order | `split-k` |
     | `split_precision` | `false` | splits i32 into bytes, or f32 into three bf16 | `split-precision` |
@@ -35,7 +35,7 @@ def Hetero_ScheduleAttr : Hetero_Attr<"Schedule", "schedule"> {
     | `resident` | `0` | persistent blocks to a multiprocessor | `order-tiles` |
     | `cluster` | `[1, 1]` | blocks along M and N that share their operands | `order-tiles` |
     | `promote` | `false` | operands go through shared memory | `promote` |
-    | `staging` | `0` | shared buffers through which a warpgroup's results leave | `promote` |
+    | `staging` | `0` | shared buffers of 16 rows through which each warp's results leave | `promote` |
     | `stages` | `1` | slots in the ring of operand buffers | `pipeline` |
     | `copy` | `threads` | what fills the ring: `threads`, `cp_async` or `tma` | `pipeline` |
     | `specialize` | `false` | a producer warp fills the ring | `specialize` |

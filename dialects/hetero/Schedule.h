@@ -10,7 +10,7 @@
 
 namespace hetero::ir {
 
-enum class Instruction : uint8_t { Fma, MmaSync, Wgmma };
+enum class Instruction : uint8_t { Fma, MmaSync, Wgmma, Simd };
 enum class Copy : uint8_t { Threads, CpAsync, Tma };
 
 struct Schedule {
@@ -19,7 +19,7 @@ struct Schedule {
   std::array<int64_t, 2> workers = {16, 16};
   int64_t vector = 1;
   bool swap = false;
-  int64_t flush = 0;
+  bool flush = false;
   bool pack = false;
   int64_t splitK = 1;
   bool splitPrecision = false;

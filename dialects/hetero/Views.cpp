@@ -1,0 +1,148 @@
+#include "dialects/hetero/Views.h"
+
+#include "dialects/hetero/HeteroOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace hetero::ir {
+namespace {
+
+/// For a dynamic size about which nothing is said.
+constexpr int64_t kTypicalSize = 2048;
+
+OpOperand *findReturn(Value tensor) {
+  for (OpOperand &use : tensor.getUses())
+    if (isa<func::ReturnOp>(use.getOwner()))
+      return &use;
+  return nullptr;
+}
+
+ViewAttr statedView(Value tensor) {
+  auto function = tensor.getParentRegion()->getParentOfType<func::FuncOp>();
+  if (!function)
+    return {};
+  if (auto argument = dyn_cast<BlockArgument>(tensor)) {
+    if (argument.getOwner() != &function.front())
+      return {};
+    return function.getArgAttrOfType<ViewAttr>(argument.getArgNumber(),
+                                               kViewAttrName);
+  }
+  if (OpOperand *use = findReturn(tensor))
+    return function.getResultAttrOfType<ViewAttr>(use->getOperandNumber(),
+                                                  kViewAttrName);
+  return tensor.getDefiningOp()->getAttrOfType<ViewAttr>(kViewAttrName);
+}
+
+std::optional<SizeSource> traceThroughGemm(GemmOp gemm, int64_t axis) {
+  Role role = gemm.getRolesOfResult()[axis];
+  for (auto [operand, roles] : {std::pair(gemm.getA(), gemm.getRolesOfA()),
+                                std::pair(gemm.getB(), gemm.getRolesOfB())})
+    if (const Role *found = llvm::find(roles, role); found != roles.end())
+      return traceSize(operand, found - roles.begin());
+  return std::nullopt;
+}
+
+std::optional<SizeSource> traceThroughMap(MapOp map, int64_t axis) {
+  if (!map.getSizes().empty())
+    return traceSize(map.getSizes()[map.getType().getDynamicDimIndex(axis)]);
+  for (auto [index, input] : llvm::enumerate(map.getInputs())) {
+    ArrayRef<int64_t> axes = map.getAxesOfInput(index);
+    if (const int64_t *found = llvm::find(axes, axis); found != axes.end())
+      return traceSize(input, found - axes.begin());
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+int64_t elementBytes(Type type) {
+  return llvm::divideCeil(getElementTypeOrSelf(type).getIntOrFloatBitWidth(),
+                          8);
+}
+
+bool isTemporary(Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  return op && !isa<arith::ConstantOp>(op) && !findReturn(tensor);
+}
+
+ViewAttr viewOf(Value tensor) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  ViewAttr stated = statedView(tensor);
+  bool temporary = isTemporary(tensor);
+  if (stated && !temporary)
+    return stated;
+  int64_t unit =
+      stated && stated.getUnit() >= 0 ? stated.getUnit() : type.getRank() - 1;
+  bool whole = unit >= 0 && !type.isDynamicDim(unit) &&
+               type.getDimSize(unit) * elementBytes(type) % kVectorBytes == 0;
+  bool aligned = whole || temporary || type.getRank() <= 1;
+  return ViewAttr::get(tensor.getContext(), unit, aligned, whole, {});
+}
+
+std::optional<SizeSource> traceSize(Value tensor, int64_t axis) {
+  auto type = dyn_cast<RankedTensorType>(tensor.getType());
+  if (!type || axis < 0 || axis >= type.getRank())
+    return std::nullopt;
+  if (!type.isDynamicDim(axis))
+    return SizeSource{.constant = type.getDimSize(axis)};
+  if (auto argument = dyn_cast<BlockArgument>(tensor))
+    return SizeSource{.argument = argument, .axis = axis};
+  if (auto gemm = tensor.getDefiningOp<GemmOp>())
+    return traceThroughGemm(gemm, axis);
+  if (auto map = tensor.getDefiningOp<MapOp>())
+    return traceThroughMap(map, axis);
+  // Kernels and launches end their operands with their result's dynamic sizes.
+  OperandRange operands = tensor.getDefiningOp()->getOperands();
+  size_t count = type.getNumDynamicDims();
+  if (operands.size() < count)
+    return std::nullopt;
+  return traceSize(operands.take_back(count)[type.getDynamicDimIndex(axis)]);
+}
+
+std::optional<SizeSource> traceSize(Value size) {
+  if (std::optional<int64_t> constant = getConstantIntValue(size))
+    return SizeSource{.constant = *constant};
+  if (auto dim = size.getDefiningOp<tensor::DimOp>())
+    if (std::optional<int64_t> axis = dim.getConstantIndex())
+      return traceSize(dim.getSource(), *axis);
+  return std::nullopt;
+}
+
+int64_t expectedSize(Value tensor, int64_t axis) {
+  std::optional<SizeSource> source = traceSize(tensor, axis);
+  if (!source)
+    return kTypicalSize;
+  if (!source->argument)
+    return source->constant;
+  DenseI64ArrayAttr sizes = viewOf(source->argument).getExpect();
+  return sizes && source->axis < sizes.size() ? sizes[source->axis]
+                                              : kTypicalSize;
+}
+
+FailureOr<SmallVector<Value>> createDynamicSizes(OpBuilder &builder,
+                                                 Value tensor) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  Location loc = tensor.getLoc();
+  SmallVector<Value> sizes;
+  for (int64_t axis = 0; axis < type.getRank(); ++axis) {
+    if (!type.isDynamicDim(axis))
+      continue;
+    std::optional<SizeSource> source = traceSize(tensor, axis);
+    if (!source)
+      return emitError(loc) << "the size of axis " << axis
+                            << " is neither a constant nor an argument's size";
+    if (source->argument)
+      sizes.push_back(
+          tensor::DimOp::create(builder, loc, source->argument, source->axis));
+    else
+      sizes.push_back(
+          arith::ConstantIndexOp::create(builder, loc, source->constant));
+  }
+  return sizes;
+}
+
+} // namespace hetero::ir

@@ -1,0 +1,42 @@
+// Where a function's tensors lie in memory, and where their sizes come from.
+
+#ifndef HETERO_DIALECTS_HETERO_VIEWS_H
+#define HETERO_DIALECTS_HETERO_VIEWS_H
+
+#include "dialects/hetero/HeteroAttrs.h"
+#include "mlir/IR/Builders.h"
+
+namespace hetero::ir {
+
+/// Bytes of one element of a scalar or shaped type.
+int64_t elementBytes(mlir::Type type);
+
+/// Whether an op computes `tensor` and the function does not return it. Such a
+/// tensor lives in the workspace, with its rows padded.
+bool isTemporary(mlir::Value tensor);
+
+/// The layout of `tensor`: its `hetero.view`, or else the default one.
+ViewAttr viewOf(mlir::Value tensor);
+
+/// A size is a constant, or that of a function's argument along one axis.
+struct SizeSource {
+  int64_t constant = 0;
+  mlir::BlockArgument argument;
+  int64_t axis = 0;
+};
+
+/// Follows a size back through the ops that pass it on.
+std::optional<SizeSource> traceSize(mlir::Value tensor, int64_t axis);
+/// The same for a constant or the result of a `tensor.dim`.
+std::optional<SizeSource> traceSize(mlir::Value size);
+
+/// The size that a schedule should be chosen for.
+int64_t expectedSize(mlir::Value tensor, int64_t axis);
+
+/// One `tensor.dim` of an argument for each dynamic axis of `tensor`.
+mlir::FailureOr<llvm::SmallVector<mlir::Value>>
+createDynamicSizes(mlir::OpBuilder &builder, mlir::Value tensor);
+
+} // namespace hetero::ir
+
+#endif // HETERO_DIALECTS_HETERO_VIEWS_H

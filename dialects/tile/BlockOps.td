@@ -1,0 +1,305 @@
+// What a whole block does to a tile.
+
+#ifndef TILE_BLOCK_OPS_TD
+#define TILE_BLOCK_OPS_TD
+
+include "dialects/hetero/HeteroAttrs.td"
+include "dialects/tile/TileTypes.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Tile_Tile : FixedVectorOfRankAndType<[2], [AnyInteger, AnyFloat]>;
+
+def Tile_KernelOp : Tile_Op<"kernel", [AttrSizedOperandSegments,
+    IsolatedFromAbove, NoTerminator, SingleBlock]> {
+  let summary = "One kernel, with the tensors that it reads and writes";
+  let description = [{
+    The body has an argument for each input, a view where that is a tensor, and
+    then a view of the result. `sizes` are the result's dynamic sizes.
+
+    ```mlir
+    %c = tile.kernel (%a, %b) sizes(%m) {schedule = #hetero.schedule<...>}
+        : (tensor<?x64xf32>, tensor<64x64xf32>, index) -> tensor<?x64xf32> {
+    ^bb0(%viewA: !tile.view<...>, %viewB: !tile.view<...>, %viewC: !tile.view<...>):
+      ...
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<AnyType>:$inputs, Variadic<Index>:$sizes,
+                       Hetero_ScheduleAttr:$schedule);
+  let results = (outs AnyRankedTensor:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    ` ` `(` $inputs `)` (`sizes` `(` $sizes^ `)`)? attr-dict
+    `:` functional-type(operands, results) $region
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Tile_LaunchOp : Tile_Op<"launch", [AttrSizedOperandSegments,
+    DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "Runs a `gpu.func` to compute a tensor";
+  let description = [{
+    What `hetero-map-to-gpu` leaves of a `tile.kernel`: all that the runtime
+    needs to know, as data. `unit` is the result's axis of unit stride.
+  }];
+  let arguments = (ins Variadic<AnyType>:$inputs, Variadic<Index>:$sizes,
+    SymbolRefAttr:$kernel,
+    TypedArrayAttrBase<Tile_ArgumentAttr, "arguments">:$arguments,
+    TypedArrayAttrBase<Tile_GridAxisAttr, "grid axes">:$grid,
+    I64Attr:$threads, I64Attr:$shared_bytes, I64Attr:$unit,
+    DefaultValuedAttr<I64Attr, "1">:$cluster,
+    DefaultValuedAttr<I64Attr, "0">:$resident, UnitAttr:$overlap);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = [{
+    $kernel `(` $inputs `)` (`sizes` `(` $sizes^ `)`)? attr-dict
+    `:` functional-type(operands, results)
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_DimOp : Tile_Op<"dim", [Pure]> {
+  let summary = "A view's size along one axis";
+  let arguments = (ins Tile_View:$view, I64Attr:$axis);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$view `,` $axis attr-dict `:` qualified(type($view))";
+  let hasVerifier = 1;
+}
+
+def Tile_GridOp : Tile_Op<"grid", [Pure]> {
+  let summary = "Shares the tiles of an index space among the blocks";
+  let description = [{
+    The space has the given `sizes`, and is cut into `count` tiles of the given
+    `shape`. This block takes tiles `first`, `first + step`, and so on.
+
+    With `resident` = 0 there is a block for each tile. Otherwise there are only
+    as many as fit the device with that many to a multiprocessor. With a
+    `cluster`, all of its blocks get the same tiles and divide each among them.
+  }];
+  let arguments = (ins Variadic<I32>:$sizes, DenseI64ArrayAttr:$shape,
+    DefaultValuedAttr<I64Attr, "0">:$resident,
+    OptionalAttr<ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<2>,
+        DenseArrayStrictlyPositive<DenseI64ArrayAttr>]>>:$cluster);
+  let results = (outs I32:$first, I32:$count, I32:$step);
+  let assemblyFormat = "` ` `(` $sizes `)` `by` $shape attr-dict";
+  let extraClassDeclaration = [{
+    /// Blocks along M and N.
+    std::array<int64_t, 2> getClusterShape();
+    int64_t getClusterBlocks();
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_OriginOp : Tile_Op<"origin", [Pure]> {
+  let summary = "The first element of a numbered tile, in row-major order";
+  let arguments = (ins I32:$number, Variadic<I32>:$sizes, DenseI64ArrayAttr:$shape);
+  let results = (outs Variadic<I32>:$origin);
+  let assemblyFormat = "$number `of` ` ` `(` $sizes `)` `by` $shape attr-dict `:` type($origin)";
+  let hasVerifier = 1;
+}
+
+// A window is a tile's place in a view. For each axis of the view, `origin` is
+// where it starts, `axes` says which of the tile's two axes runs along it (or
+// -1), and `in_bounds` promises that it does not reach past the end.
+defvar Tile_Window = (ins Tile_View:$view, Variadic<I32>:$origin,
+                          DenseI64ArrayAttr:$axes, DenseBoolArrayAttr:$in_bounds);
+defvar Tile_WindowFormat = "$view `[` $origin `]` `axes` $axes `in_bounds` $in_bounds ";
+
+def Tile_LoadOp : Tile_Op<"load", [AttrSizedOperandSegments, MemoryEffects<[MemRead]>]> {
+  let summary = "Reads a tile from a view";
+  let description = [{
+    For each axis of the view, `origin` is where the tile starts, a multiple of
+    the tile's size; `axes` says which of the tile's two axes runs along it, or
+    -1; and `in_bounds` promises that the tile does not reach past the end.
+
+    Elements past the end are zero, and so are all if `condition` is false. A
+    tile axis that runs along no axis of the view repeats its elements.
+
+    ```mlir
+    // tile[k, n] = B[batch, n0 + n, k0 + k]
+    %b = tile.load %B[%batch, %n0, %k0] axes [-1, 1, 0] in_bounds [true, false, true]
+        : !tile.view<...> -> vector<64x256xbf16>
+    ```
+  }];
+  let arguments = !con(Tile_Window, (ins Optional<I1>:$condition));
+  let results = (outs Tile_Tile:$result);
+  let assemblyFormat = Tile_WindowFormat # [{
+    (`if` $condition^)? attr-dict `:` qualified(type($view)) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_StoreOp : Tile_Op<"store", [AttrSizedOperandSegments, MemoryEffects<[MemWrite]>]> {
+  let summary = "Writes a tile to a view";
+  let description = [{
+    The reverse of `tile.load`. Elements past the view's end are dropped, as are
+    all but the first along a tile axis that the view lacks. With `staging`,
+    each warp gathers its part in that buffer and writes whole lines.
+  }];
+  let arguments = !con((ins Tile_Tile:$value), Tile_Window,
+                       (ins Optional<Tile_Buffer>:$staging));
+  let assemblyFormat = !strconcat("$value `to` ", Tile_WindowFormat) # [{
+    (`through` $staging^)? attr-dict
+    `:` type($value) `,` qualified(type($view)) (`,` type($staging)^)?
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_MapOp : Tile_Op<"map", [RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "Scalar code, run for every element of a tile";
+  let description = [{
+    The body's arguments are the element's row and column in the tile, and then
+    one element of each input.
+  }];
+  let arguments = (ins Variadic<Tile_Tile>:$inputs);
+  let results = (outs Tile_Tile:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "` ` `(` $inputs `)` attr-dict `:` functional-type(operands, results) $region";
+  let hasRegionVerifier = 1;
+}
+
+def Tile_YieldOp : Tile_Op<"yield", [Pure, Terminator, HasParent<"MapOp">]> {
+  let summary = "Gives the element that a `tile.map` computed";
+  let arguments = (ins AnyType:$value);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
+def Tile_Operand : AnyTypeOf<[Tile_Tile, Tile_Buffer]>;
+
+def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["sum", "result"]>]> {
+  let summary = "`sum + a b`, for tiles or buffers of MxK and KxN";
+  let description = [{
+    With `flush`, the product is summed from zero and then added by ordinary
+    arithmetic. With `async`, the op only starts the work: until a
+    `tile.mma_wait`, its buffers are in use and its result can go only to
+    another `tile.mma`.
+  }];
+  let arguments = (ins Tile_Operand:$a, Tile_Operand:$b, Tile_Tile:$sum,
+    UnitAttr:$unsigned_a, UnitAttr:$unsigned_b, UnitAttr:$flush, UnitAttr:$async);
+  let results = (outs Tile_Tile:$result);
+  let assemblyFormat = "$a `,` $b `,` $sum attr-dict `:` type($a) `,` type($b) `,` type($sum)";
+  let hasVerifier = 1;
+}
+
+def Tile_MmaWaitOp : Tile_Op<"mma_wait", [AllTypesMatch<["sum", "result"]>]> {
+  let summary = "Waits until at most `pending` asynchronous `tile.mma`s still run";
+  let arguments = (ins Tile_Tile:$sum, ConfinedAttr<I64Attr, [IntNonNegative]>:$pending);
+  let results = (outs Tile_Tile:$result);
+  let assemblyFormat = "$sum `pending` $pending attr-dict `:` type($sum)";
+}
+
+def Tile_AllocOp : Tile_Op<"alloc"> {
+  let summary = "A buffer that lives as long as the block";
+  let results = (outs Res<Tile_Buffer, "", [MemAlloc]>:$buffer);
+  let assemblyFormat = "attr-dict `:` qualified(type($buffer))";
+}
+
+def Tile_StashOp : Tile_Op<"stash", [MemoryEffects<[MemWrite]>,
+    TypesMatchWith<"the tile fills the buffer", "buffer", "value",
+                   "::llvm::cast<BufferType>($_self).getTile()">]> {
+  let summary = "Writes a tile to a buffer";
+  let arguments = (ins Tile_Tile:$value, Tile_Buffer:$buffer);
+  let assemblyFormat = "$value `to` $buffer attr-dict `:` qualified(type($buffer))";
+}
+
+def Tile_CopyOp : Tile_Op<"copy", [AttrSizedOperandSegments]> {
+  let summary = "Starts to fill a ring's buffer from a view";
+  let description = [{
+    A `tile.load` and a `tile.stash` in one, which no register sees. The data
+    has landed once `tile.wait` returns the slot. With `multicast`, the blocks
+    along that axis of the cluster want the same tile, and each fetches a part
+    of it for all.
+  }];
+  let arguments = !con(Tile_Window, (ins Optional<I1>:$condition,
+    Tile_Buffer:$buffer,
+    OptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative, IntMaxValue<1>]>>:$multicast));
+  let assemblyFormat = Tile_WindowFormat # [{
+    (`if` $condition^)? `to` $buffer attr-dict
+    `:` qualified(type($view)) `,` qualified(type($buffer))
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_RingOp : Tile_Op<"ring"> {
+  let summary = "A ring that lives as long as the block";
+  let description = [{
+    A slot goes round `tile.acquire`, `tile.commit`, `tile.wait` and
+    `tile.release`. With `mbarriers`, that is the whole contract. `barriers` and
+    `groups` have no means to wait for a release, so a slot may be acquired
+    again only after a later `tile.wait` or a `tile.drain`; and with `groups`,
+    all other slots but one must have been committed before each wait.
+  }];
+  let arguments = (ins Tile_Signal:$signal);
+  let results = (outs Res<Tile_Ring, "", [MemAlloc]>:$ring);
+  let assemblyFormat = "$signal attr-dict `:` qualified(type($ring))";
+}
+
+class Tile_SlotOp<string mnemonic, list<Trait> traits = []> : Tile_Op<mnemonic, traits> {
+  let arguments = (ins Tile_Ring:$ring, I32:$position);
+  let assemblyFormat = "$ring `[` $position `]` attr-dict `:` qualified(type($ring))";
+}
+
+class Tile_OpenSlotOp<string mnemonic> : Tile_SlotOp<mnemonic, [
+    TypesMatchWith<"A's buffer is the ring's", "ring", "a",
+                   "::llvm::cast<RingType>($_self).getA()">,
+    TypesMatchWith<"B's buffer is the ring's", "ring", "b",
+                   "::llvm::cast<RingType>($_self).getB()">]> {
+  let results = (outs Tile_Buffer:$a, Tile_Buffer:$b);
+}
+
+def Tile_AcquireOp : Tile_OpenSlotOp<"acquire"> {
+  let summary = "Waits until a slot is free, and gives its buffers to fill";
+}
+
+def Tile_CommitOp : Tile_SlotOp<"commit"> {
+  let summary = "Says that all writes to a slot have been started";
+}
+
+def Tile_WaitOp : Tile_OpenSlotOp<"wait"> {
+  let summary = "Waits until a slot is full, and gives its buffers to read";
+}
+
+def Tile_ReleaseOp : Tile_SlotOp<"release"> {
+  let summary = "Says that a slot has been read";
+}
+
+def Tile_DrainOp : Tile_Op<"drain"> {
+  let summary = "Waits for all copies and readers, and makes every slot free";
+  let arguments = (ins Tile_Ring:$ring);
+  let assemblyFormat = "$ring attr-dict `:` qualified(type($ring))";
+}
+
+def Tile_AdvanceOp : Tile_Op<"advance", [Pure]> {
+  let summary = "The position that is `count` slots further on";
+  let arguments = (ins Tile_Ring:$ring, I32:$position, I32:$count);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$ring `[` $position `]` `by` $count attr-dict `:` qualified(type($ring))";
+}
+
+def Tile_RolesOp : Tile_Op<"roles", [NoTerminator, SingleBlock, RecursiveMemoryEffects]> {
+  let summary = "Runs a producer and its consumers side by side";
+  let description = [{
+    One thread runs `producer`. Each of `teams` sets of workers runs
+    `consumers`, whose argument is the team's number.
+  }];
+  let arguments = (ins ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<2>]>:$teams);
+  let regions = (region SizedRegion<1>:$producer, SizedRegion<1>:$consumers);
+  let assemblyFormat = "`producer` $producer `consumers` $teams $consumers attr-dict";
+  let hasRegionVerifier = 1;
+}
+
+class Tile_TurnOp<string mnemonic> : Tile_Op<mnemonic> {
+  let arguments = (ins I32:$team);
+  let assemblyFormat = "$team attr-dict";
+}
+
+def Tile_TakeTurnOp : Tile_TurnOp<"take_turn"> {
+  let summary = "Makes `team` wait until the other team passes it the turn";
+}
+
+def Tile_PassTurnOp : Tile_TurnOp<"pass_turn"> {
+  let summary = "Lets the team that is not `team` go on";
+}
+
+#endif // TILE_BLOCK_OPS_TD

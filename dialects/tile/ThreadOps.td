@@ -1,0 +1,179 @@
+// What one thread does, where upstream has no op for it on memrefs.
+
+#ifndef TILE_THREAD_OPS_TD
+#define TILE_THREAD_OPS_TD
+
+include "dialects/tile/TileTypes.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Tile_Memory : MemRefRankOf<[AnyType], [1]>;
+def Tile_Mbarrier : MemRefRankOf<[I64], [1]>;
+
+// These four stand for values that hetero-map-to-gpu provides.
+
+def Tile_DataOp : Tile_Op<"data", [Pure]> {
+  let summary = "The elements of a view or a buffer, as flat memory";
+  let arguments = (ins AnyTypeOf<[Tile_View, Tile_Buffer]>:$source);
+  let results = (outs Tile_Memory:$result);
+  let assemblyFormat = "$source attr-dict `:` type($source) `->` type($result)";
+}
+
+def Tile_StrideOp : Tile_Op<"stride", [Pure]> {
+  let summary = "A view's stride along one axis; axis -1 gives its offset";
+  let arguments = (ins Tile_View:$view, I64Attr:$axis);
+  let results = (outs I64:$result);
+  let assemblyFormat = "$view `,` $axis attr-dict `:` qualified(type($view))";
+}
+
+def Tile_DescribeOp : Tile_Op<"describe", [Pure]> {
+  let summary = "The tensor map that moves boxes of a view";
+  let arguments = (ins Tile_View:$view, Tile_BoxAttr:$box);
+  let results = (outs Tile_TensorMap:$result);
+  let assemblyFormat = "$view `,` $box attr-dict `:` qualified(type($view))";
+}
+
+def Tile_FullBarrierOp : Tile_Op<"full_barrier", [Pure]> {
+  let summary = "The mbarrier that counts the bytes which land in a slot";
+  let arguments = (ins Tile_Ring:$ring, I32:$position);
+  let results = (outs Tile_Mbarrier:$result);
+  let assemblyFormat = "$ring `[` $position `]` attr-dict `:` qualified(type($ring)) `->` type($result)";
+}
+
+def Tile_WarpIdOp : Tile_Op<"warp_id", [Pure]> {
+  let summary = "The warp's number in its block, in a form that is provably uniform";
+  let results = (outs I32:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+def Tile_ThreadCopyOp : Tile_Op<"thread_copy"> {
+  let summary = "`cp.async`: starts to copy 16 bytes, of which those past `bytes` are zero";
+  let arguments = (ins Tile_Memory:$source, Index:$source_index,
+                       Tile_Memory:$memory, Index:$index, Optional<I32>:$bytes);
+  let assemblyFormat = [{
+    $source `[` $source_index `]` `to` $memory `[` $index `]` (`bytes` $bytes^)?
+    attr-dict `:` type($source) `,` type($memory)
+  }];
+}
+
+def Tile_BulkLoadOp : Tile_Op<"bulk_load", [AttrSizedOperandSegments]> {
+  let summary = "Starts the copy engine on one box, for the blocks in `mask`";
+  let arguments = (ins Tile_TensorMap:$map, Variadic<I32>:$origin,
+    Tile_Memory:$memory, Index:$index, Tile_Mbarrier:$barrier, Optional<I16>:$mask);
+  let assemblyFormat = [{
+    $map `[` $origin `]` `to` $memory `[` $index `]` `,` $barrier (`mask` $mask^)?
+    attr-dict `:` type($memory) `,` type($barrier)
+  }];
+}
+
+def Tile_BulkStoreOp : Tile_Op<"bulk_store"> {
+  let summary = "Starts the copy engine on writing one box, as a group of its own";
+  let arguments = (ins Tile_Memory:$memory, Index:$index, Tile_TensorMap:$map,
+                       Variadic<I32>:$origin);
+  let assemblyFormat = "$memory `[` $index `]` `to` $map `[` $origin `]` attr-dict `:` type($memory)";
+}
+
+def Tile_PrefetchMapOp : Tile_Op<"prefetch_map"> {
+  let summary = "Fetches a tensor map before its first use";
+  let arguments = (ins Tile_TensorMap:$map);
+  let assemblyFormat = "$map attr-dict";
+}
+
+class Tile_MbarrierOp<string name> : Tile_Op<"mbarrier_" # name> {
+  let arguments = (ins Tile_Mbarrier:$barrier, I32:$value);
+  let assemblyFormat = "$barrier `,` $value attr-dict `:` type($barrier)";
+}
+
+def Tile_MbarrierInitOp : Tile_MbarrierOp<"init"> {
+  let summary = "Sets how many arrivals complete a phase";
+}
+
+def Tile_MbarrierExpectOp : Tile_MbarrierOp<"expect"> {
+  let summary = "Arrives, and holds the phase open until so many bytes have landed";
+}
+
+def Tile_MbarrierWaitOp : Tile_MbarrierOp<"wait"> {
+  let summary = "Waits until the phase of this parity is complete";
+}
+
+def Tile_MbarrierArriveOp : Tile_MbarrierOp<"arrive"> {
+  let summary = "Arrives, in this block or in the cluster's block of this `rank`";
+  let arguments = (ins Tile_Mbarrier:$barrier, Optional<I32>:$rank);
+  let assemblyFormat = "$barrier (`rank` $rank^)? attr-dict `:` type($barrier)";
+}
+
+def Tile_LoadMatricesOp : Tile_Op<"load_matrices", [MemoryEffects<[MemRead]>]> {
+  let summary = "`ldmatrix`: a warp reads four matrices of 8 lines of 16 bytes";
+  let description = [{ Each lane gives the start of one of the 32 lines. }];
+  let arguments = (ins Tile_Memory:$memory, Index:$index, UnitAttr:$transposed);
+  let results = (outs I32:$m0, I32:$m1, I32:$m2, I32:$m3);
+  let assemblyFormat = "$memory `[` $index `]` attr-dict `:` type($memory)";
+}
+
+def Tile_StoreMatricesOp : Tile_Op<"store_matrices", [MemoryEffects<[MemWrite]>]> {
+  let summary = "`stmatrix`: the reverse of `tile.load_matrices`";
+  let arguments = (ins Variadic<VectorOfLengthAndType<[2], [F16, BF16, I16]>>:$pairs,
+                       Tile_Memory:$memory, Index:$index);
+  let assemblyFormat = "$pairs `to` $memory `[` $index `]` attr-dict `:` type($pairs) `to` type($memory)";
+}
+
+def Tile_WarpMmaOp : Tile_Op<"warp_mma", [AttrSizedOperandSegments,
+    AllTypesMatch<["sum", "result"]>]> {
+  let summary = "`mma.sync`: a warp adds one product to 16x8 sums";
+  let description = [{
+    `a` is four registers and `b` two. `element` is what they hold; f32 stands
+    for tf32.
+  }];
+  let arguments = (ins Variadic<AnyType>:$a, Variadic<AnyType>:$b,
+    VectorOfLength<[4]>:$sum, TypeAttr:$element, UnitAttr:$unsigned_a, UnitAttr:$unsigned_b);
+  let results = (outs VectorOfLength<[4]>:$result);
+  let assemblyFormat = [{
+    `[` $a `]` `,` `[` $b `]` `,` $sum attr-dict
+    `:` `[` type($a) `]` `,` `[` type($b) `]` `,` type($sum)
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_MatrixDescriptorOp : Tile_Op<"matrix_descriptor", [Pure]> {
+  let summary = "How `wgmma` finds an operand in a swizzled buffer";
+  let description = [{
+    `panel_bytes` is the distance between panels. Adding 1 to a descriptor moves
+    it on by 16 bytes.
+  }];
+  let arguments = (ins Tile_Memory:$memory, Index:$index, I64Attr:$swizzle,
+                       I64Attr:$panel_bytes);
+  let results = (outs I64:$result);
+  let assemblyFormat = "$memory `[` $index `]` attr-dict `:` type($memory)";
+}
+
+def Tile_GroupMmaOp : Tile_Op<"group_mma", [AllTypesMatch<["sum", "result"]>]> {
+  let summary = "`wgmma`: a warpgroup starts to add one product to 64xN sums";
+  let description = [{
+    An operand is `transposed` if its lines do not run along K. With
+    `from_zero`, the sum's values are ignored.
+  }];
+  let arguments = (ins I64:$a, I64:$b, Tile_Fragment:$sum,
+    TypeAttr:$element_a, TypeAttr:$element_b,
+    UnitAttr:$unsigned_a, UnitAttr:$unsigned_b,
+    UnitAttr:$transposed_a, UnitAttr:$transposed_b, UnitAttr:$from_zero);
+  let results = (outs Tile_Fragment:$result);
+  let assemblyFormat = "$a `,` $b `,` $sum attr-dict `:` qualified(type($sum))";
+}
+
+def Tile_ToFragmentOp : Tile_Op<"to_fragment"> {
+  let summary = "Hands registers to the tensor cores";
+  let description = [{ It does not move past fences and waits. }];
+  let arguments = (ins Variadic<AnyTypeOf<[F32, I32]>>:$elements);
+  let results = (outs Tile_Fragment:$fragment);
+  let assemblyFormat = "$elements attr-dict `:` custom<FragmentElements>(type($fragment), type($elements))";
+}
+
+def Tile_FromFragmentOp : Tile_Op<"from_fragment"> {
+  let summary = "Takes registers back from the tensor cores";
+  let description = [{ It does not move past fences and waits. }];
+  let arguments = (ins Tile_Fragment:$fragment);
+  let results = (outs Variadic<AnyTypeOf<[F32, I32]>>:$elements);
+  let assemblyFormat = "$fragment attr-dict `:` custom<FragmentElements>(type($fragment), type($elements))";
+}
+
+#endif // TILE_THREAD_OPS_TD

@@ -1,0 +1,267 @@
+#include "dialects/tile/TileOps.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace hetero::tile {
+namespace {
+
+ParseResult parseFragmentElements(OpAsmParser &parser, Type &type,
+                                  SmallVectorImpl<Type> &elements) {
+  FragmentType fragment;
+  if (parser.parseType(fragment))
+    return failure();
+  if (fragment.getSize() < 1 || fragment.getSize() > 128)
+    return parser.emitError(parser.getNameLoc(),
+                            "a fragment has 1 to 128 elements");
+  type = fragment;
+  elements.assign(fragment.getSize(), fragment.getElementType());
+  return success();
+}
+
+void printFragmentElements(OpAsmPrinter &printer, Operation *, Type type,
+                           TypeRange) {
+  printer << type;
+}
+
+LogicalResult verifyWindow(Operation *op, const Window &window,
+                           VectorType tile) {
+  RankedTensorType tensor = window.view.getType().getTensor();
+  size_t rank = tensor.getRank();
+  if (window.origin.size() != rank || window.axes.size() != rank ||
+      window.inBounds.size() != rank)
+    return op->emitOpError("needs an origin, an axis and a bound for each of "
+                           "the view's ")
+           << rank << " axes";
+  for (int64_t axis : window.axes)
+    if (axis < -1 || axis > 1)
+      return op->emitOpError("names axis ")
+             << axis << " of its tile; it must be 0, 1 or -1";
+  if (tile.getElementType() != tensor.getElementType())
+    return op->emitOpError("moves ")
+           << tile.getElementType() << ", but the view holds "
+           << tensor.getElementType();
+  return success();
+}
+
+LogicalResult verifySpace(Operation *op, ValueRange sizes,
+                          ArrayRef<int64_t> shape) {
+  if (sizes.size() != shape.size() || shape.size() < 2 ||
+      llvm::any_of(shape, [](int64_t size) { return size < 1; }))
+    return op->emitOpError(
+        "needs a positive tile size for each of at least two sizes");
+  return success();
+}
+
+LogicalResult verifySizes(Operation *op, ValueRange sizes,
+                          RankedTensorType result) {
+  if (sizes.size() == result.getNumDynamicDims())
+    return success();
+  return op->emitOpError("has ")
+         << sizes.size() << " sizes for " << result.getNumDynamicDims()
+         << " dynamic axes";
+}
+
+} // namespace
+} // namespace hetero::tile
+
+#include "dialects/tile/TileDialect.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "dialects/tile/TileOps.cpp.inc"
+
+namespace hetero::tile {
+
+void TileDialect::initialize() {
+  registerTypesAndAttributes();
+  addOperations<
+#define GET_OP_LIST
+#include "dialects/tile/TileOps.cpp.inc"
+      >();
+}
+
+int64_t Window::contiguousAxis() const {
+  int64_t unit = view.getType().getLayout().getUnit();
+  // A diagonal moves along two of the view's axes at once.
+  return unit >= 0 && llvm::count(axes, axes[unit]) == 1 ? axes[unit] : -1;
+}
+
+MemRefType globalMemRef(Type element) {
+  return MemRefType::get(ShapedType::kDynamic, element, AffineMap(),
+                         Builder(element.getContext()).getI64IntegerAttr(1));
+}
+
+MemRefType sharedMemRef(int64_t size, Type element) {
+  return MemRefType::get(
+      size, element, AffineMap(),
+      gpu::AddressSpaceAttr::get(element.getContext(),
+                                 gpu::AddressSpace::Workgroup));
+}
+
+bool isTile(Type type) {
+  auto vector = dyn_cast<VectorType>(type);
+  return vector && vector.getRank() == 2;
+}
+
+VectorType tileTypeOf(Value value) {
+  if (auto buffer = dyn_cast<BufferType>(value.getType()))
+    return buffer.getTile();
+  return cast<VectorType>(value.getType());
+}
+
+LoadOp findLoad(Value value) {
+  if (auto map = value.getDefiningOp<MapOp>();
+      map && map->getNumOperands() == 1)
+    return findLoad(map->getOperand(0));
+  return value.getDefiningOp<LoadOp>();
+}
+
+bool isInProducer(Operation *op) {
+  auto roles = op->getParentOfType<RolesOp>();
+  return roles && roles.getProducer().isAncestor(op->getParentRegion());
+}
+
+LogicalResult KernelOp::verifyRegions() {
+  SmallVector<Type> expected(getInputs().getTypes());
+  expected.push_back(getType());
+  if (getBody()->getNumArguments() != expected.size())
+    return emitOpError("needs an argument for each input and for the result");
+  for (auto [type, argument] : llvm::zip(expected, getBody()->getArguments())) {
+    auto view = dyn_cast<ViewType>(argument.getType());
+    if (isa<TensorType>(argument.getType()) ||
+        (view ? view.getTensor() : argument.getType()) != type)
+      return emitOpError("argument ")
+             << argument.getArgNumber() << " does not stand for " << type;
+  }
+  return verifySizes(*this, getSizes(), getType());
+}
+
+LogicalResult LaunchOp::verify() {
+  auto count = static_cast<int64_t>(getInputs().size());
+  auto isAxisOf = [&](int64_t operand, int64_t axis) {
+    auto type = dyn_cast<RankedTensorType>(
+        operand == count ? getType() : getInputs()[operand].getType());
+    return type && axis >= 0 && axis < type.getRank();
+  };
+  for (auto argument : getArguments().getAsRange<ArgumentAttr>()) {
+    bool hasAxis = argument.getKind() == ArgumentKind::Size ||
+                   argument.getKind() == ArgumentKind::Stride;
+    if (argument.getOperand() < 0 || argument.getOperand() > count ||
+        (hasAxis && !isAxisOf(argument.getOperand(), argument.getAxis())) ||
+        (argument.getKind() == ArgumentKind::TensorMap && !argument.getBox()))
+      return emitOpError("has nothing for ") << argument;
+  }
+  for (auto axis : getGrid().getAsRange<GridAxisAttr>())
+    if (axis.getTile() < 1 || axis.getOperand() > count ||
+        (axis.getOperand() >= 0 &&
+         !isAxisOf(axis.getOperand(), axis.getAxis())))
+      return emitOpError("has nothing for ") << axis;
+  return verifySizes(*this, getSizes(), getType());
+}
+
+LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  auto kernel =
+      symbols.lookupNearestSymbolFrom<gpu::GPUFuncOp>(*this, getKernel());
+  // After a target conversion the kernel is no longer a gpu.func.
+  if (kernel && kernel.getNumArguments() != getArguments().size())
+    return emitOpError("passes ")
+           << getArguments().size() << " arguments to a kernel that takes "
+           << kernel.getNumArguments();
+  return success();
+}
+
+LogicalResult DimOp::verify() {
+  uint64_t rank = getView().getType().getTensor().getRank();
+  if (getAxis() >= rank)
+    return emitOpError("asks for axis ") << getAxis() << " at rank " << rank;
+  return success();
+}
+
+std::array<int64_t, 2> GridOp::getClusterShape() {
+  if (std::optional<ArrayRef<int64_t>> cluster = getCluster())
+    return {(*cluster)[0], (*cluster)[1]};
+  return {1, 1};
+}
+
+int64_t GridOp::getClusterBlocks() {
+  return getClusterShape()[0] * getClusterShape()[1];
+}
+
+LogicalResult GridOp::verify() {
+  return verifySpace(*this, getSizes(), getShape());
+}
+
+LogicalResult OriginOp::verify() {
+  if (getOrigin().size() != getSizes().size())
+    return emitOpError("needs a result for each size");
+  return verifySpace(*this, getSizes(), getShape());
+}
+
+LogicalResult LoadOp::verify() {
+  return verifyWindow(*this, Window::of(*this), getType());
+}
+
+LogicalResult StoreOp::verify() {
+  return verifyWindow(*this, Window::of(*this), getValue().getType());
+}
+
+LogicalResult CopyOp::verify() {
+  BufferType buffer = getBuffer().getType();
+  Window window = Window::of(*this);
+  if (failed(verifyWindow(*this, window, buffer.getTile())))
+    return failure();
+  if (!getView().getType().getLayout().getAligned() ||
+      window.contiguousAxis() != buffer.getMinor() ||
+      llvm::count(window.axes, 1 - buffer.getMinor()) != 1)
+    return emitOpError("needs an aligned view whose lines are the buffer's");
+  if (!getBuffer().getDefiningOp<AcquireOp>())
+    return emitOpError("can only fill a buffer that was acquired");
+  return success();
+}
+
+LogicalResult MapOp::verifyRegions() {
+  SmallVector<Type> expected(2, IntegerType::get(getContext(), 32));
+  for (Value input : getInputs()) {
+    if (tileTypeOf(input).getShape() != getType().getShape())
+      return emitOpError("needs inputs of its result's shape");
+    expected.push_back(getElementTypeOrSelf(input));
+  }
+  if (!llvm::equal(getBody()->getArgumentTypes(), expected))
+    return emitOpError("needs a body that takes a row, a column and an "
+                       "element of each input");
+  auto yield = dyn_cast<YieldOp>(getBody()->back());
+  if (!yield || yield.getValue().getType() != getType().getElementType())
+    return emitOpError("must yield ") << getType().getElementType();
+  return success();
+}
+
+LogicalResult MmaOp::verify() {
+  VectorType a = tileTypeOf(getA()), b = tileTypeOf(getB()), sum = getType();
+  if (a.getDimSize(0) != sum.getDimSize(0) ||
+      a.getDimSize(1) != b.getDimSize(0) ||
+      b.getDimSize(1) != sum.getDimSize(1))
+    return emitOpError("cannot add the product of ")
+           << a << " and " << b << " to " << sum;
+  if (getAsync() && getFlush())
+    return emitOpError("cannot flush a sum that it does not wait for");
+  return success();
+}
+
+LogicalResult RolesOp::verifyRegions() {
+  TypeRange types = getConsumers().getArgumentTypes();
+  if (getProducer().getNumArguments() != 0 || types.size() != 1 ||
+      !types[0].isInteger(32))
+    return emitOpError("gives its consumers one i32, and its producer nothing");
+  return success();
+}
+
+LogicalResult WarpMmaOp::verify() {
+  if (getA().size() != 4 || getB().size() != 2)
+    return emitOpError("takes four registers of A and two of B");
+  return success();
+}
+
+} // namespace hetero::tile

@@ -1,0 +1,2 @@
+include "dialects/tile/BlockOps.td"
+include "dialects/tile/ThreadOps.td"

@@ -1,0 +1,96 @@
+#include "dialects/tile/TileTypes.h"
+
+#include "dialects/hetero/Views.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+#include "dialects/tile/TileEnums.cpp.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "dialects/tile/TileAttrs.cpp.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "dialects/tile/TileTypes.cpp.inc"
+
+namespace hetero::tile {
+
+void TileDialect::registerTypesAndAttributes() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "dialects/tile/TileAttrs.cpp.inc"
+      >();
+  addTypes<
+#define GET_TYPEDEF_LIST
+#include "dialects/tile/TileTypes.cpp.inc"
+      >();
+}
+
+LogicalResult ViewType::verify(function_ref<InFlightDiagnostic()> emitError,
+                               RankedTensorType tensor, ir::ViewAttr layout) {
+  if (!tensor.getElementType().isIntOrFloat())
+    return emitError() << "a view holds integers or floats";
+  if (layout.getUnit() >= tensor.getRank())
+    return emitError() << "unit is " << layout.getUnit() << ", but the rank is "
+                       << tensor.getRank();
+  return success();
+}
+
+LogicalResult BufferType::verify(function_ref<InFlightDiagnostic()> emitError,
+                                 VectorType tile, int64_t minor,
+                                 int64_t swizzle, int64_t padding,
+                                 int64_t panel) {
+  if (tile.getRank() != 2 || !tile.getElementType().isIntOrFloat())
+    return emitError() << "a buffer holds a matrix of integers or floats";
+  if (minor != 0 && minor != 1)
+    return emitError() << "minor is " << minor << "; it must be 0 or 1";
+  if (padding < 0 || (padding && swizzle))
+    return emitError() << "padding is " << padding
+                       << "; it cannot be negative or go with a swizzle";
+  if (panel < 0 ||
+      (panel && (padding || swizzle || tile.getDimSize(minor) % panel)))
+    return emitError() << "panel is " << panel
+                       << "; it must divide a line, and go with neither "
+                          "padding nor a swizzle";
+  if (!swizzle)
+    return success();
+  if (!llvm::is_contained({32, 64, 128}, swizzle))
+    return emitError() << "swizzle is " << swizzle
+                       << "; it must be 32, 64 or 128";
+  if (tile.getDimSize(minor) * ir::elementBytes(tile) % swizzle != 0 ||
+      tile.getDimSize(1 - minor) % kSwizzleLines != 0)
+    return emitError() << tile << " is no whole number of panels of "
+                       << kSwizzleLines << " lines of " << swizzle << " bytes";
+  return success();
+}
+
+int64_t BufferType::getPitch() const {
+  if (getPanel())
+    return getPanel();
+  return getSwizzle() ? getSwizzle() / ir::elementBytes(getTile())
+                      : getLineLength() + getPadding();
+}
+
+int64_t BufferType::getNumElements() const {
+  return (getLineLength() + getPadding()) * getNumLines();
+}
+
+int64_t BufferType::getAlignment() const {
+  return getSwizzle() ? getSwizzle() * kSwizzleLines : ir::kVectorBytes;
+}
+
+int64_t BufferType::getBytes() const {
+  int64_t bytes = getNumElements() * ir::elementBytes(getTile());
+  return llvm::divideCeilSigned(bytes, getAlignment()) * getAlignment();
+}
+
+LogicalResult RingType::verify(function_ref<InFlightDiagnostic()> emitError,
+                               int64_t slots, BufferType, BufferType) {
+  if (slots < 1)
+    return emitError() << "a ring has at least one slot";
+  return success();
+}
+
+} // namespace hetero::tile

@@ -1,0 +1,168 @@
+#ifndef TILE_TYPES_TD
+#define TILE_TYPES_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+
+def Tile_Dialect : Dialect {
+  let name = "tile";
+  let cppNamespace = "::hetero::tile";
+  let summary = "Kernels as loops over tiles (internal)";
+  let description = [{
+    The IR between `hetero-tile` and the target conversions. It may change in
+    any release.
+
+    *Block ops* say what a whole block of threads does to a tile, which is a
+    two-dimensional `vector`. `hetero-vectorize` and `hetero-map-to-gpu` replace
+    them with what each thread does: upstream ops, and the *thread ops*, each of
+    which stands for one instruction.
+
+    Coordinates and sizes are `i32`; only offsets into global memory are wider.
+  }];
+  let dependentDialects = ["::hetero::ir::HeteroDialect"];
+  let useDefaultTypePrinterParser = 1;
+  let useDefaultAttributePrinterParser = 1;
+  let extraClassDeclaration = [{
+    void registerTypesAndAttributes();
+  }];
+}
+
+class Tile_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Tile_Dialect, mnemonic, traits>;
+
+class Tile_Type<string name, string keyword> : TypeDef<Tile_Dialect, name> {
+  let mnemonic = keyword;
+}
+
+def Tile_View : Tile_Type<"View", "view"> {
+  let summary = "a tensor in global memory";
+  let description = [{
+    What a kernel sees of a tensor. Its strides are run-time values, except for
+    what the layout promises.
+  }];
+  let parameters = (ins "::mlir::RankedTensorType":$tensor,
+                        "::hetero::ir::ViewAttr":$layout);
+  let assemblyFormat = "`<` $tensor `,` $layout `>`";
+  let genVerifyDecl = 1;
+}
+
+def Tile_Buffer : Tile_Type<"Buffer", "buffer"> {
+  let summary = "a tile in shared memory";
+  let description = [{
+    Neighbours along axis `minor` are neighbours in memory, and make up a
+    *line*. One of two things keeps threads out of each other's banks:
+
+    - `padding` elements follow each line.
+    - With `swizzle` = 32, 64 or 128, lines are cut into panels of that many
+      bytes, stored one after another, and within a panel bits 4 and up of the
+      byte offset are XORed with bits 7 and up. The copy engine writes this
+      layout and `wgmma` reads it.
+
+    A CPU has no banks. With `panel`, lines are cut into panels of that many
+    elements, so that a micro-kernel reads one panel from start to end.
+  }];
+  let parameters = (ins "::mlir::VectorType":$tile, "int64_t":$minor,
+                        DefaultValuedParameter<"int64_t", "0">:$swizzle,
+                        DefaultValuedParameter<"int64_t", "0">:$padding,
+                        DefaultValuedParameter<"int64_t", "0">:$panel);
+  let assemblyFormat = "`<` $tile `,` struct($minor, $swizzle, $padding, $panel) `>`";
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    ::mlir::Type getElementType() const { return getTile().getElementType(); }
+    int64_t getLineLength() const { return getTile().getDimSize(getMinor()); }
+    int64_t getNumLines() const { return getTile().getDimSize(1 - getMinor()); }
+    /// Elements from one line of a panel to the next.
+    int64_t getPitch() const;
+    int64_t getNumElements() const;
+    /// What its start must be a multiple of, in bytes.
+    int64_t getAlignment() const;
+    /// Its size, rounded up to that.
+    int64_t getBytes() const;
+  }];
+}
+
+def Tile_Ring : Tile_Type<"Ring", "ring"> {
+  let summary = "a ring of slots in shared memory";
+  let description = [{
+    Each slot holds one buffer for A and one for B. A *position* is an `i32`
+    below twice the number of slots: it names a slot, and whether this is an
+    even or an odd lap.
+  }];
+  let parameters = (ins "int64_t":$slots, "BufferType":$a, "BufferType":$b);
+  let assemblyFormat = "`<` $slots `,` $a `,` $b `>`";
+  let genVerifyDecl = 1;
+}
+
+def Tile_TensorMap : Tile_Type<"TensorMap", "tensor_map"> {
+  let summary = "the copy engine's description of a view";
+}
+
+def Tile_Fragment : Tile_Type<"Fragment", "fragment"> {
+  let summary = "one thread's registers of a `wgmma` accumulator";
+  let description = [{
+    Not a `vector`, because nothing may touch these registers while the tensor
+    cores still write them.
+  }];
+  let parameters = (ins "int64_t":$size, "::mlir::Type":$elementType);
+  let assemblyFormat = "`<` $size `,` $elementType `>`";
+}
+
+def Tile_Signal : I32EnumAttr<"Signal", "how a ring's users wait for each other", [
+    I32EnumAttrCase<"Barriers", 0, "barriers">,
+    I32EnumAttrCase<"Groups", 1, "groups">,
+    I32EnumAttrCase<"Mbarriers", 2, "mbarriers">]> {
+  let cppNamespace = "::hetero::tile";
+}
+
+def Tile_ArgumentKind : I32EnumAttr<"ArgumentKind", "what a kernel's parameter holds", [
+    I32EnumAttrCase<"Pointer", 0, "pointer">,
+    I32EnumAttrCase<"Offset", 1, "offset">,
+    I32EnumAttrCase<"Size", 2, "size">,
+    I32EnumAttrCase<"Stride", 3, "stride">,
+    I32EnumAttrCase<"Scalar", 4, "scalar">,
+    I32EnumAttrCase<"TensorMap", 5, "tensor_map">]> {
+  let cppNamespace = "::hetero::tile";
+}
+
+class Tile_Attr<string name, string keyword> : AttrDef<Tile_Dialect, name> {
+  let mnemonic = keyword;
+}
+
+def Tile_BoxAttr : Tile_Attr<"Box", "box"> {
+  let summary = "What the copy engine moves at once";
+  let description = [{
+    `sizes` elements along the view's `axes`, the one of unit stride first. With
+    `tf32`, f32 elements are rounded on the way.
+  }];
+  let parameters = (ins "::mlir::DenseI64ArrayAttr":$axes,
+                        "::mlir::DenseI64ArrayAttr":$sizes, "int64_t":$swizzle,
+                        DefaultValuedParameter<"bool", "false">:$tf32);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def Tile_ArgumentAttr : Tile_Attr<"Argument", "argument"> {
+  let summary = "Where a kernel's parameter comes from";
+  let description = [{
+    `operand` counts the launch's inputs, and then its result.
+  }];
+  let parameters = (ins EnumParameter<Tile_ArgumentKind>:$kind, "int64_t":$operand,
+                        DefaultValuedParameter<"int64_t", "0">:$axis,
+                        OptionalParameter<"BoxAttr">:$box);
+  let assemblyFormat = "`<` $kind `,` struct($operand, $axis, $box) `>`";
+}
+
+def Tile_GridAxisAttr : Tile_Attr<"GridAxis", "grid_axis"> {
+  let summary = "One factor of a launch's tile count";
+  let description = [{
+    `ceil(size / tile)`, where the size is that of `operand` along `axis`, or
+    `size` itself if `operand` is -1.
+  }];
+  let parameters = (ins "int64_t":$tile,
+                        DefaultValuedParameter<"int64_t", "0">:$size,
+                        DefaultValuedParameter<"int64_t", "-1">:$operand,
+                        DefaultValuedParameter<"int64_t", "0">:$axis);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+#endif // TILE_TYPES_TD

@@ -1,5 +1,6 @@
 #include "codegen/llvm/KernelConverter.h"
 #include "codegen/ptx/Passes.h"
+#include "codegen/ptx/TileToNvvm.h"
 
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -92,6 +93,10 @@ private:
   }
 
   void createBarrier() override { NVVM::Barrier0Op::create(builder); }
+
+  void addPatterns(RewritePatternSet &patterns) override {
+    populateTileToNvvmPatterns(types, patterns);
+  }
 
   /// Some NVVM ops have no intrinsic, and become inline PTX.
   void finish() override {

@@ -1,0 +1,16 @@
+hetero_compiler_library(hetero_planning
+  Candidates.cpp
+  CostModel.cpp
+  CpuHeuristic.cpp
+  CpuSchedule.cpp
+  Heuristic.cpp
+  Pack.cpp
+  Problem.cpp
+  Resources.cpp
+  Rewrites.cpp
+  ScheduleRules.cpp
+  SelectSchedule.cpp
+  SplitK.cpp
+  SplitPrecision.cpp)
+target_link_libraries(hetero_planning PUBLIC hetero_tile)
+hetero_tablegen(hetero_planning Passes.td Passes.h.inc -gen-pass-decls -name Planning)

@@ -1,0 +1,12 @@
+hetero_compiler_library(hetero_tiling
+  KernelBuilder.cpp
+  Kernels.cpp
+  MapToGpu.cpp
+  OrderTiles.cpp
+  Pipeline.cpp
+  Promote.cpp
+  SharedMemory.cpp
+  Specialize.cpp
+  Tile.cpp)
+target_link_libraries(hetero_tiling PUBLIC hetero_planning)
+hetero_tablegen(hetero_tiling Passes.td Passes.h.inc -gen-pass-decls -name Tiling)

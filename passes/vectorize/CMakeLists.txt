@@ -1,0 +1,15 @@
+hetero_compiler_library(hetero_vectorize
+  Access.cpp
+  Copies.cpp
+  CpuMultiply.cpp
+  CpuTiles.cpp
+  CpuVectorize.cpp
+  Evaluator.cpp
+  MultiplyFma.cpp
+  MultiplyMmaSync.cpp
+  MultiplyWgmma.cpp
+  Share.cpp
+  Stores.cpp
+  Vectorize.cpp)
+target_link_libraries(hetero_vectorize PUBLIC hetero_tiling)
+hetero_tablegen(hetero_vectorize Passes.td Passes.h.inc -gen-pass-decls -name Vectorize)

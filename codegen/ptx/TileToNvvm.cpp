@@ -1,0 +1,342 @@
+#include "codegen/ptx/TileToNvvm.h"
+
+#include "dialects/tile/TileOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Transforms/DialectConversion.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
+
+using namespace mlir;
+
+namespace hetero::codegen {
+namespace {
+
+using Values = SmallVector<Value>;
+
+/// Each `lower` gives the values that replace its op's results.
+class Lowering {
+public:
+  Lowering(Operation *op, OpBuilder &builder, const TypeConverter &types)
+      : builder(op->getLoc(), builder), types(types),
+        i32(builder.getI32Type()) {}
+
+  Values lower(tile::WarpIdOp op, tile::WarpIdOp::Adaptor in);
+  Values lower(tile::ThreadCopyOp op, tile::ThreadCopyOp::Adaptor in);
+  Values lower(tile::BulkLoadOp op, tile::BulkLoadOp::Adaptor in);
+  Values lower(tile::BulkStoreOp op, tile::BulkStoreOp::Adaptor in);
+  Values lower(tile::PrefetchMapOp op, tile::PrefetchMapOp::Adaptor in);
+  Values lower(tile::MbarrierInitOp op, tile::MbarrierInitOp::Adaptor in);
+  Values lower(tile::MbarrierExpectOp op, tile::MbarrierExpectOp::Adaptor in);
+  Values lower(tile::MbarrierWaitOp op, tile::MbarrierWaitOp::Adaptor in);
+  Values lower(tile::MbarrierArriveOp op, tile::MbarrierArriveOp::Adaptor in);
+  Values lower(tile::LoadMatricesOp op, tile::LoadMatricesOp::Adaptor in);
+  Values lower(tile::StoreMatricesOp op, tile::StoreMatricesOp::Adaptor in);
+  Values lower(tile::WarpMmaOp op, tile::WarpMmaOp::Adaptor in);
+  Values lower(tile::MatrixDescriptorOp op,
+               tile::MatrixDescriptorOp::Adaptor in);
+  Values lower(tile::GroupMmaOp op, tile::GroupMmaOp::Adaptor in);
+  Values lower(tile::ToFragmentOp op, tile::ToFragmentOp::Adaptor in);
+  Values lower(tile::FromFragmentOp op, tile::FromFragmentOp::Adaptor in);
+
+private:
+  Value constant(int64_t value, unsigned bits = 32) {
+    return LLVM::ConstantOp::create(builder, builder.getIntegerType(bits),
+                                    value);
+  }
+  Value address(Value memref, Value pointer, Value index) {
+    Type element = cast<MemRefType>(memref.getType()).getElementType();
+    return LLVM::GEPOp::create(builder, pointer.getType(),
+                               types.convertType(element), pointer, index);
+  }
+  Type clusterPointer() {
+    return LLVM::LLVMPointerType::get(
+        builder.getContext(),
+        llvm::to_underlying(NVVM::NVVMMemorySpace::SharedCluster));
+  }
+  Type structOf(size_t count, Type element) {
+    return LLVM::LLVMStructType::getLiteral(builder.getContext(),
+                                            SmallVector<Type>(count, element));
+  }
+  Values membersOf(Value structure);
+  NVVM::LdStMatrixShapeAttr matrixShape() {
+    return NVVM::LdStMatrixShapeAttr::get(builder.getContext(), 8, 8);
+  }
+  Value pin(Value value);
+
+  ImplicitLocOpBuilder builder;
+  const TypeConverter &types;
+  Type i32;
+};
+
+Values Lowering::membersOf(Value structure) {
+  Values members;
+  auto type = cast<LLVM::LLVMStructType>(structure.getType());
+  for (int64_t i : llvm::seq<int64_t>(std::ssize(type.getBody())))
+    members.push_back(LLVM::ExtractValueOp::create(builder, structure, i));
+  return members;
+}
+
+/// A shuffle tells ptxas that all lanes agree, so that what follows from the
+/// warp's number can live in uniform registers, as wgmma's descriptors must.
+Values Lowering::lower(tile::WarpIdOp, tile::WarpIdOp::Adaptor) {
+  Value thread = NVVM::ThreadIdXOp::create(builder, i32);
+  Value warp =
+      LLVM::UDivOp::create(builder, thread, constant(ir::kWarpThreads));
+  Value everyLane = constant(-1), lane = constant(0);
+  return {NVVM::ShflOp::create(builder, i32, everyLane, warp, lane,
+                               constant(ir::kWarpThreads - 1),
+                               NVVM::ShflKind::idx, UnitAttr())};
+}
+
+Values Lowering::lower(tile::ThreadCopyOp op, tile::ThreadCopyOp::Adaptor in) {
+  Value to = address(op.getMemory(), in.getMemory(), in.getIndex());
+  NVVM::CpAsyncOp::create(
+      builder, to, address(op.getSource(), in.getSource(), in.getSourceIndex()),
+      ir::kVectorBytes, NVVM::LoadCacheModifierKind::CG, in.getBytes());
+  return {};
+}
+
+Values Lowering::lower(tile::BulkLoadOp op, tile::BulkLoadOp::Adaptor in) {
+  Value to = LLVM::AddrSpaceCastOp::create(
+      builder, clusterPointer(),
+      address(op.getMemory(), in.getMemory(), in.getIndex()));
+  NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
+      builder, to, in.getMap(), in.getOrigin(), in.getBarrier(), ValueRange(),
+      in.getMask(), Value(), NVVM::TMALoadMode::TILE, false,
+      NVVM::CTAGroupKindAttr(), Value());
+  return {};
+}
+
+Values Lowering::lower(tile::BulkStoreOp op, tile::BulkStoreOp::Adaptor in) {
+  NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(
+      builder, in.getMap(),
+      address(op.getMemory(), in.getMemory(), in.getIndex()), in.getOrigin(),
+      Value(), NVVM::TMAStoreMode::TILE, Value());
+  NVVM::CpAsyncBulkCommitGroupOp::create(builder);
+  return {};
+}
+
+Values Lowering::lower(tile::PrefetchMapOp, tile::PrefetchMapOp::Adaptor in) {
+  NVVM::PrefetchOp::create(builder, NVVM::PrefetchCacheLevelAttr(),
+                           NVVM::CacheEvictionPriorityAttr(), in.getMap(),
+                           Value(),
+                           /*tensormap=*/true);
+  return {};
+}
+
+Values Lowering::lower(tile::MbarrierInitOp, tile::MbarrierInitOp::Adaptor in) {
+  NVVM::MBarrierInitOp::create(builder, in.getBarrier(), in.getValue(),
+                               Value());
+  return {};
+}
+
+Values Lowering::lower(tile::MbarrierExpectOp,
+                       tile::MbarrierExpectOp::Adaptor in) {
+  NVVM::MBarrierArriveExpectTxOp::create(builder, Type(), in.getBarrier(),
+                                         in.getValue(), NVVM::MemScopeKind::CTA,
+                                         false, Value());
+  return {};
+}
+
+Values Lowering::lower(tile::MbarrierWaitOp, tile::MbarrierWaitOp::Adaptor in) {
+  // How long a thread may sleep before it looks again. The barrier wakes it.
+  constexpr int64_t kNanoseconds = 10'000'000;
+  NVVM::MBarrierTryWaitParityOp::create(builder, in.getBarrier(), in.getValue(),
+                                        constant(kNanoseconds));
+  return {};
+}
+
+Values Lowering::lower(tile::MbarrierArriveOp,
+                       tile::MbarrierArriveOp::Adaptor in) {
+  Value barrier = in.getBarrier();
+  if (in.getRank())
+    barrier =
+        NVVM::MapaOp::create(builder, clusterPointer(), barrier, in.getRank());
+  NVVM::MBarrierArriveOp::create(builder, Type(), barrier, Value());
+  return {};
+}
+
+Values Lowering::lower(tile::LoadMatricesOp op,
+                       tile::LoadMatricesOp::Adaptor in) {
+  return membersOf(NVVM::LdMatrixOp::create(
+      builder, structOf(4, i32),
+      address(op.getMemory(), in.getMemory(), in.getIndex()), 4,
+      op.getTransposed() ? NVVM::MMALayout::col : NVVM::MMALayout::row,
+      matrixShape(), NVVM::LdStMatrixEltType::B16));
+}
+
+Values Lowering::lower(tile::StoreMatricesOp op,
+                       tile::StoreMatricesOp::Adaptor in) {
+  Values words;
+  for (Value pair : in.getPairs())
+    words.push_back(LLVM::BitcastOp::create(builder, i32, pair));
+  NVVM::StMatrixOp::create(
+      builder, address(op.getMemory(), in.getMemory(), in.getIndex()), words,
+      NVVM::MMALayout::row, matrixShape(), NVVM::LdStMatrixEltType::B16);
+  return {};
+}
+
+/// `nvvm.mma.sync` lacks the fast f64 shapes, so all types call the intrinsic.
+llvm::Intrinsic::ID intrinsicOf(tile::WarpMmaOp op) {
+  using namespace llvm::Intrinsic;
+  Type type = op.getElement();
+  if (type.isF64())
+    return nvvm_mma_m16n8k8_row_col_f64;
+  if (type.isF32())
+    return nvvm_mma_m16n8k8_row_col_tf32;
+  if (type.isF16())
+    return nvvm_mma_m16n8k16_row_col_f32_f32;
+  if (type.isBF16())
+    return nvvm_mma_m16n8k16_row_col_bf16;
+  if (op.getUnsignedA())
+    return op.getUnsignedB() ? nvvm_mma_m16n8k32_row_col_u8
+                             : nvvm_mma_m16n8k32_row_col_u8_s8;
+  return op.getUnsignedB() ? nvvm_mma_m16n8k32_row_col_s8_u8
+                           : nvvm_mma_m16n8k32_row_col_s8;
+}
+
+Values Lowering::lower(tile::WarpMmaOp op, tile::WarpMmaOp::Adaptor in) {
+  Values arguments;
+  for (Value operand :
+       llvm::concat<Value>(Values(in.getA()), Values(in.getB()))) {
+    if (op.getElement().isF16())
+      operand = LLVM::BitcastOp::create(
+          builder, VectorType::get(2, op.getElement()), operand);
+    else if (op.getElement().isF32())
+      operand = NVVM::ConvertFloatToTF32Op::create(builder, i32, operand,
+                                                   NVVM::FPRoundingMode::RNA);
+    arguments.push_back(operand);
+  }
+  for (int64_t i = 0; i < 4; ++i)
+    arguments.push_back(
+        LLVM::ExtractElementOp::create(builder, in.getSum(), constant(i)));
+  Value call =
+      LLVM::CallIntrinsicOp::create(
+          builder, structOf(4, op.getType().getElementType()),
+          builder.getStringAttr(llvm::Intrinsic::getBaseName(intrinsicOf(op))),
+          arguments)
+          .getResult(0);
+  Value sum = LLVM::PoisonOp::create(builder, op.getType());
+  for (auto [i, element] : llvm::enumerate(membersOf(call)))
+    sum = LLVM::InsertElementOp::create(builder, sum, element,
+                                        constant(static_cast<int64_t>(i)));
+  return {sum};
+}
+
+/// PTX ISA, "Matrix Descriptor Format". All lengths count 16 bytes: bits 0-13
+/// the address, 16-29 from panel to panel, 32-45 from eight lines to the next
+/// eight. Bits 62-63 are 1, 2 or 3 for a swizzle of 128, 64 or 32 bytes.
+Values Lowering::lower(tile::MatrixDescriptorOp op,
+                       tile::MatrixDescriptorOp::Adaptor in) {
+  constexpr uint64_t kField = 0x3FFF;
+  uint64_t mode = 8 - llvm::Log2_64(op.getSwizzle());
+  uint64_t fixed = (op.getPanelBytes() / 16 & kField) << 16 |
+                   (op.getSwizzle() * tile::kSwizzleLines / 16) << 32 |
+                   mode << 62;
+  Value start = LLVM::PtrToIntOp::create(
+      builder, i32, address(op.getMemory(), in.getMemory(), in.getIndex()));
+  start = LLVM::LShrOp::create(builder, start, constant(4));
+  start = LLVM::AndOp::create(builder, start, constant(kField));
+  start = LLVM::ZExtOp::create(builder, builder.getI64Type(), start);
+  return {LLVM::OrOp::create(builder, start,
+                             constant(static_cast<int64_t>(fixed), 64))};
+}
+
+NVVM::WGMMATypes wgmmaType(Type type, bool isUnsigned) {
+  using enum NVVM::WGMMATypes;
+  if (type.isInteger())
+    return isUnsigned ? u8 : s8;
+  if (type.isF32())
+    return tf32;
+  if (type.isF16() || type.isBF16())
+    return type.isF16() ? f16 : bf16;
+  return isa<Float8E5M2Type>(type) ? e5m2 : e4m3;
+}
+
+Values Lowering::lower(tile::GroupMmaOp op, tile::GroupMmaOp::Adaptor in) {
+  MLIRContext *context = builder.getContext();
+  tile::FragmentType sum = op.getType();
+  bool integer = sum.getElementType().isInteger();
+  // 128 threads hold 64 rows, and an instruction is 256 bits deep.
+  auto shape = NVVM::MMAShapeAttr::get(
+      context, 64, static_cast<int>(2 * sum.getSize()),
+      static_cast<int>(256 / op.getElementA().getIntOrFloatBitWidth()));
+  using enum NVVM::MMALayout;
+  return {NVVM::WgmmaMmaAsyncOp::create(
+      builder, in.getSum().getType(), in.getSum(), in.getA(), in.getB(), shape,
+      wgmmaType(op.getElementA(), op.getUnsignedA()),
+      wgmmaType(op.getElementB(), op.getUnsignedB()),
+      integer ? NVVM::WGMMATypes::s32 : NVVM::WGMMATypes::f32,
+      op.getFromZero() ? NVVM::WGMMAScaleOut::zero : NVVM::WGMMAScaleOut::one,
+      NVVM::WGMMAScaleIn::one, NVVM::WGMMAScaleIn::one,
+      op.getTransposedA() ? col : row, op.getTransposedB() ? row : col,
+      integer ? NVVM::MMAIntOverflowAttr::get(context,
+                                              NVVM::MMAIntOverflow::wrapped)
+              : nullptr)};
+}
+
+/// wgmma's fence and wait name no registers, so LLVM could move arithmetic on
+/// the sums across them. An empty statement with side effects cannot cross.
+Value Lowering::pin(Value value) {
+  return LLVM::InlineAsmOp::create(
+             builder, value.getType(), value, "",
+             value.getType().isF32() ? "=f,0" : "=r,0",
+             /*has_side_effects=*/true, /*is_align_stack=*/false,
+             LLVM::TailCallKind::None, LLVM::AsmDialectAttr(), ArrayAttr())
+      .getRes();
+}
+
+Values Lowering::lower(tile::ToFragmentOp op, tile::ToFragmentOp::Adaptor in) {
+  Value fragment =
+      LLVM::PoisonOp::create(builder, types.convertType(op.getType()));
+  for (auto [i, element] : llvm::enumerate(in.getElements()))
+    fragment = LLVM::InsertValueOp::create(builder, fragment, pin(element),
+                                           static_cast<int64_t>(i));
+  return {fragment};
+}
+
+Values Lowering::lower(tile::FromFragmentOp, tile::FromFragmentOp::Adaptor in) {
+  return llvm::map_to_vector(membersOf(in.getFragment()),
+                             [&](Value member) { return pin(member); });
+}
+
+template <typename Op>
+struct Pattern : OpConversionPattern<Op> {
+  using OpConversionPattern<Op>::OpConversionPattern;
+
+  LogicalResult
+  matchAndRewrite(Op op, typename Op::Adaptor adaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    rewriter.replaceOp(
+        op,
+        Lowering(op, rewriter, *this->getTypeConverter()).lower(op, adaptor));
+    return success();
+  }
+};
+
+template <typename... Ops>
+void addPatterns(const TypeConverter &types, RewritePatternSet &patterns) {
+  patterns.add<Pattern<Ops>...>(types, patterns.getContext());
+}
+
+} // namespace
+
+void populateTileToNvvmPatterns(LLVMTypeConverter &types,
+                                RewritePatternSet &patterns) {
+  types.addConversion([](tile::TensorMapType type) {
+    return LLVM::LLVMPointerType::get(type.getContext());
+  });
+  types.addConversion([](tile::FragmentType type) {
+    return LLVM::LLVMStructType::getLiteral(
+        type.getContext(),
+        SmallVector<Type>(type.getSize(), type.getElementType()));
+  });
+  using namespace tile;
+  addPatterns<WarpIdOp, ThreadCopyOp, BulkLoadOp, BulkStoreOp, PrefetchMapOp,
+              MbarrierInitOp, MbarrierExpectOp, MbarrierWaitOp,
+              MbarrierArriveOp, LoadMatricesOp, StoreMatricesOp, WarpMmaOp,
+              MatrixDescriptorOp, GroupMmaOp, ToFragmentOp, FromFragmentOp>(
+      types, patterns);
+}
+
+} // namespace hetero::codegen

@@ -1,0 +1,83 @@
+#include "passes/Pipelines.h"
+
+#include "passes/frontend/Passes.h"
+#include "passes/legalize/Passes.h"
+#include "passes/planning/Passes.h"
+#include "passes/tiling/Passes.h"
+#include "passes/vectorize/Passes.h"
+
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+
+namespace hetero::passes {
+namespace {
+
+struct ToGpuOptions : PassPipelineOptions<ToGpuOptions> {
+  Option<std::string> target{
+      *this, "target",
+      llvm::cl::desc("sm_90a, spirv-gpu and so on; by default the module's")};
+};
+
+} // namespace
+
+void buildFrontendPipeline(OpPassManager &manager) {
+  manager.addPass(createImportLinalg());
+  manager.addPass(createFuse());
+  manager.addPass(createInferSignature());
+}
+
+void buildLoweringPipeline(OpPassManager &manager, StringRef target) {
+  manager.addPass(createSelectSchedulePass({target.str()}));
+  OpPassManager &function = manager.nest<func::FuncOp>();
+  function.addPass(createSplitPrecisionPass());
+  function.addPass(createPackPass());
+  function.addPass(createSplitKPass());
+  function.addPass(createTilePass());
+  function.addPass(createOrderTilesPass());
+  function.addPass(createPromotePass());
+  function.addPass(createPipelinePass());
+  function.addPass(createSpecializePass());
+  function.addPass(createVectorizePass());
+  manager.addPass(createMapToGpuPass());
+}
+
+void registerPipelines() {
+  registerFrontendPasses();
+  registerPlanningPasses();
+  registerTilingPasses();
+  registerVectorizePasses();
+  registerLegalizePasses();
+  registerCanonicalizerPass();
+  registerCSEPass();
+  registerLoopInvariantCodeMotionPass();
+  PassPipelineRegistration<ToGpuOptions>(
+      "hetero-to-gpu", "Runs every pass down to the GPU dialect",
+      [](OpPassManager &manager, const ToGpuOptions &options) {
+        buildFrontendPipeline(manager);
+        buildLoweringPipeline(manager, options.target);
+      });
+}
+
+void registerDialects(DialectRegistry &registry) {
+  registry
+      .insert<ir::HeteroDialect, tile::TileDialect, arith::ArithDialect,
+              cf::ControlFlowDialect, func::FuncDialect, gpu::GPUDialect,
+              linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect,
+              NVVM::NVVMDialect, scf::SCFDialect, tensor::TensorDialect,
+              ub::UBDialect, vector::VectorDialect>();
+  func::registerInlinerExtension(registry);
+}
+
+} // namespace hetero::passes

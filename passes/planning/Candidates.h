@@ -1,0 +1,19 @@
+// The schedules that the cost model chooses among.
+
+#ifndef HETERO_PASSES_PLANNING_CANDIDATES_H
+#define HETERO_PASSES_PLANNING_CANDIDATES_H
+
+#include "passes/planning/Problem.h"
+
+#include <vector>
+
+namespace hetero::passes {
+
+/// Legal schedules of every family that the target has for these types. They
+/// vary in tile, cluster and split of K; their other fields follow from those.
+std::vector<ir::Schedule> listCandidates(const Problem &problem,
+                                         const ir::Target &target);
+
+} // namespace hetero::passes
+
+#endif // HETERO_PASSES_PLANNING_CANDIDATES_H

@@ -1,0 +1,16 @@
+// A model of a GPU, which says how long a schedule will take.
+
+#ifndef HETERO_PASSES_PLANNING_COSTMODEL_H
+#define HETERO_PASSES_PLANNING_COSTMODEL_H
+
+#include "passes/planning/Problem.h"
+
+namespace hetero::passes {
+
+/// Clock cycles for all the kernels of a legal schedule.
+double estimateCycles(const Problem &problem, const ir::Schedule &schedule,
+                      const ir::Target &target);
+
+} // namespace hetero::passes
+
+#endif // HETERO_PASSES_PLANNING_COSTMODEL_H

@@ -1,0 +1,172 @@
+// Chooses among CPU schedules by a model of one core: cycles in the
+// micro-kernel, plus cycles that move elements, times the tiles of the busiest
+// thread.
+
+#include "dialects/hetero/Views.h"
+#include "passes/planning/CpuSchedule.h"
+
+#include <cmath>
+
+using namespace mlir;
+
+namespace hetero::passes {
+namespace {
+
+using llvm::divideCeilSigned;
+
+// What cores of the last ten years have in common.
+constexpr double kFmasPerCycle = 2;
+constexpr double kLoadsPerCycle = 2;
+constexpr double kFmaLatency = 4;
+/// Bytes to a cycle that one core copies from beyond its own caches.
+constexpr double kFarBytesPerCycle = 8;
+/// Cycles to start on a new run of memory, before the prefetcher follows.
+constexpr double kRunCycles = 60;
+/// Cycles round each call of the micro-kernel, besides those for its sums.
+constexpr double kCallCycles = 20;
+constexpr double kBlockCycles = 500;
+constexpr double kLaunchCycles = 20000;
+/// A K step of B should fill about half of a core's second-level cache.
+constexpr int64_t kPackedBytes = int64_t{256} << 10;
+
+int64_t lanesOf(const ir::Target &target, int64_t bytes) {
+  return static_cast<int64_t>(llvm::bit_floor(static_cast<uint64_t>(
+      std::clamp<int64_t>(target.simdBytes / bytes, 1, 16))));
+}
+
+/// The least multiple of `unit` that covers `size` in as few pieces as `limit`
+/// would, so that the last piece is no sliver.
+int64_t evenPiece(int64_t size, int64_t limit, int64_t unit) {
+  size = std::max<int64_t>(size, 1);
+  int64_t pieces =
+      divideCeilSigned(size, std::max(limit / unit, int64_t{1}) * unit);
+  return divideCeilSigned(divideCeilSigned(size, pieces), unit) * unit;
+}
+
+/// Sums take three quarters of the vector registers: of 32 with AVX-512, and
+/// of 16 otherwise. The rest hold a row of B and an element of A.
+std::array<int64_t, 2> chooseRegisterTile(const Problem &p, int64_t lanes,
+                                          const ir::Target &target) {
+  int64_t widest = target.simdBytes >= 64 || p.m <= 2 ? 4 : 2;
+  int64_t vectors = evenPiece(divideCeilSigned(p.n, lanes), widest, 1);
+  // Each row is a stream from memory and takes an address register.
+  return {evenPiece(p.m, vectors == 1 ? 8 : 6, 1), vectors * lanes};
+}
+
+/// Cycles to fetch a tile of `matrix` that is `width` across and `depth` along
+/// K, and, where `packedAlongK` is given, to write it in that order.
+double fetchCycles(const Matrix &matrix, double width, double depth,
+                   std::optional<bool> packedAlongK) {
+  double elements = width * depth;
+  if (matrix.major == Major::None)
+    return elements * 4;
+  bool alongK = matrix.major == Major::K;
+  double cycles = (alongK ? width : depth) * kRunCycles;
+  // Reading in place overlaps with the arithmetic.
+  if (!packedAlongK)
+    return cycles;
+  cycles += elements * static_cast<double>(matrix.bytes()) / kFarBytesPerCycle;
+  return cycles + (alongK == *packedAlongK ? 0 : elements / 4);
+}
+
+double estimateCycles(const Problem &problem, const ir::Schedule &s,
+                      const ir::Target &target) {
+  Problem p = problem.scheduled(s);
+  auto real = [](int64_t value) { return static_cast<double>(value); };
+  auto [rows, columns] = registerTile(s);
+  double m = real(s.tile[0]), n = real(s.tile[1]), k = real(s.tile[2]);
+  double vectors = real(columns / s.vector), sums = real(rows) * vectors;
+  double perK = std::max({sums / kFmasPerCycle, kFmaLatency,
+                          (real(rows) + vectors) / kLoadsPerCycle});
+  bool packsA = cpuPacksA(p.a.major == Major::K, p.a.type != p.sumType);
+  double step =
+      real(s.workers[0] * s.workers[1]) * (perK * k + kCallCycles + 2 * sums) +
+      fetchCycles(p.a, m, k, packsA ? std::optional(true) : std::nullopt) +
+      fetchCycles(p.b, n, k, false);
+  double finish = m * n * (p.result.major == Major::N ? 0.5 : 1) + kBlockCycles;
+
+  auto count = [&](int64_t size, int64_t tile) {
+    return real(std::max<int64_t>(divideCeilSigned(size, tile), 1));
+  };
+  double tiles = count(p.batch, 1) * real(p.slices) * count(p.m, s.tile[0]) *
+                 count(p.n, s.tile[1]);
+  double threads = real(target.multiprocessors);
+  double cycles = std::ceil(tiles / threads) *
+                  (count(p.k, s.tile[2] * p.slices) * step + finish);
+  if (p.slices > 1)
+    cycles += kLaunchCycles + tiles * m * n / threads;
+  return cycles;
+}
+
+/// Appends the legal schedules with this `swap` and `split_k`.
+void addSchedules(const Problem &problem, ir::Schedule s,
+                  const ir::Target &target,
+                  std::vector<ir::Schedule> &schedules) {
+  Problem p = problem.scheduled(s);
+  int64_t bytes = ir::elementBytes(p.sumType);
+  s.vector = lanesOf(target, bytes);
+  auto [rows, columns] = chooseRegisterTile(p, s.vector, target);
+  // For each width, the step is as deep as the cache allows, or else shallower
+  // for the sake of a small memory.
+  for (int64_t width : {2048, 1024, 512, 256, 128, 64, 32})
+    for (int64_t height :
+         {1024, 768, 512, 384, 256, 192, 128, 96, 64, 32, 16, 8})
+      for (int64_t shrink : {1, 2, 4, 16}) {
+        s.tile[0] = evenPiece(p.m, height, rows);
+        s.tile[1] = evenPiece(p.n, width, columns);
+        s.tile[2] =
+            evenPiece(divideCeilSigned(p.k, p.slices),
+                      std::min<int64_t>(
+                          kPackedBytes / (s.tile[1] * bytes * shrink), 4096),
+                      s.vector);
+        s.workers = {s.tile[0] / rows, s.tile[1] / columns};
+        if (checkCpuSchedule(problem, s, target))
+          continue;
+        if (!llvm::is_contained(schedules, s))
+          schedules.push_back(s);
+        break;
+      }
+}
+
+} // namespace
+
+std::vector<ir::Schedule> rankCpuSchedules(const Problem &problem,
+                                           const ir::Target &target) {
+  std::vector<ir::Schedule> schedules;
+  for (bool swap : {false, true})
+    for (int64_t slices = 1;
+         slices <= std::min<int64_t>(target.multiprocessors, 64); slices *= 2)
+      addSchedules(problem,
+                   {.instruction = ir::Instruction::Simd,
+                    .swap = swap,
+                    .splitK = slices,
+                    .promote = true},
+                   target, schedules);
+  std::vector<std::pair<double, size_t>> costs;
+  for (auto [index, schedule] : llvm::enumerate(schedules))
+    costs.emplace_back(estimateCycles(problem, schedule, target), index);
+  llvm::sort(costs);
+  std::vector<ir::Schedule> ranked;
+  ranked.reserve(costs.size());
+  for (auto [cycles, index] : costs)
+    ranked.push_back(schedules[index]);
+  return ranked;
+}
+
+ir::Schedule chooseCpuSchedule(const MapProblem &problem,
+                               const ir::Target &target) {
+  // A tile should be worth handing out, and yet leave work for every thread.
+  int64_t elements = std::clamp<int64_t>(
+      problem.elements / (4 * target.multiprocessors), 1024, 16384);
+  int64_t lanes = lanesOf(target, std::max<int64_t>(problem.resultBytes, 4));
+  int64_t columns =
+      evenPiece(problem.sizes[1], problem.transposes ? 128 : elements, lanes);
+  int64_t rows = evenPiece(problem.sizes[0], elements / columns,
+                           problem.transposes ? lanes : 1);
+  return {.tile = {rows, columns, 1},
+          .instruction = ir::Instruction::Simd,
+          .workers = {1, 1},
+          .vector = lanes};
+}
+
+} // namespace hetero::passes

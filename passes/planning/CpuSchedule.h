@@ -1,0 +1,46 @@
+// Schedules with `instruction = simd`: their rules, buffers and choice.
+//
+// A block is one thread. It packs a K step of B into panels that stay in the
+// core's own cache, and then walks down the tile's rows, a register tile at a
+// time, adding to sums that live in a buffer of their own.
+
+#ifndef HETERO_PASSES_PLANNING_CPUSCHEDULE_H
+#define HETERO_PASSES_PLANNING_CPUSCHEDULE_H
+
+#include "passes/planning/Resources.h"
+#include "passes/planning/ScheduleRules.h"
+
+namespace hetero::passes {
+
+/// The rows and columns of sums that the micro-kernel keeps in registers.
+std::array<int64_t, 2> registerTile(const ir::Schedule &schedule);
+
+/// The buffer for A (`side` 0) or B (1), in the sums' `type`.
+BufferLayout cpuOperandBuffer(const ir::Schedule &schedule, int64_t side,
+                              mlir::Type type);
+BufferLayout cpuSumBuffer(const ir::Schedule &schedule, mlir::Type type);
+
+/// Whether A needs a buffer. The micro-kernel broadcasts single elements from a
+/// few rows at a time, which it can do as well from where they lie.
+inline bool cpuPacksA(bool runsAlongK, bool isConverted) {
+  return !runsAlongK || isConverted;
+}
+
+/// For a scheduled problem.
+int64_t cpuSharedBytes(const ir::Schedule &schedule, const Problem &problem);
+
+/// The rules for maps, which those for GEMMs include.
+Objection checkCpuSchedule(const ir::Schedule &schedule,
+                           const ir::Target &target);
+Objection checkCpuSchedule(const Problem &problem, const ir::Schedule &schedule,
+                           const ir::Target &target);
+
+/// Legal schedules, the most promising first.
+std::vector<ir::Schedule> rankCpuSchedules(const Problem &problem,
+                                           const ir::Target &target);
+ir::Schedule chooseCpuSchedule(const MapProblem &problem,
+                               const ir::Target &target);
+
+} // namespace hetero::passes
+
+#endif // HETERO_PASSES_PLANNING_CPUSCHEDULE_H

@@ -1,0 +1,73 @@
+// The facts about an op that decide how it can be scheduled.
+
+#ifndef HETERO_PASSES_PLANNING_PROBLEM_H
+#define HETERO_PASSES_PLANNING_PROBLEM_H
+
+#include "dialects/hetero/HeteroOps.h"
+
+namespace hetero::passes {
+
+/// The axis along which a matrix's elements are neighbours in memory.
+enum class Major : uint8_t { None, M, N, K };
+
+struct Matrix {
+  mlir::Type type;
+  bool isUnsigned = false;
+  Major major = Major::None;
+  bool aligned = false;  ///< The copy engine can reach it.
+  bool isVector = false; ///< It lacks M or N.
+
+  int64_t bytes() const;
+};
+
+/// A GEMM, with the sizes to expect where they are dynamic.
+struct Problem {
+  int64_t batch = 1, m = 1, n = 1, k = 1;
+  Matrix a, b, result;
+  mlir::Type sumType;
+  ir::Precision precision = ir::Precision::Exact;
+  int64_t planes = 1; ///< That each operand has been split into.
+  int64_t slices = 1; ///< That K has been split into.
+  int64_t epilogueOps = 0;
+  int64_t epilogueTensors = 0;
+  bool mayUseWorkspace = true;
+
+  static Problem of(ir::GemmOp gemm);
+
+  /// Products of planes that make up one product: those whose weight counts.
+  int64_t terms() const { return planes * (planes + 1) / 2; }
+
+  /// The type in which `instruction` takes `operand`, to which it converts
+  /// without loss; null if the instruction cannot multiply these operands.
+  mlir::Type operandType(const Matrix &operand,
+                         ir::Instruction instruction) const;
+
+  /// What `hetero-split-precision` makes of `operand`.
+  Matrix planesOf(const Matrix &operand) const;
+  int64_t numPlanes() const { return sumType.isInteger() ? 4 : 3; }
+  /// What `hetero-pack` makes of `operand`, if it is not fit as it is.
+  std::optional<Matrix> packed(const Matrix &operand,
+                               ir::Instruction instruction) const;
+
+  /// The problem as the kernel meets it: after the rewrites that `schedule`
+  /// asks for, and with M and N being the tile's.
+  Problem scheduled(const ir::Schedule &schedule) const;
+};
+
+/// A `hetero.map`, seen as the two axes that its tiles span.
+struct MapProblem {
+  /// The result's axes, or -1. The second is the one that is contiguous.
+  std::array<int64_t, 2> axes = {-1, -1};
+  std::array<int64_t, 2> sizes = {1, 1};
+  int64_t elements = 1;
+  int64_t reads = 0;       ///< For each element.
+  int64_t resultBytes = 1; ///< Of one element.
+  bool transposes = false; ///< An input is contiguous along the first axis.
+  bool aligned = true;     ///< All tensors allow vector accesses.
+
+  static MapProblem of(ir::MapOp map);
+};
+
+} // namespace hetero::passes
+
+#endif // HETERO_PASSES_PLANNING_PROBLEM_H

@@ -1,0 +1,72 @@
+// What a schedule takes of a multiprocessor: shared memory, threads, registers.
+
+#ifndef HETERO_PASSES_PLANNING_RESOURCES_H
+#define HETERO_PASSES_PLANNING_RESOURCES_H
+
+#include "dialects/tile/TileTypes.h"
+#include "passes/planning/Problem.h"
+
+namespace hetero::passes {
+
+// From the PTX ISA's sections on mma.sync, wgmma and tensor copies.
+
+/// Rows of the sums that one warp holds of one tensor core instruction.
+inline constexpr int64_t kWarpRows = 16;
+/// The same for a warpgroup, and the most columns that it may have.
+inline constexpr int64_t kGroupRows = 64;
+inline constexpr int64_t kMaxGroupColumns = 256;
+/// Sums come in blocks of this many columns.
+inline constexpr int64_t kMmaColumns = 8;
+/// The most elements along one axis of the copy engine's box.
+inline constexpr int64_t kMaxBoxSize = 256;
+inline constexpr int64_t kMbarrierBytes = 8;
+
+/// The K of one tensor core instruction on elements of so many bytes.
+constexpr int64_t instructionDepth(int64_t bytes) {
+  return bytes == 8 ? 8 : 32 / bytes;
+}
+
+/// The widest swizzle whose panels divide `bytes`, or 0.
+int64_t widestSwizzle(int64_t bytes);
+
+/// How a tile lies in shared memory; the fields of `!tile.buffer`.
+struct BufferLayout {
+  std::array<int64_t, 2> shape;
+  mlir::Type type;
+  int64_t minor = 1, swizzle = 0, padding = 0, panel = 0;
+  bool needsSwizzle = false;
+
+  int64_t bytes() const;
+  /// Null if a swizzle is needed and none fits the shape.
+  tile::BufferType toType() const;
+};
+
+/// The buffer for A (`side` 0) or B (1), whose tile in global memory is
+/// contiguous along `sourceAxis`, or along neither (-1).
+BufferLayout operandBuffer(const ir::Schedule &schedule, int64_t side,
+                           mlir::Type type, int64_t sourceAxis);
+/// The same, for an operand of a scheduled problem.
+BufferLayout operandBuffer(const ir::Schedule &schedule, int64_t side,
+                           const Problem &problem);
+/// All warps' buffers for results of `type`, one below the other.
+BufferLayout stagingBuffer(const ir::Schedule &schedule, mlir::Type type);
+
+/// For a scheduled problem.
+int64_t sharedBytes(const ir::Schedule &schedule, const Problem &problem);
+
+/// How a block's threads and registers are shared out.
+struct ThreadPlan {
+  int64_t consumers = 0; ///< Threads that multiply.
+  int64_t producers = 0; ///< Threads of which one copies.
+  int64_t sumRegisters = 0;
+  int64_t registers = 0; ///< That a consumer may use.
+  /// If not 0, the producers keep only so many, and give up the rest.
+  int64_t producerRegisters = 0;
+
+  int64_t threads() const { return consumers + producers; }
+};
+ThreadPlan planThreads(const ir::Schedule &schedule, int64_t sumBytes);
+
+} // namespace hetero::passes
+
+#endif // HETERO_PASSES_PLANNING_RESOURCES_H

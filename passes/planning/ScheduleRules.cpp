@@ -1,0 +1,282 @@
+#include "passes/planning/ScheduleRules.h"
+
+#include "dialects/hetero/Views.h"
+#include "passes/planning/CpuSchedule.h"
+#include "passes/planning/Resources.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using llvm::formatv;
+
+namespace hetero::passes {
+namespace {
+
+using ir::Copy;
+using ir::Instruction;
+using ir::Schedule;
+using ir::Target;
+
+/// A tile's work is unrolled, and compile time grows with it.
+constexpr int64_t kMaxSumsPerThread = 256;
+constexpr int64_t kMaxUnrolledProducts = 8192;
+constexpr int64_t kMaxCopiedPerThread = 1024;
+constexpr int64_t kMaxClusterBlocks = 8;
+/// Addresses, counters and the operands of one instruction.
+constexpr int64_t kLeastSpareRegisters = 20;
+
+StringRef nameOf(Instruction instruction) {
+  return instruction == Instruction::Wgmma     ? "wgmma"
+         : instruction == Instruction::MmaSync ? "mma_sync"
+                                               : "fma";
+}
+
+StringRef nameOf(Copy copy) { return copy == Copy::Tma ? "tma" : "cp_async"; }
+
+std::string nameOf(const Target &target) {
+  return target.name() + (target.kind == Target::Kind::Nvidia && target.opencl
+                              ? " in OpenCL"
+                              : "");
+}
+
+Objection checkTarget(const Schedule &s, const Target &target) {
+  auto lacks = [&](StringRef field, StringRef needed) {
+    return formatv("{0} needs {1}; the target is {2}", field, needed,
+                   nameOf(target))
+        .str();
+  };
+  if (s.instruction == Instruction::Wgmma && !target.hasWgmma())
+    return lacks("instruction = wgmma", "sm_90a");
+  if (s.instruction == Instruction::MmaSync && !target.hasMmaSync())
+    return lacks("instruction = mma_sync", "sm_80 or later");
+  if (s.copy == Copy::Tma && !target.hasWgmma())
+    return lacks("copy = tma", "sm_90a");
+  if (s.copy == Copy::CpAsync && !target.hasMmaSync())
+    return lacks("copy = cp_async", "sm_80 or later");
+  if (s.staging && !target.hasWgmma())
+    return lacks("staging", "sm_90a");
+  if (s.overlap && !target.hasLaunchOverlap())
+    return lacks("overlap", "sm_90 or later");
+  return std::nullopt;
+}
+
+Objection checkWorkers(const Schedule &s, const Target &target) {
+  if (s.tile[0] % s.workers[0] || s.tile[1] % s.workers[1])
+    return formatv("workers {0}x{1} do not divide tile {2}x{3}", s.workers[0],
+                   s.workers[1], s.tile[0], s.tile[1]);
+  if (s.specialize && s.teamThreads() % ir::kWarpgroupThreads)
+    return formatv(
+        "specialize needs a multiple of {0} threads; workers has {1}",
+        ir::kWarpgroupThreads, s.teamThreads());
+  if (int64_t threads = planThreads(s, 4).threads();
+      threads > target.maxThreads)
+    return formatv(
+        "workers {0}x{1} make a block of {2} threads; {3} allows {4}",
+        s.workers[0], s.workers[1], threads, nameOf(target), target.maxThreads);
+  if (int64_t sums = s.tile[0] * s.tile[1] / s.teamThreads();
+      sums > kMaxSumsPerThread)
+    return formatv(
+        "tile {0}x{1} gives each thread {2} elements; the limit is {3}",
+        s.tile[0], s.tile[1], sums, kMaxSumsPerThread);
+  return std::nullopt;
+}
+
+/// Fields that mean nothing without others.
+Objection checkDependencies(const Schedule &s) {
+  if (s.instruction != Instruction::Fma && !s.promote)
+    return formatv("instruction = {0} reads shared memory, and needs promote",
+                   nameOf(s.instruction));
+  if ((s.stages > 1 || s.staging) && !s.promote)
+    return formatv("{0} needs promote", s.staging ? "staging" : "stages");
+  if (s.copy != Copy::Threads && s.stages < 2)
+    return formatv("copy = {0} needs at least 2 stages", nameOf(s.copy));
+  if (s.copy == Copy::Threads && s.stages > 2)
+    return formatv("stages is {0}; copy = threads fills at most 2", s.stages);
+  if (s.copy == Copy::CpAsync && s.instruction == Instruction::Wgmma)
+    return "instruction = wgmma needs copy = tma or threads";
+  if ((s.specialize || s.clusterBlocks() > 1) && s.copy != Copy::Tma)
+    return formatv("{0} needs copy = tma",
+                   s.specialize ? "specialize" : "cluster");
+  if (s.clusterBlocks() > kMaxClusterBlocks)
+    return formatv("cluster has {0} blocks; the limit is {1}",
+                   s.clusterBlocks(), kMaxClusterBlocks);
+  if (s.teams > 1 && !s.specialize)
+    return "teams needs specialize";
+  if ((s.flush || s.staging) && s.instruction == Instruction::Fma)
+    return formatv("{0} needs instruction = mma_sync or wgmma",
+                   s.flush ? "flush" : "staging");
+  return std::nullopt;
+}
+
+Objection checkRewrites(const Problem &p, const Schedule &s) {
+  if (s.splitPrecision && !p.sumType.isInteger() &&
+      p.precision != ir::Precision::F32x)
+    return "split_precision needs integers, or precision = f32x";
+  if ((s.splitPrecision || s.pack || s.splitK > 1) && !p.mayUseWorkspace)
+    return "pack, split_k and split_precision need a workspace, and there is "
+           "none";
+  Problem kernel = p.scheduled(s);
+  if (s.teams > 1 && (kernel.slices > 1 || kernel.planes > 1))
+    return "teams cannot go with split_k or split_precision";
+  return std::nullopt;
+}
+
+Objection checkInstruction(const Problem &p, const Schedule &s,
+                           const Target &target) {
+  int64_t rows = s.tile[0] / s.workers[0], columns = s.tile[1] / s.workers[1];
+  if (s.instruction == Instruction::Fma) {
+    if (rows * columns * s.tile[2] > kMaxUnrolledProducts)
+      return formatv("tile gives each thread {0} products in a K step; the "
+                     "limit is {1}",
+                     rows * columns * s.tile[2], kMaxUnrolledProducts);
+    return std::nullopt;
+  }
+  Type type = p.operandType(p.a, s.instruction);
+  if (!type || (type.isF64() && target.chip < 90))
+    return formatv(
+        "instruction = {0} cannot multiply {1} by {2} on {3} at this "
+        "precision",
+        nameOf(s.instruction), p.a.type, p.b.type, nameOf(target));
+  bool wgmma = s.instruction == Instruction::Wgmma;
+  // ldmatrix fetches two blocks of columns at once, and integer wgmma has only
+  // every other width.
+  bool byTwo = !wgmma || (type.isInteger() && columns > 32);
+  std::array<int64_t, 3> unit = {wgmma ? kGroupRows : kWarpRows,
+                                 kMmaColumns * (byTwo ? 2 : 1),
+                                 instructionDepth(ir::elementBytes(type))};
+  if (rows % unit[0] || columns % unit[1] || s.tile[2] % unit[2])
+    return formatv(
+        "tile gives each worker {0}x{1}x{2}; {3} needs a multiple of "
+        "{4}x{5}x{6}",
+        rows, columns, s.tile[2], nameOf(s.instruction), unit[0], unit[1],
+        unit[2]);
+  if (wgmma && columns > kMaxGroupColumns)
+    return formatv("tile gives each worker {0} columns; wgmma has at most {1}",
+                   columns, kMaxGroupColumns);
+  ThreadPlan plan = planThreads(s, ir::elementBytes(p.sumType));
+  if (plan.sumRegisters + kLeastSpareRegisters > plan.registers)
+    return formatv(
+        "tile {0}x{1} needs {2} registers in each thread; with these "
+        "workers, teams and resident there are {3}",
+        s.tile[0], s.tile[1], plan.sumRegisters + kLeastSpareRegisters,
+        plan.registers);
+  return std::nullopt;
+}
+
+Objection checkOperand(const Problem &p, const Schedule &s, int64_t side) {
+  const Matrix &operand = side == 0 ? p.a : p.b;
+  StringRef name = (side == 0) != s.swap ? "A" : "B";
+  BufferLayout buffer = operandBuffer(s, side, p);
+  int64_t lineBytes =
+      buffer.shape[buffer.minor] * ir::elementBytes(buffer.type);
+  int64_t lines = buffer.shape[1 - buffer.minor];
+  if (buffer.needsSwizzle && !buffer.swizzle)
+    return formatv(
+        "tile gives {0} {1} lines of {2} bytes; a swizzled buffer "
+        "needs multiples of {3} lines and, for each worker, 32 bytes",
+        name, lines, lineBytes, tile::kSwizzleLines);
+  int64_t copied = buffer.shape[0] * buffer.shape[1] / s.teamThreads();
+  if (s.copy != Copy::Tma && copied > kMaxCopiedPerThread)
+    return formatv(
+        "tile has each thread copy {0} elements of {1}; the limit is "
+        "{2}",
+        copied, name, kMaxCopiedPerThread);
+  if (s.copy == Copy::Threads)
+    return std::nullopt;
+  if (operand.isVector)
+    return formatv("copy = {0} needs matrices; {1} is a vector", nameOf(s.copy),
+                   name);
+  if (p.packed(operand, s.instruction))
+    return formatv(
+        "copy = {0} cannot read {1} in its type, order and alignment; "
+        "it needs pack, and hetero-pack to run first",
+        nameOf(s.copy), name);
+  if (lineBytes % ir::kVectorBytes)
+    return formatv("tile gives {0} lines of {1} bytes; copy = {2} needs a "
+                   "multiple of {3}",
+                   name, lineBytes, nameOf(s.copy), ir::kVectorBytes);
+  int64_t sharers = s.cluster[1 - side];
+  if (sharers > 1 && lines % (sharers * tile::kSwizzleLines))
+    return formatv(
+        "cluster divides the {0} lines of {1} among {2} blocks; each "
+        "needs a multiple of {3}",
+        lines, name, sharers, tile::kSwizzleLines);
+  return std::nullopt;
+}
+
+Objection checkMemory(const Problem &p, const Schedule &s,
+                      const Target &target) {
+  if (!s.promote)
+    return std::nullopt;
+  for (int64_t side : {0, 1})
+    if (Objection objection = checkOperand(p, s, side))
+      return objection;
+  if (s.staging && (p.result.major != Major::N || p.result.isVector))
+    return "staging needs a result that is contiguous along the tile's N; "
+           "swap exchanges M and N";
+  if (s.staging && !stagingBuffer(s, p.result.type).swizzle)
+    return formatv("staging needs a multiple of 32 bytes in a worker's row; "
+                   "tile gives {0}",
+                   s.tile[1] / s.workers[1] * p.result.bytes());
+  if (int64_t bytes = sharedBytes(s, p); bytes > target.sharedBytes)
+    return formatv("tile {0}x{1}x{2} with {3} stages needs {4} KiB of shared "
+                   "memory; {5} has {6}",
+                   s.tile[0], s.tile[1], s.tile[2], s.stages,
+                   llvm::divideCeil(bytes, 1024), nameOf(target),
+                   target.sharedBytes / 1024);
+  return std::nullopt;
+}
+
+} // namespace
+
+Objection checkSchedule(const Problem &problem, const Schedule &schedule,
+                        const Target &target) {
+  if (schedule.instruction == Instruction::Simd)
+    return checkCpuSchedule(problem, schedule, target);
+  Objection objection;
+  Problem kernel = problem.scheduled(schedule);
+  (void)((objection = checkTarget(schedule, target)) ||
+         (objection = checkDependencies(schedule)) ||
+         (objection = checkWorkers(schedule, target)) ||
+         (objection = checkRewrites(problem, schedule)) ||
+         (objection = checkInstruction(kernel, schedule, target)) ||
+         (objection = checkMemory(kernel, schedule, target)));
+  return objection;
+}
+
+Objection checkSchedule(const MapProblem &, const Schedule &schedule,
+                        const Target &target) {
+  if (schedule.instruction == Instruction::Simd)
+    return checkCpuSchedule(schedule, target);
+  if (schedule != Schedule{.tile = schedule.tile,
+                           .workers = schedule.workers,
+                           .vector = schedule.vector,
+                           .resident = schedule.resident,
+                           .overlap = schedule.overlap})
+    return "a map's schedule has only tile, workers, vector, resident and "
+           "overlap";
+  if (Objection objection = checkTarget(schedule, target))
+    return objection;
+  return checkWorkers(schedule, target);
+}
+
+LogicalResult verifySchedule(Operation *op, const Schedule &schedule,
+                             const Target &target) {
+  auto gemm = dyn_cast<ir::GemmOp>(op);
+  Objection objection = gemm
+                            ? checkSchedule(Problem::of(gemm), schedule, target)
+                            : checkSchedule(MapProblem::of(cast<ir::MapOp>(op)),
+                                            schedule, target);
+  if (objection)
+    return emitError(op->getLoc()) << "impossible schedule: " << *objection;
+  return success();
+}
+
+FailureOr<Schedule> findSchedule(Operation *op) {
+  if (auto schedule = op->getAttrOfType<ir::ScheduleAttr>("schedule"))
+    return schedule.getValue();
+  return emitError(op->getLoc())
+         << "'" << op->getName()
+         << "' has no schedule; run hetero-select-schedule first";
+}
+
+} // namespace hetero::passes

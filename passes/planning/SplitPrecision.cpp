@@ -1,0 +1,84 @@
+#include "passes/planning/Passes.h"
+#include "passes/planning/Rewrites.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+
+namespace hetero::passes {
+#define GEN_PASS_DEF_SPLITPRECISIONPASS
+#include "passes/planning/Passes.h.inc"
+
+namespace {
+
+/// Byte `plane` of a 32-bit integer, the lowest first.
+Value byteOf(Builder &builder, Value x, Int plane) {
+  return (Int(builder, x) >> plane * 8).to(builder.getI8Type());
+}
+
+/// Part `plane` of an f32, the largest first. Each is the nearest bf16 to what
+/// the ones before it left over, so that three hold all 24 bits.
+Value partOf(Builder &builder, Value x, Int plane) {
+  constexpr int64_t kMagnitude = 0x7FFFFFFF, kInfinity = 0x7F800000;
+  constexpr int64_t kRoundsToInfinity = 0x7F7F8000;
+  Type f32 = builder.getF32Type(), bf16 = builder.getBF16Type();
+  auto round = [&](Value value) -> Value {
+    return arith::TruncFOp::create(builder, bf16, value);
+  };
+  auto subtract = [&](Value value, Value part) -> Value {
+    return arith::SubFOp::create(builder, value,
+                                 arith::ExtFOp::create(builder, f32, part));
+  };
+  auto select = [&](Value condition, Value yes, Value no) -> Value {
+    return arith::SelectOp::create(builder, condition, yes, no);
+  };
+
+  Int bits(
+      builder,
+      arith::BitcastOp::create(builder, builder.getI32Type(), x).getResult());
+  Int magnitude = bits & kMagnitude;
+  Int overflows =
+      (magnitude - kRoundsToInfinity) < kInfinity - kRoundsToInfinity;
+  Value cut = arith::BitcastOp::create(builder, f32, bits >> 16 << 16);
+  Value high = round(select(overflows, cut, x));
+  Value rest =
+      select(magnitude < kInfinity, subtract(x, high), zeroOf(builder, f32));
+  Value middle = round(rest);
+  Value low = round(subtract(rest, middle));
+  return select(plane.equals(0), high, select(plane.equals(1), middle, low));
+}
+
+void split(ir::GemmOp gemm, const ir::Schedule &, const ir::Target &target) {
+  if (gemm.getPlanes())
+    return;
+  Problem problem = Problem::of(gemm);
+  for (int64_t side : {0, 1}) {
+    const Matrix &operand = side == 0 ? problem.a : problem.b;
+    replaceOperand(
+        gemm, side, problem.planesOf(operand), problem.numPlanes(), target,
+        [&](Builder &builder, Value element) {
+          Int plane =
+              Int(builder,
+                  ir::IndexOp::create(builder, builder.getIndexType(), 0)
+                      .getResult())
+                  .to(builder.getI32Type());
+          Value x = ir::convertScalar(builder, builder.getLoc(), element,
+                                      problem.sumType, operand.isUnsigned);
+          return problem.sumType.isInteger() ? byteOf(builder, x, plane)
+                                             : partOf(builder, x, plane);
+        });
+  }
+  gemm.setPlanes(true);
+  gemm.setPrecision(ir::Precision::Exact);
+}
+
+struct SplitPrecisionPass : impl::SplitPrecisionPassBase<SplitPrecisionPass> {
+  void runOnOperation() override {
+    if (failed(
+            rewriteGemms(getOperation(), &ir::Schedule::splitPrecision, split)))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace hetero::passes

@@ -1,0 +1,208 @@
+#include "passes/tiling/KernelBuilder.h"
+
+#include "dialects/hetero/HeteroOps.h"
+#include "dialects/hetero/Views.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace hetero::passes {
+namespace {
+
+using View = TypedValue<tile::ViewType>;
+
+tile::ViewType viewType(Value tensor, bool padded) {
+  MLIRContext *context = tensor.getContext();
+  ir::ViewAttr layout = ir::viewOf(tensor);
+  bool whole = layout.getWhole() ||
+               (padded && ir::isTemporary(tensor) && layout.getUnit() >= 0);
+  return tile::ViewType::get(context, cast<RankedTensorType>(tensor.getType()),
+                             ir::ViewAttr::get(context, layout.getUnit(),
+                                               layout.getAligned(), whole, {}));
+}
+
+tile::Window windowAt(View view, ArrayRef<Coordinate> at) {
+  tile::Window window{view};
+  for (auto [size, coordinate] :
+       llvm::zip_equal(view.getType().getTensor().getShape(), at)) {
+    window.origin.push_back(coordinate.origin);
+    window.axes.push_back(coordinate.tileAxis);
+    window.inBounds.push_back(
+        coordinate.tileAxis < 0 ||
+        (!ShapedType::isDynamic(size) && size % coordinate.extent == 0));
+  }
+  return window;
+}
+
+} // namespace
+
+KernelBuilder::KernelBuilder(Operation *op, const ir::Schedule &schedule)
+    : builder(op->getLoc(), op), op(op) {
+  Value tensor = op->getResult(0);
+  FailureOr<SmallVector<Value>> sizes = ir::createDynamicSizes(builder, tensor);
+  failed = mlir::failed(sizes);
+  kernel =
+      tile::KernelOp::create(builder, tensor.getType(), ValueRange(),
+                             sizes.value_or(SmallVector<Value>()),
+                             ir::ScheduleAttr::get(op->getContext(), schedule));
+  Block *body = builder.createBlock(&kernel.getRegion());
+  result = cast<View>(body->addArgument(viewType(tensor, true), op->getLoc()));
+}
+
+Value KernelBuilder::addInput(Value value, Type type) {
+  Block *body = kernel.getBody();
+  for (auto [input, argument] :
+       llvm::zip(kernel.getInputs(), body->getArguments()))
+    if (input == value && argument.getType() == type)
+      return argument;
+  kernel.getInputsMutable().append(value);
+  return body->insertArgument(body->getNumArguments() - 1, type,
+                              value.getLoc());
+}
+
+View KernelBuilder::view(Value tensor, bool padded) {
+  return cast<View>(addInput(tensor, viewType(tensor, padded)));
+}
+
+Value KernelBuilder::scalar(Value value) {
+  if (Value known = scalars.lookupOrNull(value))
+    return known;
+  Operation *source = value.getDefiningOp();
+  if (!source)
+    return addInput(value, value.getType());
+
+  OpBuilder::InsertionGuard guard(builder);
+  if (grid)
+    builder.setInsertionPoint(grid);
+  if (auto dim = dyn_cast<tensor::DimOp>(source); dim && ir::traceSize(value)) {
+    ir::SizeSource from = *ir::traceSize(value);
+    Int extent = from.argument ? size(view(from.argument, false), from.axis)
+                               : Int(builder, from.constant);
+    scalars.map(value, extent.toIndex().get());
+    return scalars.lookup(value);
+  }
+  if (!isMemoryEffectFree(source) || source->getNumRegions() != 0 ||
+      llvm::any_of(source->getOperandTypes(), llvm::IsaPred<ShapedType>)) {
+    source->emitOpError("computes a scalar that a kernel needs, and cannot be "
+                        "moved into the kernel");
+    failed = true;
+    return zeroOf(builder, value.getType());
+  }
+  for (Value operand : source->getOperands())
+    scalars.map(operand, scalar(operand));
+  builder.clone(*source, scalars);
+  return scalars.lookup(value);
+}
+
+Int KernelBuilder::size(View view, int64_t axis) {
+  RankedTensorType tensor = view.getType().getTensor();
+  if (!tensor.isDynamicDim(axis))
+    return {builder, tensor.getDimSize(axis)};
+  return {builder, tile::DimOp::create(builder, view, axis).getResult()};
+}
+
+void KernelBuilder::forEachTile(ValueRange sizes, ArrayRef<int64_t> shape,
+                                function_ref<void(ValueRange)> body) {
+  auto tiles = tile::GridOp::create(builder, sizes, shape, 0, nullptr);
+  grid = tiles;
+  emitFor(builder, tiles.getFirst(), tiles.getCount(), tiles.getStep(), {},
+          [&](Int number, ValueRange) {
+            body(tile::OriginOp::create(builder, sizes.getTypes(), number,
+                                        sizes, shape)
+                     .getOrigin());
+            return SmallVector<Value>();
+          });
+}
+
+Value KernelBuilder::load(View view, ArrayRef<Coordinate> at,
+                          ArrayRef<int64_t> shape, Value condition) {
+  tile::Window window = windowAt(view, at);
+  auto type =
+      VectorType::get(shape, view.getType().getTensor().getElementType());
+  return tile::LoadOp::create(builder, type, view, window.origin, window.axes,
+                              window.inBounds, condition);
+}
+
+void KernelBuilder::store(Value value, ArrayRef<Coordinate> at) {
+  tile::Window window = windowAt(result, at);
+  tile::StoreOp::create(builder, value, result, window.origin, window.axes,
+                        window.inBounds, Value());
+}
+
+SmallVector<Value> KernelBuilder::loadInput(Value input, ArrayRef<int64_t> axes,
+                                            ArrayRef<Coordinate> at,
+                                            ArrayRef<int64_t> shape) {
+  auto type = dyn_cast<RankedTensorType>(input.getType());
+  if (!type)
+    return {};
+  int64_t steps = 1;
+  if (const int64_t *summed = llvm::find(axes, ir::kSummedAxis);
+      summed != axes.end())
+    steps = type.getDimSize(summed - axes.begin());
+  if (steps < 1 || steps > 256 || llvm::count(axes, ir::kSummedAxis) > 1) {
+    op->emitOpError("can sum only one axis of an input, of 1 to 256 elements");
+    failed = true;
+    steps = 1;
+  }
+  SmallVector<Value> tiles;
+  for (int64_t step = 0; step < steps; ++step) {
+    SmallVector<Coordinate> place;
+    for (int64_t axis : axes)
+      place.push_back(
+          axis >= 0
+              ? at[axis]
+              : Coordinate{Int(builder, axis == ir::kSummedAxis ? step : 0)});
+    tiles.push_back(load(view(input, true), place, shape));
+  }
+  return tiles;
+}
+
+Value KernelBuilder::map(ValueRange tiles, VectorType type,
+                         function_ref<Value(ValueRange)> body) {
+  auto map = tile::MapOp::create(builder, type, tiles);
+  OpBuilder::InsertionGuard guard(builder);
+  Block *block = builder.createBlock(&map.getRegion());
+  block->addArgument(builder.getI32Type(), builder.getLoc());
+  block->addArgument(builder.getI32Type(), builder.getLoc());
+  for (Value input : tiles)
+    block->addArgument(getElementTypeOrSelf(input), builder.getLoc());
+  tile::YieldOp::create(builder, body(block->getArguments().drop_front(2)));
+  // The body is copied for each element, so its constants are better outside.
+  for (Operation &inner : llvm::make_early_inc_range(*block))
+    if (inner.hasTrait<OpTrait::ConstantLike>())
+      inner.moveBefore(map);
+  return map;
+}
+
+Value KernelBuilder::inlineCode(Block &code, ValueRange arguments,
+                                ArrayRef<Coordinate> at) {
+  IRMapping mapping;
+  mapping.map(code.getArguments(), arguments);
+  for (Operation &inner : code.without_terminator()) {
+    auto index = dyn_cast<ir::IndexOp>(inner);
+    if (!index) {
+      builder.clone(inner, mapping);
+      continue;
+    }
+    const Coordinate &coordinate = at[index.getAxis()];
+    Int position(builder, coordinate.origin);
+    if (coordinate.tileAxis >= 0)
+      position =
+          position + builder.getBlock()->getArgument(coordinate.tileAxis);
+    mapping.map(index.getResult(), position.toIndex().get());
+  }
+  return mapping.lookup(code.getTerminator()->getOperand(0));
+}
+
+LogicalResult KernelBuilder::finish() {
+  if (failed) {
+    kernel.erase();
+    return failure();
+  }
+  op->replaceAllUsesWith(kernel);
+  op->erase();
+  return success();
+}
+
+} // namespace hetero::passes

@@ -1,0 +1,75 @@
+// Builds the `tile.kernel` that replaces one op on tensors.
+
+#ifndef HETERO_PASSES_TILING_KERNELBUILDER_H
+#define HETERO_PASSES_TILING_KERNELBUILDER_H
+
+#include "dialects/tile/TileOps.h"
+#include "mlir/IR/IRMapping.h"
+#include "passes/Int.h"
+
+namespace hetero::passes {
+
+/// Where the current tile lies along one axis of the op's index space.
+struct Coordinate {
+  mlir::Value origin;
+  int64_t tileAxis = -1; ///< Which axis of the tile runs along it, if any.
+  int64_t extent = 1;
+};
+
+class KernelBuilder {
+public:
+  KernelBuilder(mlir::Operation *op, const ir::Schedule &schedule);
+
+  /// The kernel's view of a tensor. With `padded`, what lies between a
+  /// temporary's rows may be read and written, so that rows end on a vector.
+  mlir::TypedValue<tile::ViewType> view(mlir::Value tensor, bool padded);
+  mlir::TypedValue<tile::ViewType> resultView() const { return result; }
+  /// The kernel's copy of a scalar, with whatever computes it.
+  mlir::Value scalar(mlir::Value value);
+  Int size(mlir::TypedValue<tile::ViewType> view, int64_t axis);
+
+  /// Builds the loop over tiles; `body` gets each tile's origin.
+  void forEachTile(mlir::ValueRange sizes, llvm::ArrayRef<int64_t> shape,
+                   llvm::function_ref<void(mlir::ValueRange)> body);
+
+  /// `at` has a coordinate for each axis of the view.
+  mlir::Value load(mlir::TypedValue<tile::ViewType> view,
+                   llvm::ArrayRef<Coordinate> at, llvm::ArrayRef<int64_t> shape,
+                   mlir::Value condition = {});
+  void store(mlir::Value value, llvm::ArrayRef<Coordinate> at);
+
+  /// The tiles of one input of a map or an epilogue: one for each step along a
+  /// summed axis, and none for a scalar. `at` is the result's.
+  llvm::SmallVector<mlir::Value> loadInput(mlir::Value input,
+                                           llvm::ArrayRef<int64_t> axes,
+                                           llvm::ArrayRef<Coordinate> at,
+                                           llvm::ArrayRef<int64_t> shape);
+
+  /// A `tile.map`; `body` gets its block's arguments and gives the element.
+  mlir::Value map(mlir::ValueRange tiles, mlir::VectorType type,
+                  llvm::function_ref<mlir::Value(mlir::ValueRange)> body);
+  /// Within such a body: copies scalar code, and gives what it yields.
+  mlir::Value inlineCode(mlir::Block &code, mlir::ValueRange arguments,
+                         llvm::ArrayRef<Coordinate> at);
+
+  /// Puts the kernel in the op's place.
+  mlir::LogicalResult finish();
+
+  Builder builder;
+
+private:
+  mlir::Value addInput(mlir::Value value, mlir::Type type);
+
+  mlir::Operation *op;
+  tile::KernelOp kernel;
+  mlir::TypedValue<tile::ViewType> result;
+  mlir::IRMapping scalars;
+  /// Scalars and sizes are computed before this op, or at the end if it is
+  /// null.
+  mlir::Operation *grid = nullptr;
+  bool failed = false;
+};
+
+} // namespace hetero::passes
+
+#endif // HETERO_PASSES_TILING_KERNELBUILDER_H

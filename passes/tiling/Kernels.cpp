@@ -1,0 +1,79 @@
+#include "passes/tiling/Kernels.h"
+
+#include "dialects/hetero/HeteroOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+using namespace mlir;
+
+namespace hetero::passes {
+
+LogicalResult
+forEachKernel(func::FuncOp function,
+              function_ref<LogicalResult(tile::KernelOp, const ir::Schedule &)>
+                  transform) {
+  for (Operation &op : llvm::make_early_inc_range(function.getOps())) {
+    if (isa<ir::GemmOp, ir::MapOp>(op))
+      return emitError(op.getLoc())
+             << "'" << op.getName() << "' is not tiled; run hetero-tile first";
+    auto kernel = dyn_cast<tile::KernelOp>(op);
+    if (!kernel)
+      continue;
+    if (!tile::findFirst<tile::GridOp>(kernel))
+      return kernel.emitOpError("has no tile.grid");
+    if (failed(transform(kernel, kernel.getSchedule().getValue())))
+      return failure();
+  }
+  return success();
+}
+
+LogicalResult wrongOrder(Operation *op, StringRef first, StringRef second) {
+  return emitError(op->getLoc()) << first << " must run before " << second;
+}
+
+bool isVectorized(tile::KernelOp kernel) {
+  return !tile::findFirst<tile::StoreOp>(kernel);
+}
+
+scf::ForOp findTileLoop(tile::GridOp grid) {
+  for (scf::ForOp loop : grid->getBlock()->getOps<scf::ForOp>())
+    if (loop.getLowerBound() == grid.getFirst())
+      return loop;
+  return {};
+}
+
+SmallVector<Value> rowMajorOrigin(Builder &builder, Int number,
+                                  ValueRange sizes, ArrayRef<int64_t> shape) {
+  SmallVector<Value> origin(sizes.size());
+  for (size_t axis = sizes.size(); axis-- > 1;) {
+    Int count = Int(builder, sizes[axis]).ceilDiv(shape[axis]);
+    origin[axis] = number % count * shape[axis];
+    number = number / count;
+  }
+  if (!origin.empty())
+    origin[0] = number * shape[0];
+  return origin;
+}
+
+std::array<Int, 2> placeInCluster(Builder &builder, tile::GridOp grid) {
+  auto [rows, columns] = grid.getClusterShape();
+  Int rank = blockId(builder) % (rows * columns);
+  return {rank % rows, rank / rows};
+}
+
+Int threadId(Builder &builder) {
+  return Int(builder,
+             gpu::ThreadIdOp::create(builder, gpu::Dimension::x).getResult())
+      .to(builder.getI32Type());
+}
+
+Int blockId(Builder &builder) {
+  return Int(builder,
+             gpu::BlockIdOp::create(builder, gpu::Dimension::x).getResult())
+      .to(builder.getI32Type());
+}
+
+Value isCopyThread(Builder &builder, Operation *op) {
+  return tile::isInProducer(op) ? Value() : threadId(builder).equals(0).get();
+}
+
+} // namespace hetero::passes

@@ -1,0 +1,46 @@
+// What the passes over `tile.kernel` have in common.
+
+#ifndef HETERO_PASSES_TILING_KERNELS_H
+#define HETERO_PASSES_TILING_KERNELS_H
+
+#include "dialects/tile/TileOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "passes/Int.h"
+
+namespace hetero::passes {
+
+/// Runs `transform` on each kernel. Reports GEMMs and maps that are not tiled.
+mlir::LogicalResult
+forEachKernel(mlir::func::FuncOp function,
+              llvm::function_ref<mlir::LogicalResult(tile::KernelOp,
+                                                     const ir::Schedule &)>
+                  transform);
+
+/// Reports that passes were run in an order that cannot work.
+mlir::LogicalResult wrongOrder(mlir::Operation *op, llvm::StringRef first,
+                               llvm::StringRef second);
+
+/// Whether no op works on a whole block's tiles any more.
+bool isVectorized(tile::KernelOp kernel);
+
+/// The loop over the block's tiles, or null.
+mlir::scf::ForOp findTileLoop(tile::GridOp grid);
+
+/// The origin of tile `number`, with the last axis varying fastest.
+llvm::SmallVector<mlir::Value> rowMajorOrigin(Builder &builder, Int number,
+                                              mlir::ValueRange sizes,
+                                              llvm::ArrayRef<int64_t> shape);
+
+/// A block's place along M and N of its cluster. M varies fastest.
+std::array<Int, 2> placeInCluster(Builder &builder, tile::GridOp grid);
+
+Int threadId(Builder &builder);
+Int blockId(Builder &builder);
+
+/// Null, meaning "always", if the copy engine has a thread of its own at `op`;
+/// otherwise true for the one thread that drives it.
+mlir::Value isCopyThread(Builder &builder, mlir::Operation *op);
+
+} // namespace hetero::passes
+
+#endif // HETERO_PASSES_TILING_KERNELS_H

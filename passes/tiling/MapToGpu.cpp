@@ -1,0 +1,306 @@
+#include "dialects/hetero/Views.h"
+#include "passes/planning/Resources.h"
+#include "passes/tiling/Kernels.h"
+#include "passes/tiling/Passes.h"
+#include "passes/tiling/SharedMemory.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
+#include "llvm/ADT/MapVector.h"
+
+using namespace mlir;
+
+namespace hetero::passes {
+#define GEN_PASS_DEF_MAPTOGPUPASS
+#include "passes/tiling/Passes.h.inc"
+
+namespace {
+
+using tile::ArgumentKind;
+
+constexpr StringLiteral kModuleName = "kernels";
+
+/// Kernel names must be identifiers in PTX and in OpenCL C.
+std::string kernelName(StringRef function, size_t number) {
+  std::string name = "hetero_" + function.take_front(64).str();
+  std::replace_if(
+      name.begin(), name.end(), [](char c) { return !llvm::isAlnum(c); }, '_');
+  return name + "_" + std::to_string(number);
+}
+
+class KernelMapper {
+public:
+  KernelMapper(tile::KernelOp kernel, const ir::Target &target)
+      : kernel(kernel), schedule(kernel.getSchedule().getValue()),
+        target(target), grid(tile::findFirst<tile::GridOp>(kernel)),
+        builder(kernel.getLoc(), kernel.getContext()) {}
+
+  LogicalResult run(gpu::GPUModuleOp module);
+
+private:
+  FailureOr<ArrayAttr> describeGrid();
+  void lowerGrid();
+  int64_t lowerRoles();
+  void lowerTurns();
+  SmallVector<Attribute> flattenArguments(Block &entry);
+
+  tile::KernelOp kernel;
+  ir::Schedule schedule;
+  const ir::Target &target;
+  tile::GridOp grid;
+  Builder builder;
+};
+
+int64_t operandOf(Value argument) {
+  return cast<BlockArgument>(argument).getArgNumber();
+}
+
+FailureOr<ArrayAttr> KernelMapper::describeGrid() {
+  SmallVector<Attribute> axes;
+  for (auto [size, tile] : llvm::zip(grid.getSizes(), grid.getShape())) {
+    std::optional<int64_t> constant = getConstantIntValue(size);
+    auto dim = size.getDefiningOp<tile::DimOp>();
+    if (!constant && !dim)
+      return grid.emitOpError("needs sizes that are constants or a view's");
+    axes.push_back(tile::GridAxisAttr::get(
+        builder.getContext(), tile, constant.value_or(0),
+        dim ? operandOf(dim.getView()) : -1, dim ? dim.getAxis() : 0));
+  }
+  return builder.getArrayAttr(axes);
+}
+
+void KernelMapper::lowerGrid() {
+  kernel.walk([&](tile::OriginOp origin) {
+    builder.setInsertionPoint(origin);
+    origin->replaceAllUsesWith(
+        rowMajorOrigin(builder, {builder, origin.getNumber()},
+                       origin.getSizes(), origin.getShape()));
+    origin.erase();
+  });
+
+  // With a block for each tile, the loop over tiles runs exactly once.
+  scf::ForOp loop = findTileLoop(grid);
+  if (loop && !grid.getResident() && loop->use_empty()) {
+    IRRewriter rewriter(builder.getContext());
+    SmallVector<Value> arguments = {grid.getFirst()};
+    llvm::append_range(arguments, loop.getInitArgs());
+    loop.getBody()->getTerminator()->erase();
+    rewriter.inlineBlockBefore(loop.getBody(), loop, arguments);
+    loop.erase();
+  }
+
+  builder.setInsertionPoint(grid);
+  Int count(builder, 1);
+  for (auto [size, tile] : llvm::zip(grid.getSizes(), grid.getShape()))
+    count = count * Int(builder, size).ceilDiv(tile);
+  Int first = blockId(builder) / grid.getClusterBlocks();
+  Int blocks(builder,
+             gpu::GridDimOp::create(builder, gpu::Dimension::x).getResult());
+  Int step = blocks.to(builder.getI32Type()) / grid.getClusterBlocks();
+  grid->replaceAllUsesWith(ValueRange{first, count, step});
+  grid.erase();
+}
+
+/// Consumers take the first warps and the producer the last. Gives the block's
+/// size.
+int64_t KernelMapper::lowerRoles() {
+  auto roles = tile::findFirst<tile::RolesOp>(kernel);
+  if (!roles)
+    return schedule.teamThreads();
+  ThreadPlan plan = planThreads(schedule, /*sumBytes=*/4);
+  auto setRegisters = [&](int64_t count, NVVM::SetMaxRegisterAction action) {
+    if (plan.producerRegisters)
+      NVVM::SetMaxRegisterOp::create(builder, count, action);
+  };
+  IRRewriter rewriter(builder.getContext());
+  builder.setInsertionPoint(roles);
+  Int warp(builder, tile::WarpIdOp::create(builder).getResult());
+  int64_t producerWarp = plan.consumers / ir::kWarpThreads;
+  auto branch = scf::IfOp::create(builder, warp < producerWarp,
+                                  /*withElseRegion=*/true);
+
+  builder.setInsertionPoint(branch.thenYield());
+  setRegisters(plan.registers, NVVM::SetMaxRegisterAction::increase);
+  Int team = warp / (schedule.teamThreads() / ir::kWarpThreads);
+  rewriter.inlineBlockBefore(&roles.getConsumers().front(), branch.thenYield(),
+                             team.get());
+
+  builder.setInsertionPoint(branch.elseYield());
+  setRegisters(plan.producerRegisters, NVVM::SetMaxRegisterAction::decrease);
+  emitIf(builder, warp.equals(producerWarp), [&] {
+    Value elected =
+        NVVM::ElectSyncOp::create(builder, builder.getI1Type(), Value());
+    emitIf(builder, elected, [&] {
+      rewriter.inlineBlockBefore(&roles.getProducer().front(),
+                                 builder.getBlock()->getTerminator());
+    });
+  });
+  roles.erase();
+  return plan.threads();
+}
+
+/// Team t waits at named barrier 1 + t; barrier 0 is the whole block's.
+void KernelMapper::lowerTurns() {
+  kernel.walk([&](Operation *op) {
+    if (!isa<tile::TakeTurnOp, tile::PassTurnOp>(op))
+      return;
+    builder.setInsertionPoint(op);
+    Int team(builder, op->getOperand(0)),
+        both(builder, 2 * schedule.teamThreads());
+    if (isa<tile::TakeTurnOp>(op))
+      NVVM::BarrierOp::create(builder, TypeRange(), team + 1, both,
+                              NVVM::BarrierReductionAttr(), Value());
+    else
+      NVVM::BarrierArriveOp::create(builder, (team ^ 1) + 1, both);
+    op->erase();
+  });
+}
+
+/// Gives `entry` a parameter for each thing that the kernel asks of its inputs.
+SmallVector<Attribute> KernelMapper::flattenArguments(Block &entry) {
+  llvm::MapVector<Attribute, Value> parameters;
+  auto replace = [&](Value use, ArgumentKind kind, Value input,
+                     int64_t axis = 0, tile::BoxAttr box = {}) {
+    Value &parameter = parameters[tile::ArgumentAttr::get(
+        builder.getContext(), kind, operandOf(input), axis, box)];
+    if (!parameter)
+      parameter = entry.addArgument(use.getType(), input.getLoc());
+    use.replaceAllUsesWith(parameter);
+  };
+  kernel.walk([&](Operation *op) {
+    if (!isa<tile::DataOp, tile::DimOp, tile::StrideOp, tile::DescribeOp>(op))
+      return;
+    Value use = op->getResult(0), view = op->getOperand(0);
+    if (auto describe = dyn_cast<tile::DescribeOp>(op))
+      replace(use, ArgumentKind::TensorMap, view, 0, describe.getBox());
+    else if (auto dim = dyn_cast<tile::DimOp>(op))
+      replace(use, ArgumentKind::Size, view, dim.getAxisAttr().getInt());
+    else if (isa<tile::DataOp>(op))
+      replace(use, ArgumentKind::Pointer, view);
+    else if (int64_t axis = cast<tile::StrideOp>(op).getAxisAttr().getInt();
+             axis >= 0)
+      replace(use, ArgumentKind::Stride, view, axis);
+    else
+      replace(use, ArgumentKind::Offset, view);
+    op->erase();
+  });
+  for (Value input : kernel.getBody()->getArguments())
+    if (!isa<tile::ViewType>(input.getType()) && !input.use_empty())
+      replace(input, ArgumentKind::Scalar, input);
+  return llvm::to_vector(llvm::make_first_range(parameters));
+}
+
+LogicalResult KernelMapper::run(gpu::GPUModuleOp module) {
+  FailureOr<ArrayAttr> gridRule = describeGrid();
+  if (failed(gridRule))
+    return failure();
+  int64_t cluster = grid.getClusterBlocks();
+  int64_t resident =
+      grid.getResidentAttr() ? grid.getResidentAttr().getInt() : 0;
+
+  Builder prologue(kernel.getLoc(), &kernel.getBody()->front());
+  FailureOr<int64_t> sharedBytes = lowerSharedMemory(kernel, prologue);
+  if (failed(sharedBytes))
+    return failure();
+  if (*sharedBytes > target.sharedBytes)
+    return emitError(kernel.getLoc())
+           << "the kernel needs " << *sharedBytes << " bytes of shared memory; "
+           << target.name() << " has " << target.sharedBytes;
+  int64_t threads = lowerRoles();
+  lowerTurns();
+
+  builder.setInsertionPoint(grid);
+  if (schedule.overlap) {
+    // Nothing before this point touches global memory.
+    NVVM::GriddepcontrolOp::create(builder, NVVM::GridDepActionKind::wait);
+    NVVM::GriddepcontrolOp::create(builder,
+                                   NVVM::GridDepActionKind::launch_dependents);
+  }
+  lowerGrid();
+
+  builder.setInsertionPointToEnd(module.getBody());
+  std::string name =
+      kernelName(kernel->getParentOfType<func::FuncOp>().getName(),
+                 module.getBody()->getOperations().size());
+  auto function =
+      gpu::GPUFuncOp::create(builder, name, builder.getFunctionType({}, {}));
+  Block &entry = function.front();
+  SmallVector<Attribute> arguments = flattenArguments(entry);
+  function.setFunctionType(
+      builder.getFunctionType(entry.getArgumentTypes(), {}));
+  function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(),
+                    builder.getUnitAttr());
+  function.setKnownBlockSize(
+      ArrayRef<int32_t>{static_cast<int32_t>(threads), 1, 1});
+  function->setAttr(tile::kSharedBytesAttrName,
+                    builder.getI64IntegerAttr(*sharedBytes));
+  if (cluster > 1)
+    function->setAttr(tile::kClusterAttrName,
+                      builder.getI64IntegerAttr(cluster));
+  if (resident || schedule.specialize)
+    function->setAttr(
+        tile::kResidentAttrName,
+        builder.getI64IntegerAttr(std::max<int64_t>(schedule.resident, 1)));
+
+  builder.setInsertionPointToStart(&entry);
+  for (Value parameter : entry.getArguments())
+    if (isa<tile::TensorMapType>(parameter.getType()))
+      emitIf(builder, threadId(builder).equals(0),
+             [&] { tile::PrefetchMapOp::create(builder, parameter); });
+  entry.getOperations().splice(entry.end(), kernel.getBody()->getOperations());
+  builder.setInsertionPointToEnd(&entry);
+  gpu::ReturnOp::create(builder);
+
+  builder.setInsertionPoint(kernel);
+  auto resultView =
+      cast<tile::ViewType>(kernel.getBody()->getArguments().back().getType());
+  auto symbol = SymbolRefAttr::get(module.getNameAttr(),
+                                   FlatSymbolRefAttr::get(function));
+  kernel.replaceAllUsesWith(
+      tile::LaunchOp::create(
+          builder, kernel.getType(), kernel.getInputs(), kernel.getSizes(),
+          symbol, builder.getArrayAttr(arguments), *gridRule, threads,
+          *sharedBytes, resultView.getLayout().getUnit(), cluster, resident,
+          schedule.overlap)
+          .getResult());
+  kernel.erase();
+  return success();
+}
+
+struct MapToGpuPass : impl::MapToGpuPassBase<MapToGpuPass> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    auto kernels = module.lookupSymbol<gpu::GPUModuleOp>(kModuleName);
+    if (!kernels) {
+      auto builder = OpBuilder::atBlockBegin(module.getBody());
+      kernels = gpu::GPUModuleOp::create(builder, module.getLoc(), kModuleName);
+      // The user's function may be called that too.
+      if (llvm::any_of(module.getOps<func::FuncOp>(), [](func::FuncOp f) {
+            return f.getName() == kModuleName;
+          }))
+        kernels.setName((kModuleName + "_").str());
+    }
+    auto map = [&](tile::KernelOp kernel,
+                   const ir::Schedule &) -> LogicalResult {
+      if (!isVectorized(kernel))
+        return wrongOrder(kernel, "hetero-vectorize", "hetero-map-to-gpu");
+      FailureOr<ir::Target> target = ir::findTarget(kernel);
+      return failed(target) ? failure()
+                            : KernelMapper(kernel, *target).run(kernels);
+    };
+    for (auto function : module.getOps<func::FuncOp>())
+      if (failed(forEachKernel(function, map))) {
+        signalPassFailure();
+        return;
+      }
+    IRRewriter rewriter(&getContext());
+    DominanceInfo dominance;
+    eliminateCommonSubExpressions(rewriter, dominance, kernels);
+  }
+};
+
+} // namespace
+} // namespace hetero::passes

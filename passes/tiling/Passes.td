@@ -1,0 +1,134 @@
+#ifndef HETERO_TILING_PASSES_TD
+#define HETERO_TILING_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+class KernelPass<string name> : Pass<name, "::mlir::func::FuncOp"> {
+  let dependentDialects = ["::hetero::tile::TileDialect",
+                           "::mlir::arith::ArithDialect",
+                           "::mlir::gpu::GPUDialect", "::mlir::scf::SCFDialect"];
+}
+
+def TilePass : KernelPass<"hetero-tile"> {
+  let summary = "Turns each GEMM and map into a kernel that loops over tiles";
+  let description = [{
+    Makes the only two loops that a kernel has: one over the result's tiles,
+    shared among the blocks, and one over K. Loads give zeros past an edge and
+    stores stop there, so ragged sizes need no other code.
+
+    ```mlir
+    %first, %count, %step = tile.grid (%m, %n) by [128, 256]
+    scf.for %t = %first to %count step %step {
+      %i, %j = tile.origin %t of (%m, %n) by [128, 256]
+      %sum = scf.for %k = %c0 to %depth step %c64 iter_args(%partial = %zero) {
+        %a = tile.load %A[%i, %k] ... -> vector<128x64xbf16>
+        %b = tile.load %B[%k, %j] ... -> vector<64x256xbf16>
+        %next = tile.mma %a, %b, %partial
+        scf.yield %next
+      }
+      %c = tile.map (%sum) { ... the epilogue ... }
+      tile.store %c to %C[%i, %j] ...
+    }
+    ```
+  }];
+}
+
+def OrderTilesPass : KernelPass<"hetero-order-tiles"> {
+  let summary = "Decides which block takes which tile, and when";
+  let description = [{
+    Blocks that run together should read the same operands, so that these come
+    from the cache. `group` numbers tiles down a band of rows before the next
+    column; `resident` makes blocks stay and take many tiles; `cluster` gives
+    neighbouring tiles to blocks that can share their loads.
+
+    ```
+    row-major     0  1  2  3      group = 2     0  2  4  6
+                  4  5  6  7                    1  3  5  7
+                  8  9 10 11                   14 12 10  8
+                 12 13 14 15                   15 13 11  9
+    ```
+  }];
+}
+
+def PromotePass : KernelPass<"hetero-promote"> {
+  let summary = "Takes operands through shared memory";
+  let description = [{
+    Each element of a tile is used by many threads. With `promote`, the block
+    fetches it once, into a buffer that is padded or swizzled to suit the
+    instruction. With `staging`, results leave through a buffer too.
+
+    ```mlir
+    %next = tile.mma %a, %b, %sum
+    // becomes
+    tile.stash %a to %bufferA
+    tile.stash %b to %bufferB
+    gpu.barrier
+    %next = tile.mma %bufferA, %bufferB, %sum
+    gpu.barrier
+    ```
+  }];
+}
+
+def PipelinePass : KernelPass<"hetero-pipeline"> {
+  let summary = "Fetches later K steps while the current one is multiplied";
+  let description = [{
+    With `stages` above 1, the two buffers become a ring, and the K loop is
+    skewed so that copies run ahead of their use. With `copy` = `cp_async` or
+    `tma`, they bypass the registers. `wgmma` is waited for one step late.
+
+    ```mlir
+    scf.for %k = ... iter_args(%sum, %position) {
+      %ahead = tile.advance %ring[%position] by %c3
+      %toA, %toB = tile.acquire %ring[%ahead]
+      tile.copy %A[%i, %kAhead] ... to %toA
+      tile.copy %B[%kAhead, %j] ... to %toB
+      tile.commit %ring[%ahead]
+      %a, %b = tile.wait %ring[%position]
+      %next = tile.mma %a, %b, %sum
+      tile.release %ring[%position]
+    }
+    ```
+  }];
+}
+
+def SpecializePass : KernelPass<"hetero-specialize"> {
+  let summary = "Splits a kernel along its ring into a producer and consumers";
+  let description = [{
+    With `specialize`, the loops are written twice: one thread only fills the
+    ring, and the others only empty it. The producer then runs ahead across
+    tiles. With `teams` = 2, two sets of consumers take tiles in turn, so that
+    one stores its result while the other keeps the tensor cores busy.
+
+    ```mlir
+    tile.roles producer {
+      scf.for ... { scf.for ... { tile.acquire, tile.copy, tile.commit } }
+    } consumers 1 {
+      scf.for ... { scf.for ... { tile.wait, tile.mma, tile.release } tile.store }
+    }
+    ```
+  }];
+}
+
+def MapToGpuPass : Pass<"hetero-map-to-gpu", "::mlir::ModuleOp"> {
+  let summary = "Turns vectorised kernels into `gpu.func`s and launches";
+  let description = [{
+    Gives each kernel what a GPU kernel has: flat arguments, block and thread
+    numbers, offsets in shared memory, and barriers in place of its ring. What
+    the runtime must know goes into a `tile.launch`.
+
+    ```mlir
+    gpu.module @kernels {
+      gpu.func @matmul_0(%a: memref<?xf32, 1>, %lda: i64, ...) kernel { ... }
+    }
+    func.func @matmul(%a: tensor<...>, %b: tensor<...>) -> tensor<...> {
+      %c = tile.launch @kernels::@matmul_0(%a, %b) {arguments = [...], grid = [...], threads = 256}
+    }
+    ```
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::gpu::GPUDialect",
+                           "::mlir::memref::MemRefDialect",
+                           "::mlir::NVVM::NVVMDialect", "::mlir::scf::SCFDialect"];
+}
+
+#endif // HETERO_TILING_PASSES_TD

@@ -1,0 +1,257 @@
+#include "passes/tiling/SharedMemory.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "passes/planning/Resources.h"
+#include "passes/tiling/Kernels.h"
+
+using namespace mlir;
+
+namespace hetero::passes {
+namespace {
+
+using tile::Signal;
+
+class SharedMemory {
+public:
+  explicit SharedMemory(tile::KernelOp kernel)
+      : kernel(kernel), builder(kernel.getLoc(), kernel.getContext()),
+        ring(tile::findFirst<tile::RingOp>(kernel)),
+        clusterBlocks(
+            tile::findFirst<tile::GridOp>(kernel).getClusterBlocks()) {}
+
+  FailureOr<int64_t> run(Builder &prologue);
+
+private:
+  enum class Barrier : uint8_t { Full, Empty };
+
+  int64_t slots() { return ring.getType().getSlots(); }
+  bool hasMbarriers() { return ring && ring.getSignal() == Signal::Mbarriers; }
+  int64_t layOut();
+  Value memoryAt(Int offset, MemRefType type);
+  Int slotOf(Value position);
+  Int lapOf(Value position);
+  Value barrier(Barrier which, Int slot);
+
+  void setUpBarriers();
+  void lower(tile::DataOp op);
+  void lower(tile::FullBarrierOp op);
+  void lower(tile::AdvanceOp op);
+  void lower(tile::AcquireOp op);
+  void lower(tile::CommitOp op);
+  void lower(tile::WaitOp op);
+  void lower(tile::ReleaseOp op);
+  void lower(tile::DrainOp op);
+
+  tile::KernelOp kernel;
+  Builder builder;
+  tile::RingOp ring;
+  int64_t clusterBlocks;
+  Value memory;
+  DenseMap<Value, int64_t> allocOffsets;
+  std::array<int64_t, 2> ringOffsets = {};
+  int64_t barrierOffset = 0;
+};
+
+/// The most strictly aligned buffers come first, which leaves no gaps.
+int64_t SharedMemory::layOut() {
+  struct Block {
+    tile::BufferType type;
+    int64_t count;
+    int64_t *offset;
+  };
+  SmallVector<Value> allocs;
+  kernel.walk([&](tile::AllocOp alloc) {
+    allocs.push_back(alloc);
+    allocOffsets[alloc] = 0;
+  });
+  SmallVector<Block> blocks;
+  for (Value alloc : allocs)
+    blocks.push_back(
+        {cast<tile::BufferType>(alloc.getType()), 1, &allocOffsets[alloc]});
+  if (ring) {
+    blocks.push_back({ring.getType().getA(), slots(), &ringOffsets.front()});
+    blocks.push_back({ring.getType().getB(), slots(), &ringOffsets.back()});
+  }
+  int64_t bytes = 0;
+  while (!blocks.empty()) {
+    Block *next = llvm::max_element(blocks, [](const Block &x, const Block &y) {
+      return x.type.getAlignment() < y.type.getAlignment();
+    });
+    *next->offset = bytes;
+    bytes += next->count * next->type.getBytes();
+    blocks.erase(next);
+  }
+  barrierOffset = bytes;
+  return bytes + (hasMbarriers() ? 2 * slots() * kMbarrierBytes : 0);
+}
+
+Value SharedMemory::memoryAt(Int offset, MemRefType type) {
+  return memref::ViewOp::create(builder, type, memory, offset.toIndex(),
+                                ValueRange());
+}
+
+Int SharedMemory::slotOf(Value position) {
+  Int place(builder, position);
+  if (llvm::isPowerOf2_64(slots()))
+    return place & (slots() - 1);
+  // On an even lap the difference wraps round, and is the greater.
+  return place.min(place - slots());
+}
+
+Int SharedMemory::lapOf(Value position) {
+  return Int(builder, position).exceeds(slots() - 1).to(builder.getI32Type());
+}
+
+Value SharedMemory::barrier(Barrier which, Int slot) {
+  int64_t first =
+      barrierOffset + (which == Barrier::Empty ? slots() * kMbarrierBytes : 0);
+  return memoryAt(slot * kMbarrierBytes + first,
+                  tile::sharedMemRef(1, builder.getI64Type()));
+}
+
+/// A slot is full after the copy thread's arrival and its bytes, and empty
+/// after an arrival from every warp that reads it, anywhere in the cluster.
+void SharedMemory::setUpBarriers() {
+  int64_t readers = kernel.getSchedule().getValue().teamThreads() /
+                    ir::kWarpThreads * clusterBlocks;
+  Int thread = threadId(builder);
+  emitIf(builder, thread < slots(), [&] {
+    for (Barrier which : {Barrier::Full, Barrier::Empty}) {
+      Value address = barrier(which, thread);
+      tile::MbarrierInitOp::create(
+          builder, address, Int(builder, which == Barrier::Full ? 1 : readers));
+    }
+    NVVM::FenceMbarrierInitOp::create(builder);
+  });
+  if (clusterBlocks == 1) {
+    gpu::BarrierOp::create(builder);
+    return;
+  }
+  NVVM::ClusterArriveRelaxedOp::create(builder, UnitAttr());
+  NVVM::ClusterWaitOp::create(builder, UnitAttr());
+  // No block may leave while another can still signal it.
+  builder.setInsertionPointToEnd(kernel.getBody());
+  NVVM::ClusterArriveOp::create(builder, UnitAttr());
+  NVVM::ClusterWaitOp::create(builder, UnitAttr());
+}
+
+void SharedMemory::lower(tile::DataOp op) {
+  auto buffer = cast<OpResult>(op.getSource());
+  Int offset(builder, allocOffsets.lookup(buffer));
+  if (!isa<tile::AllocOp>(buffer.getOwner()))
+    offset = slotOf(buffer.getOwner()->getOperand(1)) *
+                 cast<tile::BufferType>(buffer.getType()).getBytes() +
+             ringOffsets[buffer.getResultNumber()];
+  op.replaceAllUsesWith(memoryAt(offset, op.getType()));
+}
+
+void SharedMemory::lower(tile::FullBarrierOp op) {
+  op.replaceAllUsesWith(barrier(Barrier::Full, slotOf(op.getPosition())));
+}
+
+void SharedMemory::lower(tile::AdvanceOp op) {
+  Int count = Int(builder, op.getCount()) % (2 * slots());
+  Int next = Int(builder, op.getPosition()) + count;
+  op.replaceAllUsesWith(next.min(next - 2 * slots()).get());
+}
+
+void SharedMemory::lower(tile::AcquireOp op) {
+  if (!hasMbarriers())
+    return;
+  emitIf(builder, isCopyThread(builder, op), [&] {
+    Int slot = slotOf(op.getPosition());
+    // On the first lap this waits for the phase before the first, which counts
+    // as complete.
+    Value empty = barrier(Barrier::Empty, slot);
+    tile::MbarrierWaitOp::create(builder, empty, lapOf(op.getPosition()) ^ 1);
+    Value full = barrier(Barrier::Full, slot);
+    tile::MbarrierExpectOp::create(
+        builder, full,
+        Int(builder,
+            op.getA().getType().getBytes() + op.getB().getType().getBytes()));
+  });
+}
+
+void SharedMemory::lower(tile::CommitOp) {
+  if (ring.getSignal() == Signal::Groups)
+    NVVM::CpAsyncCommitGroupOp::create(builder);
+}
+
+void SharedMemory::lower(tile::WaitOp op) {
+  if (hasMbarriers()) {
+    Value full = barrier(Barrier::Full, slotOf(op.getPosition()));
+    tile::MbarrierWaitOp::create(builder, full, lapOf(op.getPosition()));
+    return;
+  }
+  if (ring.getSignal() == Signal::Groups)
+    NVVM::CpAsyncWaitGroupOp::create(builder,
+                                     std::max<int64_t>(slots() - 2, 0));
+  gpu::BarrierOp::create(builder);
+}
+
+void SharedMemory::lower(tile::ReleaseOp op) {
+  if (!hasMbarriers())
+    return;
+  // One lane speaks for its warp. After a wgmma the warp is together already.
+  if (kernel.getSchedule().getValue().instruction != ir::Instruction::Wgmma)
+    NVVM::SyncWarpOp::create(builder, Int(builder, -1));
+  Int lane = threadId(builder) % ir::kWarpThreads;
+  Value empty = barrier(Barrier::Empty, slotOf(op.getPosition()));
+  emitIf(builder, lane < clusterBlocks, [&] {
+    tile::MbarrierArriveOp::create(builder, empty,
+                                   clusterBlocks > 1 ? lane.get() : Value());
+  });
+}
+
+void SharedMemory::lower(tile::DrainOp) {
+  if (ring.getSignal() == Signal::Groups)
+    NVVM::CpAsyncWaitGroupOp::create(builder, 0U);
+  gpu::BarrierOp::create(builder);
+}
+
+FailureOr<int64_t> SharedMemory::run(Builder &prologue) {
+  int64_t bytes = layOut();
+  if (bytes == 0)
+    return bytes;
+  memory = gpu::DynamicSharedMemoryOp::create(
+      prologue, tile::sharedMemRef(ShapedType::kDynamic, builder.getI8Type()));
+  builder.restoreInsertionPoint(prologue.saveInsertionPoint());
+  if (hasMbarriers())
+    setUpBarriers();
+
+  SmallVector<Operation *> ops;
+  WalkResult result = kernel.getBody()->walk([&](Operation *op) {
+    auto isShared = llvm::IsaPred<tile::BufferType, tile::RingType>;
+    if (llvm::none_of(op->getOperandTypes(), isShared) &&
+        llvm::none_of(op->getResultTypes(), isShared))
+      return WalkResult::advance();
+    ops.push_back(op);
+    if (isa<tile::TileDialect>(op->getDialect()) &&
+        (!isa<tile::RingOp>(op) || op == ring))
+      return WalkResult::advance();
+    op->emitOpError("cannot pass on a buffer, or add a second ring");
+    return WalkResult::interrupt();
+  });
+  if (result.wasInterrupted())
+    return failure();
+  for (Operation *op : ops) {
+    builder.setInsertionPoint(op);
+    llvm::TypeSwitch<Operation *>(op)
+        .Case<tile::DataOp, tile::FullBarrierOp, tile::AdvanceOp,
+              tile::AcquireOp, tile::CommitOp, tile::WaitOp, tile::ReleaseOp,
+              tile::DrainOp>([&](auto typed) { lower(typed); });
+  }
+  for (Operation *op : llvm::reverse(ops))
+    op->erase();
+  return bytes;
+}
+
+} // namespace
+
+FailureOr<int64_t> lowerSharedMemory(tile::KernelOp kernel, Builder &prologue) {
+  return SharedMemory(kernel).run(prologue);
+}
+
+} // namespace hetero::passes

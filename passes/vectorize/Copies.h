@@ -1,0 +1,34 @@
+// A thread's part in moving a tile: into a buffer, or out to the result.
+
+#ifndef HETERO_PASSES_VECTORIZE_COPIES_H
+#define HETERO_PASSES_VECTORIZE_COPIES_H
+
+#include "passes/vectorize/Evaluator.h"
+
+namespace hetero::passes {
+
+/// The share in which `stash` is read: along the lines of global memory.
+Share shareOfStash(const Team &team, tile::StashOp stash);
+void emitStash(const Team &team, tile::StashOp stash, Evaluator &evaluator);
+
+/// With cp.async or the copy engine, as the schedule says.
+void emitCopy(const Team &team, tile::CopyOp copy);
+
+void emitStore(const Team &team, tile::StoreOp store, Evaluator &evaluator);
+
+/// The tensor map that moves `lines` of one panel between a window and a
+/// buffer.
+mlir::Value describeBoxes(Builder &builder, const tile::Window &window,
+                          tile::BufferType buffer, int64_t lines, bool tf32);
+/// The coordinates of the box that starts at `corner` of the window.
+llvm::SmallVector<mlir::Value> boxOrigin(Builder &builder,
+                                         const tile::Window &window,
+                                         std::array<Int, 2> corner);
+
+/// Makes a thread's writes to shared memory visible to wgmma and the copy
+/// engine.
+void fenceAsyncProxy(Builder &builder);
+
+} // namespace hetero::passes
+
+#endif // HETERO_PASSES_VECTORIZE_COPIES_H

@@ -1,0 +1,132 @@
+// The micro-kernel. For a register tile of 6x16 and vectors of 8:
+//
+//   for i in rows step 6:            six rows of A stay in the first-level
+//   cache
+//     for j in columns step 16:      B's panels stream from the second
+//       s[0..6][0..2] = 0
+//       for k in depth:
+//         s[r][v] += A[i + r, k] * B[k, j + 8v ..+ 8]      12 FMAs, 8 loads
+//       sums[i + r, j + 8v ..+ 8] += s[r][v]
+//
+// The loops stop at the matrix's edge, so a ragged tile costs only what it
+// holds. A register tile that crosses the edge repeats A's last row and finds
+// zeros in B's last panel; those sums are never stored.
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "passes/planning/CpuSchedule.h"
+#include "passes/vectorize/CpuTiles.h"
+
+using namespace mlir;
+
+namespace hetero::passes {
+namespace {
+
+/// Steps of K to an iteration, which makes the loop's own instructions few.
+constexpr int64_t kUnroll = 4;
+
+class MicroKernel {
+public:
+  MicroKernel(const CpuTiles &tiles, tile::MmaOp mma, Place extent)
+      : tiles(tiles), builder(tiles.builder), mma(mma), extent(extent),
+        lanes(tiles.schedule.vector), rows(registerTile(tiles.schedule)[0]),
+        vectors(registerTile(tiles.schedule)[1] / lanes) {}
+
+  void emit(Place corner, Int depth) const {
+    Value zero =
+        tiles.broadcast(zeroOf(builder, mma.getType().getElementType()), lanes);
+    SmallVector<Value> partial(rows * vectors, zero);
+    Int unrolled = depth & -kUnroll;
+    partial = sumOverK(corner, tiles.index(0), unrolled, kUnroll, partial);
+    if (getConstantIntValue((depth - unrolled).get()) != 0)
+      partial = sumOverK(corner, unrolled, depth, 1, partial);
+
+    // Adding the old sums last lets their fetch overlap the next tile's start.
+    TileMemory sums(builder, tiles.sums);
+    for (auto [number, value] : llvm::enumerate(partial)) {
+      auto position = static_cast<int64_t>(number);
+      Run run{{corner[0] + position / vectors, corner[1]}, 1, lanes};
+      int64_t skip = position % vectors * lanes;
+      sums.write(run, add(sums.read(run, skip), value), skip);
+    }
+  }
+
+private:
+  SmallVector<Value> sumOverK(Place corner, Int begin, Int end, int64_t unroll,
+                              ValueRange initial) const {
+    return emitFor(builder, begin, end, tiles.index(unroll), initial,
+                   [&](Int k, ValueRange carried) {
+                     SmallVector<Value> partial(carried);
+                     for (int64_t step : llvm::seq(unroll))
+                       addProducts(corner, k + step, partial);
+                     return partial;
+                   });
+  }
+
+  void addProducts(Place corner, Int k, MutableArrayRef<Value> partial) const {
+    SmallVector<Value> b;
+    for (int64_t vector : llvm::seq(vectors))
+      b.push_back(readB(k, corner[1], vector * lanes));
+    for (int64_t row : llvm::seq(rows)) {
+      Int inside = (corner[0] + row).min(extent[0] - 1);
+      Value a =
+          tiles.broadcast(tiles.evaluate(mma.getA(), {{inside, k}}), lanes);
+      for (int64_t vector : llvm::seq(vectors)) {
+        Value &sum = partial[row * vectors + vector];
+        sum = multiplyAdd(a, b[vector], sum);
+      }
+    }
+  }
+
+  Value readB(Int k, Int column, int64_t skip) const {
+    auto buffer = dyn_cast<tile::BufferType>(mma.getB().getType());
+    if (buffer && buffer.getMinor() == 1 &&
+        buffer.getPanel() == vectors * lanes)
+      return TileMemory(builder, mma.getB())
+          .read({{k, column}, 1, lanes}, skip);
+    // Without panels, each lane must keep within the matrix by itself.
+    SmallVector<Value> elements;
+    for (int64_t lane : llvm::seq(lanes))
+      elements.push_back(tiles.evaluate(
+          mma.getB(), {{k, (column + (skip + lane)).min(extent[1] - 1)}}));
+    if (lanes == 1)
+      return elements[0];
+    return vector::FromElementsOp::create(
+        builder, VectorType::get(lanes, elements[0].getType()), elements);
+  }
+
+  Value add(Value a, Value b) const {
+    if (getElementTypeOrSelf(a).isInteger())
+      return arith::AddIOp::create(builder, a, b);
+    return arith::AddFOp::create(builder, a, b);
+  }
+
+  Value multiplyAdd(Value a, Value b, Value sum) const {
+    if (getElementTypeOrSelf(a).isInteger())
+      return add(arith::MulIOp::create(builder, a, b), sum);
+    if (lanes == 1)
+      return math::FmaOp::create(builder, a, b, sum);
+    return vector::FMAOp::create(builder, a, b, sum);
+  }
+
+  const CpuTiles &tiles;
+  Builder &builder;
+  mutable tile::MmaOp mma; // An op's accessors are not const.
+  Place extent;
+  int64_t lanes, rows, vectors;
+};
+
+} // namespace
+
+void multiplyWithSimd(const CpuTiles &tiles, tile::MmaOp mma, Place extent,
+                      Int depth) {
+  MicroKernel kernel(tiles, mma, extent);
+  std::array<int64_t, 2> step = registerTile(tiles.schedule);
+  tiles.loop(tiles.index(0), extent[0], step[0], [&](Int row) {
+    tiles.loop(tiles.index(0), extent[1], step[1],
+               [&](Int column) { kernel.emit({row, column}, depth); });
+  });
+}
+
+} // namespace hetero::passes

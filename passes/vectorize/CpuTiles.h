@@ -1,0 +1,102 @@
+// Tiles on a CPU, where one thread goes over them in loops.
+//
+// A load or a map is never held anywhere. Whoever needs some of its elements
+// computes them on the spot, a vector at a time. So a chain of maps between
+// loads and a store becomes one loop nest, with no buffer in between.
+
+#ifndef HETERO_PASSES_VECTORIZE_CPUTILES_H
+#define HETERO_PASSES_VECTORIZE_CPUTILES_H
+
+#include "dialects/tile/TileOps.h"
+#include "passes/Int.h"
+
+namespace hetero::passes {
+
+/// A row and a column of a tile, or numbers of them, as `index` values.
+using Place = std::array<Int, 2>;
+
+/// `lanes` neighbours along `axis`, from `place` on. One lane is a scalar.
+struct Run {
+  Place place;
+  int64_t axis = 1;
+  int64_t lanes = 1;
+};
+
+/// A tile's elements in memory: a window of a view, or a buffer.
+class TileMemory {
+public:
+  TileMemory(Builder &builder, const tile::Window &window, bool hasOffset);
+  TileMemory(Builder &builder, mlir::Value buffer);
+
+  int64_t contiguousAxis() const { return contiguous; }
+  /// A run in a buffer must not cross the edge of a panel. `skip` moves it that
+  /// many elements on within the panel.
+  mlir::Value read(const Run &run, int64_t skip = 0) const;
+  void write(const Run &run, mlir::Value value, int64_t skip = 0) const;
+
+private:
+  Int indexOf(Place place) const;
+
+  Builder &builder;
+  mlir::Value memory;
+  int64_t contiguous;
+  tile::BufferType bufferType; ///< Null for a window.
+  mlir::Value start;
+  std::array<mlir::Value, 2> strides; ///< Null where the view lacks the axis.
+};
+
+class CpuTiles {
+public:
+  CpuTiles(Builder &builder, const ir::Schedule &schedule,
+           const ir::Target &target)
+      : builder(builder), schedule(schedule), target(target) {}
+
+  Int index(int64_t value) const;
+  /// Builds `body` for each multiple of `step` from `begin` up to `end`.
+  void loop(Int begin, Int end, int64_t step,
+            llvm::function_ref<void(Int)> body) const;
+
+  TileMemory memoryOf(const tile::Window &window) const {
+    return {builder, window, target.opencl};
+  }
+  /// How many rows and columns of a tile of `shape` lie inside the view.
+  Place extentOf(const tile::Window &window,
+                 llvm::ArrayRef<int64_t> shape) const;
+
+  /// Whether `tile` is made of loads, maps, splats and the held tile alone.
+  bool canEvaluate(mlir::Value tile) const;
+  /// Elements of such a tile, or of a buffer. They must be inside its extent.
+  mlir::Value evaluate(mlir::Value tile, const Run &run) const;
+  /// Writes the first `extent` rows and columns of `tile` to `destination`.
+  void transfer(mlir::Value tile, const TileMemory &destination,
+                Place extent) const;
+
+  /// `value`, or a vector of `lanes` copies if it is a scalar.
+  mlir::Value broadcast(mlir::Value value, int64_t lanes) const;
+
+  Builder &builder;
+  const ir::Schedule &schedule;
+  const ir::Target &target;
+  mlir::Value sums; ///< The buffer in which products add up.
+  mlir::Value held; ///< The tile that it holds at the insertion point.
+
+private:
+  mlir::Value evaluateLoad(tile::LoadOp load, const Run &run) const;
+  mlir::Value evaluateMap(tile::MapOp map, const Run &run) const;
+  int64_t contiguousAxisOf(mlir::Value tile) const;
+  void transposeBlock(mlir::Value tile, const TileMemory &destination,
+                      const Run &first) const;
+};
+
+/// Adds the product of `mma`'s operands, which span `extent` and `depth`, to
+/// the buffer of sums.
+void multiplyWithSimd(const CpuTiles &tiles, tile::MmaOp mma, Place extent,
+                      Int depth);
+
+/// `hetero-vectorize` for `instruction = simd`.
+mlir::LogicalResult vectorizeForCpu(tile::KernelOp kernel,
+                                    const ir::Schedule &schedule);
+
+} // namespace hetero::passes
+
+#endif // HETERO_PASSES_VECTORIZE_CPUTILES_H

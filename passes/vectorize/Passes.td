@@ -1,0 +1,35 @@
+#ifndef HETERO_VECTORIZE_PASSES_TD
+#define HETERO_VECTORIZE_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def VectorizePass : Pass<"hetero-vectorize", "::mlir::func::FuncOp"> {
+  let summary = "Shares each tile among the block's threads";
+  let description = [{
+    Replaces every op on whole tiles with what one thread does to its share. The
+    instruction decides which sums a thread holds; loads and maps are then
+    computed at just those places, in the widest vectors that the schedule and
+    the memory's alignment allow. No loop is added: a tile's work is unrolled.
+
+    ```mlir
+    %next = tile.mma %bufferA, %bufferB, %sum : ..., vector<64x64xf32>
+    // becomes, with 16x16 workers
+    %a = vector.load %sharedA[%i] : memref<1088xf32, ...>, vector<4xf32>
+    %b = vector.load %sharedB[%j] : memref<1088xf32, ...>, vector<4xf32>
+    %next0 = vector.fma %a0, %b, %sum0 : vector<4xf32>
+    ...
+    ```
+
+    With `instruction = simd` one thread has the whole tile, and goes over it in
+    loops. The sums move to a buffer, a `tile.mma` becomes loops round a
+    micro-kernel of `tile / workers` sums, and a stash or a store becomes a loop
+    nest that computes its maps on vectors.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::gpu::GPUDialect", "::mlir::math::MathDialect",
+                           "::mlir::memref::MemRefDialect",
+                           "::mlir::NVVM::NVVMDialect", "::mlir::scf::SCFDialect",
+                           "::mlir::ub::UBDialect", "::mlir::vector::VectorDialect"];
+}
+
+#endif // HETERO_VECTORIZE_PASSES_TD

@@ -21,3 +21,5 @@ if(HETERO_BUILD_TESTS)
   add_subdirectory(examples)
   add_subdirectory(test)
 endif()
+
+include(cmake/Package.cmake)

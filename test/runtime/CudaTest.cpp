@@ -1,0 +1,245 @@
+// The CUDA back end, against the fake driver.
+
+#include "test/runtime/Allocations.h"
+#include "test/runtime/FakeCuda.h"
+#include "test/runtime/HandWritten.h"
+
+#include <cuda.h>
+
+namespace hetero::test {
+namespace {
+
+using namespace runtime;
+using testing::ElementsAre;
+
+class Cuda : public testing::Test {
+protected:
+  ~Cuda() override {
+    driver.largestAllocation = SIZE_MAX;
+    driver.dropsLaunches = false;
+  }
+
+  Tensor onDevice(const Floats &values, const Extents &sizes) {
+    Buffer buffer(device, values.size() * sizeof(float));
+    queue.write(buffer, values.data(), buffer.bytes()).wait();
+    return {buffer, ElementType::F32, sizes};
+  }
+
+  /// Launches a kernel with the product's signature, on rows x 4 tensors.
+  void launchOnRows(const Launch &launch, int rows) {
+    Tensor a(ElementType::F32, {rows, 4}), b(ElementType::F32, {4, 4});
+    Tensor c(ElementType::F32, {rows, 4});
+    queue.launch(
+        kernelOf(device, productSignature(), variantOf(device, {launch})),
+        {a, b}, {c});
+  }
+
+  /// The tensor map that a kernel receives for this input.
+  fake::MapFields mapOf(const Tensor &input, const TensorMapRecipe &recipe) {
+    static fake::MapFields seen;
+    driver.kernels["map"] = {
+        [](void *const *arguments, std::int32_t, std::int32_t, void *) {
+          seen = argument<fake::MapFields>(arguments, 0);
+        },
+        {128}};
+    Parameter parameter{.type = input.type()};
+    for (std::int64_t size : input.sizes())
+      parameter.sizes.push_back({size});
+    Launch launch{.kernel = "map",
+                  .arguments = {{Argument::Kind::TensorMap, 0, 0, recipe}}};
+    queue
+        .launch(kernelOf(device, {"map", {parameter}, {{}}},
+                         variantOf(device, {launch})),
+                {input}, {Tensor(ElementType::F32, {})})
+        .wait();
+    return seen;
+  }
+
+  fake::State &driver = fake::state();
+  Device device = testDevices()[1];
+  Queue queue{device};
+  Floats values = numbers(16);
+};
+
+TEST_F(Cuda, DescribesItsDevices) {
+  TargetInfo target = targetOf(device);
+  EXPECT_EQ(target.name, "sm_90a");
+  EXPECT_EQ(target.multiprocessors, fake::kMultiprocessors);
+  EXPECT_EQ(target.sharedBytes, 227 << 10);
+  EXPECT_EQ(target.gigabytesPerSecond, 3352);
+  EXPECT_EQ(device.info().driver, "CUDA 12.8");
+  EXPECT_EQ(Device::named("gpu"), device);
+  EXPECT_THAT([] { Device::named("cuda:2"); },
+              failsWith(Error::Code::Unsupported, "sm_60 is older than sm_75"));
+}
+
+TEST_F(Cuda, RestoresTheCallersContext) {
+  auto *other = static_cast<CUcontext>(nativeContext(testDevices()[2]));
+  cuCtxPushCurrent(other);
+  launchOnRows(productLaunch(0, 1, 2), 4);
+  CUcontext after = nullptr;
+  cuCtxPopCurrent(&after);
+  EXPECT_EQ(after, other);
+  cuCtxGetCurrent(&after);
+  EXPECT_EQ(after, nullptr);
+}
+
+TEST_F(Cuda, PassesTheShapeOfALaunch) {
+  Launch launch{.kernel = "nothing",
+                .grid = {.axes = {{{.input = 0}, 8}, {{.constant = 3}}}},
+                .threads = 384,
+                .cluster = 2,
+                .sharedBytes = 200 << 10,
+                .overlapsPrevious = true};
+  launchOnRows(launch, 17);
+  EXPECT_THAT(driver.lastLaunch,
+              testing::FieldsAre(3 * 3 * 2, 384, 200 << 10, 2, true));
+}
+
+TEST_F(Cuda, CapsResidentGridsByWhatFits) {
+  Launch launch{.kernel = "nothing",
+                .grid = {.axes = {{{.input = 0}}}, .resident = 2}};
+  launchOnRows(launch, 1000);
+  EXPECT_EQ(driver.lastLaunch.blocks, 2 * fake::kMultiprocessors);
+  launch.cluster = 2;
+  launchOnRows(launch, 1000);
+  EXPECT_EQ(driver.lastLaunch.blocks, 2 * fake::kActiveClusters);
+  launchOnRows(launch, 5);
+  EXPECT_EQ(driver.lastLaunch.blocks, 10);
+}
+
+TEST_F(Cuda, EncodesTensorMaps) {
+  Buffer buffer(device, 1 << 16);
+  Tensor columnMajor(buffer, ElementType::BF16, {3, 10, 20}, {0, 1, 16}, 8);
+  fake::MapFields map = mapOf(columnMajor, {{1, 2, 0}, {64, 32, 1}, 128});
+  EXPECT_EQ(map.address, static_cast<char *>(nativeMemory(buffer)) + 16);
+  EXPECT_EQ(map.type, CU_TENSOR_MAP_DATA_TYPE_UINT16);
+  EXPECT_EQ(map.swizzle, CU_TENSOR_MAP_SWIZZLE_128B);
+  EXPECT_EQ(map.promotion, CU_TENSOR_MAP_L2_PROMOTION_L2_128B);
+  EXPECT_THAT(map.sizes, ElementsAre(10, 20, 3, 0, 0));
+  EXPECT_THAT(map.strides, ElementsAre(32, 0, 0, 0));
+  EXPECT_THAT(map.box, ElementsAre(64, 32, 1, 0, 0));
+
+  Tensor oneRow(buffer, ElementType::F32, {1, 5}, {-3, 1});
+  map = mapOf(oneRow, {{1, 0}, {8, 8}, 32, /*roundToTf32=*/true});
+  EXPECT_EQ(map.strides[0], 32);
+  EXPECT_EQ(map.type, CU_TENSOR_MAP_DATA_TYPE_TFLOAT32);
+
+  Tensor empty(buffer, ElementType::I8, {4, 0});
+  EXPECT_EQ(mapOf(empty, {{1, 0}, {16, 8}}).rank, 0);
+}
+
+TEST_F(Cuda, AWarmLaunchAllocatesNothingAndRecordsNoEvent) {
+  Tensor a = owned(values, 4), b = onDevice(values, {4, 4});
+  Tensor c(ElementType::F32, {4, 4});
+  Kernel kernel = twoProductsOn(device);
+  for (int warmUp = 0; warmUp < 2; ++warmUp)
+    queue.launch(kernel, {a, b}, {c}).wait();
+  driver.dropsLaunches = true;
+  int events = driver.eventsRecorded;
+  std::size_t before = allocationsOnThisThread();
+  for (int count = 0; count < 100; ++count)
+    queue.launch(kernel, {a, b}, {c});
+  EXPECT_EQ(allocationsOnThisThread(), before);
+  EXPECT_EQ(driver.eventsRecorded, events);
+}
+
+TEST_F(Cuda, AGraphOutlivesTheGrowthOfTheWorkspace) {
+  Tensor a = onDevice(values, {4, 4});
+  Tensor c = onDevice(Floats(16), {4, 4});
+  Kernel kernel = twoProductsOn(device);
+  // The first launch compiles, loads and allocates inside the capture.
+  auto replay = record(queue, [&] { queue.launch(kernel, {a, a}, {c}); });
+  EXPECT_EQ(c.read<float>(), Floats(16));
+
+  Tensor tall = onDevice(Floats(4000), {1000, 4});
+  Tensor result = onDevice(Floats(4000), {1000, 4});
+  kernel.prepare({tall, a}, {result});
+  int objects = driver.liveObjects;
+  queue.launch(kernel, {tall, a}, {result});
+  queue.finish();
+  EXPECT_EQ(driver.liveObjects, objects + 1);
+  EXPECT_NEAR(replay(), 2e-3, 1e-9);
+  EXPECT_EQ(c.read<float>(), multiply(multiply(values, values, 4), values, 4));
+}
+
+TEST_F(Cuda, CapturesOnTheCallersStreamAfterWorkOnAnother) {
+  auto *stream = static_cast<CUstream>(nativeStream(queue));
+  Queue wrapped = Queue::wrap(device, stream);
+  Queue other(device);
+  Kernel kernel = productOn(device);
+  Tensor a = onDevice(values, {4, 4});
+  Tensor b(ElementType::F32, {4, 4}), c(ElementType::F32, {4, 4});
+  other.launch(kernel, {a, a}, {b});
+  auto replay = record(wrapped, [&] { wrapped.launch(kernel, {b, a}, {c}); });
+  replay();
+  EXPECT_EQ(c.read<float>(), multiply(multiply(values, values, 4), values, 4));
+  EXPECT_THAT([&] { Queue::wrap(testDevices()[2], stream); },
+              isRefusedWith("primary context of cuda:1"));
+}
+
+TEST_F(Cuda, RefusesToCaptureACopyOfHostMemory) {
+  Tensor a(values, {4, 4}), c(ElementType::F32, {4, 4});
+  Kernel kernel = productOn(device);
+  auto launch = [&] { queue.launch(kernel, {a, a}, {c}); };
+  EXPECT_THAT([&] { record(queue, launch); },
+              failsWith(Error::Code::Unsupported, "cannot be captured"));
+  launch();
+  EXPECT_EQ(c.read<float>(), multiply(values, values, 4));
+}
+
+TEST_F(Cuda, RunsWithoutAWorkspaceThatCannotBeAllocated) {
+  Tensor a = onDevice(values, {4, 4}), c = onDevice(values, {4, 4});
+  driver.largestAllocation = 64;
+  queue.launch(twoProductsOn(device), {a, a}, {c});
+  EXPECT_EQ(c.read<float>(), multiply(values, values, 4));
+  EXPECT_THAT([&] { Buffer(device, 65); },
+              failsWith(Error::Code::OutOfMemory, "65 bytes on cuda:0"));
+}
+
+TEST_F(Cuda, ReportsTheLogOfAFailedLoad) {
+  Variant variant = variantOf(device, {productLaunch(0, 1, 2)});
+  variant.images[0].bytes = "bad PTX";
+  Tensor a(values, {4, 4}), c(ElementType::F32, {4, 4});
+  EXPECT_THAT(
+      [&] {
+        kernelOf(device, productSignature(), variant).prepare({a, a}, {c});
+      },
+      failsWith(Error::Code::Driver,
+                "cuModuleLoadDataEx failed with CUDA_ERROR_INVALID_PTX (a fake "
+                "cause): line 1: syntax error"));
+}
+
+TEST_F(Cuda, EachFailingCallIsNamedAndLeaksNothing) {
+  Floats expected = multiply(multiply(values, values, 4), values, 4);
+  auto program = [&] {
+    Floats result(16);
+    {
+      Tensor a(values, {4, 4}), b(ElementType::F32, {4, 4}), c(result, {4, 4});
+      Kernel kernel = productOn(device);
+      Queue first(device), second(device);
+      first.launch(kernel, {a, a}, {b});
+      EXPECT_GT(second.launch(kernel, {b, a}, {c}, {.timed = true}).seconds(),
+                0);
+    }
+    EXPECT_EQ(result, expected);
+  };
+  program();
+  int objects = driver.liveObjects;
+  int reported = 0;
+  for (int call = 1; driver.callsUntilFailure == 0; ++call) {
+    driver.callsUntilFailure = call;
+    try {
+      program();
+    } catch (const Error &error) {
+      EXPECT_THAT(error.what(), testing::StartsWith(driver.failedCall));
+      ++reported;
+    }
+    ASSERT_EQ(driver.liveObjects, objects) << driver.failedCall;
+  }
+  driver.callsUntilFailure = 0;
+  EXPECT_GT(reported, 15);
+}
+
+} // namespace
+} // namespace hetero::test

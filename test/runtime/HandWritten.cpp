@@ -1,0 +1,133 @@
+#include "test/runtime/HandWritten.h"
+
+#ifdef HETERO_HAS_FAKE_CUDA
+#include "test/runtime/FakeCuda.h"
+#endif
+
+namespace hetero::test {
+
+using namespace runtime;
+
+namespace {
+
+struct MatrixArgument {
+  MatrixArgument(void *const *arguments, int first)
+      : data(argument<float *>(arguments, first)),
+        rowStride(argument<std::int64_t>(arguments, first + 1)),
+        columnStride(argument<std::int64_t>(arguments, first + 2)) {}
+  float &operator()(std::int64_t row, std::int64_t column) const {
+    return data[row * rowStride + column * columnStride];
+  }
+  float *data;
+  std::int64_t rowStride, columnStride;
+};
+
+void productKernel(void *const *arguments, std::int32_t row, std::int32_t,
+                   void *) {
+  MatrixArgument a(arguments, 0), b(arguments, 3), c(arguments, 6);
+  auto depth = argument<std::int32_t>(arguments, 9);
+  auto columns = argument<std::int32_t>(arguments, 10);
+  for (int column = 0; column < columns; ++column) {
+    float sum = 0;
+    for (int k = 0; k < depth; ++k)
+      sum += a(row, k) * b(k, column);
+    c(row, column) = sum;
+  }
+}
+
+void emptyKernel(void *const *, std::int32_t, std::int32_t, void *) {}
+
+void callingKernel(void *const *arguments, std::int32_t, std::int32_t, void *) {
+  (**argument<std::function<void()> **>(arguments, 0))();
+}
+
+Parameter matrixOf(Size rows, Size columns) {
+  return {.sizes = {rows, columns}};
+}
+
+} // namespace
+
+Signature productSignature() {
+  Size m{.input = 0, .axis = 0};
+  Size k{.input = 0, .axis = 1};
+  Size n{.input = 1, .axis = 1};
+  return {"product", {matrixOf(m, k), matrixOf(k, n)}, {matrixOf(m, n)}};
+}
+
+Launch productLaunch(int a, int b, int c) {
+  using Kind = Argument::Kind;
+  Launch launch{.kernel = "product", .grid = {.axes = {{{.input = 0}}}}};
+  for (int buffer : {a, b, c}) {
+    launch.arguments.push_back({Kind::Pointer, buffer});
+    launch.arguments.push_back({Kind::Stride, buffer, 0});
+    launch.arguments.push_back({Kind::Stride, buffer, 1});
+  }
+  launch.arguments.push_back({Kind::Size, b, 0});
+  launch.arguments.push_back({Kind::Size, b, 1});
+  return launch;
+}
+
+Variant variantOf(const Device &device, std::vector<Launch> launches) {
+  Image image{.bytes = "any PTX"};
+  if (device.info().api == DeviceInfo::Api::Host)
+    image = {.format = Image::Format::Object,
+             .lookup = [](const std::string &name) {
+               return reinterpret_cast<void *>(name == "product" ? productKernel
+                                                                 : emptyKernel);
+             }};
+  return {.images = {image}, .launches = std::move(launches)};
+}
+
+Kernel kernelOf(const Device &device, const Signature &signature,
+                const Variant &variant) {
+  return makeKernel(device, signature, [=](const Guard &) { return variant; });
+}
+
+Kernel productOn(const Device &device) {
+  return kernelOf(device, productSignature(),
+                  variantOf(device, {productLaunch(0, 1, 2)}));
+}
+
+Kernel twoProductsOn(const Device &device) {
+  return makeKernel(device, productSignature(), [device](const Guard &guard) {
+    if (!guard.mayUseWorkspace)
+      return variantOf(device, {productLaunch(0, 1, 2)});
+    Variant variant =
+        variantOf(device, {productLaunch(0, 1, 3), productLaunch(3, 1, 2)});
+    variant.temporaries = {
+        {.sizes = productSignature().outputs[0].sizes, .unitAxis = 0}};
+    return variant;
+  });
+}
+
+Kernel hostKernelCalling(std::function<void()> body) {
+  // The function's address travels as a constant, and the image keeps it alive.
+  auto function = std::make_shared<std::function<void()>>(std::move(body));
+  void *address = function.get();
+  Parameter matrix = productSignature().inputs[0];
+  Variant variant{
+      .images = {{.format = Image::Format::Object,
+                  .lookup =
+                      [function](const std::string &) {
+                        return reinterpret_cast<void *>(callingKernel);
+                      }}},
+      .constants = {{ElementType::I64,
+                     {},
+                     {reinterpret_cast<char *>(&address), sizeof address}}},
+      .launches = {{.kernel = "call", .arguments = {{.buffer = 2}}}}};
+  return kernelOf(Device::named("host"), {"call", {matrix}, {matrix}}, variant);
+}
+
+std::vector<Device> testDevices() {
+#ifdef HETERO_HAS_FAKE_CUDA
+  fake::state().kernels["product"] = {productKernel,
+                                      {8, 8, 8, 8, 8, 8, 8, 8, 8, 4, 4}};
+  fake::state().kernels["nothing"] = {emptyKernel, {}};
+  return {Device::named("host"), Device::named("cuda:0"),
+          Device::named("cuda:1")};
+#else
+  return {Device::named("host")};
+#endif
+}
+
+} // namespace hetero::test

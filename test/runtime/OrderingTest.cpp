@@ -1,0 +1,133 @@
+// What waits for what, shown with host kernels that the test holds back.
+
+#include "test/runtime/HandWritten.h"
+
+#include <future>
+#include <latch>
+
+namespace hetero::test {
+namespace {
+
+class Ordering : public testing::Test {
+protected:
+  /// Launches `held` on the first queue and then a launch on the second, and
+  /// tells whether that one had to wait.
+  bool waits(const Tensor &heldInput, const Tensor &heldOutput,
+             const Tensor &input, const Tensor &output, bool byEvent = false) {
+    std::latch gate(1);
+    Kernel held = hostKernelCalling([&] { gate.wait(); });
+    Event first = one.launch(held, {heldInput}, {heldOutput});
+    Event second = two.launch(idle, {input}, {output},
+                              {.after = {byEvent ? first : Event()}});
+    // An independent launch finishes; a dependent one never does, until the
+    // gate opens. The limit only keeps that second case short.
+    auto done = std::async(std::launch::async, [&] { second.wait(); });
+    bool isBlocked = done.wait_for(patience) == std::future_status::timeout;
+    EXPECT_FALSE(first.isDone());
+    gate.count_down();
+    return isBlocked;
+  }
+
+  Tensor matrix() { return {ElementType::F32, {4, 4}}; }
+
+  Device host = Device::named("host");
+  Queue one{host}, two{host};
+  Kernel idle = hostKernelCalling([] {});
+  std::chrono::milliseconds patience{20};
+};
+
+TEST_F(Ordering, ConflictsAndEventsWait) {
+  Tensor shared = matrix();
+  EXPECT_TRUE(waits(matrix(), shared, shared, matrix()));
+  EXPECT_TRUE(waits(shared, matrix(), matrix(), shared));
+  EXPECT_TRUE(waits(matrix(), shared, matrix(), shared.transposed()));
+  EXPECT_TRUE(waits(matrix(), matrix(), matrix(), matrix(), /*byEvent=*/true));
+  Floats memory(31);
+  EXPECT_TRUE(waits(matrix(), Tensor(memory, {4, 4}),
+                    Tensor(&memory[15], {4, 4}), matrix()));
+}
+
+TEST_F(Ordering, IndependentLaunchesRunSideBySide) {
+  patience = std::chrono::minutes(1);
+  Tensor shared = matrix();
+  EXPECT_FALSE(waits(shared, matrix(), shared, matrix()));
+  Tensor wide(ElementType::F32, {4, 8});
+  EXPECT_FALSE(
+      waits(shared, wide.slice(1, 0, 8, 2), shared, wide.slice(1, 1, 8, 2)));
+}
+
+TEST_F(Ordering, NoDeviceBlocksItsCallerToWaitForAnother) {
+  Floats x = numbers(16);
+  for (const Device &device : testDevices()) {
+    std::latch gate(1);
+    Kernel held = hostKernelCalling([&] { gate.wait(); });
+    Kernel product = productOn(device);
+    Queue queue(device);
+    Tensor a = owned(x, 4), b = owned(x, 4), c = matrix();
+    one.launch(held, {a}, {b});
+    Event done = queue.launch(product, {a, b}, {c});
+    EXPECT_FALSE(done.isDone());
+    gate.count_down();
+    EXPECT_EQ(c.read<float>(), multiply(x, x, 4));
+  }
+}
+
+TEST_F(Ordering, AFailureReachesAllThatDependOnIt) {
+  Kernel failing =
+      hostKernelCalling([] { throw Error(Error::Code::Driver, "it broke"); });
+  auto itBroke = failsWith(Error::Code::Driver, "it broke");
+  Tensor a = matrix(), b = matrix(), c = matrix();
+  Event before = one.launch(idle, {a}, {c});
+  Event failed = one.launch(failing, {a}, {b});
+  EXPECT_THAT([&] { failed.wait(); }, itBroke);
+  EXPECT_NO_THROW(before.wait());
+  EXPECT_THAT([&] { one.finish(); }, itBroke);
+  EXPECT_THAT([&] { (void)b.read<float>(); }, itBroke);
+  EXPECT_NO_THROW(two.launch(idle, {c}, {a}).wait());
+  EXPECT_THAT([&] { two.launch(idle, {b}, {c}).wait(); }, itBroke);
+}
+
+TEST_F(Ordering, EachVariantCompilesOnceAndTwoAtOnce) {
+  std::latch bothCompiling(2);
+  std::atomic<int> compiles = 0;
+  Kernel kernel = runtime::makeKernel(host, productSignature(),
+                                      [&](const runtime::Guard &) {
+                                        if (++compiles <= 2)
+                                          bothCompiling.arrive_and_wait();
+                                        return variantOf(host, {});
+                                      });
+  {
+    std::vector<std::jthread> threads(16);
+    for (std::size_t index = 0; index < threads.size(); ++index)
+      threads[index] = std::jthread([&, rows = 4 + index % 2 * 100] {
+        Tensor a(ElementType::F32, {rows, 4}), c(ElementType::F32, {rows, 4});
+        one.launch(kernel, {a, matrix()}, {c});
+      });
+  }
+  EXPECT_EQ(compiles, 2);
+}
+
+TEST_F(Ordering, EachHostBlockRunsOnceWithItsThreadsScratch) {
+  runtime::HostKernel count = [](void *const *arguments, std::int32_t block,
+                                 std::int32_t blocks, void *shared) {
+    auto *scratch = static_cast<volatile std::int32_t *>(shared);
+    scratch[249] = block;
+    std::this_thread::yield();
+    if (scratch[249] == block && blocks == 1001 &&
+        reinterpret_cast<std::uintptr_t>(shared) % 64 == 0)
+      ++argument<float *>(arguments, 0)[block];
+  };
+  runtime::Variant variant = variantOf(
+      host,
+      {{.grid = {.axes = {{{1001}}}}, .sharedBytes = 1000, .arguments = {{}}}});
+  variant.images[0].lookup = [&](auto &) {
+    return reinterpret_cast<void *>(count);
+  };
+  Floats counts(1001);
+  one.launch(kernelOf(host, {"count", {}, {{.sizes = {{1001}}}}}, variant), {},
+             {Tensor(counts, {1001})});
+  EXPECT_EQ(counts, Floats(1001, 1));
+}
+
+} // namespace
+} // namespace hetero::test

@@ -1,7 +1,6 @@
 #include "codegen/llvm/Supported.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -61,7 +60,7 @@ public:
     if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op))
       if (!nvidia || !call.getIntrin().starts_with("llvm.nvvm."))
         return refuse(op->getLoc()) << "'" << call.getIntrin() << "'";
-    return checkNarrowFloats(op);
+    return success();
   }
 
 private:
@@ -144,25 +143,6 @@ private:
     if (type.isF64() && !target.f64)
       return emitError(loc) << "this " << target.name() << " device has no f64";
     return success();
-  }
-
-  /// Float arithmetic on a type that was converted to an integer.
-  LogicalResult checkNarrowFloats(Operation *op) const {
-    auto isInteger = [](Value value) {
-      return getElementTypeOrSelf(value).isInteger();
-    };
-    bool readsInteger =
-        isa<LLVM::FastmathFlagsInterface, LLVM::FPExtOp, LLVM::FPToSIOp,
-            LLVM::FPToUIOp>(op) &&
-        !isa<LLVM::SelectOp, LLVM::CallOp, LLVM::CallIntrinsicOp>(op) &&
-        isInteger(op->getOperand(0));
-    bool makesInteger =
-        isa<LLVM::FPTruncOp, LLVM::SIToFPOp, LLVM::UIToFPOp>(op) &&
-        isInteger(op->getResult(0));
-    if (!readsInteger && !makesInteger)
-      return success();
-    return refuse(op->getLoc())
-           << "this float type; did hetero-expand-narrow-floats run?";
   }
 
   const ir::Target &target;

@@ -1,0 +1,32 @@
+// RUN: hetero-opt %s --split-input-file --verify-diagnostics --hetero-convert-to-host \
+// RUN:   | FileCheck %s
+
+// Arguments arrive through an array of pointers, and barriers vanish.
+// CHECK:      llvm.func @fill(%[[ARGUMENTS:.*]]: !llvm.ptr, %[[BLOCK:.*]]: i32, %{{.*}}: i32, %{{.*}}: !llvm.ptr {llvm.noalias})
+// CHECK:        %[[SLOT:.*]] = llvm.getelementptr %[[ARGUMENTS]][1]
+// CHECK-NEXT:   %[[ADDRESS:.*]] = llvm.load %[[SLOT]]
+// CHECK-NEXT:   %[[X:.*]] = llvm.load %[[ADDRESS]] : !llvm.ptr -> f32
+// CHECK-NEXT:   %[[I:.*]] = llvm.zext %[[BLOCK]]
+// CHECK-NEXT:   llvm.getelementptr inbounds %{{.*}}[%[[I]]]
+// CHECK-NEXT:   llvm.store %[[X]], %{{.*}} : f32, !llvm.ptr{{$}}
+module attributes {hetero.target = #hetero.target<"host">} {
+  gpu.module @kernels {
+    gpu.func @fill(%out: memref<?xf32, 1>, %x: f32) kernel {
+      %i = gpu.block_id x
+      gpu.barrier
+      memref.store %x, %out[%i] : memref<?xf32, 1>
+      gpu.return
+    }
+  }
+}
+
+// -----
+
+module attributes {hetero.target = #hetero.target<"host">} {
+  gpu.module @kernels {
+    // expected-error @+1 {{kernel 'wide' has 64 threads to a block; the host has 1}}
+    gpu.func @wide() kernel attributes {known_block_size = array<i32: 64, 1, 1>} {
+      gpu.return
+    }
+  }
+}

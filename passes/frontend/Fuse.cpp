@@ -164,7 +164,7 @@ Operation *absorbMap(Operation *reader, const Read &read) {
     auto map = cast<ir::MapOp>(reader);
     OpBuilder builder(map);
     Value value = appendOp(code, map, {}, read, inlineMap(code, read));
-    ir::MapOp fused = code.finishMap(builder, value, traceSizes(builder, map));
+    ir::MapOp fused = code.finishMap(builder, value, buildSizes(builder, map));
     fused.setScheduleAttr(map.getScheduleAttr());
     map.replaceAllUsesWith(fused.getResult());
     map.erase();

@@ -131,7 +131,7 @@ LogicalResult FunctionImporter::refine(Value tensor, Value old) {
     if (type.isDynamicDim(axis))
       continue;
     int64_t size = type.getDimSize(axis);
-    OpFoldResult traced = traceSize(builder, {tensor, axis});
+    OpFoldResult traced = buildSize(builder, {tensor, axis});
     if (std::optional<int64_t> known = getConstantIntValue(traced)) {
       if (*known != size)
         return emitError(old.getLoc())
@@ -202,7 +202,7 @@ LogicalResult FunctionImporter::importArithmetic(Operation *op) {
       each.setType(getElementTypeOrSelf(each));
     Value map =
         code.finishMap(builder, scalar->getResult(result.getResultNumber()),
-                       traceSizes(builder, shape));
+                       buildSizes(builder, shape));
     if (failed(define(result, map)))
       return failure();
   }
@@ -230,7 +230,7 @@ LogicalResult FunctionImporter::importDim(Operation *op) {
     return refuse(op) << ": its axis must be a constant below " << rank;
   return define(op->getResult(0), getValueOrCreateConstantIndexOp(
                                       builder, op->getLoc(),
-                                      traceSize(builder, {tensor, *axis})));
+                                      buildSize(builder, {tensor, *axis})));
 }
 
 /// Without a `scalar` the elements are undefined. Zeros then let a contraction
@@ -271,7 +271,7 @@ LogicalResult FunctionImporter::importReshape(Operation *op) {
   SmallVector<OpFoldResult> sizes(to.getRank(), builder.getIndexAttr(1));
   for (auto [own, followed] : llvm::zip(longAxes(from), longAxes(to))) {
     axes[own] = followed;
-    sizes[followed] = traceSize(builder, {input, own});
+    sizes[followed] = buildSize(builder, {input, own});
   }
   ScalarCode code(op->getLoc());
   return define(

@@ -37,7 +37,7 @@ static std::optional<TensorAxis> findSource(TensorAxis of) {
   return std::nullopt;
 }
 
-OpFoldResult traceSize(OpBuilder &builder, TensorAxis of) {
+OpFoldResult buildSize(OpBuilder &builder, TensorAxis of) {
   while (tensorTypeOf(of.first).isDynamicDim(of.second)) {
     if (std::optional<TensorAxis> source = findSource(of)) {
       of = *source;
@@ -52,10 +52,10 @@ OpFoldResult traceSize(OpBuilder &builder, TensorAxis of) {
   return builder.getIndexAttr(tensorTypeOf(of.first).getDimSize(of.second));
 }
 
-SmallVector<OpFoldResult> traceSizes(OpBuilder &builder, Value tensor) {
+SmallVector<OpFoldResult> buildSizes(OpBuilder &builder, Value tensor) {
   return llvm::map_to_vector(
       llvm::seq(tensorTypeOf(tensor).getRank()),
-      [&](int64_t axis) { return traceSize(builder, {tensor, axis}); });
+      [&](int64_t axis) { return buildSize(builder, {tensor, axis}); });
 }
 
 void setStaticSize(TensorAxis of, int64_t size) {

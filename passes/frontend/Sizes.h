@@ -22,8 +22,8 @@ mlir::Value findSizeOperand(ir::MapOp map, int64_t axis);
 
 /// Looks through gemms and maps, so that the size is a constant, a map's size
 /// operand or a `tensor.dim` of an argument, and keeps no tensor alive.
-mlir::OpFoldResult traceSize(mlir::OpBuilder &builder, TensorAxis of);
-llvm::SmallVector<mlir::OpFoldResult> traceSizes(mlir::OpBuilder &builder,
+mlir::OpFoldResult buildSize(mlir::OpBuilder &builder, TensorAxis of);
+llvm::SmallVector<mlir::OpFoldResult> buildSizes(mlir::OpBuilder &builder,
                                                  mlir::Value tensor);
 
 /// Makes one size of an argument, gemm or map static.

@@ -114,7 +114,7 @@ LogicalResult StructuredImporter::readLoops() {
       loops.push_back(loop.getPosition());
       OpFoldResult &size = loopSizes[loop.getPosition()];
       if (!size || !tensorTypeOf(tensor).isDynamicDim(axis))
-        size = traceSize(builder, {tensor, axis});
+        size = buildSize(builder, {tensor, axis});
     }
   }
   return success();

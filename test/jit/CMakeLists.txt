@@ -1,0 +1,19 @@
+# Upstream's own writer makes the bytecode that the tests read.
+set(examples ${PROJECT_SOURCE_DIR}/examples)
+set(bytecode ${CMAKE_CURRENT_BINARY_DIR}/mlp.mlirbc)
+add_custom_command(OUTPUT ${bytecode}
+  COMMAND ${LLVM_TOOLS_BINARY_DIR}/mlir-opt --emit-bytecode
+    ${examples}/mlp.mlir -o ${bytecode}
+  DEPENDS ${examples}/mlp.mlir)
+
+hetero_test(hetero-jit-test
+  SOURCES
+    CompileTest.cpp
+    DescriptionTest.cpp
+    ImportTest.cpp
+    RandomProgramTest.cpp
+    SourceTest.cpp
+    ${bytecode}
+  LIBRARIES hetero)
+target_compile_definitions(hetero-jit-test PRIVATE
+  HETERO_EXAMPLES_DIR="${examples}" HETERO_MLP_BYTECODE="${bytecode}")

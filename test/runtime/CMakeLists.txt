@@ -35,3 +35,14 @@ target_include_directories(hetero-runtime-tsan SYSTEM PRIVATE
 target_link_libraries(hetero-runtime-tsan PRIVATE GTest::gmock_main
   hetero_fake_driver $<TARGET_PROPERTY:hetero_runtime,INTERFACE_LINK_LIBRARIES>)
 add_test(NAME hetero-runtime-tsan COMMAND hetero-runtime-tsan --gtest_brief=1)
+
+# With the compiler, on every device that the machine has.
+hetero_test(hetero-model-test SOURCES Compiled.cpp ModelTest.cpp OpenCLTest.cpp
+  LIBRARIES hetero ${CMAKE_DL_LIBS})
+target_include_directories(hetero-model-test SYSTEM PRIVATE
+  ${HETERO_OPENCL_INCLUDE_DIR})
+hetero_install_device_test(hetero-model-test)
+
+add_executable(hetero-launch-cost Allocations.cpp LaunchCost.cpp)
+target_link_libraries(hetero-launch-cost PRIVATE hetero)
+hetero_install_device_test(hetero-launch-cost)

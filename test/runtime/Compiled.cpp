@@ -3,7 +3,7 @@
 #include "hetero/Hetero.h"
 #include "test/runtime/Support.h"
 
-#include <map>
+#include <algorithm>
 
 namespace hetero::test {
 
@@ -16,10 +16,11 @@ std::vector<Device> testDevices() {
 }
 
 Kernel productOn(const Device &device) {
-  static std::map<std::string, Kernel> kernels;
-  if (!kernels.contains(device.name()))
-    kernels.emplace(device.name(), jit(device, Gemm{}));
-  return kernels.at(device.name());
+  // Sharing kernels spares the tests from compiling the same variants again.
+  static std::vector<Kernel> kernels;
+  auto found = std::ranges::find(kernels, device, &Kernel::device);
+  return found != kernels.end() ? *found
+                                : kernels.emplace_back(jit(device, Gemm{}));
 }
 
 } // namespace hetero::test

@@ -47,20 +47,30 @@ std::string toString(const Sizes &sizes) {
   return "[" + text + "]";
 }
 
+/// Page faults cost more than the arithmetic on a large array, and a driver
+/// that copies into it would take them all on one thread.
+static void touchPages(std::byte *memory, std::int64_t bytes) {
+  constexpr std::int64_t kPage = 4096;
+  constexpr std::int64_t kGrain = 4 << 20;
+  if (bytes < 2 * kGrain)
+    return;
+  madvise(memory + (-reinterpret_cast<std::uintptr_t>(memory) % kPage),
+          bytes - kPage, MADV_HUGEPAGE);
+  parallelFor(bytes, kGrain, [=](std::int64_t begin, std::int64_t end) {
+    for (; begin < end; begin += kPage)
+      memory[begin] = {};
+  });
+}
+
 Array::Array(ElementType type, Sizes sizes)
     : elementType(type), shape(std::move(sizes)),
-      elements(countElements(shape)) {
-  // Page faults would otherwise cost more than the arithmetic on large arrays.
-  constexpr std::size_t kHugePage = std::size_t{2} << 20;
-  bool isHuge = bytes() >= 2 * kHugePage;
-  void *memory = nullptr;
-  if (posix_memalign(&memory, isHuge ? kHugePage : 64, bytes() + 1) != 0)
+      elements(countElements(shape)),
+      storage(static_cast<std::byte *>(std::malloc(bytes() + 1)), std::free) {
+  if (!storage)
     throw std::length_error("the host has no room for an array of sizes " +
                             toString(shape) + " (" +
                             std::to_string(bytes() >> 20) + " MiB)");
-  storage.reset(static_cast<std::byte *>(memory), std::free);
-  if (isHuge)
-    madvise(memory, bytes(), MADV_HUGEPAGE);
+  touchPages(data(), static_cast<std::int64_t>(bytes()));
 }
 
 std::size_t Array::bytes() const { return elements * bytesOf(elementType); }
@@ -77,11 +87,14 @@ static void decodeRun(const Array &array, std::int64_t first,
       else
         return Format::decode(element);
     };
-    if (stride == 1)
-      std::transform(bits, bits + values.size(), values.begin(), decode);
-    else
-      for (std::size_t i = 0; i < values.size(); ++i)
-        values[i] = decode(bits[i * stride]);
+    vectorized([=] {
+      if (stride == 1)
+        for (std::size_t i = 0; i < values.size(); ++i)
+          values[i] = decode(bits[i]);
+      else
+        for (std::size_t i = 0; i < values.size(); ++i)
+          values[i] = decode(bits[i * stride]);
+    });
   });
 }
 
@@ -90,18 +103,20 @@ static void encodeRun(const Array &array, std::int64_t first,
                       std::span<const Value> values) {
   withFormat(array.type(), [&]<typename Format>(Format) {
     auto *bits = reinterpret_cast<Format::Bits *>(array.data()) + first;
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      if constexpr (std::is_integral_v<Value>)
-        bits[i] = static_cast<Format::Bits>(values[i]);
-      else
-        bits[i] = Format::encode(values[i]);
-    }
+    vectorized([=] {
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        if constexpr (std::is_integral_v<Value>)
+          bits[i] = static_cast<Format::Bits>(values[i]);
+        else
+          bits[i] = Format::encode(values[i]);
+      }
+    });
   });
 }
 
 void Array::load(std::int64_t first, std::span<double> values,
                  std::int64_t stride) const {
-  vectorized([&] { decodeRun(*this, first, values, stride); });
+  decodeRun(*this, first, values, stride);
 }
 
 void Array::load(std::int64_t first, std::span<std::int64_t> values,
@@ -110,7 +125,7 @@ void Array::load(std::int64_t first, std::span<std::int64_t> values,
 }
 
 void Array::store(std::int64_t first, std::span<const double> values) const {
-  vectorized([&] { encodeRun(*this, first, values); });
+  encodeRun(*this, first, values);
 }
 
 void Array::store(std::int64_t first,

@@ -5,6 +5,7 @@
 #include "codegen/reference/Vectorized.h"
 
 #include <array>
+#include <cstring>
 #include <numeric>
 
 namespace hetero::reference {
@@ -59,14 +60,17 @@ static void pack(const Rows &rows, std::int64_t first, std::int64_t count,
 
 /// Adds to a block of sums that is small enough for the vector registers.
 template <std::int64_t Height, std::int64_t Width, typename Sum>
-static void addBlock(const Sum *a, const Sum *b, std::int64_t depth, Sum *sums,
-                     std::int64_t pitch) {
-  std::array<std::array<Sum, Width>, Height> block{};
-#pragma clang loop vectorize(disable)
-  for (std::int64_t k = 0; k < depth; ++k, a += Height, b += Width)
+[[gnu::always_inline]] inline static void
+addBlock(const Sum *a, const Sum *b, std::int64_t depth, Sum *sums,
+         std::int64_t pitch) {
+  using Row [[gnu::vector_size(Width * sizeof(Sum))]] = Sum;
+  Row block[Height] = {}; // A template argument would lose the attribute.
+  for (std::int64_t k = 0; k < depth; ++k, a += Height, b += Width) {
+    Row row;
+    std::memcpy(&row, b, sizeof(row));
     for (std::int64_t i = 0; i < Height; ++i)
-      for (std::int64_t j = 0; j < Width; ++j)
-        block[i][j] += a[i] * b[j];
+      block[i] += a[i] * row;
+  }
   for (std::int64_t i = 0; i < Height; ++i)
     for (std::int64_t j = 0; j < Width; ++j)
       sums[(i * pitch) + j] += block[i][j];

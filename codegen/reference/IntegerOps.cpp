@@ -77,18 +77,16 @@ static Outcome times(Wide x, Wide y, int) { return x * y; }
 static Outcome larger(Wide x, Wide y, int) { return std::max(x, y); }
 static Outcome smaller(Wide x, Wide y, int) { return std::min(x, y); }
 
-static Outcome quotient(Wide x, Wide y, int) {
-  return y == 0 ? Outcome() : x / y;
-}
-
-static Outcome rest(Wide x, Wide y, int) { return y == 0 ? Outcome() : x % y; }
+/// Hetero divides by 1 in place of 0.
+static Outcome quotient(Wide x, Wide y, int) { return y == 0 ? x : x / y; }
+static Outcome rest(Wide x, Wide y, int) { return y == 0 ? 0 : x % y; }
 
 static Outcome quotientDown(Wide x, Wide y, int) {
-  return y == 0 ? Outcome() : (x / y) - (x % y != 0 && (x < 0) != (y < 0));
+  return y == 0 ? x : (x / y) - (x % y != 0 && (x < 0) != (y < 0));
 }
 
 static Outcome quotientUp(Wide x, Wide y, int) {
-  return y == 0 ? Outcome() : (x / y) + (x % y != 0 && (x < 0) == (y < 0));
+  return y == 0 ? x : (x / y) + (x % y != 0 && (x < 0) == (y < 0));
 }
 
 static Outcome shiftLeft(Wide x, Wide y, int bits) {
@@ -97,16 +95,6 @@ static Outcome shiftLeft(Wide x, Wide y, int bits) {
 
 static Outcome shiftRight(Wide x, Wide y, int bits) {
   return y < 0 || y >= bits ? Outcome() : x >> y;
-}
-
-static Outcome integerPower(Wide x, Wide y, int) {
-  if (y < 0 && x != 1 && x != -1)
-    return x == 0 ? Outcome() : 0;
-  std::uint64_t result = 1;
-  auto base = static_cast<std::uint64_t>(x);
-  for (y = y < 0 ? -y : y; y != 0; y >>= 1, base *= base)
-    result *= (y & 1) != 0 ? base : 1;
-  return result;
 }
 
 /// Compares by `eq`, `ne`, `lt`, `le`, `gt` or `ge`.
@@ -159,15 +147,16 @@ static Operation ofReal(Integer (*f)(const Step &, Real)) {
   };
 }
 
-/// Outside the integer's range the cast is undefined.
+/// Saturates, and NaN gives 0.
 static Integer truncate(const Step &step, Real x) {
   int bits = step.type.bits;
-  double least = step.op == "arith.fptoui" ? 0 : -powerOfTwo(bits - 1);
-  Real whole = {std::trunc(x.low), std::trunc(x.high)};
-  if (whole.low >= least && whole.high < least + powerOfTwo(bits))
-    return wrap(static_cast<Wide>(whole.low), static_cast<Wide>(whole.high),
-                bits);
-  return anyInteger(bits);
+  Wide least = step.op == "arith.fptoui" ? 0 : anyInteger(bits).low;
+  auto convert = [&](double value) {
+    auto whole = static_cast<Wide>(
+        std::isnan(value) ? 0 : std::clamp(value, -0x1p65, 0x1p65));
+    return std::clamp(whole, least, least + (Wide{1} << bits) - 1);
+  };
+  return wrap(convert(x.low), convert(x.high), bits);
 }
 
 static Integer toBits(const Step &step, Real x) {
@@ -263,7 +252,6 @@ static std::map<std::string, Operation> makeOperations() {
       {"arith.xori",
        lift(Signed, Irregular,
             [](Wide x, Wide y, int) -> Outcome { return x ^ y; })},
-      {"math.ipowi", lift(Signed, Irregular, integerPower)},
       {"math.absi",
        lift(Signed, Irregular,
             [](Wide x, Wide, int) -> Outcome { return std::max(x, -x); })},

@@ -39,7 +39,9 @@ struct Accuracy {
 constexpr Accuracy kRounded = {1};
 /// OpenCL allows division 2.5 units in the last place, and square roots 3.
 constexpr Accuracy kDivision = {6};
-constexpr Accuracy kFunction = {32};
+constexpr Accuracy kFunction = {16};
+/// GELU's `1 + tanh(x)` may be computed as a whole.
+constexpr Accuracy kTanh = {16, 16};
 /// Upstream expands these from formulas that lose their relative accuracy near
 /// a zero.
 constexpr Accuracy kExpanded = {256, 256};
@@ -61,11 +63,15 @@ static void roundRun(const Call &call) {
   });
 }
 
-/// Narrow types are computed in f32 and then rounded. Results may be flushed to
-/// zero below the normal range of f32 or f64.
+/// Narrow types are computed in f32 and then rounded.
+static ElementType widened(ElementType type) {
+  return type == ElementType::F64 ? type : ElementType::F32;
+}
+
+/// Results may be flushed to zero below the normal range of f32 or f64.
 static void addError(const Call &call, Accuracy accuracy) {
   ElementType type = call.step.type.element;
-  ElementType wide = type == ElementType::F64 ? type : ElementType::F32;
+  ElementType wide = widened(type);
   // In f64, this interpreter's own error is as large as the device's.
   double unit = roundoffOf(wide) * (wide == ElementType::F64 ? 3 : 1);
   double narrowing = type == wide ? 0 : roundoffOf(type);
@@ -105,11 +111,6 @@ static Real multiply(Real x, Real y) {
   return corners(std::multiplies<>(), x, y);
 }
 
-static Real divide(Real x, Real y) {
-  return y.holds(0) && !y.isExact() ? kAnyReal
-                                    : corners(std::divides<>(), x, y);
-}
-
 static Real power(Real x, Real y) {
   Binary pow = std::pow;
   if (x.low < 0 && !y.isExact())
@@ -117,13 +118,6 @@ static Real power(Real x, Real y) {
   if (x.low < 0 && x.high >= 0)
     return hull(corners(pow, {x.low, -0.0}, y), corners(pow, {0, x.high}, y));
   return corners(pow, x, y);
-}
-
-static Real remainder(Real x, Real y) {
-  Real ends = corners<Binary>(std::fmod, x, y);
-  Real turns =
-      corners([](double a, double b) { return std::trunc(a / b); }, x, y);
-  return turns.low < turns.high ? kAnyReal : ends;
 }
 
 static Real angle(Real y, Real x) {
@@ -186,6 +180,29 @@ static Operation wave(Unary f) {
         return Real{f(x.low) - reach, f(x.low) + reach};
       },
       kExpanded);
+}
+
+/// A fast division multiplies by the reciprocal, which may be flushed to zero.
+static void quotient(const Call &call) {
+  double huge = 1 / minNormalOf(widened(call.step.type.element));
+  auto divide = [huge](Real x, Real y) {
+    if (y.holds(0) && !y.isExact())
+      return kAnyReal;
+    Real ends = corners(std::divides<>(), x, y);
+    return absolute(y).high > huge && !std::isnan(ends.low) ? hull(ends, {0, 0})
+                                                            : ends;
+  };
+  lift(divide, kDivision)(call);
+}
+
+/// A fast exponential rounds its argument once more, as it changes the base.
+static void exponential(const Call &call) {
+  double slack = 4 * roundoffOf(widened(call.step.type.element));
+  auto exp = [slack](Real x) {
+    return Real{std::exp(x.low * (1 - std::copysign(slack, x.low))),
+                std::exp(x.high * (1 + std::copysign(slack, x.high)))};
+  };
+  lift(exp, kFunction)(call);
 }
 
 static Real tangent(Real x) {
@@ -266,8 +283,7 @@ static std::map<std::string, Operation> makeOperations() {
       {"arith.subf",
        lift([](Real x, Real y) { return add(x, negate(y)); }, kRounded)},
       {"arith.mulf", binary<multiply>(kRounded)},
-      {"arith.divf", binary<divide>(kDivision)},
-      {"arith.remf", binary<remainder>(kRounded)},
+      {"arith.divf", quotient},
       {"arith.maximumf", extremum(maximum)},
       {"arith.minimumf", extremum(minimum)},
       {"arith.maxnumf", extremum(std::fmax)},
@@ -290,9 +306,9 @@ static std::map<std::string, Operation> makeOperations() {
       {"math.sqrt", monotonic(std::sqrt, kDivision)},
       {"math.rsqrt",
        monotonic([](double x) { return 1 / std::sqrt(x); }, kFunction)},
-      {"math.exp", monotonic(std::exp, kFunction)},
+      {"math.exp", exponential},
       {"math.log", monotonic(std::log, kFunction)},
-      {"math.tanh", monotonic(std::tanh, kFunction)},
+      {"math.tanh", monotonic(std::tanh, kTanh)},
       {"math.erf", monotonic(std::erf, kFunction)},
       {"math.powf", binary<power>(Accuracy{kExpanded.relative})},
       {"math.fpowi", integerPower},

@@ -7,11 +7,12 @@ namespace hetero::reference {
 
 #ifdef __x86_64__
 template <typename Loop>
-[[gnu::target("avx2,fma"), gnu::flatten]] void withAvx2(const Loop &loop) {
+[[gnu::target("avx2,fma"), gnu::flatten]] void withAvx2(Loop loop) {
   loop();
 }
 #endif
 
+/// Only what is inlined into `loop` gains.
 template <typename Loop>
 void vectorized(const Loop &loop) {
 #ifdef __x86_64__

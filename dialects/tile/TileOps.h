@@ -33,8 +33,9 @@ struct Window {
 
   template <typename Op>
   static Window of(Op op) {
+    // `to_vector` would make two bools of the two iterators.
     return {op.getView(), op.getOrigin(), llvm::to_vector(op.getAxes()),
-            llvm::to_vector(op.getInBounds())};
+            llvm::SmallVector<bool>(op.getInBounds())};
   }
 
   /// The tile's axis along which elements are neighbours in memory, or -1.

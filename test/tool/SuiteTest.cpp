@@ -1,0 +1,62 @@
+// Suite files read the same however they were saved.
+
+#include "tools/hetero/bench/Suite.h"
+
+#include <gmock/gmock.h>
+
+namespace hetero::tool {
+namespace {
+
+using testing::ElementsAre;
+
+TEST(Suite, ReadsEverySpellingAlike) {
+  std::string clean = "group,m,n,k,type\nbig,4096,2,3,bf16\n";
+  std::string wide = "\xff\xfe";
+  for (char c : clean)
+    wide += {c, '\0'};
+  for (const std::string &text : std::vector<std::string>{
+           clean, wide, "\ufeffgroup,m,n,k,type\r\nbig,4096,2,3,bf16\r\n",
+           "group,m,n,k,type\rbig,4096,2,3,bf16",
+           "sep=;\nGroup;M;N;K;Type\n;;;;\nBig;4096,00;2;3;BF16\n\n",
+           "My shapes\n\ngroup\tm\tn\tk\ttype\t\nbig\t4096.0\t2\t3\tbf16\t\n",
+           "k, n, m, type, group, batch\n# it's \"new\n3, 2, \"4,096\", bf16, "
+           "big,\n"})
+    EXPECT_THAT(parseSuite(text, "s.csv"),
+                ElementsAre(SuiteRow{"big", {4096, 2, 3, 1, "bf16"}}))
+        << text;
+}
+
+TEST(Suite, KeepsSchedulesAndOtherColumns) {
+  EXPECT_THAT(
+      parseSuite(
+          "m,n,k,schedule,Note\n1,2,3,\"tile = [8, 8, 1]\",\"a \"\"b\"\"\"\n"
+          "1,2,3\n",
+          "s.csv"),
+      ElementsAre(
+          SuiteRow{"", {1, 2, 3}, "tile = [8, 8, 1]", {{"note", "a \"b\""}}},
+          SuiteRow{"", {1, 2, 3}}));
+}
+
+TEST(Suite, NamesTheLineOfAnError) {
+  for (const auto &[text, message] :
+       std::vector<std::pair<std::string, std::string>>{
+           {"", "s.csv: no line names the columns"},
+           {"m,n,k\n", "s.csv: there are no rows"},
+           {"m,n,k,M\n1,2,3,4", "s.csv:1: there are two columns named 'm'"},
+           {"m,n,k\r\n\r\n1,2\r\n", "s.csv:3: k is ''"},
+           {"m,n,k\n1,2.5,3", "s.csv:2: n is '2.5'"},
+           {"m,n,k\n1,-2,3", "s.csv:2: n is '-2'"},
+           {"m,n,k\n1,2,9999999999", "s.csv:2: k is '9999999999'"},
+           {"m,n,k\n1.000,2,3",
+            "s.csv:2: m is '1.000', which may mean 1 or 1000"},
+           {"m,n,k,type\n1,2,3,fp16", "s.csv:2: type is 'fp16'"},
+           {"m,n,k,schedule\n1,2,3,tile = [1, 2]",
+            "s.csv:2: the row has 5 cells"},
+           {"m,n,k,schedule\n1,2,3,\"a\n4,5,6\n", "s.csv:2: a quote is never"}})
+    EXPECT_THAT(
+        [&] { parseSuite(text, "s.csv"); },
+        testing::ThrowsMessage<std::exception>(testing::StartsWith(message)));
+}
+
+} // namespace
+} // namespace hetero::tool

@@ -1,0 +1,48 @@
+// RUN: hetero-opt %s --hetero-tile --hetero-promote --hetero-vectorize \
+// RUN:   | FileCheck %s
+
+module attributes {hetero.target = #hetero.target<"host">} {
+  // B is packed into panels, A is read in place, and a loop over K carries the
+  // 2x16 register tile as four vectors.
+  // CHECK-LABEL: func @micro_kernel
+  // CHECK:         tile.alloc : !tile.buffer<vector<8x32xf32>, minor = 1, padding = 16>
+  // CHECK:         tile.alloc : !tile.buffer<vector<16x32xf32>, minor = 1, panel = 16>
+  // CHECK-NOT:     {{tile.alloc|gpu.barrier}}
+  // CHECK:         :4 = scf.for {{.*}} -> (vector<8xf32>, vector<8xf32>, vector<8xf32>, vector<8xf32>)
+  // CHECK:           memref.load %{{.*}} : memref<?xf32, 1>
+  // CHECK-COUNT-16:  vector.fma
+  // CHECK-NEXT:      scf.yield
+  func.func @micro_kernel(%a: tensor<64x64xf32>, %b: tensor<64x64xf32>) -> tensor<64x64xf32> {
+    %c = hetero.gemm %a, %b {schedule = #hetero.schedule<tile = [8, 32, 16],
+        instruction = simd, workers = [4, 2], vector = 8, promote = true>}
+        : tensor<64x64xf32>, tensor<64x64xf32> -> tensor<64x64xf32>
+    return %c : tensor<64x64xf32>
+  }
+
+  // A B that runs along K is converted and transposed in registers.
+  // CHECK-LABEL: func @transposed
+  // CHECK-COUNT-4: arith.extf %{{.*}} : vector<4xbf16> to vector<4xf32>
+  // CHECK-COUNT-8: vector.shuffle
+  // CHECK-COUNT-4: vector.store
+  func.func @transposed(%a: tensor<64x64xf32>, %b: tensor<64x64xbf16>) -> tensor<64x64xf32> {
+    %c = hetero.gemm %a, %b transposed {schedule = #hetero.schedule<tile = [8, 32, 16],
+        instruction = simd, workers = [4, 4], vector = 4, promote = true>}
+        : tensor<64x64xf32>, tensor<64x64xbf16> -> tensor<64x64xf32>
+    return %c : tensor<64x64xf32>
+  }
+
+  // A map runs on vectors, and on scalars at the end of a line.
+  // CHECK-LABEL: func @map
+  // CHECK:         math.exp %{{.*}} : vector<8xf32>
+  // CHECK:         math.exp %{{.*}} : f32
+  func.func @map(%x: tensor<?xf32>) -> tensor<?xf32> {
+    %y = hetero.map (%x) {schedule = #hetero.schedule<tile = [1, 1024, 1],
+        instruction = simd, workers = [1, 1], vector = 8>}
+        : tensor<?xf32> -> tensor<?xf32> {
+    ^bb0(%element: f32):
+      %exp = math.exp %element : f32
+      hetero.yield %exp : f32
+    }
+    return %y : tensor<?xf32>
+  }
+}

@@ -14,14 +14,11 @@ namespace {
 using Backends = std::vector<std::shared_ptr<Backend>>;
 using Score = std::function<double(const DeviceInfo &)>;
 
-constexpr bool kListHost = false;
-
 Backends allBackends() {
   Backends backends = cudaDevices().devices;
   const Backends &openCL = openCLDevices().devices;
   backends.insert(backends.end(), openCL.begin(), openCL.end());
-  if (kListHost)
-    backends.push_back(hostDevice());
+  backends.push_back(hostDevice());
   return backends;
 }
 

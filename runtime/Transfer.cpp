@@ -24,7 +24,6 @@ bool isFewRuns(const Layout &device, const Layout &host, const Span &span) {
 } // namespace
 
 std::byte *pointerTo(const Region &host) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return reinterpret_cast<std::byte *>(host.origin().byte);
 }
 

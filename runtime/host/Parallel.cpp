@@ -7,13 +7,11 @@
 #include <algorithm>
 #include <atomic>
 
-// NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 void GOMP_parallel(void (*body)(void *), void *data, unsigned threads,
                    unsigned flags);
 int omp_get_max_threads();
 }
-// NOLINTEND(readability-identifier-naming)
 
 namespace hetero::runtime::host {
 namespace {

@@ -104,9 +104,10 @@ TEST(Schedule, ThatCannotBeMetIsRefused) {
               refuses(Code::InvalidProgram, "in the schedule"));
   EXPECT_THAT(compiling("sm_80", {.schedule = "instruction = wgmma"}),
               refuses(Code::InvalidProgram, "wgmma"));
-  EXPECT_THAT(compiling("sm_80", {.schedule = "tile = [64, 64, 2048], "
-                                              "promote = true"}),
-              refuses(Code::InvalidProgram, "shared memory"));
+  EXPECT_THAT(
+      compiling("sm_80", {.schedule = "tile = [64, 64, 512], stages = 2, "
+                                      "promote = true"}),
+      refuses(Code::InvalidProgram, "shared memory"));
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
 }
 

@@ -44,12 +44,13 @@ compileFor(const Program &program, const std::string &target,
   return program.compile({.name = target}, program.defaultGuard(), options);
 }
 
-/// Runs kernels on OpenCL, or outside CI on the best device if there is none.
+/// Runs kernels on HETERO_DEVICE or OpenCL; outside CI, any device will do.
 class RunTest : public testing::Test {
 protected:
   static Device chooseDevice() {
     try {
-      return Device::named("opencl");
+      const char *name = std::getenv("HETERO_DEVICE");
+      return Device::named(name ? name : "opencl");
     } catch (const Error &) {
       if (std::getenv("CI"))
         throw;

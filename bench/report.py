@@ -23,6 +23,7 @@ from typing import Any
 # A row is judged against the first of these that ran it.
 PEERS = ("cublas", "openblas", "clblast", "naive", "cublas-default")
 
+BY = "\N{MULTIPLICATION SIGN}"
 WIN, LOSS, INK, FAINT, GRID = "#1f6fb2", "#d1495b", "#1f2328", "#59636e", "#dde1e6"
 WIDTH, LABELS, BARS, LINE, TOP = 920, 290, 440, 16, 92
 
@@ -47,8 +48,8 @@ class Row:
         title, flops = fields.get("file"), 0.0
         if "m" in fields:
             m, n, k, batch = (fields[name] for name in ("m", "n", "k", "batch"))
-            words = [f"{batch} ×"] if batch != 1 else []
-            words += [f"{m}×{n}×{k}", fields["type"], fields["layout"]]
+            words = [f"{batch} {BY}"] if batch != 1 else []
+            words += [f"{m}{BY}{n}{BY}{k}", fields["type"], fields["layout"]]
             words += [fields["epilogue"]] if fields["epilogue"] != "none" else []
             title, flops = " ".join(words), 2.0 * m * n * k * batch
         group = fields["group"] or "all"
@@ -103,8 +104,8 @@ def mean(found: list[tuple[float, str]]) -> float:
 def times(ratio: float) -> str:
     """Never prints a loss as 1.00."""
     if 0.995 <= ratio < 1:
-        return f"{math.floor(ratio * 1000) / 1000}×"
-    return f"{ratio:.{2 if ratio < 10 else 1}f}×"
+        return f"{math.floor(ratio * 1000) / 1000}{BY}"
+    return f"{ratio:.{2 if ratio < 10 else 1}f}{BY}"
 
 
 def marked(ratio: float | None) -> str:
@@ -167,7 +168,7 @@ def markdown(model: str, rows: list[Row], chart_name: str) -> str:
 
 
 class Chart:
-    """One bar for each row, from 1× on a logarithmic axis."""
+    """One bar for each row, from 1 on a logarithmic axis."""
 
     def __init__(self, model: str, rows: list[Row]) -> None:
         self.model, self.rows = model, rows
@@ -197,11 +198,13 @@ class Chart:
         for power in range(self.low, self.high + 1):
             x = self.x(2.0**power)
             self.box(x - 0.5, TOP - 8, 1, bottom - TOP + 8, GRID if power else INK)
-            label = f"{2**power}×" if power >= 0 else f"1/{2**-power}×"
+            label = f"{2**power}{BY}" if power >= 0 else f"1/{2**-power}{BY}"
             for y in (TOP - 14, bottom + 14):
                 self.text(x, y, label, f'text-anchor="middle" fill="{FAINT}"')
         one = self.x(1)
-        self.text(one - 8, TOP - 32, "Hetero slower", f'text-anchor="end" fill="{LOSS}"')
+        self.text(
+            one - 8, TOP - 32, "Hetero slower", f'text-anchor="end" fill="{LOSS}"'
+        )
         self.text(one + 8, TOP - 32, "Hetero faster", f'fill="{WIN}"')
 
     def draw_row(self, row: Row, y: int) -> None:

@@ -6,6 +6,13 @@
 
 namespace hetero::reference {
 
+std::string naiveSchedule(const Device &device) {
+  // The defaults are just that, but the host's blocks have a single thread.
+  return device.info().api == DeviceInfo::Api::Host
+             ? "tile = [1, 1, 1], workers = [1, 1]"
+             : "#hetero.schedule<>";
+}
+
 namespace {
 
 /// The arguments of the naive kernel. B is K x N whatever it was, since that
@@ -42,7 +49,7 @@ static Kernel compileNaive(const Device &device, const Product &product,
   gemm.m = product.m();
   gemm.n = product.n();
   gemm.k = product.k();
-  Kernel kernel = jit(device, gemm, {.schedule = kNaiveSchedule});
+  Kernel kernel = jit(device, gemm, {.schedule = naiveSchedule(device)});
   kernel.prepare({a, b}, {sums});
   return kernel;
 }

@@ -10,8 +10,8 @@
 
 namespace hetero::reference {
 
-/// The default schedule does without everything: one thread for each element.
-inline constexpr const char *kNaiveSchedule = "#hetero.schedule<>";
+/// One thread for each element, and nothing more.
+HETERO_API std::string naiveSchedule(const Device &device);
 
 /// A program with the sizes of its inputs. `compare` (Compare.h) holds results
 /// against the bounds that this gives.

@@ -156,6 +156,21 @@ TEST(Bounds, AreMuchTheSameFromTheNaiveKernel) {
   }
 }
 
+TEST(Arguments, EverySetGivesTheSameResult) {
+  constexpr int kSets = 5;
+  Trial trial("i32", 9, 11);
+  Queue queue(Device::best());
+  Kernel kernel = trial.workload.program.kernel(queue.device());
+  Arguments arguments(trial.workload, queue, kSets);
+  arguments.write(trial.inputs);
+  for (int set = 0; set < kSets; ++set) {
+    arguments.launch(kernel, set);
+    Array result(ElementType::I32, {9, 9});
+    arguments.output(0).tensor(set).read(result.data(), result.bytes());
+    EXPECT_EQ(compare(result, trial.bounds()).message, "") << set;
+  }
+}
+
 TEST(Formats, AgreeWithTheRuntimeOnEveryValueAndEveryTie) {
   using enum ElementType;
   for (ElementType type : {F16, BF16, E4M3, E5M2}) {

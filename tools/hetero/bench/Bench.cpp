@@ -8,6 +8,7 @@
 #include "tools/hetero/bench/Contest.h"
 #include "tools/hetero/bench/Table.h"
 
+#include <cmath>
 #include <iostream>
 #include <mutex>
 
@@ -126,7 +127,7 @@ void Bench::prepare(Problem &problem) {
   }
   if (needsNaive(problem, multiplications)) {
     problem.naive =
-        workload.program.kernel(device, {reference::kNaiveSchedule});
+        workload.program.kernel(device, {reference::naiveSchedule(device)});
     Arguments(workload, queue).prepare(*problem.naive);
   }
 }
@@ -207,7 +208,9 @@ void Bench::measure(Problem &problem,
 int Bench::run() {
   std::ostream &out = options.json ? std::cerr : std::cout;
   out << device.name() << ": " << device.info().model << '\n' << std::flush;
-  prepareAll();
+  double seconds = timeOnHost([&] { prepareAll(); });
+  if (!options.suite.empty())
+    out << "compiled in " << std::round(10 * seconds) / 10 << " s\n";
   std::vector<Measurement> rows;
   for (const Problem &problem : problems)
     for (const Entry &entry : problem.entries)

@@ -124,7 +124,7 @@ int runDemo() {
     hasDevice = true;
     std::int64_t rows = info.kind == DeviceInfo::Kind::Gpu ? kSize : slice;
     table.add(info.name, "naive kernel",
-              measureKernel(device, rows, reference::kNaiveSchedule));
+              measureKernel(device, rows, reference::naiveSchedule(device)));
     table.add(info.name, "Hetero", measureKernel(device, kSize, {}));
   }
   std::cout << "\n~         estimated from a slice of the rows\n" << legend;

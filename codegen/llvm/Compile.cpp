@@ -2,12 +2,16 @@
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/CodeGen/MachineModuleInfo.h"
+#include "llvm/CodeGen/Passes.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/BuryPointer.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace mlir;
@@ -71,6 +75,44 @@ llvm::Error optimize(llvm::Module &module, llvm::TargetMachine &targetMachine,
   return llvm::Error::success();
 }
 
+/// Leaves machine functions to their owner, rather than free each when done.
+struct KeepingPassManager : llvm::legacy::PassManager {
+  void add(llvm::Pass *pass) override {
+    std::unique_ptr<llvm::Pass> freeing(llvm::createFreeMachineFunctionPass());
+    if (pass->getPassID() == freeing->getPassID())
+      freeing.reset(pass);
+    else
+      PassManager::add(pass);
+  }
+};
+
+/// Frees what the machine functions of `module` hold, but never the few
+/// kilobytes at their own addresses.
+void retireAddresses(llvm::Module &module, llvm::MachineModuleInfo &info) {
+  auto *owner = new llvm::MachineModuleInfo(std::move(info));
+  for (llvm::Function &function : module)
+    if (llvm::MachineFunction *code = owner->getMachineFunction(function))
+      std::destroy_at(code);
+  llvm::BuryPointer(owner);
+}
+
+LogicalResult generateCode(llvm::Module &module,
+                           llvm::TargetMachine &targetMachine,
+                           const Machine &machine,
+                           llvm::raw_pwrite_stream &stream) {
+  KeepingPassManager manager;
+  auto *info = new llvm::MachineModuleInfoWrapperPass(&targetMachine);
+  // The manager takes `info`.
+  if (targetMachine.addPassesToEmitFile(manager, stream, nullptr,
+                                        machine.fileType,
+                                        /*DisableVerify=*/true, info))
+    return failure();
+  manager.run(module);
+  if (machine.remembersAddresses)
+    retireAddresses(module, info->getMMI());
+  return success();
+}
+
 } // namespace
 
 FailureOr<std::string> compile(Operation *module, const Machine &machine,
@@ -114,12 +156,8 @@ FailureOr<std::string> compile(Operation *module, const Machine &machine,
     stream << *code;
     return std::string(result);
   }
-  llvm::legacy::PassManager manager;
-  if (targetMachine->addPassesToEmitFile(manager, stream, nullptr,
-                                         machine.fileType))
+  if (failed(generateCode(*code, *targetMachine, machine, stream)))
     errors = "it cannot write this kind of file";
-  else
-    manager.run(*code);
   if (!errors.empty())
     return fail("compile");
   return std::string(result);

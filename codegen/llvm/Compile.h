@@ -19,6 +19,9 @@ struct Machine {
   std::string passes;
   llvm::CodeGenOptLevel level = llvm::CodeGenOptLevel::Default;
   llvm::CodeGenFileType fileType = llvm::CodeGenFileType::ObjectFile;
+  /// The back end keeps data about a machine function, under its address, for
+  /// the life of the process. No later one may then have the same address.
+  bool remembersAddresses = false;
 };
 
 enum class Output : uint8_t { LlvmText, Code };

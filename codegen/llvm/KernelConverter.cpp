@@ -202,7 +202,9 @@ LLVM::LLVMFuncOp KernelConverter::createFunction(gpu::GPUFuncOp kernel,
 
 Value KernelConverter::createStaticSharedMemory(gpu::GPUFuncOp kernel) {
   auto bytes = kernel->getAttrOfType<IntegerAttr>("tile.shared_bytes");
-  return addressOfShared((kernel.getName() + "_shared").str(),
+  // Only under such a name, as Clang gives it, does PoCL make one for each
+  // block. Otherwise all of its threads would share one.
+  return addressOfShared((kernel.getName() + ".shared").str(),
                          std::max<int64_t>(bytes ? bytes.getInt() : 0, 1),
                          kStaticSharedAlignment);
 }

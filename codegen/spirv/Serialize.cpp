@@ -43,13 +43,16 @@ struct Inspector {
 FailureOr<std::string> runBackEnd(Operation *module, Output output) {
   static std::once_flag initialized;
   std::call_once(initialized, initializeBackEnd);
-  // This back end keeps the state of a module in a static variable.
+  // This back end keeps the state of a module in a static variable, and
+  // never clears the labels in it: a later kernel would get an earlier one's
+  // (https://github.com/llvm/llvm-project/issues/160613).
   static std::mutex mutex;
   std::scoped_lock lock(mutex);
   return compile(module,
                  {.triple = "spirv64v1.2-unknown-unknown",
                   .passes = kPasses.str(),
-                  .level = llvm::CodeGenOptLevel::None},
+                  .level = llvm::CodeGenOptLevel::None,
+                  .remembersAddresses = true},
                  output);
 }
 

@@ -36,20 +36,15 @@ struct Narrow {
     return (bits & kSign) != 0 ? -result : result;
   }
 
-  /// The nearest value, found by search.
+  /// The nearest value, by scaling its last place to 1.
   [[nodiscard]] double round(long double x) const {
     if (std::isnan(x))
       return NAN;
-    int low = 0;
-    for (int high = largest + (hasInfinity ? 1 : 0); low < high;) {
-      int middle = (low + high) / 2;
-      long double tie = (size(middle) + size(middle + 1)) / 2;
-      if (std::abs(x) > tie || (std::abs(x) == tie && middle % 2 == 1))
-        low = middle + 1;
-      else
-        high = middle;
-    }
-    return value(std::signbit(x) ? low | kSign : low);
+    int last = std::clamp(std::ilogb(x), 1 - bias, 2 * bias) - fractionBits;
+    long double nearest = std::ldexp(std::rint(std::ldexp(x, -last)), last);
+    if (std::abs(nearest) > size(largest))
+      nearest = std::copysign(hasInfinity ? INFINITY : size(largest), x);
+    return static_cast<double>(nearest);
   }
 
   /// Each value and each tie, with their neighbours in `T`.

@@ -9,7 +9,7 @@
 // memory at the launch, and OpenCL in the kernel.
 
 // CUDA:   llvm.mlir.global external @hetero_shared_memory() {addr_space = 3 : i32, alignment = 1024 : i64} : !llvm.array<0 x i8>
-// STATIC: llvm.mlir.global internal @copy_shared() {addr_space = 3 : i32, {{.*}} : !llvm.array<512 x i8>
+// STATIC: llvm.mlir.global internal @copy.shared() {addr_space = 3 : i32, {{.*}} : !llvm.array<512 x i8>
 // CHECK:       @copy(%{{.*}}: !llvm.ptr<1>, %[[X:.*]]: i16)
 // CUDA-SAME:     nvvm.maxntid = array<i32: 64, 1, 1>, nvvm.minctasm = 2
 // OPENCL-SAME:   nvvm.reqntid = array<i32: 64, 1, 1>

@@ -85,9 +85,9 @@ Expr silu(const Expr &x) {
 Expr gelu(const Expr &x) {
   constexpr double kScale = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
   Expr real = apply(ToReal, {x});
-  Expr half = 0.5 * real;
-  return fma(half, tanh(real * fma(real * real, kScale * 0.044715, kScale)),
-             half);
+  // As `1 + tanh`, which back ends compute more cheaply than tanh itself.
+  return 0.5 * real *
+         (1.0 + tanh(real * fma(real * real, kScale * 0.044715, kScale)));
 }
 
 Expr geluErf(const Expr &x) {

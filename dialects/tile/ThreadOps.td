@@ -124,8 +124,8 @@ def Tile_WarpMmaOp : Tile_Op<"warp_mma", [AttrSizedOperandSegments,
     `a` is four registers and `b` two. `element` is what they hold; f32 stands
     for tf32.
   }];
-  let arguments = (ins Variadic<AnyType>:$a, Variadic<AnyType>:$b,
-    VectorOfLength<[4]>:$sum, TypeAttr:$element, UnitAttr:$unsigned_a, UnitAttr:$unsigned_b);
+  let arguments = (ins VectorOfLength<[4]>:$sum, Variadic<AnyType>:$a,
+    Variadic<AnyType>:$b, TypeAttr:$element, UnitAttr:$unsigned_a, UnitAttr:$unsigned_b);
   let results = (outs VectorOfLength<[4]>:$result);
   let assemblyFormat = [{
     `[` $a `]` `,` `[` $b `]` `,` $sum attr-dict

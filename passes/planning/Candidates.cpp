@@ -15,6 +15,19 @@ using ir::Schedule;
 
 /// Bytes along K of an operand's tile: one line of the widest swizzle.
 constexpr int64_t kLineBytes = 128;
+/// Sums to a thread with which two blocks fit the registers, and sums to a
+/// block with which four do.
+constexpr int64_t kSmallSums = 64;
+constexpr int64_t kTinyBlock = 5120;
+
+struct Shape {
+  std::array<int64_t, 2> tile, workers;
+};
+
+bool needsPack(const Problem &problem, Instruction instruction) {
+  return problem.packed(problem.a, instruction) ||
+         problem.packed(problem.b, instruction);
+}
 
 class CandidateList {
 public:
@@ -28,18 +41,24 @@ public:
   std::vector<Schedule> schedules;
 
 private:
+  /// Whether the epilogue needs many registers beside the sums.
+  bool isBusy() const {
+    return problem.epilogueTensors || problem.epilogueOps > 8 ||
+           !problem.result.aligned;
+  }
   std::optional<Schedule> tensorCoreBase(Instruction instruction,
                                          Copy copy) const;
   void addWgmmaTile(Schedule schedule);
-  void addWithSplits(Schedule schedule);
-  void addFitted(Schedule schedule);
+  void addWithSplits(Schedule schedule, int64_t sharers = 1);
+  void addFitted(Schedule schedule, int64_t sharers);
 
   const Problem &problem;
   const ir::Target &target;
 };
 
-/// Completes `schedule`, whose `stages` and `staging` are the most it can use.
-void CandidateList::addFitted(Schedule schedule) {
+/// Completes `schedule`, whose `stages` and `staging` are the most it can use,
+/// so that `sharers` blocks fit a multiprocessor's shared memory.
+void CandidateList::addFitted(Schedule schedule, int64_t sharers) {
   Problem kernel = problem.scheduled(schedule);
   schedule.overlap = target.hasLaunchOverlap();
   // A wave's tiles should form a square, which reads the least.
@@ -54,16 +73,28 @@ void CandidateList::addFitted(Schedule schedule) {
     bool fits = staging.swizzle && kernel.result.major == Major::N;
     schedule.staging = !fits ? 0 : kernel.result.aligned ? schedule.staging : 1;
   }
-  int64_t room = target.sharedBytes / std::max<int64_t>(schedule.resident, 1) -
-                 (schedule.resident > 1 ? 1024 : 0);
-  while (schedule.stages > 1 && sharedBytes(schedule, kernel) > room)
-    --schedule.stages;
+  int64_t room = (target.sharedBytes + kReservedSharedBytes) / sharers -
+                 kReservedSharedBytes;
+  auto stagesWith = [&](int64_t staging) {
+    Schedule one = schedule;
+    one.stages = 1;
+    one.staging = 0;
+    int64_t slot = sharedBytes(one, kernel);
+    one.staging = staging;
+    return std::min(schedule.stages,
+                    1 + (room - sharedBytes(one, kernel)) / slot);
+  };
+  // A short ring needs another slot more than results need a second buffer.
+  if (int64_t stages = stagesWith(schedule.staging);
+      schedule.staging > 1 && stages < 5 && stagesWith(1) > stages)
+    schedule.staging = 1;
+  schedule.stages = std::max<int64_t>(stagesWith(schedule.staging), 1);
   if (!checkSchedule(problem, schedule, target))
     schedules.push_back(schedule);
 }
 
 /// Adds `schedule`, and its splits of K that come close to filling the chip.
-void CandidateList::addWithSplits(Schedule schedule) {
+void CandidateList::addWithSplits(Schedule schedule, int64_t sharers) {
   Problem kernel = problem.scheduled(schedule);
   // A tile may reach past the matrix, but not by half.
   auto wastes = [](int64_t tile, int64_t size, int64_t least) {
@@ -74,7 +105,7 @@ void CandidateList::addWithSplits(Schedule schedule) {
              wgmma ? 64 : 32) ||
       wastes(schedule.tile[1] * schedule.cluster[1], kernel.n, wgmma ? 16 : 32))
     return;
-  addFitted(schedule);
+  addFitted(schedule, sharers);
   if (!problem.mayUseWorkspace || schedule.teams > 1)
     return;
   double tiles = static_cast<double>(std::max<int64_t>(kernel.batch, 1)) *
@@ -85,33 +116,44 @@ void CandidateList::addWithSplits(Schedule schedule) {
     auto slices = static_cast<int64_t>(waves * target.multiprocessors / tiles);
     schedule.splitK = std::min<int64_t>({slices, steps / 4, 256});
     if (schedule.splitK > previous)
-      addFitted(schedule);
+      addFitted(schedule, sharers);
     previous = std::max(previous, schedule.splitK);
   }
 }
 
 void CandidateList::addFma() {
-  struct Shape {
-    std::array<int64_t, 2> tile, workers;
-  };
   static constexpr Shape kShapes[] = {
-      {{128, 128}, {16, 16}}, {{128, 64}, {16, 8}}, {{64, 64}, {16, 16}},
-      {{64, 64}, {8, 8}},     {{32, 32}, {8, 8}},   {{16, 64}, {8, 16}},
-      {{64, 16}, {16, 8}},    {{16, 16}, {8, 8}},   {{4, 64}, {2, 32}},
-      {{64, 4}, {32, 2}}};
+      {{256, 128}, {16, 16}}, {{128, 128}, {16, 16}}, {{128, 64}, {16, 8}},
+      {{64, 64}, {16, 16}},   {{64, 64}, {8, 8}},     {{48, 48}, {8, 8}},
+      {{40, 40}, {8, 8}},     {{32, 32}, {8, 8}},     {{24, 24}, {8, 8}},
+      {{16, 64}, {8, 16}},    {{64, 16}, {16, 8}},    {{16, 16}, {8, 8}},
+      {{4, 64}, {2, 32}},     {{64, 4}, {32, 2}}};
   int64_t bytes = ir::elementBytes(problem.sumType);
   for (const Shape &shape : kShapes) {
-    int64_t sums = shape.tile[0] * shape.tile[1] * bytes /
-                   (shape.workers[0] * shape.workers[1]);
+    int64_t registers = shape.tile[0] * shape.tile[1] * bytes / 4 /
+                        (shape.workers[0] * shape.workers[1]);
     // Only NVIDIA's GPUs are known to have the registers for large shares.
-    if (sums > (target.kind == ir::Target::Kind::Nvidia ? 256 : 64))
+    if (registers > (target.kind == ir::Target::Kind::Nvidia ? 128 : 16))
       continue;
-    addWithSplits({.tile = {shape.tile[0], shape.tile[1], sums > 64 ? 8 : 16},
-                   .workers = shape.workers,
-                   .vector = ir::kVectorBytes / bytes,
-                   .swap = problem.result.major == Major::M,
-                   .promote = true,
-                   .stages = 2});
+    Schedule schedule{
+        .tile = {shape.tile[0], shape.tile[1], registers > 64 ? 8 : 16},
+        .workers = shape.workers,
+        .vector = ir::kVectorBytes / bytes,
+        .swap = problem.result.major == Major::M,
+        .promote = true,
+        .stages = 2};
+    if (registers <= 64 ||
+        (problem.a.aligned && problem.b.aligned && !isBusy()))
+      addWithSplits(schedule);
+
+    schedule.stages = 4;
+    schedule.tile[2] = kLineBytes / bytes / (registers > 64 ? 2 : 1);
+    schedule.pack = needsPack(problem, Instruction::Fma);
+    schedule.specialize = target.hasWgmma() && registers >= 64;
+    schedule.resident = schedule.specialize ? 1 : 0;
+    schedule.copy = schedule.specialize ? Copy::Tma : Copy::CpAsync;
+    if (schedule.specialize || registers < 64)
+      addWithSplits(schedule);
   }
 }
 
@@ -131,16 +173,11 @@ std::optional<Schedule> CandidateList::tensorCoreBase(Instruction instruction,
   schedule.flush =
       isa<FloatType>(type) && (bytes == 1 || schedule.splitPrecision);
   schedule.copy = copy;
-  schedule.pack =
-      copy != Copy::Threads && (split.packed(split.a, instruction) ||
-                                split.packed(split.b, instruction));
+  schedule.pack = copy != Copy::Threads && needsPack(split, instruction);
   return schedule;
 }
 
 void CandidateList::addMmaSync() {
-  struct Shape {
-    std::array<int64_t, 2> tile, workers;
-  };
   static constexpr Shape kShapes[] = {
       {{128, 256}, {2, 4}}, {{128, 128}, {2, 2}}, {{128, 128}, {2, 4}},
       {{128, 64}, {2, 2}},  {{64, 64}, {2, 2}},   {{32, 64}, {1, 4}},
@@ -153,9 +190,10 @@ void CandidateList::addMmaSync() {
       continue;
     for (const Shape &shape : kShapes) {
       Schedule schedule = *base;
-      int64_t sums = shape.tile[0] * shape.tile[1] /
+      int64_t sums = shape.tile[0] * shape.tile[1] *
+                     ir::elementBytes(problem.sumType) / 4 /
                      (shape.workers[0] * shape.workers[1] * ir::kWarpThreads);
-      if (sums > 64 && (copy == Copy::Threads || schedule.flush))
+      if (sums > (copy == Copy::Threads || schedule.flush ? 64 : 128))
         continue;
       bool shallow = copy == Copy::Threads || 2 * problem.k <= base->tile[2] ||
                      (sums > 64 && target.sharedBytes < 144 * 1024);
@@ -165,6 +203,15 @@ void CandidateList::addMmaSync() {
       schedule.swap = problem.result.major == Major::M;
       schedule.stages = copy == Copy::Threads ? 2 : sums > 64 ? 3 : 4;
       addWithSplits(schedule);
+      // Hopper has no wgmma for f64, but its copy engine serves mma.sync too.
+      if (copy == Copy::Threads || !problem.sumType.isF64() ||
+          !target.hasWgmma())
+        continue;
+      schedule.copy = Copy::Tma;
+      schedule.specialize = true;
+      schedule.resident = 1;
+      schedule.stages = 6;
+      addWithSplits(schedule);
     }
   }
 }
@@ -172,15 +219,20 @@ void CandidateList::addMmaSync() {
 void CandidateList::addWgmmaTile(Schedule schedule) {
   // ptxas wants some registers beside the sums, and an epilogue wants more.
   ThreadPlan plan = planThreads(schedule, 4);
-  bool busy = problem.epilogueTensors || problem.epilogueOps > 8 ||
-              !problem.result.aligned;
-  if (plan.sumRegisters + (busy ? 64 : 32) > plan.registers)
+  if (plan.sumRegisters + (isBusy() ? 40 : 32) > plan.registers)
     return;
-  for (std::array<int64_t, 2> cluster :
-       {std::array<int64_t, 2>{1, 1}, {2, 1}, {1, 2}}) {
-    schedule.cluster = cluster;
-    addWithSplits(schedule);
+  addWithSplits(schedule);
+  for (int axis : {0, 1}) {
+    Schedule pair = schedule;
+    pair.cluster[axis] = 2;
+    addWithSplits(pair);
   }
+  if (plan.sumRegisters > kSmallSums || schedule.teams > 1)
+    return;
+  // A small block can leave room for the next kernel's, or for more of its own.
+  addWithSplits(schedule, 2);
+  schedule.resident = plan.threads() * plan.sumRegisters <= kTinyBlock ? 4 : 2;
+  addWithSplits(schedule, schedule.resident);
 }
 
 void CandidateList::addWgmma() {
@@ -195,13 +247,14 @@ void CandidateList::addWgmma() {
   while (schedule.tile[2] >= 2 * problem.k &&
          schedule.tile[2] > base->tile[2] / 4)
     schedule.tile[2] /= 2;
-  struct Shape {
+  struct Arrangement {
     int64_t rows, groups, teams;
   };
-  static constexpr Shape kShapes[] = {{128, 2, 1}, {256, 2, 1}, {192, 3, 1},
-                                      {64, 1, 1},  {64, 1, 2},  {128, 1, 2}};
+  static constexpr Arrangement kShapes[] = {{128, 2, 1}, {256, 2, 1},
+                                            {192, 3, 1}, {64, 1, 1},
+                                            {64, 1, 2},  {128, 1, 2}};
   for (bool swap : {false, true})
-    for (const Shape &shape : kShapes)
+    for (const Arrangement &shape : kShapes)
       for (int64_t columns : {256, 224, 208, 192, 176, 160, 144, 128, 112, 96,
                               80, 64, 48, 32, 16, 8}) {
         schedule.swap = swap;
@@ -210,6 +263,11 @@ void CandidateList::addWgmma() {
         schedule.workers = {shape.groups, 1};
         schedule.teams = shape.teams;
         addWgmmaTile(schedule);
+        // Deeper steps halve a small tile's trips through the barriers.
+        Schedule deep = schedule;
+        deep.tile[2] *= 2;
+        if (shape.rows + columns <= 192 && deep.tile[2] <= problem.k)
+          addWgmmaTile(deep);
       }
 }
 

@@ -1,3 +1,11 @@
+// A kernel runs in waves of tiles, and a tile in K steps. A step takes as long
+// as the slowest of the units that it keeps busy, and a wave no less than its
+// share of the traffic to memory. All times are clock cycles of one
+// multiprocessor.
+//
+// The rates are the architectures' own. The overheads were fitted to some
+// thousand timed schedules on Hopper, and stand in for other GPUs too.
+
 #include "passes/planning/CostModel.h"
 
 #include "dialects/hetero/Views.h"
@@ -6,22 +14,283 @@
 using namespace mlir;
 
 namespace hetero::passes {
+namespace {
 
-double estimateCycles(const Problem &problem, const ir::Schedule &s,
+using ir::Copy;
+using ir::Instruction;
+
+constexpr double kGigahertz = 1.755;
+constexpr double kSchedulers = 4;
+constexpr double kSharedBytesPerCycle = 128;
+
+/// The part of its nominal bandwidth that memory delivers.
+constexpr double kMemoryEfficiency = 0.84;
+/// Bytes in a cycle into one multiprocessor, and out of it.
+constexpr double kBytesIn = 76;
+constexpr double kBytesOut = 21;
+/// From asking for a tile to its first byte.
+constexpr double kLatency = 1400;
+/// The copy engine makes zeros more slowly than it copies.
+constexpr double kMissingLine = 5.5;
+/// The least for a step through mbarriers, and the cost of a block-wide
+/// barrier.
+constexpr double kLeastStep = 240;
+constexpr double kBarrier = 65;
+/// Starting a kernel, the part of that which hides behind the kernel before it
+/// if there is room for both, and what a cluster adds.
+constexpr double kLaunch = 2100;
+constexpr double kHiddenLaunch = 1100;
+constexpr double kClusterLaunch = 1500;
+/// Finding a tile's place and draining the tensor cores.
+constexpr double kTileSwitch = 110;
+/// How much slower results leave straight from the tensor cores' layout, and
+/// how much slower still if their rows are unaligned.
+constexpr double kScatter = 2.2;
+constexpr double kUnaligned = 1.1;
+constexpr double kUnalignedScatter = 5.4;
+/// Instructions that a warp issues in a cycle when it has a scheduler to
+/// itself.
+constexpr double kLoneWarpIssue = 0.8;
+/// Issue slots for a read from shared memory beside FMAs, and for an element
+/// that a thread carries there.
+constexpr double kSharedReadSlots = 4.4;
+constexpr double kCarrySlots = 3.4;
+/// A kernel that packs or adds up: its start, and each slice that it reads.
+constexpr double kMapLaunch = 1500;
+constexpr double kSlice = 21;
+/// What the cache delivers to the whole chip, as a multiple of memory's rate.
+constexpr double kCacheSpeedup = 1;
+/// Cycles that a unit which is not the slowest still adds, for each of its own.
+constexpr double kInterference = 0.083;
+
+double ceilDiv(double x, double y) { return std::ceil(x / y); }
+
+/// Two things that overlap, though not perfectly.
+double overlap(double x, double y) {
+  return std::max(x, y) + kInterference * std::min(x, y);
+}
+
+double memoryBytesPerCycle(const ir::Target &target) {
+  return static_cast<double>(target.gigabytesPerSecond) * kMemoryEfficiency /
+         kGigahertz;
+}
+
+/// Multiply-adds in a cycle of one multiprocessor, from NVIDIA's architecture
+/// papers. Data-centre chips are numbered 80, 90, 100 and 103.
+double peakRate(Instruction instruction, Type type, const ir::Target &target) {
+  bool large = llvm::is_contained({80, 90, 100, 103}, target.chip);
+  auto bytes = static_cast<double>(ir::elementBytes(type));
+  if (type.isF64())
+    return instruction == Instruction::MmaSync ? (large ? 128 : 2)
+                                               : (large ? 64 : 2);
+  if (instruction == Instruction::Fma)
+    return type.isInteger() || target.chip == 75 || target.chip == 80 ? 64
+                                                                      : 128;
+  if (instruction == Instruction::Wgmma)
+    return 4096 / bytes;
+  return (target.chip == 80 ? 2048 : large ? 2600 : 1024) / bytes;
+}
+
+/// The model of the one kernel that multiplies.
+class KernelModel {
+public:
+  KernelModel(const Problem &problem, const ir::Schedule &schedule,
+              const ir::Target &target)
+      : problem(problem), schedule(schedule), target(target),
+        type(problem.operandType(problem.a, schedule.instruction)),
+        bytes(real(ir::elementBytes(type))), m(real(schedule.tile[0])),
+        n(real(schedule.tile[1])), k(real(schedule.tile[2])),
+        threads(real(schedule.teamThreads())) {}
+
+  double cycles() const;
+
+private:
+  static double real(int64_t value) { return static_cast<double>(value); }
+  double tilesAlong(int axis) const;
+  double blocksThatFit() const;
+  double arithmetic() const;
+  double fill() const;
+  double epilogue() const;
+  double wave(double blocks) const;
+
+  const Problem &problem;
+  const ir::Schedule &schedule;
+  const ir::Target &target;
+  Type type;
+  double bytes, m, n, k, threads;
+};
+
+double KernelModel::tilesAlong(int axis) const {
+  return ceilDiv(real(axis == 0 ? problem.m : problem.n),
+                 real(schedule.tile[axis] * schedule.cluster[axis])) *
+         real(schedule.cluster[axis]);
+}
+
+/// On one multiprocessor.
+double KernelModel::blocksThatFit() const {
+  ThreadPlan plan = planThreads(schedule, ir::elementBytes(problem.sumType));
+  int64_t registers =
+      plan.producerRegisters
+          ? plan.registers
+          : std::min(plan.sumRegisters * 3 / 2 + 40, plan.registers);
+  int64_t byRegisters = kRegisterFile / (registers * plan.threads());
+  int64_t byMemory = (target.sharedBytes + kReservedSharedBytes) /
+                     (sharedBytes(schedule, problem) + kReservedSharedBytes);
+  return real(std::clamp<int64_t>(std::min(byRegisters, byMemory), 1, 16));
+}
+
+/// One K step's multiplying, with the reads of shared memory that feed it.
+double KernelModel::arithmetic() const {
+  double products = m * n * k / peakRate(schedule.instruction, type, target);
+  double rows = m / real(schedule.workers[0]),
+         columns = n / real(schedule.workers[1]);
+  double carried =
+      schedule.copy == Copy::Threads ? (m + n) * k * kCarrySlots : 0;
+  double lanes = kSchedulers * ir::kWarpThreads;
+  if (schedule.instruction == Instruction::Fma) {
+    double reads = (rows + columns) * k * bytes / ir::kVectorBytes;
+    return products + (threads * reads * kSharedReadSlots + carried) / lanes;
+  }
+  if (schedule.instruction == Instruction::Wgmma)
+    rows = kGroupRows;
+  double reads = (m / rows) * (n / columns) * (rows + columns) * k * bytes;
+  double both =
+      overlap(products, reads / kSharedBytesPerCycle) + carried / lanes;
+  if (!schedule.flush)
+    return both;
+  // A warpgroup stops to add, and only another can fill the gap.
+  double additions = m * n / lanes + kTileSwitch;
+  return threads > ir::kWarpgroupThreads
+             ? overlap(both, additions) + additions / 4
+             : both + additions;
+}
+
+/// One K step's operands entering the multiprocessor.
+double KernelModel::fill() const {
+  double cycles = (m + n) * k * bytes / kBytesIn;
+  if (schedule.copy != Copy::Tma)
+    return cycles;
+  // Edge tiles are few, but the last wave waits for them.
+  for (int axis : {0, 1}) {
+    double tiles = tilesAlong(axis);
+    double missing =
+        tiles * (axis == 0 ? m : n) - real(axis == 0 ? problem.m : problem.n);
+    cycles += missing * ceilDiv(k * bytes, 128) * kMissingLine /
+              real(schedule.cluster[1 - axis]) / std::min(tiles, 4.0);
+  }
+  return cycles;
+}
+
+double KernelModel::epilogue() const {
+  double elements = std::min(m, real(problem.m)) * std::min(n, real(problem.n));
+  double leaving = elements * real(problem.result.bytes()) / kBytesOut;
+  bool scatters = schedule.instruction != Instruction::Fma && !schedule.staging;
+  if (scatters)
+    leaving *= kScatter;
+  if (!problem.result.aligned || problem.result.major != Major::N)
+    leaving *= scatters && problem.result.major != Major::M ? kUnalignedScatter
+                                                            : kUnaligned;
+  double issue =
+      std::min(kSchedulers, threads / ir::kWarpThreads * kLoneWarpIssue);
+  double work =
+      m * n / ir::kWarpThreads * real(problem.epilogueOps + 1) / issue;
+  return overlap(leaving, work) + kTileSwitch;
+}
+
+/// For `blocks` blocks on one multiprocessor to finish a tile each.
+double KernelModel::wave(double blocks) const {
+  double steps = ceilDiv(ceilDiv(real(problem.k), k), real(problem.slices)) *
+                 real(problem.terms());
+  double busy = overlap(arithmetic(), fill());
+  // What a block needs even with the multiprocessor to itself.
+  double warps = threads / ir::kWarpThreads;
+  double alone =
+      schedule.instruction == Instruction::Wgmma
+          ? busy
+          : busy * std::max(1.0, kSchedulers / (warps * kLoneWarpIssue));
+  alone = schedule.copy == Copy::Tma ? std::max(alone, kLeastStep)
+                                     : alone + kBarrier;
+  alone = overlap(alone, (kLatency + fill()) /
+                             real(std::max<int64_t>(schedule.stages - 1, 1)));
+
+  double loop = steps * alone, end = epilogue();
+  double single = schedule.teams > 1
+                      ? std::max(loop + kTileSwitch / 2, (loop + end) / 2)
+                  : schedule.specialize ? loop + end
+                                        : loop + end + kLatency;
+  return blocks == 1 ? single
+                     : std::max(single, blocks * overlap(steps * busy, end));
+}
+
+double KernelModel::cycles() const {
+  double matrices = real(problem.batch),
+         processors = real(target.multiprocessors);
+  double tiles =
+      matrices * real(problem.slices) * tilesAlong(0) * tilesAlong(1);
+  if (tiles == 0)
+    return 0;
+  double traffic =
+      matrices * (real(problem.m + problem.n) * real(problem.k) *
+                      real(problem.planes) * bytes +
+                  real(problem.m) * real(problem.n) *
+                      real(problem.slices * problem.result.bytes()));
+  double memoryPerTile = traffic / tiles / memoryBytesPerCycle(target);
+
+  double fit = blocksThatFit();
+  double blocks =
+      schedule.resident ? std::min(fit, real(schedule.resident)) : fit;
+  double full = std::floor(tiles / (blocks * processors));
+  double rest = tiles - full * blocks * processors;
+  double total =
+      full * overlap(wave(blocks), blocks * processors * memoryPerTile);
+  if (rest > 0)
+    total += overlap(wave(ceilDiv(rest, processors)), rest * memoryPerTile);
+
+  double free =
+      std::max(0.0, fit * processors - std::min(tiles, blocks * processors));
+  bool hides = schedule.overlap && free >= std::min(tiles, blocks * processors);
+  return total + kLaunch - (hides ? kHiddenLaunch : 0) +
+         (schedule.specialize ? kLatency : 0) +
+         (schedule.teams > 1 ? epilogue() : 0) +
+         (schedule.clusterBlocks() > 1 ? kClusterLaunch : 0);
+}
+
+/// The kernel that turns `from` into `to`, if they differ.
+double conversionCycles(const Matrix &from, const Matrix &to, double elements,
+                        int64_t planes, const ir::Target &target) {
+  if (planes == 1 && from.aligned == to.aligned && from.type == to.type &&
+      from.major == to.major)
+    return 0;
+  return kMapLaunch +
+         elements * static_cast<double>(from.bytes() + planes * to.bytes()) /
+             memoryBytesPerCycle(target);
+}
+
+} // namespace
+
+double estimateCycles(const Problem &problem, const ir::Schedule &schedule,
                       const ir::Target &target) {
-  Problem p = problem.scheduled(s);
-  auto up = [](double x, double y) { return std::ceil(x / y); };
-  double bytes = ir::elementBytes(p.operandType(p.a, s.instruction));
-  double rate = s.instruction == ir::Instruction::Fma       ? 128
-                : s.instruction == ir::Instruction::MmaSync ? 2400 / bytes
-                                                            : 4096 / bytes;
-  double tiles = 1.0 * p.batch * p.slices * up(p.m, s.tile[0] * s.cluster[0]) *
-                 up(p.n, s.tile[1] * s.cluster[1]) * s.clusterBlocks();
-  double steps = up(up(p.k, s.tile[2]), p.slices) * p.terms();
-  double step = s.tile[0] * s.tile[1] * s.tile[2] / rate +
-                (s.tile[0] + s.tile[1]) * s.tile[2] * bytes / 100;
-  return up(tiles, target.multiprocessors) * (steps * step + 1000) +
-         (p.slices > 1 ? 4000 : 0) + (s.pack ? 4000 : 0);
+  Problem kernel = problem.scheduled(schedule);
+  double cycles = KernelModel(kernel, schedule, target).cycles();
+  auto elements = [&](int64_t rows, int64_t columns) {
+    return static_cast<double>(problem.batch) * static_cast<double>(rows) *
+           static_cast<double>(columns);
+  };
+
+  ir::Schedule unswapped = schedule;
+  unswapped.swap = false;
+  Problem packed = problem.scheduled(unswapped);
+  int64_t planes = packed.planes / problem.planes;
+  cycles += conversionCycles(problem.a, packed.a,
+                             elements(problem.m, problem.k), planes, target);
+  cycles += conversionCycles(problem.b, packed.b,
+                             elements(problem.k, problem.n), planes, target);
+  if (auto slices = static_cast<double>(schedule.splitK); slices > 1)
+    cycles += kMapLaunch + slices * kSlice +
+              slices * elements(problem.m, problem.n) *
+                  static_cast<double>(kernel.result.bytes()) /
+                  (kCacheSpeedup * memoryBytesPerCycle(target));
+  return cycles;
 }
 
 } // namespace hetero::passes

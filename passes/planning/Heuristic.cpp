@@ -19,7 +19,7 @@ int64_t cover(int64_t size, int64_t limit) {
 /// lines, with enough loads in flight.
 ir::Schedule chooseSchedule(const MapProblem &problem,
                             const ir::Target &target) {
-  if (target.kind == ir::Target::Kind::Host)
+  if (target.isCpu())
     return chooseCpuSchedule(problem, target);
   constexpr int64_t kLoadsPerThread = 32;
   int64_t threads = std::min<int64_t>(
@@ -54,7 +54,7 @@ ir::Schedule chooseSchedule(const MapProblem &problem,
 
 std::vector<ir::Schedule> rankSchedules(const Problem &problem,
                                         const ir::Target &target) {
-  if (target.kind == ir::Target::Kind::Host)
+  if (target.isCpu())
     if (auto ranked = rankCpuSchedules(problem, target); !ranked.empty())
       return ranked;
   std::vector<ir::Schedule> candidates = listCandidates(problem, target);

@@ -10,9 +10,7 @@ namespace {
 using ir::Copy;
 using ir::Instruction;
 
-// Every NVIDIA chip since Kepler: 64 Ki registers in four quarters, given to
-// threads in eights.
-constexpr int64_t kRegisterFile = 65536;
+// Registers lie in four quarters, and are given to threads in eights.
 constexpr int64_t kMaxRegisters = 255;
 constexpr int64_t kRegisterStep = 8;
 /// What a thread wants beside its sums, for addresses and the epilogue.

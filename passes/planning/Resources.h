@@ -21,6 +21,12 @@ inline constexpr int64_t kMmaColumns = 8;
 inline constexpr int64_t kMaxBoxSize = 256;
 inline constexpr int64_t kMbarrierBytes = 8;
 
+// From the CUDA programming guide's table of compute capabilities.
+
+inline constexpr int64_t kRegisterFile = 65536;
+/// What the driver keeps of a multiprocessor's shared memory for each block.
+inline constexpr int64_t kReservedSharedBytes = 1024;
+
 /// The K of one tensor core instruction on elements of so many bytes.
 constexpr int64_t instructionDepth(int64_t bytes) {
   return bytes == 8 ? 8 : 32 / bytes;

@@ -100,7 +100,7 @@ Pieces multiplyWithMmaSync(const Team &team, tile::MmaOp mma,
       if (b.empty())
         b = readerOfB.read(column, k);
       sum = tile::WarpMmaOp::create(
-          builder, a, ArrayRef(b).slice(within ? 2 : 0, 2), sum,
+          builder, sum, a, ArrayRef(b).slice(within ? 2 : 0, 2),
           tileOfA.getElementType(), mma.getUnsignedA(), mma.getUnsignedB());
     }
   }

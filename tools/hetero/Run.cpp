@@ -24,21 +24,20 @@ static void summarize(std::ostream &out, std::size_t index,
 static void check(std::ostream &out, const Workload &workload,
                   const Arguments &arguments,
                   const std::vector<Array> &results) {
-  reference::Verdict verdict =
-      compareAll(results, workload.makeReference(arguments.queue().device())
-                              .evaluate(arguments.hostInputs()));
+  std::vector<reference::Bounds> bounds =
+      workload.makeReference(arguments.queue().device())
+          .evaluate(arguments.hostInputs());
+  reference::Verdict verdict = compareAll(results, bounds);
   if (verdict.wrong != 0)
     fail("the check failed: ", verdict.message);
   std::int64_t count = 0;
-  bool hasFloats = false;
-  for (const Array &result : results) {
-    count += result.count();
-    hasFloats |= runtime::isFloat(result.type());
+  bool isExact = true;
+  for (const auto &[low, high] : bounds) {
+    count += low.count();
+    isExact &= std::equal(low.data(), low.data() + low.bytes(), high.data());
   }
-  for (const Operand &input : workload.inputs)
-    hasFloats |= runtime::isFloat(input.type);
   out << "check passed: " << counted(count - verdict.unbounded, "element")
-      << (hasFloats ? " within bounds" : " exact");
+      << (isExact ? " exact" : " within bounds");
   if (verdict.unbounded != 0)
     out << "; " << verdict.unbounded << " more may have any value";
   out << '\n';

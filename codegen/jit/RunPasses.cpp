@@ -44,6 +44,20 @@ std::vector<std::string> splitPipeline(StringRef text) {
   return steps;
 }
 
+/// Upstream's parser wants `func.func(...)` around a pass on functions. A pass
+/// that is added by name finds its place by itself, as on a command line.
+LogicalResult addStep(StringRef step, OpPassManager &manager,
+                      raw_ostream &problem) {
+  auto [name, options] = step.split('{');
+  const PassInfo *pass = PassInfo::lookup(name.trim());
+  if (!pass || (step.contains('{') && !options.consume_back("}")))
+    return parsePassPipeline(step, manager, problem);
+  return pass->addToPipeline(manager, options, [&](const Twine &message) {
+    problem << name << ": " << message;
+    return failure();
+  });
+}
+
 void runWithReparsing(Session &session, OwningModule &module,
                       const OpPassManager &manager) {
   std::string text;
@@ -70,9 +84,10 @@ void parsePipeline(StringRef text, OpPassManager &manager) {
     list = list.drop_back();
   std::string problem;
   llvm::raw_string_ostream stream(problem);
-  if (failed(parsePassPipeline(list, manager, stream)))
-    throw Error(Error::Code::InvalidArgument,
-                ("in the pipeline: " + StringRef(problem).trim()).str());
+  for (StringRef step : splitList(list))
+    if (failed(addStep(step.trim(), manager, stream)))
+      throw Error(Error::Code::InvalidArgument,
+                  ("in the pipeline: " + StringRef(problem).trim()).str());
 }
 
 void runPasses(Session &session, OwningModule &module, BuildPipeline build,

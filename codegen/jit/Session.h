@@ -24,6 +24,8 @@ public:
 
   mlir::MLIRContext *context() { return &mlirContext; }
 
+  [[nodiscard]] bool hasErrors() const { return !errors.empty(); }
+
   /// Unless `result` is a success, throws the errors reported so far.
   void check(mlir::LogicalResult result,
              Error::Code code = Error::Code::InvalidProgram);

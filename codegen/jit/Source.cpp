@@ -54,6 +54,14 @@ StringRef toUtf8(StringRef text, StringRef name, std::string &storage) {
                                         "than " + Twine(kMaxNesting) + " deep");
 }
 
+/// The body of a named linalg op is in no file, so its errors point at the op.
+void inheritLocations(ModuleOp module) {
+  module.walk<WalkOrder::PreOrder>([](Operation *op) {
+    if (op->getParentOp() && isa<UnknownLoc>(op->getLoc()))
+      op->setLoc(op->getParentOp()->getLoc());
+  });
+}
+
 std::string listNames(ArrayRef<func::FuncOp> functions) {
   return llvm::join(llvm::map_range(functions,
                                     [](func::FuncOp function) {
@@ -75,11 +83,15 @@ OwningModule readSource(Session &session, StringRef source, StringRef name) {
     }
   }
   OwningModule module = parseUnverified(session, source, name);
+  // The reader of bytecode does not always say why it failed.
+  if (!module && !session.hasErrors())
+    fail(Error::Code::InvalidProgram, name + " is damaged bytecode");
   session.check(success(static_cast<bool>(module)));
   if (hasDeepRegions(*module)) {
     module.release(); // Destroying it would recurse as well.
     failNesting(name);
   }
+  inheritLocations(*module);
   session.check(verify(*module));
   return module;
 }

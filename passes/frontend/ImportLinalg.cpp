@@ -106,6 +106,7 @@ private:
   LogicalResult importReshape(Operation *op);
   LogicalResult importGlobal(memref::GetGlobalOp op);
   LogicalResult importClone(Operation *op);
+  LogicalResult checkSizes(Operation *op, ValueRange sizes);
 
   Value lookup(Value old) { return contents[places.at(old)]; }
   LogicalResult define(Value old, FailureOr<Value> value);
@@ -164,7 +165,18 @@ LogicalResult FunctionImporter::alias(Value old, Value other) {
   return refine(lookup(old), old);
 }
 
+LogicalResult FunctionImporter::checkSizes(Operation *op, ValueRange sizes) {
+  for (Value size : sizes)
+    if (int64_t known = getConstantIntValue(lookup(size)).value_or(0);
+        known < 0)
+      return refuse(op) << ": it has a size of " << known;
+  return success();
+}
+
 LogicalResult FunctionImporter::importClone(Operation *op) {
+  auto map = dyn_cast<ir::MapOp>(op);
+  if (map && failed(checkSizes(op, map.getSizes())))
+    return failure();
   IRMapping mapping;
   for (Value operand : op->getOperands())
     mapping.map(operand, lookup(operand));
@@ -238,15 +250,13 @@ LogicalResult FunctionImporter::importDim(Operation *op) {
 LogicalResult FunctionImporter::importFill(Operation *op, Value scalar,
                                            ValueRange dynamicSizes) {
   auto type = cast<ShapedType>(op->getResult(0).getType());
+  if (failed(checkSizes(op, dynamicSizes)))
+    return failure();
   SmallVector<OpFoldResult> sizes;
-  for (size_t next = 0; int64_t size : type.getShape()) {
+  for (size_t next = 0; int64_t size : type.getShape())
     sizes.push_back(ShapedType::isDynamic(size)
                         ? getAsOpFoldResult(lookup(dynamicSizes[next++]))
                         : builder.getIndexAttr(size));
-    if (int64_t known = getConstantIntValue(sizes.back()).value_or(0);
-        known < 0)
-      return refuse(op) << ": it has a size of " << known;
-  }
   Location loc = op->getLoc();
   return define(op->getResult(0),
                 scalar

@@ -111,12 +111,25 @@ TEST(Schedule, ThatCannotBeMetIsRefused) {
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
 }
 
+TEST(Pipeline, MayBeFlatOrNested) {
+  auto image = [](const std::string &pipeline) {
+    return imageOf(
+        compiling("sm_80", {.schedule = "vector = 1", .pipeline = pipeline})());
+  };
+  std::string usual = image("");
+  EXPECT_TRUE(image("hetero-select-schedule{target=sm_80}, hetero-tile,\n"
+                    "hetero-vectorize, hetero-map-to-gpu") == usual);
+  EXPECT_TRUE(image("builtin.module(hetero-select-schedule,func.func("
+                    "hetero-tile,hetero-vectorize),hetero-map-to-gpu)") ==
+              usual);
+}
+
 TEST(Pipeline, ThatCannotWorkIsRefused) {
   testing::internal::CaptureStderr();
   EXPECT_THAT(compiling("sm_80", {.pipeline = "hetero-tiles"}),
               refuses(Code::InvalidArgument, "hetero-tiles"));
   EXPECT_THAT(compiling("sm_80", {.pipeline = "hetero-tile{size=3}"}),
-              refuses(Code::InvalidArgument, "size"));
+              refuses(Code::InvalidArgument, "no such option size"));
   EXPECT_THAT(compiling("sm_80", {.pipeline = "hetero-select-schedule"}),
               refuses(Code::InvalidProgram, "hetero-map-to-gpu"));
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");

@@ -62,6 +62,15 @@ TEST(Source, ErrorsHaveTheirPlace) {
                       "in.mlir:2:8: error: cannot import 'tensor.concat'"));
 }
 
+TEST(Source, ErrorsInsideANamedOpPointAtIt) {
+  EXPECT_THAT(parsing(R"(!t = tensor<4xi32>
+func.func @f(%a: !t) -> !t {
+  %y = linalg.powf ins(%a, %a : !t, !t) outs(%a : !t) -> !t
+  return %y : !t
+})"),
+              refuses(Code::InvalidProgram, "in.mlir:3:8: error: 'math.powf'"));
+}
+
 TEST(Source, ThatIsNoProgramIsRefused) {
   EXPECT_THAT(parsing(""), refuses(Code::InvalidProgram, "defines no func"));
   EXPECT_THAT(parsing("\x93NUMPY\x01"),

@@ -203,3 +203,15 @@ func.func @f(%a: f32) -> f32 {
 func.func @f(%a: memref<4xf32>) {
   return
 }
+
+// -----
+
+func.func @f(%x: f32) -> tensor<?xf32> {
+  %n = arith.constant -4 : index
+  // expected-error @+1 {{cannot import 'hetero.map': it has a size of -4}}
+  %0 = hetero.map (%x) sizes(%n) : f32 -> tensor<?xf32> {
+  ^bb0(%y: f32):
+    hetero.yield %y : f32
+  }
+  return %0 : tensor<?xf32>
+}

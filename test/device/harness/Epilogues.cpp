@@ -18,8 +18,8 @@ const std::vector<Epilogue> &allEpilogues() {
        {{Row}},
        R"(
          %zero = arith.constant 0.0 : !t
-         %sum = arith.addf %x, %in0 : !t
-         %y = arith.maximumf %sum, %zero : !t)",
+         %biased = arith.addf %x, %in0 : !t
+         %y = arith.maximumf %biased, %zero : !t)",
        [](double x, In in, const Index &) { return std::max(x + in[0], 0.0); }},
 
       {"scales",

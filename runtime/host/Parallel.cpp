@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
+#include <thread>
 
 extern "C" {
 void GOMP_parallel(void (*body)(void *), void *data, unsigned threads,
@@ -51,6 +53,33 @@ void work(void *data) {
   grid.gate.fetch_add(1, std::memory_order_release);
 }
 
+/// libgomp's idle threads spin for milliseconds, unless it has more threads
+/// than processors (see GOMP_SPINCOUNT in its manual). When another queue,
+/// device or process wants a core, each spin starves a thread that has work,
+/// and a launch of 0.1 ms takes 7. One sleeping team beside ours tips that
+/// count, without changing the process's environment.
+class SleepingTeam {
+public:
+  SleepingTeam()
+      : leader([dismissal = dismissed.get_future()] {
+          GOMP_parallel([](void *) {}, nullptr, 2, 0);
+          dismissal.wait();
+        }) {}
+  ~SleepingTeam() { dismissed.set_value(); }
+
+private:
+  std::promise<void> dismissed;
+  std::jthread leader;
+};
+
+void runInTeam(Grid &grid) {
+  // Like the team itself, it lasts as long as the calling thread.
+  thread_local SleepingTeam sleepers;
+  // The team keeps one size: libgomp ends the threads that a smaller one leaves
+  // out, and would have to start them again.
+  GOMP_parallel(work, &grid, grid.threads, 0);
+}
+
 } // namespace
 
 int threadCount() { return std::max(omp_get_max_threads(), 1); }
@@ -59,12 +88,10 @@ void runBlocks(HostKernel kernel, void *const *arguments, std::int32_t blocks,
                int threads, std::byte *shared, std::size_t sharedStride) {
   Grid grid{kernel, arguments, blocks, shared, sharedStride, threads};
   grid.gate.store(0, std::memory_order_release);
-  // The team keeps one size: libgomp ends the threads that a smaller one leaves
-  // out, and would have to start them again.
   if (blocks == 1 || threads == 1)
     work(&grid);
   else
-    GOMP_parallel(work, &grid, threads, 0);
+    runInTeam(grid);
   grid.gate.load(std::memory_order_acquire);
 }
 

@@ -116,7 +116,7 @@ void AccessLog::await(const Region &region) {
 void AccessLog::retire(const Region &region) noexcept {
   ignoringErrors([&] {
     for (const Point &task : tasksTouching(region))
-      ignoringErrors([&] { task.timeline->await(task.position); });
+      task.timeline->settle(task.position);
     std::scoped_lock lock(planningMutex());
     std::erase_if(entries, [&](const Entry &entry) {
       return entry.task.timeline->isComplete(entry.task.position) &&

@@ -21,6 +21,7 @@ QueueState::QueueState(const std::shared_ptr<Backend> &backend, void *stream)
 
 QueueState::~QueueState() {
   ignoringErrors([&] { finish(); });
+  timeline->settle(submitted);
   // Events that outlive the queue must not touch its stream again.
   timeline->markComplete(submitted);
   {

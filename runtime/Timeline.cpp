@@ -1,5 +1,7 @@
 #include "runtime/Timeline.h"
 
+#include "runtime/Errors.h"
+
 namespace hetero::runtime {
 
 void Timeline::throwIfFailed(std::uint64_t position) const {
@@ -45,6 +47,17 @@ bool Timeline::poll(std::uint64_t position) {
   }
   throwIfFailed(position);
   return true;
+}
+
+void Timeline::settle(std::uint64_t position) noexcept {
+  ignoringErrors([&] { await(position); });
+  if (isComplete(position))
+    return;
+  // Making a marker can fail on a working device; this needs no resources.
+  ignoringErrors([&] {
+    stream->synchronize();
+    markComplete(position);
+  });
 }
 
 void Timeline::markIssued(std::uint64_t position, bool isAlsoComplete) {

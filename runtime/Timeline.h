@@ -43,6 +43,8 @@ public:
   /// These two throw if the work failed.
   void await(std::uint64_t position);
   bool poll(std::uint64_t position);
+  /// Waits before memory is freed, so it gives up only on a lost device.
+  void settle(std::uint64_t position) noexcept;
 
   void markIssued(std::uint64_t position, bool isAlsoComplete = false);
   void markComplete(std::uint64_t position);

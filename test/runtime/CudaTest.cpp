@@ -210,6 +210,19 @@ TEST_F(Cuda, ReportsTheLogOfAFailedLoad) {
                 "cause): line 1: syntax error"));
 }
 
+TEST_F(Cuda, ATensorOutlastsItsWorkEvenIfNoEventCanBeMade) {
+  Kernel kernel = productOn(device);
+  Tensor a = onDevice(values, {4, 4});
+  {
+    Tensor c(ElementType::F32, {4, 4});
+    queue.launch(kernel, {a, a}, {c});
+    EXPECT_EQ(driver.unfinishedWork, 1);
+    driver.callsUntilFailure = 1;
+  }
+  EXPECT_EQ(driver.failedCall, "cuEventCreate");
+  EXPECT_EQ(driver.unfinishedWork, 0);
+}
+
 TEST_F(Cuda, EachFailingCallIsNamedAndLeaksNothing) {
   Floats expected = multiply(multiply(values, values, 4), values, 4);
   auto program = [&] {
@@ -236,6 +249,7 @@ TEST_F(Cuda, EachFailingCallIsNamedAndLeaksNothing) {
       ++reported;
     }
     ASSERT_EQ(driver.liveObjects, objects) << driver.failedCall;
+    ASSERT_EQ(driver.unfinishedWork, 0) << driver.failedCall;
   }
   driver.callsUntilFailure = 0;
   EXPECT_GT(reported, 15);

@@ -18,7 +18,7 @@ namespace {
 /// Events keep it alive after its stream is destroyed.
 struct Backlog {
   void runUntil(std::size_t end) {
-    while (done < end)
+    for (; done < end; --state().unfinishedWork)
       std::exchange(work[done++], nullptr)();
   }
   std::vector<Work> work;
@@ -112,6 +112,7 @@ CUresult destroy(T *object) {
 CUresult append(CUstream stream, Work work) {
   if (stream->context != current())
     return CUDA_ERROR_INVALID_HANDLE;
+  state().unfinishedWork += stream->capture ? 0 : 1;
   (stream->capture ? stream->capture->work : stream->backlog->work)
       .push_back(std::move(work));
   return CUDA_SUCCESS;
@@ -373,11 +374,12 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
   return answer(context, stream->context);
 }
 CUresult cuStreamSynchronize(CUstream stream) {
+  // An error here is that of earlier work, so the stream is idle either way.
+  serve("", Call::Cleanup,
+        [&] { stream->backlog->runUntil(stream->backlog->work.size()); });
   return serve("cuStreamSynchronize", Call::Unsafe, [&] {
-    if (stream->capture)
-      return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-    stream->backlog->runUntil(stream->backlog->work.size());
-    return CUDA_SUCCESS;
+    return stream->capture ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
+                           : CUDA_SUCCESS;
   });
 }
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {

@@ -1,6 +1,7 @@
 # What the targets share.
 hetero_compiler_library(hetero_lowering
   Compile.cpp
+  FatalErrors.cpp
   KernelConverter.cpp
   MemoryPatterns.cpp
   Supported.cpp)

@@ -1,5 +1,7 @@
 #include "codegen/llvm/Compile.h"
 
+#include "codegen/llvm/FatalErrors.h"
+
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/CodeGen/MachineFunction.h"
@@ -113,9 +115,7 @@ LogicalResult generateCode(llvm::Module &module,
   return success();
 }
 
-} // namespace
-
-FailureOr<std::string> compile(Operation *module, const Machine &machine,
+FailureOr<std::string> runLlvm(Operation *module, const Machine &machine,
                                Output output) {
   std::string errors;
   auto fail = [&](StringRef step) {
@@ -149,6 +149,8 @@ FailureOr<std::string> compile(Operation *module, const Machine &machine,
     errors += llvm::toString(std::move(error));
   if (!errors.empty())
     return fail("optimise");
+  if (machine.prepare)
+    machine.prepare(*code);
 
   SmallString<0> result;
   llvm::raw_svector_ostream stream(result);
@@ -161,6 +163,19 @@ FailureOr<std::string> compile(Operation *module, const Machine &machine,
   if (!errors.empty())
     return fail("compile");
   return std::string(result);
+}
+
+} // namespace
+
+FailureOr<std::string> compile(Operation *module, const Machine &machine,
+                               Output output) {
+  // All of LLVM's state belongs to `runLlvm`, and is abandoned with it.
+  FailureOr<std::string> result = failure();
+  if (std::optional<std::string> reason =
+          catchFatalError([&] { result = runLlvm(module, machine, output); }))
+    return emitError(module->getLoc()) << "LLVM gave up on the kernels for "
+                                       << machine.triple << ": " << *reason;
+  return result;
 }
 
 } // namespace hetero::codegen

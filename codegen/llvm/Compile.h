@@ -8,6 +8,10 @@
 
 #include <string>
 
+namespace llvm {
+class Module;
+} // namespace llvm
+
 namespace hetero::codegen {
 
 /// How LLVM is set up for one target.
@@ -17,6 +21,8 @@ struct Machine {
   std::string features;
   /// The optimiser's passes, as `opt -passes` spells them.
   std::string passes;
+  /// If set, runs between the optimiser and the back end.
+  void (*prepare)(llvm::Module &) = nullptr;
   llvm::CodeGenOptLevel level = llvm::CodeGenOptLevel::Default;
   llvm::CodeGenFileType fileType = llvm::CodeGenFileType::ObjectFile;
   /// The back end keeps data about a machine function, under its address, for

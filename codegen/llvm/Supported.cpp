@@ -1,6 +1,7 @@
 #include "codegen/llvm/Supported.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -42,6 +43,22 @@ constexpr ChipNeed kChipNeeds[] = {
     {"redux", 80},
 };
 
+/// In SPIR-V an i1 is a boolean, and no number.
+bool computesOnBooleans(Operation *op) {
+  auto isBoolean = [](Type type) {
+    return getElementTypeOrSelf(type).isInteger(1);
+  };
+  if (auto compare = dyn_cast<LLVM::ICmpOp>(op))
+    return isBoolean(compare.getLhs().getType()) &&
+           compare.getPredicate() != LLVM::ICmpPredicate::eq &&
+           compare.getPredicate() != LLVM::ICmpPredicate::ne;
+  return llvm::any_of(op->getResultTypes(), isBoolean) &&
+         !isa<LLVM::AndOp, LLVM::ConstantOp, LLVM::ExtractElementOp,
+              LLVM::FCmpOp, LLVM::InsertElementOp, LLVM::OrOp, LLVM::PoisonOp,
+              LLVM::SelectOp, LLVM::ShuffleVectorOp, LLVM::TruncOp,
+              LLVM::XOrOp>(op);
+}
+
 class Checker {
 public:
   explicit Checker(const ir::Target &target)
@@ -55,6 +72,8 @@ public:
     for (Type type : op->getResultTypes())
       if (failed(checkType(type, op->getLoc())))
         return failure();
+    if (spirv && computesOnBooleans(op))
+      return refuse(op->getLoc()) << "arithmetic on i1; extend it first";
     if (auto function = dyn_cast<LLVM::LLVMFuncOp>(op))
       return checkFunction(function);
     if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op))

@@ -2,6 +2,9 @@
 
 #include "mlir/IR/Diagnostics.h"
 #include "spirv-tools/libspirv.hpp"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Support/TargetSelect.h"
 
 #include <cstring>
@@ -17,6 +20,17 @@ namespace {
 /// intrinsics and integer widths that the back end would abort on.
 constexpr StringLiteral kPasses =
     "function(sroa,early-cse,instsimplify,loop-mssa(licm),early-cse,adce)";
+
+/// The back end merges two integer casts in a row into a mask, whose type it
+/// then gets wrong. A `freeze` between them prevents that, and is only a copy.
+void separateCasts(llvm::Module &module) {
+  auto isCast = llvm::IsaPred<llvm::TruncInst, llvm::ZExtInst, llvm::SExtInst>;
+  for (llvm::Function &function : module)
+    for (llvm::Instruction &cast : llvm::instructions(function))
+      if (isCast(&cast) && isCast(cast.getOperand(0)))
+        cast.setOperand(0, new llvm::FreezeInst(cast.getOperand(0), "",
+                                                cast.getIterator()));
+}
 
 void initializeBackEnd() {
   LLVMInitializeSPIRVTargetInfo();
@@ -51,6 +65,7 @@ FailureOr<std::string> runBackEnd(Operation *module, Output output) {
   return compile(module,
                  {.triple = "spirv64v1.2-unknown-unknown",
                   .passes = kPasses.str(),
+                  .prepare = separateCasts,
                   .level = llvm::CodeGenOptLevel::None,
                   .remembersAddresses = true},
                  output);

@@ -33,7 +33,7 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// Upstream writes these in terms of other ops, for any float type...
 constexpr StringRef kUpstreamExpansions[] = {
-    "acosh", "asinh", "atanh", "clampf", "cosh", "fpowi", "sinh", "tan"};
+    "acosh", "asinh", "atanh", "clampf", "cosh", "sinh", "tan"};
 /// ...and has polynomials for these, in f32 only.
 constexpr StringRef kUpstreamApproximations[] = {
     "acos", "asin", "atan",  "atan2", "cbrt",
@@ -173,6 +173,10 @@ private:
   }
 
   LogicalResult expand(Operation *op) {
+    if (auto add = dyn_cast<arith::AddUIExtendedOp>(op)) {
+      expandCarry(add);
+      return success();
+    }
     if (isa<arith::FPToSIOp, arith::FPToUIOp>(op)) {
       saturate(op);
       return success();
@@ -208,6 +212,13 @@ private:
         .Case([&](math::Log2Op) { return Elementary::log2(x); })
         .Case([&](math::Log10Op) { return Elementary::log10(x); })
         .Case([&](math::PowFOp) { return Elementary::pow(x, operand(op, 1)); })
+        .Case([&](math::FPowIOp) {
+          // As a float, a large exponent may no longer be odd.
+          Number n = operand(op, 1);
+          Number size =
+              Elementary::pow(abs(x), n.to<arith::SIToFPOp>(x.element()));
+          return size.unless((n & 1).differs(0), copysign(size, x));
+        })
         .Case([&](math::TanhOp) { return functions.tanh(x); })
         .Case(
             [&](math::RsqrtOp) { return x.like(1) / x.apply<math::SqrtOp>(); })
@@ -237,6 +248,15 @@ private:
     replace(op, cast.unless(x < (isSigned ? -end : 0.0), least)
                     .unless(x >= end, most)
                     .unless(x.isNan(), 0));
+  }
+
+  void expandCarry(arith::AddUIExtendedOp add) {
+    emitter.moveTo(add);
+    Value sum = (operand(add, 0) + operand(add, 1)).value();
+    Value carry = arith::CmpIOp::create(emitter, arith::CmpIPredicate::ult, sum,
+                                        add.getLhs());
+    add->replaceAllUsesWith(ValueRange{sum, carry});
+    add.erase();
   }
 
   void expandExtremum(Operation *op) {

@@ -160,6 +160,14 @@ TEST_P(Functions, Power) {
   check("math.powf %x, %y", [](Exact x, Exact y) { return std::pow(x, y); }, 2);
 }
 
+TEST_P(Functions, IntegerPowerKeepsItsSign) {
+  std::vector<float> x = {-1, -2, -0.5F};
+  EXPECT_EQ(map(R"(%n = arith.constant 16777217 : i32
+                   %r = math.fpowi %x, %n : f32, i32)",
+                x, x),
+            (std::vector<float>{-1, -INFINITY, 0}));
+}
+
 TEST_P(Functions, Sigmoids) {
   check("math.tanh %x", [](Exact x, Exact) { return std::tanh(x); }, 3);
   check("math.erf %x", [](Exact x, Exact) { return std::erf(x); }, 2);

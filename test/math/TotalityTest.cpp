@@ -48,6 +48,25 @@ TEST_P(Totality, IntegerFunctions) {
   EXPECT_EQ(map("%r = math.ctpop %x : i32", x, x), (Integers{0, 1, 29, 1}));
 }
 
+TEST_P(Totality, IntegerCastsInARow) {
+  Integers x = {0x1234, 0x12ff, -2, 128, 0, 1, 2, 3, 4};
+  auto through = [&](const std::string &op) {
+    return map<int64_t>("%byte = arith.trunci %x : i32 to i8\n %r = arith." +
+                            op + " %byte : i8 to i64",
+                        ElementType::I32, ElementType::I64, x, x);
+  };
+  using Longs = std::vector<int64_t>;
+  EXPECT_EQ(through("extui"), (Longs{0x34, 255, 254, 128, 0, 1, 2, 3, 4}));
+  EXPECT_EQ(through("extsi"), (Longs{0x34, -1, -2, -128, 0, 1, 2, 3, 4}));
+}
+
+TEST_P(Totality, SumWithCarry) {
+  EXPECT_EQ(map(R"(%low, %carry = arith.addui_extended %x, %y : i32, i1
+                   %r = arith.select %carry, %low, %x : i32)",
+                Integers{-1, 5}, Integers{3, 3}),
+            (Integers{2, 5}));
+}
+
 HETERO_MATH_SUITE(Totality);
 
 } // namespace

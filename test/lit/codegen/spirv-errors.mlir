@@ -59,3 +59,15 @@ module attributes {hetero.target = #hetero.target<"spirv-gpu">} {
     }
   }
 }
+
+// -----
+
+module attributes {hetero.target = #hetero.target<"spirv-gpu">} {
+  gpu.module @kernels {
+    gpu.func @k(%x: i1, %z: i1) kernel {
+      // expected-error @+1 {{spirv-gpu does not support arithmetic on i1}}
+      %y = arith.minui %x, %z : i1
+      gpu.return
+    }
+  }
+}

@@ -1,0 +1,3 @@
+hetero_test(hetero-backend-test MLIR
+  SOURCES BackendTest.cpp
+  LIBRARIES hetero_llvm hetero_mlir_static)

@@ -122,16 +122,14 @@ TEST(Ptx, SurvivesAFatalErrorInLlvm) {
 }
 
 TEST(Spirv, ForgetsTheKernelsBefore) {
-  // Kernels of other lengths give their labels other numbers.
-  std::string first = compile(kSpirv, kUsesShared);
-  ASSERT_THAT(first, Not(HasSubstr("error: ")));
-  std::string longer = kUsesShared;
-  for (int round = 0; round < 40; ++round) {
-    longer +=
-        "\n gpu.barrier\n scf.for %j = %c0 to %i step %c4 { gpu.barrier }";
-    ASSERT_THAT(compile(kSpirv, longer), Not(HasSubstr("error: ")));
-    ASSERT_TRUE(compile(kSpirv, kUsesShared) == first) << round;
-  }
+  // The two give their labels different numbers. A label that outlives its
+  // kernel shows only when the allocator repeats an address, so try often.
+  std::array bodies = {kUsesShared, std::string("gpu.barrier")};
+  std::array first = {compile(kSpirv, bodies[0]), compile(kSpirv, bodies[1])};
+  ASSERT_THAT(first, testing::Each(Not(HasSubstr("error: "))));
+  for (int round = 0; round < 600; ++round)
+    ASSERT_TRUE(compile(kSpirv, bodies[round % 2]) == first[round % 2])
+        << round;
 }
 
 TEST(Backends, RunSideBySide) {

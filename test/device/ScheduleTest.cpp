@@ -177,7 +177,7 @@ TEST_P(Schedules, Wgmma) {
        kF16,
        "scales"},
       {{64, 128, 16}, {1, 2}, roles, kF16},
-      {{192, 208, 64}, {3, 1}, roles + ", staging = 1", kBf16},
+      {{192, 192, 64}, {3, 1}, roles + ", staging = 1", kBf16},
       {{128, 128, 64}, {2, 2}, staged, kBf16, "residual"},
       {{128, 128, 128}, {2, 1}, staged + ", flush = true, resident = 1", kE4m3},
       {{64, 64, 64}, {1, 1}, roles + ", flush = true", {E5M2, E4M3, F32}},

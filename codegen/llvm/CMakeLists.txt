@@ -5,7 +5,7 @@ hetero_compiler_library(hetero_lowering
   KernelConverter.cpp
   MemoryPatterns.cpp
   Supported.cpp)
-target_link_libraries(hetero_lowering PUBLIC hetero_dialect)
+target_link_libraries(hetero_lowering PUBLIC hetero_tile)
 
 # The one door to all targets.
 hetero_compiler_library(hetero_llvm Backend.cpp)

@@ -7,6 +7,7 @@
 #include "codegen/llvm/MemoryPatterns.h"
 #include "codegen/llvm/Supported.h"
 #include "dialects/hetero/HeteroAttrs.h"
+#include "dialects/tile/TileOps.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -201,7 +202,7 @@ LLVM::LLVMFuncOp KernelConverter::createFunction(gpu::GPUFuncOp kernel,
 }
 
 Value KernelConverter::createStaticSharedMemory(gpu::GPUFuncOp kernel) {
-  auto bytes = kernel->getAttrOfType<IntegerAttr>("tile.shared_bytes");
+  auto bytes = kernel->getAttrOfType<IntegerAttr>(tile::kSharedBytesAttrName);
   // Only under such a name, as Clang gives it, does PoCL make one for each
   // block. Otherwise all of its threads would share one.
   return addressOfShared((kernel.getName() + ".shared").str(),

@@ -1,6 +1,7 @@
 #include "codegen/llvm/KernelConverter.h"
 #include "codegen/ptx/Passes.h"
 #include "codegen/ptx/TileToNvvm.h"
+#include "dialects/tile/TileOps.h"
 
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -53,10 +54,10 @@ private:
       auto attribute = kernel->getAttrOfType<IntegerAttr>(name);
       return attribute ? static_cast<int32_t>(attribute.getInt()) : 0;
     };
-    if (int32_t blocks = number("tile.cluster"); blocks > 1)
+    if (int32_t blocks = number(tile::kClusterAttrName); blocks > 1)
       function->setAttr(NVVMDialect::getClusterDimAttrName(),
                         builder.getDenseI32ArrayAttr({blocks, 1, 1}));
-    if (int32_t blocks = number("tile.resident"); blocks > 0)
+    if (int32_t blocks = number(tile::kResidentAttrName); blocks > 0)
       function->setAttr(NVVMDialect::getMinctasmAttrName(),
                         builder.getI32IntegerAttr(blocks));
   }

@@ -28,6 +28,8 @@ constexpr double kBlockCycles = 500;
 constexpr double kLaunchCycles = 20000;
 /// A K step of B should fill about half of a core's second-level cache.
 constexpr int64_t kPackedBytes = int64_t{256} << 10;
+/// The most that `#hetero.schedule` allows along one axis.
+constexpr int64_t kMaxTile = 4096;
 
 int64_t lanesOf(const ir::Target &target, int64_t bytes) {
   return static_cast<int64_t>(llvm::bit_floor(static_cast<uint64_t>(
@@ -114,11 +116,11 @@ void addSchedules(const Problem &problem, ir::Schedule s,
       for (int64_t shrink : {1, 2, 4, 16}) {
         s.tile[0] = evenPiece(p.m, height, rows);
         s.tile[1] = evenPiece(p.n, width, columns);
-        s.tile[2] =
-            evenPiece(divideCeilSigned(p.k, p.slices),
-                      std::min<int64_t>(
-                          kPackedBytes / (s.tile[1] * bytes * shrink), 4096),
-                      s.vector);
+        s.tile[2] = evenPiece(
+            divideCeilSigned(p.k, p.slices),
+            std::min<int64_t>(kPackedBytes / (s.tile[1] * bytes * shrink),
+                              kMaxTile),
+            s.vector);
         s.workers = {s.tile[0] / rows, s.tile[1] / columns};
         if (checkCpuSchedule(problem, s, target))
           continue;
@@ -160,9 +162,11 @@ ir::Schedule chooseCpuSchedule(const MapProblem &problem,
       problem.elements / (4 * target.multiprocessors), 1024, 16384);
   int64_t lanes = lanesOf(target, std::max<int64_t>(problem.resultBytes, 4));
   int64_t columns =
-      evenPiece(problem.sizes[1], problem.transposes ? 128 : elements, lanes);
-  int64_t rows = evenPiece(problem.sizes[0], elements / columns,
-                           problem.transposes ? lanes : 1);
+      evenPiece(problem.sizes[1],
+                problem.transposes ? 128 : std::min(elements, kMaxTile), lanes);
+  int64_t rows =
+      evenPiece(problem.sizes[0], std::min(elements / columns, kMaxTile),
+                problem.transposes ? lanes : 1);
   return {.tile = {rows, columns, 1},
           .instruction = ir::Instruction::Simd,
           .workers = {1, 1},

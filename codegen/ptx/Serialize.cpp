@@ -1,5 +1,6 @@
 #include "codegen/ptx/Serialize.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/TargetSelect.h"
 
@@ -29,6 +30,19 @@ constexpr StringLiteral kPasses =
     "infer-address-spaces,reassociate,loop-mssa(loop-rotate,licm),"
     "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,adce)";
 
+/// The first version in which `wgmma` multiplies signed by unsigned bytes.
+constexpr int kMixedSignsVersion = 84;
+
+bool multipliesMixedSigns(Operation *module) {
+  auto check = [](LLVM::InlineAsmOp op) {
+    StringRef text = op.getAsmString();
+    return text.contains(".s8.u8") || text.contains(".u8.s8")
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  return module->walk(check).wasInterrupted();
+}
+
 void initializeBackEnd() {
   LLVMInitializeNVPTXTargetInfo();
   LLVMInitializeNVPTXTarget();
@@ -53,6 +67,14 @@ FailureOr<std::string> serializeToPtx(Operation *module,
   for (const Chip &known : kChips)
     if (known.capability <= target.chip)
       chip = known;
+  // A wgmma on one signed and one unsigned operand came later than the others.
+  module->walk([&](LLVM::InlineAsmOp op) {
+    if (op.getAsmString().contains(".s8.u8") ||
+        op.getAsmString().contains(".u8.s8"))
+      chip.ptxVersion = std::max(chip.ptxVersion, 84);
+  });
+  if (target.hopper && multipliesMixedSigns(module))
+    chip.ptxVersion = kMixedSignsVersion;
   Machine machine{.triple = target.opencl ? "nvptx64-nvidia-nvcl"
                                           : "nvptx64-nvidia-cuda",
                   .processor = "sm_" + std::to_string(chip.capability) +

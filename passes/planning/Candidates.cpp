@@ -19,6 +19,9 @@ constexpr int64_t kLineBytes = 128;
 /// block with which four do.
 constexpr int64_t kSmallSums = 64;
 constexpr int64_t kTinyBlock = 5120;
+constexpr int64_t kShortLoop = 2; ///< In K steps.
+/// A shorter slice of K does not repay a second kernel.
+constexpr int64_t kLeastSlice = 256;
 
 struct Shape {
   std::array<int64_t, 2> tile, workers;
@@ -111,10 +114,11 @@ void CandidateList::addWithSplits(Schedule schedule, int64_t sharers) {
   double tiles = static_cast<double>(std::max<int64_t>(kernel.batch, 1)) *
                  std::ceil(std::max(1.0, 1.0 * kernel.m / schedule.tile[0])) *
                  std::ceil(std::max(1.0, 1.0 * kernel.n / schedule.tile[1]));
-  int64_t steps = kernel.k / schedule.tile[2], previous = 1;
+  int64_t most = kernel.k / std::max(kLeastSlice, 2 * schedule.tile[2]),
+          previous = 1;
   for (double waves : {0.5, 1.0, 2.0}) {
     auto slices = static_cast<int64_t>(waves * target.multiprocessors / tiles);
-    schedule.splitK = std::min<int64_t>({slices, steps / 4, 256});
+    schedule.splitK = std::min<int64_t>({slices, most, 256});
     if (schedule.splitK > previous)
       addFitted(schedule, sharers);
     previous = std::max(previous, schedule.splitK);
@@ -229,8 +233,11 @@ void CandidateList::addWgmmaTile(Schedule schedule) {
   }
   if (plan.sumRegisters > kSmallSums || schedule.teams > 1)
     return;
-  // A small block can leave room for the next kernel's, or for more of its own.
+  // A small block can leave room for the next kernel's, or for more of its own,
+  // which pays where a tile is mostly start and end.
   addWithSplits(schedule, 2);
+  if (problem.k > kShortLoop * schedule.tile[2])
+    return;
   schedule.resident = plan.threads() * plan.sumRegisters <= kTinyBlock ? 4 : 2;
   addWithSplits(schedule, schedule.resident);
 }

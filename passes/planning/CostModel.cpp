@@ -24,50 +24,63 @@ constexpr double kSchedulers = 4;
 constexpr double kSharedBytesPerCycle = 128;
 
 /// The part of its nominal bandwidth that memory delivers.
-constexpr double kMemoryEfficiency = 0.84;
+constexpr double kMemoryEfficiency = 0.86;
+constexpr double kShortRunBytes = 3.9;
+/// What an operand costs extra if several clusters ask for it.
+constexpr double kRefetch = 0.11;
 /// Bytes in a cycle into one multiprocessor, and out of it.
-constexpr double kBytesIn = 76;
-constexpr double kBytesOut = 21;
+constexpr double kBytesIn = 73;
+constexpr double kBytesOut = 23;
+/// The first of these, when all multiprocessors ask the cache at once.
+constexpr double kCacheBytesIn = 71;
 /// From asking for a tile to its first byte.
 constexpr double kLatency = 1400;
 /// The copy engine makes zeros more slowly than it copies.
-constexpr double kMissingLine = 5.5;
+constexpr double kMissingLine = 5.2;
 /// The least for a step through mbarriers, and the cost of a block-wide
 /// barrier.
-constexpr double kLeastStep = 240;
-constexpr double kBarrier = 65;
+constexpr double kLeastStep = 250;
+constexpr double kBarrier = 46;
 /// Starting a kernel, the part of that which hides behind the kernel before it
 /// if there is room for both, and what a cluster adds.
-constexpr double kLaunch = 2100;
-constexpr double kHiddenLaunch = 1100;
-constexpr double kClusterLaunch = 1500;
+constexpr double kLaunch = 2400;
+constexpr double kHiddenLaunch = 1800;
+constexpr double kClusterLaunch = 2200;
 /// Finding a tile's place and draining the tensor cores.
 constexpr double kTileSwitch = 110;
+/// What each row of a staged piece costs, beyond its own bytes.
+constexpr double kNarrowPieceBytes = 29;
 /// How much slower results leave straight from the tensor cores' layout, and
 /// how much slower still if their rows are unaligned.
-constexpr double kScatter = 2.2;
-constexpr double kUnaligned = 1.1;
-constexpr double kUnalignedScatter = 5.4;
+constexpr double kScatter = 3;
+constexpr double kUnaligned = 0.99;
+constexpr double kUnalignedScatter = 3.2;
+/// The part of such stores' time for which they hold up the other team.
+constexpr double kScatterInterference = 0.3;
 /// Instructions that a warp issues in a cycle when it has a scheduler to
 /// itself.
-constexpr double kLoneWarpIssue = 0.8;
+constexpr double kLoneWarpIssue = 1;
 /// Issue slots for a read from shared memory beside FMAs, and for an element
 /// that a thread carries there.
-constexpr double kSharedReadSlots = 4.4;
-constexpr double kCarrySlots = 3.4;
+constexpr double kSharedReadSlots = 7;
+constexpr double kCarrySlots = 6.4;
+constexpr double kUnalignedCarry = 3.6;
+/// Bytes of cp.async that take a cycle from the tensor cores.
+constexpr double kAsyncCopyBytes = 90;
 /// A kernel that packs or adds up: its start, and each slice that it reads.
-constexpr double kMapLaunch = 1500;
-constexpr double kSlice = 21;
+constexpr double kMapLaunch = 1800;
+constexpr double kSlice = 23;
 /// What the cache delivers to the whole chip, as a multiple of memory's rate.
-constexpr double kCacheSpeedup = 1;
-/// Cycles that a unit which is not the slowest still adds, for each of its own.
+constexpr double kCacheSpeedup = 2.3;
+/// What two equally busy units lose by getting in each other's way.
 constexpr double kInterference = 0.083;
 
 double ceilDiv(double x, double y) { return std::ceil(x / y); }
 
 /// Two things that overlap, though not perfectly.
 double overlap(double x, double y) {
-  return std::max(x, y) + kInterference * std::min(x, y);
+  double most = std::max(x, y), least = std::min(x, y);
+  return most == 0 ? 0 : most + kInterference * least * std::sqrt(least / most);
 }
 
 double memoryBytesPerCycle(const ir::Target &target) {
@@ -111,7 +124,7 @@ private:
   double arithmetic() const;
   double fill() const;
   double epilogue() const;
-  double wave(double blocks) const;
+  double wave(double tiles) const;
 
   const Problem &problem;
   const ir::Schedule &schedule;
@@ -147,6 +160,8 @@ double KernelModel::arithmetic() const {
   double carried =
       schedule.copy == Copy::Threads ? (m + n) * k * kCarrySlots : 0;
   double lanes = kSchedulers * ir::kWarpThreads;
+  if (!problem.a.aligned || !problem.b.aligned)
+    carried *= kUnalignedCarry;
   if (schedule.instruction == Instruction::Fma) {
     double reads = (rows + columns) * k * bytes / ir::kVectorBytes;
     return products + (threads * reads * kSharedReadSlots + carried) / lanes;
@@ -156,6 +171,8 @@ double KernelModel::arithmetic() const {
   double reads = (m / rows) * (n / columns) * (rows + columns) * k * bytes;
   double both =
       overlap(products, reads / kSharedBytesPerCycle) + carried / lanes;
+  if (schedule.copy == Copy::CpAsync)
+    both += (m + n) * k * bytes / kAsyncCopyBytes;
   if (!schedule.flush)
     return both;
   // A warpgroup stops to add, and only another can fill the gap.
@@ -187,6 +204,10 @@ double KernelModel::epilogue() const {
   bool scatters = schedule.instruction != Instruction::Fma && !schedule.staging;
   if (scatters)
     leaving *= kScatter;
+  else if (schedule.staging)
+    leaving *=
+        1 + kNarrowPieceBytes /
+                real(stagingBuffer(schedule, problem.result.type).swizzle);
   if (!problem.result.aligned || problem.result.major != Major::N)
     leaving *= scatters && problem.result.major != Major::M ? kUnalignedScatter
                                                             : kUnaligned;
@@ -197,11 +218,17 @@ double KernelModel::epilogue() const {
   return overlap(leaving, work) + kTileSwitch;
 }
 
-/// For `blocks` blocks on one multiprocessor to finish a tile each.
-double KernelModel::wave(double blocks) const {
+/// For so many tiles that all run at once.
+double KernelModel::wave(double tiles) const {
+  double blocks = ceilDiv(tiles, real(target.multiprocessors));
+  double active = tiles / blocks / real(target.multiprocessors);
   double steps = ceilDiv(ceilDiv(real(problem.k), k), real(problem.slices)) *
                  real(problem.terms());
-  double busy = overlap(arithmetic(), fill());
+  double fetched =
+      (m / real(schedule.cluster[1]) + n / real(schedule.cluster[0])) * k *
+      bytes;
+  double busy =
+      overlap(arithmetic(), std::max(fill(), fetched * active / kCacheBytesIn));
   // What a block needs even with the multiprocessor to itself.
   double warps = threads / ir::kWarpThreads;
   double alone =
@@ -214,6 +241,8 @@ double KernelModel::wave(double blocks) const {
                              real(std::max<int64_t>(schedule.stages - 1, 1)));
 
   double loop = steps * alone, end = epilogue();
+  if (!schedule.staging && schedule.teams > 1)
+    loop += kScatterInterference * end;
   double single = schedule.teams > 1
                       ? std::max(loop + kTileSwitch / 2, (loop + end) / 2)
                   : schedule.specialize ? loop + end
@@ -223,6 +252,9 @@ double KernelModel::wave(double blocks) const {
 }
 
 double KernelModel::cycles() const {
+  auto refetch = [&](int axis) {
+    return tilesAlong(axis) > real(schedule.cluster[axis]) ? 1 + kRefetch : 1;
+  };
   double matrices = real(problem.batch),
          processors = real(target.multiprocessors);
   double tiles =
@@ -230,21 +262,24 @@ double KernelModel::cycles() const {
   if (tiles == 0)
     return 0;
   double traffic =
-      matrices * (real(problem.m + problem.n) * real(problem.k) *
-                      real(problem.planes) * bytes +
-                  real(problem.m) * real(problem.n) *
-                      real(problem.slices * problem.result.bytes()));
-  double memoryPerTile = traffic / tiles / memoryBytesPerCycle(target);
+      matrices *
+      ((real(problem.m) * refetch(1) + real(problem.n) * refetch(0)) *
+           real(problem.k) * real(problem.planes) * bytes +
+       real(problem.m) * real(problem.n) *
+           real(problem.slices * problem.result.bytes()));
+  // Memory prefers long runs, and a line of one step is a short one.
+  double memoryPerTile = traffic / tiles / memoryBytesPerCycle(target) *
+                         (1 + kShortRunBytes / (k * bytes));
 
   double fit = blocksThatFit();
   double blocks =
       schedule.resident ? std::min(fit, real(schedule.resident)) : fit;
   double full = std::floor(tiles / (blocks * processors));
   double rest = tiles - full * blocks * processors;
-  double total =
-      full * overlap(wave(blocks), blocks * processors * memoryPerTile);
+  double total = full * overlap(wave(blocks * processors),
+                                blocks * processors * memoryPerTile);
   if (rest > 0)
-    total += overlap(wave(ceilDiv(rest, processors)), rest * memoryPerTile);
+    total += overlap(wave(rest), rest * memoryPerTile);
 
   double free =
       std::max(0.0, fit * processors - std::min(tiles, blocks * processors));

@@ -133,7 +133,7 @@ ThreadPlan planThreads(const ir::Schedule &schedule, int64_t sumBytes) {
     plan.sumRegisters += schedule.tile[1] / schedule.workers[1] * kGroupRows /
                          ir::kWarpgroupThreads;
   plan.producers = schedule.specialize ? ir::kWarpThreads : 0;
-  plan.registers = registersOf(plan.threads(), blocks);
+  plan.registers = plan.initialRegisters = registersOf(plan.threads(), blocks);
   if (!schedule.specialize || plan.registers == kMaxRegisters ||
       plan.sumRegisters + kSpareRegisters <= plan.registers)
     return plan;

@@ -65,7 +65,8 @@ struct ThreadPlan {
   int64_t consumers = 0; ///< Threads that multiply.
   int64_t producers = 0; ///< Threads of which one copies.
   int64_t sumRegisters = 0;
-  int64_t registers = 0; ///< That a consumer may use.
+  int64_t initialRegisters = 0; ///< That each thread starts with.
+  int64_t registers = 0;        ///< That a consumer may use.
   /// If not 0, the producers keep only so many, and give up the rest.
   int64_t producerRegisters = 0;
 

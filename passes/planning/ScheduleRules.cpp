@@ -22,7 +22,7 @@ constexpr int64_t kMaxUnrolledProducts = 8192;
 constexpr int64_t kMaxCopiedPerThread = 1024;
 constexpr int64_t kMaxClusterBlocks = 8;
 /// Addresses, counters and the operands of one instruction.
-constexpr int64_t kLeastSpareRegisters = 20;
+constexpr int64_t kLeastSpareRegisters = 26;
 
 StringRef nameOf(Instruction instruction) {
   return instruction == Instruction::Wgmma     ? "wgmma"
@@ -159,6 +159,13 @@ Objection checkInstruction(const Problem &p, const Schedule &s,
         "workers, teams and resident there are {3}",
         s.tile[0], s.tile[1], plan.sumRegisters + kLeastSpareRegisters,
         plan.registers);
+  // ptxas measures one wgmma against the registers that the kernel starts with.
+  if (int64_t most = 2 * (plan.initialRegisters - kLeastSpareRegisters);
+      wgmma && columns > most)
+    return formatv(
+        "tile gives each worker {0} columns; with these workers, teams and "
+        "resident, one wgmma can have {1}",
+        columns, most);
   return std::nullopt;
 }
 

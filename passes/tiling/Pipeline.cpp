@@ -53,7 +53,7 @@ private:
   Value advance(Value position, int64_t count);
 
   std::array<Value, 2> fetch(Int k, Value condition);
-  void fill(Value position, std::array<Value, 2> tiles);
+  tile::CommitOp fill(Value position, std::array<Value, 2> tiles);
   Value multiply(tile::WaitOp slot, Value sum);
   State emitLoop(Value position, function_ref<Value(Int, Value, Value)> step);
 
@@ -90,7 +90,7 @@ std::array<Value, 2> Pipeliner::fetch(Int k, Value condition) {
           mapping.lookupOrDefault(stashes[1].getValue())};
 }
 
-void Pipeliner::fill(Value position, std::array<Value, 2> tiles) {
+tile::CommitOp Pipeliner::fill(Value position, std::array<Value, 2> tiles) {
   auto slot = tile::AcquireOp::create(builder, ring, position);
   for (int64_t side : {0, 1}) {
     Value buffer = slot->getResult(side);
@@ -107,7 +107,7 @@ void Pipeliner::fill(Value position, std::array<Value, 2> tiles) {
       copy.setMulticast(1 - side);
     load.erase();
   }
-  tile::CommitOp::create(builder, ring, position);
+  return tile::CommitOp::create(builder, ring, position);
 }
 
 Value Pipeliner::multiply(tile::WaitOp slot, Value sum) {
@@ -145,14 +145,17 @@ Pipeliner::State Pipeliner::withCpAsync(Value position) {
   auto fillAhead = [&](Int k, Value current, int64_t steps) {
     Int ahead = stepsOn(k, steps);
     Value slot = advance(current, steps);
-    fill(slot, fetch(ahead, ahead < end()));
+    return fill(slot, fetch(ahead, ahead < end()));
   };
   for (int64_t steps = 0; steps < lead; ++steps)
     fillAhead(begin(), position, steps);
   return emitLoop(position, [&](Int k, Value sum, Value current) {
     auto slot = tile::WaitOp::create(builder, ring, current);
-    fillAhead(k, current, lead);
-    return multiply(slot, sum);
+    tile::CommitOp commit = fillAhead(k, current, lead);
+    sum = multiply(slot, sum);
+    // A late commit lets hetero-vectorize mix the copies into the multiplying.
+    commit->moveAfter(&builder.getBlock()->back());
+    return sum;
   });
 }
 

@@ -61,6 +61,23 @@ private:
   SharedAccess access;
 };
 
+/// Copies and reads of shared memory wait in one queue, so a step that began
+/// with all its copies would leave the tensor cores idle until they were
+/// through. This moves the copies that stand between `mma` and its slot's wait
+/// in among its `instructions`. They fill another slot, which is committed
+/// later.
+void spreadCopies(tile::MmaOp mma, ArrayRef<Operation *> instructions) {
+  SmallVector<Operation *> copies;
+  for (Operation *op = mma; op && !isa<tile::WaitOp, tile::CommitOp>(op);
+       op = op->getPrevNode())
+    if (isa<tile::ThreadCopyOp>(op))
+      copies.push_back(op);
+  // The last quarter stays free, so that the queue is empty for the next step.
+  for (auto [index, copy] : llvm::enumerate(llvm::reverse(copies)))
+    copy->moveAfter(
+        instructions[index * instructions.size() * 3 / 4 / copies.size()]);
+}
+
 } // namespace
 
 std::array<Int, 2> matrixLineOf(Int lane, tile::BufferType buffer,
@@ -88,22 +105,35 @@ Pieces multiplyWithMmaSync(const Team &team, tile::MmaOp mma,
   if (mma.getFlush())
     llvm::fill(partial, zeroOf(builder, type));
 
-  for (int64_t k = 0; k < tileOfA.getDimSize(1);
-       k += instructionDepth(ir::elementBytes(tileOfA))) {
-    std::map<int64_t, SmallVector<Value>> rows, columns;
+  // The registers of one instruction's depth, for each 16 rows and columns.
+  using Operands = std::array<SmallVector<SmallVector<Value>>, 2>;
+  auto readAt = [&](int64_t k) {
+    Operands operands;
+    for (int64_t side : {1, 0})
+      for (int64_t place = 0; place < team.workerTile()[side];
+           place += kWarpRows)
+        operands[side].push_back(
+            (side == 0 ? readerOfA : readerOfB).read(place, k));
+    return operands;
+  };
+  int64_t depth = tileOfA.getDimSize(1),
+          step = instructionDepth(ir::elementBytes(tileOfA));
+  SmallVector<Operation *> instructions;
+  Operands next = readAt(0);
+  for (int64_t k = 0; k < depth; k += step) {
+    // ptxas moves no read past a copy, so they are placed a step early here.
+    auto [a, b] =
+        std::exchange(next, k + step < depth ? readAt(k + step) : Operands());
     for (auto [index, sum] : llvm::enumerate(partial)) {
       auto [row, column] = share.offsets[index * lengthOf(type)];
-      int64_t within = column % (2 * kMmaColumns);
-      SmallVector<Value> &a = rows[row], &b = columns[column - within];
-      if (a.empty())
-        a = readerOfA.read(row, k);
-      if (b.empty())
-        b = readerOfB.read(column, k);
       sum = tile::WarpMmaOp::create(
-          builder, sum, a, ArrayRef(b).slice(within ? 2 : 0, 2),
+          builder, sum, a[row / kWarpRows],
+          ArrayRef(b[column / kWarpRows]).slice(column % kWarpRows ? 2 : 0, 2),
           tileOfA.getElementType(), mma.getUnsignedA(), mma.getUnsignedB());
+      instructions.push_back(sum.getDefiningOp());
     }
   }
+  spreadCopies(mma, instructions);
   if (mma.getFlush())
     for (auto [sum, part] : llvm::zip(sums, partial))
       part = addScaled(builder, sum, {}, part);

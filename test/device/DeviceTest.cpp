@@ -76,6 +76,10 @@ bool DeviceTest::isGpu() const {
   return device.info().kind == DeviceInfo::Kind::Gpu;
 }
 
+bool DeviceTest::isHost() const {
+  return device.info().api == DeviceInfo::Api::Host;
+}
+
 int DeviceTest::computeCapability() const {
   if (device.info().api != DeviceInfo::Api::Cuda)
     return 0;
@@ -86,6 +90,12 @@ std::vector<Types> DeviceTest::typesOfEachPath() const {
   if (computeCapability() == 0)
     return {kF32, kBf16, kI8};
   return {kF32, kBf16, kI8, kF16, kE4m3, kTf32, kF32x, kF64, kI32};
+}
+
+std::string DeviceTest::smallTiles(const std::string &fields) const {
+  // The host runs a block on one thread.
+  return "tile = [16, 16, 4], workers = [4, 4], " + fields +
+         (isHost() ? ", instruction = simd, vector = 4" : "");
 }
 
 std::size_t DeviceTest::check(const std::vector<Case> &cases,

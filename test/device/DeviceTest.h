@@ -43,12 +43,16 @@ void expectNoFaults(std::size_t count,
 class DeviceTest : public testing::TestWithParam<std::string> {
 protected:
   [[nodiscard]] bool isGpu() const;
+  [[nodiscard]] bool isHost() const;
   /// 90 for `sm_90a`, and 0 for a device that is not reached through CUDA.
   [[nodiscard]] int computeCapability() const;
   [[nodiscard]] bool hasWgmma() const { return computeCapability() == 90; }
 
   /// One choice of types for each kind of kernel that the device has.
   [[nodiscard]] std::vector<Types> typesOfEachPath() const;
+
+  /// A schedule with tiles of 16x16 and the further `fields`.
+  [[nodiscard]] std::string smallTiles(const std::string &fields) const;
 
   enum class Refusals : std::uint8_t { Fail, Allow };
 
@@ -70,13 +74,11 @@ inline auto throwsError(Error::Code code, const std::string &words) {
 }
 
 /// Declares a suite whose `TEST_P`s are named `Suite.Test/cuda_0` and so on.
-// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
 #define HETERO_DEVICE_SUITE(Suite)                                             \
   using Suite = DeviceTest;                                                    \
   GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Suite);                        \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(namesOfDevicesToTest()), \
                            nameOfInstance)
-// NOLINTEND(bugprone-macro-parentheses)
 
 } // namespace hetero::test
 

@@ -149,10 +149,7 @@ TEST_P(KnownFaults, NineColumnsOfTilesInAnyOrder) {
           Shape{9 * 16 + 1, 9 * 16, 20, "ten rows of them"},
           Shape{3 * 16, 9 * 16, 20, "fewer rows than a group"},
           Shape{3 * 16, 9 * 16, 20, "groups end with a batch", 3}})
-      cases.push_back(
-          {.shape = shape,
-           .schedule =
-               std::string("tile = [16, 16, 4], workers = [4, 4], ") + order});
+      cases.push_back({.shape = shape, .schedule = smallTiles(order)});
   check(cases);
 }
 

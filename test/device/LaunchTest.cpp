@@ -21,9 +21,7 @@ std::vector<Case> casesWithWorkspace(const std::vector<Types> &typeChoices) {
 
 TEST_P(Launches, GiveTheSameBitsEveryTime) {
   std::vector<Case> cases = casesWithWorkspace({kF32, {BF16, BF16, F32}});
-  cases.push_back(
-      {.shape = kRagged,
-       .schedule = "tile = [16, 16, 4], workers = [4, 4], split_k = 5"});
+  cases.push_back({.shape = kRagged, .schedule = smallTiles("split_k = 5")});
   for (Case &test : cases)
     test.data = Data::Normal;
   expectNoFaults(
@@ -47,7 +45,7 @@ TEST_P(Launches, GiveTheSameBitsEveryTime) {
 TEST_P(Launches, OnTwoQueuesShareNoWorkspace) {
   Case test = {
       .shape = {96, 80, 2100, "long enough for the launches to overlap"},
-      .schedule = "tile = [16, 16, 4], workers = [4, 4], split_k = 4",
+      .schedule = smallTiles("split_k = 4"),
       .workspace = Workspace::Queue};
   Kernel kernel = kernelFor(device, programOf(test));
   std::array queues = {Queue(device), Queue(device)};

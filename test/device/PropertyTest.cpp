@@ -21,8 +21,8 @@ std::uint64_t numberFromEnvironment(const char *name, std::uint64_t usual) {
 /// the same everywhere.
 class Draws {
 public:
-  Draws(std::uint64_t seed, int computeCapability)
-      : engine(seed), capability(computeCapability) {}
+  Draws(std::uint64_t seed, DeviceInfo info, int computeCapability)
+      : engine(seed), info(std::move(info)), capability(computeCapability) {}
 
   Case drawCase() {
     Case test;
@@ -107,7 +107,10 @@ private:
         capability >= 80 &&
         (types.a != F32 || types.precision != Gemm::Precision::Exact);
     fields.str("");
-    if (!hasTensorCores || oneIn(5)) {
+    if (info.api == DeviceInfo::Api::Host ||
+        (info.kind == DeviceInfo::Kind::Cpu && oneIn(2))) {
+      drawSimd();
+    } else if (!hasTensorCores || oneIn(5)) {
       drawFma();
     } else {
       int64_t bytes = splits ? (types.a == I32 ? 1 : 2) : bytesOf(types.a);
@@ -126,6 +129,15 @@ private:
     add("resident", oneOf({0, 1}));
     add("overlap", capability >= 90 && oneIn(2));
     return fields.str();
+  }
+
+  void drawSimd() {
+    int lanes = oneOf({1, 2, 4, 8, 16});
+    addTile({oneOf({1, 2, 5}), oneOf({1, 2, 3})},
+            {oneOf({1, 3, 6}), lanes * oneOf({1, 2})}, oneOf({1, 7, 16, 100}));
+    add("instruction", "simd");
+    add("vector", lanes);
+    add("promote", !oneIn(3));
   }
 
   void drawFma() {
@@ -178,13 +190,14 @@ private:
   }
 
   std::mt19937_64 engine;
+  DeviceInfo info;
   int capability;
   std::ostringstream fields;
 };
 
 TEST_P(Property, AnyCaseIsRightOrItsScheduleIsRefused) {
   std::uint64_t seed = numberFromEnvironment("HETERO_TEST_SEED", 1);
-  Draws draws(seed, computeCapability());
+  Draws draws(seed, device.info(), computeCapability());
   std::vector<Case> cases(
       numberFromEnvironment("HETERO_TEST_DRAWS", isGpu() ? 128 : 48));
   for (Case &test : cases)

@@ -71,7 +71,7 @@ std::vector<Case> casesOf(const std::vector<Plan> &plans, std::size_t thorough,
 }
 
 TEST_P(Schedules, Fma) {
-  if (device.info().api == DeviceInfo::Api::Host)
+  if (isHost())
     GTEST_SKIP() << "the host runs a block on one thread";
   std::vector<Plan> plans = {
       {{32, 64, 8}, {8, 16}, "vector = 4, promote = true, stages = 2", kF32},
@@ -105,6 +105,27 @@ TEST_P(Schedules, Fma) {
                      ring + ", copy = tma, specialize = true, resident = 1",
                      kF32});
   check(casesOf(plans, 2, "", device.info()));
+}
+
+TEST_P(Schedules, Simd) {
+  if (device.info().kind != DeviceInfo::Kind::Cpu)
+    GTEST_SKIP() << "simd needs a CPU";
+  const std::vector<Plan> plans = {
+      {{24, 64, 32}, {4, 4}, "vector = 8, promote = true", kF32},
+      {{16, 32, 8}, {4, 2}, "vector = 16", kBf16},
+      {{15, 12, 7},
+       {3, 2},
+       "vector = 2, promote = true, swap = true",
+       kF64,
+       "causal mask"},
+      {{8, 16, 64},
+       {2, 2},
+       "vector = 4, promote = true, split_k = 3",
+       kE4m3,
+       "bias"},
+      {{8, 8, 16}, {2, 4}, "promote = true, group = 4, resident = 1", kI8},
+  };
+  check(casesOf(plans, 1, "instruction = simd", device.info()));
 }
 
 TEST_P(Schedules, MmaSync) {
@@ -210,6 +231,9 @@ std::string pipelineWithout(const std::set<std::string> &omitted) {
 constexpr const char *kFma =
     "tile = [32, 32, 8], workers = [8, 8], vector = 4, promote = true, "
     "stages = 2, group = 4, resident = 1";
+constexpr const char *kSimd =
+    "tile = [24, 32, 40], workers = [4, 2], instruction = simd, vector = 8, "
+    "promote = true, group = 4, resident = 1";
 constexpr const char *kMmaSync =
     "tile = [64, 64, 32], workers = [2, 2], instruction = mma_sync, vector = "
     "8, "
@@ -227,11 +251,11 @@ TEST_P(Schedules, StayRightWhenAPassIsLeftOut) {
                      .schedule = schedule,
                      .pipeline = pipelineWithout(omitted)});
   };
-  const char *fma = device.info().api == DeviceInfo::Api::Host ? "" : kFma;
-  add(fma, {"promote"});
-  add(fma, {"order-tiles", "promote", "pipeline", "specialize"});
+  const char *plain = isHost() ? kSimd : kFma;
+  add(plain, {"promote"});
+  add(plain, {"order-tiles", "promote", "pipeline", "specialize"});
   for (const char *omitted : {"order-tiles", "pipeline", "specialize"}) {
-    add(fma, {omitted});
+    add(plain, {omitted});
     if (computeCapability() >= 80)
       add(kMmaSync, {omitted});
     if (hasWgmma())

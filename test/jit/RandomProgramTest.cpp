@@ -7,6 +7,7 @@
 #include <deque>
 #include <numeric>
 #include <random>
+#include <ranges>
 
 namespace hetero::test {
 namespace {
@@ -161,10 +162,10 @@ private:
     if (mayBeTemporary && below(3))
       return {&addArray(sizes, false), loops};
     bool needsArgument = !step.out.array && !mayBeTemporary;
-    for (auto array = arrays.rbegin(); array != arrays.rend(); ++array)
-      if (array->sizes == sizes && &*array != step.out.array &&
-          (array->isArgument || !needsArgument) && below(2))
-        return {&*array, loops};
+    for (auto &array : std::views::reverse(arrays))
+      if (array.sizes == sizes && &array != step.out.array &&
+          (array.isArgument || !needsArgument) && below(2))
+        return {&array, loops};
     return {&addArray(sizes, true), loops};
   }
 

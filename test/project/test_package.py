@@ -14,8 +14,10 @@ from pathlib import Path
 from typing import Union
 
 MAX_BYTES = 40_000_000
-# What every Linux system has, and the package's own library.
-LIBRARIES = r"(ld-linux.*|lib(c|dl|m|pthread|rt|gcc_s|stdc\+\+|z|zstd|hetero))\.so.*"
+# GCC's runtime, two compressors, and the package's own library.
+LIBRARIES = (
+    r"(ld-linux.*|lib(c|dl|m|pthread|rt|gcc_s|gomp|stdc\+\+|z|zstd|hetero))\.so.*"
+)
 
 CONSUMER_PROJECT = """
 cmake_minimum_required(VERSION 3.25)

@@ -80,10 +80,11 @@ CUresult serve(const char *name, Call kind, Body body) {
   if (kind == Call::Unsafe && openCaptures > 0 &&
       captureMode != CU_STREAM_CAPTURE_MODE_RELAXED)
     return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-  if (kind != Call::Cleanup && state().callsUntilFailure > 0 &&
-      --state().callsUntilFailure == 0) {
-    state().failedCall = name;
-    return CUDA_ERROR_UNKNOWN;
+  if (kind != Call::Cleanup && state().callsUntilFailure > 0) {
+    if (--state().callsUntilFailure == 0) {
+      state().failedCall = name;
+      return CUDA_ERROR_UNKNOWN;
+    }
   }
   if constexpr (std::is_void_v<decltype(body())>) {
     body();
@@ -360,6 +361,7 @@ CUresult cuTensorMapEncodeTiled(
       isLegal &= strides[axis] % 16 == 0 && strides[axis] >> 40 == 0;
     }
   }
+  ++state().mapsEncoded;
   static_assert(sizeof fields <= sizeof *map);
   std::memcpy(map, &fields, sizeof fields);
   return isLegal ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;

@@ -183,8 +183,7 @@ TEST(Formats, AgreeWithTheRuntimeOnEveryValueAndEveryTie) {
         double value = Format::decode(bits);
         double theirs = runtime::loadElement(type, &bits);
         mismatches += std::isnan(theirs) ? !std::isnan(value) : value != theirs;
-        double tie =
-            (value + Format::decode(static_cast<Bits>(pattern + 1))) / 2;
+        double tie = (value + Format::decode(static_cast<Bits>(bits + 1))) / 2;
         for (double x :
              {value, tie, tie * (1 + 1e-12), tie * (1 - 1e-12), 3 * value}) {
           runtime::storeElement(type, x, &bits);

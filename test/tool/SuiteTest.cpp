@@ -19,8 +19,8 @@ TEST(Suite, ReadsEverySpellingAlike) {
            "group,m,n,k,type\rbig,4096,2,3,bf16",
            "sep=;\nGroup;M;N;K;Type\n;;;;\nBig;4096,00;2;3;BF16\n\n",
            "My shapes\n\ngroup\tm\tn\tk\ttype\t\nbig\t4096.0\t2\t3\tbf16\t\n",
-           "k, n, m, type, group, batch\n# it's \"new\n3, 2, \"4,096\", bf16, "
-           "big,\n"})
+           ("k, n, m, type, group, batch\n# it's \"new\n"
+            "3, 2, \"4,096\", bf16, big,\n")})
     EXPECT_THAT(parseSuite(text, "s.csv"),
                 ElementsAre(SuiteRow{"big", {4096, 2, 3, 1, "bf16"}}))
         << text;

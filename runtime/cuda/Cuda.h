@@ -94,8 +94,35 @@ struct LaunchShape {
   LaunchConfig config;
 };
 
-void encodeTensorMap(TensorMap &map, const TensorMapRecipe &recipe,
-                     const Binding &binding);
+/// Encodes tensor maps. A map depends on nothing but the driver's arguments,
+/// and programs launch on the same memory again and again, so recent maps are
+/// kept.
+class TensorMapEncoder {
+public:
+  void encode(TensorMap &map, const TensorMapRecipe &recipe,
+              const Binding &binding);
+
+private:
+  /// From the driver API's reference.
+  static constexpr std::size_t kMaxRank = 5;
+  static constexpr std::size_t kKept = 64;
+
+  struct Request {
+    bool operator==(const Request &) const = default;
+
+    Pointer address = 0;
+    std::uint32_t rank = 0;
+    int type = 0, swizzle = 0;
+    std::array<std::uint64_t, kMaxRank> sizes{}, strides{};
+    std::array<std::uint32_t, kMaxRank> box{};
+  };
+  static Request requestFor(const TensorMapRecipe &recipe,
+                            const Binding &binding);
+
+  std::array<TensorMap, kKept> maps;
+  std::array<Request, kKept> requests;
+  std::size_t oldest = 0;
+};
 
 } // namespace hetero::runtime::cuda
 

@@ -3,6 +3,7 @@
 #include "runtime/Errors.h"
 #include "runtime/cuda/Cuda.h"
 
+#include <algorithm>
 #include <bit>
 
 namespace hetero::runtime::cuda {
@@ -10,7 +11,6 @@ namespace {
 
 /// From the driver API's reference.
 constexpr int kMaxPortableCluster = 8;
-constexpr std::size_t kMaxMapRank = 5;
 
 class CudaModule : public Module {
 public:
@@ -104,41 +104,57 @@ LaunchShape::LaunchShape(const Launch &launch, std::int64_t blocks) {
     add({kClusterSize, {static_cast<unsigned>(launch.cluster), 1, 1}});
 }
 
-void encodeTensorMap(TensorMap &map, const TensorMapRecipe &recipe,
-                     const Binding &binding) {
+TensorMapEncoder::Request
+TensorMapEncoder::requestFor(const TensorMapRecipe &recipe,
+                             const Binding &binding) {
   const Layout &layout = binding.layout;
   std::size_t rank = recipe.axes.size();
-  if (rank == 0 || rank > kMaxMapRank || recipe.box.size() != rank)
+  if (rank == 0 || rank > kMaxRank || recipe.box.size() != rank)
     fail(Error::Code::Internal, "a tensor map has rank ", rank,
          " and a box of rank ", recipe.box.size());
-  if (layout.isEmpty()) {
+  std::int64_t width = layout.width();
+  Request request{.address = binding.pointer(),
+                  .rank = static_cast<std::uint32_t>(rank),
+                  .type = recipe.roundToTf32 ? kMapTf32 : dataTypeOf(width),
+                  .swizzle = swizzleOf(recipe.swizzleBytes)};
+  // An axis of size 1 needs a legal stride all the same; it gets the row's.
+  std::int64_t rowBytes =
+      roundUp(layout.sizes[recipe.axes[0]] * width, kVectorBytes);
+  for (std::size_t index = 0; index < rank; ++index) {
+    int axis = recipe.axes[index];
+    request.sizes[index] = layout.sizes[axis];
+    request.box[index] = recipe.box[index];
+    request.strides[index] =
+        layout.sizes[axis] == 1 ? rowBytes : layout.strides[axis] * width;
+  }
+  return request;
+}
+
+void TensorMapEncoder::encode(TensorMap &map, const TensorMapRecipe &recipe,
+                              const Binding &binding) {
+  if (binding.layout.isEmpty()) {
     map = {}; // The driver refuses a size of 0, and the kernel copies nothing.
     return;
   }
-
-  std::array<std::uint64_t, kMaxMapRank> sizes{};
-  std::array<std::uint64_t, kMaxMapRank> strides{};
-  std::array<std::uint32_t, kMaxMapRank> box{};
-  constexpr std::array<std::uint32_t, kMaxMapRank> steps{1, 1, 1, 1, 1};
-  // An axis of size 1 needs a legal stride all the same; it gets the row's.
-  std::int64_t rowBytes =
-      roundUp(layout.sizes[recipe.axes[0]] * layout.width(), kVectorBytes);
-  for (std::size_t index = 0; index < rank; ++index) {
-    int axis = recipe.axes[index];
-    sizes[index] = layout.sizes[axis];
-    box[index] = recipe.box[index];
-    strides[index] =
-        sizes[index] == 1 ? rowBytes : layout.strides[axis] * layout.width();
+  Request request = requestFor(recipe, binding);
+  if (const auto *known = std::ranges::find(requests, request);
+      known != requests.end()) {
+    map = maps[known - requests.begin()];
+    return;
   }
+
+  constexpr std::array<std::uint32_t, kMaxRank> steps{1, 1, 1, 1, 1};
   // The first axis is contiguous, and the driver takes no stride for it.
   Result result = driver().TensorMapEncodeTiled.unchecked(
-      &map, recipe.roundToTf32 ? kMapTf32 : dataTypeOf(layout.width()), rank,
-      std::bit_cast<void *>(binding.pointer()), sizes.data(), &strides[1],
-      box.data(), steps.data(), kNoInterleave, swizzleOf(recipe.swizzleBytes),
-      kPromote128, kFillZeros);
+      &map, request.type, request.rank, std::bit_cast<void *>(request.address),
+      request.sizes.data(), &request.strides[1], request.box.data(),
+      steps.data(), kNoInterleave, request.swizzle, kPromote128, kFillZeros);
   if (result != kSuccess)
     throwDriverError("cuTensorMapEncodeTiled", result,
-                     describeMap(recipe, layout));
+                     describeMap(recipe, binding.layout));
+  requests[oldest] = request;
+  maps[oldest] = map;
+  oldest = (oldest + 1) % kKept;
 }
 
 } // namespace hetero::runtime::cuda

@@ -200,7 +200,7 @@ private:
       const Argument &argument = arguments[index];
       const Binding &binding = bindings[argument.buffer];
       if (argument.kind == Argument::Kind::TensorMap) {
-        encodeTensorMap(maps[index], argument.recipe, binding);
+        encoder.encode(maps[index], argument.recipe, binding);
         pointers[index] = &maps[index];
       } else {
         values[index] = binding.valueOf(argument);
@@ -209,6 +209,7 @@ private:
     }
   }
 
+  TensorMapEncoder encoder;
   CudaDevice &device;
   Owned owned; ///< Empty for the caller's stream.
   std::mutex tailMutex;

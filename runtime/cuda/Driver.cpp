@@ -31,8 +31,8 @@ std::string_view remedyFor(Result result) {
 
 } // namespace
 
-const Driver &driver() {
-  static const Driver table = load();
+Driver &driver() {
+  static Driver table = load();
   return table;
 }
 

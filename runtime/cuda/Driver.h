@@ -4,6 +4,8 @@
 #ifndef HETERO_RUNTIME_CUDA_DRIVER_H
 #define HETERO_RUNTIME_CUDA_DRIVER_H
 
+#include "hetero/Export.h"
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -158,7 +160,8 @@ struct Driver {
 };
 
 /// Loads libcuda.so.1 on first use, and throws if that fails.
-const Driver &driver();
+/// Measurements may replace an entry while no queue is at work.
+HETERO_API Driver &driver();
 
 } // namespace hetero::runtime::cuda
 

@@ -129,6 +129,32 @@ TEST_F(Cuda, EncodesTensorMaps) {
   EXPECT_EQ(mapOf(empty, {{1, 0}, {16, 8}}).rank, 0);
 }
 
+TEST_F(Cuda, ReusesATensorMapOnlyForTheSameRequest) {
+  Buffer buffer(device, 1 << 16);
+  auto encodings = [&](const Tensor &tensor, const TensorMapRecipe &recipe) {
+    int before = driver.mapsEncoded;
+    mapOf(tensor, recipe);
+    return driver.mapsEncoded - before;
+  };
+  auto rows = [&](std::int64_t count, std::int64_t stride = 16,
+                  std::int64_t offset = 0) {
+    return Tensor(buffer, ElementType::F32, {count, 8}, {stride, 1}, offset);
+  };
+  const TensorMapRecipe recipe{{1, 0}, {8, 8}, 32};
+  EXPECT_EQ(encodings(rows(4), recipe), 1);
+  EXPECT_EQ(encodings(rows(5), recipe), 1);
+  EXPECT_EQ(encodings(rows(4, 32), recipe), 1);
+  EXPECT_EQ(encodings(rows(4, 16, 4), recipe), 1);
+  EXPECT_EQ(encodings(rows(4), {{1, 0}, {8, 16}, 32}), 1);
+  EXPECT_EQ(encodings(rows(4), {{1, 0}, {8, 8}, 64}), 1);
+  EXPECT_EQ(encodings(rows(4), {{1, 0}, {8, 8}, 32, true}), 1);
+  EXPECT_EQ(encodings(rows(4), recipe), 0);
+  // Enough to push the first ones out, and to find them pushed out.
+  for (int round = 0; round < 2; ++round)
+    for (int count = 2; count < 100; ++count)
+      EXPECT_EQ(mapOf(rows(count), recipe).sizes[1], count);
+}
+
 TEST_F(Cuda, AWarmLaunchAllocatesNothingAndRecordsNoEvent) {
   Tensor a = owned(values, 4), b = onDevice(values, {4, 4});
   Tensor c(ElementType::F32, {4, 4});

@@ -39,6 +39,7 @@ struct State {
   LaunchSeen lastLaunch;
   int liveObjects = 0; ///< Memory, modules, streams, events and graphs.
   int eventsRecorded = 0;
+  int mapsEncoded = 0;
   int unfinishedWork = 0; ///< In all streams.
   std::size_t largestAllocation = SIZE_MAX;
   /// If positive, the call that brings it to 0 fails, and is named below.

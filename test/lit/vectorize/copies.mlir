@@ -1,0 +1,84 @@
+// RUN: hetero-opt %s --hetero-select-schedule=target=sm_90a --hetero-tile --hetero-order-tiles \
+// RUN:   --hetero-promote --hetero-pipeline --hetero-vectorize --canonicalize \
+// RUN:   | FileCheck %s
+
+// Threads share a tile's copy in the widest runs that its view allows.
+
+#threads = #hetero.schedule<tile = [8, 8, 8], workers = [4, 4], vector = 4, promote = true>
+#cp_async = #hetero.schedule<tile = [8, 8, 8], workers = [4, 4], promote = true, stages = 2,
+                             copy = cp_async>
+!single = tensor<256x256xf32>
+!half = tensor<256x256xf16>
+
+// A is transposed on its way, so its run is written singly.
+// CHECK-LABEL: @aligned
+// CHECK-NOT: scf.if
+// CHECK-COUNT-2: vector.load {{.*}} {alignment = 16 : i64} : memref<?xf32, 1>, vector<4xf32>
+// CHECK-COUNT-4: memref.store {{.*}}workgroup
+// CHECK: vector.store {{.*}}workgroup
+// CHECK-NEXT: gpu.barrier
+func.func @aligned(%a: !single) -> !single {
+  %c = hetero.gemm %a, %a {schedule = #threads} : !single, !single -> !single
+  return %c : !single
+}
+
+// CHECK-LABEL: @ragged
+// CHECK-NOT: vector.load
+// CHECK: scf.if %{{.*}} -> (f32) {
+// CHECK-NEXT: %[[X:.*]] = memref.load {{.*}} : memref<?xf32, 1>
+// CHECK-NEXT: scf.yield %[[X]]
+// CHECK-NEXT: } else {
+// CHECK-NEXT: scf.yield %cst
+// CHECK-NOT: vector.load
+// CHECK: gpu.barrier
+func.func @ragged(%a: tensor<99x99xf32>) -> tensor<99x99xf32> {
+  %c = hetero.gemm %a, %a {schedule = #threads}
+      : tensor<99x99xf32>, tensor<99x99xf32> -> tensor<99x99xf32>
+  return %c : tensor<99x99xf32>
+}
+
+// What threads wrote must be made visible to the tensor cores.
+// CHECK-LABEL: @for_wgmma
+// CHECK: vector.store {{.*}}workgroup{{.*}} vector<8xf16>
+// CHECK: nvvm.fence.proxy {kind = #nvvm.proxy_kind<async.shared>
+// CHECK: vector.store {{.*}}workgroup{{.*}} vector<8xf16>
+// CHECK: nvvm.fence.proxy {kind = #nvvm.proxy_kind<async.shared>
+// CHECK-NEXT: gpu.barrier
+func.func @for_wgmma(%a: !half) -> !single {
+  %c = hetero.gemm %a, %a {schedule = #hetero.schedule<tile = [64, 64, 16], instruction = wgmma,
+      workers = [1, 1], vector = 8, promote = true>} : !half, !half -> !single
+  return %c : !single
+}
+
+// A line that may end within 16 bytes is copied up to its end, and the rest is zero.
+// CHECK-LABEL: @cp_async
+// CHECK: %[[ELEMENTS:.*]] = arith.minui %{{.*}}, %c4_i32
+// CHECK: %[[PRESENT:.*]] = arith.muli %[[ELEMENTS]], %c4_i32
+// CHECK: %[[BYTES:.*]] = arith.select %{{.*}}, %[[PRESENT]], %c0_i32
+// CHECK: tile.thread_copy {{.*}} bytes %[[BYTES]]
+// CHECK: tile.thread_copy
+// CHECK-NEXT: tile.commit
+func.func @cp_async(%a: tensor<256x?xf32> {hetero.view = #hetero.view<unit = 1, aligned = true>})
+    -> !single {
+  %c = hetero.gemm %a, %a transposed {schedule = #cp_async}
+      : tensor<256x?xf32>, tensor<256x?xf32> -> !single
+  return %c : !single
+}
+
+// One thread asks for a box for each panel. Of the shared B, each block fetches half the lines.
+// CHECK-LABEL: @copy_engine
+// CHECK: tile.acquire
+// CHECK: scf.if
+// CHECK:   %[[A:.*]] = tile.describe {{.*}} <axes = [1, 0], sizes = [32, 64], swizzle = 64>
+// CHECK:   tile.full_barrier
+// CHECK:   tile.bulk_load %[[A]]{{.*}}, %{{[0-9]+}} :
+// CHECK:   %[[B:.*]] = tile.describe {{.*}} <axes = [1, 0], sizes = [64, 16], swizzle = 128>
+// CHECK-COUNT-2: tile.bulk_load %[[B]]{{.*}} mask
+// CHECK-NOT: tile.bulk_load
+// CHECK: tile.commit
+func.func @copy_engine(%a: !half) -> !single {
+  %c = hetero.gemm %a, %a {schedule = #hetero.schedule<tile = [64, 128, 32], instruction = wgmma,
+      workers = [1, 1], cluster = [2, 1], promote = true, stages = 2, copy = tma>}
+      : !half, !half -> !single
+  return %c : !single
+}

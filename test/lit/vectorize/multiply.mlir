@@ -1,0 +1,89 @@
+// RUN: hetero-opt %s --hetero-select-schedule=target=sm_90a --hetero-tile --hetero-order-tiles \
+// RUN:   --hetero-promote --hetero-pipeline --hetero-vectorize --canonicalize \
+// RUN:   | FileCheck %s --implicit-check-not=.fma --implicit-check-not=tile.warp_mma \
+// RUN:     --implicit-check-not=tile.group_mma --implicit-check-not=tile.load_matrices
+
+// A tile.mma becomes exactly the instructions that a thread's part of the tile needs.
+
+!single = tensor<256x256xf32>
+!half = tensor<256x256xf16>
+!bytes = tensor<256x256xi8>
+!words = tensor<256x256xi32>
+
+// CHECK-LABEL: @naive
+// CHECK: scf.for {{.*}} -> (f32)
+// CHECK-COUNT-2: memref.load
+// CHECK: math.fma
+func.func @naive(%a: !single) -> !single {
+  %c = hetero.gemm %a, %a {schedule = #hetero.schedule<vector = 1>} : !single, !single -> !single
+  return %c : !single
+}
+
+// Two rows of four sums, three steps deep.
+// CHECK-LABEL: @fma
+// CHECK: scf.for {{.*}} -> (vector<4xf32>, vector<4xf32>)
+// CHECK-COUNT-6: vector.fma {{.*}} : vector<4xf32>
+func.func @fma(%a: !single) -> !single {
+  %c = hetero.gemm %a, %a {schedule = #hetero.schedule<tile = [32, 64, 3], vector = 4,
+      promote = true>} : !single, !single -> !single
+  return %c : !single
+}
+
+// CHECK-LABEL: @mma_sync
+// CHECK: scf.for {{.*}} -> (vector<4xf32>, vector<4xf32>)
+// CHECK: %[[B0:.*]], %[[B1:.*]], %[[B2:.*]], %[[B3:.*]] = tile.load_matrices {{.*}} {transposed}
+// CHECK: %[[A0:[^,]*]], {{.*}} = tile.load_matrices %{{.*}}] :
+// CHECK: tile.warp_mma[%[[A0]], {{.*}}], [%[[B0]], %[[B1]]], %{{.*}} {element = f16}
+// CHECK: tile.warp_mma[%[[A0]], {{.*}}], [%[[B2]], %[[B3]]], %{{.*}} {element = f16}
+func.func @mma_sync(%a: !half) -> !single {
+  %c = hetero.gemm %a, %a {schedule = #hetero.schedule<tile = [32, 16, 16], instruction = mma_sync,
+      workers = [2, 1], promote = true>} : !half, !half -> !single
+  return %c : !single
+}
+
+// Wide elements are read singly, and a flushed step starts from zero.
+// CHECK-LABEL: @mma_sync_tf32_flushed
+// CHECK: %[[ZERO:.*]] = arith.constant dense<0.000000e+00> : vector<4xf32>
+// CHECK: gpu.barrier
+// CHECK-COUNT-8: memref.load {{.*}}workgroup
+// CHECK-COUNT-2: tile.warp_mma{{.*}}, %[[ZERO]] {element = f32}
+// CHECK-COUNT-2: arith.addf {{.*}} : vector<4xf32>
+func.func @mma_sync_tf32_flushed(%a: !single) -> !single {
+  %c = hetero.gemm %a, %a precision = tf32 {schedule = #hetero.schedule<tile = [16, 16, 8],
+      instruction = mma_sync, workers = [1, 1], flush = true, promote = true>}
+      : !single, !single -> !single
+  return %c : !single
+}
+
+// Two slabs of 64 rows, two instructions deep, in one group that stays in flight.
+// CHECK-LABEL: @wgmma
+// CHECK: scf.for {{.*}} -> (!tile.fragment<8, f32>, !tile.fragment<8, f32>, i32)
+// CHECK: tile.matrix_descriptor {{.*}} swizzle = 64
+// CHECK: tile.matrix_descriptor {{.*}} swizzle = 32
+// CHECK: nvvm.wgmma.fence.aligned
+// CHECK-COUNT-4: tile.group_mma {{.*}} {element_a = f16, element_b = f16, transposed_b}
+// CHECK-NEXT: nvvm.wgmma.commit.group.sync.aligned
+// CHECK-NEXT: nvvm.wgmma.wait.group.sync.aligned 1
+// CHECK-NOT: tile.from_fragment
+// CHECK: nvvm.wgmma.wait.group.sync.aligned 0
+// CHECK-COUNT-2: tile.from_fragment
+func.func @wgmma(%a: !half) -> !single {
+  %c = hetero.gemm %a, %a {schedule = #hetero.schedule<tile = [128, 16, 32], instruction = wgmma,
+      workers = [1, 1], promote = true, stages = 2, copy = tma>} : !half, !half -> !single
+  return %c : !single
+}
+
+// With swap, the signs change sides too.
+// CHECK-LABEL: @wgmma_flushed
+// CHECK: %[[FIRST:.*]] = tile.group_mma {{.*}} {element_a = i8, element_b = i8, from_zero, unsigned_b}
+// CHECK: %[[PART:.*]] = tile.group_mma {{.*}}, %[[FIRST]] {element_a = i8, element_b = i8, unsigned_b}
+// CHECK: nvvm.wgmma.wait.group.sync.aligned 0
+// CHECK: tile.from_fragment %[[PART]]
+// CHECK-COUNT-4: arith.addi
+// CHECK-NEXT: tile.to_fragment
+func.func @wgmma_flushed(%a: !bytes) -> !words {
+  %c = hetero.gemm %a unsigned, %a {schedule = #hetero.schedule<tile = [64, 8, 64],
+      instruction = wgmma, workers = [1, 1], swap = true, flush = true, promote = true>}
+      : !bytes, !bytes -> !words
+  return %c : !words
+}

@@ -1,8 +1,10 @@
 #include "codegen/ptx/TileToNvvm.h"
 
 #include "dialects/tile/TileOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Transforms/DialectConversion.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 
@@ -61,7 +63,7 @@ private:
   NVVM::LdStMatrixShapeAttr matrixShape() {
     return NVVM::LdStMatrixShapeAttr::get(builder.getContext(), 8, 8);
   }
-  Value pin(Value value);
+  Value pin(Value value, StringRef instruction = "");
 
   ImplicitLocOpBuilder builder;
   const TypeConverter &types;
@@ -277,9 +279,9 @@ Values Lowering::lower(tile::GroupMmaOp op, tile::GroupMmaOp::Adaptor in) {
 
 /// wgmma's fence and wait name no registers, so LLVM could move arithmetic on
 /// the sums across them. An empty statement with side effects cannot cross.
-Value Lowering::pin(Value value) {
+Value Lowering::pin(Value value, StringRef instruction) {
   return LLVM::InlineAsmOp::create(
-             builder, value.getType(), value, "",
+             builder, value.getType(), value, instruction,
              value.getType().isF32() ? "=f,0" : "=r,0",
              /*has_side_effects=*/true, /*is_align_stack=*/false,
              LLVM::TailCallKind::None, LLVM::AsmDialectAttr(), ArrayAttr())
@@ -295,9 +297,26 @@ Values Lowering::lower(tile::ToFragmentOp op, tile::ToFragmentOp::Adaptor in) {
   return {fragment};
 }
 
-Values Lowering::lower(tile::FromFragmentOp, tile::FromFragmentOp::Adaptor in) {
-  return llvm::map_to_vector(membersOf(in.getFragment()),
-                             [&](Value member) { return pin(member); });
+/// Whether `sum` goes straight into a conversion that is not one of a pair.
+bool isConvertedAlone(Value sum) {
+  return llvm::any_of(sum.getUsers(), [](Operation *user) {
+    return isa<arith::TruncFOp>(user) &&
+           !llvm::all_of(user->getUsers(),
+                         llvm::IsaPred<vector::FromElementsOp>);
+  });
+}
+
+/// ptxas 13.0 can move a lone conversion above the wait for its operand, and
+/// then serialises every wgmma to be safe. Adding -0 changes nothing, and holds
+/// it back.
+Values Lowering::lower(tile::FromFragmentOp op,
+                       tile::FromFragmentOp::Adaptor in) {
+  Values elements = membersOf(in.getFragment());
+  for (auto [element, result] : llvm::zip(elements, op.getResults()))
+    element =
+        pin(element,
+            isConvertedAlone(result) ? "add.rn.f32 $0, $1, 0f80000000;" : "");
+  return elements;
 }
 
 template <typename Op>

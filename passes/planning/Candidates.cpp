@@ -68,8 +68,7 @@ void CandidateList::addFitted(Schedule schedule, int64_t sharers) {
   auto side = static_cast<int64_t>(
       std::sqrt(static_cast<double>(target.multiprocessors * schedule.tile[1]) /
                 static_cast<double>(schedule.tile[0])));
-  schedule.group = std::clamp<int64_t>(
-      llvm::PowerOf2Ceil(side * 3 / 4) / schedule.cluster[0], 1, 64);
+  schedule.group = std::clamp<int64_t>(side / schedule.cluster[0], 1, 64);
 
   if (schedule.staging) {
     BufferLayout staging = stagingBuffer(schedule, kernel.result.type);
@@ -109,7 +108,9 @@ void CandidateList::addWithSplits(Schedule schedule, int64_t sharers) {
       wastes(schedule.tile[1] * schedule.cluster[1], kernel.n, wgmma ? 16 : 32))
     return;
   addFitted(schedule, sharers);
-  if (!problem.mayUseWorkspace || schedule.teams > 1)
+  // Clusters are placed badly while the kernel that adds up is waiting to run.
+  if (!problem.mayUseWorkspace || schedule.teams > 1 ||
+      schedule.clusterBlocks() > 1)
     return;
   double tiles = static_cast<double>(std::max<int64_t>(kernel.batch, 1)) *
                  std::ceil(std::max(1.0, 1.0 * kernel.m / schedule.tile[0])) *
@@ -184,7 +185,7 @@ std::optional<Schedule> CandidateList::tensorCoreBase(Instruction instruction,
 void CandidateList::addMmaSync() {
   static constexpr Shape kShapes[] = {
       {{128, 256}, {2, 4}}, {{128, 128}, {2, 2}}, {{128, 128}, {2, 4}},
-      {{128, 64}, {2, 2}},  {{64, 64}, {2, 2}},   {{32, 64}, {1, 4}},
+      {{64, 128}, {2, 2}},  {{64, 64}, {2, 2}},   {{32, 64}, {1, 4}},
       {{16, 64}, {1, 4}},   {{64, 16}, {4, 1}},   {{32, 32}, {2, 2}}};
   for (Copy copy : {Copy::CpAsync, Copy::Threads}) {
     std::optional<Schedule> base = tensorCoreBase(Instruction::MmaSync, copy);
@@ -206,15 +207,7 @@ void CandidateList::addMmaSync() {
       schedule.workers = shape.workers;
       schedule.swap = problem.result.major == Major::M;
       schedule.stages = copy == Copy::Threads ? 2 : sums > 64 ? 3 : 4;
-      addWithSplits(schedule);
-      // Hopper has no wgmma for f64, but its copy engine serves mma.sync too.
-      if (copy == Copy::Threads || !problem.sumType.isF64() ||
-          !target.hasWgmma())
-        continue;
-      schedule.copy = Copy::Tma;
-      schedule.specialize = true;
-      schedule.resident = 1;
-      schedule.stages = 6;
+      schedule.staging = problem.result.bytes() < 8 ? 1 : 0;
       addWithSplits(schedule);
     }
   }

@@ -24,56 +24,58 @@ constexpr double kSchedulers = 4;
 constexpr double kSharedBytesPerCycle = 128;
 
 /// The part of its nominal bandwidth that memory delivers.
-constexpr double kMemoryEfficiency = 0.86;
-constexpr double kShortRunBytes = 3.9;
+constexpr double kMemoryEfficiency = 0.87;
+constexpr double kShortRunBytes = 3.4;
 /// What an operand costs extra if several clusters ask for it.
-constexpr double kRefetch = 0.11;
+constexpr double kRefetch = 0.14;
 /// Bytes in a cycle into one multiprocessor, and out of it.
-constexpr double kBytesIn = 73;
-constexpr double kBytesOut = 23;
+constexpr double kBytesIn = 78;
+constexpr double kBytesOut = 21;
 /// The first of these, when all multiprocessors ask the cache at once.
-constexpr double kCacheBytesIn = 71;
+constexpr double kCacheBytesIn = 70;
 /// From asking for a tile to its first byte.
 constexpr double kLatency = 1400;
 /// The copy engine makes zeros more slowly than it copies.
-constexpr double kMissingLine = 5.2;
+constexpr double kMissingLine = 5.7;
 /// The least for a step through mbarriers, and the cost of a block-wide
 /// barrier.
-constexpr double kLeastStep = 250;
-constexpr double kBarrier = 46;
+constexpr double kLeastStep = 220;
+constexpr double kBarrier = 40;
 /// Starting a kernel, the part of that which hides behind the kernel before it
 /// if there is room for both, and what a cluster adds.
-constexpr double kLaunch = 2400;
+constexpr double kLaunch = 2500;
 constexpr double kHiddenLaunch = 1800;
 constexpr double kClusterLaunch = 2200;
 /// Finding a tile's place and draining the tensor cores.
-constexpr double kTileSwitch = 110;
+constexpr double kTileSwitch = 150;
 /// What each row of a staged piece costs, beyond its own bytes.
-constexpr double kNarrowPieceBytes = 29;
+constexpr double kNarrowPieceBytes = 38;
 /// How much slower results leave straight from the tensor cores' layout, and
 /// how much slower still if their rows are unaligned.
-constexpr double kScatter = 3;
-constexpr double kUnaligned = 0.99;
-constexpr double kUnalignedScatter = 3.2;
+constexpr double kScatter = 3.4;
+constexpr double kUnalignedScatter = 3.1;
 /// The part of such stores' time for which they hold up the other team.
 constexpr double kScatterInterference = 0.3;
 /// Instructions that a warp issues in a cycle when it has a scheduler to
 /// itself.
-constexpr double kLoneWarpIssue = 1;
+constexpr double kLoneWarpIssue = 0.85;
 /// Issue slots for a read from shared memory beside FMAs, and for an element
 /// that a thread carries there.
-constexpr double kSharedReadSlots = 7;
-constexpr double kCarrySlots = 6.4;
-constexpr double kUnalignedCarry = 3.6;
+constexpr double kSharedReadSlots = 7.3;
+constexpr double kCarrySlots = 7.4;
+constexpr double kUnalignedCarry = 4.3;
 /// Bytes of cp.async that take a cycle from the tensor cores.
-constexpr double kAsyncCopyBytes = 90;
+constexpr double kAsyncCopyBytes = 95;
 /// A kernel that packs or adds up: its start, and each slice that it reads.
-constexpr double kMapLaunch = 1800;
-constexpr double kSlice = 23;
+constexpr double kMapLaunch = 1900;
+constexpr double kSlice = 21;
 /// What the cache delivers to the whole chip, as a multiple of memory's rate.
-constexpr double kCacheSpeedup = 2.3;
+constexpr double kCacheSpeedup = 2.4;
+/// A long kernel is limited by power, and gets back this part of an idle
+/// multiprocessor's time.
+constexpr double kIdlePower = 0.15;
 /// What two equally busy units lose by getting in each other's way.
-constexpr double kInterference = 0.083;
+constexpr double kInterference = 0.1;
 
 double ceilDiv(double x, double y) { return std::ceil(x / y); }
 
@@ -184,14 +186,20 @@ double KernelModel::arithmetic() const {
 
 /// One K step's operands entering the multiprocessor.
 double KernelModel::fill() const {
-  double cycles = (m + n) * k * bytes / kBytesIn;
   if (schedule.copy != Copy::Tma)
-    return cycles;
-  // Edge tiles are few, but the last wave waits for them.
+    return (m + n) * k * bytes / kBytesIn;
+  double cycles = 0;
   for (int axis : {0, 1}) {
+    double extent = axis == 0 ? m : n,
+           size = real(axis == 0 ? problem.m : problem.n);
+    // The copy engine takes as long for a short line as for one of 128 bytes.
+    double lines = extent * k * bytes /
+                   real(operandBuffer(schedule, axis, problem).swizzle);
+    cycles += lines * 128 / kBytesIn;
+    // Edge tiles are few, but the last wave waits for them.
     double tiles = tilesAlong(axis);
-    double missing =
-        tiles * (axis == 0 ? m : n) - real(axis == 0 ? problem.m : problem.n);
+    double missing = tiles * extent - size +
+                     (problem.isDynamic[axis] ? std::min(extent, size) / 4 : 0);
     cycles += missing * ceilDiv(k * bytes, 128) * kMissingLine /
               real(schedule.cluster[1 - axis]) / std::min(tiles, 4.0);
   }
@@ -208,9 +216,8 @@ double KernelModel::epilogue() const {
     leaving *=
         1 + kNarrowPieceBytes /
                 real(stagingBuffer(schedule, problem.result.type).swizzle);
-  if (!problem.result.aligned || problem.result.major != Major::N)
-    leaving *= scatters && problem.result.major != Major::M ? kUnalignedScatter
-                                                            : kUnaligned;
+  if (scatters && !problem.result.aligned && problem.result.major != Major::M)
+    leaving *= kUnalignedScatter;
   double issue =
       std::min(kSchedulers, threads / ir::kWarpThreads * kLoneWarpIssue);
   double work =
@@ -276,10 +283,12 @@ double KernelModel::cycles() const {
       schedule.resident ? std::min(fit, real(schedule.resident)) : fit;
   double full = std::floor(tiles / (blocks * processors));
   double rest = tiles - full * blocks * processors;
+  double idle = std::max(0.0, 1 - rest / processors);
   double total = full * overlap(wave(blocks * processors),
                                 blocks * processors * memoryPerTile);
   if (rest > 0)
-    total += overlap(wave(rest), rest * memoryPerTile);
+    total += overlap(wave(rest) * (1 - (full > 1 ? kIdlePower * idle : 0)),
+                     rest * memoryPerTile);
 
   double free =
       std::max(0.0, fit * processors - std::min(tiles, blocks * processors));

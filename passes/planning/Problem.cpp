@@ -62,6 +62,9 @@ Problem Problem::of(ir::GemmOp gemm) {
       .precision = gemm.getPrecision(),
       .planes = sizeOf(gemm.getA(), rolesOfA, Role::Plane),
       .slices = sizeOf(result, roles, Role::Slice)};
+  for (auto [size, role] : llvm::zip(gemm.getType().getShape(), roles))
+    if (role == Role::M || role == Role::N)
+      problem.isDynamic[role == Role::M ? 0 : 1] = ShapedType::isDynamic(size);
   // The copy engine writes whole vectors, so rows must end on one.
   problem.result.aligned =
       ir::viewOf(result).getWhole() || ir::isTemporary(result);
@@ -152,6 +155,7 @@ Problem Problem::scheduled(const ir::Schedule &schedule) const {
   }
   if (schedule.swap) {
     std::swap(next.m, next.n);
+    std::swap(next.isDynamic[0], next.isDynamic[1]);
     std::swap(next.a, next.b);
     for (Matrix *matrix : {&next.a, &next.b, &next.result})
       transpose(*matrix);

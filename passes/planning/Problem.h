@@ -23,6 +23,8 @@ struct Matrix {
 /// A GEMM, with the sizes to expect where they are dynamic.
 struct Problem {
   int64_t batch = 1, m = 1, n = 1, k = 1;
+  /// Whether M and N are dynamic, and so may be less than expected.
+  std::array<bool, 2> isDynamic = {};
   Matrix a, b, result;
   mlir::Type sumType;
   ir::Precision precision = ir::Precision::Exact;

@@ -52,8 +52,6 @@ Objection checkTarget(const Schedule &s, const Target &target) {
     return lacks("copy = tma", "sm_90a");
   if (s.copy == Copy::CpAsync && !target.hasMmaSync())
     return lacks("copy = cp_async", "sm_80 or later");
-  if (s.staging && !target.hasWgmma())
-    return lacks("staging", "sm_90a");
   if (s.overlap && !target.hasLaunchOverlap())
     return lacks("overlap", "sm_90 or later");
   return std::nullopt;

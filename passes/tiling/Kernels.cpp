@@ -2,6 +2,7 @@
 
 #include "dialects/hetero/HeteroOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
 using namespace mlir;
 
@@ -70,6 +71,13 @@ Int blockId(Builder &builder) {
   return Int(builder,
              gpu::BlockIdOp::create(builder, gpu::Dimension::x).getResult())
       .to(builder.getI32Type());
+}
+
+void fenceAsyncProxy(Builder &builder) {
+  NVVM::FenceProxyOp::create(
+      builder, NVVM::ProxyKind::async_shared,
+      NVVM::SharedSpaceAttr::get(builder.getContext(),
+                                 NVVM::SharedSpace::shared_cta));
 }
 
 Value isCopyThread(Builder &builder, Operation *op) {

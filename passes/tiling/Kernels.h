@@ -37,6 +37,10 @@ std::array<Int, 2> placeInCluster(Builder &builder, tile::GridOp grid);
 Int threadId(Builder &builder);
 Int blockId(Builder &builder);
 
+/// Orders a thread's own accesses to shared memory before those of wgmma and
+/// the copy engine that follow.
+void fenceAsyncProxy(Builder &builder);
+
 /// Null, meaning "always", if the copy engine has a thread of its own at `op`;
 /// otherwise true for the one thread that drives it.
 mlir::Value isCopyThread(Builder &builder, mlir::Operation *op);

@@ -194,9 +194,12 @@ void SharedMemory::lower(tile::WaitOp op) {
 void SharedMemory::lower(tile::ReleaseOp op) {
   if (!hasMbarriers())
     return;
-  // One lane speaks for its warp. After a wgmma the warp is together already.
-  if (kernel.getSchedule().getValue().instruction != ir::Instruction::Wgmma)
+  // One lane speaks for its warp. A wgmma has been waited for by all of it, but
+  // an arrival can overtake ordinary reads, and the next copy with it.
+  if (kernel.getSchedule().getValue().instruction != ir::Instruction::Wgmma) {
+    fenceAsyncProxy(builder);
     NVVM::SyncWarpOp::create(builder, Int(builder, -1));
+  }
   Int lane = threadId(builder) % ir::kWarpThreads;
   Value empty = barrier(Barrier::Empty, slotOf(op.getPosition()));
   emitIf(builder, lane < clusterBlocks, [&] {

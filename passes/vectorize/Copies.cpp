@@ -1,7 +1,6 @@
 #include "passes/vectorize/Copies.h"
 
 #include "dialects/hetero/Views.h"
-#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "passes/planning/Resources.h"
 #include "passes/tiling/Kernels.h"
 
@@ -123,13 +122,6 @@ SmallVector<Value> boxOrigin(Builder &builder, const tile::Window &window,
                                            : start + corner[window.axes[axis]]);
   }
   return origin;
-}
-
-void fenceAsyncProxy(Builder &builder) {
-  NVVM::FenceProxyOp::create(
-      builder, NVVM::ProxyKind::async_shared,
-      NVVM::SharedSpaceAttr::get(builder.getContext(),
-                                 NVVM::SharedSpace::shared_cta));
 }
 
 Share shareOfStash(const Team &team, tile::StashOp stash) {

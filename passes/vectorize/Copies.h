@@ -25,10 +25,6 @@ llvm::SmallVector<mlir::Value> boxOrigin(Builder &builder,
                                          const tile::Window &window,
                                          std::array<Int, 2> corner);
 
-/// Makes a thread's writes to shared memory visible to wgmma and the copy
-/// engine.
-void fenceAsyncProxy(Builder &builder);
-
 } // namespace hetero::passes
 
 #endif // HETERO_PASSES_VECTORIZE_COPIES_H

@@ -119,11 +119,13 @@ Pieces multiplyWithMmaSync(const Team &team, tile::MmaOp mma,
   int64_t depth = tileOfA.getDimSize(1),
           step = instructionDepth(ir::elementBytes(tileOfA));
   SmallVector<Operation *> instructions;
-  Operands next = readAt(0);
+  // ptxas moves no read past a copy, so among copies they are placed a step
+  // early.
+  int64_t lead = team.schedule.copy == ir::Copy::CpAsync ? step : 0;
+  Operands next = lead ? readAt(0) : Operands();
   for (int64_t k = 0; k < depth; k += step) {
-    // ptxas moves no read past a copy, so they are placed a step early here.
-    auto [a, b] =
-        std::exchange(next, k + step < depth ? readAt(k + step) : Operands());
+    Operands read = k + lead < depth ? readAt(k + lead) : Operands();
+    auto [a, b] = lead ? std::exchange(next, read) : read;
     for (auto [index, sum] : llvm::enumerate(partial)) {
       auto [row, column] = share.offsets[index * lengthOf(type)];
       sum = tile::WarpMmaOp::create(

@@ -7,6 +7,7 @@
 #include "dialects/hetero/Views.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "passes/planning/Resources.h"
+#include "passes/tiling/Kernels.h"
 #include "passes/vectorize/Multiply.h"
 
 using namespace mlir;
@@ -63,7 +64,8 @@ private:
 void StagedStore::gather(ArrayRef<Offset> piece, int64_t row) {
   Offset corner = piece.front();
   Int lane = team.lane();
-  if (ir::elementBytes(type.getTile()) != 2) {
+  // stmatrix came with Hopper.
+  if (ir::elementBytes(type.getTile()) != 2 || team.target.chip < 90) {
     SharedAccess buffer(builder, store.getStaging(),
                         {top + lane / 4, lane % 4 * 2}, share.run);
     for (Offset offset : piece)
@@ -104,8 +106,7 @@ void StagedStore::sendByEngine(Offset corner, int64_t row) {
   });
 }
 
-/// For rows that the copy engine cannot write: lanes take neighbouring
-/// elements.
+/// Without the copy engine: neighbouring lanes write neighbouring runs.
 void StagedStore::sendByLanes(Offset corner, int64_t row) {
   syncWarp();
   Share lines = shareLines(team.lane(), ir::kWarpThreads, {kWarpRows, width}, 1,
@@ -126,7 +127,8 @@ void StagedStore::sendByLanes(Offset corner, int64_t row) {
 
 void StagedStore::run() {
   // The copy engine would write the rest of a row's last 16 bytes too.
-  bool byEngine = window.view.getType().getLayout().getWhole();
+  bool byEngine = team.schedule.copy == ir::Copy::Tma &&
+                  window.view.getType().getLayout().getWhole();
   size_t size = kWarpRows * width / ir::kWarpThreads;
   auto pieces = static_cast<int64_t>(share.offsets.size() / size);
   int64_t buffers = team.schedule.staging;

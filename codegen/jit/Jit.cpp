@@ -7,8 +7,10 @@ namespace hetero {
 
 static Kernel makeKernel(const Device &device, const codegen::Program &program,
                          const JitOptions &options) {
-  return program.kernel(
-      device, {.schedule = options.schedule, .pipeline = options.pipeline});
+  return program.kernel(device, {.schedule = options.schedule,
+                                 .pipeline = options.pipeline,
+                                 .useRecords = options.useTuningRecords,
+                                 .onWarning = options.onWarning});
 }
 
 Kernel jit(const Device &device, std::string_view mlir,

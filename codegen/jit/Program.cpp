@@ -5,6 +5,7 @@
 #include "codegen/jit/ElementTypes.h"
 #include "codegen/jit/ProgramState.h"
 #include "codegen/jit/ReadLaunches.h"
+#include "codegen/jit/Resume.h"
 #include "codegen/jit/RunPasses.h"
 #include "codegen/jit/Source.h"
 #include "codegen/jit/Specialize.h"
@@ -46,11 +47,17 @@ runtime::Parameter toRuntime(const ir::Signature::Parameter &from) {
 }
 
 runtime::Signature readSignature(Session &session, func::FuncOp function) {
+  if (!function->hasAttr(ir::kSignatureAttrName))
+    session.check(emitError(function.getLoc())
+                  << "this lowered IR has no hetero.signature; run "
+                     "hetero-import-linalg, hetero-fuse and "
+                     "hetero-infer-signature before the other passes");
   ir::Signature from = take(
       session,
       ir::Signature::fromAttribute(function->getAttr(ir::kSignatureAttrName),
                                    [&] { return function.emitOpError(); }),
-      Error::Code::Internal);
+      Error::Code::InvalidProgram);
+  session.check(checkSignature(function, from));
   runtime::Signature to{.name = function.getName().str()};
   llvm::transform(from.inputs, std::back_inserter(to.inputs), toRuntime);
   llvm::transform(from.outputs, std::back_inserter(to.outputs), toRuntime);
@@ -85,10 +92,13 @@ std::shared_ptr<Program::State>
 runFrontend(std::function<OwningModule(Session &)> loadSource) {
   Session session;
   OwningModule module = loadSource(session);
-  runPasses(session, module, passes::buildFrontendPipeline);
+  auto state = std::make_shared<Program::State>();
+  state->isResumed = isPastFrontend(*module);
+  state->isLowered = hasInternalForms(*module);
+  if (!state->isResumed)
+    runPasses(session, module, passes::buildFrontendPipeline);
   func::FuncOp function = entryOf(*module);
   session.check(checkSizes(function));
-  auto state = std::make_shared<Program::State>();
   state->loadSource = std::move(loadSource);
   state->signature = readSignature(session, function);
   simplifyName(function);
@@ -96,20 +106,13 @@ runFrontend(std::function<OwningModule(Session &)> loadSource) {
   return state;
 }
 
-OwningModule specialize(Session &session, const Program::State &state,
-                        const runtime::TargetInfo &target,
-                        const runtime::Guard &guard, StringRef schedule) {
-  OwningModule module = readBack(session, state.bytecode);
-  setTarget(session, *module, target);
-  setGuard(entryOf(*module), state.signature, guard);
-  if (!schedule.empty())
-    setSchedule(entryOf(*module), parseSchedule(session, schedule));
-  return module;
-}
-
 void lower(Session &session, OwningModule &module,
            const CompileOptions &options) {
   bool isUsual = options.pipeline.empty();
+  if (!options.plugins.empty() || (isUsual && hasInternalForms(*module))) {
+    runSteps(session, module, listSteps(*module, options), options.plugins);
+    return;
+  }
   auto build = [&](OpPassManager &manager) {
     if (isUsual)
       passes::buildLoweringPipeline(manager);
@@ -123,6 +126,24 @@ void lower(Session &session, OwningModule &module,
 }
 
 } // namespace
+
+OwningModule specialize(Session &session, const Program::State &state,
+                        const runtime::TargetInfo &target,
+                        const runtime::Guard &guard, StringRef schedule) {
+  OwningModule module = readBack(session, state.bytecode);
+  setTarget(session, *module, target, state.isResumed);
+  setGuard(entryOf(*module), state.signature, guard, state.isResumed);
+  if (state.isResumed)
+    session.check(checkViews(entryOf(*module), guard),
+                  Error::Code::InvalidArgument);
+  if (state.isLowered && !schedule.empty())
+    throw Error(Error::Code::InvalidArgument,
+                "it is too late for another schedule: passes have already "
+                "acted on the one in this IR");
+  if (!schedule.empty())
+    setSchedules(entryOf(*module), parseSchedules(session, schedule));
+  return module;
+}
 
 Program Program::parse(std::string_view source, const std::string &sourceName,
                        const std::string &entry) {
@@ -204,6 +225,12 @@ Program::schedules(const runtime::TargetInfo &target,
       specialize(session, *impl, target, guard, options.schedule);
   lower(session, module, {.pipeline = "hetero-select-schedule"});
   return printSchedules(*module);
+}
+
+std::string Program::schedule(const runtime::TargetInfo &target,
+                              const runtime::Guard &guard,
+                              const CompileOptions &options) const {
+  return llvm::join(schedules(target, guard, options), kScheduleSeparator);
 }
 
 OwningModule loadUnfused(const Program &program, Session &session) {

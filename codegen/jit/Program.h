@@ -16,6 +16,11 @@ struct CompileOptions {
   /// Prints and re-parses the module between every two passes, which must make
   /// no difference.
   bool reparse = false;
+  /// Pass plugins. With any, `hetero-opt` runs the pipeline.
+  std::vector<std::string> plugins;
+  /// For `Program::kernel`, as in `JitOptions`.
+  bool useRecords = false;
+  std::function<void(const std::string &)> onWarning;
 };
 
 /// How far `Program::print` compiles.
@@ -31,7 +36,8 @@ enum class Stage : std::uint8_t {
 /// here throws `hetero::Error`.
 class HETERO_API Program {
 public:
-  /// `source` is MLIR text or bytecode; the rest is as in `JitOptions`.
+  /// `source` is MLIR text or bytecode; the rest is as in `JitOptions`. It may
+  /// be what any pass printed, and is then taken up from there.
   static Program parse(std::string_view source,
                        const std::string &sourceName = "<source>",
                        const std::string &entry = {});
@@ -57,6 +63,11 @@ public:
   [[nodiscard]] std::vector<std::string>
   schedules(const runtime::TargetInfo &target, const runtime::Guard &guard,
             const CompileOptions &options = {}) const;
+
+  /// All of those in one text, which `CompileOptions::schedule` accepts too.
+  [[nodiscard]] std::string schedule(const runtime::TargetInfo &target,
+                                     const runtime::Guard &guard,
+                                     const CompileOptions &options = {}) const;
 
   /// A kernel that calls `compile` for each guard that its launches need.
   [[nodiscard]] Kernel kernel(const Device &device,

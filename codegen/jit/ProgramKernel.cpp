@@ -3,6 +3,7 @@
 #include "codegen/jit/ProgramState.h"
 #include "codegen/jit/RunPasses.h"
 #include "codegen/jit/Specialize.h"
+#include "codegen/tune/Records.h"
 #include "runtime/Internal.h"
 
 #include <list>
@@ -17,9 +18,9 @@ namespace {
 void checkOptions(const CompileOptions &options) {
   if (!options.schedule.empty()) {
     Session session;
-    parseSchedule(session, options.schedule);
+    parseSchedules(session, options.schedule);
   }
-  if (!options.pipeline.empty()) {
+  if (!options.pipeline.empty() && options.plugins.empty()) {
     OpPassManager manager(ModuleOp::getOperationName(),
                           OpPassManager::Nesting::Implicit);
     parsePipeline(options.pipeline, manager);
@@ -31,12 +32,12 @@ void checkOptions(const CompileOptions &options) {
 /// guards share one compilation.
 class VariantCompiler {
 public:
-  VariantCompiler(Program program, runtime::TargetInfo target,
-                  CompileOptions options)
-      : program(std::move(program)), target(std::move(target)),
-        options(std::move(options)) {}
+  VariantCompiler(Program program, const Device &device, CompileOptions given)
+      : program(std::move(program)), device(device),
+        target(runtime::targetOf(device)), given(std::move(given)) {}
 
   runtime::Variant compile(const runtime::Guard &guard) {
+    CompileOptions options = tuning::withRecord(given, program, device, guard);
     // Another pipeline may choose in another way.
     if (!options.pipeline.empty() || guard.ranges.empty())
       return program.compile(target, guard, options);
@@ -76,8 +77,9 @@ private:
   }
 
   Program program;
+  Device device;
   runtime::TargetInfo target;
-  CompileOptions options;
+  CompileOptions given;
   std::mutex mutex;
   std::list<Entry> entries;
 };
@@ -88,10 +90,11 @@ Kernel Program::kernel(const Device &device,
                        const CompileOptions &options) const {
   checkOptions(options);
   // The source is left behind, since its constants may be large.
-  Program lean(std::make_shared<State>(
-      State{.bytecode = impl->bytecode, .signature = signature()}));
-  auto compiler = std::make_shared<VariantCompiler>(
-      std::move(lean), runtime::targetOf(device), options);
+  auto state = std::make_shared<State>(*impl);
+  state->loadSource = nullptr;
+  Program lean(std::move(state));
+  auto compiler =
+      std::make_shared<VariantCompiler>(std::move(lean), device, options);
   return runtime::makeKernel(device, signature(),
                              [compiler](const runtime::Guard &guard) {
                                return compiler->compile(guard);

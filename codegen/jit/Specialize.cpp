@@ -1,5 +1,6 @@
 #include "codegen/jit/Specialize.h"
 
+#include "codegen/jit/Resume.h"
 #include "dialects/hetero/HeteroOps.h"
 
 #include "mlir/AsmParser/AsmParser.h"
@@ -77,18 +78,22 @@ ir::ViewAttr makeView(MLIRContext *context, const runtime::Parameter &parameter,
 } // namespace
 
 void setTarget(Session &session, ModuleOp module,
-               const runtime::TargetInfo &info) {
+               const runtime::TargetInfo &info, bool keepsOwn) {
   auto target = ir::TargetAttr::getChecked(
       [&] { return emitError(UnknownLoc::get(session.context())); },
       session.context(), resolveTarget(info));
   session.check(success(target != nullptr), Error::Code::InvalidArgument);
   if (!info.hasF64)
     session.check(refuseF64(module), Error::Code::Unsupported);
-  module->setAttr(ir::kTargetAttrName, target);
+  if (keepsOwn)
+    session.check(fitTarget(module, target.getValue()),
+                  Error::Code::Unsupported);
+  else
+    module->setAttr(ir::kTargetAttrName, target);
 }
 
 void setGuard(func::FuncOp function, const runtime::Signature &signature,
-              const runtime::Guard &guard) {
+              const runtime::Guard &guard, bool keepsViews) {
   size_t inputs = signature.inputs.size();
   size_t parameters = inputs + signature.outputs.size();
   if (guard.views.size() != parameters)
@@ -96,6 +101,10 @@ void setGuard(func::FuncOp function, const runtime::Signature &signature,
                 llvm::formatv("a guard has {0} views for {1} parameters",
                               guard.views.size(), parameters));
   MLIRContext *context = function.getContext();
+  if (!guard.mayUseWorkspace)
+    function->setAttr(ir::kNoWorkspaceAttrName, UnitAttr::get(context));
+  if (keepsViews)
+    return;
   for (auto [index, input] : llvm::enumerate(signature.inputs))
     if (!input.isScalar)
       function.setArgAttr(index, ir::kViewAttrName,
@@ -104,8 +113,6 @@ void setGuard(func::FuncOp function, const runtime::Signature &signature,
     function.setResultAttr(
         index, ir::kViewAttrName,
         makeView(context, output, guard.views[inputs + index], guard));
-  if (!guard.mayUseWorkspace)
-    function->setAttr(ir::kNoWorkspaceAttrName, UnitAttr::get(context));
 }
 
 ir::ScheduleAttr parseSchedule(Session &session, StringRef text) {
@@ -129,26 +136,44 @@ ir::ScheduleAttr parseSchedule(Session &session, StringRef text) {
   return cast<ir::ScheduleAttr>(schedule);
 }
 
-void setSchedule(func::FuncOp function, ir::ScheduleAttr schedule) {
-  for (auto gemm : function.getOps<ir::GemmOp>())
-    gemm.setScheduleAttr(schedule);
-  if (function.getOps<ir::GemmOp>().empty())
-    for (auto map : function.getOps<ir::MapOp>())
-      map.setScheduleAttr(schedule);
+SmallVector<ir::ScheduleAttr> parseSchedules(Session &session, StringRef text) {
+  SmallVector<ir::ScheduleAttr> schedules;
+  for (StringRef part : llvm::split(text, ';'))
+    schedules.push_back(parseSchedule(session, part));
+  return schedules;
+}
+
+void setSchedules(func::FuncOp function, ArrayRef<ir::ScheduleAttr> schedules) {
+  bool isShared = schedules.size() == 1;
+  bool skipsMaps = isShared && !function.getOps<ir::GemmOp>().empty();
+  SmallVector<Operation *> ops;
+  for (Operation &op : function.getOps())
+    if (isa<ir::GemmOp>(op) || (isa<ir::MapOp>(op) && !skipsMaps))
+      ops.push_back(&op);
+  if (!isShared && schedules.size() != ops.size())
+    throw Error(
+        Error::Code::InvalidProgram,
+        llvm::formatv("there are {0} schedules, but the program's GEMMs "
+                      "and maps, once fused, number {1}",
+                      schedules.size(), ops.size()));
+  for (auto [index, op] : llvm::enumerate(ops))
+    op->setAttr("schedule", schedules[isShared ? 0 : index]);
+}
+
+std::string printSchedule(ir::ScheduleAttr schedule) {
+  std::string whole;
+  llvm::raw_string_ostream(whole) << Attribute(schedule);
+  // An empty text would ask for no schedule, not for all the defaults.
+  StringRef fields =
+      StringRef(whole).drop_front(kSchedulePrefix.size()).drop_back();
+  return fields.empty() ? whole : fields.str();
 }
 
 std::vector<std::string> printSchedules(ModuleOp module) {
   std::vector<std::string> schedules;
   module.walk([&](Operation *op) {
-    auto schedule = op->getAttrOfType<ir::ScheduleAttr>("schedule");
-    if (!schedule)
-      return;
-    std::string whole;
-    llvm::raw_string_ostream(whole) << Attribute(schedule);
-    // An empty text would ask for no schedule, not for all the defaults.
-    StringRef fields =
-        StringRef(whole).drop_front(kSchedulePrefix.size()).drop_back();
-    schedules.push_back(fields.empty() ? whole : fields.str());
+    if (auto schedule = op->getAttrOfType<ir::ScheduleAttr>("schedule"))
+      schedules.push_back(printSchedule(schedule));
   });
   return schedules;
 }

@@ -11,7 +11,7 @@
 namespace hetero::reference {
 
 /// A container often sees more cores than it may use.
-static std::int64_t usableCores() {
+std::int64_t usableCores() {
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof(cores), &cores) == 0)
     return CPU_COUNT(&cores);

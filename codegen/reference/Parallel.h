@@ -14,6 +14,9 @@ constexpr std::int64_t divideUp(std::int64_t value, std::int64_t divisor) {
   return (value + divisor - 1) / divisor;
 }
 
+/// Those that this process may run on.
+std::int64_t usableCores();
+
 /// Calls `body(begin, end)` for each piece of `[0, count)`. The pieces are
 /// `grain` long however many cores there are, so results do not depend on the
 /// machine. The first exception is thrown again once all threads have ended.

@@ -13,5 +13,6 @@
 #include "hetero/Kernel.h"
 #include "hetero/Queue.h"
 #include "hetero/Tensor.h"
+#include "hetero/Tune.h"
 
 #endif // HETERO_HETERO_H

@@ -16,13 +16,19 @@ struct JitOptions {
   /// The function to compile; needed where there are several public ones.
   std::string entry;
   /// The fields of a `#hetero.schedule`, such as `tile = [64, 64, 8]`, for
-  /// every GEMM, or for the maps of a program that has none.
+  /// every GEMM, or for the maps of a program that has none. Or a list with
+  /// `;` between them, of one schedule for each GEMM and map after fusion.
   std::string schedule;
   /// The passes from `hetero-select-schedule` to `hetero-map-to-gpu`, separated
   /// by commas, in place of the usual ones.
   std::string pipeline;
   /// What messages call the source, such as the name of its file.
   std::string sourceName = "<source>";
+  /// Whether a schedule that `tune` has recorded replaces the heuristic's.
+  bool useTuningRecords = true;
+  /// Hears of trouble that is no error, such as a stale record. The kernel
+  /// keeps it, and calls it on whichever thread needs a new variant.
+  std::function<void(const std::string &)> onWarning;
 };
 
 /// Reads and checks a program, given as MLIR text or bytecode, and the options.

@@ -2,7 +2,7 @@
 
 #include "codegen/reference/Formats.h"
 #include "test/tool/Simulated.h"
-#include "tools/hetero/Arguments.h"
+#include "tools/hetero/Workload.h"
 
 #include <gmock/gmock.h>
 

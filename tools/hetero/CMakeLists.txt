@@ -3,21 +3,22 @@ find_package(nlohmann_json 3.11 REQUIRED)
 
 # All but the mains, for the command, the demo and the tests.
 add_library(hetero_tool STATIC
-  Arguments.cpp
   Compile.cpp
   Devices.cpp
   Files.cpp
   GemmProblem.cpp
   Npy.cpp
-  Random.cpp
   Run.cpp
+  Tune.cpp
   Workload.cpp
   bench/Bench.cpp
   bench/Contest.cpp
   bench/Csv.cpp
-  bench/Race.cpp
   bench/Suite.cpp
   bench/Table.cpp
+  explore/Explore.cpp
+  explore/Hardware.cpp
+  explore/LadderTable.cpp
   peers/Blas.cpp
   peers/CublasLt.cpp
   peers/Library.cpp
@@ -27,8 +28,17 @@ target_precompile_headers(hetero_tool PRIVATE Precompiled.h)
 target_compile_options(hetero_tool PRIVATE -O1
   $<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang\ -fno-pch-timestamp>)
 
+# The report's page, with its style and scripts, as a C++ string.
+set(page_sources charts.js dom.js listing.js page.css page.html page.js tiling.js)
+list(TRANSFORM page_sources PREPEND explore/)
+set(page ${CMAKE_CURRENT_BINARY_DIR}/Page.inc)
+set(embed ${CMAKE_CURRENT_SOURCE_DIR}/explore/Embed.cmake)
+add_custom_command(OUTPUT ${page} DEPENDS ${embed} ${page_sources}
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${page} -P ${embed} VERBATIM)
+
 # These two libraries are slow to optimise, and nothing in them is hot.
-add_executable(hetero-cli Json.cpp Main.cpp)
+add_executable(hetero-cli Json.cpp Main.cpp explore/Page.cpp ${page})
+target_include_directories(hetero-cli PRIVATE ${PROJECT_BINARY_DIR})
 set_target_properties(hetero-cli PROPERTIES OUTPUT_NAME hetero)
 target_compile_definitions(hetero-cli PRIVATE HETERO_VERSION="${PROJECT_VERSION}")
 target_compile_options(hetero-cli PRIVATE -O0)

@@ -12,6 +12,7 @@ namespace hetero::tool {
 struct Options {
   std::string file;
   std::string entry;
+  std::string reference;
   std::vector<std::string> dims;
   std::string gemm;
   std::string batch = "1";
@@ -21,7 +22,9 @@ struct Options {
 
   std::string schedule;
   std::string pipeline;
+  std::vector<std::string> plugins;
   bool printSchedule = false;
+  bool printPipeline = false;
 
   std::string target;
   std::string emit;
@@ -31,18 +34,29 @@ struct Options {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   bool check = false;
+  bool checkEachPass = false;
 
   std::string suite;
   std::vector<std::string> peers;
   double seconds = 0.3;
   bool dynamic = false;
   bool json = false;
+
+  std::string page = "report.html";
+
+  bool tuned = false;
+  bool untuned = false;
+  double tuneSeconds = 20;
+  bool fromNaive = false;
+  bool noRanking = false;
 };
 
 int devicesCommand(const Options &options);
 int compileCommand(const Options &options);
 int runCommand(const Options &options);
 int benchCommand(const Options &options);
+int exploreCommand(const Options &options);
+int tuneCommand(const Options &options);
 
 } // namespace hetero::tool
 

@@ -1,5 +1,6 @@
 // The `hetero` command: its flags and their help.
 
+#include "codegen/jit/Explain.h"
 #include "tools/hetero/Commands.h"
 
 #include <CLI/CLI.hpp>
@@ -49,9 +50,18 @@ static std::array<CLI::Option *, 2> addProblem(CLI::App &command,
   add("--pipeline", options.pipeline, "PASSES",
       "Replaces the passes from hetero-select-schedule to hetero-map-to-gpu")
       ->group("Compiler");
+  add("--load-pass-plugin", options.plugins, "LIBRARY",
+      "Has hetero-opt run --pipeline, with this plugin's passes too")
+      ->allow_extra_args(false)
+      ->group("Compiler");
   command
       .add_flag("--print-schedule", options.printSchedule,
                 "Prints each schedule in the form that --schedule takes")
+      ->group("Compiler");
+  command
+      .add_flag(
+          "--print-pipeline", options.printPipeline,
+          "Prints the passes in the form that --pipeline takes, and stops")
       ->group("Compiler");
   return {file, gemm};
 }
@@ -62,6 +72,15 @@ static void addDevice(CLI::App &command, Options &options) {
                   "cuda:N, opencl:N, host, cuda, opencl, gpu or cpu (default: "
                   "the fastest)")
       ->type_name("D");
+}
+
+static void addTiming(CLI::App &command, Options &options, const char *peers,
+                      const char *seconds) {
+  command.add_option("--vs", options.peers, peers)
+      ->type_name("PEERS")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("--seconds", options.seconds, seconds)->type_name("S");
 }
 
 static CLI::App &addCommand(CLI::App &app, const char *name, const char *help,
@@ -87,8 +106,11 @@ static void addCompile(CLI::App &app, Options &options) {
       .add_option(
           "--target", options.target,
           "sm_75, sm_80, sm_90a and so on, spirv-gpu, spirv-cpu or host")
-      ->type_name("T")
-      ->required();
+      ->type_name("T");
+  command.callback([&] {
+    if (command.count("--target") == 0 && !options.printPipeline)
+      throw CLI::RequiredError("--target");
+  });
   command
       .add_option("--emit", options.emit,
                   "ptx, spirv, spirv-text or llvm (default: the target's own)")
@@ -115,15 +137,12 @@ static void addRun(CLI::App &app, Options &options) {
       ->allow_extra_args(false);
   command.add_flag("--check", options.check,
                    "Compares every element with a reference");
+  command.add_flag("--untuned", options.untuned,
+                   "Ignores the records of hetero tune");
 }
 
-static void addBench(CLI::App &app, Options &options) {
-  CLI::App &command = addCommand(
-      app, "bench", "Checks a program, then times it beside its peers",
-      "  hetero bench --gemm 1024x1024x1024 --vs openblas,naive\n"
-      "  hetero bench --suite bench/gpu.csv --vs cublas --json");
+static void addProblemOrSuite(CLI::App &command, Options &options) {
   auto [file, gemm] = addProblem(command, options);
-  addDevice(command, options);
   command
       .add_option("--suite", options.suite,
                   "A table with a product in each row")
@@ -131,25 +150,83 @@ static void addBench(CLI::App &app, Options &options) {
       ->group("Problem")
       ->excludes(file, gemm);
   command
-      .add_option("--vs", options.peers,
-                  "Any of cublas, clblast, openblas and naive, with commas")
-      ->type_name("PEERS")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  command
-      .add_option("--seconds", options.seconds,
-                  "How long to time each row (default 0.3)")
-      ->type_name("S");
-  command
       .add_flag(
           "--dynamic", options.dynamic,
           "Leaves M to run time; rows that differ only in M share a kernel")
+      ->group("Problem")
       ->excludes(file);
+}
+
+static void addBench(CLI::App &app, Options &options) {
+  CLI::App &command = addCommand(
+      app, "bench", "Checks a program, then times it beside its peers",
+      "  hetero bench --gemm 1024x1024x1024 --vs openblas,naive\n"
+      "  hetero bench --suite bench/gpu.csv --vs cublas --json");
+  addProblemOrSuite(command, options);
+  addDevice(command, options);
+  addTiming(command, options,
+            "Any of cublas, clblast, openblas and naive, with commas",
+            "How long to time each row (default 0.3)");
+  command.add_flag("--tuned", options.tuned, "Uses the records of hetero tune");
   command.add_flag("--json", options.json,
                    "Prints a JSON array; the table goes to standard error");
 }
 
+static void addTune(CLI::App &app, Options &options) {
+  CLI::App &command = addCommand(
+      app, "tune",
+      "Searches for the fastest schedule, and records it for the JIT",
+      "  hetero tune --gemm 1000x3000x512 --type bf16 --seconds 10\n"
+      "  hetero tune --suite bench/gpu.csv");
+  addProblemOrSuite(command, options);
+  addDevice(command, options);
+  command.get_option("--schedule")->description("A schedule to start from");
+  command.get_option("--print-schedule")
+      ->description("Prints each schedule before it is tried");
+  for (const char *unfit : {"--pipeline", "--load-pass-plugin"})
+    command.remove_option(command.get_option(unfit));
+  command
+      .add_option("--seconds", options.tuneSeconds,
+                  "The time for each problem (default 20)")
+      ->type_name("N");
+  command
+      .add_flag("--from-naive", options.fromNaive,
+                "Starts from the naive schedule")
+      ->excludes("--schedule");
+  command.add_flag("--no-ranking", options.noRanking,
+                   "Searches without the cost model, the default or a record");
+}
+
+static void addExplore(CLI::App &app, Options &options) {
+  CLI::App &command = addCommand(
+      app, "explore", "Shows what each pass buys, here and in a web page",
+      "  hetero explore --gemm 1024x1024x1024 -o report.html\n"
+      "  hetero explore --gemm 4096x4096x4096 --type bf16 --target sm_90a");
+  addProblem(command, options);
+  addDevice(command, options);
+  command
+      .add_option("--target", options.target,
+                  "As for compile; without such a device, nothing is timed")
+      ->type_name("T")
+      ->excludes("--device");
+  addTiming(command, options,
+            "Any of cublas, clblast and openblas, with commas",
+            "How long to time the steps, at least (default 0.3)");
+  command
+      .add_option("-o", options.page,
+                  "Where to write the page (default: report.html)")
+      ->type_name("OUT");
+}
+
 static int dispatch(CLI::App &app, const Options &options) {
+  if (options.printPipeline) {
+    std::cout << (options.pipeline.empty() ? hetero::codegen::defaultPipeline()
+                                           : options.pipeline)
+              << '\n';
+    return 0;
+  }
+  if (app.got_subcommand("explore"))
+    return exploreCommand(options);
   if (app.got_subcommand("devices"))
     return devicesCommand(options);
   if (app.got_subcommand("compile"))
@@ -158,6 +235,8 @@ static int dispatch(CLI::App &app, const Options &options) {
     return runCommand(options);
   if (app.got_subcommand("bench"))
     return benchCommand(options);
+  if (app.got_subcommand("tune"))
+    return tuneCommand(options);
   std::cerr << app.help();
   return 2;
 }
@@ -173,6 +252,8 @@ int main(int argc, char **argv) {
   addCompile(app, options);
   addRun(app, options);
   addBench(app, options);
+  addExplore(app, options);
+  addTune(app, options);
   try {
     app.parse(argc, argv);
     int status = dispatch(app, options);

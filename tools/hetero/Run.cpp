@@ -1,10 +1,10 @@
 // `hetero run`
 
 #include "runtime/Internal.h"
-#include "tools/hetero/Arguments.h"
 #include "tools/hetero/Files.h"
 #include "tools/hetero/Npy.h"
 #include "tools/hetero/Text.h"
+#include "tools/hetero/Workload.h"
 
 #include <iostream>
 
@@ -69,13 +69,14 @@ int runCommand(const Options &options) {
       std::ranges::count(options.outputs, "-") > 0 ? std::cerr : std::cout;
 
   Device device = chooseDevice(options);
-  codegen::CompileOptions settings = {options.schedule, options.pipeline};
-  Kernel kernel = workload.program.kernel(device, settings);
   Arguments arguments(workload, Queue(device));
+  codegen::CompileOptions settings = compileOptionsOf(options);
+  settings.useRecords = !options.untuned;
+  Kernel kernel = workload.program.kernel(device, settings);
   runtime::Guard guard = arguments.prepare(kernel);
   if (options.printSchedule)
     for (const std::string &schedule :
-         workload.program.schedules(runtime::targetOf(device), guard, settings))
+         schedulesOn(device, workload, guard, settings))
       out << schedule << '\n';
 
   arguments.write(workload.makeInputs());

@@ -1,11 +1,12 @@
 #include "tools/hetero/Workload.h"
 
+#include "codegen/tune/Records.h"
 #include "runtime/Internal.h"
 #include "tools/hetero/Files.h"
 #include "tools/hetero/Npy.h"
-#include "tools/hetero/Random.h"
 #include "tools/hetero/Text.h"
 
+#include <iostream>
 #include <map>
 
 namespace hetero::tool {
@@ -18,25 +19,6 @@ static std::vector<T> swapLastTwo(std::vector<T> values, bool swaps = true) {
   if (swaps)
     std::swap(values.rbegin()[0], values.rbegin()[1]);
   return values;
-}
-
-std::vector<Array> Workload::makeInputs() const {
-  std::vector<Array> arrays = givenInputs;
-  for (std::size_t i = arrays.size(); i < inputs.size(); ++i)
-    arrays.push_back(randomArray(inputs[i].type, inputs[i].sizes, i));
-  return arrays;
-}
-
-reference::Reference
-Workload::makeReference(const std::optional<Device> &device) const {
-  std::vector<reference::Layout> layouts;
-  layouts.reserve(inputs.size());
-  for (const Operand &input : inputs)
-    layouts.push_back({swapLastTwo(input.sizes, input.isTransposed),
-                       swapLastTwo(reference::rowMajorStrides(input.sizes),
-                                   input.isTransposed)});
-  bool isGpu = device && device->info().kind == DeviceInfo::Kind::Gpu;
-  return {program, layouts, isGpu ? device : std::nullopt};
 }
 
 runtime::Guard Workload::guard() const {
@@ -188,8 +170,9 @@ Workload makeWorkload(const GemmProblem &problem, bool leaveRowsDynamic) {
   auto program = codegen::Program::describe(gemm);
   FreeSizes free;
   free.bind(program.signature().inputs[0].sizes.rbegin()[1], problem.m);
-  Workload workload = {program, free.resolve(storedInputs(program, problem)),
-                       free.resolve(program.signature().outputs), problem};
+  Workload workload = {{program, free.resolve(storedInputs(program, problem)),
+                        free.resolve(program.signature().outputs)},
+                       problem};
   workload.inputs[0].isTransposed = problem.transposesA();
   workload.inputs[1].isTransposed = problem.transposesB();
   return workload;
@@ -223,13 +206,37 @@ Workload makeWorkload(const Options &options) {
   for (const std::string &dim : options.dims)
     bindDim(dim, signature.inputs, free);
   std::vector<Array> given = readInputs(options.inputs, signature.inputs, free);
-  return {program, free.resolve(signature.inputs),
-          free.resolve(signature.outputs), std::nullopt, given};
+  return {{program, free.resolve(signature.inputs),
+           free.resolve(signature.outputs), given},
+          std::nullopt};
 }
 
 Device chooseDevice(const Options &options) {
   return options.device.empty() ? Device::best()
                                 : Device::named(options.device);
+}
+
+codegen::CompileOptions compileOptionsOf(const Options &options) {
+  return {.schedule = options.schedule,
+          .pipeline = options.pipeline,
+          .plugins = options.plugins,
+          .useRecords = options.tuned,
+          .onWarning = printWarning};
+}
+
+std::vector<std::string> schedulesOn(const Device &device,
+                                     const Workload &workload,
+                                     const runtime::Guard &guard,
+                                     codegen::CompileOptions settings) {
+  settings.onWarning = nullptr; // The kernel has warned already.
+  return workload.program.schedules(
+      runtime::targetOf(device), guard,
+      tuning::withRecord(settings, workload.program, device, guard));
+}
+
+void printWarning(const std::string &message) {
+  // In one piece, since kernels are compiled on many threads.
+  std::cerr << "hetero: warning: " + message + "\n";
 }
 
 } // namespace hetero::tool

@@ -1,37 +1,29 @@
-// A program together with the sizes and layouts that it is to run on.
+// Turns flags into a workload, a device and options for the compiler.
 
 #ifndef HETERO_TOOLS_HETERO_WORKLOAD_H
 #define HETERO_TOOLS_HETERO_WORKLOAD_H
 
-#include "codegen/jit/Program.h"
-#include "codegen/reference/Reference.h"
+#include "codegen/measure/Arguments.h"
+#include "codegen/measure/Race.h"
 #include "tools/hetero/Commands.h"
 #include "tools/hetero/GemmProblem.h"
 
 namespace hetero::tool {
 
+using measure::Arguments;
+using measure::compareAll;
+using measure::Enqueue;
+using measure::Entrant;
+using measure::Operand;
+using measure::race;
+using measure::timeOnHost;
 using reference::Array;
+using reference::DeviceArray;
 using reference::Sizes;
 
-/// A dense row-major array that is an argument or a result.
-struct Operand {
-  ElementType type = ElementType::F32;
-  Sizes sizes;
-  /// The program sees it with its last two axes swapped.
-  bool isTransposed = false;
-};
-
-struct Workload {
-  codegen::Program program;
-  std::vector<Operand> inputs;
-  std::vector<Operand> outputs;
+struct Workload : measure::Workload {
   std::optional<GemmProblem> gemm; ///< If the program is that and no more.
-  std::vector<Array> givenInputs;  ///< The first few, from `--input`.
 
-  /// The given inputs, then seeded random ones.
-  std::vector<Array> makeInputs() const;
-  /// A GPU computes the large products for it.
-  reference::Reference makeReference(const std::optional<Device> &device) const;
   /// The class of these arguments, for compiling with no device.
   runtime::Guard guard() const;
 };
@@ -43,6 +35,13 @@ Workload makeWorkload(const Options &options);
 
 GemmProblem readGemmProblem(const Options &options);
 Device chooseDevice(const Options &options);
+codegen::CompileOptions compileOptionsOf(const Options &options);
+/// Those of a kernel that was made with `settings`, tuning records included.
+std::vector<std::string> schedulesOn(const Device &device,
+                                     const Workload &workload,
+                                     const runtime::Guard &guard,
+                                     codegen::CompileOptions settings);
+void printWarning(const std::string &message);
 
 } // namespace hetero::tool
 

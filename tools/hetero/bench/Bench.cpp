@@ -134,10 +134,9 @@ void Bench::prepare(Problem &problem) {
 
 void Bench::prepare(const Problem &problem, Entry &entry) {
   Measurement &measurement = entry.measurement;
-  codegen::CompileOptions settings = {measurement.row.schedule.empty()
-                                          ? options.schedule
-                                          : measurement.row.schedule,
-                                      options.pipeline};
+  codegen::CompileOptions settings = compileOptionsOf(options);
+  if (!measurement.row.schedule.empty())
+    settings.schedule = measurement.row.schedule;
   measurement.schedule = settings.schedule;
   if (!problem.error.empty())
     fail(problem.error);
@@ -146,7 +145,7 @@ void Bench::prepare(const Problem &problem, Entry &entry) {
   runtime::Guard guard = Arguments(workload, queue).prepare(kernel);
   std::string chosen;
   for (const std::string &schedule :
-       workload.program.schedules(runtime::targetOf(device), guard, settings))
+       schedulesOn(device, workload, guard, settings))
     chosen += (chosen.empty() ? "" : "; ") + schedule;
   measurement.schedule = chosen;
   entry.kernel = kernel;

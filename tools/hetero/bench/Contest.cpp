@@ -5,28 +5,10 @@
 
 namespace hetero::tool {
 
-/// Enough sets that a GPU's L2 has forgotten each by the time it comes again.
-static int countSets(const Workload &workload, const Device &device) {
-  constexpr double kMaxSets = 256;
-  if (device.info().kind != DeviceInfo::Kind::Gpu)
-    return 1;
-  double bytes = 1;
-  for (const auto *operands : {&workload.inputs, &workload.outputs})
-    for (const Operand &operand : *operands)
-      bytes += static_cast<double>(reference::countElements(operand.sizes) *
-                                   runtime::bytesOf(operand.type));
-  // OpenCL drivers tell of no L2, or of the wrong cache.
-  auto cache = static_cast<double>(
-      std::max<std::int64_t>(runtime::targetOf(device).cacheBytes, 48 << 20));
-  if (bytes > 8 * cache)
-    return 1;
-  return static_cast<int>(std::min((2 * cache / bytes) + 2, kMaxSets));
-}
-
 Contest::Contest(const Workload &workload,
                  const reference::Reference &reference, const Queue &queue)
     : workload(workload),
-      arguments(workload, queue, countSets(workload, queue.device())) {
+      arguments(workload, queue, workload.countSets(queue.device())) {
   arguments.write(workload.makeInputs());
   bounds = reference.evaluate(arguments.hostInputs());
 }

@@ -4,8 +4,7 @@
 #ifndef HETERO_TOOLS_HETERO_PEERS_PEER_H
 #define HETERO_TOOLS_HETERO_PEERS_PEER_H
 
-#include "tools/hetero/Arguments.h"
-#include "tools/hetero/bench/Race.h"
+#include "tools/hetero/Workload.h"
 
 namespace hetero::tool {
 

@@ -1,19 +1,20 @@
 // A workload's inputs and results in a device's memory.
 
-#ifndef HETERO_TOOLS_HETERO_ARGUMENTS_H
-#define HETERO_TOOLS_HETERO_ARGUMENTS_H
+#ifndef HETERO_CODEGEN_MEASURE_ARGUMENTS_H
+#define HETERO_CODEGEN_MEASURE_ARGUMENTS_H
 
+#include "codegen/measure/Workload.h"
 #include "codegen/reference/Compare.h"
 #include "codegen/reference/DeviceArray.h"
-#include "tools/hetero/Workload.h"
 
-namespace hetero::tool {
+namespace hetero::measure {
 
+using reference::Array;
 using reference::DeviceArray;
 
 /// There may be several equal sets, so that launches need not find their inputs
 /// in the cache. Results are read from set 0.
-class Arguments {
+class HETERO_API Arguments {
 public:
   /// The memory is uninitialised until `write`, which `prepare` does not need.
   Arguments(const Workload &workload, const Queue &queue, int sets = 1);
@@ -24,6 +25,8 @@ public:
 
   /// Compiles the kernel's variant for these arguments, and gives its class.
   runtime::Guard prepare(const Kernel &kernel) const;
+  /// Gives their class without compiling.
+  runtime::Guard guard() const;
   void launch(const Kernel &kernel, int set = 0) const;
   std::vector<Array> readResults() const;
 
@@ -44,13 +47,20 @@ private:
   std::vector<Array> values;
   std::vector<DeviceArray> inputs;
   std::vector<DeviceArray> outputs;
+  std::vector<reference::Layout> outputLayouts;
   std::vector<Launch> launches;
 };
 
+/// The class of these arguments, found without compiling.
+runtime::Guard guardOf(const Device &device,
+                       const runtime::Signature &signature, List<Input> inputs,
+                       List<Tensor> outputs);
+
 /// All results as one; the message is about the first that is wrong.
-reference::Verdict compareAll(const std::vector<Array> &results,
-                              const std::vector<reference::Bounds> &bounds);
+HETERO_API reference::Verdict
+compareAll(const std::vector<Array> &results,
+           const std::vector<reference::Bounds> &bounds);
 
-} // namespace hetero::tool
+} // namespace hetero::measure
 
-#endif // HETERO_TOOLS_HETERO_ARGUMENTS_H
+#endif // HETERO_CODEGEN_MEASURE_ARGUMENTS_H

@@ -1,4 +1,4 @@
-#include "tools/hetero/bench/Race.h"
+#include "codegen/measure/Race.h"
 
 #include "runtime/Internal.h"
 
@@ -8,7 +8,7 @@
 #include <numeric>
 #include <random>
 
-namespace hetero::tool {
+namespace hetero::measure {
 
 /// Long enough to hide the cost of starting and stopping the clock.
 static constexpr double kSampleSeconds = 2e-3;
@@ -57,6 +57,11 @@ void Entrant::calibrate(int sets) {
 }
 
 void Entrant::takeSample() { samples.push_back(replay() / launches); }
+
+void Entrant::restart() {
+  estimate = seconds();
+  samples.clear();
+}
 
 double Entrant::seconds() const {
   if (samples.empty())
@@ -114,4 +119,4 @@ void race(std::vector<Entrant *> entrants, double seconds) {
   }
 }
 
-} // namespace hetero::tool
+} // namespace hetero::measure

@@ -1,4 +1,4 @@
-#include "tools/hetero/Random.h"
+#include "codegen/measure/Random.h"
 
 #include "codegen/reference/Parallel.h"
 #include "runtime/Elements.h"
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numbers>
 
-namespace hetero::tool {
+namespace hetero::measure {
 
 using reference::Array;
 
@@ -68,4 +68,4 @@ Array randomArray(ElementType type, const reference::Sizes &sizes,
   return array;
 }
 
-} // namespace hetero::tool
+} // namespace hetero::measure

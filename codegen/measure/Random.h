@@ -1,16 +1,16 @@
 // Seeded random arrays, made at the speed of memory.
 
-#ifndef HETERO_TOOLS_HETERO_RANDOM_H
-#define HETERO_TOOLS_HETERO_RANDOM_H
+#ifndef HETERO_CODEGEN_MEASURE_RANDOM_H
+#define HETERO_CODEGEN_MEASURE_RANDOM_H
 
 #include "codegen/reference/Array.h"
 
-namespace hetero::tool {
+namespace hetero::measure {
 
 /// Floats are standard normal, and integers cover their whole range.
 reference::Array randomArray(ElementType type, const reference::Sizes &sizes,
                              std::uint64_t seed);
 
-} // namespace hetero::tool
+} // namespace hetero::measure
 
-#endif // HETERO_TOOLS_HETERO_RANDOM_H
+#endif // HETERO_CODEGEN_MEASURE_RANDOM_H

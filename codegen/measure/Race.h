@@ -3,19 +3,19 @@
 // A GPU's clock follows its load and its temperature, by a tenth and more, so
 // only times that were taken in turn can be compared.
 
-#ifndef HETERO_TOOLS_HETERO_BENCH_RACE_H
-#define HETERO_TOOLS_HETERO_BENCH_RACE_H
+#ifndef HETERO_CODEGEN_MEASURE_RACE_H
+#define HETERO_CODEGEN_MEASURE_RACE_H
 
 #include "hetero/Queue.h"
 
 #include <functional>
 
-namespace hetero::tool {
+namespace hetero::measure {
 
 /// Does the work once, on one set of arguments, without waiting for it.
 using Enqueue = std::function<void(int set)>;
 
-class Entrant {
+class HETERO_API Entrant {
 public:
   /// Runs the work once on set 0, and waits: its result can then be checked.
   Entrant(Queue queue, Enqueue enqueue);
@@ -23,6 +23,8 @@ public:
   /// Records enough launches, through `sets` sets, to be timed as one sample.
   void calibrate(int sets);
   void takeSample();
+  /// Forgets the samples, for another race; `seconds` stays until the next one.
+  void restart();
 
   /// The median time of one launch.
   double seconds() const;
@@ -45,11 +47,11 @@ private:
 
 /// Takes samples for about `seconds`, and at least five of each entrant that is
 /// not far behind. All must have been calibrated.
-void race(std::vector<Entrant *> entrants, double seconds);
+HETERO_API void race(std::vector<Entrant *> entrants, double seconds);
 
 /// The time that `work` takes by the host's clock.
-double timeOnHost(const std::function<void()> &work);
+HETERO_API double timeOnHost(const std::function<void()> &work);
 
-} // namespace hetero::tool
+} // namespace hetero::measure
 
-#endif // HETERO_TOOLS_HETERO_BENCH_RACE_H
+#endif // HETERO_CODEGEN_MEASURE_RACE_H

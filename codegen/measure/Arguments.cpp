@@ -1,9 +1,13 @@
-#include "tools/hetero/Arguments.h"
+#include "codegen/measure/Arguments.h"
 
 #include "runtime/Internal.h"
-#include "tools/hetero/Text.h"
 
-namespace hetero::tool {
+namespace hetero::measure {
+
+static Tensor tensorOf(const Operand &operand, const Buffer &buffer) {
+  reference::Layout layout = operand.layout();
+  return {buffer, operand.type, layout.sizes, layout.strides};
+}
 
 Arguments::Arguments(const Workload &workload, const Queue &queue, int sets)
     : signature(workload.program.signature()), stream(queue), launches(sets) {
@@ -11,12 +15,11 @@ Arguments::Arguments(const Workload &workload, const Queue &queue, int sets)
     const Operand &operand = workload.inputs[i];
     inputs.emplace_back(queue.device(), operand.type, operand.sizes, sets);
     for (int set = 0; set < sets; ++set) {
-      Tensor tensor = inputs[i].tensor(set);
       if (signature.inputs[i].isScalar)
         launches[set].inputs.emplace_back(0);
       else
         launches[set].inputs.emplace_back(
-            operand.isTransposed ? tensor.transposed() : tensor);
+            tensorOf(operand, inputs[i].buffer(set)));
     }
   }
   for (std::size_t i = 0; i < workload.outputs.size(); ++i) {
@@ -25,8 +28,10 @@ Arguments::Arguments(const Workload &workload, const Queue &queue, int sets)
     outputs.push_back(updated >= 0 ? inputs[updated]
                                    : DeviceArray(queue.device(), operand.type,
                                                  operand.sizes, sets));
+    outputLayouts.push_back(operand.layout());
     for (int set = 0; set < sets; ++set)
-      launches[set].outputs.push_back(outputs[i].tensor(set));
+      launches[set].outputs.push_back(
+          tensorOf(operand, outputs[i].buffer(set)));
   }
 }
 
@@ -65,6 +70,21 @@ runtime::Guard Arguments::prepare(const Kernel &kernel) const {
   return runtime::variantFor(kernel, launch.inputs, launch.outputs).guard;
 }
 
+runtime::Guard guardOf(const Device &device,
+                       const runtime::Signature &signature, List<Input> inputs,
+                       List<Tensor> outputs) {
+  Kernel empty =
+      runtime::makeKernel(device, signature, [](const runtime::Guard &guard) {
+        return runtime::Variant{.guard = guard};
+      });
+  return runtime::variantFor(empty, inputs, outputs).guard;
+}
+
+runtime::Guard Arguments::guard() const {
+  return guardOf(stream.device(), signature, launches.front().inputs,
+                 launches.front().outputs);
+}
+
 void Arguments::launch(const Kernel &kernel, int set) const {
   stream.launch(kernel, launches[set].inputs, launches[set].outputs);
 }
@@ -73,8 +93,9 @@ std::vector<Array> Arguments::readResults() const {
   stream.finish();
   std::vector<Array> results;
   results.reserve(outputs.size());
-  for (const DeviceArray &output : outputs)
-    results.push_back(output.read(stream));
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    results.push_back(outputs[i].read(stream).gather(outputLayouts[i].sizes,
+                                                     outputLayouts[i].strides));
   return results;
 }
 
@@ -85,7 +106,8 @@ reference::Verdict compareAll(const std::vector<Array> &results,
     reference::Verdict verdict = reference::compare(results[i], bounds[i]);
     if (verdict.wrong != 0) {
       if (results.size() > 1)
-        verdict.message = concat("in result ", i, ", ", verdict.message);
+        verdict.message =
+            "in result " + std::to_string(i) + ", " + verdict.message;
       return verdict;
     }
     unbounded += verdict.unbounded;
@@ -93,4 +115,4 @@ reference::Verdict compareAll(const std::vector<Array> &results,
   return {0, unbounded};
 }
 
-} // namespace hetero::tool
+} // namespace hetero::measure

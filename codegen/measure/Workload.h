@@ -1,0 +1,41 @@
+// A program together with the sizes and layouts that it is to run on.
+
+#ifndef HETERO_CODEGEN_MEASURE_WORKLOAD_H
+#define HETERO_CODEGEN_MEASURE_WORKLOAD_H
+
+#include "codegen/reference/Reference.h"
+
+namespace hetero::measure {
+
+/// A dense row-major array that holds an argument or a result.
+struct HETERO_API Operand {
+  ElementType type = ElementType::F32;
+  reference::Sizes sizes;
+  /// The program sees it with its last two axes swapped.
+  bool isTransposed = false;
+  /// The program sees it in some other way.
+  std::optional<reference::Layout> view = {};
+
+  /// What the program sees.
+  [[nodiscard]] reference::Layout layout() const;
+};
+
+struct HETERO_API Workload {
+  codegen::Program program;
+  std::vector<Operand> inputs;
+  std::vector<Operand> outputs;
+  std::vector<reference::Array> givenInputs = {}; ///< The first few.
+
+  /// The given inputs, then seeded random ones.
+  [[nodiscard]] std::vector<reference::Array> makeInputs() const;
+  /// A GPU computes the large products for it.
+  [[nodiscard]] reference::Reference
+  makeReference(const std::optional<Device> &device) const;
+  /// Enough copies of the operands that a GPU's L2 has forgotten each by the
+  /// time it comes again.
+  [[nodiscard]] int countSets(const Device &device) const;
+};
+
+} // namespace hetero::measure
+
+#endif // HETERO_CODEGEN_MEASURE_WORKLOAD_H

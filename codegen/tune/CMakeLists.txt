@@ -1,0 +1,11 @@
+# Objects of libhetero.
+add_library(hetero_tune OBJECT
+  Records.cpp
+  ScheduleSpace.cpp
+  Search.cpp
+  Tune.cpp
+  Tuner.cpp)
+hetero_uses_mlir(hetero_tune)
+target_link_libraries(hetero_tune PRIVATE hetero_planning)
+set_target_properties(hetero_tune PROPERTIES CXX_VISIBILITY_PRESET hidden)
+target_compile_definitions(hetero_tune PRIVATE HETERO_VERSION="${PROJECT_VERSION}")

@@ -9,6 +9,7 @@ build_packages=(
   libmlir-22-dev llvm-22-dev llvm-22-tools mlir-22-tools libzstd-dev zlib1g-dev
   libcli11-dev nlohmann-json3-dev ocl-icd-opencl-dev spirv-tools
   libgmock-dev libgtest-dev
+  chromium # opens the report of `hetero explore` in a test
   libclblast1 libomp5 libopenblas0-pthread # what Hetero is compared with
 )
 lint_packages=(clang-format-22 clang-tidy-22 libclang-22-dev shellcheck)

@@ -51,10 +51,11 @@ found = {
     "cuda": '"cuda:' in devices,
     "opencl": '"opencl:' in devices,
     "ptxas": shutil.which("ptxas", path=path) is not None,
+    "chromium": shutil.which("chromium", path=path) is not None,
 }
 config.available_features.update(name for name in found if found[name])
 
 if os.environ.get("CI") == "true":
-    for name in ("opencl", "ptxas"):
+    for name in ("chromium", "opencl", "ptxas"):
         if not found[name]:
             lit_config.fatal(f"CI needs {name}, which is missing; run ./dev build")

@@ -1,0 +1,177 @@
+// The ladder, the roofline, and the table of resources.
+
+function speedOf(report, microseconds) {
+  return report.operations / (microseconds * 1e-6);
+}
+
+function ladderRow(row, fastest, report) {
+  const label = [
+    html("b", {}, row.name),
+    html("span", { class: "idea" }, row.idea),
+  ];
+  const cells = [html("div", { class: "label", title: row.schedule ?? "" }, label)];
+  if (row.us) {
+    const bar = html("div", { class: "bar" });
+    bar.style.width = `${(100 * fastest) / row.us}%`;
+    const speed = report.operations > 0 && asSpeed(speedOf(report, row.us));
+    cells.push(
+      html("div", { class: "track" }, bar),
+      html("div", { class: "number" }, html("b", {}, speed), asTime(row.us)),
+      html("div", { class: "gain" }, row.gain && `${row.gain.toFixed(2)}\u00d7`),
+    );
+  } else {
+    cells.push(html("code", { class: "rest" }, row.schedule));
+  }
+  if (row.error) cells.push(html("p", { class: "error" }, row.error));
+  return html("div", { class: `rung ${row.kind}` }, cells);
+}
+
+function drawLadder(report) {
+  const rows = report.steps.map((step, index) => ({
+    ...step,
+    kind: step.error ? "wrong" : "ours",
+    gain: report.steps[index - 1]?.us / step.us,
+  }));
+  const peers = report.steps.findLast((step) => step.us)?.peers ?? {};
+  for (const [name, us] of Object.entries(peers))
+    rows.push({ name, us, kind: "peer", idea: "Timed in the same turns" });
+  const fastest = Math.min(...rows.map((row) => row.us || Infinity));
+  return [
+    ...rows.map((row) => ladderRow(row, fastest, report)),
+    note(
+      report.device
+        ? "Every element of every step was checked. Each factor is the gain " +
+            "over the step before."
+        : "Every step was compiled. With no such device here, none was run.",
+    ),
+  ];
+}
+
+/// Maps the decades that cover `low` to `high` onto the pixels `from` to `to`.
+function logAxis(low, high, from, to) {
+  const first = Math.floor(Math.log10(low));
+  const decades = Math.ceil(Math.log10(high)) - first;
+  const at = (value) =>
+    from + ((Math.log10(value) - first) / decades) * (to - from);
+  const ticks = range(decades + 1).map((index) => 10 ** (first + index));
+  return { at, ticks, low: ticks[0], high: ticks.at(-1) };
+}
+
+/// Marks each timed step, with labels pushed apart so that none overlap.
+function rooflinePoints(report, x, y, toLeft) {
+  const kLineHeight = 13;
+  const points = report.steps
+    .filter((step) => step.us)
+    .map((step) => ({ step, y: y.at(speedOf(report, step.us)) }))
+    .sort((one, other) => one.y - other.y);
+  const side = toLeft ? -1 : 1;
+  let next = points[0]?.y + 6;
+  return points.map(({ step, y: cy }) => {
+    const labelY = Math.max(cy, next);
+    next = labelY + kLineHeight;
+    const kind = step === report.steps.at(-1) ? "point last" : "point";
+    return svg("g", { class: kind },
+      svg("line", { x1: x, y1: cy, x2: x + 18 * side, y2: labelY }),
+      svg("circle", { cx: x, cy, r: 4 }),
+      svg("text",
+        { x: x + 21 * side, y: labelY + 4, class: toLeft ? "end" : "" },
+        step.name));
+  });
+}
+
+function drawRoofline(report) {
+  const { operations, bytes, peakOperations: peak, peakBytes } = report;
+  if (!(operations > 0 && peak > 0))
+    return [note("A program that multiplies no matrices has no roofline.")];
+  const [left, right, top, bottom] = [78, 470, 12, 330];
+  const intensity = operations / bytes;
+  const ridge = peak / peakBytes;
+  const limit = Math.min(peak, intensity * peakBytes);
+  const speeds = report.steps
+    .filter((step) => step.us)
+    .map((step) => speedOf(report, step.us));
+  const x = logAxis(
+    Math.min(intensity, ridge) / 10, Math.max(intensity, ridge) * 2, left, right);
+  const y = logAxis(
+    Math.min(x.low * peakBytes, ...speeds), Math.max(peak, ...speeds) * 1.3,
+    bottom, top);
+  const roof = [[x.low, x.low * peakBytes], [ridge, peak], [x.high, peak]]
+    .map(([across, up]) => `${x.at(across)},${y.at(up)}`)
+    .join(" ");
+  const here = x.at(intensity);
+  const chart = picture(490, 372, "The steps under the device's roofline",
+    svg("polygon",
+      { class: "under", points: `${roof} ${right},${bottom} ${left},${bottom}` }),
+    y.ticks.map((tick) => [
+      svg("path", { class: "rule", d: `M${left} ${y.at(tick)}H${right}` }),
+      svg("text", { class: "end", x: left - 6, y: y.at(tick) + 4 }, asSpeed(tick)),
+    ]),
+    x.ticks.map((tick) => [
+      svg("path", { class: "rule", d: `M${x.at(tick)} ${top}V${bottom}` }),
+      svg("text", { class: "middle", x: x.at(tick), y: bottom + 16 }, rounded(tick)),
+    ]),
+    svg("text", { class: "middle", x: (left + right) / 2, y: bottom + 36 },
+      "operations for each byte of the arguments and results"),
+    svg("polyline", { class: "roof", points: roof }),
+    svg("text", { class: "end", x: right - 4, y: y.at(peak) - 7 }, asSpeed(peak)),
+    svg("path", { class: "here", d: `M${here} ${y.at(limit)}V${bottom}` }),
+    rooflinePoints(report, here, y, here > right - 100));
+  const bound = intensity < ridge ? "memory" : "arithmetic";
+  return [
+    chart,
+    note(
+      `At ${rounded(intensity)} operations to a byte, ${bound} sets the limit: ` +
+        `${asSpeed(limit)}. ${report.roofSource} It is ` +
+        `${rounded(peakBytes / 1e9)} GB/s.`,
+    ),
+  ];
+}
+
+function meter(value, limit, text) {
+  if (value === null) return html("td", { class: "absent" }, "\u2013");
+  const bar = html("div", { class: "bar" });
+  bar.style.width = `${Math.min(100, (100 * value) / limit)}%`;
+  return html("td", {},
+    html("div", { class: "meter" },
+      html("span", {}, text), html("div", { class: "track" }, bar)));
+}
+
+function resourceRow(report, step, kernel, index) {
+  const kMostRegisters = 255;
+  const share = kernel.blocks === null || kernel.maxThreads === null
+    ? null
+    : (kernel.blocks * kernel.threads) / kernel.maxThreads;
+  return html("tr", {},
+    html("th", {}, index === 0 && step.name),
+    html("td", {}, html("code", {}, kernel.name)),
+    html("td", {}, kernel.threads),
+    meter(kernel.registers, kMostRegisters, kernel.registers),
+    html("td", {}, kernel.localBytes === null ? "\u2013" : asBytes(kernel.localBytes)),
+    meter(kernel.sharedBytes, report.sharedLimit, asBytes(kernel.sharedBytes)),
+    meter(share, 1, `${Math.round(100 * share)}%, ${counted(kernel.blocks, "block")}`));
+}
+
+function drawResources(report) {
+  const headings = ["step", "kernel", "threads", "registers", "stack",
+    `shared memory, of ${asBytes(report.sharedLimit)}`, "occupancy"];
+  const sources = new Set(
+    report.steps.flatMap((step) => step.kernels.map((kernel) => kernel.source)));
+  const isNvidia = report.target.startsWith("sm_");
+  return [
+    html("div", { class: "scroll" }, html("table", {},
+      html("tr", {}, headings.map((heading) => html("th", {}, heading))),
+      report.steps.map((step) =>
+        step.kernels.map((kernel, index) => resourceRow(report, step, kernel, index))))),
+    note(
+      sources.size > 0 && `These figures are from ${[...sources].join(" and ")}. `,
+      isNvidia
+        ? "Registers are those that a thread starts with, and a stack means " +
+            "that some were spilled. Occupancy is the share of a " +
+            "multiprocessor's threads that fit at once."
+        : "This target's registers are allocated by a later compiler, which " +
+            "does not report them.",
+      isNvidia && sources.has("the planner") &&
+        " With ptxas on the PATH, registers would be known, and would count too.",
+    ),
+  ];
+}

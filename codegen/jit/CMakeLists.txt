@@ -2,12 +2,16 @@
 add_library(hetero_jit OBJECT
   Describe.cpp
   EmitExpr.cpp
+  Explain.cpp
   Expr.cpp
   Jit.cpp
+  Ladder.cpp
   Nesting.cpp
+  Plugins.cpp
   Program.cpp
   ProgramKernel.cpp
   ReadLaunches.cpp
+  Resume.cpp
   RunPasses.cpp
   Session.cpp
   Source.cpp

@@ -17,11 +17,20 @@ struct Program::State {
   /// The module after the front end. Each variant starts from a copy.
   std::string bytecode;
   runtime::Signature signature;
+  /// The source was past the front end, and brings its own target and views.
+  bool isResumed = false;
+  /// It was lowered so far that `loadUnfused` has nothing to give.
+  bool isLowered = false;
 };
 
 /// The program's one function after `hetero-import-linalg` and
 /// `hetero-infer-signature`, but not fused: what a reference should compute.
 OwningModule loadUnfused(const Program &program, Session &session);
+
+/// The module as the pipeline gets it for one variant.
+OwningModule specialize(Session &session, const Program::State &state,
+                        const runtime::TargetInfo &target,
+                        const runtime::Guard &guard, llvm::StringRef schedule);
 
 } // namespace hetero::codegen
 

@@ -1,6 +1,8 @@
 #include "codegen/jit/RunPasses.h"
 
 #include "codegen/jit/Nesting.h"
+#include "codegen/jit/Plugins.h"
+#include "codegen/jit/Resume.h"
 #include "codegen/jit/Source.h"
 #include "passes/Pipelines.h"
 
@@ -33,6 +35,7 @@ SmallVector<StringRef> splitList(StringRef text) {
 std::vector<std::string> splitPipeline(StringRef text) {
   std::vector<std::string> steps;
   for (StringRef part : splitList(text)) {
+    part = part.trim();
     if (!part.ends_with(")")) {
       steps.push_back(part.str());
       continue;
@@ -103,6 +106,44 @@ void runPasses(Session &session, OwningModule &module, BuildPipeline build,
   session.check(manager.run(*module));
   if (scrutiny == Scrutiny::VerifyAtEnd)
     session.check(verify(*module), Error::Code::Internal);
+}
+
+std::vector<std::string> listSteps(ModuleOp module,
+                                   const CompileOptions &options) {
+  std::string text = options.pipeline;
+  if (findDeepNesting(text))
+    throw Error(Error::Code::InvalidArgument, "the pipeline nests too deeply");
+  if (text.empty() && !options.plugins.empty())
+    throw Error(Error::Code::InvalidArgument,
+                "a plugin's passes run only where a pipeline names them");
+  if (text.empty()) {
+    OpPassManager manager(ModuleOp::getOperationName());
+    passes::buildLoweringPipeline(manager);
+    llvm::raw_string_ostream stream(text);
+    manager.printAsTextualPipeline(stream);
+  }
+  StringRef first = options.pipeline.empty() ? firstPassLeft(module) : "";
+  std::vector<std::string> steps;
+  for (const std::string &nested : splitPipeline(text)) {
+    StringRef step = nested;
+    while (step.consume_back(")"))
+      step = step.split('(').second;
+    if (!step.empty() && (!steps.empty() || step.starts_with(first)))
+      steps.push_back(step.str());
+  }
+  return steps;
+}
+
+void runSteps(Session &session, OwningModule &module,
+              ArrayRef<std::string> steps, ArrayRef<std::string> plugins) {
+  if (!plugins.empty()) {
+    runWithPlugins(session, module, steps, plugins);
+    return;
+  }
+  runPasses(session, module, [&](OpPassManager &manager) {
+    for (const std::string &step : steps)
+      parsePipeline(step, manager);
+  });
 }
 
 } // namespace hetero::codegen

@@ -3,6 +3,7 @@
 #ifndef HETERO_CODEGEN_JIT_RUNPASSES_H
 #define HETERO_CODEGEN_JIT_RUNPASSES_H
 
+#include "codegen/jit/Program.h"
 #include "codegen/jit/Session.h"
 
 #include "mlir/Pass/PassManager.h"
@@ -23,6 +24,16 @@ enum class Scrutiny : uint8_t {
 
 void runPasses(Session &session, OwningModule &module, BuildPipeline build,
                Scrutiny scrutiny = Scrutiny::VerifyEach);
+
+/// The passes of `options.pipeline`, or those of the usual one that `module`
+/// still needs. Each is `name` or `name{options}`.
+std::vector<std::string> listSteps(mlir::ModuleOp module,
+                                   const CompileOptions &options);
+
+/// Runs such passes: here, or with `plugins` in `hetero-opt`.
+void runSteps(Session &session, OwningModule &module,
+              llvm::ArrayRef<std::string> steps,
+              llvm::ArrayRef<std::string> plugins);
 
 } // namespace hetero::codegen
 

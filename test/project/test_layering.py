@@ -39,8 +39,10 @@ class Layering(unittest.TestCase):
             files = [f for f in (ROOT / folder).rglob("*") if f.suffix in SUFFIXES]
             self.assertTrue(files, f"{folder} has no sources")
             for file in files:
+                # A pass plugin is part of the compiler, not a user of the library.
+                layer = "passes" if file.parent.match("examples/plugin") else folder
                 with self.subTest(file=str(file.relative_to(ROOT))):
-                    self.assertEqual(forbidden_includes(folder, file.read_text()), [])
+                    self.assertEqual(forbidden_includes(layer, file.read_text()), [])
 
     def test_an_include_from_above_is_found(self) -> None:
         for folder, line, path in [

@@ -2,3 +2,13 @@ add_executable(hetero-opt Main.cpp)
 hetero_uses_mlir(hetero-opt)
 target_link_libraries(hetero-opt PRIVATE
   hetero_llvm hetero_pipelines hetero_mlir_shared)
+
+# Plugins find the dialects, and the passes' helpers, in the program itself.
+set_target_properties(hetero-opt PROPERTIES ENABLE_EXPORTS ON)
+configure_file(HeteroPluginConfig.cmake.in
+  ${PROJECT_BINARY_DIR}/HeteroPluginConfig.cmake @ONLY)
+
+add_executable(hetero-lsp-server LspServer.cpp)
+hetero_uses_mlir(hetero-lsp-server)
+target_link_libraries(hetero-lsp-server PRIVATE
+  hetero_pipelines hetero_mlir_shared)

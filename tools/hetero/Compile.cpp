@@ -39,7 +39,7 @@ int compileCommand(const Options &options) {
   const codegen::Program &program = workload.program;
   runtime::TargetInfo target = {options.target};
   runtime::Guard guard = workload.guard();
-  codegen::CompileOptions settings = {options.schedule, options.pipeline};
+  codegen::CompileOptions settings = compileOptionsOf(options);
 
   // This also refuses an unknown target, before its formats are looked at.
   std::vector<std::string> schedules =

@@ -150,6 +150,7 @@ ThreadPlan planThreads(const ir::Schedule &schedule, int64_t sumBytes) {
                roundDown(kMaxRegisters, kRegisterStep));
   if (share > plan.registers) {
     plan.producers = ir::kWarpgroupThreads;
+    plan.initialRegisters = registersOf(plan.threads(), blocks);
     plan.registers = share;
     plan.producerRegisters =
         std::min(kComfortable, roundDown(pool - share * groups, kRegisterStep));

@@ -1,5 +1,6 @@
 #include "passes/planning/Rewrites.h"
 
+#include "mlir/IR/TypeUtilities.h"
 #include "passes/planning/Heuristic.h"
 #include "passes/planning/ScheduleRules.h"
 
@@ -69,7 +70,7 @@ void replaceOperand(ir::GemmOp gemm, int64_t side, const Matrix &form,
 }
 
 Value multiply(Builder &builder, Value x, Value y) {
-  if (x.getType().isInteger())
+  if (getElementTypeOrSelf(x).isInteger())
     return arith::MulIOp::create(builder, x, y);
   return arith::MulFOp::create(builder, x, y);
 }
@@ -78,7 +79,7 @@ Value addScaled(Builder &builder, Value sum, Value beta, Value c) {
   Value term = ir::convertScalar(builder, builder.getLoc(), c, sum.getType());
   if (beta)
     term = multiply(builder, beta, term);
-  if (sum.getType().isInteger())
+  if (getElementTypeOrSelf(sum).isInteger())
     return arith::AddIOp::create(builder, sum, term);
   return arith::AddFOp::create(builder, sum, term);
 }

@@ -20,6 +20,7 @@ using ir::Target;
 constexpr int64_t kMaxSumsPerThread = 256;
 constexpr int64_t kMaxUnrolledProducts = 8192;
 constexpr int64_t kMaxCopiedPerThread = 1024;
+constexpr int64_t kMaxReadPerThread = 256;
 constexpr int64_t kMaxClusterBlocks = 8;
 /// Addresses, counters and the operands of one instruction.
 constexpr int64_t kLeastSpareRegisters = 26;
@@ -65,6 +66,11 @@ Objection checkWorkers(const Schedule &s, const Target &target) {
     return formatv(
         "specialize needs a multiple of {0} threads; workers has {1}",
         ir::kWarpgroupThreads, s.teamThreads());
+  // The ring's barriers count warps.
+  if (s.copy == Copy::Tma && s.teamThreads() % ir::kWarpThreads)
+    return formatv(
+        "copy = tma needs a multiple of {0} threads; workers has {1}",
+        ir::kWarpThreads, s.teamThreads());
   if (int64_t threads = planThreads(s, 4).threads();
       threads > target.maxThreads)
     return formatv(
@@ -126,6 +132,11 @@ Objection checkInstruction(const Problem &p, const Schedule &s,
       return formatv("tile gives each thread {0} products in a K step; the "
                      "limit is {1}",
                      rows * columns * s.tile[2], kMaxUnrolledProducts);
+    if (int64_t read = std::max(rows, columns) * s.tile[2];
+        !s.promote && read > kMaxReadPerThread)
+      return formatv("tile has each thread read {0} elements of an operand in "
+                     "a K step; without promote the limit is {1}",
+                     read, kMaxReadPerThread);
     return std::nullopt;
   }
   Type type = p.operandType(p.a, s.instruction);
@@ -233,15 +244,21 @@ Objection checkMemory(const Problem &p, const Schedule &s,
 
 } // namespace
 
+Objection checkFields(const Schedule &schedule, const Target &target) {
+  Objection objection;
+  (void)((objection = checkTarget(schedule, target)) ||
+         (objection = checkDependencies(schedule)) ||
+         (objection = checkWorkers(schedule, target)));
+  return objection;
+}
+
 Objection checkSchedule(const Problem &problem, const Schedule &schedule,
                         const Target &target) {
   if (schedule.instruction == Instruction::Simd)
     return checkCpuSchedule(problem, schedule, target);
   Objection objection;
   Problem kernel = problem.scheduled(schedule);
-  (void)((objection = checkTarget(schedule, target)) ||
-         (objection = checkDependencies(schedule)) ||
-         (objection = checkWorkers(schedule, target)) ||
+  (void)((objection = checkFields(schedule, target)) ||
          (objection = checkRewrites(problem, schedule)) ||
          (objection = checkInstruction(kernel, schedule, target)) ||
          (objection = checkMemory(kernel, schedule, target)));
@@ -259,9 +276,7 @@ Objection checkSchedule(const MapProblem &, const Schedule &schedule,
                            .overlap = schedule.overlap})
     return "a map's schedule has only tile, workers, vector, resident and "
            "overlap";
-  if (Objection objection = checkTarget(schedule, target))
-    return objection;
-  return checkWorkers(schedule, target);
+  return checkFields(schedule, target);
 }
 
 LogicalResult verifySchedule(Operation *op, const Schedule &schedule,

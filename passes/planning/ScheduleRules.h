@@ -14,6 +14,8 @@ Objection checkSchedule(const Problem &problem, const ir::Schedule &schedule,
                         const ir::Target &target);
 Objection checkSchedule(const MapProblem &problem, const ir::Schedule &schedule,
                         const ir::Target &target);
+/// Only the rules that hold whatever the problem, for a GPU's instructions.
+Objection checkFields(const ir::Schedule &schedule, const ir::Target &target);
 
 /// Checks `schedule` for a GEMM or a map, and reports an objection at the op.
 mlir::LogicalResult verifySchedule(mlir::Operation *op,

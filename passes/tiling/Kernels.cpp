@@ -21,6 +21,10 @@ forEachKernel(func::FuncOp function,
       continue;
     if (!tile::findFirst<tile::GridOp>(kernel))
       return kernel.emitOpError("has no tile.grid");
+    // Its store is what tells that a kernel is not vectorized yet.
+    if (isVectorized(kernel) && (tile::findFirst<tile::LoadOp>(kernel) ||
+                                 tile::findFirst<tile::MmaOp>(kernel)))
+      return kernel.emitOpError("works on tiles, but has no tile.store");
     if (failed(transform(kernel, kernel.getSchedule().getValue())))
       return failure();
   }

@@ -276,17 +276,39 @@ LogicalResult tileMap(ir::MapOp map, const ir::Schedule &schedule) {
   return kernel.finish();
 }
 
+/// Coordinates are i32, and one step of the largest tile past the end must fit.
+LogicalResult verifySizes(Operation *op) {
+  constexpr int64_t kMaxSize = (int64_t{1} << 31) - 4096;
+  SmallVector<Type> types(op->getOperandTypes());
+  types.push_back(op->getResult(0).getType());
+  for (Type type : types)
+    if (auto tensor = dyn_cast<RankedTensorType>(type))
+      for (int64_t size : tensor.getShape())
+        if (size > kMaxSize)
+          return emitError(op->getLoc()) << tensor << " has a size of " << size
+                                         << "; the limit is " << kMaxSize;
+  return success();
+}
+
 LogicalResult tileOp(Operation *op) {
   FailureOr<ir::Schedule> schedule = findSchedule(op);
-  if (failed(schedule))
+  if (failed(schedule) || failed(verifySizes(op)))
     return failure();
+  auto gemm = dyn_cast<ir::GemmOp>(op);
+  if (gemm && schedule->splitPrecision &&
+      schedule->instruction != ir::Instruction::Fma)
+    if (Problem problem = Problem::of(gemm);
+        !problem.operandType(problem.a, schedule->instruction))
+      return emitError(op->getLoc())
+             << "tensor cores take these operands only once they are split; "
+                "run hetero-split-precision before hetero-tile";
   // Rewrites that have not run by now never will.
   schedule->pack = schedule->splitPrecision = false;
   schedule->splitK = 1;
   FailureOr<ir::Target> target = ir::findTarget(op);
   if (failed(target) || failed(verifySchedule(op, *schedule, *target)))
     return failure();
-  if (auto gemm = dyn_cast<ir::GemmOp>(op))
+  if (gemm)
     return GemmTiler(gemm, *schedule).run();
   return tileMap(cast<ir::MapOp>(op), *schedule);
 }

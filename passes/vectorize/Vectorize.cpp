@@ -10,6 +10,7 @@
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
 #include "passes/planning/Resources.h"
+#include "passes/planning/ScheduleRules.h"
 #include "passes/tiling/Kernels.h"
 #include "passes/vectorize/Copies.h"
 #include "passes/vectorize/CpuTiles.h"
@@ -259,6 +260,9 @@ LogicalResult vectorize(tile::KernelOp kernel, const ir::Schedule &schedule) {
   });
   if (failed(target) || check.wasInterrupted())
     return failure();
+  // The kernel's schedule may have been edited since hetero-tile checked it.
+  if (Objection objection = checkFields(schedule, *target))
+    return emitError(kernel.getLoc()) << "impossible schedule: " << *objection;
 
   Builder builder(kernel.getLoc(), &kernel.getBody()->front());
   Int thread = threadId(builder);

@@ -172,6 +172,29 @@ module attributes {hetero.target = #hetero.target<"sm_90a">} {
 
 module attributes {hetero.target = #hetero.target<"sm_90a">} {
   func.func @f(%a: tensor<256x256xf32>, %b: tensor<256x256xf32>) -> tensor<256x256xf32> {
+    // expected-error @+1 {{copy = tma needs a multiple of 32 threads; workers has 48}}
+    %c = hetero.gemm %a, %b {schedule = #hetero.schedule<tile = [16, 24, 8], workers = [8, 6],
+        promote = true, stages = 2, copy = tma>}
+        : tensor<256x256xf32>, tensor<256x256xf32> -> tensor<256x256xf32>
+    return %c : tensor<256x256xf32>
+  }
+}
+
+// -----
+
+module attributes {hetero.target = #hetero.target<"sm_90a">} {
+  func.func @f(%a: tensor<256x256xf32>, %b: tensor<256x256xf32>) -> tensor<256x256xf32> {
+    // expected-error @+1 {{tile has each thread read 512 elements of an operand in a K step; without promote the limit is 256}}
+    %c = hetero.gemm %a, %b {schedule = #hetero.schedule<tile = [16, 16, 512]>}
+        : tensor<256x256xf32>, tensor<256x256xf32> -> tensor<256x256xf32>
+    return %c : tensor<256x256xf32>
+  }
+}
+
+// -----
+
+module attributes {hetero.target = #hetero.target<"sm_90a">} {
+  func.func @f(%a: tensor<256x256xf32>, %b: tensor<256x256xf32>) -> tensor<256x256xf32> {
     // expected-error @+1 {{tile 272x256 gives each thread 272 elements; the limit is 256}}
     %c = hetero.gemm %a, %b {schedule = #hetero.schedule<tile = [272, 256, 1]>}
         : tensor<256x256xf32>, tensor<256x256xf32> -> tensor<256x256xf32>

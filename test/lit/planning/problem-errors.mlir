@@ -183,6 +183,19 @@ module attributes {hetero.target = #hetero.target<"sm_90a">} {
 // -----
 
 module attributes {hetero.target = #hetero.target<"sm_90a">} {
+  func.func @f(%a: tensor<256x256xbf16>, %b: tensor<256x256xbf16>) -> tensor<256x256xf32> {
+    // expected-error @+1 {{tile gives each worker 256 columns; with these workers, teams and resident, one wgmma can have 204}}
+    %c = hetero.gemm %a, %b {schedule = #hetero.schedule<tile = [64, 256, 16], workers = [1, 1],
+        resident = 2, instruction = wgmma, specialize = true, promote = true, stages = 2,
+        copy = tma>}
+        : tensor<256x256xbf16>, tensor<256x256xbf16> -> tensor<256x256xf32>
+    return %c : tensor<256x256xf32>
+  }
+}
+
+// -----
+
+module attributes {hetero.target = #hetero.target<"sm_90a">} {
   func.func @f(%a: tensor<256x256xf32>, %b: tensor<256x256xf32>) -> tensor<256x256xf32> {
     // expected-error @+1 {{tile gives A 16 lines of 16 bytes; a swizzled buffer needs multiples of 8 lines and, for each worker, 32 bytes}}
     %c = hetero.gemm %a, %b {schedule = #hetero.schedule<tile = [16, 16, 4], promote = true,

@@ -62,17 +62,6 @@ module attributes {hetero.target = #hetero.target<"spirv-gpu">} {
 
 module attributes {hetero.target = #hetero.target<"sm_80">} {
   func.func @f(%a: tensor<256x256xf32>, %b: tensor<256x256xf32>) -> tensor<256x256xf32> {
-    // expected-error @+1 {{staging needs sm_90a; the target is sm_80}}
-    %c = hetero.gemm %a, %b {schedule = #hetero.schedule<staging = 1>}
-        : tensor<256x256xf32>, tensor<256x256xf32> -> tensor<256x256xf32>
-    return %c : tensor<256x256xf32>
-  }
-}
-
-// -----
-
-module attributes {hetero.target = #hetero.target<"sm_80">} {
-  func.func @f(%a: tensor<256x256xf32>, %b: tensor<256x256xf32>) -> tensor<256x256xf32> {
     // expected-error @+1 {{overlap needs sm_90 or later; the target is sm_80}}
     %c = hetero.gemm %a, %b {schedule = #hetero.schedule<overlap = true>}
         : tensor<256x256xf32>, tensor<256x256xf32> -> tensor<256x256xf32>

@@ -49,6 +49,7 @@ func.func @groups(%a: !single) -> !result {
 }
 
 // A slot is full after one arrival and 40 KiB, and empty after those of 4 warps in 2 blocks.
+// The producer stays until its three slots are empty, since the other block still signals them.
 // CHECK-LABEL: gpu.func @hetero_roles_2(
 // CHECK-SAME: known_block_size = array<i32: 384, 1, 1>, tile.cluster = 2 : i64
 // CHECK-COUNT-2: tile.prefetch_map
@@ -72,9 +73,10 @@ func.func @groups(%a: !single) -> !result {
 // CHECK:   tile.mbarrier_wait
 // CHECK:   tile.mbarrier_expect %{{.*}}, %c40960_i32
 // CHECK-COUNT-2: tile.bulk_load
-// CHECK: nvvm.cluster.arrive
-// CHECK-NEXT: nvvm.cluster.wait
-// CHECK-NEXT: gpu.return
+// CHECK:   scf.yield
+// CHECK:   scf.yield
+// CHECK-COUNT-3: tile.mbarrier_wait
+// CHECK: gpu.return
 // HOST-LABEL: func.func @roles
 // HOST: #tile.argument<tensor_map, operand = 0, box = <axes = [1, 0], sizes = [64, 64], swizzle = 128>>
 // HOST-SAME: cluster = 2 : i64, grid = [#tile.grid_axis<tile = 128,
@@ -83,5 +85,18 @@ func.func @roles(%a: !half) -> !result {
   %c = hetero.gemm %a, %a transposed {schedule = #hetero.schedule<tile = [64, 256, 64],
       instruction = wgmma, workers = [1, 1], resident = 1, cluster = [2, 1], promote = true,
       stages = 3, copy = tma, specialize = true, teams = 2, overlap = true>} : !half, !half -> !result
+  return %c : !result
+}
+
+// Without the fence, a warp's arrival and the next copy could overtake its reads.
+// CHECK-LABEL: gpu.func @hetero_ordinary_reads_3(
+// CHECK: tile.warp_mma
+// CHECK: nvvm.fence.proxy {kind = #nvvm.proxy_kind<async.shared>
+// CHECK-NEXT: nvvm.bar.warp.sync
+// CHECK: tile.mbarrier_arrive
+func.func @ordinary_reads(%a: !half) -> !result {
+  %c = hetero.gemm %a, %a transposed {schedule = #hetero.schedule<tile = [16, 16, 16],
+      instruction = mma_sync, workers = [1, 1], promote = true, stages = 2, copy = tma>}
+      : !half, !half -> !result
   return %c : !result
 }

@@ -87,3 +87,14 @@ func.func @wgmma_flushed(%a: !bytes) -> !words {
       : !bytes, !bytes -> !words
   return %c : !words
 }
+
+// CHECK-LABEL: @mma_sync_integers_flushed
+// CHECK-COUNT-2: tile.load_matrices
+// CHECK-COUNT-2: tile.warp_mma{{.*}} {element = i8}
+// CHECK-COUNT-2: arith.addi {{.*}} : vector<4xi32>
+func.func @mma_sync_integers_flushed(%a: !bytes) -> !words {
+  %c = hetero.gemm %a, %a {schedule = #hetero.schedule<tile = [16, 16, 32],
+      instruction = mma_sync, workers = [1, 1], flush = true, promote = true>}
+      : !bytes, !bytes -> !words
+  return %c : !words
+}

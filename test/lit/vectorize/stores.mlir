@@ -6,7 +6,7 @@
 
 #direct = #hetero.schedule<tile = [8, 16, 1], workers = [4, 4], vector = 4>
 #staged = #hetero.schedule<tile = [64, 192, 16], instruction = wgmma, workers = [1, 1],
-                           vector = 8, promote = true, staging = 2>
+                           vector = 8, promote = true, staging = 2, stages = 2, copy = tma>
 !single = tensor<192x192xf32>
 !half = tensor<192x192xf16>
 
@@ -74,8 +74,9 @@ func.func @by_copy_engine(%a: !half) -> !half {
 // CHECK: memref.load {{.*}}workgroup
 // CHECK: memref.store {{.*}} : memref<?xf32, 1>
 // CHECK-NOT: bulk
-func.func @by_lanes(%a: !half, %b: tensor<192x99xf16>) -> tensor<192x99xf32> {
-  %c = hetero.gemm %a, %b {schedule = #staged} : !half, tensor<192x99xf16> -> tensor<192x99xf32>
+func.func @by_lanes(%a: !half, %b: tensor<99x192xf16>) -> tensor<192x99xf32> {
+  %c = hetero.gemm %a, %b transposed {schedule = #staged}
+      : !half, tensor<99x192xf16> -> tensor<192x99xf32>
   return %c : tensor<192x99xf32>
 }
 

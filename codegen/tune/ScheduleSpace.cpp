@@ -221,8 +221,10 @@ private:
   }
 
   bool isSpellable(const Schedule &schedule) {
-    return succeeded(ir::ScheduleAttr::verify(
-        [] { return InFlightDiagnostic(); }, schedule));
+    auto unheard = [&] {
+      return emitError(UnknownLoc::get(session.context()));
+    };
+    return succeeded(ir::ScheduleAttr::verify(unheard, schedule));
   }
 
   /// It grows, though there is nothing more to cover.

@@ -95,6 +95,7 @@ void Search::begin() {
   if (ranking.empty())
     throw Error(Error::Code::InvalidProgram,
                 "cannot tune, since the schedule to start from fails");
+  std::ranges::sort(ranking, {}, &Trial::seconds);
   admit({});
 }
 
@@ -173,9 +174,12 @@ void Search::admit(Trials round) {
     round.pop_back();
     for (Trial &trial : ranking)
       trial.seconds *= drift;
-    ranking.insert(ranking.end(), round.begin(), round.end());
   }
-  std::ranges::sort(ranking, {}, &Trial::seconds);
+  // Those that are ranked keep their order, so none that is unloaded moves up.
+  for (const Trial &trial : round)
+    ranking.insert(
+        std::ranges::upper_bound(ranking, trial.seconds, {}, &Trial::seconds),
+        trial);
   for (std::size_t i = kLeaders; i < ranking.size(); ++i)
     ranking[i].contender = nullptr;
   progress.schedule = ranking.front().schedule;

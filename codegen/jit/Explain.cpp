@@ -6,7 +6,7 @@
 #include "codegen/jit/Specialize.h"
 #include "dialects/hetero/Views.h"
 #include "passes/Pipelines.h"
-#include "passes/planning/Resources.h"
+#include "passes/planning/CpuSchedule.h"
 
 #include "mlir/Pass/PassRegistry.h"
 
@@ -116,6 +116,7 @@ Tiling describe(const ScheduledProblem &gemm, const ir::Target &target) {
   passes::Problem kernel = gemm.problem.scheduled(s);
   passes::ThreadPlan threads =
       passes::planThreads(s, ir::elementBytes(kernel.sumType));
+  auto [rows, columns] = passes::registerTile(s);
   return {.instruction = kNames[static_cast<size_t>(s.instruction)],
           .operandType = llvm::formatv("{0}", gemm.problem.a.type),
           .batch = kernel.batch,
@@ -131,7 +132,9 @@ Tiling describe(const ScheduledProblem &gemm, const ir::Target &target) {
           .isSwapped = s.swap,
           .isPromoted = s.promote,
           .producerThreads = threads.producers,
-          .sumRegisters = threads.sumRegisters,
+          .sumRegisters = s.instruction == Instruction::Simd
+                              ? rows * columns / s.vector
+                              : threads.sumRegisters,
           .peakRate = peakRate(gemm.problem, target)};
 }
 
@@ -183,10 +186,11 @@ std::vector<Rung> planLadder(const Program &program,
     });
   }
   if (endsInDefault)
-    rungs.back().idea += "; this is the default";
+    rungs.back().isDefault = true;
   else
     rungs.push_back({"default", "All that the cost model expects to pay"});
-  if (!options.schedule.empty() || !options.pipeline.empty())
+  if (!options.schedule.empty() || !options.pipeline.empty() ||
+      !options.plugins.empty())
     rungs.push_back(
         {"yours", "The schedule and passes that you gave", options});
   return rungs;

@@ -31,6 +31,7 @@ struct Rung {
   std::string name;
   std::string idea;
   CompileOptions options;
+  bool isDefault = false; ///< It is what the compiler chooses by itself.
 };
 
 /// From the naive kernel to the default one, as far as the target goes. If
@@ -49,9 +50,9 @@ struct Tiling {
   std::int64_t vector = 1, group = 1, stages = 1, slices = 1, teams = 1;
   bool isSwapped = false, isPromoted = false;
   std::int64_t producerThreads = 0;
-  std::int64_t sumRegisters = 0; ///< Of 32 bits, in each thread of a GPU.
+  std::int64_t sumRegisters = 0; ///< In each thread.
   /// Multiply-adds of these types that one multiprocessor, or one core, can do
-  /// in a cycle with the best instruction that it has.
+  /// in a cycle with the best instruction that Hetero has for it.
   double peakRate = 0;
 };
 

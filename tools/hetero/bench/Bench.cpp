@@ -71,11 +71,8 @@ void Bench::addPeer(const std::string &name) {
     return;
   }
   std::unique_ptr<Peer> peer = loadPeer(name, queue);
-  if (!peer) {
-    std::cerr << "hetero: " << name << " does not run beside " << device.name()
-              << ", and is left out\n";
+  if (!peer)
     return;
-  }
   columns.push_back(name);
   if (peer->hasDefault())
     columns.push_back(name + "-default");
@@ -127,7 +124,7 @@ void Bench::prepare(Problem &problem) {
   }
   if (needsNaive(problem, multiplications)) {
     problem.naive =
-        workload.program.kernel(device, {reference::naiveSchedule(device)});
+        workload.source().kernel(device, {reference::naiveSchedule(device)});
     Arguments(workload, queue).prepare(*problem.naive);
   }
 }
@@ -261,10 +258,7 @@ static std::vector<Problem> readProblems(const Options &options) {
 }
 
 int benchCommand(const Options &options) {
-  constexpr double kMaxSeconds = 3600;
-  if (!(options.seconds >= 0 && options.seconds <= kMaxSeconds))
-    fail("--seconds is ", options.seconds, "; it must be from 0 to ",
-         kMaxSeconds);
+  checkSeconds(options.seconds);
 #ifdef __GLIBC__
   // Each row frees gigabytes that the next needs again. Were they handed back
   // to the system, page faults would take longer than all the timing.

@@ -5,6 +5,12 @@
 
 namespace hetero::tool {
 
+void checkSeconds(double seconds) {
+  constexpr double kMaxSeconds = 3600;
+  if (!(seconds >= 0 && seconds <= kMaxSeconds))
+    fail("--seconds is ", seconds, "; it must be from 0 to ", kMaxSeconds);
+}
+
 Contest::Contest(const Workload &workload,
                  const reference::Reference &reference, const Queue &queue)
     : workload(workload),

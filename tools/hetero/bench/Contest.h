@@ -16,6 +16,9 @@ struct Entry {
   std::optional<Kernel> kernel;
 };
 
+/// Throws unless `--seconds` can have this value.
+void checkSeconds(double seconds);
+
 /// Holds the inputs and the bounds, which all schedules and peers share.
 class Contest {
 public:

@@ -68,14 +68,14 @@ void Explorer::plan() {
   for (const reference::Node &node : reference.plan().nodes)
     report.operations += node.product ? 2 * node.product->multiplications() : 0;
 
-  codegen::CompileOptions given = compileOptionsOf(options);
   for (const codegen::Rung &rung :
-       codegen::planLadder(program, target, guard, given))
+       codegen::planLadder(program, target, guard, compileOptionsOf(options)))
     report.steps.push_back({rung});
-  report.plan = codegen::describePlan(program, target, guard, given);
-  report.snapshots = codegen::tracePasses(program, target, guard, given);
+  const codegen::CompileOptions &last = report.steps.back().rung.options;
+  report.plan = codegen::describePlan(program, target, guard, last);
+  report.snapshots = codegen::tracePasses(program, target, guard, last);
   report.pipeline =
-      given.pipeline.empty() ? codegen::defaultPipeline() : given.pipeline;
+      last.pipeline.empty() ? codegen::defaultPipeline() : last.pipeline;
 }
 
 std::optional<Kernel> Explorer::compile(Step &step) const {
@@ -84,6 +84,9 @@ std::optional<Kernel> Explorer::compile(Step &step) const {
   std::string &schedules = step.measurement.schedule;
   for (const std::string &each : program.schedules(target, guard, settings))
     schedules += (schedules.empty() ? "" : "; ") + each;
+  for (const codegen::Tiling &gemm :
+       codegen::describePlan(program, target, guard, settings).gemms)
+    step.sumRegisters = std::max(step.sumRegisters, gemm.sumRegisters);
   runtime::Variant variant = program.compile(target, guard, settings);
   step.kernels = findUsage(variant, report.plan.target, device);
   if (!device)
@@ -101,13 +104,10 @@ void Explorer::measure(const Device &device, std::vector<Entry> &entries) {
   if (!workload.gemm)
     workload.gemm = recognizeGemm(workload, reference.plan());
   std::vector<std::unique_ptr<Peer>> peers;
-  for (const std::string &name : options.peers) {
-    if (std::unique_ptr<Peer> peer = loadPeer(lowerCase(name), queue))
-      peers.push_back(std::move(peer));
-    else
-      std::cerr << "hetero: " << name << " does not run beside "
-                << device.name() << ", and is left out\n";
-  }
+  for (const std::string &name : options.peers)
+    if (lowerCase(name) != "naive") // That is the first step.
+      if (std::unique_ptr<Peer> peer = loadPeer(lowerCase(name), queue))
+        peers.push_back(std::move(peer));
   Contest contest(workload, reference, queue);
   for (const std::unique_ptr<Peer> &peer : peers)
     contest.invite(*peer);
@@ -161,7 +161,8 @@ int Explorer::run() {
     status = 1;
   }
 
-  describeCode();
+  if (!report.steps.back().kernels.empty())
+    describeCode();
   report.roof = findRoof(report.plan, device);
   writeFiles({{options.page, {renderPage(report)}}});
   if (options.page != "-")
@@ -171,6 +172,9 @@ int Explorer::run() {
 
 } // namespace
 
-int exploreCommand(const Options &options) { return Explorer(options).run(); }
+int exploreCommand(const Options &options) {
+  checkSeconds(options.seconds);
+  return Explorer(options).run();
+}
 
 } // namespace hetero::tool

@@ -219,9 +219,10 @@ Roof findRoof(const codegen::Plan &plan, const std::optional<Device> &device) {
              clock, " GHz. ");
   return {2e9 * rate * units * clock, isCpu ? measureHostBandwidth() : nominal,
           concat(rate > 0 ? compute : "", "The slope is ",
-                 isCpu            ? "the measured speed of a large copy."
-                 : isCuda(device) ? "the bandwidth that the driver reports."
-                                  : "the bandwidth of a usual such device.")};
+                 isCpu ? "the measured speed of a large copy"
+                 : isCuda(device)
+                     ? "the bandwidth that the driver reports"
+                     : "the bandwidth that is usual for this target")};
 }
 
 } // namespace hetero::tool

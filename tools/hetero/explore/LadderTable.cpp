@@ -61,7 +61,8 @@ void printLadder(std::ostream &out, const Report &report, bool showsSchedules) {
       before = measurement.microseconds;
       peers = measurement.peers;
     }
-    printRow(out, step.rung.name, cells, step.rung.idea);
+    printRow(out, step.rung.name, cells,
+             step.rung.idea + (step.rung.isDefault ? " (the default)" : ""));
     if (showsSchedules)
       out << "    " << measurement.schedule << '\n';
   }

@@ -70,6 +70,8 @@ static Json toJson(const Step &step) {
   const Measurement &measurement = step.measurement;
   return {{"name", step.rung.name},
           {"idea", step.rung.idea},
+          {"isDefault", step.rung.isDefault},
+          {"sumRegisters", step.sumRegisters},
           {"schedule", measurement.schedule},
           {"us", orNull(measurement.microseconds)},
           {"correct", measurement.isCorrect},

@@ -22,8 +22,9 @@ struct Usage {
 
 struct Step {
   codegen::Rung rung;
-  Measurement measurement; ///< It has no time if there is no device.
-  std::vector<Usage> kernels;
+  Measurement measurement;    ///< It has no time if there is no device.
+  std::vector<Usage> kernels; ///< None if it did not compile.
+  std::int64_t sumRegisters = 0;
 };
 
 /// The most that a device can do; 0 where that is not known.

@@ -6,7 +6,7 @@ function speedOf(report, microseconds) {
 
 function ladderRow(row, fastest, report) {
   const label = [
-    html("b", {}, row.name),
+    html("b", {}, row.name, row.isDefault && html("small", {}, "the default")),
     html("span", { class: "idea" }, row.idea),
   ];
   const cells = [html("div", { class: "label", title: row.schedule ?? "" }, label)];
@@ -47,35 +47,32 @@ function drawLadder(report) {
   ];
 }
 
-/// Maps the decades that cover `low` to `high` onto the pixels `from` to `to`.
+/// Maps `high`, and the decades below it down to `low`, onto pixels.
 function logAxis(low, high, from, to) {
   const first = Math.floor(Math.log10(low));
-  const decades = Math.ceil(Math.log10(high)) - first;
+  const decades = Math.log10(high) - first;
   const at = (value) =>
     from + ((Math.log10(value) - first) / decades) * (to - from);
-  const ticks = range(decades + 1).map((index) => 10 ** (first + index));
-  return { at, ticks, low: ticks[0], high: ticks.at(-1) };
+  const ticks = range(Math.floor(decades) + 1).map((index) => 10 ** (first + index));
+  return { at, ticks, low: ticks[0], high };
 }
 
 /// Marks each timed step, with labels pushed apart so that none overlap.
-function rooflinePoints(report, x, y, toLeft) {
+function rooflinePoints(report, x, y) {
   const kLineHeight = 13;
   const points = report.steps
     .filter((step) => step.us)
     .map((step) => ({ step, y: y.at(speedOf(report, step.us)) }))
     .sort((one, other) => one.y - other.y);
-  const side = toLeft ? -1 : 1;
   let next = points[0]?.y + 6;
   return points.map(({ step, y: cy }) => {
     const labelY = Math.max(cy, next);
     next = labelY + kLineHeight;
     const kind = step === report.steps.at(-1) ? "point last" : "point";
     return svg("g", { class: kind },
-      svg("line", { x1: x, y1: cy, x2: x + 18 * side, y2: labelY }),
+      svg("line", { x1: x, y1: cy, x2: x + 18, y2: labelY }),
       svg("circle", { cx: x, cy, r: 4 }),
-      svg("text",
-        { x: x + 21 * side, y: labelY + 4, class: toLeft ? "end" : "" },
-        step.name));
+      svg("text", { x: x + 21, y: labelY + 4 }, step.name));
   });
 }
 
@@ -91,9 +88,9 @@ function drawRoofline(report) {
     .filter((step) => step.us)
     .map((step) => speedOf(report, step.us));
   const x = logAxis(
-    Math.min(intensity, ridge) / 10, Math.max(intensity, ridge) * 2, left, right);
+    Math.min(intensity, ridge) / 10, Math.max(intensity, ridge) * 12, left, right);
   const y = logAxis(
-    Math.min(x.low * peakBytes, ...speeds), Math.max(peak, ...speeds) * 1.3,
+    Math.min(x.low * peakBytes, ...speeds), Math.max(peak, ...speeds) * 2,
     bottom, top);
   const roof = [[x.low, x.low * peakBytes], [ridge, peak], [x.high, peak]]
     .map(([across, up]) => `${x.at(across)},${y.at(up)}`)
@@ -115,13 +112,13 @@ function drawRoofline(report) {
     svg("polyline", { class: "roof", points: roof }),
     svg("text", { class: "end", x: right - 4, y: y.at(peak) - 7 }, asSpeed(peak)),
     svg("path", { class: "here", d: `M${here} ${y.at(limit)}V${bottom}` }),
-    rooflinePoints(report, here, y, here > right - 100));
+    rooflinePoints(report, here, y));
   const bound = intensity < ridge ? "memory" : "arithmetic";
   return [
     chart,
     note(
       `At ${rounded(intensity)} operations to a byte, ${bound} sets the limit: ` +
-        `${asSpeed(limit)}. ${report.roofSource} It is ` +
+        `${asSpeed(limit)}. ${report.roofSource}, ` +
         `${rounded(peakBytes / 1e9)} GB/s.`,
     ),
   ];
@@ -146,13 +143,14 @@ function resourceRow(report, step, kernel, index) {
     html("td", {}, html("code", {}, kernel.name)),
     html("td", {}, kernel.threads),
     meter(kernel.registers, kMostRegisters, kernel.registers),
+    html("td", {}, index === 0 && step.sumRegisters > 0 && step.sumRegisters),
     html("td", {}, kernel.localBytes === null ? "\u2013" : asBytes(kernel.localBytes)),
     meter(kernel.sharedBytes, report.sharedLimit, asBytes(kernel.sharedBytes)),
     meter(share, 1, `${Math.round(100 * share)}%, ${counted(kernel.blocks, "block")}`));
 }
 
 function drawResources(report) {
-  const headings = ["step", "kernel", "threads", "registers", "stack",
+  const headings = ["step", "kernel", "threads", "registers", "for sums", "stack",
     `shared memory, of ${asBytes(report.sharedLimit)}`, "occupancy"];
   const sources = new Set(
     report.steps.flatMap((step) => step.kernels.map((kernel) => kernel.source)));
@@ -164,12 +162,12 @@ function drawResources(report) {
         step.kernels.map((kernel, index) => resourceRow(report, step, kernel, index))))),
     note(
       sources.size > 0 && `These figures are from ${[...sources].join(" and ")}. `,
+      "The registers for sums are what the planner sets aside. ",
       isNvidia
         ? "Registers are those that a thread starts with, and a stack means " +
             "that some were spilled. Occupancy is the share of a " +
             "multiprocessor's threads that fit at once."
-        : "This target's registers are allocated by a later compiler, which " +
-            "does not report them.",
+        : "The others are allocated by a later compiler, which reports none.",
       isNvidia && sources.has("the planner") &&
         " With ptxas on the PATH, registers would be known, and would count too.",
     ),

@@ -46,7 +46,7 @@ function withUnit(value, base, units) {
 }
 
 const asSpeed = (perSecond) =>
-  withUnit(perSecond / 1e6, 1000, ["MFLOP/s", "GFLOP/s", "TFLOP/s"]);
+  withUnit(perSecond / 1e6, 1000, ["MFLOP/s", "GFLOP/s", "TFLOP/s", "PFLOP/s"]);
 const asTime = (microseconds) =>
   withUnit(microseconds, 1000, ["\u00b5s", "ms", "s"]);
 const asBytes = (bytes) => withUnit(bytes, 1024, ["B", "KiB", "MiB", "GiB"]);

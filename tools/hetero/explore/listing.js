@@ -65,7 +65,8 @@ function drawLines(rows) {
   const kPiece = 2000;
   const lines = rows.slice(0, kPiece).map((row) =>
     html("div", { class: `line ${row.kind}`, "data-number": row.number },
-      highlight(row.text)));
+      html("div", { style: `--indent: ${row.text.search(/[^ ]|$/)}ch` },
+        highlight(row.text.replace(/^ +/, "")))));
   if (rows.length > kPiece) {
     const click = (event) => event.target.replaceWith(...drawLines(rows.slice(kPiece)));
     lines.push(html("button", { class: "more", click },
@@ -84,7 +85,8 @@ function drawPasses(report) {
     before: report.passes[index - 1]?.text,
   }));
   const format = report.codeFormat;
-  stages.push({ name: format, summary: "What the back end made", text: report.code });
+  if (format)
+    stages.push({ name: format, summary: "What the back end made", text: report.code });
 
   const heading = html("p");
   const listing = html("div", { class: "listing" });
@@ -106,7 +108,7 @@ function drawPasses(report) {
       ? compare(before, lines)
       : lines.map((text, index) => ({ kind: "same", text, number: index + 1 }));
     heading.replaceChildren(html("b", {}, current.name), current.summary);
-    listing.replaceChildren(html("div", {}, drawLines(rows)));
+    listing.replaceChildren(...drawLines(rows));
     listing.scrollTo(0, 0);
     buttons.forEach((button, index) =>
       button.setAttribute("aria-pressed", stages[index] === current));

@@ -3,7 +3,7 @@
 function drawFigures(report) {
   const [first, last] = [report.steps[0], report.steps.at(-1)];
   if (!last.us || last.error) return [];
-  const figures = [[asTime(last.us), `for ${last.name}`]];
+  const figures = [[asTime(last.us), "each launch"]];
   if (report.operations > 0)
     figures.push([asSpeed(speedOf(report, last.us)), "checked"]);
   for (const [name, us] of [[first.name, first.us], ...Object.entries(last.peers)])
@@ -16,7 +16,7 @@ function drawPage(report) {
   document.title = `${report.title} - Hetero`;
   const parts = {
     title: [report.title],
-    device: [`${report.device || "No device"} \u00b7 ${report.target}`],
+    device: [`${report.device || "No device"} \u00b7 target ${report.target}`],
     figures: drawFigures(report),
     ladder: drawLadder(report),
     roofline: drawRoofline(report),

@@ -4,7 +4,7 @@
 const kPanel = 200;
 const kGap = 62;
 /// A finer grid than this is drawn in part.
-const kMostCells = 64;
+const kMostCells = 100;
 
 /// A level has a `shape` in elements, and `cells` of equal size. `shade` gives
 /// a cell's class.
@@ -35,9 +35,9 @@ function gridLevel(gemm) {
 }
 
 function blockLevel(gemm, cells, noun) {
-  const ring = gemm.stages > 1 ? `a ring of ${gemm.stages} stages` : "one buffer";
+  const ring = gemm.stages > 1 ? `a ring of ${gemm.stages} stages` : "shared memory";
   return level("Block", gemm.tile.slice(0, 2), cells, [
-    `${asShape(cells)} ${noun}s`,
+    cells[0] * cells[1] > 1 ? `${asShape(cells)} ${noun}s` : `one ${noun}`,
     `K in steps of ${gemm.tile[2]}`,
     gemm.promoted ? `operands in ${ring}` : "operands straight from memory",
     gemm.teams > 1 && `${gemm.teams} teams take tiles in turn`,

@@ -3,9 +3,12 @@
 #include "runtime/Elements.h"
 #include "tools/hetero/Text.h"
 
+#include <iostream>
+
 namespace hetero::tool {
 
-std::unique_ptr<Peer> loadPeer(const std::string &name, const Queue &queue) {
+static std::unique_ptr<Peer> loadIfSuited(const std::string &name,
+                                          const Queue &queue) {
   Device device = queue.device();
   DeviceInfo::Api api = device.info().api;
   if (name == "cublas")
@@ -17,6 +20,14 @@ std::unique_ptr<Peer> loadPeer(const std::string &name, const Queue &queue) {
     return api != DeviceInfo::Api::Cuda ? loadOpenBlas(device) : nullptr;
   fail("--vs names '", name,
        "'; the peers are cublas, clblast, openblas and naive");
+}
+
+std::unique_ptr<Peer> loadPeer(const std::string &name, const Queue &queue) {
+  std::unique_ptr<Peer> peer = loadIfSuited(name, queue);
+  if (!peer)
+    std::cerr << "hetero: " << name << " does not run beside "
+              << queue.device().name() << ", and is left out\n";
+  return peer;
 }
 
 std::optional<GemmProblem> recognizeGemm(const Workload &workload,

@@ -29,8 +29,8 @@ public:
                                             const Arguments &arguments) = 0;
 };
 
-/// Null if the peer is not for this kind of device. Throws if there is no such
-/// peer, or its library is missing.
+/// Null, with a warning, if the peer is not for this kind of device. Throws if
+/// there is no such peer, or its library is missing.
 std::unique_ptr<Peer> loadPeer(const std::string &name, const Queue &queue);
 
 std::unique_ptr<Peer> loadCublasLt(const Queue &queue);

@@ -52,9 +52,9 @@ private:
 };
 
 /// The class of these arguments, found without compiling.
-runtime::Guard guardOf(const Device &device,
-                       const runtime::Signature &signature, List<Input> inputs,
-                       List<Tensor> outputs);
+HETERO_API runtime::Guard guardOf(const Device &device,
+                                  const runtime::Signature &signature,
+                                  List<Input> inputs, List<Tensor> outputs);
 
 /// All results as one; the message is about the first that is wrong.
 HETERO_API reference::Verdict

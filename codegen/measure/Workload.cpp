@@ -28,7 +28,7 @@ Workload::makeReference(const std::optional<Device> &device) const {
   for (const Operand &input : inputs)
     layouts.push_back(input.layout());
   bool isGpu = device && device->info().kind == DeviceInfo::Kind::Gpu;
-  return {program, layouts, isGpu ? device : std::nullopt};
+  return {source(), layouts, isGpu ? device : std::nullopt};
 }
 
 int Workload::countSets(const Device &device) const {

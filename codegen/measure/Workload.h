@@ -25,7 +25,13 @@ struct HETERO_API Workload {
   std::vector<Operand> inputs;
   std::vector<Operand> outputs;
   std::vector<reference::Array> givenInputs = {}; ///< The first few.
+  /// What `program` was lowered from, if that is known.
+  std::optional<codegen::Program> original = {};
 
+  /// The program that says what the results must be.
+  [[nodiscard]] const codegen::Program &source() const {
+    return original ? *original : program;
+  }
   /// The given inputs, then seeded random ones.
   [[nodiscard]] std::vector<reference::Array> makeInputs() const;
   /// A GPU computes the large products for it.

@@ -96,8 +96,11 @@ Schedules neighboursOf(const Schedule &base) {
 
 Schedules blendsOf(const Schedule &base, Schedule other) {
   Variations list(base);
-  for (auto [index, number] : llvm::enumerate(numbersOf(other)))
+  for (auto [index, number] : llvm::enumerate(numbersOf(other))) {
     *numbersOf(list.add())[index] = *number;
+    int64_t &further = *numbersOf(list.add())[index];
+    further = *number == 0 ? 2 * further : further * further / *number;
+  }
   for (auto flag : kFlags)
     list.add().*flag = other.*flag;
   return list.all;

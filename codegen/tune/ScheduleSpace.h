@@ -32,7 +32,7 @@ public:
   Points relatives(const std::string &base, std::size_t count);
   /// `base` with one field a step larger or smaller.
   Points neighbours(const std::string &base, std::size_t count);
-  /// `base` with one field as it is in `other`.
+  /// `base` with one field as it is in `other`, or as far again from that.
   Points blends(const std::string &base, const std::string &other,
                 std::size_t count);
 

@@ -112,9 +112,10 @@ Points Search::propose(bool isFirst) {
   const std::string &best = ranking.front().schedule;
   add(space.guesses(best, share(isFirst ? 1 : 6)));
   add(space.relatives(best, share(3)));
-  // Two changes that each gained may gain more together.
+  // Two changes that each gained may gain more together, and one that gained
+  // may gain again.
   if (ranking.size() > 1)
-    add(space.blends(best, ranking[1].schedule, share(8)));
+    add(space.blends(best, ranking[1].schedule, share(6)));
   for (std::size_t i = 0; i < ranking.size() && room() > 0; ++i)
     add(space.neighbours(ranking[i].schedule, room()));
   add(space.guesses(best, room()));

@@ -1,0 +1,4 @@
+hetero_test(hetero-tune-test SOURCES RecordsTest.cpp SearchTest.cpp
+  LIBRARIES hetero)
+target_compile_definitions(hetero-tune-test PRIVATE
+  HETERO_EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples")

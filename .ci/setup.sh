@@ -9,9 +9,9 @@ build_packages=(
   libmlir-22-dev llvm-22-dev llvm-22-tools mlir-22-tools libzstd-dev zlib1g-dev
   libcli11-dev nlohmann-json3-dev ocl-icd-opencl-dev spirv-tools
   libgmock-dev libgtest-dev
-  chromium # opens the report of `hetero explore` in a test
   libclblast1 libomp5 libopenblas0-pthread # what Hetero is compared with
 )
+test_packages=(chromium) # opens the report of `hetero explore`
 lint_packages=(clang-format-22 clang-tidy-22 libclang-22-dev shellcheck)
 lint_wheels=(mypy==2.5.0 ruff==0.17.8)
 # ptxas and the headers that the tests compare Hetero's declarations with.
@@ -120,6 +120,10 @@ set_up_build() {
   install_packages "${build_packages[@]}"
   set_up_opencl
   set_up_cuda
+}
+
+set_up_tests() {
+  install_packages "${test_packages[@]}"
 }
 
 set_up_linters() {

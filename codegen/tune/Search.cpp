@@ -3,7 +3,7 @@
 // in turns cannot be compared.
 //
 // The fastest of many brief races owes something to luck. So the leaders race
-// once more, and the winner of that meets the default in a race of its own.
+// once more, and the winner of that meets the default in two races of its own.
 
 #include "codegen/tune/Search.h"
 
@@ -21,7 +21,7 @@ using Points = ScheduleSpace::Points;
 constexpr std::size_t kLeaders = 4;
 /// A smaller gain than this is not told from noise.
 constexpr double kLeastGain = 1.01;
-/// The share of the time for each of the two last races.
+/// The share of the time for the leaders' race, and for the last two together.
 constexpr double kFinalShare = 0.03;
 /// However brief a race is, it runs each entrant about this often.
 constexpr double kLeastRuns = 6;
@@ -33,6 +33,15 @@ struct Trial {
   double seconds = 0;
 };
 using Trials = std::vector<Trial>;
+
+/// A later one must be clearly faster to displace an earlier one.
+std::size_t winnerOf(const Trials &trials) {
+  std::size_t winner = 0;
+  for (std::size_t i = 1; i < trials.size(); ++i)
+    if (trials[i].seconds * kLeastGain < trials[winner].seconds)
+      winner = i;
+  return winner;
+}
 
 class Search {
 public:
@@ -190,7 +199,8 @@ void Search::admit(Trials round) {
 /// Reports progress, and says whether work of this length still leaves time
 /// for the last races.
 bool Search::mayGoOn(const std::string &next, double secondsNeeded) {
-  double runs = kLeastRuns * static_cast<double>(kLeaders + holders.size() + 1);
+  double runs =
+      kLeastRuns * static_cast<double>(kLeaders + (2 * (holders.size() + 1)));
   double finals =
       std::max(2 * kFinalShare * options.seconds,
                runs * std::min(progress.seconds, progress.defaultSeconds));
@@ -211,20 +221,20 @@ Outcome Search::finish() {
   Trials last = holders;
   if (std::ranges::count(last, best.schedule, &Trial::schedule) == 0)
     last.push_back(best);
-  if (last.size() > 1)
-    race(last, seconds);
-  else
-    last.front().seconds = best.seconds;
-  const Trial *winner = &last.front();
-  for (const Trial &trial : last)
-    if (trial.seconds * kLeastGain < winner->seconds)
-      winner = &trial;
+  // A busy machine can hand one race to anybody, so there are two, and the one
+  // that changes less counts.
+  Trials again = last;
+  race(last, seconds / 2);
+  race(again, seconds / 2);
+  if (winnerOf(again) < winnerOf(last))
+    last = again;
+  const Trial &winner = last[winnerOf(last)];
 
   progress.schedule = best.schedule;
   progress.seconds =
       std::ranges::find(last, best.schedule, &Trial::schedule)->seconds;
   progress.defaultSeconds = last.front().seconds;
-  return {progress, winner->schedule, winner->seconds};
+  return {progress, winner.schedule, winner.seconds};
 }
 
 } // namespace

@@ -219,6 +219,20 @@ TEST_F(Search, KeepsTheDefaultUnlessItLosesTheLastRaceClearly) {
   }
 }
 
+TEST_F(Search, KeepsTheDefaultIfItLosesJustOneOfTheLastRaces) {
+  options.starts = {kNaive};
+  options.seconds = 0;
+  for (int luckyRace : {0, 1}) {
+    int race = -2; // Both run once before the search.
+    judge.inHeat = [&](const std::string &schedule) {
+      race += schedule == usual ? 1 : 0;
+      return schedule == usual ? 1.0 : race == luckyRace ? 0.5 : 2.0;
+    };
+    EXPECT_EQ(run().winner, usual);
+    EXPECT_EQ(race, 1);
+  }
+}
+
 TEST_F(Search, KeepsAnEarlierRecordThatIsStillTheBest) {
   options.holders.push_back(kNaive);
   options.seconds = 20;

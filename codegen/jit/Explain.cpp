@@ -185,10 +185,10 @@ std::vector<Rung> planLadder(const Program &program,
       return gemm.schedule == step.schedule;
     });
   }
-  if (endsInDefault)
-    rungs.back().isDefault = true;
-  else
-    rungs.push_back({"default", "All that the cost model expects to pay"});
+  if (!endsInDefault)
+    rungs.push_back({"default", "The schedule that Hetero chooses by itself"});
+  rungs.back().options = {};
+  rungs.back().isDefault = endsInDefault;
   if (!options.schedule.empty() || !options.pipeline.empty() ||
       !options.plugins.empty())
     rungs.push_back(

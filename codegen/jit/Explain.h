@@ -31,7 +31,7 @@ struct Rung {
   std::string name;
   std::string idea;
   CompileOptions options;
-  bool isDefault = false; ///< It is what the compiler chooses by itself.
+  bool isDefault = false; ///< The default proved to be this very rung.
 };
 
 /// From the naive kernel to the default one, as far as the target goes. If

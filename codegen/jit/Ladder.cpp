@@ -134,7 +134,7 @@ void Ladder::addSpecialized() {
   s.specialize = false;
   s.teams = 1;
   if (s.instruction == Instruction::Wgmma)
-    add("warpgroups", "The copy engine feeds wgmma, which four warps share", s);
+    add("warpgroups", "The copy engine feeds wgmma, run by four warps", s);
   else
     add("copy engine", "The copy engine fills a ring of larger tiles", s);
   s.specialize = true;

@@ -32,7 +32,9 @@ static void printRow(std::ostream &out, const std::string &name,
 /// The time, the speed, and the gain over a time before.
 static std::vector<std::string> timeCells(const Report &report, double time,
                                           std::optional<double> before) {
-  return {fixed(time, 1), fixed(report.operations / time / 1e3, 1),
+  return {fixed(time, 1),
+          report.operations > 0 ? fixed(report.operations / time / 1e3, 1)
+                                : "-",
           before ? fixed(*before / time, 2) + "x" : ""};
 }
 
@@ -67,7 +69,9 @@ void printLadder(std::ostream &out, const Report &report, bool showsSchedules) {
       out << "    " << measurement.schedule << '\n';
   }
   for (const auto &[name, time] : peers)
-    printRow(out, name, timeCells(report, time, before), "");
+    printRow(
+        out, name, timeCells(report, time, before),
+        concat(std::setw(kCellWidth), "", "Its gain is over the last step"));
   out << std::flush;
 }
 

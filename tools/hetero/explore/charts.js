@@ -4,6 +4,13 @@ function speedOf(report, microseconds) {
   return report.operations / (microseconds * 1e-6);
 }
 
+/// Names and times. A peer's default is left out where it is also its best.
+function peersOf(report) {
+  const peers = report.steps.findLast((step) => step.us)?.peers ?? {};
+  return Object.entries(peers).filter(([name, us]) =>
+    !name.endsWith("-default") || peers[name.replace("-default", "")] !== us);
+}
+
 function ladderRow(row, fastest, report) {
   const label = [
     html("b", {}, row.name, row.isDefault && html("small", {}, "the default")),
@@ -32,9 +39,8 @@ function drawLadder(report) {
     kind: step.error ? "wrong" : "ours",
     gain: report.steps[index - 1]?.us / step.us,
   }));
-  const peers = report.steps.findLast((step) => step.us)?.peers ?? {};
-  for (const [name, us] of Object.entries(peers))
-    rows.push({ name, us, kind: "peer", idea: "Timed in the same turns" });
+  for (const [name, us] of peersOf(report))
+    rows.push({ name, us, kind: "peer", idea: "A library, timed in turn with the steps" });
   const fastest = Math.min(...rows.map((row) => row.us || Infinity));
   return [
     ...rows.map((row) => ladderRow(row, fastest, report)),
@@ -73,14 +79,16 @@ function rooflinePoints(report, x, y) {
       svg("line", { x1: x, y1: cy, x2: x + 18, y2: labelY }),
       svg("circle", { cx: x, cy, r: 4 }),
       svg("text", { x: x + 21, y: labelY + 4 }, step.name));
-  });
+  }).reverse();
 }
 
 function drawRoofline(report) {
   const { operations, bytes, peakOperations: peak, peakBytes } = report;
   if (!(operations > 0 && peak > 0))
     return [note("A program that multiplies no matrices has no roofline.")];
-  const [left, right, top, bottom] = [78, 470, 12, 330];
+  // The chart is about as tall as the ladder beside it.
+  const bottom = Math.max(300, 38 * report.steps.length);
+  const [left, right, top] = [78, 470, 12];
   const intensity = operations / bytes;
   const ridge = peak / peakBytes;
   const limit = Math.min(peak, intensity * peakBytes);
@@ -96,7 +104,7 @@ function drawRoofline(report) {
     .map(([across, up]) => `${x.at(across)},${y.at(up)}`)
     .join(" ");
   const here = x.at(intensity);
-  const chart = picture(490, 372, "The steps under the device's roofline",
+  const chart = picture(490, bottom + 42, "The steps under the device's roofline",
     svg("polygon",
       { class: "under", points: `${roof} ${right},${bottom} ${left},${bottom}` }),
     y.ticks.map((tick) => [
@@ -164,8 +172,9 @@ function drawResources(report) {
       sources.size > 0 && `These figures are from ${[...sources].join(" and ")}. `,
       "The registers for sums are what the planner sets aside. ",
       isNvidia
-        ? "Registers are those that a thread starts with, and a stack means " +
-            "that some were spilled. Occupancy is the share of a " +
+        ? "A thread starts with the registers shown, and may take over those " +
+            "of a warp that only copies. A stack means that some were " +
+            "spilled. Occupancy is the share of a " +
             "multiprocessor's threads that fit at once."
         : "The others are allocated by a later compiler, which reports none.",
       isNvidia && sources.has("the planner") &&

@@ -6,7 +6,7 @@ function drawFigures(report) {
   const figures = [[asTime(last.us), "each launch"]];
   if (report.operations > 0)
     figures.push([asSpeed(speedOf(report, last.us)), "checked"]);
-  for (const [name, us] of [[first.name, first.us], ...Object.entries(last.peers)])
+  for (const [name, us] of [[first.name, first.us], ...peersOf(report)])
     if (us) figures.push([`${rounded(us / last.us)}\u00d7`, `as fast as ${name}`]);
   return figures.map(([value, label]) =>
     html("p", {}, html("b", {}, value), label));

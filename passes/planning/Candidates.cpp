@@ -209,6 +209,11 @@ void CandidateList::addMmaSync() {
       schedule.stages = copy == Copy::Threads ? 2 : sums > 64 ? 3 : 4;
       schedule.staging = problem.result.bytes() < 8 ? 1 : 0;
       addWithSplits(schedule);
+      // A block that fills the multiprocessor has no other to hide its
+      // barriers.
+      schedule.tile[2] *= 2;
+      if (sums > 64 && schedule.teamThreads() > ir::kWarpgroupThreads)
+        addWithSplits(schedule);
     }
   }
 }

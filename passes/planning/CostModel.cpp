@@ -24,15 +24,16 @@ constexpr double kSchedulers = 4;
 constexpr double kSharedBytesPerCycle = 128;
 
 /// The part of its nominal bandwidth that memory delivers.
-constexpr double kMemoryEfficiency = 0.87;
-constexpr double kShortRunBytes = 3.4;
+constexpr double kMemoryEfficiency = 0.88;
+/// What memory loses on each run of bytes that it is asked for.
+constexpr double kShortRunBytes = 3.5;
 /// What an operand costs extra if several clusters ask for it.
-constexpr double kRefetch = 0.14;
+constexpr double kRefetch = 0.19;
 /// Bytes in a cycle into one multiprocessor, and out of it.
-constexpr double kBytesIn = 78;
+constexpr double kBytesIn = 85;
 constexpr double kBytesOut = 21;
 /// The first of these, when all multiprocessors ask the cache at once.
-constexpr double kCacheBytesIn = 70;
+constexpr double kCacheBytesIn = 74;
 /// From asking for a tile to its first byte.
 constexpr double kLatency = 1400;
 /// The copy engine makes zeros more slowly than it copies.
@@ -40,42 +41,49 @@ constexpr double kMissingLine = 5.7;
 /// The least for a step through mbarriers, and the cost of a block-wide
 /// barrier.
 constexpr double kLeastStep = 220;
-constexpr double kBarrier = 40;
+constexpr double kBarrier = 35;
 /// Starting a kernel, the part of that which hides behind the kernel before it
 /// if there is room for both, and what a cluster adds.
 constexpr double kLaunch = 2500;
-constexpr double kHiddenLaunch = 1800;
-constexpr double kClusterLaunch = 2200;
+constexpr double kHiddenLaunch = 1700;
+constexpr double kClusterLaunch = 1400;
+/// What a cluster's blocks lose by waiting for each other's slots, which they
+/// hold longer when they flush.
+constexpr double kCoupling = 0.012;
+constexpr double kFlushCoupling = 0.033;
 /// Finding a tile's place and draining the tensor cores.
 constexpr double kTileSwitch = 150;
 /// What each row of a staged piece costs, beyond its own bytes.
-constexpr double kNarrowPieceBytes = 38;
+constexpr double kNarrowPieceBytes = 43;
 /// How much slower results leave straight from the tensor cores' layout, and
 /// how much slower still if their rows are unaligned.
 constexpr double kScatter = 3.4;
-constexpr double kUnalignedScatter = 3.1;
-/// The part of such stores' time for which they hold up the other team.
-constexpr double kScatterInterference = 0.3;
+constexpr double kUnalignedScatter = 3.4;
+/// The part of their time for which staged stores, and those, hold up the other
+/// team.
+constexpr double kStoreInterference = 0.06;
+constexpr double kScatterInterference = 0.24;
 /// Instructions that a warp issues in a cycle when it has a scheduler to
 /// itself.
-constexpr double kLoneWarpIssue = 0.85;
+constexpr double kLoneWarpIssue = 0.9;
 /// Issue slots for a read from shared memory beside FMAs, and for an element
 /// that a thread carries there.
-constexpr double kSharedReadSlots = 7.3;
-constexpr double kCarrySlots = 7.4;
-constexpr double kUnalignedCarry = 4.3;
+constexpr double kSharedReadSlots = 6.8;
+constexpr double kCarrySlots = 6.9;
+/// How much more that takes element by element.
+constexpr double kUnalignedCarry = 4.6;
 /// Bytes of cp.async that take a cycle from the tensor cores.
-constexpr double kAsyncCopyBytes = 95;
+constexpr double kAsyncCopyBytes = 120;
 /// A kernel that packs or adds up: its start, and each slice that it reads.
 constexpr double kMapLaunch = 1900;
 constexpr double kSlice = 21;
 /// What the cache delivers to the whole chip, as a multiple of memory's rate.
-constexpr double kCacheSpeedup = 2.4;
+constexpr double kCacheSpeedup = 2.7;
 /// A long kernel is limited by power, and gets back this part of an idle
 /// multiprocessor's time.
-constexpr double kIdlePower = 0.15;
+constexpr double kIdlePower = 0.3;
 /// What two equally busy units lose by getting in each other's way.
-constexpr double kInterference = 0.1;
+constexpr double kInterference = 0.11;
 
 double ceilDiv(double x, double y) { return std::ceil(x / y); }
 
@@ -168,17 +176,20 @@ double KernelModel::arithmetic() const {
     double reads = (rows + columns) * k * bytes / ir::kVectorBytes;
     return products + (threads * reads * kSharedReadSlots + carried) / lanes;
   }
-  if (schedule.instruction == Instruction::Wgmma)
-    rows = kGroupRows;
+  bool wgmma = schedule.instruction == Instruction::Wgmma;
+  double slabs = wgmma ? rows / kGroupRows : 1;
+  rows /= slabs;
   double reads = (m / rows) * (n / columns) * (rows + columns) * k * bytes;
-  double both =
-      overlap(products, reads / kSharedBytesPerCycle) + carried / lanes;
+  reads /= kSharedBytesPerCycle;
+  double both = (wgmma && !schedule.flush ? std::max(products, reads)
+                                          : overlap(products, reads)) +
+                carried / lanes;
   if (schedule.copy == Copy::CpAsync)
     both += (m + n) * k * bytes / kAsyncCopyBytes;
   if (!schedule.flush)
     return both;
   // A warpgroup stops to add, and only another can fill the gap.
-  double additions = m * n / lanes + kTileSwitch;
+  double additions = m * n / lanes + std::sqrt(slabs) * kTileSwitch;
   return threads > ir::kWarpgroupThreads
              ? overlap(both, additions) + additions / 4
              : both + additions;
@@ -247,9 +258,12 @@ double KernelModel::wave(double tiles) const {
   alone = overlap(alone, (kLatency + fill()) /
                              real(std::max<int64_t>(schedule.stages - 1, 1)));
 
+  if (schedule.clusterBlocks() > 1)
+    alone *= 1 + (schedule.flush ? kFlushCoupling : kCoupling);
   double loop = steps * alone, end = epilogue();
-  if (!schedule.staging && schedule.teams > 1)
-    loop += kScatterInterference * end;
+  if (schedule.teams > 1)
+    loop +=
+        (schedule.staging ? kStoreInterference : kScatterInterference) * end;
   double single = schedule.teams > 1
                       ? std::max(loop + kTileSwitch / 2, (loop + end) / 2)
                   : schedule.specialize ? loop + end
@@ -302,8 +316,8 @@ double KernelModel::cycles() const {
 /// The kernel that turns `from` into `to`, if they differ.
 double conversionCycles(const Matrix &from, const Matrix &to, double elements,
                         int64_t planes, const ir::Target &target) {
-  if (planes == 1 && from.aligned == to.aligned && from.type == to.type &&
-      from.major == to.major)
+  if (planes == 1 && from.aligned == to.aligned && from.isCut == to.isCut &&
+      from.type == to.type && from.major == to.major)
     return 0;
   return kMapLaunch +
          elements * static_cast<double>(from.bytes() + planes * to.bytes()) /

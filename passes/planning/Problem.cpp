@@ -22,9 +22,9 @@ Matrix describe(Value tensor, ArrayRef<Role> roles, bool isUnsigned) {
                    : unit == Role::K ? Major::K
                                      : Major::None,
           .aligned = view.getAligned(),
-          .isVector = llvm::count_if(roles, [](Role role) {
-                        return role >= Role::M;
-                      }) < 2};
+          .isVector = llvm::count_if(
+                          roles, [](Role role) { return role >= Role::M; }) < 2,
+          .isCut = !view.getWhole() && !ir::isTemporary(tensor)};
 }
 
 int64_t sizeOf(Value tensor, ArrayRef<Role> roles, Role role) {
@@ -66,8 +66,7 @@ Problem Problem::of(ir::GemmOp gemm) {
     if (role == Role::M || role == Role::N)
       problem.isDynamic[role == Role::M ? 0 : 1] = ShapedType::isDynamic(size);
   // The copy engine writes whole vectors, so rows must end on one.
-  problem.result.aligned =
-      ir::viewOf(result).getWhole() || ir::isTemporary(result);
+  problem.result.aligned = !problem.result.isCut;
   gemm.getEpilogue().walk([&](Operation *op) {
     // Functions such as exp become about a dozen instructions.
     problem.epilogueOps +=
@@ -119,6 +118,7 @@ std::optional<Matrix> Problem::packed(const Matrix &operand,
                                       Instruction instruction) const {
   Matrix fit = operand;
   fit.aligned = true;
+  fit.isCut = false;
   if (Type type = operandType(operand, instruction))
     fit.type = type;
   fit.isUnsigned &= fit.type == operand.type;
@@ -128,7 +128,10 @@ std::optional<Matrix> Problem::packed(const Matrix &operand,
                 (instruction == Instruction::MmaSync && fit.bytes() == 1);
   if (needsK || fit.major == Major::None)
     fit.major = Major::K;
-  if (operand.aligned && fit.type == operand.type && fit.major == operand.major)
+  // cp.async fetches all of a vector, even if it keeps only a part.
+  bool reachable =
+      operand.aligned && (!operand.isCut || instruction == Instruction::Wgmma);
+  if (reachable && fit.type == operand.type && fit.major == operand.major)
     return std::nullopt;
   return fit;
 }

@@ -16,6 +16,8 @@ struct Matrix {
   Major major = Major::None;
   bool aligned = false;  ///< The copy engine can reach it.
   bool isVector = false; ///< It lacks M or N.
+  /// Its lines end within a vector, and what follows them is not ours.
+  bool isCut = false;
 
   int64_t bytes() const;
 };

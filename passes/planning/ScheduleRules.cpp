@@ -19,7 +19,7 @@ using ir::Target;
 /// A tile's work is unrolled, and compile time grows with it.
 constexpr int64_t kMaxSumsPerThread = 256;
 constexpr int64_t kMaxUnrolledProducts = 8192;
-constexpr int64_t kMaxCopiedPerThread = 1024;
+constexpr int64_t kMaxCopiedPerThread = 256;
 constexpr int64_t kMaxReadPerThread = 256;
 constexpr int64_t kMaxClusterBlocks = 8;
 /// Addresses, counters and the operands of one instruction.

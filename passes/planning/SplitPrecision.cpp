@@ -20,7 +20,7 @@ Value byteOf(Builder &builder, Value x, Int plane) {
 /// the ones before it left over, so that three hold all 24 bits.
 Value partOf(Builder &builder, Value x, Int plane) {
   constexpr int64_t kMagnitude = 0x7FFFFFFF, kInfinity = 0x7F800000;
-  constexpr int64_t kRoundsToInfinity = 0x7F7F8000;
+  constexpr int64_t kRoundsToInfinity = 0x7F7F8000, kOne = 0x3F800000;
   Type f32 = builder.getF32Type(), bf16 = builder.getBF16Type();
   auto round = [&](Value value) -> Value {
     return arith::TruncFOp::create(builder, bf16, value);
@@ -40,11 +40,16 @@ Value partOf(Builder &builder, Value x, Int plane) {
   Int overflows =
       (magnitude - kRoundsToInfinity) < kInfinity - kRoundsToInfinity;
   Value cut = arith::BitcastOp::create(builder, f32, bits >> 16 << 16);
-  Value high = round(select(overflows, cut, x));
-  Value rest =
-      select(magnitude < kInfinity, subtract(x, high), zeroOf(builder, f32));
+  // Infinity or NaN times another number's zero part would spoil the sum. The
+  // last part meets only the other's first, so they go there, led by their
+  // sign.
+  Int finite = magnitude < kInfinity;
+  Value sign =
+      arith::BitcastOp::create(builder, f32, (bits ^ magnitude) + kOne);
+  Value high = round(select(finite, select(overflows, cut, x), sign));
+  Value rest = select(finite, subtract(x, high), zeroOf(builder, f32));
   Value middle = round(rest);
-  Value low = round(subtract(rest, middle));
+  Value low = round(select(finite, subtract(rest, middle), x));
   return select(plane.equals(0), high, select(plane.equals(1), middle, low));
 }
 

@@ -34,7 +34,11 @@ private:
   Int lapOf(Value position);
   Value barrier(Barrier which, Int slot);
 
+  Int advance(Value position, Int count);
+  void waitUntilFree(Value position);
+
   void setUpBarriers();
+  void outliveSignals();
   void lower(tile::DataOp op);
   void lower(tile::FullBarrierOp op);
   void lower(tile::AdvanceOp op);
@@ -131,10 +135,41 @@ void SharedMemory::setUpBarriers() {
   }
   NVVM::ClusterArriveRelaxedOp::create(builder, UnitAttr());
   NVVM::ClusterWaitOp::create(builder, UnitAttr());
-  // No block may leave while another can still signal it.
-  builder.setInsertionPointToEnd(kernel.getBody());
-  NVVM::ClusterArriveOp::create(builder, UnitAttr());
-  NVVM::ClusterWaitOp::create(builder, UnitAttr());
+  outliveSignals();
+}
+
+/// No block may leave while another can still signal it. The copy thread stays
+/// until its slots have all been released, which is cheaper than a barrier.
+void SharedMemory::outliveSignals() {
+  scf::ForOp tiles;
+  for (Operation *op = tile::findFirst<tile::AcquireOp>(kernel);
+       op && op != kernel; op = op->getParentOp())
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      tiles = loop;
+  if (!tiles || tiles.getNumResults() != 1 ||
+      !tiles.getResult(0).getType().isInteger(32)) {
+    builder.setInsertionPointToEnd(kernel.getBody());
+    NVVM::ClusterArriveOp::create(builder, UnitAttr());
+    NVVM::ClusterWaitOp::create(builder, UnitAttr());
+    return;
+  }
+  builder.setInsertionPointAfter(tiles);
+  emitIf(builder, isCopyThread(builder, tiles), [&] {
+    for (int64_t count = 0; count < slots(); ++count)
+      waitUntilFree(advance(tiles.getResult(0), Int(builder, count)));
+  });
+}
+
+Int SharedMemory::advance(Value position, Int count) {
+  Int next = count % (2 * slots()) + position;
+  return next.min(next - 2 * slots());
+}
+
+/// On the first lap this waits for the phase before the first, which counts as
+/// complete.
+void SharedMemory::waitUntilFree(Value position) {
+  Value empty = barrier(Barrier::Empty, slotOf(position));
+  tile::MbarrierWaitOp::create(builder, empty, lapOf(position) ^ 1);
 }
 
 void SharedMemory::lower(tile::DataOp op) {
@@ -152,21 +187,16 @@ void SharedMemory::lower(tile::FullBarrierOp op) {
 }
 
 void SharedMemory::lower(tile::AdvanceOp op) {
-  Int count = Int(builder, op.getCount()) % (2 * slots());
-  Int next = Int(builder, op.getPosition()) + count;
-  op.replaceAllUsesWith(next.min(next - 2 * slots()).get());
+  op.replaceAllUsesWith(
+      advance(op.getPosition(), {builder, op.getCount()}).get());
 }
 
 void SharedMemory::lower(tile::AcquireOp op) {
   if (!hasMbarriers())
     return;
   emitIf(builder, isCopyThread(builder, op), [&] {
-    Int slot = slotOf(op.getPosition());
-    // On the first lap this waits for the phase before the first, which counts
-    // as complete.
-    Value empty = barrier(Barrier::Empty, slot);
-    tile::MbarrierWaitOp::create(builder, empty, lapOf(op.getPosition()) ^ 1);
-    Value full = barrier(Barrier::Full, slot);
+    waitUntilFree(op.getPosition());
+    Value full = barrier(Barrier::Full, slotOf(op.getPosition()));
     tile::MbarrierExpectOp::create(
         builder, full,
         Int(builder,

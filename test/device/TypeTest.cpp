@@ -154,7 +154,7 @@ TEST_P(ElementTypes, ResultsRoundToNearestEven) {
 
 TEST_P(ElementTypes, NanAndInfinityStayInTheirRowAndColumn) {
   std::vector<Case> cases;
-  for (const Types &types : {kF32, kBf16, kF16, kE5m2})
+  for (const Types &types : {kF32, kBf16, kF16, kE5m2, kF32x})
     cases.push_back({.shape = kRagged,
                      .types = types,
                      .layout = "nt",
@@ -163,6 +163,10 @@ TEST_P(ElementTypes, NanAndInfinityStayInTheirRowAndColumn) {
                        a[{0, kRagged.m - 1, 0}] = INFINITY;
                        b[{0, kRagged.k - 1, kRagged.n - 1}] = -INFINITY;
                      }});
+  // So small a problem would not be split by default.
+  cases.push_back(cases.back());
+  cases.back().schedule =
+      "tile = [2, 2, 1], workers = [1, 1], split_precision = true";
   check(cases);
 }
 

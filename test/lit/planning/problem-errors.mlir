@@ -209,7 +209,7 @@ module attributes {hetero.target = #hetero.target<"sm_90a">} {
 
 module attributes {hetero.target = #hetero.target<"sm_90a">} {
   func.func @f(%a: tensor<256x256xf32>, %b: tensor<256x256xf32>) -> tensor<256x256xf32> {
-    // expected-error @+1 {{tile has each thread copy 2048 elements of A; the limit is 1024}}
+    // expected-error @+1 {{tile has each thread copy 2048 elements of A; the limit is 256}}
     %c = hetero.gemm %a, %b {schedule = #hetero.schedule<tile = [2, 2, 1024], workers = [1, 1],
         promote = true>}
         : tensor<256x256xf32>, tensor<256x256xf32> -> tensor<256x256xf32>

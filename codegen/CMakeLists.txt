@@ -4,6 +4,7 @@ add_subdirectory(spirv)
 add_subdirectory(host)
 add_subdirectory(jit)
 add_subdirectory(reference)
+add_subdirectory(simulate)
 add_subdirectory(measure)
 add_subdirectory(tune)
 
@@ -11,7 +12,7 @@ add_subdirectory(tune)
 add_library(hetero SHARED)
 add_library(Hetero::hetero ALIAS hetero)
 target_link_libraries(hetero PRIVATE
-  hetero_jit hetero_reference hetero_measure hetero_tune
+  hetero_jit hetero_reference hetero_simulate hetero_measure hetero_tune
   hetero_runtime hetero_mlir_static)
 target_include_directories(hetero INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

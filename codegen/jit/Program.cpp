@@ -97,6 +97,9 @@ runFrontend(std::function<OwningModule(Session &)> loadSource) {
   state->isLowered = hasInternalForms(*module);
   if (!state->isResumed)
     runPasses(session, module, passes::buildFrontendPipeline);
+  else if (auto target =
+               (*module)->getAttrOfType<ir::TargetAttr>(ir::kTargetAttrName))
+    state->statedTarget = target.getValue().name();
   func::FuncOp function = entryOf(*module);
   session.check(checkSizes(function));
   state->loadSource = std::move(loadSource);
@@ -173,6 +176,10 @@ Program Program::describe(const Gemm &gemm) {
 }
 
 const runtime::Signature &Program::signature() const { return impl->signature; }
+
+bool Program::isLowered() const { return impl->isLowered; }
+
+const std::string &Program::statedTarget() const { return impl->statedTarget; }
 
 runtime::Guard Program::defaultGuard() const {
   std::vector<Extents> inputSizes;

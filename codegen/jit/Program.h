@@ -44,6 +44,10 @@ public:
   static Program describe(const Gemm &gemm);
 
   [[nodiscard]] const runtime::Signature &signature() const;
+  /// Whether passes have left too little of the program for a reference.
+  [[nodiscard]] bool isLowered() const;
+  /// The name of the target that it is bound to, or nothing.
+  [[nodiscard]] const std::string &statedTarget() const;
 
   /// The guard of dense row-major arguments whose free sizes are all 4096.
   /// `runtime::denseGuard` gives it for other sizes.

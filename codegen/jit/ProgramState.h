@@ -21,6 +21,7 @@ struct Program::State {
   bool isResumed = false;
   /// It was lowered so far that `loadUnfused` has nothing to give.
   bool isLowered = false;
+  std::string statedTarget;
 };
 
 /// The program's one function after `hetero-import-linalg` and

@@ -3,6 +3,7 @@
 #include "codegen/reference/DeviceArray.h"
 #include "codegen/reference/Interpreter.h"
 #include "codegen/reference/ReadPlan.h"
+#include "codegen/simulate/Simulate.h"
 
 namespace hetero::reference {
 
@@ -71,7 +72,11 @@ static Array runNaive(const Kernel &kernel, const Product &product,
 Reference::Reference(const codegen::Program &program,
                      const std::vector<Layout> &inputs,
                      const std::optional<Device> &device, double large)
-    : steps(std::make_shared<Plan>(readPlan(program, inputs))) {
+    : steps(std::make_shared<Plan>(
+          program.isLowered() ? Plan() : readPlan(program, inputs))),
+      layouts(inputs) {
+  if (program.isLowered())
+    lowered = program;
   std::vector<ElementType> types;
   for (const runtime::Parameter &input : program.signature().inputs)
     types.push_back(input.type);
@@ -96,6 +101,13 @@ Reference::Reference(const codegen::Program &program,
 
 std::vector<Bounds>
 Reference::evaluate(const std::vector<Array> &inputs) const {
+  if (lowered) {
+    std::vector<simulate::Argument> arguments;
+    arguments.reserve(inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      arguments.push_back({inputs[i], layouts[i]});
+    return simulate::boundBySimulation(*lowered, arguments);
+  }
   return interpret(*steps, inputs,
                    [&](const Product &product, const Array &a,
                        const Array &b) -> std::optional<Array> {

@@ -34,6 +34,9 @@ public:
 private:
   std::shared_ptr<const Plan> steps;
   std::map<const Product *, Kernel> naiveKernels;
+  /// A lowered program has an empty plan, and is simulated instead.
+  std::optional<codegen::Program> lowered;
+  std::vector<Layout> layouts;
 };
 
 } // namespace hetero::reference

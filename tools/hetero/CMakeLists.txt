@@ -3,6 +3,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 
 # All but the mains, for the command, the demo and the tests.
 add_library(hetero_tool STATIC
+  CheckEachPass.cpp
   Compile.cpp
   Devices.cpp
   Files.cpp

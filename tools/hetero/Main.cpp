@@ -25,6 +25,9 @@ static std::array<CLI::Option *, 2> addProblem(CLI::App &command,
           ->type_name("FILE");
   add("--entry", options.entry, "NAME", "The function, if the file has several")
       ->needs(file);
+  add("--reference", options.reference, "FILE",
+      "The program that the file was lowered from, to check results against")
+      ->needs(file);
   add("--dim", options.dims, "ARG:AXIS=N",
       "Sets a ? size; both count from 0 (default 257)")
       ->allow_extra_args(false)
@@ -137,6 +140,18 @@ static void addRun(CLI::App &app, Options &options) {
       ->allow_extra_args(false);
   command.add_flag("--check", options.check,
                    "Compares every element with a reference");
+  CLI::Option *eachPass =
+      command
+          .add_flag("--check-each-pass", options.checkEachPass,
+                    "Simulates the IR after each pass on the CPU instead, and "
+                    "names the first that is wrong")
+          ->excludes("--check");
+  command
+      .add_option("--target", options.target,
+                  "The target to simulate (default: the IR's, or the device's)")
+      ->type_name("T")
+      ->needs(eachPass)
+      ->excludes("--device");
   command.add_flag("--untuned", options.untuned,
                    "Ignores the records of hetero tune");
 }

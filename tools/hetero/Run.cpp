@@ -40,6 +40,9 @@ static void check(std::ostream &out, const Workload &workload,
       << (isExact ? " exact" : " within bounds");
   if (verdict.unbounded != 0)
     out << "; " << verdict.unbounded << " more may have any value";
+  if (workload.source().isLowered())
+    out << ", by a simulation of the IR as given; --reference would check the "
+           "IR too";
   out << '\n';
 }
 
@@ -67,6 +70,11 @@ int runCommand(const Options &options) {
       fail("--output names ", path, " for two results");
   std::ostream &out =
       std::ranges::count(options.outputs, "-") > 0 ? std::cerr : std::cout;
+
+  if (options.checkEachPass) {
+    save(options.outputs, checkEachPass(out, options, workload));
+    return 0;
+  }
 
   Device device = chooseDevice(options);
   Arguments arguments(workload, Queue(device));

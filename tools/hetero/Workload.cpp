@@ -188,6 +188,24 @@ GemmProblem readGemmProblem(const Options &options) {
   return problem;
 }
 
+static std::optional<codegen::Program>
+readOriginal(const Options &options, const runtime::Signature &signature) {
+  if (options.reference.empty())
+    return std::nullopt;
+  auto original = codegen::Program::parse(readFile(options.reference),
+                                          options.reference, options.entry);
+  auto isAlike = [](const Parameter &x, const Parameter &y) {
+    return x.type == y.type && x.isScalar == y.isScalar && x.sizes == y.sizes;
+  };
+  if (!std::ranges::equal(original.signature().inputs, signature.inputs,
+                          isAlike) ||
+      !std::ranges::equal(original.signature().outputs, signature.outputs,
+                          isAlike))
+    fail("--reference ", options.reference,
+         " does not have the arguments and results of ", options.file);
+  return original;
+}
+
 Workload makeWorkload(const Options &options) {
   FreeSizes free;
   if (!options.gemm.empty()) {
@@ -207,7 +225,8 @@ Workload makeWorkload(const Options &options) {
     bindDim(dim, signature.inputs, free);
   std::vector<Array> given = readInputs(options.inputs, signature.inputs, free);
   return {{program, free.resolve(signature.inputs),
-           free.resolve(signature.outputs), given},
+           free.resolve(signature.outputs), given,
+           readOriginal(options, signature)},
           std::nullopt};
 }
 

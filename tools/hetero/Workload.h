@@ -41,6 +41,9 @@ std::vector<std::string> schedulesOn(const Device &device,
                                      const Workload &workload,
                                      const runtime::Guard &guard,
                                      codegen::CompileOptions settings);
+/// Throws at the first pass that is wrong. Gives the last one's results.
+std::vector<Array> checkEachPass(std::ostream &out, const Options &options,
+                                 const Workload &workload);
 void printWarning(const std::string &message);
 
 } // namespace hetero::tool

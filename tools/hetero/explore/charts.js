@@ -46,9 +46,9 @@ function drawLadder(report) {
     ...rows.map((row) => ladderRow(row, fastest, report)),
     note(
       report.device
-        ? "Every element of every step was checked. Each factor is the gain " +
+        ? "Every element of each result was checked. Each factor is the gain " +
             "over the step before."
-        : "Every step was compiled. With no such device here, none was run.",
+        : "With no such device here, the steps were compiled but not run.",
     ),
   ];
 }

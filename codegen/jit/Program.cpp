@@ -47,11 +47,13 @@ runtime::Parameter toRuntime(const ir::Signature::Parameter &from) {
 }
 
 runtime::Signature readSignature(Session &session, func::FuncOp function) {
-  if (!function->hasAttr(ir::kSignatureAttrName))
-    session.check(emitError(function.getLoc())
-                  << "this lowered IR has no hetero.signature; run "
-                     "hetero-import-linalg, hetero-fuse and "
-                     "hetero-infer-signature before the other passes");
+  if (!function->hasAttr(ir::kSignatureAttrName)) {
+    emitError(function.getLoc())
+        << "this lowered IR has no hetero.signature; run "
+           "hetero-import-linalg, hetero-fuse and "
+           "hetero-infer-signature before the other passes";
+    session.check(failure());
+  }
   ir::Signature from = take(
       session,
       ir::Signature::fromAttribute(function->getAttr(ir::kSignatureAttrName),

@@ -1,5 +1,5 @@
 // The scheduler: the threads of a cluster take turns until all have ended, or
-// none can go on.
+// none can go on. Each block gets as far ahead of the others as it can.
 
 #include "codegen/simulate/Code.h"
 
@@ -46,7 +46,16 @@ bool takeTurn(Thread &thread) {
     bool isOnHost = isa<func::FuncOp>(code.root);
     fail(op, fault.what() + (isOnHost ? "" : " (" + nameOf(thread) + ")"));
   }
+  if (steps > 0 && hasEnded(thread))
+    --thread.block->running;
   return steps > 1 || thread.next != start;
+}
+
+bool takeTurns(MutableArrayRef<Thread> threads) {
+  bool hasMoved = false;
+  for (Thread &thread : threads)
+    hasMoved |= takeTurn(thread);
+  return hasMoved;
 }
 
 /// Names each op at which a thread is stuck, those of the ring first.
@@ -70,6 +79,7 @@ bool takeTurn(Thread &thread) {
 
 void reset(ThreadBlock &block, const Launch &launch) {
   const Ring &ring = launch.code.ring;
+  block.running = launch.threads;
   block.shared.reset(launch.sharedBytes);
   block.warps.assign(llvm::divideCeil(launch.threads, launch.warpThreads), {});
   block.barriers.clear();
@@ -96,6 +106,8 @@ void checkLimit(const Code &code, StringRef what, int64_t value, int64_t least,
 ThreadBlock &Launch::blockOfRank(int64_t rank) {
   if (rank < 0 || rank >= clusterBlocks)
     throw Fault("names block {0} of a cluster of {1}", rank, clusterBlocks);
+  if (blocks[rank].running == 0)
+    throw Fault("reaches into block {0}, which has ended", blocks[rank].number);
   return blocks[rank];
 }
 
@@ -126,8 +138,9 @@ void Launch::run(ArrayRef<Word> arguments) {
     }
     while (!llvm::all_of(all, hasEnded)) {
       bool hasMoved = false;
-      for (Thread &thread : all)
-        hasMoved |= takeTurn(thread);
+      for (int64_t rank = 0; rank < clusterBlocks; ++rank)
+        while (takeTurns(MutableArrayRef(all).slice(rank * threads, threads)))
+          hasMoved = true;
       if (!hasMoved)
         failDeadlock(code, all);
     }

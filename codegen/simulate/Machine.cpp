@@ -49,8 +49,7 @@ Word Machine::allocate(Type element, const Indices &sizes, int64_t unit) {
   GlobalTensor tensor{Format::of(element), sizes, Indices(sizes.size(), 1)};
   int64_t count = 1;
   if (unit >= 0 && unit < std::ssize(sizes))
-    count =
-        llvm::alignTo(sizes[unit], kLineBytes / tensor.format.bytes); // NOLINT
+    count = llvm::alignTo(sizes[unit], kLineBytes / tensor.format.bytes);
   for (int64_t axis = std::ssize(sizes) - 1; axis >= 0; --axis)
     if (axis != unit)
       tensor.strides[axis] = std::exchange(count, count * sizes[axis]);

@@ -153,6 +153,7 @@ struct ThreadBlock {
   Mbarrier &mbarrier(int64_t address);
 
   int64_t number = 0;
+  int64_t running = 0; ///< Threads that have not ended.
   SharedMemory shared;
   std::vector<Warp> warps;
   std::map<int64_t, Barrier> barriers;
@@ -205,6 +206,7 @@ struct Launch {
   /// Runs the clusters one after another. `arguments` fill the first registers.
   /// Throws `hetero::Error`.
   void run(llvm::ArrayRef<Word> arguments);
+  /// For an access to its shared memory, which ends with it.
   ThreadBlock &blockOfRank(int64_t rank);
 
   Machine &machine;

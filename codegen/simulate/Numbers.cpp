@@ -15,7 +15,7 @@ Format Format::of(Type type) {
     return {};
   ElementType element = codegen::toElementType(type);
   bool isFloat = runtime::isFloat(element);
-  int bits = type.isIntOrFloat() ? type.getIntOrFloatBitWidth() : 0; // NOLINT
+  int bits = type.isIntOrFloat() ? type.getIntOrFloatBitWidth() : 0;
   if (!isFloat && (!type.isInteger() || bits < 1 || bits > 64))
     throw Fault("has the type {0}, which is not simulated", type);
   Format format{bits, (bits + 7) / 8};

@@ -40,40 +40,40 @@ using RealFunction = double (*)(const Operands &);
   {name, [](const Operands &o) -> double { return value; }}
 #define LIBRARY(name) REAL("math." #name, std::name(o.realX()))
 
-constexpr std::pair<StringLiteral, IntegerFunction> kIntegerFunctions[] = {
-    // NOLINT
-    INTEGER("arith.addi", o.x + o.y),
-    INTEGER("arith.subi", o.x - o.y),
-    INTEGER("arith.muli", (o.x * o.y)),
-    INTEGER("arith.andi", (o.x & o.y)),
-    INTEGER("arith.ori", o.x | o.y),
-    INTEGER("arith.xori", o.x ^ o.y),
-    INTEGER("arith.shli", o.x << o.shift()),
-    INTEGER("arith.shrui", o.x >> o.shift()),
-    INTEGER("arith.shrsi", o.signedX() >> o.shift()),
-    INTEGER("arith.divui", o.x / o.divisor()),
-    INTEGER("arith.remui", o.x % o.divisor()),
-    INTEGER("arith.divsi", o.signedX() / o.signedDivisor()),
-    INTEGER("arith.remsi", o.signedX() % o.signedDivisor()),
-    INTEGER("arith.ceildivui", llvm::divideCeil(o.x, o.divisor())),
-    INTEGER("arith.ceildivsi",
-            llvm::divideCeilSigned(o.signedX(), o.signedDivisor())),
-    INTEGER("arith.floordivsi",
-            llvm::divideFloorSigned(o.signedX(), o.signedDivisor())),
-    INTEGER("arith.minui", std::min(o.x, o.y)),
-    INTEGER("arith.maxui", std::max(o.x, o.y)),
-    INTEGER("arith.minsi", std::min(o.signedX(), o.signedY())),
-    INTEGER("arith.maxsi", std::max(o.signedX(), o.signedY())),
-    INTEGER("arith.select", o.x ? o.y : o.z),
-    INTEGER("arith.bitcast", o.x),
-    INTEGER("math.absi", o.signedX() < 0 ? -o.x : o.x),
-    INTEGER("math.ctpop", std::popcount(o.x)),
-    INTEGER("math.ctlz", o.format.bits - std::bit_width(o.x)),
-    INTEGER("math.cttz", std::min(std::countr_zero(o.x), o.format.bits)),
-    INTEGER("math.isnan", std::isnan(o.realX())),
-    INTEGER("math.isinf", std::isinf(o.realX())),
-    INTEGER("math.isfinite", std::isfinite(o.realX())),
-};
+constexpr auto kIntegerFunctions =
+    std::to_array<std::pair<StringLiteral, IntegerFunction>>({
+        INTEGER("arith.addi", o.x + o.y),
+        INTEGER("arith.subi", o.x - o.y),
+        INTEGER("arith.muli", (o.x * o.y)),
+        INTEGER("arith.andi", (o.x & o.y)),
+        INTEGER("arith.ori", o.x | o.y),
+        INTEGER("arith.xori", o.x ^ o.y),
+        INTEGER("arith.shli", o.x << o.shift()),
+        INTEGER("arith.shrui", o.x >> o.shift()),
+        INTEGER("arith.shrsi", o.signedX() >> o.shift()),
+        INTEGER("arith.divui", o.x / o.divisor()),
+        INTEGER("arith.remui", o.x % o.divisor()),
+        INTEGER("arith.divsi", o.signedX() / o.signedDivisor()),
+        INTEGER("arith.remsi", o.signedX() % o.signedDivisor()),
+        INTEGER("arith.ceildivui", llvm::divideCeil(o.x, o.divisor())),
+        INTEGER("arith.ceildivsi",
+                llvm::divideCeilSigned(o.signedX(), o.signedDivisor())),
+        INTEGER("arith.floordivsi",
+                llvm::divideFloorSigned(o.signedX(), o.signedDivisor())),
+        INTEGER("arith.minui", std::min(o.x, o.y)),
+        INTEGER("arith.maxui", std::max(o.x, o.y)),
+        INTEGER("arith.minsi", std::min(o.signedX(), o.signedY())),
+        INTEGER("arith.maxsi", std::max(o.signedX(), o.signedY())),
+        INTEGER("arith.select", o.x ? o.y : o.z),
+        INTEGER("arith.bitcast", o.x),
+        INTEGER("math.absi", o.signedX() < 0 ? -o.x : o.x),
+        INTEGER("math.ctpop", std::popcount(o.x)),
+        INTEGER("math.ctlz", o.format.bits - std::bit_width(o.x)),
+        INTEGER("math.cttz", std::min(std::countr_zero(o.x), o.format.bits)),
+        INTEGER("math.isnan", std::isnan(o.realX())),
+        INTEGER("math.isinf", std::isinf(o.realX())),
+        INTEGER("math.isfinite", std::isfinite(o.realX())),
+    });
 
 /// IEEE 754's `maximum`: a NaN wins, and 0 is greater than -0.
 double maximum(double x, double y) {
@@ -82,27 +82,28 @@ double maximum(double x, double y) {
   return std::isnan(x) || x > y ? x : y;
 }
 
-constexpr std::pair<StringLiteral, RealFunction> kRealFunctions[] = {
-    // NOLINT
-    REAL("arith.addf", o.realX() + o.realY()),
-    REAL("arith.subf", o.realX() - o.realY()),
-    REAL("arith.mulf", o.realX() * o.realY()),
-    REAL("arith.divf", o.realX() / o.realY()),
-    REAL("arith.negf", -o.realX()),
-    REAL("arith.maximumf", maximum(o.realX(), o.realY())),
-    REAL("arith.minimumf", -maximum(-o.realX(), -o.realY())),
-    REAL("arith.maxnumf", std::fmax(o.realX(), o.realY())),
-    REAL("arith.minnumf", std::fmin(o.realX(), o.realY())),
-    REAL("math.fma", std::fma(o.realX(), o.realY(), o.realZ())),
-    REAL("vector.fma", std::fma(o.realX(), o.realY(), o.realZ())),
-    REAL("math.clampf", -maximum(-maximum(o.realX(), o.realY()), -o.realZ())),
-    REAL("math.absf", std::fabs(o.realX())),
-    REAL("math.roundeven", std::nearbyint(o.realX())),
-    REAL("math.rsqrt", 1 / std::sqrt(o.realX())),
-    REAL("math.copysign", std::copysign(o.realX(), o.realY())),
-    REAL("math.powf", std::pow(o.realX(), o.realY())),
-    REAL("math.atan2", std::atan2(o.realX(), o.realY())),
-    // clang-format off
+constexpr auto kRealFunctions =
+    std::to_array<std::pair<StringLiteral, RealFunction>>({
+        REAL("arith.addf", o.realX() + o.realY()),
+        REAL("arith.subf", o.realX() - o.realY()),
+        REAL("arith.mulf", o.realX() * o.realY()),
+        REAL("arith.divf", o.realX() / o.realY()),
+        REAL("arith.negf", -o.realX()),
+        REAL("arith.maximumf", maximum(o.realX(), o.realY())),
+        REAL("arith.minimumf", -maximum(-o.realX(), -o.realY())),
+        REAL("arith.maxnumf", std::fmax(o.realX(), o.realY())),
+        REAL("arith.minnumf", std::fmin(o.realX(), o.realY())),
+        REAL("math.fma", std::fma(o.realX(), o.realY(), o.realZ())),
+        REAL("vector.fma", std::fma(o.realX(), o.realY(), o.realZ())),
+        REAL("math.clampf",
+             -maximum(-maximum(o.realX(), o.realY()), -o.realZ())),
+        REAL("math.absf", std::fabs(o.realX())),
+        REAL("math.roundeven", std::nearbyint(o.realX())),
+        REAL("math.rsqrt", 1 / std::sqrt(o.realX())),
+        REAL("math.copysign", std::copysign(o.realX(), o.realY())),
+        REAL("math.powf", std::pow(o.realX(), o.realY())),
+        REAL("math.atan2", std::atan2(o.realX(), o.realY())),
+        // clang-format off
     LIBRARY(floor), LIBRARY(ceil), LIBRARY(trunc), LIBRARY(round),
     LIBRARY(sqrt), LIBRARY(cbrt), LIBRARY(erf), LIBRARY(erfc),
     LIBRARY(exp), LIBRARY(exp2), LIBRARY(expm1),
@@ -111,8 +112,8 @@ constexpr std::pair<StringLiteral, RealFunction> kRealFunctions[] = {
     LIBRARY(asin), LIBRARY(acos), LIBRARY(atan),
     LIBRARY(sinh), LIBRARY(cosh), LIBRARY(tanh),
     LIBRARY(asinh), LIBRARY(acosh), LIBRARY(atanh),
-    // clang-format on
-};
+        // clang-format on
+    });
 
 #undef LIBRARY
 #undef REAL

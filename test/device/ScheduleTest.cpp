@@ -159,10 +159,11 @@ TEST_P(Schedules, MmaSync) {
   if (computeCapability() >= 90)
     plans.push_back({{64, 64, 16}, {2, 2}, async + ", overlap = true", kF64});
   if (hasWgmma())
-    plans.push_back({{64, 64, 64},
-                     {2, 2},
-                     "copy = tma, stages = 3, specialize = true, staging = 1",
-                     kBf16});
+    plans.push_back(
+        {{64, 64, 64},
+         {2, 2},
+         "copy = tma, pack = true, stages = 3, specialize = true, staging = 1",
+         kBf16});
   check(casesOf(plans, 2, "instruction = mma_sync, vector = 16, promote = true",
                 device.info()));
 }
@@ -235,9 +236,9 @@ constexpr const char *kSimd =
     "tile = [24, 32, 40], workers = [4, 2], instruction = simd, vector = 8, "
     "promote = true, group = 4, resident = 1";
 constexpr const char *kMmaSync =
-    "tile = [64, 64, 32], workers = [2, 2], instruction = mma_sync, vector = "
-    "8, "
-    "promote = true, stages = 3, copy = cp_async, group = 4, resident = 1";
+    "tile = [64, 64, 32], workers = [2, 2], instruction = mma_sync, "
+    "vector = 8, promote = true, stages = 3, copy = cp_async, pack = true, "
+    "group = 4, resident = 1";
 constexpr const char *kWgmma =
     "tile = [128, 128, 64], workers = [2, 1], instruction = wgmma, vector = 8, "
     "promote = true, stages = 4, copy = tma, specialize = true, staging = 2, "

@@ -10,7 +10,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME hetero)
 install(TARGETS hetero-cli hetero RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(DIRECTORY include/hetero DESTINATION include)
 install(DIRECTORY examples/ DESTINATION share/hetero/examples
-  PATTERN CMakeLists.txt EXCLUDE)
+  PATTERN CMakeLists.txt EXCLUDE PATTERN plugin EXCLUDE)
 install(DIRECTORY bench/ DESTINATION share/hetero/bench
   FILES_MATCHING PATTERN *.csv)
 

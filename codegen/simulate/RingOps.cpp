@@ -131,7 +131,7 @@ void Slot::release() {
 
 struct RingOps {
   template <typename Op, typename Step>
-  void withSlot(Op op, Step step) {
+  void withSlot(Op op, const Step &step) {
     if (!t.code.ring.slots)
       throw Fault("uses a ring that no tile.ring has made");
     t.emit([step, position = t(op.getPosition()),

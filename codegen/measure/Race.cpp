@@ -86,6 +86,11 @@ static bool isOutclassed(const Entrant &entrant,
          });
 }
 
+bool beats(const Entrant &entrant, const Entrant &other) {
+  return std::pair(entrant.hasRetired, entrant.seconds()) <
+         std::pair(other.hasRetired, other.seconds());
+}
+
 void race(std::vector<Entrant *> entrants, double seconds) {
   constexpr int kTurnsBeforeRetiring = 3;
   if (entrants.empty())
@@ -105,9 +110,10 @@ void race(std::vector<Entrant *> entrants, double seconds) {
   std::minstd_rand random;
   double spent = 0;
   for (int turn = 0; turn < kMinTurns || spent < seconds; ++turn) {
-    std::erase_if(entrants, [&](const Entrant *entrant) {
-      return hasHadEnough(entrant) ||
-             (turn == kTurnsBeforeRetiring && isOutclassed(*entrant, field));
+    std::erase_if(entrants, [&](Entrant *entrant) {
+      entrant->hasRetired =
+          turn == kTurnsBeforeRetiring && isOutclassed(*entrant, field);
+      return entrant->hasRetired || hasHadEnough(entrant);
     });
     if (entrants.empty())
       return;

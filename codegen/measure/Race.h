@@ -35,6 +35,7 @@ public:
   /// only the best counts, so those that are clearly slower retire early.
   int team = 0;
   bool mayRetire = false;
+  bool hasRetired = false;
 
 private:
   Queue queue;
@@ -48,6 +49,10 @@ private:
 /// Takes samples for about `seconds`, and at least five of each entrant that is
 /// not far behind. All must have been calibrated.
 HETERO_API void race(std::vector<Entrant *> entrants, double seconds);
+
+/// Whether `entrant` did better than `other`. One that retired never did: its
+/// few samples come from before the device grew hot and slowed its clock.
+HETERO_API bool beats(const Entrant &entrant, const Entrant &other);
 
 /// The time that `work` takes by the host's clock.
 HETERO_API double timeOnHost(const std::function<void()> &work);

@@ -139,9 +139,7 @@ void Contest::run(std::span<Entry> entries, double seconds) {
       return runner.team != &team;
     });
     auto best =
-        std::ranges::min_element(first, end, {}, [](const Runner &each) {
-          return each.entrant.seconds();
-        });
+        std::ranges::min_element(first, end, measure::beats, &Runner::entrant);
     reportPeer(team.name, *best, shared);
     if (team.reportsDefault)
       reportPeer(team.name + "-default", *first, shared);

@@ -27,9 +27,9 @@ struct Shape {
   std::array<int64_t, 2> tile, workers;
 };
 
-bool needsPack(const Problem &problem, Instruction instruction) {
-  return problem.packed(problem.a, instruction) ||
-         problem.packed(problem.b, instruction);
+bool needsPack(const Problem &problem, const Schedule &schedule) {
+  return problem.packed(problem.a, schedule) ||
+         problem.packed(problem.b, schedule);
 }
 
 class CandidateList {
@@ -153,10 +153,10 @@ void CandidateList::addFma() {
 
     schedule.stages = 4;
     schedule.tile[2] = kLineBytes / bytes / (registers > 64 ? 2 : 1);
-    schedule.pack = needsPack(problem, Instruction::Fma);
     schedule.specialize = target.hasWgmma() && registers >= 64;
     schedule.resident = schedule.specialize ? 1 : 0;
     schedule.copy = schedule.specialize ? Copy::Tma : Copy::CpAsync;
+    schedule.pack = needsPack(problem, schedule);
     if (schedule.specialize || registers < 64)
       addWithSplits(schedule);
   }
@@ -178,7 +178,7 @@ std::optional<Schedule> CandidateList::tensorCoreBase(Instruction instruction,
   schedule.flush =
       isa<FloatType>(type) && (bytes == 1 || schedule.splitPrecision);
   schedule.copy = copy;
-  schedule.pack = copy != Copy::Threads && needsPack(split, instruction);
+  schedule.pack = copy != Copy::Threads && needsPack(split, schedule);
   return schedule;
 }
 

@@ -38,6 +38,8 @@ constexpr double kCacheBytesIn = 74;
 constexpr double kLatency = 1400;
 /// The copy engine makes zeros more slowly than it copies.
 constexpr double kMissingLine = 5.7;
+/// The unluckiest block finds that one in so many of its tiles lies on an edge.
+constexpr double kEdgeShare = 3;
 /// The least for a step through mbarriers, and the cost of a block-wide
 /// barrier.
 constexpr double kLeastStep = 220;
@@ -130,6 +132,10 @@ public:
 private:
   static double real(int64_t value) { return static_cast<double>(value); }
   double tilesAlong(int axis) const;
+  double countTiles() const {
+    return real(problem.batch) * real(problem.slices) * tilesAlong(0) *
+           tilesAlong(1);
+  }
   double blocksThatFit() const;
   double arithmetic() const;
   double fill() const;
@@ -199,7 +205,9 @@ double KernelModel::arithmetic() const {
 double KernelModel::fill() const {
   if (schedule.copy != Copy::Tma)
     return (m + n) * k * bytes / kBytesIn;
-  double cycles = 0;
+  double cycles = 0,
+         waves =
+             std::max(1.0, ceilDiv(countTiles(), real(target.multiprocessors)));
   for (int axis : {0, 1}) {
     double extent = axis == 0 ? m : n,
            size = real(axis == 0 ? problem.m : problem.n);
@@ -207,12 +215,13 @@ double KernelModel::fill() const {
     double lines = extent * k * bytes /
                    real(operandBuffer(schedule, axis, problem).swizzle);
     cycles += lines * 128 / kBytesIn;
-    // Edge tiles are few, but the last wave waits for them.
+    // Edge tiles are few, but the kernel waits for the blocks that get them.
     double tiles = tilesAlong(axis);
     double missing = tiles * extent - size +
                      (problem.isDynamic[axis] ? std::min(extent, size) / 4 : 0);
     cycles += missing * ceilDiv(k * bytes, 128) * kMissingLine /
-              real(schedule.cluster[1 - axis]) / std::min(tiles, 4.0);
+              real(schedule.cluster[1 - axis]) /
+              std::min({tiles, waves, kEdgeShare});
   }
   return cycles;
 }
@@ -278,8 +287,7 @@ double KernelModel::cycles() const {
   };
   double matrices = real(problem.batch),
          processors = real(target.multiprocessors);
-  double tiles =
-      matrices * real(problem.slices) * tilesAlong(0) * tilesAlong(1);
+  double tiles = countTiles();
   if (tiles == 0)
     return 0;
   double traffic =

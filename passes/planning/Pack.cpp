@@ -19,7 +19,7 @@ void pack(ir::GemmOp gemm, const ir::Schedule &schedule,
   Problem problem = Problem::of(gemm);
   for (int64_t side : {0, 1}) {
     const Matrix &operand = side == 0 ? problem.a : problem.b;
-    std::optional<Matrix> form = problem.packed(operand, schedule.instruction);
+    std::optional<Matrix> form = problem.packed(operand, schedule);
     if (!form)
       continue;
     replaceOperand(gemm, side, *form, /*planes=*/1, target,

@@ -115,7 +115,8 @@ Matrix Problem::planesOf(const Matrix &operand) const {
 }
 
 std::optional<Matrix> Problem::packed(const Matrix &operand,
-                                      Instruction instruction) const {
+                                      const ir::Schedule &schedule) const {
+  Instruction instruction = schedule.instruction;
   Matrix fit = operand;
   fit.aligned = true;
   fit.isCut = false;
@@ -130,7 +131,7 @@ std::optional<Matrix> Problem::packed(const Matrix &operand,
     fit.major = Major::K;
   // cp.async fetches all of a vector, even if it keeps only a part.
   bool reachable =
-      operand.aligned && (!operand.isCut || instruction == Instruction::Wgmma);
+      operand.aligned && (!operand.isCut || schedule.copy == ir::Copy::Tma);
   if (reachable && fit.type == operand.type && fit.major == operand.major)
     return std::nullopt;
   return fit;
@@ -144,8 +145,8 @@ Problem Problem::scheduled(const ir::Schedule &schedule) const {
     next.planes = numPlanes();
   }
   if (schedule.pack) {
-    Matrix packedA = next.packed(next.a, schedule.instruction).value_or(next.a);
-    next.b = next.packed(next.b, schedule.instruction).value_or(next.b);
+    Matrix packedA = next.packed(next.a, schedule).value_or(next.a);
+    next.b = next.packed(next.b, schedule).value_or(next.b);
     next.a = packedA;
   }
   if (schedule.splitK > 1 && slices == 1) {

@@ -51,7 +51,7 @@ struct Problem {
   int64_t numPlanes() const { return sumType.isInteger() ? 4 : 3; }
   /// What `hetero-pack` makes of `operand`, if it is not fit as it is.
   std::optional<Matrix> packed(const Matrix &operand,
-                               ir::Instruction instruction) const;
+                               const ir::Schedule &schedule) const;
 
   /// The problem as the kernel meets it: after the rewrites that `schedule`
   /// asks for, and with M and N being the tile's.

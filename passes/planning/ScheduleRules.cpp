@@ -201,7 +201,7 @@ Objection checkOperand(const Problem &p, const Schedule &s, int64_t side) {
   if (operand.isVector)
     return formatv("copy = {0} needs matrices; {1} is a vector", nameOf(s.copy),
                    name);
-  if (p.packed(operand, s.instruction))
+  if (p.packed(operand, s))
     return formatv(
         "copy = {0} cannot read {1} in its type, order and alignment; "
         "it needs pack, and hetero-pack to run first",

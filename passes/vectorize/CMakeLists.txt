@@ -8,6 +8,7 @@ hetero_compiler_library(hetero_vectorize
   MultiplyFma.cpp
   MultiplyMmaSync.cpp
   MultiplyWgmma.cpp
+  RotateLoop.cpp
   Share.cpp
   Stores.cpp
   Vectorize.cpp)

@@ -37,8 +37,11 @@ public:
     Value zero =
         tiles.broadcast(zeroOf(builder, mma.getType().getElementType()), lanes);
     SmallVector<Value> partial(rows * vectors, zero);
-    Int unrolled = depth & -kUnroll;
-    partial = sumOverK(corner, tiles.index(0), unrolled, kUnroll, partial);
+    // LLVM regroups unrolled integer sums, and then runs out of registers.
+    int64_t unroll =
+        getElementTypeOrSelf(partial.front()).isInteger() ? 1 : kUnroll;
+    Int unrolled = depth & -unroll;
+    partial = sumOverK(corner, tiles.index(0), unrolled, unroll, partial);
     if (getConstantIntValue((depth - unrolled).get()) != 0)
       partial = sumOverK(corner, unrolled, depth, 1, partial);
 

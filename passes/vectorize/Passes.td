@@ -10,6 +10,8 @@ def VectorizePass : Pass<"hetero-vectorize", "::mlir::func::FuncOp"> {
     instruction decides which sums a thread holds; loads and maps are then
     computed at just those places, in the widest vectors that the schedule and
     the memory's alignment allow. No loop is added: a tile's work is unrolled.
+    For `mma.sync`, copies and reads are spread among the instructions, and each
+    K step's first reads move into the step before it.
 
     ```mlir
     %next = tile.mma %bufferA, %bufferB, %sum : ..., vector<64x64xf32>

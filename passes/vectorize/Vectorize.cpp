@@ -15,6 +15,7 @@
 #include "passes/vectorize/Copies.h"
 #include "passes/vectorize/CpuTiles.h"
 #include "passes/vectorize/Multiply.h"
+#include "passes/vectorize/RotateLoop.h"
 
 using namespace mlir;
 
@@ -277,6 +278,7 @@ LogicalResult vectorize(tile::KernelOp kernel, const ir::Schedule &schedule) {
       team, shareOfResult(team, kernel, tile::findFirst<tile::MmaOp>(kernel)));
   vectorizer.rewrite(*kernel.getBody());
   vectorizer.finish();
+  rotateStepLoop(kernel);
   return success();
 }
 

@@ -50,7 +50,7 @@ func.func @for_wgmma(%a: !half) -> !single {
   return %c : !single
 }
 
-// A line that may end within 16 bytes is copied up to its end, and the rest is zero.
+// A temporary's line that may end within 16 bytes is copied up to its end, and the rest is zero.
 // CHECK-LABEL: @cp_async
 // CHECK: %[[ELEMENTS:.*]] = arith.minui %{{.*}}, %c4_i32
 // CHECK: %[[PRESENT:.*]] = arith.muli %[[ELEMENTS]], %c4_i32
@@ -60,7 +60,11 @@ func.func @for_wgmma(%a: !half) -> !single {
 // CHECK-NEXT: tile.commit
 func.func @cp_async(%a: tensor<256x?xf32> {hetero.view = #hetero.view<unit = 1, aligned = true>})
     -> !single {
-  %c = hetero.gemm %a, %a transposed {schedule = #cp_async}
+  %padded = hetero.map (%a) {schedule = #hetero.schedule<>} : tensor<256x?xf32> -> tensor<256x?xf32> {
+  ^bb0(%x: f32):
+    hetero.yield %x : f32
+  }
+  %c = hetero.gemm %padded, %padded transposed {schedule = #cp_async}
       : tensor<256x?xf32>, tensor<256x?xf32> -> !single
   return %c : !single
 }

@@ -52,7 +52,9 @@ std::array<int64_t, 2> chooseRegisterTile(const Problem &p, int64_t lanes,
   int64_t widest = target.simdBytes >= 64 || p.m <= 2 ? 4 : 2;
   int64_t vectors = evenPiece(divideCeilSigned(p.n, lanes), widest, 1);
   // Each row is a stream from memory and takes an address register.
-  return {evenPiece(p.m, vectors == 1 ? 8 : 6, 1), vectors * lanes};
+  // Integers have no fused multiply-add, so their products take registers too.
+  int64_t rows = vectors == 1 ? 8 : p.sumType.isInteger() ? 4 : 6;
+  return {evenPiece(p.m, rows, 1), vectors * lanes};
 }
 
 /// Cycles to fetch a tile of `matrix` that is `width` across and `depth` along

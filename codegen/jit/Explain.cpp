@@ -6,6 +6,7 @@
 #include "codegen/jit/Specialize.h"
 #include "dialects/hetero/Views.h"
 #include "passes/Pipelines.h"
+#include "passes/planning/CostModel.h"
 #include "passes/planning/CpuSchedule.h"
 
 #include "mlir/Pass/PassRegistry.h"
@@ -86,28 +87,24 @@ struct Specialized {
   ir::Target target;
 };
 
-/// Multiply-adds in a cycle with the target's best unit for these types: from
-/// NVIDIA's architecture papers, and two vector FMAs for the core of a CPU.
-double peakRate(const passes::Problem &problem, const ir::Target &target) {
+/// Multiply-adds in a cycle with the target's best unit for these types. The
+/// core of a CPU does two vector FMAs.
+double bestRate(const passes::Problem &problem, const ir::Target &target) {
   if (target.isCpu())
     return 2.0 * static_cast<double>(target.simdBytes) /
            static_cast<double>(ir::elementBytes(problem.sumType));
-  bool isLarge = llvm::is_contained({80, 90, 100, 103}, target.chip);
-  if (problem.sumType.isF64())
-    return !isLarge ? 2 : target.chip == 80 ? 32 : 128;
-  bool splits = problem.precision == ir::Precision::F32x ||
-                (problem.sumType.isInteger() &&
-                 !problem.operandType(problem.a, Instruction::MmaSync));
+  bool isF64 = problem.sumType.isF64();
+  Instruction best =
+      target.hasWgmma() && !isF64 ? Instruction::Wgmma : Instruction::MmaSync;
+  bool splits =
+      problem.precision == ir::Precision::F32x ||
+      (problem.sumType.isInteger() && !problem.operandType(problem.a, best));
   passes::Problem split = problem.scheduled({.splitPrecision = splits});
-  Type type = split.operandType(
-      split.a, target.hasWgmma() ? Instruction::Wgmma : Instruction::MmaSync);
-  if (!type || !target.hasMmaSync())
-    return problem.sumType.isInteger() || target.chip == 75 || target.chip == 80
-               ? 64
-               : 128;
-  double bytesPerCycle = !isLarge ? 1024 : target.chip == 80 ? 2048 : 4096;
-  return bytesPerCycle /
-         static_cast<double>(ir::elementBytes(type) * split.terms());
+  Type type = split.operandType(split.a, best);
+  if (!type || !target.hasMmaSync() || (isF64 && target.chip < 90))
+    return passes::peakRate(Instruction::Fma, problem.sumType, target);
+  return passes::peakRate(best, type, target) /
+         static_cast<double>(split.terms());
 }
 
 Tiling describe(const ScheduledProblem &gemm, const ir::Target &target) {
@@ -135,7 +132,7 @@ Tiling describe(const ScheduledProblem &gemm, const ir::Target &target) {
           .sumRegisters = s.instruction == Instruction::Simd
                               ? rows * columns / s.vector
                               : threads.sumRegisters,
-          .peakRate = peakRate(gemm.problem, target)};
+          .peakRate = bestRate(gemm.problem, target)};
 }
 
 } // namespace

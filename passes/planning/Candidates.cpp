@@ -150,6 +150,10 @@ void CandidateList::addFma() {
     if (registers <= 64 ||
         (problem.a.aligned && problem.b.aligned && !isBusy()))
       addWithSplits(schedule);
+    // A small tile mostly waits for memory, and does so once in a step.
+    schedule.tile[2] = 2 * kLineBytes / bytes;
+    if (registers <= 4)
+      addWithSplits(schedule);
 
     schedule.stages = 4;
     schedule.tile[2] = kLineBytes / bytes / (registers > 64 ? 2 : 1);

@@ -3,7 +3,7 @@
 // share of the traffic to memory. All times are clock cycles of one
 // multiprocessor.
 //
-// The rates are the architectures' own. The overheads were fitted to some
+// The rates are the architectures' own. The overheads were fitted to over a
 // thousand timed schedules on Hopper, and stand in for other GPUs too.
 
 #include "passes/planning/CostModel.h"
@@ -79,6 +79,9 @@ constexpr double kAsyncCopyBytes = 120;
 /// A kernel that packs or adds up: its start, and each slice that it reads.
 constexpr double kMapLaunch = 1900;
 constexpr double kSlice = 21;
+/// A launch also costs the host some microseconds, which a small product does
+/// not win back by packing.
+constexpr double kHostLaunch = 5000;
 /// What the cache delivers to the whole chip, as a multiple of memory's rate.
 constexpr double kCacheSpeedup = 2.7;
 /// A long kernel is limited by power, and gets back this part of an idle
@@ -98,22 +101,6 @@ double overlap(double x, double y) {
 double memoryBytesPerCycle(const ir::Target &target) {
   return static_cast<double>(target.gigabytesPerSecond) * kMemoryEfficiency /
          kGigahertz;
-}
-
-/// Multiply-adds in a cycle of one multiprocessor, from NVIDIA's architecture
-/// papers. Data-centre chips are numbered 80, 90, 100 and 103.
-double peakRate(Instruction instruction, Type type, const ir::Target &target) {
-  bool large = llvm::is_contained({80, 90, 100, 103}, target.chip);
-  auto bytes = static_cast<double>(ir::elementBytes(type));
-  if (type.isF64())
-    return instruction == Instruction::MmaSync ? (large ? 128 : 2)
-                                               : (large ? 64 : 2);
-  if (instruction == Instruction::Fma)
-    return type.isInteger() || target.chip == 75 || target.chip == 80 ? 64
-                                                                      : 128;
-  if (instruction == Instruction::Wgmma)
-    return 4096 / bytes;
-  return (target.chip == 80 ? 2048 : large ? 2600 : 1024) / bytes;
 }
 
 /// The model of the one kernel that multiplies.
@@ -327,12 +314,30 @@ double conversionCycles(const Matrix &from, const Matrix &to, double elements,
   if (planes == 1 && from.aligned == to.aligned && from.isCut == to.isCut &&
       from.type == to.type && from.major == to.major)
     return 0;
-  return kMapLaunch +
+  return kMapLaunch + kHostLaunch +
          elements * static_cast<double>(from.bytes() + planes * to.bytes()) /
              memoryBytesPerCycle(target);
 }
 
 } // namespace
+
+/// From NVIDIA's architecture papers, except for mma.sync on chips that have a
+/// better instruction. Data-centre chips are numbered 80, 90, 100 and 103.
+double peakRate(Instruction instruction, Type type, const ir::Target &target) {
+  bool large = llvm::is_contained({80, 90, 100, 103}, target.chip);
+  auto bytes = static_cast<double>(ir::elementBytes(type));
+  if (type.isF64())
+    return !large                                ? 2
+           : instruction == Instruction::MmaSync ? 128
+           : target.chip == 80                   ? 32
+                                                 : 64;
+  if (instruction == Instruction::Fma)
+    return type.isInteger() || target.chip == 75 || target.chip == 80 ? 64
+                                                                      : 128;
+  if (instruction == Instruction::Wgmma)
+    return 4096 / bytes;
+  return (target.chip == 80 ? 2048 : large ? 2600 : 1024) / bytes;
+}
 
 double estimateCycles(const Problem &problem, const ir::Schedule &schedule,
                       const ir::Target &target) {

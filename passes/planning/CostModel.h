@@ -7,6 +7,10 @@
 
 namespace hetero::passes {
 
+/// Multiply-adds in a cycle of one multiprocessor, on operands of `type`.
+double peakRate(ir::Instruction instruction, mlir::Type type,
+                const ir::Target &target);
+
 /// Clock cycles for all the kernels of a legal schedule.
 double estimateCycles(const Problem &problem, const ir::Schedule &schedule,
                       const ir::Target &target);

@@ -84,7 +84,8 @@ install_pocl() {
 # linked into one. PoCL comes last, and replaces the system's copy of itself.
 set_up_opencl() {
   install_pocl || do_without "no OpenCL driver for the CPU. It is conda-forge's" \
-    "$pocl_package, which ./dev installs once micromamba, mamba or conda is on PATH"
+    "$pocl_package, which ./dev installs if micromamba, mamba or conda is on PATH" \
+    "and can reach that channel"
   local driver system=${OCL_ICD_VENDORS:-/etc/OpenCL/vendors}
   local vendors
   vendors=$tools/vendors/$(cksum <<<"$system" | cut -d' ' -f1)

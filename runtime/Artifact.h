@@ -163,6 +163,9 @@ struct Image {
   /// For an object: finds a `HostKernel` by name, or gives null. It keeps the
   /// loaded code alive.
   std::function<void *(const std::string &)> lookup;
+  /// What one device's driver made of `bytes`, or nothing. It only saves time:
+  /// if the driver refuses it, `bytes` are loaded.
+  std::string binary;
 };
 
 /// A program compiled for one target and one class of arguments.

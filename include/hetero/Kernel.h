@@ -29,11 +29,28 @@ private:
   std::variant<Tensor, double, std::int64_t> value;
 };
 
+/// An input or an output of a kernel, as its program declares it.
+struct ParameterInfo {
+  ElementType type = ElementType::F32;
+  bool isScalar = false;
+  /// One for each axis; -1 where the size comes with a launch.
+  Extents sizes;
+  /// For an output of a function on memrefs: the input that it updates.
+  int updatedInput = -1;
+};
+
 /// A program for one device. It serves all sizes and views that its signature
 /// allows, and compiles a variant for each class of them on first use.
 class HETERO_API Kernel {
 public:
   [[nodiscard]] Device device() const;
+
+  [[nodiscard]] std::vector<ParameterInfo> inputs() const;
+  [[nodiscard]] std::vector<ParameterInfo> outputs() const;
+
+  /// The sizes that an output must have in a launch with these inputs.
+  [[nodiscard]] Extents outputSizes(std::size_t output,
+                                    List<Input> inputs) const;
 
   /// Checks the arguments and compiles their variant, ahead of a launch.
   void prepare(List<Input> inputs, List<Tensor> outputs) const;

@@ -12,18 +12,20 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(HETERO_ZSTD zstd REQUIRED)
 
-# Generated code counts as a system header, which keeps warnings and the linter
-# to what people wrote.
-set(HETERO_GENERATED_DIR ${PROJECT_BINARY_DIR}/generated)
-file(MAKE_DIRECTORY ${HETERO_GENERATED_DIR})
-
 function(hetero_mlir_settings target)
+  # Generated code counts as a system header, which keeps warnings and the
+  # linter to what people wrote.
   target_include_directories(${target} SYSTEM PRIVATE
     ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS} ${HETERO_GENERATED_DIR})
   # The compiler's time goes to LLVM and MLIR, which are already optimised, so
   # -O1 costs nothing at run time and nearly halves the build.
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>
+  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>
     $<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang\ -fno-pch-timestamp>)
+  # Some of MLIR's classes have other members where assertions are on.
+  if(NOT LLVM_ENABLE_ASSERTIONS)
+    target_compile_definitions(${target} PRIVATE
+      $<$<OR:$<CONFIG:>,$<CONFIG:Debug>>:NDEBUG>)
+  endif()
 endfunction()
 
 file(CONFIGURE OUTPUT ${HETERO_GENERATED_DIR}/Precompiled.cpp CONTENT "")

@@ -3,11 +3,13 @@
 
 include(CMakePackageConfigHelpers)
 
-set_target_properties(hetero PROPERTIES INSTALL_RPATH $ORIGIN)
+if(NOT HETERO_BUILD_TOOLS)
+  return()
+endif()
 set_target_properties(hetero-cli PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME hetero)
-install(TARGETS hetero-cli hetero RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(TARGETS hetero-cli hetero hetero-runtime RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(DIRECTORY include/hetero DESTINATION include)
 install(DIRECTORY examples/ DESTINATION share/hetero/examples
   PATTERN CMakeLists.txt EXCLUDE PATTERN plugin EXCLUDE)

@@ -47,7 +47,7 @@ endfunction()
 # them where the sources and the programs are.
 function(hetero_test_environment)
   set_property(TEST ${ARGN} APPEND PROPERTY ENVIRONMENT
-    HETERO_CACHE_DIR=${PROJECT_BINARY_DIR}/test/cache
+    HETERO_CACHE_DIR=${PROJECT_BINARY_DIR}/test/user-cache HETERO_CACHE_SIZE=0
     HETERO_SOURCE_DIR=${PROJECT_SOURCE_DIR})
   set_property(TEST ${ARGN} APPEND PROPERTY ENVIRONMENT_MODIFICATION
     PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -5,7 +5,7 @@ foreach(name IN ITEMS gemm dependent_kernels two_layers all_devices)
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME example-${name} COMMAND example-${name})
   set_property(TEST example-${name} PROPERTY ENVIRONMENT
-    HETERO_CACHE_DIR=${PROJECT_BINARY_DIR}/test/cache)
+    HETERO_CACHE_DIR=${PROJECT_BINARY_DIR}/test/user-cache HETERO_CACHE_SIZE=0)
 endforeach()
 
 # The others check their own results.

@@ -17,6 +17,7 @@ add_library(hetero_runtime OBJECT
   Launch.cpp
   Layout.cpp
   OwnedStorage.cpp
+  Parameters.cpp
   Queue.cpp
   QueueState.cpp
   Region.cpp
@@ -48,3 +49,11 @@ target_precompile_headers(hetero_runtime PRIVATE <algorithm> <array> <atomic>
   <span> <string> <thread> <variant> <vector>)
 target_compile_options(hetero_runtime PRIVATE
   $<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang\ -fno-pch-timestamp>)
+
+hetero_shared_library(hetero-runtime runtime ${HETERO_EXPORTS})
+target_link_libraries(hetero-runtime PRIVATE hetero_runtime)
+target_include_directories(hetero-runtime INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(hetero-runtime INTERFACE cxx_std_20)
+
+add_subdirectory(artifact)

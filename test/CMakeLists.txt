@@ -1,6 +1,10 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Testing.cmake)
 
-file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+if(HETERO_BUILD_COMPILER)
+  file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+else()
+  set(suites runtime/CMakeLists.txt fuzz/CMakeLists.txt)
+endif()
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)
   add_subdirectory(${folder})

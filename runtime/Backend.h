@@ -120,7 +120,9 @@ public:
                                              std::size_t bytes) = 0;
   virtual std::unique_ptr<Stream> createStream() = 0;
   virtual std::unique_ptr<Stream> wrapStream(void *handle) = 0;
+  /// Takes `image.binary` if the driver accepts it, and else `image.bytes`.
   virtual std::unique_ptr<Module> load(const Image &image) = 0;
+  virtual std::string binaryOf(const Image &image) { return {}; }
 
   virtual void *context() { return nullptr; }
   virtual void withContext(const std::function<void()> &body) { body(); }

@@ -124,6 +124,11 @@ TargetInfo runtime::targetOf(const Device &device) {
   return Handles::impl(device)->target;
 }
 
+std::string runtime::driverBinary(const Device &device, const Image &image) {
+  Handles::impl(device)->requireUsable();
+  return Handles::impl(device)->binaryOf(image);
+}
+
 void *runtime::nativeContext(const Device &device) {
   return Handles::impl(device)->context();
 }

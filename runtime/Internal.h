@@ -36,6 +36,11 @@ HETERO_API const Variant &variantFor(const Kernel &kernel, List<Input> inputs,
 HETERO_API Guard denseGuard(const Signature &signature,
                             List<Extents> inputSizes);
 
+/// Has the device's driver build an image, and gives what `Image::binary`
+/// should hold; or throws, as loading would. Empty, at no cost, on the host and
+/// for PTX, which NVIDIA's drivers cache by themselves.
+HETERO_API std::string driverBinary(const Device &device, const Image &image);
+
 /// The `CUcontext` or `cl_context`; null for the host.
 HETERO_API void *nativeContext(const Device &device);
 /// The `CUstream` or `cl_command_queue`; null for the host. Work that was

@@ -21,6 +21,7 @@ public:
     OutOfMemory,
     Driver, ///< A call into CUDA or OpenCL failed.
     Internal,
+    DeviceLost, ///< All work on the device fails until the process restarts.
   };
 
   Error(Code code, const std::string &message)

@@ -20,6 +20,9 @@ public:
   std::unique_ptr<Memory> wrapMemory(void *handle, std::size_t bytes) override;
   std::unique_ptr<Stream> createStream() override;
   std::unique_ptr<Stream> wrapStream(void *handle) override;
+  /// There is no `binaryOf`. The driver hands out a cubin only from its linker,
+  /// which compiles PTX as relocatable code: it ignores `setmaxnreg`, and
+  /// spills. Loading PTX gives better code, and the driver caches that on disk.
   std::unique_ptr<Module> load(const Image &image) override;
 
   /// The primary context, which PyTorch and the CUDA runtime use too. It is

@@ -14,7 +14,8 @@ constexpr int kMaxPortableCluster = 8;
 
 class CudaModule : public Module {
 public:
-  CudaModule(CudaDevice &device, const std::string &ptx)
+  /// `code` is PTX or a cubin.
+  CudaModule(CudaDevice &device, const std::string &code)
       : device(device), module(device, driver().ModuleUnload) {
     RelaxedScope scope(device);
     std::vector<char> log(std::size_t{16} << 10);
@@ -23,7 +24,7 @@ public:
                                  std::bit_cast<void *>(log.size() - 1)};
     Handle loaded = nullptr;
     Result result = driver().ModuleLoadDataEx.unchecked(
-        &loaded, ptx.c_str(), options.size(), options.data(), values.data());
+        &loaded, code.c_str(), options.size(), options.data(), values.data());
     if (result != kSuccess)
       throwDriverError("cuModuleLoadDataEx", result, log.data());
     module.handle = loaded;
@@ -92,7 +93,12 @@ std::string describeMap(const TensorMapRecipe &recipe, const Layout &layout) {
 std::unique_ptr<Module> CudaDevice::load(const Image &image) {
   if (image.format != Image::Format::Ptx)
     fail(Error::Code::Unsupported, info.name, " loads only PTX");
-  return std::make_unique<CudaModule>(*this, image.bytes);
+  std::unique_ptr<Module> module;
+  if (!image.binary.empty())
+    ignoringErrors(
+        [&] { module = std::make_unique<CudaModule>(*this, image.binary); });
+  return module ? std::move(module)
+                : std::make_unique<CudaModule>(*this, image.bytes);
 }
 
 LaunchShape::LaunchShape(const Launch &launch, std::int64_t blocks) {

@@ -44,6 +44,7 @@ namespace hetero::runtime::opencl {
   X(EnqueueUnmapMemObject)                                                     \
   X(CreateProgramWithBinary)                                                   \
   X(BuildProgram)                                                              \
+  X(GetProgramInfo)                                                            \
   X(GetProgramBuildInfo)                                                       \
   X(ReleaseProgram)                                                            \
   X(CreateKernel)                                                              \

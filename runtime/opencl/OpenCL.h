@@ -22,6 +22,7 @@ public:
   std::unique_ptr<Stream> createStream() override;
   std::unique_ptr<Stream> wrapStream(void *handle) override;
   std::unique_ptr<Module> load(const Image &image) override;
+  std::string binaryOf(const Image &image) override;
 
   void *context() override { return clContext(); }
   cl_context clContext();
@@ -33,7 +34,9 @@ public:
 private:
   void describe();
   void chooseTarget();
-  Owned<cl_program> createProgram(const Image &image);
+  void requireFormat(const Image &image) const;
+  Owned<cl_program> buildBinary(const std::string &binary);
+  Owned<cl_program> buildSpirv(const std::string &spirv);
   /// Refuses a caller's object that belongs to another context.
   void requireOwnContext(cl_context other, std::string_view object);
 

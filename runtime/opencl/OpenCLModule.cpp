@@ -3,6 +3,8 @@
 #include "runtime/Errors.h"
 #include "runtime/opencl/OpenCL.h"
 
+#include <algorithm>
+
 namespace hetero::runtime::opencl {
 namespace {
 
@@ -42,34 +44,83 @@ Entry<decltype(clCreateProgramWithIL)> spirvLoader(cl_device_id device) {
   return loader;
 }
 
-} // namespace
-
-Owned<cl_program> OpenCLDevice::createProgram(const Image &image) {
-  bool takesPtx = target.throughOpenCL;
-  if (image.format != (takesPtx ? Image::Format::Ptx : Image::Format::Spirv))
-    fail(Error::Code::Unsupported, info.name, " loads only ",
-         takesPtx ? "PTX" : "SPIR-V");
-  const auto *bytes =
-      reinterpret_cast<const unsigned char *>(image.bytes.c_str());
-  std::size_t size = image.bytes.size();
-  return Owned<cl_program>(
-      takesPtx ? driver().CreateProgramWithBinary.create(clContext(), 1, &id,
-                                                         &size, &bytes, nullptr)
-               : spirvLoader(id).create(clContext(), bytes, size));
-}
-
-std::unique_ptr<Module> OpenCLDevice::load(const Image &image) {
-  Owned<cl_program> program = createProgram(image);
-  cl_int status = driver().BuildProgram.unchecked(program.get(), 1, &id, "",
+Owned<cl_program> build(Owned<cl_program> program, cl_device_id device) {
+  cl_int status = driver().BuildProgram.unchecked(program.get(), 1, &device, "",
                                                   nullptr, nullptr);
   std::string log;
   if (status != CL_SUCCESS)
     ignoringErrors([&] {
-      log = driver().GetProgramBuildInfo.text(program.get(), id,
+      log = driver().GetProgramBuildInfo.text(program.get(), device,
                                               CL_PROGRAM_BUILD_LOG);
     });
   check("clBuildProgram", status, log);
+  return program;
+}
+
+/// A program has a binary, perhaps an empty one, for each of its context's
+/// devices.
+std::string extractBinary(cl_program program, cl_device_id device) {
+  const auto &query = driver().GetProgramInfo;
+  auto devices = query.list<cl_device_id>(program, CL_PROGRAM_DEVICES);
+  auto sizes = query.list<std::size_t>(program, CL_PROGRAM_BINARY_SIZES);
+  std::size_t index = std::ranges::find(devices, device) - devices.begin();
+  if (index >= sizes.size() || sizes[index] == 0)
+    return {};
+  // Null is meant to skip a device, but not every driver looks.
+  std::vector<std::string> binaries(sizes.size());
+  std::vector<char *> pointers;
+  for (std::size_t each = 0; each < sizes.size(); ++each) {
+    binaries[each].resize(sizes[each]);
+    pointers.push_back(binaries[each].data());
+  }
+  query(program, CL_PROGRAM_BINARIES, pointers.size() * sizeof(char *),
+        static_cast<void *>(pointers.data()), nullptr);
+  return std::move(binaries[index]);
+}
+
+} // namespace
+
+void OpenCLDevice::requireFormat(const Image &image) const {
+  bool takesPtx = target.throughOpenCL;
+  if (image.format != (takesPtx ? Image::Format::Ptx : Image::Format::Spirv))
+    fail(Error::Code::Unsupported, info.name, " loads only ",
+         takesPtx ? "PTX" : "SPIR-V");
+}
+
+Owned<cl_program> OpenCLDevice::buildBinary(const std::string &binary) {
+  const auto *bytes = reinterpret_cast<const unsigned char *>(binary.c_str());
+  std::size_t size = binary.size();
+  return build(Owned<cl_program>(driver().CreateProgramWithBinary.create(
+                   clContext(), 1, &id, &size, &bytes, nullptr)),
+               id);
+}
+
+Owned<cl_program> OpenCLDevice::buildSpirv(const std::string &spirv) {
+  return build(Owned<cl_program>(spirvLoader(id).create(
+                   clContext(), spirv.data(), spirv.size())),
+               id);
+}
+
+std::unique_ptr<Module> OpenCLDevice::load(const Image &image) {
+  requireFormat(image);
+  Owned<cl_program> program;
+  if (!image.binary.empty())
+    ignoringErrors([&] { program = buildBinary(image.binary); });
+  if (!program)
+    program = target.throughOpenCL ? buildBinary(image.bytes)
+                                   : buildSpirv(image.bytes);
   return std::make_unique<OpenCLModule>(std::move(program));
+}
+
+std::string OpenCLDevice::binaryOf(const Image &image) {
+  requireFormat(image);
+  // NVIDIA's binary is the PTX again.
+  if (target.throughOpenCL)
+    return {};
+  Owned<cl_program> program = buildSpirv(image.bytes);
+  std::string binary;
+  ignoringErrors([&] { binary = extractBinary(program.get(), id); });
+  return binary;
 }
 
 } // namespace hetero::runtime::opencl

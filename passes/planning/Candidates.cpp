@@ -1,5 +1,6 @@
 #include "passes/planning/Candidates.h"
 
+#include "dialects/hetero/Limits.h"
 #include "dialects/hetero/Views.h"
 #include "passes/planning/Resources.h"
 #include "passes/planning/ScheduleRules.h"
@@ -119,7 +120,7 @@ void CandidateList::addWithSplits(Schedule schedule, int64_t sharers) {
           previous = 1;
   for (double waves : {0.5, 1.0, 2.0}) {
     auto slices = static_cast<int64_t>(waves * target.multiprocessors / tiles);
-    schedule.splitK = std::min<int64_t>({slices, most, 256});
+    schedule.splitK = std::min<int64_t>({slices, most, ir::kMaxSlices});
     if (schedule.splitK > previous)
       addFitted(schedule, sharers);
     previous = std::max(previous, schedule.splitK);

@@ -2,6 +2,7 @@
 // micro-kernel, plus cycles that move elements, times the tiles of the busiest
 // thread.
 
+#include "dialects/hetero/Limits.h"
 #include "dialects/hetero/Views.h"
 #include "passes/planning/CpuSchedule.h"
 
@@ -28,8 +29,6 @@ constexpr double kBlockCycles = 500;
 constexpr double kLaunchCycles = 20000;
 /// A K step of B should fill about half of a core's second-level cache.
 constexpr int64_t kPackedBytes = int64_t{256} << 10;
-/// The most that `#hetero.schedule` allows along one axis.
-constexpr int64_t kMaxTile = 4096;
 
 int64_t lanesOf(const ir::Target &target, int64_t bytes) {
   return static_cast<int64_t>(llvm::bit_floor(static_cast<uint64_t>(
@@ -121,7 +120,7 @@ void addSchedules(const Problem &problem, ir::Schedule s,
         s.tile[2] = evenPiece(
             divideCeilSigned(p.k, p.slices),
             std::min<int64_t>(kPackedBytes / (s.tile[1] * bytes * shrink),
-                              kMaxTile),
+                              ir::kMaxTile),
             s.vector);
         s.workers = {s.tile[0] / rows, s.tile[1] / columns};
         if (checkCpuSchedule(problem, s, target))
@@ -163,11 +162,11 @@ ir::Schedule chooseCpuSchedule(const MapProblem &problem,
   int64_t elements = std::clamp<int64_t>(
       problem.elements / (4 * target.multiprocessors), 1024, 16384);
   int64_t lanes = lanesOf(target, std::max<int64_t>(problem.resultBytes, 4));
-  int64_t columns =
-      evenPiece(problem.sizes[1],
-                problem.transposes ? 128 : std::min(elements, kMaxTile), lanes);
+  int64_t columns = evenPiece(
+      problem.sizes[1],
+      problem.transposes ? 128 : std::min(elements, ir::kMaxTile), lanes);
   int64_t rows =
-      evenPiece(problem.sizes[0], std::min(elements / columns, kMaxTile),
+      evenPiece(problem.sizes[0], std::min(elements / columns, ir::kMaxTile),
                 problem.transposes ? lanes : 1);
   return {.tile = {rows, columns, 1},
           .instruction = ir::Instruction::Simd,

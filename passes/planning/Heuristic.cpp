@@ -1,5 +1,6 @@
 #include "passes/planning/Heuristic.h"
 
+#include "dialects/hetero/Limits.h"
 #include "passes/planning/Candidates.h"
 #include "passes/planning/CostModel.h"
 #include "passes/planning/CpuSchedule.h"
@@ -26,6 +27,7 @@ ir::Schedule chooseSchedule(const MapProblem &problem,
       256, llvm::bit_floor(static_cast<uint64_t>(target.maxThreads)));
   // Each thread takes less while that leaves multiprocessors idle.
   int64_t share = problem.elements / (target.multiprocessors * threads * 2);
+  share = std::min(share, ir::kMaxUnrolledSize / (problem.codeSize + 1));
   share = llvm::bit_floor(static_cast<uint64_t>(std::clamp<int64_t>(
       std::min(share, 2 * kLoadsPerThread / (problem.reads + 1)), 1,
       kLoadsPerThread)));

@@ -1,5 +1,6 @@
 #include "passes/planning/Problem.h"
 
+#include "dialects/hetero/CodeSize.h"
 #include "dialects/hetero/Views.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -72,6 +73,7 @@ Problem Problem::of(ir::GemmOp gemm) {
     problem.epilogueOps +=
         op->getName().getDialectNamespace() == "math" ? 12 : 1;
   });
+  problem.codeSize = ir::codeSize(gemm.getEpilogue());
   problem.epilogueTensors =
       llvm::count_if(gemm.getInputs().getTypes(), llvm::IsaPred<TensorType>) +
       (gemm.getC() ? 1 : 0);
@@ -155,7 +157,7 @@ Problem Problem::scheduled(const ir::Schedule &schedule) const {
                    .major = b.isVector ? Major::M : Major::N,
                    .aligned = true,
                    .isVector = result.isVector};
-    next.epilogueOps = next.epilogueTensors = 0;
+    next.epilogueOps = next.epilogueTensors = next.codeSize = 0;
   }
   if (schedule.swap) {
     std::swap(next.m, next.n);
@@ -172,7 +174,8 @@ MapProblem MapProblem::of(ir::MapOp map) {
   int64_t rank = map.getType().getRank();
   ir::ViewAttr view = ir::viewOf(result);
   MapProblem problem{.resultBytes = ir::elementBytes(map.getType()),
-                     .aligned = view.getWhole() || ir::isTemporary(result)};
+                     .aligned = view.getWhole() || ir::isTemporary(result),
+                     .codeSize = ir::codeSize(map.getBody())};
   auto &[rows, columns] = problem.axes;
   columns = view.getUnit() >= 0 ? view.getUnit() : rank - 1;
   for (int64_t axis = 0; axis < rank; ++axis) {

@@ -34,6 +34,7 @@ struct Problem {
   int64_t slices = 1; ///< That K has been split into.
   int64_t epilogueOps = 0;
   int64_t epilogueTensors = 0;
+  int64_t codeSize = 0; ///< Of the epilogue, as `ir::codeSize` counts.
   bool mayUseWorkspace = true;
 
   static Problem of(ir::GemmOp gemm);
@@ -68,6 +69,7 @@ struct MapProblem {
   int64_t resultBytes = 1; ///< Of one element.
   bool transposes = false; ///< An input is contiguous along the first axis.
   bool aligned = true;     ///< All tensors allow vector accesses.
+  int64_t codeSize = 0;    ///< Of the body, as `ir::codeSize` counts.
 
   static MapProblem of(ir::MapOp map);
 };

@@ -1,6 +1,7 @@
 #include "passes/tiling/KernelBuilder.h"
 
 #include "dialects/hetero/HeteroOps.h"
+#include "dialects/hetero/Limits.h"
 #include "dialects/hetero/Views.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -140,8 +141,10 @@ SmallVector<Value> KernelBuilder::loadInput(Value input, ArrayRef<int64_t> axes,
   if (const int64_t *summed = llvm::find(axes, ir::kSummedAxis);
       summed != axes.end())
     steps = type.getDimSize(summed - axes.begin());
-  if (steps < 1 || steps > 256 || llvm::count(axes, ir::kSummedAxis) > 1) {
-    op->emitOpError("can sum only one axis of an input, of 1 to 256 elements");
+  if (steps < 1 || steps > ir::kMaxSlices ||
+      llvm::count(axes, ir::kSummedAxis) > 1) {
+    op->emitOpError("can sum only one axis of an input, of 1 to ")
+        << ir::kMaxSlices << " elements";
     failed = true;
     steps = 1;
   }

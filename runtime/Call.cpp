@@ -16,14 +16,14 @@ thread_local bool isThreadEnding = false;
 
 struct Spare {
   ~Spare() { isThreadEnding = true; }
-  Call::State state;
+  std::unique_ptr<Call::State> state;
 };
+thread_local Spare spare;
 
-void swapWithSpare(Call::State &state) {
-  if (isThreadEnding)
-    return;
-  thread_local Spare spare;
-  std::swap(state, spare.state);
+std::unique_ptr<Call::State> takeState() {
+  if (!isThreadEnding && spare.state)
+    return std::move(spare.state);
+  return std::make_unique<Call::State>();
 }
 
 /// Like `a tensor of ?x4096xbf16`.
@@ -50,21 +50,41 @@ bool canHold(ElementType type, std::int64_t number) {
 } // namespace
 
 Call::Call(const Signature &signature, const Backend &device,
-           List<Input> inputs, List<Tensor> outputs)
-    : signature(signature), device(device) {
-  swapWithSpare(state);
+           List<Input> inputs, List<Tensor> outputs, Unchecked)
+    : ownedState(takeState()), state(*ownedState), signature(signature),
+      device(device) {
   state.views.clear();
   state.dispatch.bindings.clear();
   collect(inputs, outputs);
-  for (std::size_t argument = 0; argument < state.views.size(); ++argument)
-    checkShape(argument);
-  for (std::size_t argument = inputs.size(); argument < state.views.size();
-       ++argument)
-    checkOutput(argument);
-  classify(signature, state.dispatch.bindings, state.guard);
 }
 
-Call::~Call() { swapWithSpare(state); }
+Call::Call(const Signature &signature, const Backend &device,
+           List<Input> inputs, List<Tensor> outputs)
+    : Call(signature, device, inputs, outputs, Unchecked{}) {
+  checkShapes();
+  checkOutputs();
+  classify();
+}
+
+Call::~Call() {
+  if (!isThreadEnding)
+    spare.state = std::move(ownedState);
+}
+
+void Call::checkShapes() const {
+  for (std::size_t argument = 0; argument < state.views.size(); ++argument)
+    checkShape(argument);
+}
+
+void Call::checkOutputs() const {
+  for (std::size_t argument = signature.inputs.size();
+       argument < state.views.size(); ++argument)
+    checkOutput(argument);
+}
+
+void Call::classify() {
+  runtime::classify(signature, state.dispatch.bindings, state.guard);
+}
 
 std::string Call::describe(std::size_t argument) const {
   std::size_t inputs = signature.inputs.size();

@@ -4,16 +4,27 @@
 #define HETERO_RUNTIME_CALL_H
 
 #include "hetero/Kernel.h"
+#include "runtime/Plans.h"
 #include "runtime/Storage.h"
 
 namespace hetero::runtime {
 
-/// Its vectors are handed from each call to the next on the same thread.
+/// Its state is handed from each call to the next on the same thread.
 class Call : public Resource {
 public:
   /// Throws unless the arguments suit the signature and the device.
   Call(const Signature &signature, const Backend &device, List<Input> inputs,
        List<Tensor> outputs);
+  /// Checks only counts, types and ranks, and leaves the next three to the
+  /// caller, who may know their outcome.
+  struct Unchecked {};
+  Call(const Signature &signature, const Backend &device, List<Input> inputs,
+       List<Tensor> outputs, Unchecked);
+  void checkShapes() const;
+  void checkOutputs() const;
+  /// Fills in the guard, and normalises the strides of axes of size 1.
+  void classify();
+
   ~Call() override;
 
   [[nodiscard]] Access accessOf(std::size_t argument) const {
@@ -30,8 +41,18 @@ public:
     std::vector<Placement> placements;
     Dispatch dispatch;
     Guard guard;
+
+    /// For `Queue::launch`.
+    Plans plans;
+    Plan newPlan;
+    std::vector<Binding> unclassified;
   };
-  State state;
+
+private:
+  std::unique_ptr<State> ownedState;
+
+public:
+  State &state;
 
 private:
   void collect(List<Input> inputs, List<Tensor> outputs);

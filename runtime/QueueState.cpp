@@ -7,6 +7,14 @@
 
 namespace hetero::runtime {
 
+void Task::clear() {
+  waits.clear();
+  onHost = nullptr;
+  onStream = nullptr;
+  executable = nullptr;
+  timing = nullptr;
+}
+
 QueueState::QueueState(const std::shared_ptr<Backend> &backend)
     : timeline(std::make_shared<Timeline>(backend, backend->createStream())) {
   startWorker();
@@ -33,7 +41,7 @@ QueueState::~QueueState() {
 }
 
 Stream &QueueState::expose() {
-  isExposed = true;
+  isExposed.store(true, std::memory_order_release);
   std::uint64_t last = submitted;
   timeline->awaitIssue(last);
   timeline->throwIfFailed(last);
@@ -127,23 +135,13 @@ void QueueState::issue(Task &task) {
 }
 
 void QueueState::takeSpare(std::list<Task> &tasks) {
+  if (!callersSpare.empty())
+    return tasks.splice(tasks.end(), callersSpare);
   std::scoped_lock lock(taskMutex);
   if (spare.empty())
     tasks.emplace_back();
   else
     tasks.splice(tasks.end(), spare, spare.begin());
-}
-
-void QueueState::recycle(std::list<Task> &tasks) {
-  for (Task &task : tasks) {
-    task.waits.clear();
-    task.onHost = nullptr;
-    task.onStream = nullptr;
-    task.executable = nullptr;
-    task.timing = nullptr;
-  }
-  std::scoped_lock lock(taskMutex);
-  spare.splice(spare.begin(), tasks);
 }
 
 void QueueState::startWorker() {
@@ -183,7 +181,11 @@ void QueueState::work() {
     } catch (...) {
       timeline->markFailed(position, std::current_exception());
     }
-    recycle(current);
+    current.front().clear();
+    {
+      std::scoped_lock lock(taskMutex);
+      spare.splice(spare.begin(), current);
+    }
     timeline->markIssued(position, /*isAlsoComplete=*/backend()->isHost());
   }
 }

@@ -18,6 +18,9 @@ namespace hetero::runtime {
 
 /// Tasks are recycled with their vectors, so a warm launch allocates nothing.
 struct Task {
+  /// Lets go of all that the task refers to.
+  void clear();
+
   std::uint64_t position = 0;
   std::vector<Point> waits;
 
@@ -59,9 +62,8 @@ private:
   void issue(Task &task);
   void waitFor(const Point &point, bool onHost);
 
-  /// Adds a blank task to `tasks`, and takes used ones back.
+  /// Adds a blank task to `tasks`. Needs the submission lock.
   void takeSpare(std::list<Task> &tasks);
-  void recycle(std::list<Task> &tasks);
   void startWorker();
   void defer(std::list<Task> &tasks);
   void work();
@@ -73,6 +75,9 @@ private:
 
   std::mutex submissionMutex; ///< Held from planning a task to handing it on.
   std::atomic<std::uint64_t> submitted = 0;
+  /// The last task that a caller issued, which the next takes with no more
+  /// locks.
+  std::list<Task> callersSpare;
 
   /// What the stream already waits for in other queues. Only the issuer's.
   std::vector<std::pair<std::weak_ptr<Timeline>, std::uint64_t>> followed;

@@ -32,7 +32,8 @@ Task &Submission::task() {
     return tasks.back();
   queue.takeSpare(tasks);
   Task &task = tasks.back();
-  queue.submitted = task.position = ++last.position;
+  task.position = ++last.position;
+  queue.submitted.store(task.position, std::memory_order_release);
   isOpen = true;
   for (const Event &event : std::exchange(after, {}))
     if (const auto &other = Handles::timeline(event);
@@ -66,7 +67,8 @@ void Submission::issueNow() {
     // The caller hears of it at once, so the queue itself stays usable.
     error = std::current_exception();
   }
-  queue.recycle(tasks);
+  tasks.front().clear();
+  queue.callersSpare.splice(queue.callersSpare.end(), tasks);
   last.timeline->markIssued(last.position);
   if (error)
     std::rethrow_exception(error);

@@ -13,7 +13,9 @@ void Timeline::awaitIssue(std::uint64_t position) {
   if (isIssued(position))
     return;
   std::unique_lock lock(mutex);
+  ++waiters;
   progress.wait(lock, [&] { return isIssued(position); });
+  --waiters;
 }
 
 Timeline::Probe Timeline::probeFor(std::uint64_t position) {
@@ -63,10 +65,11 @@ void Timeline::settle(std::uint64_t position) noexcept {
 void Timeline::markIssued(std::uint64_t position, bool isAlsoComplete) {
   if (isAlsoComplete)
     markComplete(position);
-  {
-    std::scoped_lock lock(mutex);
-    issued = position;
-  }
+  issued = position;
+  // A thread that counts itself too late to be seen here sees the new position.
+  if (waiters == 0)
+    return;
+  std::scoped_lock lock(mutex);
   progress.notify_all();
 }
 

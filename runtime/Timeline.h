@@ -67,6 +67,7 @@ private:
   std::exception_ptr failure; ///< Written once, before `failedAt`.
   std::mutex mutex;
   std::condition_variable progress;
+  std::atomic<int> waiters = 0; ///< Threads that wait for `progress`.
   std::mutex probeMutex;
   Probe probe;
 };

@@ -87,6 +87,8 @@ struct Constant {
   ElementType type = ElementType::F32;
   std::vector<std::int64_t> sizes;
   std::string bytes;
+  /// If not negative, the entry of `Artifact::data` that stands for `bytes`.
+  int data = -1;
 };
 
 /// A tensor in the workspace. `unitAxis` varies fastest and the others follow
@@ -161,7 +163,7 @@ struct Image {
   Format format = Format::Ptx;
   std::string bytes;
   /// For an object: finds a `HostKernel` by name, or gives null. It keeps the
-  /// loaded code alive.
+  /// loaded code alive. Where it is not set, the runtime links `bytes`.
   std::function<void *(const std::string &)> lookup;
   /// What one device's driver made of `bytes`, or nothing. It only saves time:
   /// if the driver refuses it, `bytes` are loaded.
@@ -176,11 +178,13 @@ struct Variant {
   std::vector<Constant> constants;
   std::vector<Temporary> temporaries;
   std::vector<Launch> launches; ///< In order.
+  bool needsF64 = false; ///< Ahead of time: a device without f64 skips it.
 };
 
 struct Artifact {
   Signature signature;
   std::vector<Variant> variants; ///< The first whose guard holds runs.
+  std::vector<std::string> data; ///< Constants that variants have in common.
 };
 
 } // namespace hetero::runtime

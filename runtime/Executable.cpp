@@ -1,6 +1,7 @@
 #include "runtime/Executable.h"
 
-#include "runtime/Errors.h"
+#include "runtime/artifact/LinkObject.h"
+#include "runtime/artifact/Validate.h"
 
 #include <algorithm>
 
@@ -10,17 +11,26 @@ namespace {
 /// CUDA's limit along x, and what a kernel's 32-bit block index can count.
 constexpr std::int64_t kMaxBlocks = std::numeric_limits<std::int32_t>::max();
 
-bool isIndex(int index, std::size_t count) {
-  return index >= 0 && static_cast<std::size_t>(index) < count;
+/// Checks a variant, and links what host code is not linked yet.
+Variant prepare(const Backend &backend, const Signature &signature,
+                Variant variant) {
+  explainMalformed(Error::Code::Internal,
+                   concat("a variant of ", signature.name),
+                   [&] { checkCode(signature, variant); });
+  for (Image &image : variant.images)
+    if (backend.isHost() && image.format == Image::Format::Object &&
+        !image.lookup)
+      linkObject(image);
+  return variant;
 }
 
 } // namespace
 
 Executable::Executable(Backend &backend, const Signature &signature,
                        Variant compiled)
-    : variant(std::move(compiled)), backend(backend),
+    : variant(prepare(backend, signature, std::move(compiled))),
+      backend(backend),
       arguments(signature.inputs.size() + signature.outputs.size()) {
-  checkIndices();
   for (const Image &image : variant.images)
     modules.push_back(backend.load(image));
   for (const Launch &launch : variant.launches)
@@ -41,31 +51,8 @@ const Region &Executable::code() {
   return region;
 }
 
-void Executable::checkIndices() const {
-  std::size_t buffers = firstTemporary() + variant.temporaries.size();
-  auto isBound = [&](const Argument &argument) {
-    return isIndex(argument.buffer, buffers) &&
-           isIndex(argument.axis, Extents::kMaxRank);
-  };
-  auto isTiled = [](const GridRule::Axis &axis) { return axis.tile > 0; };
-  for (const Launch &launch : variant.launches)
-    if (!isIndex(launch.image, variant.images.size()) || launch.threads < 1 ||
-        launch.cluster < 1 || !std::ranges::all_of(launch.arguments, isBound) ||
-        !std::ranges::all_of(launch.grid.axes, isTiled))
-      fail(Error::Code::Internal, "the launch of ", launch.kernel,
-           " is malformed");
-  for (const Temporary &temporary : variant.temporaries)
-    if (temporary.slot < 0 ||
-        (!temporary.sizes.empty() &&
-         !isIndex(temporary.unitAxis, temporary.sizes.size())))
-      fail(Error::Code::Internal, "a temporary is malformed");
-}
-
 void Executable::upload(const Constant &constant) {
   Layout layout = Layout::checked(constant.type, constant.sizes);
-  if (static_cast<std::size_t>(layout.highByte()) != constant.bytes.size())
-    fail(Error::Code::Internal, "a constant of ", layout.str(), " has ",
-         constant.bytes.size(), " bytes");
   Memory &memory =
       *constantMemory.emplace_back(backend.obtain(constant.bytes.size()));
   if (!constant.bytes.empty())

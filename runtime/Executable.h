@@ -44,7 +44,6 @@ private:
   [[nodiscard]] std::size_t firstTemporary() const {
     return arguments + variant.constants.size();
   }
-  void checkIndices() const;
   void upload(const Constant &constant);
   std::size_t planTemporaries(std::span<Binding> bindings) const;
   [[nodiscard]] std::int64_t

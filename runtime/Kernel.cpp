@@ -1,44 +1,21 @@
 #include "runtime/Call.h"
-#include "runtime/Errors.h"
 #include "runtime/Handles.h"
 #include "runtime/Program.h"
+#include "runtime/artifact/Validate.h"
 
 #include <algorithm>
 
 namespace hetero {
 namespace runtime {
-namespace {
-
-void checkParameter(const Signature &signature, const Parameter &parameter) {
-  if (parameter.sizes.size() > Extents::kMaxRank)
-    fail(Error::Code::Unsupported, signature.name, " has a tensor of rank ",
-         parameter.sizes.size(), "; the limit is ", Extents::kMaxRank);
-  auto isInput = [&](int input) {
-    return input < std::ssize(signature.inputs);
-  };
-  auto exists = [&](const Size &size) {
-    return size.input < 0 ||
-           (isInput(size.input) && size.axis >= 0 &&
-            size.axis < std::ssize(signature.inputs[size.input].sizes));
-  };
-  int updated = parameter.updatedInput;
-  if (!std::ranges::all_of(parameter.sizes, exists) || !isInput(updated) ||
-      (updated >= 0 && signature.inputs[updated].isScalar))
-    fail(Error::Code::Internal, "the signature of ", signature.name,
-         " refers to an input that it lacks");
-}
-
-} // namespace
 
 Program::Program(std::shared_ptr<Backend> backend, Signature signature,
-                 Compiler compiler)
+                 Provider provider)
     : backend(std::move(backend)), signature(std::move(signature)),
-      compiler(std::move(compiler)) {
+      provider(std::move(provider)) {
   this->backend->requireUsable();
-  for (const Parameter &input : this->signature.inputs)
-    checkParameter(this->signature, input);
-  for (const Parameter &output : this->signature.outputs)
-    checkParameter(this->signature, output);
+  explainMalformed(Error::Code::Internal,
+                   concat("the signature of ", this->signature.name),
+                   [&] { checkSignature(this->signature); });
 }
 
 Program::Entry &Program::entryFor(const Guard &guard) {
@@ -54,8 +31,7 @@ Executable &Program::executableFor(const Guard &guard) {
   Entry &entry = entryFor(guard);
   std::scoped_lock lock(entry.mutex);
   if (!entry.executable) {
-    entry.executable = std::make_unique<Executable>(*backend, signature,
-                                                    compiler(entry.guard));
+    entry.executable = provider(*this, entry.guard);
     ++compiled;
   }
   return *entry.executable;
@@ -63,8 +39,13 @@ Executable &Program::executableFor(const Guard &guard) {
 
 Kernel makeKernel(const Device &device, Signature signature,
                   Compiler compiler) {
+  auto compile = [compiler = std::move(compiler)](const Program &program,
+                                                  const Guard &guard) {
+    return std::make_shared<Executable>(*program.backend, program.signature,
+                                        compiler(guard));
+  };
   return Handles::make<Kernel>(std::make_shared<Program>(
-      Handles::impl(device), std::move(signature), std::move(compiler)));
+      Handles::impl(device), std::move(signature), std::move(compile)));
 }
 
 const Signature &signatureOf(const Kernel &kernel) {

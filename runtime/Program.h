@@ -12,10 +12,15 @@ namespace hetero::runtime {
 
 class Program {
 public:
-  Program(std::shared_ptr<Backend> backend, Signature signature,
-          Compiler compiler);
+  /// Compiles or chooses the code for a class of arguments. It is called as a
+  /// `Compiler` is, and may give one executable for many classes.
+  using Provider = std::function<std::shared_ptr<Executable>(const Program &,
+                                                             const Guard &)>;
 
-  /// Compiles and loads the variant on first use. Threads that need the same
+  Program(std::shared_ptr<Backend> backend, Signature signature,
+          Provider provider);
+
+  /// Finds and loads the variant on first use. Threads that need the same
   /// one wait for each other; others carry on.
   Executable &executableFor(const Guard &guard);
 
@@ -29,11 +34,11 @@ private:
     explicit Entry(Guard guard) : guard(std::move(guard)) {}
     const Guard guard;
     std::mutex mutex;
-    std::unique_ptr<Executable> executable;
+    std::shared_ptr<Executable> executable;
   };
   Entry &entryFor(const Guard &guard);
 
-  Compiler compiler;
+  Provider provider;
   std::atomic<std::size_t> compiled = 0;
   std::mutex mutex;
   std::list<Entry> entries; ///< The last used comes first.

@@ -1,22 +1,17 @@
-// Object files for the processor that runs the compiler, and their loading.
+// Object files for the host, which the runtime links (see LinkObject.h).
 
 #ifndef HETERO_CODEGEN_HOST_SERIALIZE_H
 #define HETERO_CODEGEN_HOST_SERIALIZE_H
 
 #include "codegen/llvm/Compile.h"
-#include "dialects/hetero/Target.h"
-#include "runtime/Artifact.h"
 
 namespace hetero::codegen {
 
-/// Compiles a `gpu.module` that `hetero-convert-to-host` has converted.
+/// Compiles a `gpu.module` that `hetero-convert-to-host` has converted, for
+/// `processor` or, if that is empty, for the one that runs the compiler.
 mlir::FailureOr<std::string> serializeToObject(mlir::Operation *module,
-                                               const ir::Target &target,
+                                               llvm::StringRef processor,
                                                Output output);
-
-/// Links an object image into this process and sets its `lookup`. The code
-/// stays until the last copy of `lookup` goes.
-mlir::LogicalResult loadObject(runtime::Image &image, mlir::Location loc);
 
 } // namespace hetero::codegen
 

@@ -28,18 +28,23 @@ using Format = runtime::Image::Format;
 struct Route {
   Format format;
   std::unique_ptr<Pass> (*createConversion)();
-  FailureOr<std::string> (*serialize)(Operation *, const ir::Target &, Output);
+  std::function<FailureOr<std::string>(Operation *, const ir::Target &, Output)>
+      serialize;
 };
 
-Route routeFor(const ir::Target &target) {
+Route routeFor(const ir::Target &target, StringRef processor = {}) {
   if (target.kind == ir::Target::Kind::Nvidia)
     return {Format::Ptx, createConvertToNvvm, serializeToPtx};
   if (target.kind == ir::Target::Kind::Host)
-    return {Format::Object, createConvertToHost, serializeToObject};
+    return {Format::Object, createConvertToHost,
+            [=](Operation *module, const ir::Target &, Output output) {
+              return serializeToObject(module, processor, output);
+            }};
   return {Format::Spirv, createConvertToSpirv, serializeToSpirv};
 }
 
-FailureOr<runtime::Image> emit(ModuleOp module, Output output) {
+FailureOr<runtime::Image> emit(ModuleOp module, Output output,
+                               StringRef processor = {}) {
   FailureOr<ir::Target> target = ir::findTarget(module);
   if (failed(target))
     return failure();
@@ -51,7 +56,7 @@ FailureOr<runtime::Image> emit(ModuleOp module, Output output) {
            << "; did hetero-map-to-gpu run?";
   gpu::GPUModuleOp kernels = *modules.begin();
 
-  Route route = routeFor(*target);
+  Route route = routeFor(*target, processor);
   auto manager = PassManager::on<gpu::GPUModuleOp>(module.getContext());
   // The conversion checks its result, and LLVM verifies the translation.
   manager.enableVerifier(false);
@@ -82,12 +87,8 @@ void registerConversionPasses() {
   registerSpirvPasses();
 }
 
-FailureOr<runtime::Image> emitImage(ModuleOp module) {
-  FailureOr<runtime::Image> image = emit(module, Output::Code);
-  if (succeeded(image) && image->format == Format::Object &&
-      failed(loadObject(*image, module.getLoc())))
-    return failure();
-  return image;
+FailureOr<runtime::Image> emitImage(ModuleOp module, StringRef processor) {
+  return emit(module, Output::Code, processor);
 }
 
 FailureOr<std::string> emitLlvmText(ModuleOp module) {

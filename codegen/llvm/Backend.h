@@ -23,8 +23,10 @@ void registerBackendDialects(mlir::DialectRegistry &registry);
 void registerConversionPasses();
 
 /// Legalises and converts the module's `gpu.module`, and runs LLVM's optimiser
-/// and back end on it. The host function is left as it is.
-mlir::FailureOr<runtime::Image> emitImage(mlir::ModuleOp module);
+/// and back end on it. The host function is left as it is. Host code is for
+/// `processor`, as LLVM names it, or else for this machine's.
+mlir::FailureOr<runtime::Image> emitImage(mlir::ModuleOp module,
+                                          llvm::StringRef processor = {});
 
 /// The optimised LLVM IR that `emitImage` would hand to the back end.
 mlir::FailureOr<std::string> emitLlvmText(mlir::ModuleOp module);

@@ -11,6 +11,7 @@
 #include "hetero/Gemm.h"
 #include "hetero/Jit.h"
 #include "hetero/Kernel.h"
+#include "hetero/Load.h"
 #include "hetero/Queue.h"
 #include "hetero/Tensor.h"
 #include "hetero/Tune.h"

@@ -1,0 +1,156 @@
+#include "runtime/artifact/Choose.h"
+
+#include "runtime/Errors.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace hetero::runtime {
+namespace {
+
+/// These also ask whether the system saves the wider registers.
+std::string_view hostLevel() {
+  return kHostLevels[__builtin_cpu_supports("x86-64-v4")   ? 2
+                     : __builtin_cpu_supports("x86-64-v3") ? 1
+                                                           : 0];
+}
+
+/// The parts of a name such as `sm_90a` or `sm_80-opencl`.
+struct Chip {
+  int capability = 0;
+  bool isSpecific = false; ///< Its code loads on no other chip.
+  bool throughOpenCL = false;
+};
+
+std::optional<Chip> chipNamed(std::string_view name) {
+  constexpr std::string_view prefix = "sm_";
+  if (!name.starts_with(prefix))
+    return std::nullopt;
+  Chip chip;
+  auto [end, error] = std::from_chars(
+      name.data() + prefix.size(), name.data() + name.size(), chip.capability);
+  std::string_view suffix = name.substr(end - name.data());
+  chip.isSpecific = suffix == "a";
+  chip.throughOpenCL = suffix == kOpenCLSuffix;
+  if (error != std::errc() ||
+      !(suffix.empty() || chip.isSpecific || chip.throughOpenCL))
+    return std::nullopt;
+  return chip;
+}
+
+bool isSpirv(std::string_view target) {
+  return target == "spirv-gpu" || target == "spirv-cpu";
+}
+
+/// What the device lacks for a variant of its own kind, or nothing.
+std::string findLack(const Variant &variant, const TargetInfo &device) {
+  if (variant.needsF64 && !device.hasF64)
+    return "needs f64, which the device lacks";
+  for (const Launch &launch : variant.launches) {
+    if (device.sharedBytes > 0 && launch.sharedBytes > device.sharedBytes)
+      return concat("needs ", launch.sharedBytes,
+                    " bytes of shared memory, and the device has ",
+                    device.sharedBytes);
+    if (device.maxThreads > 0 && launch.threads > device.maxThreads)
+      return concat("needs ", launch.threads,
+                    " threads to a block, and the device has ",
+                    device.maxThreads);
+  }
+  return {};
+}
+
+[[noreturn]] void refuseDevice(const std::vector<Variant> &variants,
+                               const TargetInfo &device) {
+  std::string target = artifactTargetOf(device);
+  // A target's last variant is its most modest.
+  for (auto last = variants.rbegin(); last != variants.rend(); ++last)
+    if (runsOn(last->target, target))
+      fail(Error::Code::Unsupported, "the artifact's code for ", last->target,
+           " ", findLack(*last, device));
+  std::string others;
+  for (std::size_t index = 0; index < variants.size(); ++index)
+    if (index == 0 || variants[index].target != variants[index - 1].target)
+      others +=
+          concat(index == 0 ? ", only for " : ", ", variants[index].target);
+  fail(Error::Code::Unsupported, "the artifact has no code for ", target,
+       others, "; add ", target, " to the targets that it is compiled for");
+}
+
+bool isRightFor(const Variant &variant, const Guard &arguments) {
+  // A program of several ops has temporaries even in its leanest form.
+  bool isLean = !variant.guard.mayUseWorkspace || variant.temporaries.empty();
+  return (arguments.mayUseWorkspace || isLean) &&
+         std::ranges::equal(variant.guard.views, arguments.views, subsumes);
+}
+
+bool isMeantFor(const Variant &variant, const Guard &arguments) {
+  for (const SizeRange &meant : variant.guard.ranges)
+    for (const SizeRange &given : arguments.ranges)
+      if (meant.input == given.input && meant.axis == given.axis &&
+          (given.max < meant.min || given.min > meant.max))
+        return false;
+  return true;
+}
+
+} // namespace
+
+std::string artifactTargetOf(const TargetInfo &device) {
+  if (device.name == "host")
+    return std::string(hostLevel());
+  return concat(device.name, device.throughOpenCL ? kOpenCLSuffix : "");
+}
+
+bool runsOn(std::string_view code, std::string_view device) {
+  if (auto needed = chipNamed(code), given = chipNamed(device); needed && given)
+    return needed->throughOpenCL == given->throughOpenCL &&
+           (needed->isSpecific ? code == device
+                               : needed->capability <= given->capability);
+  if (auto level = std::ranges::find(kHostLevels, device);
+      level != kHostLevels.end())
+    return std::ranges::find(kHostLevels, code) <= level;
+  return isSpirv(code) && isSpirv(device);
+}
+
+std::vector<Variant> keepRunnable(std::vector<Variant> variants,
+                                  const TargetInfo &device) {
+  std::string target = artifactTargetOf(device);
+  auto canRun = [&](const Variant &variant) {
+    return runsOn(variant.target, target) && findLack(variant, device).empty();
+  };
+  if (std::ranges::none_of(variants, canRun))
+    refuseDevice(variants, device);
+  std::erase_if(variants, std::not_fn(canRun));
+  // Either kind of SPIR-V is right on both kinds of device, but fast on one.
+  if (isSpirv(target) &&
+      std::ranges::count(variants, target, &Variant::target) > 0)
+    std::erase_if(variants, [&](const Variant &variant) {
+      return variant.target != target;
+    });
+  return variants;
+}
+
+// Code with no unit axis reads every stride at run time, so it also takes the
+// strides of 0 and 1 that `classify` gives to axes of size 1. Code with one
+// never reads that axis's stride, and its alignment is about the others; so
+// the axes must agree.
+bool subsumes(const ViewClass &assumed, const ViewClass &actual) {
+  if (assumed.unitAxis != actual.unitAxis)
+    return assumed == ViewClass{};
+  return (actual.aligned || !assumed.aligned) &&
+         (actual.whole || !assumed.whole);
+}
+
+std::optional<std::size_t> chooseVariant(std::span<const Variant> variants,
+                                         const Guard &arguments) {
+  std::optional<std::size_t> firstRight;
+  for (std::size_t index = 0; index < variants.size(); ++index) {
+    if (!isRightFor(variants[index], arguments))
+      continue;
+    if (isMeantFor(variants[index], arguments))
+      return index;
+    firstRight = firstRight.value_or(index);
+  }
+  return firstRight;
+}
+
+} // namespace hetero::runtime

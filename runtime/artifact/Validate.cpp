@@ -1,0 +1,243 @@
+#include "runtime/artifact/Validate.h"
+
+#include "hetero/Tensor.h"
+#include "runtime/Elements.h"
+
+#include <algorithm>
+
+namespace hetero::runtime {
+namespace {
+
+// Far beyond any device, whose own limits apply later. They keep the runtime's
+// arithmetic clear of overflow.
+constexpr std::int64_t kMaxThreads = 1 << 16;
+constexpr std::int64_t kMaxCluster = 1 << 8;
+constexpr std::int64_t kMaxResident = 1 << 16;
+constexpr std::int64_t kMaxSharedBytes = 1 << 30;
+constexpr std::int64_t kMaxTile = std::int64_t{1} << 40;
+
+// From `cuTensorMapEncodeTiled`.
+constexpr std::int64_t kMaxMapRank = 5;
+constexpr std::int64_t kMaxBox = 256;
+
+void requireIndex(std::string_view what, int index, std::size_t count) {
+  if (index < 0 || static_cast<std::size_t>(index) >= count)
+    refuseMalformed(what, " is ", index, ", but there are ", count);
+}
+
+template <typename Enum>
+void requireKnown(std::string_view what, Enum value, Enum last) {
+  requireWithin(what, static_cast<int>(value), 0, static_cast<int>(last));
+}
+
+/// Checks each item, and says which one fails.
+void checkEach(std::string_view noun, const auto &items, auto &&check) {
+  for (std::size_t index = 0; index < items.size(); ++index) {
+    try {
+      check(items[index]);
+    } catch (const Error &error) {
+      refuseMalformed(noun, " ", index, ": ", error.what());
+    }
+  }
+}
+
+/// For a parameter, a constant or a temporary.
+void checkTypeAndRank(const auto &tensor) {
+  requireKnown("the element type", tensor.type, ElementType::I64);
+  requireWithin("the rank", std::ssize(tensor.sizes), 0, Extents::kMaxRank);
+}
+
+void checkInputAxis(const Signature &signature, int input, int axis) {
+  requireIndex("the input of a size", input, signature.inputs.size());
+  requireIndex("the axis of a size", axis,
+               signature.inputs[input].sizes.size());
+}
+
+void checkSize(const Signature &signature, const Size &size) {
+  if (size.input < 0)
+    requireWithin("a size", size.constant, 0, kMaxSize);
+  else
+    checkInputAxis(signature, size.input, size.axis);
+}
+
+void checkParameter(const Signature &signature, const Parameter &parameter) {
+  checkTypeAndRank(parameter);
+  if (parameter.isScalar && !parameter.sizes.empty())
+    refuseMalformed("a scalar has sizes");
+  for (const Size &size : parameter.sizes)
+    checkSize(signature, size);
+  for (int input : parameter.inPlaceInputs)
+    requireIndex("an in-place input", input, signature.inputs.size());
+  if (parameter.updatedInput < 0)
+    return;
+  requireIndex("the updated input", parameter.updatedInput,
+               signature.inputs.size());
+  if (signature.inputs[parameter.updatedInput].isScalar)
+    refuseMalformed("the updated input is a scalar");
+}
+
+void checkGuard(const Signature &signature, const Guard &guard) {
+  std::size_t arguments = signature.inputs.size() + signature.outputs.size();
+  if (guard.views.size() != arguments)
+    refuseMalformed("the guard has ", guard.views.size(), " views for ",
+                    arguments, " arguments");
+  auto view = guard.views.begin();
+  for (const auto *parameters : {&signature.inputs, &signature.outputs})
+    for (const Parameter &parameter : *parameters)
+      requireWithin("the unit axis of a view", (view++)->unitAxis, -1,
+                    std::ssize(parameter.sizes) - 1);
+  checkEach("range", guard.ranges, [&](const SizeRange &range) {
+    checkInputAxis(signature, range.input, range.axis);
+    requireWithin("the start", range.min, 0, kMaxSize);
+    requireWithin("the end", range.max, range.min, kMaxSize);
+  });
+}
+
+class CodeChecker {
+public:
+  CodeChecker(const Signature &signature, const Variant &variant,
+              std::span<const std::string> data)
+      : signature(signature), variant(variant), data(data) {
+    for (const auto *parameters : {&signature.inputs, &signature.outputs})
+      for (const Parameter &parameter : *parameters)
+        buffers.push_back({parameter.sizes.size(), parameter.isScalar});
+    for (const Constant &constant : variant.constants)
+      buffers.push_back({constant.sizes.size()});
+    for (const Temporary &temporary : variant.temporaries)
+      buffers.push_back({temporary.sizes.size()});
+  }
+
+  void run() {
+    auto each = [&](const auto &item) { check(item); };
+    checkEach("image", variant.images, each);
+    checkEach("constant", variant.constants, each);
+    checkEach("temporary", variant.temporaries, each);
+    checkEach("launch", variant.launches, each);
+  }
+
+private:
+  struct Shape {
+    std::size_t rank = 0;
+    bool isScalar = false;
+  };
+
+  static void check(const Image &image) {
+    requireKnown("the format", image.format, Image::Format::Object);
+  }
+
+  void check(const Constant &constant) {
+    checkTypeAndRank(constant);
+    std::size_t given = constant.bytes.size();
+    if (constant.data >= 0) {
+      // With one use for each, a variant needs no more memory than its file.
+      requireWithin("the data index", constant.data, 0, std::ssize(data) - 1);
+      isDataUsed.resize(data.size());
+      if (isDataUsed[constant.data])
+        refuseMalformed("an earlier constant has the same data");
+      isDataUsed[constant.data] = true;
+      given = data[constant.data].size();
+    }
+    // Sizes are exact in a double for as long as they could match.
+    auto bytes = static_cast<double>(bytesOf(constant.type));
+    for (std::int64_t size : constant.sizes) {
+      requireWithin("a size", size, 0, kMaxSize);
+      bytes *= static_cast<double>(size);
+    }
+    if (bytes != static_cast<double>(given))
+      refuseMalformed("its ", given, " bytes do not match its sizes");
+  }
+
+  void check(const Temporary &temporary) const {
+    checkTypeAndRank(temporary);
+    for (const Size &size : temporary.sizes)
+      checkSize(signature, size);
+    if (!temporary.sizes.empty())
+      requireIndex("the unit axis", temporary.unitAxis, temporary.sizes.size());
+    requireIndex("the slot", temporary.slot, variant.temporaries.size());
+  }
+
+  void check(const Launch &launch) const {
+    requireIndex("the image", launch.image, variant.images.size());
+    if (launch.kernel.empty() || launch.kernel.find('\0') != std::string::npos)
+      refuseMalformed("the kernel's name is empty, or has a zero byte");
+    requireWithin("the number of threads", launch.threads, 1, kMaxThreads);
+    requireWithin("the cluster", launch.cluster, 1, kMaxCluster);
+    requireWithin("the shared memory", launch.sharedBytes, 0, kMaxSharedBytes);
+    requireWithin("the number of resident blocks", launch.grid.resident, 0,
+                  kMaxResident);
+    checkEach("grid axis", launch.grid.axes, [&](const GridRule::Axis &axis) {
+      checkSize(signature, axis.size);
+      requireWithin("the tile", axis.tile, 1, kMaxTile);
+    });
+    checkEach("argument", launch.arguments,
+              [&](const Argument &argument) { check(argument); });
+  }
+
+  void check(const Argument &argument) const {
+    using enum Argument::Kind;
+    requireKnown("the kind", argument.kind, TensorMap);
+    requireIndex("the buffer", argument.buffer, buffers.size());
+    const Shape &buffer = buffers[argument.buffer];
+    if (buffer.isScalar != (argument.kind == Scalar))
+      refuseMalformed("buffer ", argument.buffer, " is ",
+                      buffer.isScalar ? "a scalar" : "not a scalar");
+    if (argument.kind == Size || argument.kind == Stride)
+      requireIndex("the axis", argument.axis, buffer.rank);
+    if (argument.kind == TensorMap)
+      check(argument.recipe, buffer.rank);
+  }
+
+  static void check(const TensorMapRecipe &recipe, std::size_t rank) {
+    requireWithin("the tensor map's rank", std::ssize(recipe.axes), 1,
+                  kMaxMapRank);
+    if (recipe.box.size() != recipe.axes.size())
+      refuseMalformed("the tensor map has rank ", recipe.axes.size(),
+                      " and a box of rank ", recipe.box.size());
+    for (int axis : recipe.axes)
+      requireIndex("an axis of the tensor map", axis, rank);
+    for (int size : recipe.box)
+      requireWithin("a size of the box", size, 1, kMaxBox);
+    if (int bytes = recipe.swizzleBytes;
+        bytes != 0 && bytes != 32 && bytes != 64 && bytes != 128)
+      refuseMalformed("the swizzle is ", bytes, ", not 0, 32, 64 or 128");
+  }
+
+  const Signature &signature;
+  const Variant &variant;
+  std::span<const std::string> data;
+  std::vector<Shape> buffers;
+  std::vector<bool> isDataUsed;
+};
+
+} // namespace
+
+void requireWithin(std::string_view what, std::int64_t value, std::int64_t min,
+                   std::int64_t max) {
+  if (value < min || value > max)
+    refuseMalformed(what, " is ", value, ", outside ", min, " to ", max);
+}
+
+void checkSignature(const Signature &signature) {
+  checkEach("input", signature.inputs,
+            [&](const Parameter &input) { checkParameter(signature, input); });
+  checkEach("output", signature.outputs, [&](const Parameter &output) {
+    if (output.isScalar)
+      refuseMalformed("it is a scalar");
+    checkParameter(signature, output);
+  });
+}
+
+void checkCode(const Signature &signature, const Variant &variant,
+               std::span<const std::string> data) {
+  CodeChecker(signature, variant, data).run();
+}
+
+void checkArtifact(const Artifact &artifact) {
+  checkSignature(artifact.signature);
+  checkEach("variant", artifact.variants, [&](const Variant &variant) {
+    checkGuard(artifact.signature, variant.guard);
+    checkCode(artifact.signature, variant, artifact.data);
+  });
+}
+
+} // namespace hetero::runtime

@@ -107,6 +107,8 @@ struct TensorMapRecipe {
   std::vector<int> box;  ///< Elements moved by one copy, in that order.
   int swizzleBytes = 0;  ///< 0, 32, 64 or 128.
   bool roundToTf32 = false; ///< Loads round their f32 elements to tf32.
+  /// The box has no more lines (its second size) than the buffer.
+  bool clipsLines = false;
 };
 
 /// One parameter of a kernel.

@@ -53,7 +53,8 @@ void fields(auto &&visit, Is<GridRule> auto &grid) {
   visit(grid.axes, grid.resident);
 }
 void fields(auto &&visit, Is<TensorMapRecipe> auto &recipe) {
-  visit(recipe.axes, recipe.box, recipe.swizzleBytes, recipe.roundToTf32);
+  visit(recipe.axes, recipe.box, recipe.swizzleBytes, recipe.roundToTf32,
+        recipe.clipsLines);
 }
 void fields(auto &&visit, Is<Argument> auto &argument) {
   visit(argument.kind, argument.buffer, argument.axis, argument.recipe);

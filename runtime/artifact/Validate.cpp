@@ -188,8 +188,8 @@ private:
   }
 
   static void check(const TensorMapRecipe &recipe, std::size_t rank) {
-    requireWithin("the tensor map's rank", std::ssize(recipe.axes), 1,
-                  kMaxMapRank);
+    requireWithin("the tensor map's rank", std::ssize(recipe.axes),
+                  recipe.clipsLines ? 2 : 1, kMaxMapRank);
     if (recipe.box.size() != recipe.axes.size())
       refuseMalformed("the tensor map has rank ", recipe.axes.size(),
                       " and a box of rank ", recipe.box.size());

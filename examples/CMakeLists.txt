@@ -1,5 +1,7 @@
-foreach(name IN ITEMS gemm dependent_kernels two_layers all_devices)
-  add_executable(example-${name} ${name}.cpp)
+foreach(source IN ITEMS gemm.cpp dependent_kernels.cpp two_layers.cpp
+    all_devices.cpp gemm_in_c.c)
+  cmake_path(GET source STEM name)
+  add_executable(example-${name} ${source})
   target_link_libraries(example-${name} PRIVATE hetero)
   set_target_properties(example-${name} PROPERTIES OUTPUT_NAME ${name}
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -10,3 +12,4 @@ endforeach()
 
 # The others check their own results.
 set_property(TEST example-gemm PROPERTY PASS_REGULAR_EXPRESSION "^800 on ")
+set_property(TEST example-gemm_in_c PROPERTY PASS_REGULAR_EXPRESSION "^4 5 10 11")

@@ -1,0 +1,13 @@
+hetero_test(hetero-blas-test SOURCES GemmTest.cpp LIBRARIES hetero-blas)
+hetero_install_device_test(hetero-blas-test)
+
+foreach(device IN ITEMS host opencl)
+  add_test(NAME blas-on-${device} COMMAND hetero-blas-test --gtest_brief=1)
+  hetero_test_environment(blas-on-${device})
+  set_property(TEST blas-on-${device} APPEND PROPERTY ENVIRONMENT
+    HETERO_BLAS_DEVICE=${device})
+endforeach()
+
+add_test(NAME blas-netlib COMMAND Python3::Interpreter
+  ${CMAKE_CURRENT_SOURCE_DIR}/test_netlib.py $<TARGET_FILE:hetero-blas>)
+hetero_test_environment(blas-netlib)

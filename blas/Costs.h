@@ -1,0 +1,52 @@
+// Estimates of how long a product takes in each place. They are round figures
+// for common hardware: near a break-even point, either choice is about as good.
+
+#ifndef HETERO_BLAS_COSTS_H
+#define HETERO_BLAS_COSTS_H
+
+#include <cstdint>
+
+namespace hetero::blas {
+
+/// Paid once for each class of arguments, and once for a GPU's driver.
+inline constexpr double kCompileSeconds = 0.15;
+inline constexpr double kDriverStartSeconds = 0.5;
+
+struct Work {
+  double m, n, k;
+  double elementBytes;
+
+  /// Vectors hold half as many doubles, so each counts as two floats.
+  [[nodiscard]] double operations() const {
+    return 2 * m * n * k * elementBytes / sizeof(float);
+  }
+  [[nodiscard]] double bytes() const {
+    return (m * k + k * n + m * n) * elementBytes;
+  }
+};
+
+inline double secondsInLoops(const Work &work) {
+  return work.operations() / 20e9 + work.bytes() / 10e9;
+}
+
+inline constexpr double kHostLaunchSeconds = 20e-6;
+
+inline double secondsOnHost(const Work &work, std::int64_t threads) {
+  return kHostLaunchSeconds + work.operations() / (50e9 * threads) +
+         work.bytes() / 20e9;
+}
+
+/// The copies, of pageable memory over PCIe, usually outweigh the arithmetic.
+inline double secondsOnGpu(const Work &work, std::int64_t multiprocessors) {
+  // Most GPUs have 1 or 2 double lanes to 64 float lanes, and none says so.
+  double speed = work.elementBytes == sizeof(double) ? 12e9 : 200e9;
+  return 1e-3 + work.operations() / (speed * multiprocessors) +
+         work.bytes() / 6e9;
+}
+
+/// What to expect of a GPU before its driver has been asked.
+inline constexpr std::int64_t kUsualMultiprocessors = 80;
+
+} // namespace hetero::blas
+
+#endif // HETERO_BLAS_COSTS_H

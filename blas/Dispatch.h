@@ -1,0 +1,17 @@
+// Decides where each product runs, and moves on if it fails there.
+
+#ifndef HETERO_BLAS_DISPATCH_H
+#define HETERO_BLAS_DISPATCH_H
+
+#include "blas/Product.h"
+
+namespace hetero::blas {
+
+/// Computes a product whose arguments are valid. BLAS has no way to report a
+/// failure, so this has none. `routine` is for the log.
+template <typename T>
+void dispatch(const char *routine, const Product<T> &product) noexcept;
+
+} // namespace hetero::blas
+
+#endif // HETERO_BLAS_DISPATCH_H

@@ -19,7 +19,7 @@ endif()
 
 include(cmake/Toolchain.cmake)
 include(cmake/SharedLibrary.cmake)
-include(cmake/HeteroKernel.cmake OPTIONAL)
+include(cmake/HeteroKernel.cmake)
 
 if(HETERO_BUILD_TESTS)
   enable_testing()

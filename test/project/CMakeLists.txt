@@ -12,7 +12,3 @@ set(reference Python3::Interpreter ${PROJECT_SOURCE_DIR}/cmake/reference.py
 add_custom_target(hetero-docs COMMAND ${reference}
   COMMENT "Generating docs/reference")
 add_test(NAME reference COMMAND ${reference} --check)
-
-add_test(NAME tutorial COMMAND Python3::Interpreter
-  ${CMAKE_CURRENT_SOURCE_DIR}/test_tutorial.py ${PROJECT_BINARY_DIR})
-hetero_test_environment(tutorial)

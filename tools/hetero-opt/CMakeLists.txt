@@ -5,8 +5,6 @@ target_link_libraries(hetero-opt PRIVATE
 
 # Plugins find the dialects, and the passes' helpers, in the program itself.
 set_target_properties(hetero-opt PROPERTIES ENABLE_EXPORTS ON)
-configure_file(HeteroPluginConfig.cmake.in
-  ${PROJECT_BINARY_DIR}/HeteroPluginConfig.cmake @ONLY)
 
 add_executable(hetero-lsp-server LspServer.cpp)
 hetero_uses_mlir(hetero-lsp-server)

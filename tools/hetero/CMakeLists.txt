@@ -3,8 +3,10 @@ find_package(nlohmann_json 3.11 REQUIRED)
 
 # All but the mains, for the command, the demo and the tests.
 add_library(hetero_tool STATIC
+  Cache.cpp
   CheckEachPass.cpp
   Compile.cpp
+  CompileArtifact.cpp
   Devices.cpp
   Files.cpp
   GemmProblem.cpp
@@ -18,8 +20,9 @@ add_library(hetero_tool STATIC
   bench/Suite.cpp
   bench/Table.cpp
   explore/Explore.cpp
-  explore/Hardware.cpp
   explore/LadderTable.cpp
+  explore/Roof.cpp
+  explore/Usage.cpp
   peers/Blas.cpp
   peers/CublasLt.cpp
   peers/Library.cpp

@@ -28,6 +28,7 @@ struct Options {
 
   std::string target;
   std::string emit;
+  std::vector<std::string> views;
   std::string outputFile = "-";
 
   std::string device;
@@ -49,6 +50,8 @@ struct Options {
   double tuneSeconds = 20;
   bool fromNaive = false;
   bool noRanking = false;
+
+  bool clear = false;
 };
 
 int devicesCommand(const Options &options);
@@ -57,6 +60,10 @@ int runCommand(const Options &options);
 int benchCommand(const Options &options);
 int exploreCommand(const Options &options);
 int tuneCommand(const Options &options);
+int cacheCommand(const Options &options);
+
+/// `compile`, for `--emit artifact`.
+int compileArtifact(const Options &options);
 
 } // namespace hetero::tool
 

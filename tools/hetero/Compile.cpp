@@ -10,13 +10,17 @@
 
 namespace hetero::tool {
 
+static bool goesToTerminal(const Options &options) {
+  return isStandardOutput(options.outputFile) && isatty(STDOUT_FILENO);
+}
+
 /// The first is the target's default.
 static std::vector<std::string> formatsOf(const std::string &target) {
   if (target.starts_with("sm_"))
-    return {"ptx", "llvm"};
+    return {"ptx", "llvm", "artifact"};
   if (target.starts_with("spirv"))
-    return {"spirv", "spirv-text", "llvm"};
-  return {"llvm"};
+    return {"spirv", "spirv-text", "llvm", "artifact"};
+  return {"llvm", "artifact"};
 }
 
 static std::string chooseFormat(const Options &options) {
@@ -29,12 +33,22 @@ static std::string chooseFormat(const Options &options) {
     fail("--emit is '", format, "'; for ", options.target, " it must be ",
          list);
   }
-  if (format == "spirv" && options.outputFile == "-" && isatty(STDOUT_FILENO))
+  if (format == "spirv" && goesToTerminal(options))
     fail("SPIR-V is binary: name a file with -o, or use --emit spirv-text");
   return format;
 }
 
 int compileCommand(const Options &options) {
+  if (options.emit == "artifact") {
+    if (goesToTerminal(options))
+      fail("an artifact is binary: name a file with -o");
+    return compileArtifact(options);
+  }
+  if (options.target.find(',') != std::string::npos)
+    fail("--target is '", options.target,
+         "'; several targets need --emit artifact");
+  if (!options.views.empty())
+    fail("--views needs --emit artifact");
   Workload workload = makeWorkload(options);
   const codegen::Program &program = workload.program;
   runtime::TargetInfo target = {options.target};
@@ -46,7 +60,7 @@ int compileCommand(const Options &options) {
       program.schedules(target, guard, settings);
   if (options.printSchedule) {
     bool wantsCode = !options.emit.empty() || options.outputFile != "-";
-    bool isShared = wantsCode && options.outputFile == "-";
+    bool isShared = wantsCode && isStandardOutput(options.outputFile);
     for (const std::string &schedule : schedules)
       (isShared ? std::cerr : std::cout) << schedule << '\n';
     if (!wantsCode)

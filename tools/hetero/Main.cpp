@@ -103,12 +103,20 @@ static void addCompile(CLI::App &app, Options &options) {
       app, "compile", "Compiles for a target; no such device need be present",
       "  hetero compile --gemm 4096x4096x4096 --type bf16 --target sm_90a -o "
       "gemm.ptx\n"
-      "  hetero compile mlp.mlir --target spirv-gpu --emit spirv-text");
+      "  hetero compile mlp.mlir --target spirv-gpu --emit spirv-text\n"
+      "  hetero compile mlp.mlir --target sm_90a,sm_80,host --emit artifact -o "
+      "mlp.hetero\n"
+      "  hetero compile mlp.mlir --target host --emit artifact --dim 0:0=1,512 "
+      "--views n -o mlp.hetero");
   addProblem(command, options);
+  command.remove_option(command.get_option("--reference"));
+  command.get_option("--dim")->description(
+      "Sets a ? size; both count from 0 (default 257). For an artifact, a "
+      "list of the sizes to be fast at");
   command
-      .add_option(
-          "--target", options.target,
-          "sm_75, sm_80, sm_90a and so on, spirv-gpu, spirv-cpu or host")
+      .add_option("--target", options.target,
+                  "sm_75, sm_80, sm_90a and so on, spirv-gpu, spirv-cpu or "
+                  "host; for an artifact, any of them with commas")
       ->type_name("T");
   command.callback([&] {
     if (command.count("--target") == 0 && !options.printPipeline)
@@ -116,8 +124,16 @@ static void addCompile(CLI::App &app, Options &options) {
   });
   command
       .add_option("--emit", options.emit,
-                  "ptx, spirv, spirv-text or llvm (default: the target's own)")
+                  "ptx, spirv, spirv-text, llvm or artifact (default: the "
+                  "target's own)")
       ->type_name("FORMAT");
+  command
+      .add_option("--views", options.views,
+                  "For an artifact, the layouts to be fast at, such as nn,nt: "
+                  "n (row-major) or t (transposed) for each matrix")
+      ->type_name("LETTERS")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   command.add_option("-o", options.outputFile, "Where to write (default: -)")
       ->type_name("OUT");
 }
@@ -233,6 +249,31 @@ static void addExplore(CLI::App &app, Options &options) {
       ->type_name("OUT");
 }
 
+static void addCache(CLI::App &app, Options &options) {
+  addCommand(app, "cache", "Shows or clears the kernel cache",
+             "  hetero cache\n  hetero cache --clear")
+      .add_flag("--clear", options.clear,
+                "Removes the compiled kernels; tuning records stay");
+}
+
+namespace {
+struct Command {
+  const char *name;
+  void (*declare)(CLI::App &, Options &);
+  int (*run)(const Options &);
+};
+} // namespace
+
+static constexpr Command kCommands[] = {
+    {"devices", addDevices, devicesCommand},
+    {"compile", addCompile, compileCommand},
+    {"run", addRun, runCommand},
+    {"bench", addBench, benchCommand},
+    {"explore", addExplore, exploreCommand},
+    {"tune", addTune, tuneCommand},
+    {"cache", addCache, cacheCommand},
+};
+
 static int dispatch(CLI::App &app, const Options &options) {
   if (options.printPipeline) {
     std::cout << (options.pipeline.empty() ? hetero::codegen::defaultPipeline()
@@ -240,18 +281,9 @@ static int dispatch(CLI::App &app, const Options &options) {
               << '\n';
     return 0;
   }
-  if (app.got_subcommand("explore"))
-    return exploreCommand(options);
-  if (app.got_subcommand("devices"))
-    return devicesCommand(options);
-  if (app.got_subcommand("compile"))
-    return compileCommand(options);
-  if (app.got_subcommand("run"))
-    return runCommand(options);
-  if (app.got_subcommand("bench"))
-    return benchCommand(options);
-  if (app.got_subcommand("tune"))
-    return tuneCommand(options);
+  for (const Command &command : kCommands)
+    if (app.got_subcommand(command.name))
+      return command.run(options);
   std::cerr << app.help();
   return 2;
 }
@@ -263,12 +295,8 @@ int main(int argc, char **argv) {
   app.require_subcommand(0, 1);
   app.footer("Examples:\n  hetero run --gemm 512x512x512 --check\n"
              "  hetero run --help");
-  addDevices(app, options);
-  addCompile(app, options);
-  addRun(app, options);
-  addBench(app, options);
-  addExplore(app, options);
-  addTune(app, options);
+  for (const Command &command : kCommands)
+    command.declare(app, options);
   try {
     app.parse(argc, argv);
     int status = dispatch(app, options);

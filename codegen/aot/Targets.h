@@ -1,0 +1,26 @@
+// The devices that a target's name stands for, ahead of time.
+
+#ifndef HETERO_CODEGEN_AOT_TARGETS_H
+#define HETERO_CODEGEN_AOT_TARGETS_H
+
+#include "runtime/TargetInfo.h"
+
+#include <vector>
+
+namespace hetero::aot {
+
+struct Target {
+  std::string name;      ///< As the artifact has it.
+  std::string processor; ///< As in `CompileOptions`.
+  /// The devices that get fast variants, from the roomiest down.
+  std::vector<runtime::TargetInfo> tiers;
+  /// What every device that runs this target's code can offer.
+  runtime::TargetInfo least;
+};
+
+/// Each target comes before those whose code its devices can also run.
+std::vector<Target> resolveTargets(const std::vector<std::string> &names);
+
+} // namespace hetero::aot
+
+#endif // HETERO_CODEGEN_AOT_TARGETS_H

@@ -1,0 +1,82 @@
+// `hetero compile --emit artifact`
+
+#include "codegen/aot/Aot.h"
+#include "runtime/artifact/Format.h"
+#include "tools/hetero/Dim.h"
+#include "tools/hetero/Files.h"
+#include "tools/hetero/Text.h"
+#include "tools/hetero/Workload.h"
+
+#include <iostream>
+
+namespace hetero::tool {
+
+/// Empty parts are kept, to be refused by whoever reads them.
+static std::vector<std::string> splitAtCommas(std::string_view text) {
+  std::vector<std::string> parts(1);
+  for (char letter : text)
+    if (letter == ',')
+      parts.emplace_back();
+    else
+      parts.back() += letter;
+  return parts;
+}
+
+static aot::SizeChoice readSizeChoice(const std::string &flag) {
+  Dim dim = splitDim(flag);
+  aot::SizeChoice choice{dim.input, dim.axis};
+  for (const std::string &value : splitAtCommas(dim.value))
+    choice.values.push_back(parseSize("--dim's N", value));
+  return choice;
+}
+
+/// Like `ntn aligned 0:0<=512`.
+static std::string describe(const runtime::Signature &signature,
+                            const runtime::Guard &guard) {
+  std::string text;
+  std::size_t aligned = 0;
+  auto view = guard.views.begin();
+  for (const auto *parameters : {&signature.inputs, &signature.outputs})
+    for (const runtime::Parameter &parameter : *parameters) {
+      auto [unitAxis, isAligned, isWhole] = *view++;
+      auto rank = std::ssize(parameter.sizes);
+      if (rank < 2)
+        continue;
+      text += unitAxis < 0 ? '*' : unitAxis == rank - 1 ? 'n' : 't';
+      aligned += isAligned;
+    }
+  text += aligned == 0             ? " unaligned"
+          : aligned == text.size() ? " aligned"
+                                   : " partly-aligned";
+  for (const runtime::SizeRange &range : guard.ranges)
+    if (range.max < runtime::kMaxSize)
+      text += concat(" ", range.input, ":", range.axis, "<=", range.max);
+  return text;
+}
+
+int compileArtifact(const Options &options) {
+  Options problem = options;
+  problem.dims.clear();
+  Workload workload = makeWorkload(problem);
+  aot::Request request{.targets = splitAtCommas(options.target),
+                       .views = options.views,
+                       .options = compileOptionsOf(options)};
+  for (const std::string &flag : options.dims)
+    request.sizes.push_back(readSizeChoice(flag));
+  if (workload.gemm && request.views.empty())
+    request.views = {workload.gemm->layout};
+  if (options.printSchedule)
+    request.onVariant = [&](const runtime::Variant &variant,
+                            const std::string &schedule) {
+      (isStandardOutput(options.outputFile) ? std::cerr : std::cout)
+          << variant.target << ' '
+          << describe(workload.program.signature(), variant.guard) << ": "
+          << schedule << '\n';
+    };
+  std::string file =
+      runtime::encodeArtifact(aot::compile(workload.program, request));
+  writeFiles({{options.outputFile, {file}}});
+  return 0;
+}
+
+} // namespace hetero::tool

@@ -1,0 +1,30 @@
+// The parts of a `--dim` flag.
+
+#ifndef HETERO_TOOLS_HETERO_DIM_H
+#define HETERO_TOOLS_HETERO_DIM_H
+
+#include "tools/hetero/GemmProblem.h"
+#include "tools/hetero/Text.h"
+
+namespace hetero::tool {
+
+struct Dim {
+  int input = 0;
+  int axis = 0;
+  std::string value;
+};
+
+inline Dim splitDim(const std::string &flag) {
+  std::size_t colon = flag.find(':');
+  std::size_t equals = flag.find('=');
+  if (equals == std::string::npos || colon > equals)
+    fail("--dim is '", flag, "'; it must be ARG:AXIS=N, such as 0:1=512");
+  return {static_cast<int>(parseSize("--dim's ARG", flag.substr(0, colon))),
+          static_cast<int>(parseSize(
+              "--dim's AXIS", flag.substr(colon + 1, equals - colon - 1))),
+          flag.substr(equals + 1)};
+}
+
+} // namespace hetero::tool
+
+#endif // HETERO_TOOLS_HETERO_DIM_H

@@ -1,0 +1,176 @@
+"""Matrix products, compiled for the device and the arrays at hand.
+
+Arrays of NumPy, PyTorch and CuPy pass by DLPack, with no copy. On a GPU a call
+adds its work to the library's current stream and returns; on the host it
+returns when the result is there.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, Literal, Protocol, TypeVar, overload
+
+from . import _native
+from ._errors import ArgumentError, DeviceError, Error, OutOfMemoryError, ProgramError
+from ._libraries import dtype_name as _dtype_name
+
+__all__ = [
+    "ArgumentError",
+    "Device",
+    "DeviceError",
+    "Error",
+    "Kernel",
+    "OutOfMemoryError",
+    "ProgramError",
+    "devices",
+    "jit",
+    "matmul",
+]
+__version__: str = _native.version
+
+
+class _Array(Protocol):
+    def __dlpack__(self) -> object: ...
+
+
+_ArrayT = TypeVar("_ArrayT", bound=_Array)
+_Activation = Literal["relu", "gelu", "gelu_erf", "silu"]
+_Precision = Literal["exact", "tf32", "f32x"]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Device:
+    """A description of a device. It or its name can be passed as `device`."""
+
+    name: str
+    """`cuda:0`, `opencl:1` or `host`."""
+    model: str
+    kind: Literal["gpu", "cpu", "other"]
+    driver: str
+    target: str
+    """What is compiled for it, such as `sm_90a`."""
+    compute_units: int
+    memory_bytes: int
+    problem: str
+    """Why Hetero cannot use the device; empty if it can."""
+    remedy: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def devices() -> list[Device]:
+    """Every device that was found: CUDA's, then OpenCL's, then the host."""
+    return [Device(**fields) for fields in _native.devices()]
+
+
+@overload
+def matmul(
+    a: _ArrayT,
+    b: _Array,
+    *,
+    bias: _Array | None = None,
+    activation: _Activation | None = None,
+    residual: _Array | None = None,
+    out: None = None,
+    dtype: object = None,
+    precision: _Precision = "exact",
+    device: Device | str | None = None,
+) -> _ArrayT: ...
+@overload
+def matmul(
+    a: _Array,
+    b: _Array,
+    *,
+    bias: _Array | None = None,
+    activation: _Activation | None = None,
+    residual: _Array | None = None,
+    out: _ArrayT,
+    dtype: object = None,
+    precision: _Precision = "exact",
+    device: Device | str | None = None,
+) -> _ArrayT: ...
+def matmul(
+    a: _Array,
+    b: _Array,
+    *,
+    bias: _Array | None = None,
+    activation: _Activation | None = None,
+    residual: _Array | None = None,
+    out: _Array | None = None,
+    dtype: Any = None,
+    precision: _Precision = "exact",
+    device: Device | str | None = None,
+) -> Any:
+    """Computes `activation(a @ b + bias) + residual`, rounded once.
+
+    Shapes follow `numpy.matmul`, and any strides will do.
+
+    Args:
+        a, b: The factors. The result is the same kind of array as `a`.
+        bias, residual: Arrays that broadcast to the result's shape.
+        activation: `gelu` is the form with tanh, `gelu_erf` the one with erf.
+        out: Takes the result. It may be `residual` itself, and otherwise shares
+            no element with the inputs.
+        dtype: The result's. By default that of the factors, but bfloat16 for
+            8-bit floats and int32 for integers.
+        precision: `tf32` and `f32x` let float32 factors use tensor cores.
+        device: Computes arrays in host memory elsewhere, which copies them.
+    """
+    return _native.matmul(
+        a,
+        b,
+        bias,
+        activation,
+        residual,
+        out,
+        None if dtype is None else _dtype_name(dtype),
+        precision,
+        None if device is None else str(device),
+    )
+
+
+class Kernel:
+    """A function of an MLIR module, as `jit` gives it. Any thread may call it."""
+
+    def __init__(self, program: _native.Program) -> None:
+        self._program = program
+
+    def __call__(
+        self,
+        *inputs: _Array | float,
+        out: _Array | Sequence[_Array | None] | None = None,
+    ) -> Any:
+        """Runs the function on arrays and numbers, and gives what it returns.
+
+        That is one array or a tuple of them, of the kind of the first input, or
+        None for a function that only updates its memrefs. `out` has an array for
+        each result, or None where a new one is wanted.
+        """
+        if out is None:
+            outs: tuple[object, ...] = ()
+        else:
+            outs = tuple(out) if isinstance(out, (tuple, list)) else (out,)
+        results = self._program.call(inputs, outs)
+        return results[0] if len(results) == 1 else tuple(results) or None
+
+
+def jit(
+    mlir: str | bytes,
+    *,
+    entry: str | None = None,
+    schedule: str | None = None,
+    device: Device | str | None = None,
+) -> Kernel:
+    """Reads and checks a program. Code is made at the first call that needs it.
+
+    Args:
+        mlir: Text or bytecode, in the `hetero` or `linalg` dialect.
+        entry: The function, where there are several public ones.
+        schedule: The fields of a `#hetero.schedule`, in place of the heuristic's.
+        device: Computes arrays in host memory elsewhere, which copies them.
+    """
+    source = mlir.encode() if isinstance(mlir, str) else mlir
+    name = None if device is None else str(device)
+    return Kernel(_native.Program(source, entry or "", schedule or "", name))

@@ -1,0 +1,195 @@
+"""What Hetero needs of each array library, beyond DLPack itself.
+
+No library is imported until one of its arrays has been seen.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import sys
+from typing import Any
+
+from ._errors import ArgumentError
+
+# NumPy has these through the package ml_dtypes, and exports none of them.
+_NARROW_FLOATS = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
+
+
+@functools.cache
+def _numpy_dtype(name: str) -> Any:
+    if name not in _NARROW_FLOATS:
+        return importlib.import_module("numpy").dtype(name)
+    try:
+        return getattr(importlib.import_module("ml_dtypes"), name)
+    except ImportError:
+        raise TypeError(f"a result of {name} needs the package ml_dtypes") from None
+
+
+@functools.cache
+def _narrow_float(dtype: Any) -> tuple[Any, str] | None:
+    """The integers that can stand in for a narrow float, and the float's name."""
+    if dtype.name not in _NARROW_FLOATS or not dtype.isnative:
+        return None
+    return _numpy_dtype(f"int{8 * dtype.itemsize}"), dtype.name
+
+
+@functools.cache
+def dtype_name(dtype: Any) -> str:
+    """The name of a dtype of NumPy, CuPy or PyTorch, or a name unchanged."""
+    if isinstance(dtype, str):
+        return dtype
+    if type(dtype).__module__ == "torch":
+        return str(dtype).removeprefix("torch.")
+    return str(importlib.import_module("numpy").dtype(dtype))
+
+
+def _capsule(array: Any, stream: int | None = None) -> object:
+    try:
+        return array.__dlpack__(stream=stream, max_version=(1, 0))
+    except TypeError:
+        return array.__dlpack__(stream=stream)
+
+
+class Library:
+    """Any producer of DLPack, on the host. The others refine it."""
+
+    def export(self, array: Any) -> object:
+        """Gives the array's memory, with no copy and no wait.
+
+        That is a DLPack capsule; or a capsule and the name of the dtype that its
+        bits really have; or the array itself, if DLPack's C functions can read it.
+        """
+        return _capsule(array)
+
+    def stream(self, gpu: int) -> int:
+        """The handle of the stream that this thread's work on a GPU goes to."""
+        raise ArgumentError(
+            "an array on a GPU must be PyTorch's or CuPy's, whose stream is known; "
+            "torch.from_dlpack and cupy.from_dlpack convert without a copy"
+        )
+
+    def empty(self, like: Any, shape: list[int], dtype: str) -> Any:
+        """Uninitialised memory for a result, on the device of `like`."""
+        return importlib.import_module("numpy").empty(shape, _numpy_dtype(dtype))
+
+    def scratch(self, like: Any, size: int) -> Any:
+        """Bytes for one launch on the current stream, or None if there is no room."""
+        return None
+
+    def adopt(self, like: Any, result: Any) -> Any:
+        """Turns what `empty` gave, now written, into an array like `like`."""
+        if not hasattr(like, "__array_namespace__"):
+            return result
+        return like.__array_namespace__().asarray(result)
+
+    def mark_written(self, array: Any) -> None:
+        """Notes that one of the caller's arrays has been changed in place."""
+
+
+class _NumPy(Library):
+    _dlpack_stream: int | None = None
+
+    def __init__(self, module: Any) -> None:
+        self._module = module
+
+    def export(self, array: Any) -> object:
+        narrow = _narrow_float(array.dtype)
+        if narrow is None:
+            return _capsule(array, self._dlpack_stream)
+        return _capsule(array.view(narrow[0]), self._dlpack_stream), narrow[1]
+
+    def empty(self, like: Any, shape: list[int], dtype: str) -> Any:
+        return self._module.empty(shape, _numpy_dtype(dtype))
+
+    def adopt(self, like: Any, result: Any) -> Any:
+        return result
+
+
+class _CuPy(_NumPy):
+    _dlpack_stream = -1  # No synchronisation: the work goes to CuPy's own stream.
+
+    def __init__(self, module: Any) -> None:
+        super().__init__(module)
+        self._captured_scratch: list[Any] = []
+
+    def stream(self, gpu: int) -> int:
+        handle: int = self._module.cuda.get_current_stream(gpu).ptr
+        return handle
+
+    def empty(self, like: Any, shape: list[int], dtype: str) -> Any:
+        if like.data.device_id == self._module.cuda.runtime.getDevice():
+            return self._module.ndarray(shape, _numpy_dtype(dtype))
+        with like.device:
+            return self._module.ndarray(shape, _numpy_dtype(dtype))
+
+    def scratch(self, like: Any, size: int) -> Any:
+        try:
+            scratch = self.empty(like, [size], "uint8")
+        except MemoryError:
+            return None
+        # CuPy's pool knows nothing of graphs, and would hand the bytes out again.
+        stream = self._module.cuda.get_current_stream(like.data.device_id)
+        if stream.ptr and stream.is_capturing():
+            self._captured_scratch.append(scratch)
+        return scratch
+
+
+class _Torch(Library):
+    """Avoids `Tensor.__dlpack__`, which alone takes longer than a launch."""
+
+    def __init__(self, module: Any, has_exchange_api: bool) -> None:
+        self._module = module
+        self._has_exchange_api = has_exchange_api
+
+    def export(self, array: Any) -> object:
+        if array.requires_grad and self._module.is_grad_enabled():
+            raise ArgumentError(
+                "a tensor requires grad, but Hetero records no gradients; use "
+                "torch.no_grad(), detach it, or call Hetero from a custom op"
+            )
+        if array.is_neg():
+            raise ArgumentError("a tensor is a negated view; call its resolve_neg()")
+        return array if self._has_exchange_api else self._module.to_dlpack(array)
+
+    def stream(self, gpu: int) -> int:
+        handle: int = self._module.cuda.current_stream(gpu).cuda_stream
+        return handle
+
+    def empty(self, like: Any, shape: list[int], dtype: str) -> Any:
+        return like.new_empty(shape, dtype=getattr(self._module, dtype))
+
+    def scratch(self, like: Any, size: int) -> Any:
+        try:
+            return self.empty(like, [size], "uint8")
+        except self._module.cuda.OutOfMemoryError:
+            return None
+
+    def adopt(self, like: Any, result: Any) -> Any:
+        return result
+
+    def mark_written(self, array: Any) -> None:
+        # Autograd then notices if it had saved the old values.
+        if not array.is_inference():
+            self._module.autograd.graph.increment_version(array)
+
+
+def library_of(kind: Any, has_exchange_api: bool) -> Library | None:
+    """The adapter for arrays of a type, or None if DLPack cannot describe them."""
+
+    def derives_from(module: str, name: str) -> bool:
+        return issubclass(kind, getattr(sys.modules.get(module), name, ()))
+
+    if derives_from("torch", "Tensor"):
+        torch = sys.modules["torch"]
+        # Such a subclass is fake, sharded or the like: its memory is not its value.
+        if kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+            return None
+        return _Torch(torch, has_exchange_api)
+    if derives_from("cupy", "ndarray"):
+        return _CuPy(sys.modules["cupy"])
+    if derives_from("numpy.ma", "MaskedArray"):
+        return None
+    if derives_from("numpy", "ndarray"):
+        return _NumPy(sys.modules["numpy"])
+    return Library() if hasattr(kind, "__dlpack__") else None

@@ -1,0 +1,22 @@
+from typing import Any
+
+version: str
+
+def devices() -> list[Any]: ...
+def matmul(
+    a: object | None,
+    b: object | None,
+    bias: object | None,
+    activation: str | None,
+    residual: object | None,
+    out: object | None,
+    dtype: str | None,
+    precision: str,
+    device: str | None,
+) -> object: ...
+
+class Program:
+    def __init__(
+        self, source: bytes, entry: str, schedule: str, device: str | None
+    ) -> None: ...
+    def call(self, arguments: tuple[Any, ...], outs: tuple[Any, ...]) -> list[Any]: ...

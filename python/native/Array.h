@@ -1,0 +1,56 @@
+// A Python array's memory, as DLPack describes it.
+
+#ifndef HETERO_PYTHON_ARRAY_H
+#define HETERO_PYTHON_ARRAY_H
+
+#include "Library.h"
+#include "Types.h"
+
+namespace hetero::python {
+
+/// `rank` zeros.
+Extents extentsOfRank(std::size_t rank);
+
+/// The elements of a view: where, how many, and how far apart.
+struct View {
+  std::byte *data = nullptr;
+  ElementType type = ElementType::F32;
+  Extents sizes, strides;
+
+  [[nodiscard]] bool isEmpty() const;
+  /// From the lowest element to the end of the highest.
+  [[nodiscard]] std::span<std::byte> bytes() const;
+};
+
+/// Keeps the memory alive for one call. That is enough on a GPU too, where the
+/// library hands out freed memory again only in the order of its stream.
+class Array : public View {
+public:
+  static constexpr int kHost = -1;
+
+  /// `name` is what errors call it.
+  Array(nb::handle array, std::string name);
+
+  [[nodiscard]] int rank() const { return static_cast<int>(sizes.size()); }
+  /// `host` or `cuda:N`.
+  [[nodiscard]] std::string location() const;
+  void requireWritable() const;
+
+  std::string name;
+  nb::object object;
+  const Library *library;
+  int gpu = kHost; ///< The ordinal of a CUDA device.
+
+private:
+  void readCapsule();
+  void read(const dlpack::Tensor &tensor);
+  void readStrides(const dlpack::Tensor &tensor);
+
+  /// Never marked as used, so that its own destructor releases the memory.
+  nb::object capsule;
+  bool isWritable = true;
+};
+
+} // namespace hetero::python
+
+#endif // HETERO_PYTHON_ARRAY_H

@@ -1,0 +1,80 @@
+#include "Interpreter.h"
+
+#include <mutex>
+#include <shared_mutex>
+#include <thread>
+#include <utility>
+
+namespace hetero::python {
+namespace {
+
+/// Shared by the threads that are inside Hetero without the GIL.
+std::shared_mutex *calls = new std::shared_mutex;
+int forks = 0;
+
+std::mutex warningMutex;
+std::vector<std::string> warnings;
+
+/// Before Python 3.14, a daemon thread that asks for the GIL during the exit is
+/// ended by unwinding its stack. That would run destructors that need the GIL,
+/// so the thread stops here instead, as it does in later versions.
+void reacquireGil(PyThreadState *state) {
+  struct StopUnwinding {
+    ~StopUnwinding() {
+      while (isUnwinding)
+        std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+    bool isUnwinding = true;
+  };
+  // In a `noexcept` frame the unwinding would terminate the process first.
+  [&]() __attribute__((noinline)) {
+    StopUnwinding stop;
+    PyEval_RestoreThread(state);
+    stop.isUnwinding = false;
+  }();
+}
+
+} // namespace
+
+void watchInterpreter() {
+  auto exclude = [] { calls->lock(); };
+  auto admit = [] { calls->unlock(); };
+  auto startChild = [] {
+    // Only the thread that took a lock may give it back, and it is elsewhere.
+    calls = new std::shared_mutex;
+    ++forks;
+  };
+  nb::module_::import_("os").attr("register_at_fork")(
+      nb::arg("before") = nb::cpp_function(exclude),
+      nb::arg("after_in_parent") = nb::cpp_function(admit),
+      nb::arg("after_in_child") = nb::cpp_function(startChild));
+  Py_AtExit(exclude);
+}
+
+int forkDepth() { return forks; }
+
+void queueWarning(const std::string &text) {
+  std::scoped_lock lock(warningMutex);
+  warnings.push_back(text);
+}
+
+void raiseQueuedWarnings() {
+  std::unique_lock lock(warningMutex);
+  std::vector<std::string> texts = std::exchange(warnings, {});
+  lock.unlock();
+  // Level 2 is the caller of the package's own function.
+  for (const std::string &text : texts)
+    if (PyErr_WarnEx(PyExc_RuntimeWarning, text.c_str(), 2) != 0)
+      throw nb::python_error();
+}
+
+ReleasedGil::ReleasedGil() : state(PyEval_SaveThread()) {
+  calls->lock_shared();
+}
+
+ReleasedGil::~ReleasedGil() {
+  calls->unlock_shared();
+  reacquireGil(state);
+}
+
+} // namespace hetero::python

@@ -1,0 +1,208 @@
+#include "Matmul.h"
+
+#include "Interpreter.h"
+#include "Product.h"
+#include "Site.h"
+#include "hetero/Jit.h"
+
+#include <map>
+
+namespace hetero::python {
+namespace {
+
+using Spread = Product::Spread;
+using Activation = Expr (*)(const Expr &);
+
+template <typename T>
+using Choice = std::pair<std::string_view, T>;
+
+constexpr Choice<Activation> kActivations[] = {
+    {"relu", relu}, {"gelu", gelu}, {"gelu_erf", geluErf}, {"silu", silu}};
+
+constexpr Choice<Gemm::Precision> kPrecisions[] = {
+    {"exact", Gemm::Precision::Exact},
+    {"tf32", Gemm::Precision::Tf32},
+    {"f32x", Gemm::Precision::F32x}};
+
+template <typename T, std::size_t N>
+T choose(const Choice<T> (&choices)[N], const char *parameter,
+         std::string_view given) {
+  for (const auto &[name, value] : choices)
+    if (name == given)
+      return value;
+  std::string known;
+  for (const auto &[name, value] : choices)
+    known += message(known.empty() ? "'" : ", '", name, "'");
+  refuse(parameter, " is '", given, "'; it must be one of ", known);
+}
+
+/// An operand of the GEMM or of its epilogue, as far as the kernel cares.
+struct Form {
+  ElementType type = ElementType::F32;
+  std::size_t rank = 0;
+  Spread spread = Spread::None;
+
+  auto operator<=>(const Form &) const = default;
+};
+
+/// All that tells one kernel from another. Sizes and strides do not.
+struct Recipe {
+  const DeviceInfo *device = nullptr;
+  std::array<Form, Product::OperandCount> forms;
+  Activation activation = nullptr;
+  Gemm::Precision precision = Gemm::Precision::Exact;
+
+  [[nodiscard]] auto key() const {
+    return std::tuple(device, forms, reinterpret_cast<void *>(activation),
+                      precision);
+  }
+};
+
+Expr plus(const Expr &value, const Form &addend) {
+  switch (addend.spread) {
+  case Spread::None:
+    return value;
+  case Spread::Columns:
+    return value + Expr::perColumn(addend.type);
+  case Spread::Rows:
+    return value + Expr::perRow(addend.type);
+  case Spread::Elements:
+    break;
+  }
+  return value + Expr::perElement(addend.type);
+}
+
+Gemm describe(const Recipe &recipe) {
+  const auto &[a, b, bias, residual, out] = recipe.forms;
+  Expr value = plus(Expr::acc(), bias);
+  if (recipe.activation)
+    value = recipe.activation(value);
+  return {.a = a.type,
+          .b = b.type,
+          .result = out.type,
+          .rankA = static_cast<int>(a.rank),
+          .rankB = static_cast<int>(b.rank),
+          .precision = recipe.precision,
+          .epilogue = plus(value, residual)};
+}
+
+/// Kernels are kept for good: streams and CUDA graphs may still run them.
+const Kernel &kernelFor(const Device &device, const Recipe &recipe) {
+  static auto &kernels = *new std::map<decltype(recipe.key()), Kernel>;
+  if (auto found = kernels.find(recipe.key()); found != kernels.end())
+    return found->second;
+  Kernel kernel = withoutGil([&] {
+    return jit(device, describe(recipe), {.onWarning = queueWarning});
+  });
+  // If another thread came first, its kernel is the one whose code is made.
+  return kernels.emplace(recipe.key(), kernel).first->second;
+}
+
+/// The narrowest type of at least 16 bits that holds the values of both.
+ElementType commonFloat(ElementType a, ElementType b) {
+  if (bytesOf(a) < bytesOf(b))
+    std::swap(a, b);
+  if (a == ElementType::F64 || b == ElementType::F64)
+    return ElementType::F64;
+  if (bytesOf(a) == 1)
+    return ElementType::BF16;
+  return isFloat(a) && (a == b || bytesOf(b) == 1) ? a : ElementType::F32;
+}
+
+ElementType defaultResultType(const Product::Operands &operands,
+                              Activation activation) {
+  ElementType a = operands[Product::A]->type, b = operands[Product::B]->type;
+  if (isFloat(a) || isFloat(b))
+    return commonFloat(a, b);
+  bool hasFractions = activation && activation != Activation{relu};
+  for (Product::Operand operand : {Product::Bias, Product::Residual})
+    hasFractions |= operands[operand] && isFloat(operands[operand]->type);
+  return hasFractions ? ElementType::F32 : ElementType::I32;
+}
+
+void checkFactor(const Array &factor) {
+  if (factor.type == ElementType::I64)
+    refuseType(factor.name, " has dtype int64, but integer sums have 32 bits; "
+                            "convert it to int32 or float64");
+}
+
+void checkOut(const Array &out, const Extents &shape,
+              std::optional<ElementType> type) {
+  out.requireWritable();
+  if (out.sizes != shape)
+    refuse("out has shape ", out.sizes, ", but the result has ", shape);
+  if (type && type != out.type)
+    refuse("out has dtype ", nameOf(out.type), ", but dtype is ",
+           nameOf(*type));
+}
+
+void run(const Site &site, const Product::Operands &operands, Recipe recipe) {
+  Product product(operands);
+  std::vector<Input> inputs;
+  inputs.reserve(Product::OperandCount);
+  for (std::int64_t launch = 0; launch < product.launches(); ++launch) {
+    auto tensorOf = [&](Product::Operand operand) {
+      View view = product.view(operand, launch);
+      recipe.forms[operand] = {view.type, view.sizes.size(),
+                               product.spreadOf(operand)};
+      return site.tensor(view);
+    };
+    inputs.clear();
+    for (auto input :
+         {Product::A, Product::B, Product::Bias, Product::Residual})
+      if (operands[input])
+        inputs.emplace_back(tensorOf(input));
+    Tensor out = tensorOf(Product::Out);
+    site.launch(kernelFor(site.device(), recipe), inputs, {out});
+  }
+}
+
+} // namespace
+
+nb::object matmul(nb::handle a, nb::handle b, nb::handle bias,
+                  std::optional<std::string_view> activation,
+                  nb::handle residual, nb::handle out,
+                  std::optional<std::string_view> dtype,
+                  std::string_view precision,
+                  std::optional<std::string_view> device) {
+  Recipe recipe{.precision = choose(kPrecisions, "precision", precision)};
+  if (activation)
+    recipe.activation = choose(kActivations, "activation", *activation);
+  std::optional<ElementType> type;
+  if (dtype)
+    type = typeNamed(*dtype, "the result");
+
+  std::array<std::optional<Array>, Product::OperandCount> arrays;
+  Product::Operands operands{};
+  auto take = [&](Product::Operand operand, nb::handle array,
+                  const char *name) {
+    if (operand <= Product::B || !array.is_none())
+      operands[operand] = &arrays[operand].emplace(array, name);
+  };
+  take(Product::A, a, "a");
+  take(Product::B, b, "b");
+  take(Product::Bias, bias, "bias");
+  take(Product::Residual, residual, "residual");
+  take(Product::Out, out, "out");
+  checkFactor(*operands[Product::A]);
+  checkFactor(*operands[Product::B]);
+
+  Extents shape =
+      Product::shapeOf(*operands[Product::A], *operands[Product::B]);
+  Site site(operands, device);
+  recipe.device = &site.device().info();
+  std::optional<Array> &result = arrays[Product::Out];
+  if (result)
+    checkOut(*result, shape, type);
+  else
+    operands[Product::Out] = &result.emplace(site.allocate(
+        type.value_or(defaultResultType(operands, recipe.activation)), shape));
+
+  run(site, operands, recipe);
+  if (out.is_none())
+    return site.result(*result);
+  result->library->markWritten(out);
+  return result->object;
+}
+
+} // namespace hetero::python

@@ -1,0 +1,58 @@
+// From NumPy's rules for the shapes of a matrix product to launches of a GEMM.
+//
+// A GEMM has at most one batch axis, and NumPy allows many. But each axis is
+// just a size with a stride for every operand, 0 where that is broadcast, and
+// two axes whose strides continue each other are one. So (8, 128, K) times
+// (K, N) is a single product of 1024 rows, and (8, 12, M, K) times
+// (8, 12, K, N) is a batch of 96. Axes that do not merge become a loop.
+
+#ifndef HETERO_PYTHON_PRODUCT_H
+#define HETERO_PYTHON_PRODUCT_H
+
+#include "Array.h"
+
+namespace hetero::python {
+
+class Product {
+public:
+  enum Operand : std::uint8_t { A, B, Bias, Residual, Out, OperandCount };
+  /// The bias and the residual may be null.
+  using Operands = std::array<const Array *, OperandCount>;
+
+  /// Which of the result's axes an operand of the epilogue has.
+  enum class Spread : std::uint8_t { None, Columns, Rows, Elements };
+
+  /// The shape of `a @ b`.
+  static Extents shapeOf(const Array &a, const Array &b);
+
+  /// The result must have that shape.
+  explicit Product(const Operands &operands);
+
+  [[nodiscard]] Spread spreadOf(Operand operand) const;
+  [[nodiscard]] std::int64_t launches() const;
+  /// An operand as one of those launches takes it.
+  [[nodiscard]] View view(Operand operand, std::int64_t launch) const;
+
+private:
+  struct Axis {
+    std::int64_t size = 1;
+    std::array<std::int64_t, OperandCount> strides{};
+  };
+
+  [[nodiscard]] Axis resultAxis(int axis) const;
+  void takeStride(Axis &axis, Operand operand, int own) const;
+  void addBatchAxis(int axis, int batchAxes);
+  static bool merge(const Axis &outer, Axis &inner);
+  void chooseBatch();
+  void checkLaunchesAreApart() const;
+  [[nodiscard]] bool hasBatch(Operand operand) const;
+
+  Operands operands;
+  std::vector<Axis> loops;
+  std::optional<Axis> batch, rows, columns;
+  Axis depth;
+};
+
+} // namespace hetero::python
+
+#endif // HETERO_PYTHON_PRODUCT_H

@@ -1,0 +1,138 @@
+#include "Program.h"
+
+#include "Devices.h"
+#include "Interpreter.h"
+
+#include <algorithm>
+#include <map>
+
+namespace hetero::python {
+
+static bool isResult(const ParameterInfo &output) {
+  return output.updatedInput < 0;
+}
+
+/// Integers stay integers, since a double cannot hold all 64 bits of one.
+static Input numberOf(nb::handle number, std::size_t index) {
+  if (std::int64_t whole = 0;
+      PyIndex_Check(number.ptr()) && nb::try_cast(number, whole))
+    return whole;
+  if (double real = 0; nb::try_cast(number, real))
+    return real;
+  refuseType("input ", index, " must be a number, not ",
+             nb::inst_name(number).c_str());
+}
+
+Program::Program(const nb::bytes &source, const std::string &entry,
+                 const std::string &schedule,
+                 std::optional<std::string> deviceName)
+    : source(source.c_str(), source.size()),
+      options{.entry = entry, .schedule = schedule, .onWarning = queueWarning},
+      deviceName(std::move(deviceName)) {
+  Kernel kernel = kernelFor(deviceNamed(this->deviceName.value_or("host")));
+  inputs = kernel.inputs();
+  outputs = kernel.outputs();
+}
+
+Kernel Program::compile(const Device &device) const {
+  auto make = [&] {
+    return withoutGil([&] { return jit(device, source, options); });
+  };
+  if (device.info().api != DeviceInfo::Api::Cuda)
+    return make();
+  // A stream or a CUDA graph may run the code after Python has dropped this
+  // object, and nothing tells us when. So it stays, once for each text.
+  using Key = std::array<std::string, 4>;
+  static auto &kept = *new std::map<Key, Kernel>;
+  Key key = {device.name(), options.entry, options.schedule, source};
+  if (auto found = kept.find(key); found != kept.end())
+    return found->second;
+  return kept.emplace(key, make()).first->second;
+}
+
+Kernel Program::kernelFor(const Device &device) {
+  auto find = [&] {
+    return std::ranges::find(kernels, device, &Kernel::device);
+  };
+  if (auto found = find(); found != kernels.end())
+    return *found;
+  Kernel kernel = compile(device);
+  // Another thread may have come first while the GIL was released.
+  auto found = find();
+  return found != kernels.end() ? *found : kernels.emplace_back(kernel);
+}
+
+Program::Arrays Program::readArguments(const nb::tuple &arguments) const {
+  if (arguments.size() != inputs.size())
+    refuseType("the kernel takes ", inputs.size(), " inputs, but was given ",
+               arguments.size());
+  Arrays arrays(inputs.size());
+  for (std::size_t index = 0; index < inputs.size(); ++index)
+    if (!inputs[index].isScalar)
+      arrays[index].emplace(arguments[index], "input " + std::to_string(index));
+  for (const ParameterInfo &output : outputs)
+    if (!isResult(output))
+      arrays[output.updatedInput]->requireWritable();
+  return arrays;
+}
+
+Program::Arrays Program::readOuts(const nb::tuple &outs) const {
+  Arrays arrays(outputs.size());
+  if (outs.size() == 0)
+    return arrays;
+  std::size_t results = std::ranges::count_if(outputs, isResult);
+  if (outs.size() != results)
+    refuseType("the kernel has ", results, " results, but out has ",
+               outs.size());
+  std::size_t next = 0;
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    if (!isResult(outputs[index]))
+      continue;
+    if (nb::object out = outs[next++]; !out.is_none())
+      arrays[index]
+          .emplace(out, "output " + std::to_string(index))
+          .requireWritable();
+  }
+  return arrays;
+}
+
+nb::list Program::call(const nb::tuple &arguments, const nb::tuple &outs) {
+  Arrays read = readArguments(arguments), written = readOuts(outs);
+  std::vector<const Array *> given;
+  for (const Arrays *arrays : {&read, &written})
+    for (const std::optional<Array> &array : *arrays)
+      given.push_back(array ? &*array : nullptr);
+  Site site(given, deviceName);
+  Kernel kernel = kernelFor(site.device());
+
+  std::vector<Input> values;
+  values.reserve(inputs.size());
+  for (std::size_t index = 0; index < inputs.size(); ++index)
+    values.push_back(read[index] ? site.tensor(*read[index])
+                                 : numberOf(arguments[index], index));
+  std::vector<Tensor> tensors;
+  tensors.reserve(outputs.size());
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    const ParameterInfo &output = outputs[index];
+    if (!isResult(output))
+      written[index] = read[output.updatedInput];
+    else if (!written[index])
+      written[index] =
+          site.allocate(output.type, kernel.outputSizes(index, values));
+    tensors.push_back(site.tensor(*written[index]));
+  }
+  site.launch(kernel, values, tensors);
+
+  nb::list results;
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    const Array &array = *written[index];
+    bool isCallers = given[inputs.size() + index] || !isResult(outputs[index]);
+    if (isCallers)
+      array.library->markWritten(array.object);
+    if (isResult(outputs[index]))
+      results.append(isCallers ? array.object : site.result(array));
+  }
+  return results;
+}
+
+} // namespace hetero::python

@@ -1,0 +1,39 @@
+// What `hetero.jit` compiles: a function of an MLIR module.
+
+#ifndef HETERO_PYTHON_PROGRAM_H
+#define HETERO_PYTHON_PROGRAM_H
+
+#include "Site.h"
+#include "hetero/Jit.h"
+
+namespace hetero::python {
+
+/// The arrays of a call choose the device, so it has a kernel for each.
+class Program {
+public:
+  /// Reads and checks the source. An empty string means the default.
+  Program(const nb::bytes &source, const std::string &entry,
+          const std::string &schedule, std::optional<std::string> deviceName);
+
+  /// `outs` is empty, or has an array or `None` for each result. Gives the
+  /// results, without the memrefs that the function updates.
+  nb::list call(const nb::tuple &arguments, const nb::tuple &outs);
+
+private:
+  using Arrays = std::vector<std::optional<Array>>;
+
+  [[nodiscard]] Arrays readArguments(const nb::tuple &arguments) const;
+  [[nodiscard]] Arrays readOuts(const nb::tuple &outs) const;
+  [[nodiscard]] Kernel compile(const Device &device) const;
+  Kernel kernelFor(const Device &device);
+
+  std::string source;
+  JitOptions options;
+  std::optional<std::string> deviceName;
+  std::vector<Kernel> kernels;
+  std::vector<ParameterInfo> inputs, outputs;
+};
+
+} // namespace hetero::python
+
+#endif // HETERO_PYTHON_PROGRAM_H

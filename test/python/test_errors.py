@@ -1,0 +1,72 @@
+"""Bad arguments get an error that names them, and nothing is written."""
+
+import hetero
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import as_strided
+
+
+def ones(*shape, dtype=np.float32):
+    return np.ones(shape, dtype)
+
+
+def read_only(array):
+    array.flags.writeable = False
+    return array
+
+
+SQUARE, BATCH = ones(4, 4), ones(2, 3, 4, 4)
+LOOP = {"a": ones(2, 1, 4, 4), "b": ones(3, 4, 4)}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"b": ones(5, 4)}, r"\(4, 4\) and \(5, 4\): the inner sizes 4 and 5 differ"),
+        ({"a": ones()}, "at least one axis"),
+        ({"a": ones(2, 4, 4), "b": ones(3, 4, 4)}, "batch sizes 2 and 3 differ"),
+        ({"a": ones(*[1] * 8, 4)}, "a has 9 axes; the limit is 8"),
+        ({"bias": ones(5)}, r"bias has shape \(5,\).* the result's \(4, 4\)"),
+        ({"residual": ones(1, 4, 4)}, "residual has shape"),
+        ({"out": ones(4, 5)}, r"out has shape \(4, 5\), but the result has \(4, 4\)"),
+        ({"out": ones(4, 4), "dtype": "float64"}, "float32, but dtype is float64"),
+        ({"out": read_only(ones(4, 4))}, "out is read-only"),
+        ({"out": SQUARE}, "overlaps"),
+        ({"out": as_strided(ones(4), (4, 4), (0, 4))}, "overlaps itself"),
+        ({**LOOP, "residual": BATCH[::-1], "out": BATCH}, "may overlap residual"),
+        ({**LOOP, "out": as_strided(BATCH, strides=(64, 64, 16, 4))}, "overlap itself"),
+        ({"activation": "swish"}, "'swish'; it must be one of 'relu', "),
+        ({"precision": "fast"}, "'fast'; it must be one of 'exact', "),
+    ],
+)
+def test_wrong_values(arguments, message):
+    with pytest.raises(hetero.ArgumentError, match=message) as raised:
+        hetero.matmul(**{"a": SQUARE, "b": SQUARE, **arguments})
+    assert isinstance(raised.value, ValueError)
+    assert (arguments.get("out", SQUARE) == 1).all()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"a": [[1.0]]}, "a must be a plain array that supports DLPack, not list"),
+        ({"b": None}, "b must be .* not NoneType"),
+        ({"bias": np.ma.ones(4)}, "bias must be .*MaskedArray"),
+        ({"a": ones(4, 4, dtype=np.complex64)}, "a has dtype complex64; Hetero knows"),
+        ({"b": ones(4, 4, dtype=np.int64)}, "b has dtype int64, but integer sums"),
+        ({"dtype": bool}, "the result has dtype bool"),
+    ],
+)
+def test_wrong_types(arguments, message):
+    with pytest.raises(TypeError, match=message):
+        hetero.matmul(**{"a": SQUARE, "b": SQUARE, **arguments})
+
+
+def test_memory_that_dlpack_cannot_describe():
+    with pytest.raises(BufferError):
+        hetero.matmul(ones(4, 4, dtype=">f4"), SQUARE)
+
+
+def test_a_missing_device():
+    with pytest.raises(hetero.DeviceError, match=r"(?s)'cuda:99'.*host"):
+        hetero.matmul(SQUARE, SQUARE, device="cuda:99")

@@ -10,6 +10,7 @@ static Kernel makeKernel(const Device &device, const codegen::Program &program,
   return program.kernel(device, {.schedule = options.schedule,
                                  .pipeline = options.pipeline,
                                  .useRecords = options.useTuningRecords,
+                                 .useCache = options.useCache,
                                  .onWarning = options.onWarning});
 }
 

@@ -20,7 +20,10 @@ struct CompileOptions {
   std::vector<std::string> plugins;
   /// For `Program::kernel`, as in `JitOptions`.
   bool useRecords = false;
+  bool useCache = false;
   std::function<void(const std::string &)> onWarning;
+  /// For the host: a processor as LLVM names it, in place of this machine's.
+  std::string processor;
 };
 
 /// How far `Program::print` compiles.
@@ -73,7 +76,8 @@ public:
                                      const runtime::Guard &guard,
                                      const CompileOptions &options = {}) const;
 
-  /// A kernel that calls `compile` for each guard that its launches need.
+  /// A kernel that calls `compile`, or asks the cache, for each guard that its
+  /// launches need.
   [[nodiscard]] Kernel kernel(const Device &device,
                               const CompileOptions &options = {}) const;
 
@@ -85,6 +89,13 @@ private:
   explicit Program(std::shared_ptr<const State> impl) : impl(std::move(impl)) {}
   std::shared_ptr<const State> impl;
 };
+
+/// Where the variants of this process's `Program::kernel`s have come from.
+struct VariantCounts {
+  std::int64_t compiled = 0;
+  std::int64_t cached = 0; ///< Read from disk.
+};
+HETERO_API VariantCounts variantCounts();
 
 } // namespace hetero::codegen
 

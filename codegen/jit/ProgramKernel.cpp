@@ -1,11 +1,13 @@
 // Connects a program to the runtime, which asks for variants as it needs them.
 
+#include "codegen/cache/KernelCache.h"
 #include "codegen/jit/ProgramState.h"
 #include "codegen/jit/RunPasses.h"
 #include "codegen/jit/Specialize.h"
 #include "codegen/tune/Records.h"
 #include "runtime/Internal.h"
 
+#include <atomic>
 #include <list>
 #include <mutex>
 
@@ -13,6 +15,9 @@ using namespace mlir;
 
 namespace hetero::codegen {
 namespace {
+
+std::atomic<std::int64_t> compiledCount = 0;
+std::atomic<std::int64_t> cachedCount = 0;
 
 /// Finds what is wrong with the options whatever the arguments will be.
 void checkOptions(const CompileOptions &options) {
@@ -27,53 +32,85 @@ void checkOptions(const CompileOptions &options) {
   }
 }
 
-/// Size ranges reach the code only through the schedules chosen for them, and
-/// neighbouring ranges mostly get the same ones. Choosing is cheap, so such
-/// guards share one compilation.
-class VariantCompiler {
+/// No key could cover what a plugin does, and re-parsing is asked for to see
+/// that it happens.
+bool mayUseCache(const CompileOptions &options) {
+  return options.useCache && options.plugins.empty() && !options.reparse;
+}
+
+/// Takes a variant from memory, or else from disk, or else from the compiler.
+class VariantSource {
 public:
-  VariantCompiler(Program program, const Device &device, CompileOptions given)
+  VariantSource(Program program, const Device &device, CompileOptions given)
       : program(std::move(program)), device(device),
         target(runtime::targetOf(device)), given(std::move(given)) {}
 
-  runtime::Variant compile(const runtime::Guard &guard) {
+  runtime::Variant variantFor(const runtime::Guard &guard) {
     CompileOptions options = tuning::withRecord(given, program, device, guard);
     // Another pipeline may choose in another way.
-    if (!options.pipeline.empty() || guard.ranges.empty())
-      return program.compile(target, guard, options);
-    Entry &entry = find({guard.views, guard.mayUseWorkspace,
-                         program.schedules(target, guard, options)});
-    std::scoped_lock lock(entry.mutex);
-    if (!entry.variant)
-      entry.variant = program.compile(target, guard, options);
-    runtime::Variant variant = *entry.variant;
+    bool isShared = options.pipeline.empty() && !guard.ranges.empty();
+    runtime::Variant variant =
+        isShared ? share(guard, options)
+                 : obtain({guard, options.schedule, options.pipeline}, guard,
+                          options);
     variant.guard = guard;
     return variant;
   }
 
 private:
-  struct Key {
-    std::vector<runtime::ViewClass> views;
-    bool mayUseWorkspace = true;
-    std::vector<std::string> schedules;
-
-    bool operator==(const Key &) const = default;
-  };
-
   struct Entry {
-    Key key;
-    std::mutex mutex; ///< Held while the variant is being compiled.
+    cache::Request request;
+    std::mutex mutex; ///< Held while the variant is being obtained.
     std::optional<runtime::Variant> variant;
   };
 
-  Entry &find(Key key) {
+  /// Size ranges reach the code only through the schedules chosen for them, and
+  /// neighbouring ranges mostly get the same ones. Choosing is cheap, so such
+  /// guards share one compilation.
+  runtime::Variant share(const runtime::Guard &guard,
+                         const CompileOptions &options) {
+    cache::Request request{guard, program.schedule(target, guard, options)};
+    request.guard.ranges.clear();
+    Entry &entry = entryFor(request);
+    std::scoped_lock lock(entry.mutex);
+    if (!entry.variant)
+      entry.variant = obtain(request, guard, options);
+    return *entry.variant;
+  }
+
+  Entry &entryFor(const cache::Request &request) {
     std::scoped_lock lock(mutex);
-    if (auto known = std::ranges::find(entries, key, &Entry::key);
+    if (auto known = std::ranges::find(entries, request, &Entry::request);
         known != entries.end())
       return *known;
     Entry &entry = entries.emplace_back();
-    entry.key = std::move(key);
+    entry.request = request;
     return entry;
+  }
+
+  runtime::Variant obtain(const cache::Request &request,
+                          const runtime::Guard &guard,
+                          const CompileOptions &options) {
+    const std::optional<cache::KernelCache> &disk = openCache();
+    if (auto found = disk ? disk->find(request) : std::nullopt) {
+      ++cachedCount;
+      return std::move(*found);
+    }
+    runtime::Variant variant = program.compile(target, guard, options);
+    ++compiledCount;
+    if (disk)
+      disk->add(request, variant);
+    return variant;
+  }
+
+  /// Not before it is needed, since the whole program must be hashed.
+  const std::optional<cache::KernelCache> &openCache() {
+    std::scoped_lock lock(mutex);
+    if (!std::exchange(wasCacheOpened, true) && mayUseCache(given))
+      kernelCache =
+          cache::KernelCache::open(device, program.signature(),
+                                   program.state().bytecode, given.onWarning);
+    return kernelCache;
   }
 
   Program program;
@@ -82,6 +119,8 @@ private:
   CompileOptions given;
   std::mutex mutex;
   std::list<Entry> entries;
+  bool wasCacheOpened = false;
+  std::optional<cache::KernelCache> kernelCache;
 };
 
 } // namespace
@@ -93,12 +132,14 @@ Kernel Program::kernel(const Device &device,
   auto state = std::make_shared<State>(*impl);
   state->loadSource = nullptr;
   Program lean(std::move(state));
-  auto compiler =
-      std::make_shared<VariantCompiler>(std::move(lean), device, options);
+  auto source =
+      std::make_shared<VariantSource>(std::move(lean), device, options);
   return runtime::makeKernel(device, signature(),
-                             [compiler](const runtime::Guard &guard) {
-                               return compiler->compile(guard);
+                             [source](const runtime::Guard &guard) {
+                               return source->variantFor(guard);
                              });
 }
+
+VariantCounts variantCounts() { return {compiledCount, cachedCount}; }
 
 } // namespace hetero::codegen

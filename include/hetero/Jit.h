@@ -26,8 +26,10 @@ struct JitOptions {
   std::string sourceName = "<source>";
   /// Whether a schedule that `tune` has recorded replaces the heuristic's.
   bool useTuningRecords = true;
-  /// Hears of trouble that is no error, such as a stale record. The kernel
-  /// keeps it, and calls it on whichever thread needs a new variant.
+  /// Whether compiled code is looked for, and kept, in the cache on disk.
+  bool useCache = true;
+  /// Hears of trouble that is no error, such as a full disk. The kernel keeps
+  /// it, and calls it on whichever thread needs a new variant.
   std::function<void(const std::string &)> onWarning;
 };
 

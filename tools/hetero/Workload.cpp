@@ -2,6 +2,7 @@
 
 #include "codegen/tune/Records.h"
 #include "runtime/Internal.h"
+#include "tools/hetero/Dim.h"
 #include "tools/hetero/Files.h"
 #include "tools/hetero/Npy.h"
 #include "tools/hetero/Text.h"
@@ -88,14 +89,8 @@ private:
 
 static void bindDim(const std::string &flag,
                     const std::vector<Parameter> &inputs, FreeSizes &free) {
-  std::size_t colon = flag.find(':');
-  std::size_t equals = flag.find('=');
-  if (equals == std::string::npos || colon > equals)
-    fail("--dim is '", flag, "'; it must be ARG:AXIS=N, such as 0:1=512");
-  std::size_t input = parseSize("--dim's ARG", flag.substr(0, colon));
-  std::size_t axis =
-      parseSize("--dim's AXIS", flag.substr(colon + 1, equals - colon - 1));
-  std::int64_t value = parseSize("--dim's N", flag.substr(equals + 1));
+  auto [input, axis, text] = splitDim(flag);
+  std::int64_t value = parseSize("--dim's N", text);
   if (input >= inputs.size())
     fail("--dim ", flag, ": the program has ",
          counted(inputs.size(), "argument"), ", counted from 0");
@@ -240,6 +235,7 @@ codegen::CompileOptions compileOptionsOf(const Options &options) {
           .pipeline = options.pipeline,
           .plugins = options.plugins,
           .useRecords = options.tuned,
+          .useCache = true,
           .onWarning = printWarning};
 }
 

@@ -205,8 +205,12 @@ int Bench::run() {
   std::ostream &out = options.json ? std::cerr : std::cout;
   out << device.name() << ": " << device.info().model << '\n' << std::flush;
   double seconds = timeOnHost([&] { prepareAll(); });
-  if (!options.suite.empty())
-    out << "compiled in " << std::round(10 * seconds) / 10 << " s\n";
+  if (!options.suite.empty()) {
+    out << "compiled in " << std::round(10 * seconds) / 10 << " s";
+    if (std::int64_t cached = codegen::variantCounts().cached)
+      out << ", with " << counted(cached, "kernel") << " from the cache";
+    out << '\n';
+  }
   std::vector<Measurement> rows;
   for (const Problem &problem : problems)
     for (const Entry &entry : problem.entries)

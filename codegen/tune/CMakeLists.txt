@@ -1,5 +1,6 @@
 # Objects of libhetero.
 add_library(hetero_tune OBJECT
+  RecordFormat.cpp
   Records.cpp
   ScheduleSpace.cpp
   Search.cpp

@@ -28,6 +28,8 @@ public:
              double defaultSeconds) const;
 
 private:
+  [[nodiscard]] std::string name() const;
+
   codegen::Program program;
   Device device;
   runtime::Guard guard;

@@ -1,4 +1,6 @@
-hetero_test(hetero-tune-test SOURCES RecordsTest.cpp SearchTest.cpp
+hetero_test(hetero-tune-test
+  SOURCES RecordFormatTest.cpp RecordsTest.cpp SearchTest.cpp
   LIBRARIES hetero)
 target_compile_definitions(hetero-tune-test PRIVATE
-  HETERO_EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples")
+  HETERO_EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples"
+  HETERO_RECORDS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/records")

@@ -2,35 +2,26 @@
 
 #include "codegen/tune/Records.h"
 #include "codegen/measure/Arguments.h"
+#include "codegen/tune/RecordFormat.h"
 #include "runtime/Internal.h"
+#include "test/cache/Scratch.h"
 #include "test/jit/JitTest.h"
 
-#include <csignal>
-#include <filesystem>
-
-#include <sys/resource.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 namespace hetero::test {
 namespace {
 
-namespace fs = std::filesystem;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using tuning::Record;
+using tuning::RecordFields;
 
 /// No heuristic would choose it, and it shows in the number of launches.
 const std::string kSplit = "tile = [4, 4, 1], workers = [1, 1], split_k = 2";
 
-class Records : public testing::Test {
+class Records : public ScratchTest {
 protected:
-  void SetUp() override {
-    ASSERT_TRUE(mkdtemp(folder.data()));
-    setenv("HETERO_CACHE_DIR", folder.c_str(), 1);
-  }
-  void TearDown() override { fs::remove_all(folder); }
-
   Record recordFor(const Tensor &left) {
     runtime::Guard guard =
         measure::guardOf(device, program.signature(), {left, b}, {c});
@@ -43,11 +34,12 @@ protected:
     return runtime::variantFor(kernel, {left, b}, {result}).launches.size() > 1;
   }
 
-  void edit(const std::string &from, const std::string &to) const {
-    std::string text = readFile(record.path());
-    ASSERT_THAT(text, HasSubstr(from));
-    std::ofstream(record.path())
-        << text.replace(text.rfind(from), from.size(), to);
+  /// Writes a record of `kSplit`, as if one of its fields had been otherwise.
+  void writeWith(std::string RecordFields::*field, const std::string &value) {
+    record.write(kSplit, 1e-6, 2e-6);
+    RecordFields fields = tuning::parseRecord(readFile(record.path()));
+    fields.*field = value;
+    std::ofstream(record.path()) << tuning::printRecord(fields);
   }
 
   void expectIgnored(const std::string &why) {
@@ -57,12 +49,10 @@ protected:
                                                      HasSubstr(why))));
   }
 
-  [[nodiscard]] std::ptrdiff_t filesBesideRecord() const {
-    fs::directory_iterator files(fs::path(record.path()).parent_path());
-    return std::distance(begin(files), end(files)) - 1;
+  [[nodiscard]] std::size_t filesBesideRecord() const {
+    return namesIn(fs::path(record.path()).parent_path()).size() - 1;
   }
 
-  std::string folder = testing::TempDir() + "hetero-XXXXXX";
   Device device = Device::named("host");
   Program program = Program::describe({});
   Tensor a{ElementType::F32, {12, 12}}, b{ElementType::F32, {12, 8}},
@@ -106,58 +96,60 @@ TEST_F(Records, GoToTheUsualCacheFolderByDefault) {
   EXPECT_THAT(record.path(), testing::StartsWith(folder + "/hetero/tuning/"));
 }
 
-TEST_F(Records, AreIgnoredWhenStaleIllegalOrChanged) {
-  const std::array<std::array<std::string, 3>, 7> cases{{
-      {R"("version": 1)", R"("version": 2)", "version 2, not 1"},
-      {R"("hetero": ")", R"("hetero": "0)", "stale: its 'hetero'"},
-      {R"("driver": ")", R"("driver": "old )", "stale: its 'driver'"},
-      {R"("default": ")", R"("default": "swap = true, )", "its 'default'"},
-      {"workers = [1, 1]", "workers = [3, 1]", "do not divide"},
-      {"split_k = 2", "split_k = 3", "checksum"},
-      {"{", std::string(100000, '['), "nests too deeply"},
-  }};
-  for (const auto &[from, to, why] : cases) {
-    record.write(kSplit, 1e-6, 2e-6);
-    edit(from, to);
-    expectIgnored(why);
+TEST_F(Records, AreIgnoredWhenStaleOrIllegal) {
+  for (auto [field, key] : {std::pair(&RecordFields::device, "'device'"),
+                            {&RecordFields::driver, "'driver'"},
+                            {&RecordFields::program, "'program'"},
+                            {&RecordFields::arguments, "'arguments'"},
+                            {&RecordFields::defaultSchedule, "'default'"}}) {
+    writeWith(field, "other");
+    expectIgnored(std::string("stale: its ") + key + " was 'other'");
   }
-  warnings.clear();
-  EXPECT_FALSE(jitSplits(a, c));
-  EXPECT_EQ(warnings.size(), 1);
+  writeWith(&RecordFields::schedule, "tile = [4, 4, 1], workers = [3, 1]");
+  expectIgnored("do not divide");
 }
 
-TEST_F(Records, NeverGiveAnotherScheduleWhenDamaged) {
+TEST_F(Records, OutliveTheirRelease) {
+  writeWith(&RecordFields::hetero, "0.0.1");
+  EXPECT_TRUE(jitSplits(a, c));
+}
+
+TEST_F(Records, AreNotObeyedWithABitFlipped) {
   record.write(kSplit, 1e-6, 2e-6);
-  const std::string path = record.path(), whole = readFile(path);
-  for (std::size_t at = 0; at + 2 < whole.size(); at += 7) {
-    std::string flipped = whole;
-    flipped[at] = static_cast<char>(flipped[at] ^ (1 << (at % 8)));
-    std::ofstream(path) << flipped;
-    EXPECT_EQ(record.read().value_or(kSplit), kSplit);
-    std::ofstream(path) << whole.substr(0, at);
-    EXPECT_EQ(record.read(), std::nullopt);
-  }
+  std::string text = readFile(record.path());
+  text[text.rfind("split_k = 2") + 10] ^= 1;
+  std::ofstream(record.path()) << text;
+  EXPECT_FALSE(jitSplits(a, c));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("does not match its checksum")));
+  EXPECT_EQ(readFile(record.path()), text);
 }
 
-TEST_F(Records, ArePrivate) {
+TEST_F(Records, ArePrivateWhateverTheUmask) {
+  umask(0);
   record.write(kSplit, 1e-6, 2e-6);
   fs::path path = record.path();
   EXPECT_EQ(fs::status(path.parent_path()).permissions(), fs::perms::owner_all);
+  EXPECT_EQ(fs::status(path).permissions(),
+            fs::perms::owner_read | fs::perms::owner_write);
   EXPECT_EQ(record.read(), kSplit);
   fs::permissions(path, fs::perms::group_write, fs::perm_options::add);
   expectIgnored("other users can write it");
+  giveToAnotherUser(path);
+  expectIgnored("another user owns it");
+  fs::permissions(path.parent_path(), fs::perms::all);
+  expectIgnored("other users can write the folder");
 }
 
-TEST_F(Records, SurviveAFullDisk) {
+TEST_F(Records, StayWhenNoneCanBeWritten) {
   record.write(kSplit, 1e-6, 2e-6);
-  rlimit before{};
-  getrlimit(RLIMIT_FSIZE, &before);
-  rlimit small{100, before.rlim_max};
-  std::signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &small);
-  EXPECT_THAT([&] { record.write("group = 2", 1, 1); },
+  auto writeAnother = [&] { record.write("group = 2", 1, 1); };
+  {
+    FileSizeLimit limit(100);
+    EXPECT_THAT(writeAnother, refuses(Code::InvalidArgument, "too large"));
+  }
+  ReadOnly locked(fs::path(record.path()).parent_path());
+  EXPECT_THAT(writeAnother,
               refuses(Code::InvalidArgument, "cannot write the tuning record"));
-  setrlimit(RLIMIT_FSIZE, &before);
   EXPECT_EQ(record.read(), kSplit);
   EXPECT_EQ(filesBesideRecord(), 0);
 }

@@ -1,61 +1,118 @@
 // Outputs are written whole, and all of them, or not at all.
 
 #include "tools/hetero/Files.h"
+#include "test/cache/Scratch.h"
 
-#include <gmock/gmock.h>
+#include <thread>
 
-#include <csignal>
-#include <filesystem>
-
-#include <sys/resource.h>
+#include <fcntl.h>
 
 namespace hetero::tool {
 namespace {
 
 namespace fs = std::filesystem;
+using testing::ElementsAre;
 
-class Files : public testing::Test {
+class Files : public test::ScratchTest {
 protected:
-  void SetUp() override {
-    ASSERT_NE(mkdtemp(folder.data()), nullptr);
-    old = folder + "/old";
-    writeFiles({{old, {"be", "fore"}}});
+  Files() { writeFiles({{old, {"be", "fore"}}}); }
+
+  static std::string errorOf(const std::vector<OutputFile> &files) {
+    try {
+      writeFiles(files);
+      return "none";
+    } catch (const std::exception &error) {
+      return error.what();
+    }
   }
-  void TearDown() override { fs::remove_all(folder); }
 
   void expectUntouched() {
     EXPECT_EQ(readFile(old), "before");
-    EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 1);
+    EXPECT_THAT(test::namesIn(folder), ElementsAre("old"));
   }
 
-  std::string folder = testing::TempDir() + "hetero-XXXXXX";
-  std::string old;
+  std::string old = folder + "/old";
+  std::string fresh = folder + "/new";
 };
 
 TEST_F(Files, StayWhenAnotherCannotBeWritten) {
-  EXPECT_THROW(writeFiles({{old, {"after"}}, {folder + "/no/new", {"x"}}}),
-               std::system_error);
+  for (const std::string &bad :
+       {folder + "/no/new", folder, std::string("/dev/full"), std::string()}) {
+    EXPECT_THAT(errorOf({{old, {"after"}}, {fresh, {"x"}}, {bad, {"x"}}}),
+                testing::StartsWith("cannot write " + bad + ": "));
+    expectUntouched();
+  }
+}
+
+TEST_F(Files, AreRestoredWhenAnotherCannotBeRenamed) {
+  // The pipe holds the writer up between its drafts and their renaming.
+  std::string pipe = folder + "/pipe", last = folder + "/last";
+  ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
+  std::jthread reader([&] {
+    std::ifstream stream(pipe);
+    fs::create_directory(last);
+    stream.ignore(std::numeric_limits<std::streamsize>::max());
+  });
+  std::string plenty(4 << 20, 'x');
+  EXPECT_EQ(
+      errorOf(
+          {{old, {"after"}}, {fresh, {"x"}}, {pipe, {plenty}}, {last, {"x"}}}),
+      "cannot write " + last + ": Is a directory");
+  fs::remove(pipe);
+  fs::remove(last);
   expectUntouched();
 }
 
-TEST_F(Files, StayWhenTheDiskFills) {
-  rlimit usual{};
-  getrlimit(RLIMIT_FSIZE, &usual);
-  rlimit small = {4, usual.rlim_max};
-  auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &small);
-  EXPECT_THROW(writeFiles({{old, {"too long"}}}), std::system_error);
-  setrlimit(RLIMIT_FSIZE, &usual);
-  std::signal(SIGXFSZ, handler);
+TEST_F(Files, StayWhenTheyWouldBeTooLarge) {
+  std::string error;
+  {
+    test::FileSizeLimit limit(4);
+    error = errorOf({{old, {"too", " long"}}});
+  }
+  EXPECT_EQ(error, "cannot write " + old + ": File too large");
+  expectUntouched();
+}
+
+TEST_F(Files, StayWhenReadOnly) {
+  test::ReadOnly locked(old);
+  EXPECT_EQ(errorOf({{old, {"after"}}}),
+            "cannot write " + old + ": Permission denied");
+  expectUntouched();
+}
+
+TEST_F(Files, StayWhenNamedTwice) {
+  EXPECT_THAT(errorOf({{old, {"one"}}, {folder + "/./old", {"two"}}}),
+              testing::EndsWith("they are the same file"));
   expectUntouched();
 }
 
 TEST_F(Files, KeepTheirLinksAndPermissions) {
-  fs::permissions(old, fs::perms::owner_all);
+  fs::permissions(old, static_cast<fs::perms>(0766));
   fs::create_symlink(old, folder + "/link");
-  writeFiles({{folder + "/link", {"after"}}});
+  fs::create_symlink("new", folder + "/dangling");
+  umask(027);
+  writeFiles({{folder + "/link", {"after"}}, {folder + "/dangling", {"made"}}});
   EXPECT_EQ(readFile(old), "after");
-  EXPECT_EQ(fs::status(old).permissions(), fs::perms::owner_all);
+  EXPECT_EQ(fs::status(old).permissions(), static_cast<fs::perms>(0766));
+  EXPECT_EQ(readFile(fresh), "made");
+  EXPECT_EQ(fs::status(fresh).permissions(), static_cast<fs::perms>(0640));
+  EXPECT_THAT(test::namesIn(folder),
+              ElementsAre("dangling", "link", "new", "old"));
+}
+
+TEST_F(Files, MayHaveTheLongestName) {
+  std::string path = folder + "/" + std::string(255, 'x');
+  writeFiles({{path, {"long"}}});
+  EXPECT_EQ(readFile(path), "long");
+}
+
+TEST_F(Files, AreAddedToWhenNamedByTheirDescriptor) {
+  int file = open(old.c_str(), O_WRONLY | O_APPEND);
+  writeFiles({{"/dev/fd/" + std::to_string(file), {" and after"}}});
+  close(file);
+  EXPECT_EQ(readFile(old), "before and after");
+  EXPECT_TRUE(isStandardOutput("/dev/stdout"));
+  EXPECT_FALSE(isStandardOutput("/dev/stderr"));
 }
 
 } // namespace

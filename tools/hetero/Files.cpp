@@ -1,107 +1,165 @@
 #include "tools/hetero/Files.h"
 
-#include <array>
-#include <cerrno>
-#include <cstdio>
-#include <filesystem>
-#include <memory>
-#include <system_error>
+#include "codegen/cache/Draft.h"
+#include "tools/hetero/Text.h"
 
-#include <unistd.h>
+#include <filesystem>
+#include <iostream>
+#include <memory>
+
+#include <fcntl.h>
+#include <sys/stat.h>
 
 namespace hetero::tool {
-
-namespace fs = std::filesystem;
-using File = std::unique_ptr<std::FILE, int (*)(std::FILE *)>;
-
-[[noreturn]] static void fail(const char *verb, const std::string &path,
-                              int code = errno) {
-  throw std::system_error(code, std::generic_category(),
-                          std::string("cannot ") + verb + " " + path);
-}
-
-static File borrow(std::FILE *stream) {
-  return {stream, [](std::FILE *) { return 0; }};
-}
-
-std::string readFile(const std::string &path) {
-  File file = path == "-" ? borrow(stdin)
-                          : File(std::fopen(path.c_str(), "rb"), std::fclose);
-  if (!file)
-    fail("read", path);
-  std::string bytes;
-  std::array<char, 1 << 16> piece;
-  while (std::size_t count =
-             std::fread(piece.data(), 1, piece.size(), file.get()))
-    bytes.append(piece.data(), count);
-  if (std::ferror(file.get()))
-    fail("read", path);
-  return bytes;
-}
-
-static void writeTo(const File &file, const OutputFile &output) {
-  if (!file)
-    fail("write", output.path);
-  for (std::string_view piece : output.pieces)
-    if (std::fwrite(piece.data(), 1, piece.size(), file.get()) != piece.size())
-      fail("write", output.path);
-  if (std::fflush(file.get()) != 0)
-    fail("write", output.path);
-}
-
 namespace {
 
-/// Files that wait for their real names. Those that never get them are removed.
-class Drafts {
-public:
-  ~Drafts() {
+namespace fs = std::filesystem;
+using cache::checked;
+
+/// Runs `body`, and puts the path into the error of a system call.
+template <typename Body>
+auto naming(const char *verb, const std::string &path, const Body &body) {
+  try {
+    return body();
+  } catch (const std::system_error &error) {
+    throw std::system_error(error.code(), concat("cannot ", verb, " ", path));
+  }
+}
+
+/// What a path stands for, once its links are followed.
+struct Destination {
+  fs::path path;
+  /// One that the process was given, as `/dev/stdout` and `/dev/fd/3` name.
+  std::optional<int> descriptor = {};
+};
+
+/// Links are followed one by one, because the last may lead to no file yet, and
+/// because one in /proc means an open file and not that file's name.
+Destination resolve(const std::string &name) {
+  constexpr int kMaxLinks = 40;
+  if (name == "-")
+    return {name, STDOUT_FILENO};
+  fs::path path = fs::absolute(name);
+  for (int links = 0; links <= kMaxLinks; ++links) {
+    fs::path folder = fs::canonical(path.parent_path());
+    path = folder / path.filename();
     std::error_code ignored;
-    for (const auto &[draft, target] : names)
-      fs::remove(draft, ignored);
+    if (fs::equivalent(folder, "/proc/self/fd", ignored))
+      return {path, parseNumber<int>(path.filename().string())};
+    if (!fs::is_symlink(path))
+      return {path};
+    path = folder / fs::read_symlink(path);
+  }
+  throw std::system_error(ELOOP, std::generic_category());
+}
+
+/// One of the files that are written together.
+class Output {
+public:
+  explicit Output(const OutputFile &file)
+      : file(file), destination(resolve(file.path)) {
+    struct stat old = {};
+    bool exists = ::stat(destination.path.c_str(), &old) == 0;
+    // A pipe or a device must not be replaced.
+    if (!destination.descriptor && (!exists || S_ISREG(old.st_mode)))
+      writeDraft(exists ? &old : nullptr);
   }
 
-  void write(const OutputFile &output) {
-    // A link is followed, and a file that is replaced keeps its permissions.
-    fs::path target = fs::weakly_canonical(output.path);
-    std::string draft = target.string() + ".part" + std::to_string(getpid()) +
-                        "-" + std::to_string(names.size());
-    File file(std::fopen(draft.c_str(), "wbx"), std::fclose);
-    if (!file)
-      fail("write", output.path);
-    names.emplace_back(draft, target);
-    if (fs::exists(target))
-      fs::permissions(draft, fs::status(target).permissions());
-    writeTo(file, output);
-    if (fsync(fileno(file.get())) != 0)
-      fail("write", output.path);
+  [[nodiscard]] bool replacesSameFile(const Output &other) const {
+    return draft && other.draft && destination.path == other.destination.path;
   }
 
-  void publish() {
-    for (const auto &[draft, target] : names)
-      if (std::rename(draft.c_str(), target.c_str()) != 0)
-        fail("write", target);
+  /// Writes what has no draft, and so cannot be taken back.
+  void stream() const {
+    if (draft)
+      return;
+    cache::Descriptor opened(
+        destination.descriptor
+            ? ::dup(*destination.descriptor)
+            : ::open(destination.path.c_str(), O_WRONLY | O_CLOEXEC));
+    for (std::string_view piece : file.pieces)
+      opened.write(piece);
+    opened.close();
   }
+
+  const OutputFile &file;
+  std::unique_ptr<cache::Draft> draft;
 
 private:
-  std::vector<std::pair<fs::path, fs::path>> names;
+  void writeDraft(const struct stat *old) {
+    const char *path = destination.path.c_str();
+    // Renaming would get round a file's being read-only.
+    if (old)
+      checked(::faccessat(AT_FDCWD, path, W_OK, AT_EACCESS));
+    draft = std::make_unique<cache::Draft>(AT_FDCWD, path, old ? 0600 : 0666);
+    if (old) {
+      // Only root may give a file away, but its owner may choose its group.
+      if (::fchown(draft->descriptor(), old->st_uid, old->st_gid) != 0)
+        std::ignore = ::fchown(draft->descriptor(), -1, old->st_gid);
+      ::fchmod(draft->descriptor(), old->st_mode & ACCESSPERMS);
+    }
+    for (std::string_view piece : file.pieces)
+      draft->append(piece);
+    draft->sync();
+  }
+
+  Destination destination;
 };
+
+/// If one cannot be renamed, those before it are put back.
+void publish(const std::vector<Output> &outputs) {
+  try {
+    for (const Output &output : outputs)
+      if (output.draft)
+        naming("write", output.file.path, [&] {
+          &output == &outputs.back() ? output.draft->publish()
+                                     : output.draft->publishRevocably();
+        });
+  } catch (...) {
+    for (const Output &output : outputs)
+      if (output.draft)
+        output.draft->revoke();
+    throw;
+  }
+}
 
 } // namespace
 
-void writeFiles(const std::vector<OutputFile> &files) {
-  Drafts drafts;
-  for (const OutputFile &output : files) {
-    std::error_code ignored;
-    fs::file_status status = fs::status(output.path, ignored);
-    if (output.path == "-")
-      writeTo(borrow(stdout), output);
-    else if (fs::exists(status) && !fs::is_regular_file(status))
-      // A pipe or a device must not be replaced.
-      writeTo(File(std::fopen(output.path.c_str(), "wb"), std::fclose), output);
-    else
-      drafts.write(output);
+std::string readFile(const std::string &path) {
+  return naming("read", path, [&] {
+    cache::Descriptor file(path == "-"
+                               ? ::dup(STDIN_FILENO)
+                               : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    return file.readToEnd();
+  });
+}
+
+bool isStandardOutput(const std::string &path) {
+  try {
+    return resolve(path).descriptor == STDOUT_FILENO;
+  } catch (const std::system_error &) {
+    return false; // Writing it will say what is wrong.
   }
-  drafts.publish();
+}
+
+void writeFiles(const std::vector<OutputFile> &files) {
+  std::vector<Output> outputs;
+  for (const OutputFile &file : files) {
+    Output output = naming("write", file.path, [&] { return Output(file); });
+    for (const Output &earlier : outputs)
+      if (output.replacesSameFile(earlier))
+        fail("cannot write ", earlier.file.path, " and ", file.path,
+             ": they are the same file");
+    outputs.push_back(std::move(output));
+  }
+  // Whatever else can fail comes before the first file is replaced.
+  if (!std::cout.flush())
+    fail("cannot write to standard output");
+  for (const Output &output : outputs)
+    naming("write",
+           output.file.path == "-" ? "to standard output" : output.file.path,
+           [&] { output.stream(); });
+  publish(outputs);
 }
 
 } // namespace hetero::tool

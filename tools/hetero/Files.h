@@ -17,7 +17,12 @@ struct OutputFile {
   std::vector<std::string_view> pieces;
 };
 
+/// Whether `path` is `-`, `/dev/stdout` or another name for the same.
+bool isStandardOutput(const std::string &path);
+
 /// Writes each file under another name, and renames them once all are written.
+/// If it throws, every file is as it was; only a pipe or a device may have got
+/// some of its bytes.
 void writeFiles(const std::vector<OutputFile> &files);
 
 } // namespace hetero::tool

@@ -68,8 +68,9 @@ int runCommand(const Options &options) {
   for (const std::string &path : options.outputs)
     if (std::ranges::count(options.outputs, path) > 1 && path != "/dev/null")
       fail("--output names ", path, " for two results");
-  std::ostream &out =
-      std::ranges::count(options.outputs, "-") > 0 ? std::cerr : std::cout;
+  std::ostream &out = std::ranges::any_of(options.outputs, isStandardOutput)
+                          ? std::cerr
+                          : std::cout;
 
   if (options.checkEachPass) {
     save(options.outputs, checkEachPass(out, options, workload));

@@ -18,6 +18,8 @@ TEST(Suite, ReadsEverySpellingAlike) {
            clean, wide, "\ufeffgroup,m,n,k,type\r\nbig,4096,2,3,bf16\r\n",
            "group,m,n,k,type\rbig,4096,2,3,bf16",
            "sep=;\nGroup;M;N;K;Type\n;;;;\nBig;4096,00;2;3;BF16\n\n",
+           "#,group,m,n,k,type\n1,big,4.096E+03,2E+00,3.00E+00,bf16\n",
+           "group,m,n,k,type\nbig,4096,2,3,bf16\nTotal,4096,2,3,\n",
            "My shapes\n\ngroup\tm\tn\tk\ttype\t\nbig\t4096.0\t2\t3\tbf16\t\n",
            ("k, n, m, type, group, batch\n# it's \"new\n"
             "3, 2, \"4,096\", bf16, big,\n")})
@@ -37,6 +39,13 @@ TEST(Suite, KeepsSchedulesAndOtherColumns) {
           SuiteRow{"", {1, 2, 3}}));
 }
 
+TEST(Suite, LeavesOutATotalButNoRowThatOnlyAddsUp) {
+  std::string text = "m,n,k\n1,2,3\n4,5,6\n";
+  for (const char *total : {"Total,7,9", "SUM:", "5,7,9,total"})
+    EXPECT_EQ(parseSuite(text + total, "s.csv"), parseSuite(text, "s.csv"));
+  EXPECT_EQ(parseSuite(text + "5,7,9", "s.csv").size(), 3);
+}
+
 TEST(Suite, NamesTheLineOfAnError) {
   for (const auto &[text, message] :
        std::vector<std::pair<std::string, std::string>>{
@@ -49,6 +58,12 @@ TEST(Suite, NamesTheLineOfAnError) {
            {"m,n,k\n1,2,9999999999", "s.csv:2: k is '9999999999'"},
            {"m,n,k\n1.000,2,3",
             "s.csv:2: m is '1.000', which may mean 1 or 1000"},
+           {"m,n,k\n5.03E+04,2,3", "s.csv:2: m is '5.03E+04', which may have"},
+           {"m,n,k\n1.25E+01,2,3", "s.csv:2: m is '1.25E+01'; it must be"},
+           {"m,n,k\n1,2,3\n#DIV/0!,2,3", "s.csv:3: m is '#DIV/0!'"},
+           {"m,n,k\n1,2,3\n#N/A,2,3", "s.csv:3: m is '#N/A'"},
+           {"group,m,n,k\na,1,2,3\ntotal,1,2,4",
+            "s.csv:3: the row says 'total', but its k is 4"},
            {"m,n,k,type\n1,2,3,fp16", "s.csv:2: type is 'fp16'"},
            {"m,n,k,schedule\n1,2,3,tile = [1, 2]",
             "s.csv:2: the row has 5 cells"},

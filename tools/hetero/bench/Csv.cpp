@@ -89,10 +89,25 @@ static CsvRecord takeRecord(std::string_view &text, char separator, int &line) {
   return record;
 }
 
+/// Not all that starts with `#` is one: a schedule's attribute is a cell, and
+/// so is a formula's failure, such as `#DIV/0!`.
+static bool startsWithComment(std::string_view text) {
+  if (!text.starts_with('#'))
+    return false;
+  text.remove_prefix(1);
+  std::size_t end = text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+  bool isFailure =
+      text.starts_with("N/A") ||
+      (end > 0 && end < text.size() && (text[end] == '!' || text[end] == '?'));
+  return !isFailure && !text.starts_with("hetero.");
+}
+
 std::vector<CsvRecord> splitCsv(std::string_view text, char separator) {
   std::vector<CsvRecord> records;
   for (int line = 1; !text.empty();) {
-    if (text.starts_with('#') && !text.starts_with("#hetero.")) {
+    // In the header, `#` alone stands over the numbers of the rows.
+    bool isHeading = records.empty() && text.substr(1).starts_with(separator);
+    if (startsWithComment(text) && !isHeading) {
       text.remove_prefix(std::min(text.size(), text.find('\n')));
       continue;
     }

@@ -30,8 +30,33 @@ static std::vector<CsvRecord> findTable(const std::string &text) {
   return {};
 }
 
+/// Reads `4.096E+03`. With fewer digits, the spreadsheet may have rounded it.
+static std::optional<std::string> withoutExponent(const std::string &name,
+                                                  const std::string &cell) {
+  std::size_t at = lowerCase(cell).find("e+");
+  if (at == std::string::npos)
+    return std::nullopt;
+  std::string digits = cell.substr(0, at);
+  if (digits.find_first_of(".,") == 1)
+    digits.erase(1, 1);
+  else if (digits.size() != 1)
+    return std::nullopt;
+  auto exponent = parseNumber<std::uint8_t>(cell.substr(at + 2));
+  if (!exponent || !parseNumber<std::uint64_t>(digits))
+    return std::nullopt;
+  std::size_t length = *exponent + 1;
+  if (digits.size() < length)
+    fail(name, " is '", cell,
+         "', which may have been rounded; write it in digits alone");
+  if (digits.find_first_not_of('0', length) != std::string::npos)
+    return std::nullopt;
+  return digits.substr(0, length);
+}
+
 /// Undoes a spreadsheet's formatting of a whole number: `4,096` or `4096.00`.
 static std::string plainSize(const std::string &name, const std::string &cell) {
+  if (std::optional<std::string> digits = withoutExponent(name, cell))
+    return *digits;
   std::string text = cell;
   std::size_t mark = text.find_last_of(".,");
   if (mark != std::string::npos &&
@@ -77,6 +102,38 @@ static SuiteRow parseRow(const Cells &names, const CsvRecord &record) {
   return row;
 }
 
+static bool saysTotal(const std::string &cell) {
+  std::string word = lowerCase(cell);
+  if (word.ends_with(':'))
+    word.pop_back();
+  return word == "total" || word == "totals" || word == "grand total" ||
+         word == "sum";
+}
+
+/// Whether the record is a spreadsheet's sum of `rows`, and so no product. One
+/// that only says so is refused, since it could be either.
+static bool isTotal(const Cells &names, const CsvRecord &record,
+                    const std::vector<SuiteRow> &rows) {
+  auto label = std::ranges::find_if(record.cells, saysTotal);
+  if (label == record.cells.end() || record.isUnclosed)
+    return false;
+  for (auto [name, size] : {std::pair("m", &GemmProblem::m),
+                            {"n", &GemmProblem::n},
+                            {"k", &GemmProblem::k}}) {
+    std::size_t column = std::ranges::find(names, name) - names.begin();
+    std::string cell = column < record.cells.size() ? record.cells[column] : "";
+    std::int64_t sum = 0;
+    for (const SuiteRow &row : rows)
+      sum += row.problem.*size;
+    if (!cell.empty() && !saysTotal(cell) &&
+        plainSize(name, cell) != std::to_string(sum))
+      fail("the row says '", *label, "', but its ", name, " is ", cell,
+           " and those above add up to ", sum,
+           "; delete the row, or use another word");
+  }
+  return true;
+}
+
 static void checkHeader(const Cells &names) {
   for (const std::string &name : names)
     if (!name.empty() && std::ranges::count(names, name) > 1)
@@ -97,7 +154,7 @@ std::vector<SuiteRow> parseSuite(std::string_view bytes,
       // Files that were joined repeat their header.
       if (namesIn(record.cells) == names)
         checkHeader(names);
-      else
+      else if (!isTotal(names, record, rows))
         rows.push_back(parseRow(names, record));
     } catch (const std::runtime_error &error) {
       fail(name, ":", record.line, ": ", error.what());

@@ -4,6 +4,7 @@
 #include "passes/legalize/Passes.h"
 #include "passes/planning/Passes.h"
 #include "passes/tiling/Passes.h"
+#include "passes/tiling/Repeats.h"
 #include "passes/vectorize/Passes.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -30,6 +31,24 @@ struct ToGpuOptions : PassPipelineOptions<ToGpuOptions> {
       llvm::cl::desc("sm_90a, spirv-gpu and so on; by default the module's")};
 };
 
+void addLoweringPasses(OpPassManager &manager, StringRef target,
+                       bool setsRepeatsAside) {
+  manager.addPass(createSelectSchedulePass({target.str()}));
+  OpPassManager &function = manager.nest<func::FuncOp>();
+  function.addPass(createSplitPrecisionPass());
+  function.addPass(createPackPass());
+  function.addPass(createSplitKPass());
+  function.addPass(createTilePass());
+  if (setsRepeatsAside)
+    function.addPass(createSetRepeatsAside());
+  function.addPass(createOrderTilesPass());
+  function.addPass(createPromotePass());
+  function.addPass(createPipelinePass());
+  function.addPass(createSpecializePass());
+  function.addPass(createVectorizePass());
+  manager.addPass(createMapToGpuPass());
+}
+
 } // namespace
 
 void buildFrontendPipeline(OpPassManager &manager) {
@@ -39,18 +58,11 @@ void buildFrontendPipeline(OpPassManager &manager) {
 }
 
 void buildLoweringPipeline(OpPassManager &manager, StringRef target) {
-  manager.addPass(createSelectSchedulePass({target.str()}));
-  OpPassManager &function = manager.nest<func::FuncOp>();
-  function.addPass(createSplitPrecisionPass());
-  function.addPass(createPackPass());
-  function.addPass(createSplitKPass());
-  function.addPass(createTilePass());
-  function.addPass(createOrderTilesPass());
-  function.addPass(createPromotePass());
-  function.addPass(createPipelinePass());
-  function.addPass(createSpecializePass());
-  function.addPass(createVectorizePass());
-  manager.addPass(createMapToGpuPass());
+  addLoweringPasses(manager, target, /*setsRepeatsAside=*/false);
+}
+
+void buildFastLoweringPipeline(OpPassManager &manager) {
+  addLoweringPasses(manager, /*target=*/"", /*setsRepeatsAside=*/true);
 }
 
 void registerPipelines() {

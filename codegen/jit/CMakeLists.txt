@@ -1,16 +1,23 @@
+# `hetero-opt` uses this too.
+hetero_compiler_library(hetero_nesting Nesting.cpp)
+
 # Objects, since the library exports nothing that comes from an archive.
 add_library(hetero_jit OBJECT
+  CheckLimits.cpp
   Describe.cpp
   EmitExpr.cpp
   Explain.cpp
   Expr.cpp
+  Helper.cpp
+  Isolate.cpp
   Jit.cpp
   Ladder.cpp
-  Nesting.cpp
+  Lower.cpp
   Plugins.cpp
   Program.cpp
   ProgramKernel.cpp
   ReadLaunches.cpp
+  ReadProgram.cpp
   Resume.cpp
   RunPasses.cpp
   Session.cpp
@@ -18,6 +25,11 @@ add_library(hetero_jit OBJECT
   Specialize.cpp)
 hetero_uses_mlir(hetero_jit)
 target_link_libraries(hetero_jit PUBLIC
-  hetero_frontend hetero_llvm hetero_pipelines)
+  hetero_frontend hetero_llvm hetero_nesting hetero_pipelines)
 set_target_properties(hetero_jit PROPERTIES
   CXX_VISIBILITY_PRESET hidden)
+
+# The shared library is also the helper program of Isolate.h.
+set(is_library $<STREQUAL:$<TARGET_PROPERTY:TYPE>,SHARED_LIBRARY>)
+target_link_options(hetero_jit INTERFACE
+  $<${is_library}:LINKER:--entry=heteroHelperEntry>)

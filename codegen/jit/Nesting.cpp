@@ -1,7 +1,12 @@
 #include "codegen/jit/Nesting.h"
 
+#include "dialects/hetero/Limits.h"
+
+#include "mlir/IR/BuiltinAttributes.h"
+#include "mlir/IR/IntegerSet.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 
@@ -98,25 +103,112 @@ private:
   size_t deepestInAlias = 0;
 };
 
+/// Of an attribute, a type or an affine expression, written out in full.
+struct Extent {
+  int64_t depth = 1, parts = 1;
+
+  [[nodiscard]] bool fits() const {
+    return depth <= ir::kMaxNesting && parts <= ir::kMaxAttributeParts;
+  }
+};
+
+/// Meets each shared part once, and recurses no deeper than the limit.
+class Measurer {
+public:
+  /// The first of the attributes, types and locations of `op` that does not
+  /// fit.
+  std::optional<Extent> findExcess(Operation *op) {
+    SmallVector<Extent> extents = {measure(op->getAttrDictionary()),
+                                   measure(LocationAttr(op->getLoc()))};
+    for (Type type : op->getResultTypes())
+      extents.push_back(measure(type));
+    for (Region &region : op->getRegions())
+      for (Block &block : region)
+        for (Value argument : block.getArguments())
+          extents.append({measure(argument.getType()),
+                          measure(LocationAttr(argument.getLoc()))});
+    const Extent *excess =
+        llvm::find_if_not(extents, std::mem_fn(&Extent::fits));
+    return excess == extents.end() ? std::nullopt : std::optional(*excess);
+  }
+
+private:
+  static void forEachPart(Type type, auto visit) {
+    type.walkImmediateSubElements(visit, visit);
+  }
+  static void forEachPart(Attribute attribute, auto visit) {
+    attribute.walkImmediateSubElements(visit, visit);
+    if (auto map = dyn_cast<AffineMapAttr>(attribute))
+      llvm::for_each(map.getValue().getResults(), visit);
+    if (auto set = dyn_cast<IntegerSetAttr>(attribute))
+      llvm::for_each(set.getValue().getConstraints(), visit);
+  }
+  static void forEachPart(AffineExpr expression, auto visit) {
+    if (auto binary = dyn_cast<AffineBinaryOpExpr>(expression)) {
+      visit(binary.getLHS());
+      visit(binary.getRHS());
+    }
+  }
+
+  template <typename Node>
+  Extent measure(Node node, int64_t level = 0) {
+    if (level > ir::kMaxNesting)
+      return {.depth = level};
+    if (auto found = known.find(node.getAsOpaquePointer());
+        found != known.end())
+      return found->second;
+    Extent whole;
+    forEachPart(node, [&](auto part) {
+      if (!part || !whole.fits())
+        return;
+      Extent inner = measure(part, level + 1);
+      whole = {std::max(whole.depth, inner.depth + 1),
+               whole.parts + inner.parts};
+    });
+    return known[node.getAsOpaquePointer()] = whole;
+  }
+
+  DenseMap<const void *, Extent> known;
+};
+
+std::string nestsTooDeeply(const Twine &place) {
+  return llvm::formatv("{0}: error: the program nests more than {1} deep",
+                       place, ir::kMaxNesting);
+}
+
 } // namespace
 
-std::optional<size_t> findDeepNesting(StringRef text) {
+std::optional<std::string> findDeepNesting(StringRef text, StringRef name) {
   Depth depth;
   for (StringRef rest = text; !rest.empty();) {
     StringRef token = takeToken(rest);
-    if (depth.advance(token, rest) > kMaxNesting)
-      return token.begin() - text.begin();
+    if (depth.advance(token, rest) <= ir::kMaxNesting)
+      continue;
+    StringRef before = text.take_front(token.begin() - text.begin());
+    return nestsTooDeeply(name + ":" + Twine(before.count('\n') + 1) + ":" +
+                          Twine(before.size() - before.rfind('\n')));
   }
   return std::nullopt;
 }
 
-bool hasDeepRegions(Operation *root) {
+std::optional<std::string> findDeepNesting(Operation *root, StringRef name) {
+  Measurer measurer;
   SmallVector<Operation *> level = {root};
-  for (size_t depth = 0; depth <= kMaxNesting && !level.empty(); ++depth)
-    for (Operation *op : std::exchange(level, {}))
+  for (int64_t depth = 0; !level.empty(); ++depth)
+    for (Operation *op : std::exchange(level, {})) {
+      std::optional<Extent> excess = measurer.findExcess(op);
+      if (depth > ir::kMaxNesting ||
+          (excess && excess->depth > ir::kMaxNesting))
+        return nestsTooDeeply(name);
+      if (excess)
+        return llvm::formatv(
+            "{0}: error: a '{1}' has an attribute or type of "
+            "more than {2} parts, with its aliases written out",
+            name, op->getName(), ir::kMaxAttributeParts);
       for (Region &region : op->getRegions())
         llvm::append_range(level, llvm::make_pointer_range(region.getOps()));
-  return !level.empty();
+    }
+  return std::nullopt;
 }
 
 } // namespace hetero::codegen

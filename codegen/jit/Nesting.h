@@ -7,18 +7,20 @@
 #include "mlir/IR/Operation.h"
 
 #include <optional>
+#include <string>
 
 namespace hetero::codegen {
 
-inline constexpr size_t kMaxNesting = 100;
+/// An error message, with its place in the file `name`, if brackets, aliases
+/// and affine operators nest too deeply in `text`.
+std::optional<std::string> findDeepNesting(llvm::StringRef text,
+                                           llvm::StringRef name = "");
 
-/// The offset at which brackets, aliases and affine operators first nest more
-/// than kMaxNesting deep.
-std::optional<size_t> findDeepNesting(llvm::StringRef text);
-
-/// Whether regions nest more than kMaxNesting deep. Bytecode has no brackets to
-/// count, but its reader takes regions without recursing.
-bool hasDeepRegions(mlir::Operation *root);
+/// The same for regions, attributes, types and locations, since bytecode has no
+/// brackets to count. It also finds those that would be too long to print: a
+/// few aliases that each use the one before twice stand for billions of parts.
+std::optional<std::string> findDeepNesting(mlir::Operation *root,
+                                           llvm::StringRef name);
 
 } // namespace hetero::codegen
 

@@ -1,9 +1,11 @@
 #include "codegen/jit/RunPasses.h"
 
+#include "codegen/jit/Isolate.h"
 #include "codegen/jit/Nesting.h"
 #include "codegen/jit/Plugins.h"
 #include "codegen/jit/Resume.h"
 #include "codegen/jit/Source.h"
+#include "dialects/hetero/Limits.h"
 #include "passes/Pipelines.h"
 
 #include "mlir/IR/Verifier.h"
@@ -57,25 +59,13 @@ LogicalResult addStep(StringRef step, OpPassManager &manager,
     return parsePassPipeline(step, manager, problem);
   return pass->addToPipeline(manager, options, [&](const Twine &message) {
     problem << name << ": " << message;
+    if (StringRef(message.str()).trim().empty())
+      problem << "an option cannot take its value in '" << options << "'";
     return failure();
   });
 }
 
-void runWithReparsing(Session &session, OwningModule &module,
-                      const OpPassManager &manager) {
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  manager.printAsTextualPipeline(stream);
-  for (const std::string &step : splitPipeline(text)) {
-    runPasses(session, module,
-              [&](OpPassManager &single) { parsePipeline(step, single); });
-    module = readBack(session, toText(*module));
-  }
-}
-
-} // namespace
-
-void parsePipeline(StringRef text, OpPassManager &manager) {
+void addPasses(StringRef text, OpPassManager &manager) {
   static std::once_flag registered;
   std::call_once(registered, passes::registerPipelines);
 
@@ -91,6 +81,38 @@ void parsePipeline(StringRef text, OpPassManager &manager) {
     if (failed(addStep(step.trim(), manager, stream)))
       throw Error(Error::Code::InvalidArgument,
                   ("in the pipeline: " + StringRef(problem).trim()).str());
+}
+
+std::vector<std::string> parseJob(ArrayRef<StringRef> arguments) {
+  OpPassManager manager(ModuleOp::getOperationName(),
+                        OpPassManager::Nesting::Implicit);
+  addPasses(arguments.front(), manager);
+  return {};
+}
+
+void runWithReparsing(Session &session, OwningModule &module,
+                      const OpPassManager &manager) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  manager.printAsTextualPipeline(stream);
+  for (const std::string &step : splitPipeline(text)) {
+    runPasses(session, module,
+              [&](OpPassManager &single) { addPasses(step, single); });
+    module = readBack(session, toText(*module));
+  }
+}
+
+} // namespace
+
+void parsePipeline(StringRef text, OpPassManager &manager) {
+  // LLVM prints to stderr if an option cannot take its value.
+  if (text.contains('{'))
+    if (Ending ending = runIsolated(parseJob, text, ir::kMaxReadSeconds).ending;
+        ending != Ending::Returned)
+      throw Error(Error::Code::InvalidArgument,
+                  "reading the pipeline " +
+                      describeEnding(ending, ir::kMaxReadSeconds));
+  addPasses(text, manager);
 }
 
 void runPasses(Session &session, OwningModule &module, BuildPipeline build,

@@ -30,6 +30,13 @@ public:
   void check(mlir::LogicalResult result,
              Error::Code code = Error::Code::InvalidProgram);
 
+  /// The same, and gives the value of a success.
+  template <typename T>
+  T take(mlir::FailureOr<T> result, Error::Code code) {
+    check(result, code);
+    return std::move(*result); // NOLINT(bugprone-unchecked-optional-access)
+  }
+
 private:
   void record(mlir::Diagnostic &diagnostic);
 

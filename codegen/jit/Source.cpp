@@ -49,11 +49,6 @@ StringRef toUtf8(StringRef text, StringRef name, std::string &storage) {
   return text;
 }
 
-[[noreturn]] void failNesting(const Twine &place) {
-  fail(Error::Code::InvalidProgram, place + ": error: the program nests more " +
-                                        "than " + Twine(kMaxNesting) + " deep");
-}
-
 /// The body of a named linalg op is in no file, so its errors point at the op.
 void inheritLocations(ModuleOp module) {
   module.walk<WalkOrder::PreOrder>([](Operation *op) {
@@ -72,24 +67,30 @@ std::string listNames(ArrayRef<func::FuncOp> functions) {
 
 } // namespace
 
-OwningModule readSource(Session &session, StringRef source, StringRef name) {
+bool isBytecode(StringRef source) {
+  return mlir::isBytecode(llvm::MemoryBufferRef(source, ""));
+}
+
+OwningModule parseSource(Session &session, StringRef source, StringRef name) {
   std::string converted;
-  if (!isBytecode(llvm::MemoryBufferRef(source, name))) {
+  if (!isBytecode(source)) {
     source = toUtf8(source, name, converted);
-    if (std::optional<size_t> offset = findDeepNesting(source)) {
-      StringRef before = source.take_front(*offset);
-      failNesting(name + ":" + Twine(before.count('\n') + 1) + ":" +
-                  Twine(*offset - before.rfind('\n')));
-    }
+    if (std::optional<std::string> error = findDeepNesting(source, name))
+      fail(Error::Code::InvalidProgram, *error);
   }
   OwningModule module = parseUnverified(session, source, name);
   // The reader of bytecode does not always say why it failed.
   if (!module && !session.hasErrors())
     fail(Error::Code::InvalidProgram, name + " is damaged bytecode");
   session.check(success(static_cast<bool>(module)));
-  if (hasDeepRegions(*module)) {
-    module.release(); // Destroying it would recurse as well.
-    failNesting(name);
+  return module;
+}
+
+OwningModule readSource(Session &session, StringRef source, StringRef name) {
+  OwningModule module = parseSource(session, source, name);
+  if (std::optional<std::string> error = findDeepNesting(*module, name)) {
+    module.release(); // Destroying it could recurse as deeply.
+    fail(Error::Code::InvalidProgram, *error);
   }
   inheritLocations(*module);
   session.check(verify(*module));
@@ -120,6 +121,14 @@ void chooseEntry(ModuleOp module, StringRef entry, StringRef sourceName) {
   for (func::FuncOp function : defined)
     function.setPrivate();
   chosen.front().setPublic();
+}
+
+func::FuncOp entryOf(ModuleOp module) {
+  auto functions = module.getOps<func::FuncOp>();
+  if (!llvm::hasSingleElement(functions))
+    throw Error(Error::Code::InvalidProgram,
+                "the pipeline must leave exactly one func.func");
+  return *functions.begin();
 }
 
 OwningModule readBack(Session &session, StringRef written) {

@@ -5,15 +5,26 @@
 
 #include "codegen/jit/Session.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
 namespace hetero::codegen {
 
-/// Parses and verifies what a user wrote, however malformed.
+bool isBytecode(llvm::StringRef source);
+
+/// Parses what a user wrote. MLIR may crash on that: see Isolate.h.
+OwningModule parseSource(Session &session, llvm::StringRef source,
+                         llvm::StringRef name);
+
+/// The same, and verifies it.
 OwningModule readSource(Session &session, llvm::StringRef source,
                         llvm::StringRef name);
 
 /// Makes `entry`, or else the only candidate, the one public function.
 void chooseEntry(mlir::ModuleOp module, llvm::StringRef entry,
                  llvm::StringRef sourceName);
+
+/// The one function that the front end leaves.
+mlir::func::FuncOp entryOf(mlir::ModuleOp module);
 
 /// Parses what `toText` or `toBytecode` wrote.
 OwningModule readBack(Session &session, llvm::StringRef written);

@@ -105,14 +105,25 @@ void setGuard(func::FuncOp function, const runtime::Signature &signature,
     function->setAttr(ir::kNoWorkspaceAttrName, UnitAttr::get(context));
   if (keepsViews)
     return;
-  for (auto [index, input] : llvm::enumerate(signature.inputs))
-    if (!input.isScalar)
-      function.setArgAttr(index, ir::kViewAttrName,
-                          makeView(context, input, guard.views[index], guard));
-  for (auto [index, output] : llvm::enumerate(signature.outputs))
-    function.setResultAttr(
-        index, ir::kViewAttrName,
-        makeView(context, output, guard.views[inputs + index], guard));
+  // All at once, since setting one copies the whole list.
+  auto withViews = [&](ArrayRef<runtime::Parameter> list, ArrayAttr old,
+                       size_t first) {
+    SmallVector<DictionaryAttr> dictionaries;
+    for (auto [index, parameter] : llvm::enumerate(list)) {
+      NamedAttrList attributes(old ? cast<DictionaryAttr>(old[index])
+                                   : DictionaryAttr());
+      if (!parameter.isScalar)
+        attributes.set(
+            ir::kViewAttrName,
+            makeView(context, parameter, guard.views[first + index], guard));
+      dictionaries.push_back(attributes.getDictionary(context));
+    }
+    return dictionaries;
+  };
+  function.setAllArgAttrs(
+      withViews(signature.inputs, function.getArgAttrsAttr(), 0));
+  function.setAllResultAttrs(
+      withViews(signature.outputs, function.getResAttrsAttr(), inputs));
 }
 
 ir::ScheduleAttr parseSchedule(Session &session, StringRef text) {

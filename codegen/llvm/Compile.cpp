@@ -10,6 +10,7 @@
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/OptBisect.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -36,6 +37,18 @@ struct ErrorCollector : llvm::DiagnosticHandler {
   }
 
   std::string &errors;
+};
+
+/// Optional passes ask their context's gate whether to run.
+struct PassFilter : llvm::OptPassGate {
+  explicit PassFilter(ArrayRef<StringLiteral> skipped) : skipped(skipped) {}
+
+  [[nodiscard]] bool isEnabled() const override { return !skipped.empty(); }
+  [[nodiscard]] bool shouldRunPass(StringRef name, StringRef) const override {
+    return !llvm::is_contained(skipped, name);
+  }
+
+  ArrayRef<StringLiteral> skipped;
 };
 
 std::unique_ptr<llvm::TargetMachine> createTargetMachine(const Machine &machine,
@@ -134,7 +147,9 @@ FailureOr<std::string> runLlvm(Operation *module, const Machine &machine,
       StringAttr::get(
           module->getContext(),
           targetMachine->createDataLayout().getStringRepresentation()));
+  PassFilter filter(machine.skippedPasses);
   llvm::LLVMContext context;
+  context.setOptPassGate(filter);
   context.setDiagnosticHandler(std::make_unique<ErrorCollector>(errors));
   std::unique_ptr<llvm::Module> code = translateModuleToLLVMIR(
       module, context, "kernels", /*disableVerification=*/true);

@@ -23,6 +23,8 @@ struct Machine {
   std::string passes;
   /// If set, runs between the optimiser and the back end.
   void (*prepare)(llvm::Module &) = nullptr;
+  /// Passes of the back end to leave out, as `llc` spells them.
+  llvm::ArrayRef<llvm::StringLiteral> skippedPasses;
   llvm::CodeGenOptLevel level = llvm::CodeGenOptLevel::Default;
   llvm::CodeGenFileType fileType = llvm::CodeGenFileType::ObjectFile;
   /// The back end keeps data about a machine function, under its address, for

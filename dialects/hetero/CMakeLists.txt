@@ -1,4 +1,5 @@
 hetero_compiler_library(hetero_dialect
+  CodeSize.cpp
   HeteroAttrs.cpp
   HeteroDialect.cpp
   HeteroOps.cpp

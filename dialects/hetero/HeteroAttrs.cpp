@@ -1,5 +1,6 @@
 #include "dialects/hetero/HeteroAttrs.h"
 
+#include "dialects/hetero/Limits.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/DialectImplementation.h"
@@ -22,21 +23,21 @@ struct Range {
 /// Calls `visit(name, member, range)` for each field, in printing order.
 template <typename Visit>
 void forEachField(const Schedule &, Visit visit) {
-  visit("tile", &Schedule::tile, Range{1, 4096});
+  visit("tile", &Schedule::tile, Range{1, kMaxTile});
   visit("instruction", &Schedule::instruction, Range{});
   visit("workers", &Schedule::workers, Range{1, 1024});
   visit("vector", &Schedule::vector, Range{1, 16});
   visit("swap", &Schedule::swap, Range{});
   visit("flush", &Schedule::flush, Range{});
   visit("pack", &Schedule::pack, Range{});
-  visit("split_k", &Schedule::splitK, Range{1, 256});
+  visit("split_k", &Schedule::splitK, Range{1, kMaxSlices});
   visit("split_precision", &Schedule::splitPrecision, Range{});
   visit("group", &Schedule::group, Range{1, 1024});
   visit("resident", &Schedule::resident, Range{0, 32});
   visit("cluster", &Schedule::cluster, Range{1, 8});
   visit("promote", &Schedule::promote, Range{});
   visit("staging", &Schedule::staging, Range{0, 16});
-  visit("stages", &Schedule::stages, Range{1, 32});
+  visit("stages", &Schedule::stages, Range{1, kMaxStages});
   visit("copy", &Schedule::copy, Range{});
   visit("specialize", &Schedule::specialize, Range{});
   visit("teams", &Schedule::teams, Range{1, 2});

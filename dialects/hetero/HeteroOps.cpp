@@ -3,6 +3,7 @@
 
 #include "dialects/hetero/HeteroOps.h"
 
+#include "dialects/hetero/Limits.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"
 

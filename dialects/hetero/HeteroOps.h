@@ -22,8 +22,6 @@ inline constexpr int64_t kBroadcastAxis = -1;
 /// An axis of a map's input that is added up, in order, before the body runs.
 inline constexpr int64_t kSummedAxis = -2;
 
-inline constexpr int64_t kMaxRank = 6;
-
 /// Whether tensors may have elements of `type`.
 bool isElementType(mlir::Type type);
 /// For messages: the types that `isElementType` accepts.

@@ -37,23 +37,22 @@ ViewAttr statedView(Value tensor) {
   return tensor.getDefiningOp()->getAttrOfType<ViewAttr>(kViewAttrName);
 }
 
-std::optional<SizeSource> traceThroughGemm(GemmOp gemm, int64_t axis) {
-  Role role = gemm.getRolesOfResult()[axis];
-  for (auto [operand, roles] : {std::pair(gemm.getA(), gemm.getRolesOfA()),
-                                std::pair(gemm.getB(), gemm.getRolesOfB())})
-    if (const Role *found = llvm::find(roles, role); found != roles.end())
-      return traceSize(operand, found - roles.begin());
-  return std::nullopt;
-}
-
-std::optional<SizeSource> traceThroughMap(MapOp map, int64_t axis) {
-  if (!map.getSizes().empty())
-    return traceSize(map.getSizes()[map.getType().getDynamicDimIndex(axis)]);
-  for (auto [index, input] : llvm::enumerate(map.getInputs())) {
-    ArrayRef<int64_t> axes = map.getAxesOfInput(index);
-    if (const int64_t *found = llvm::find(axes, axis); found != axes.end())
-      return traceSize(input, found - axes.begin());
+/// The axis of an operand from which `tensor` has its size along `axis`.
+std::optional<std::pair<Value, int64_t>> findAxisBefore(Value tensor,
+                                                        int64_t axis) {
+  if (auto gemm = tensor.getDefiningOp<GemmOp>()) {
+    Role role = gemm.getRolesOfResult()[axis];
+    for (auto [operand, roles] : {std::pair(gemm.getA(), gemm.getRolesOfA()),
+                                  std::pair(gemm.getB(), gemm.getRolesOfB())})
+      if (const Role *found = llvm::find(roles, role); found != roles.end())
+        return {{operand, found - roles.begin()}};
   }
+  if (auto map = tensor.getDefiningOp<MapOp>())
+    for (auto [index, input] : llvm::enumerate(map.getInputs())) {
+      ArrayRef<int64_t> axes = map.getAxesOfInput(index);
+      if (const int64_t *found = llvm::find(axes, axis); found != axes.end())
+        return {{input, found - axes.begin()}};
+    }
   return std::nullopt;
 }
 
@@ -83,19 +82,27 @@ ViewAttr viewOf(Value tensor) {
   return ViewAttr::get(tensor.getContext(), unit, aligned, whole, {});
 }
 
+std::pair<Value, int64_t> findFirstAxis(Value tensor, int64_t axis) {
+  while (cast<ShapedType>(tensor.getType()).isDynamicDim(axis)) {
+    auto before = findAxisBefore(tensor, axis);
+    if (!before)
+      break;
+    std::tie(tensor, axis) = *before;
+  }
+  return {tensor, axis};
+}
+
 std::optional<SizeSource> traceSize(Value tensor, int64_t axis) {
   auto type = dyn_cast<RankedTensorType>(tensor.getType());
   if (!type || axis < 0 || axis >= type.getRank())
     return std::nullopt;
+  std::tie(tensor, axis) = findFirstAxis(tensor, axis);
+  type = cast<RankedTensorType>(tensor.getType());
   if (!type.isDynamicDim(axis))
     return SizeSource{.constant = type.getDimSize(axis)};
   if (auto argument = dyn_cast<BlockArgument>(tensor))
     return SizeSource{.argument = argument, .axis = axis};
-  if (auto gemm = tensor.getDefiningOp<GemmOp>())
-    return traceThroughGemm(gemm, axis);
-  if (auto map = tensor.getDefiningOp<MapOp>())
-    return traceThroughMap(map, axis);
-  // Kernels and launches end their operands with their result's dynamic sizes.
+  // Maps, kernels and launches end their operands with their dynamic sizes.
   OperandRange operands = tensor.getDefiningOp()->getOperands();
   size_t count = type.getNumDynamicDims();
   if (operands.size() < count)

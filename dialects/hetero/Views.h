@@ -18,6 +18,10 @@ bool isTemporary(mlir::Value tensor);
 /// The layout of `tensor`: its `hetero.view`, or else the default one.
 ViewAttr viewOf(mlir::Value tensor);
 
+/// Follows a size back through GEMMs and maps, to an axis that is static or
+/// takes its size from no other tensor.
+std::pair<mlir::Value, int64_t> findFirstAxis(mlir::Value tensor, int64_t axis);
+
 /// A size is a constant, or that of a function's argument along one axis.
 struct SizeSource {
   int64_t constant = 0;

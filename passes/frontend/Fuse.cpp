@@ -11,6 +11,8 @@
 // A value with two readers that meet again, as in `x * tanh(x)`, needs no rule
 // of its own: the last map takes in the other, and is then the only reader.
 
+#include "dialects/hetero/CodeSize.h"
+#include "dialects/hetero/Limits.h"
 #include "passes/frontend/Cleanup.h"
 #include "passes/frontend/Passes.h"
 #include "passes/frontend/ScalarCode.h"
@@ -32,6 +34,7 @@ namespace {
 /// Fused code is unrolled over a thread's elements, and each input costs
 /// registers and kernel parameters.
 constexpr size_t kMaxFusedOps = 256;
+constexpr int64_t kMaxFusedSize = ir::kMaxCodeSize / 2;
 constexpr size_t kMaxFusedInputs = 16;
 /// So many simple ops cost less than a trip through memory.
 constexpr size_t kMaxCheapOps = 8;
@@ -68,6 +71,9 @@ bool addsUp(Operation *op) {
 bool fitTogether(Operation *first, Operation *second) {
   return !addsUp(first) && !addsUp(second) &&
          countOps(first) + countOps(second) <= kMaxFusedOps &&
+         ir::codeSize(first->getRegion(0)) +
+                 ir::codeSize(second->getRegion(0)) <=
+             kMaxFusedSize &&
          readsOf(first).size() + readsOf(second).size() <= kMaxFusedInputs + 1;
 }
 

@@ -5,6 +5,7 @@
 // cases easy. A memref stands for the tensor that was last written to it, and
 // a call is read like any other code, with its arguments bound first.
 
+#include "dialects/hetero/Limits.h"
 #include "dialects/hetero/Signature.h"
 #include "passes/frontend/Cleanup.h"
 #include "passes/frontend/Constants.h"
@@ -30,10 +31,6 @@ namespace hetero::passes {
 #include "passes/frontend/Passes.h.inc"
 
 namespace {
-
-/// A few lines of nested calls can stand for any number of ops.
-constexpr int64_t kMaxOps = 100000;
-constexpr size_t kMaxCallDepth = 64;
 
 using EmitError = function_ref<InFlightDiagnostic()>;
 
@@ -304,8 +301,9 @@ LogicalResult FunctionImporter::importCall(func::CallOp op) {
     return refuse(op) << ": @" << op.getCallee() << " has no body";
   if (llvm::is_contained(callers, callee))
     return refuse(op) << ": @" << op.getCallee() << " is recursive";
-  if (callers.size() > kMaxCallDepth)
-    return refuse(op) << ": calls nest more than " << kMaxCallDepth << " deep";
+  if (std::ssize(callers) > ir::kMaxCallDepth)
+    return refuse(op) << ": calls nest more than " << ir::kMaxCallDepth
+                      << " deep";
   auto aliasAll = [&](ValueRange olds, ValueRange others) {
     return llvm::all_of(llvm::zip(olds, others), [&](auto pair) {
       return succeeded(alias(std::get<0>(pair), std::get<1>(pair)));
@@ -353,9 +351,10 @@ LogicalResult FunctionImporter::importOp(Operation *op) {
 LogicalResult FunctionImporter::importBody(func::FuncOp function) {
   callers.push_back(function);
   for (Operation &op : function.front()) {
-    if (++opCount > kMaxOps)
+    op.walk([&](Operation *) { ++opCount; });
+    if (opCount > ir::kMaxOps)
       return emitError(source.getLoc())
-             << "@" << source.getName() << " has more than " << kMaxOps
+             << "@" << source.getName() << " has more than " << ir::kMaxOps
              << " ops, with its calls inlined";
     if (!isa<func::ReturnOp>(op) && failed(importOp(&op)))
       return failure();

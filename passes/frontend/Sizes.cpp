@@ -1,5 +1,7 @@
 #include "passes/frontend/Sizes.h"
 
+#include "dialects/hetero/Views.h"
+
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -24,32 +26,14 @@ Value findSizeOperand(ir::MapOp map, int64_t axis) {
   return map.getSizes()[map.getType().getDynamicDimIndex(axis)];
 }
 
-/// An axis of an operand that has the same size as the dynamic axis `of`.
-static std::optional<TensorAxis> findSource(TensorAxis of) {
-  auto [tensor, axis] = of;
-  if (auto gemm = tensor.getDefiningOp<ir::GemmOp>())
-    return findAxes(gemm, gemm.getRolesOfResult()[axis]).front();
-  if (auto map = tensor.getDefiningOp<ir::MapOp>())
-    for (auto [index, input] : llvm::enumerate(map.getInputs()))
-      for (auto [own, followed] : llvm::enumerate(map.getAxesOfInput(index)))
-        if (followed == axis)
-          return TensorAxis(input, own);
-  return std::nullopt;
-}
-
 OpFoldResult buildSize(OpBuilder &builder, TensorAxis of) {
-  while (tensorTypeOf(of.first).isDynamicDim(of.second)) {
-    if (std::optional<TensorAxis> source = findSource(of)) {
-      of = *source;
-      continue;
-    }
-    auto [tensor, axis] = of;
-    if (auto map = tensor.getDefiningOp<ir::MapOp>())
-      return getAsOpFoldResult(findSizeOperand(map, axis));
-    return tensor::DimOp::create(builder, tensor.getLoc(), tensor, axis)
-        .getResult();
-  }
-  return builder.getIndexAttr(tensorTypeOf(of.first).getDimSize(of.second));
+  auto [tensor, axis] = ir::findFirstAxis(of.first, of.second);
+  if (RankedTensorType type = tensorTypeOf(tensor); !type.isDynamicDim(axis))
+    return builder.getIndexAttr(type.getDimSize(axis));
+  if (auto map = tensor.getDefiningOp<ir::MapOp>())
+    return getAsOpFoldResult(findSizeOperand(map, axis));
+  return tensor::DimOp::create(builder, tensor.getLoc(), tensor, axis)
+      .getResult();
 }
 
 SmallVector<OpFoldResult> buildSizes(OpBuilder &builder, Value tensor) {

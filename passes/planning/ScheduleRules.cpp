@@ -1,5 +1,6 @@
 #include "passes/planning/ScheduleRules.h"
 
+#include "dialects/hetero/Limits.h"
 #include "dialects/hetero/Views.h"
 #include "passes/planning/CpuSchedule.h"
 #include "passes/planning/Resources.h"
@@ -16,11 +17,6 @@ using ir::Instruction;
 using ir::Schedule;
 using ir::Target;
 
-/// A tile's work is unrolled, and compile time grows with it.
-constexpr int64_t kMaxSumsPerThread = 256;
-constexpr int64_t kMaxUnrolledProducts = 8192;
-constexpr int64_t kMaxCopiedPerThread = 256;
-constexpr int64_t kMaxReadPerThread = 256;
 constexpr int64_t kMaxClusterBlocks = 8;
 /// Addresses, counters and the operands of one instruction.
 constexpr int64_t kLeastSpareRegisters = 26;
@@ -77,10 +73,26 @@ Objection checkWorkers(const Schedule &s, const Target &target) {
         "workers {0}x{1} make a block of {2} threads; {3} allows {4}",
         s.workers[0], s.workers[1], threads, nameOf(target), target.maxThreads);
   if (int64_t sums = s.tile[0] * s.tile[1] / s.teamThreads();
-      sums > kMaxSumsPerThread)
+      sums > ir::kMaxSumsPerThread)
     return formatv(
         "tile {0}x{1} gives each thread {2} elements; the limit is {3}",
-        s.tile[0], s.tile[1], sums, kMaxSumsPerThread);
+        s.tile[0], s.tile[1], sums, ir::kMaxSumsPerThread);
+  return std::nullopt;
+}
+
+/// Elementwise code is written out for each element that a thread holds.
+Objection checkUnrolling(const Schedule &s, int64_t codeSize, int64_t reads) {
+  int64_t elements = s.tile[0] * s.tile[1] / s.teamThreads();
+  if (elements * codeSize > ir::kMaxUnrolledSize)
+    return formatv("tile {0}x{1} has each thread run {2} instructions for {3} "
+                   "elements; the limit is {4} in all",
+                   s.tile[0], s.tile[1], codeSize, elements,
+                   ir::kMaxUnrolledSize);
+  if (elements * reads > ir::kMaxUnrolledReads)
+    return formatv("tile {0}x{1} has each thread read {2} inputs for {3} "
+                   "elements; the limit is {4} in all",
+                   s.tile[0], s.tile[1], reads, elements,
+                   ir::kMaxUnrolledReads);
   return std::nullopt;
 }
 
@@ -128,15 +140,15 @@ Objection checkInstruction(const Problem &p, const Schedule &s,
                            const Target &target) {
   int64_t rows = s.tile[0] / s.workers[0], columns = s.tile[1] / s.workers[1];
   if (s.instruction == Instruction::Fma) {
-    if (rows * columns * s.tile[2] > kMaxUnrolledProducts)
+    if (rows * columns * s.tile[2] > ir::kMaxUnrolledProducts)
       return formatv("tile gives each thread {0} products in a K step; the "
                      "limit is {1}",
-                     rows * columns * s.tile[2], kMaxUnrolledProducts);
+                     rows * columns * s.tile[2], ir::kMaxUnrolledProducts);
     if (int64_t read = std::max(rows, columns) * s.tile[2];
-        !s.promote && read > kMaxReadPerThread)
+        !s.promote && read > ir::kMaxReadPerThread)
       return formatv("tile has each thread read {0} elements of an operand in "
                      "a K step; without promote the limit is {1}",
-                     read, kMaxReadPerThread);
+                     read, ir::kMaxReadPerThread);
     return std::nullopt;
   }
   Type type = p.operandType(p.a, s.instruction);
@@ -191,11 +203,11 @@ Objection checkOperand(const Problem &p, const Schedule &s, int64_t side) {
         "needs multiples of {3} lines and, for each worker, 32 bytes",
         name, lines, lineBytes, tile::kSwizzleLines);
   int64_t copied = buffer.shape[0] * buffer.shape[1] / s.teamThreads();
-  if (s.copy != Copy::Tma && copied > kMaxCopiedPerThread)
+  if (s.copy != Copy::Tma && copied > ir::kMaxCopiedPerThread)
     return formatv(
         "tile has each thread copy {0} elements of {1}; the limit is "
         "{2}",
-        copied, name, kMaxCopiedPerThread);
+        copied, name, ir::kMaxCopiedPerThread);
   if (s.copy == Copy::Threads)
     return std::nullopt;
   if (operand.isVector)
@@ -261,11 +273,13 @@ Objection checkSchedule(const Problem &problem, const Schedule &schedule,
   (void)((objection = checkFields(schedule, target)) ||
          (objection = checkRewrites(problem, schedule)) ||
          (objection = checkInstruction(kernel, schedule, target)) ||
-         (objection = checkMemory(kernel, schedule, target)));
+         (objection = checkMemory(kernel, schedule, target)) ||
+         (objection = checkUnrolling(schedule, kernel.codeSize,
+                                     kernel.epilogueTensors)));
   return objection;
 }
 
-Objection checkSchedule(const MapProblem &, const Schedule &schedule,
+Objection checkSchedule(const MapProblem &problem, const Schedule &schedule,
                         const Target &target) {
   if (schedule.instruction == Instruction::Simd)
     return checkCpuSchedule(schedule, target);
@@ -276,7 +290,9 @@ Objection checkSchedule(const MapProblem &, const Schedule &schedule,
                            .overlap = schedule.overlap})
     return "a map's schedule has only tile, workers, vector, resident and "
            "overlap";
-  return checkFields(schedule, target);
+  if (Objection objection = checkFields(schedule, target))
+    return objection;
+  return checkUnrolling(schedule, problem.codeSize, problem.reads);
 }
 
 LogicalResult verifySchedule(Operation *op, const Schedule &schedule,

@@ -5,6 +5,7 @@ hetero_compiler_library(hetero_tiling
   OrderTiles.cpp
   Pipeline.cpp
   Promote.cpp
+  Repeats.cpp
   SharedMemory.cpp
   Specialize.cpp
   Tile.cpp)

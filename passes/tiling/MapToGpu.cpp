@@ -2,6 +2,7 @@
 #include "passes/planning/Resources.h"
 #include "passes/tiling/Kernels.h"
 #include "passes/tiling/Passes.h"
+#include "passes/tiling/Repeats.h"
 #include "passes/tiling/SharedMemory.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -291,11 +292,14 @@ struct MapToGpuPass : impl::MapToGpuPassBase<MapToGpuPass> {
       return failed(target) ? failure()
                             : KernelMapper(kernel, *target).run(kernels);
     };
-    for (auto function : module.getOps<func::FuncOp>())
-      if (failed(forEachKernel(function, map))) {
+    for (auto function : module.getOps<func::FuncOp>()) {
+      setRepeatsAside(function);
+      if (failed(forEachKernel(function, map)) ||
+          failed(launchRepeats(function))) {
         signalPassFailure();
         return;
       }
+    }
     IRRewriter rewriter(&getContext());
     DominanceInfo dominance;
     eliminateCommonSubExpressions(rewriter, dominance, kernels);

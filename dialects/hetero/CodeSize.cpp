@@ -1,0 +1,55 @@
+// The figures are what `hetero-expand-math` and `hetero-expand-narrow-floats`
+// make of each op for SPIR-V, rounded.
+
+#include "dialects/hetero/CodeSize.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+
+using namespace mlir;
+
+namespace hetero::ir {
+namespace {
+
+/// An address, a guard and the access.
+constexpr int64_t kLoadSize = 8;
+
+int64_t sizeOfFunction(Operation *op) {
+  if (isa<math::PowFOp, math::FPowIOp>(op))
+    return 160;
+  if (isa<math::LogOp, math::Log2Op, math::Log10Op>(op))
+    return 100;
+  if (isa<math::ExpOp, math::Exp2Op, math::TanhOp, math::ErfOp>(op))
+    return 50;
+  if (isa<math::RoundOp, arith::MaximumFOp, arith::MinimumFOp, arith::FPToSIOp,
+          arith::FPToUIOp, arith::DivSIOp, arith::DivUIOp, arith::RemSIOp,
+          arith::RemUIOp, arith::CeilDivSIOp, arith::CeilDivUIOp,
+          arith::FloorDivSIOp>(op))
+    return 10;
+  return op->hasTrait<OpTrait::ConstantLike>() ? 0 : 1;
+}
+
+/// Narrow floats are widened before each op, and rounded after it.
+int64_t sizeOfCast(Type type) {
+  if (!isa<FloatType>(type) || type.getIntOrFloatBitWidth() >= 32)
+    return 0;
+  return type.isBF16() ? 6 : 20;
+}
+
+} // namespace
+
+int64_t codeSize(Region &code) {
+  int64_t size = code.empty() ? 0 : kLoadSize * code.getNumArguments();
+  for (Operation &op : code.getOps()) {
+    if (op.hasTrait<OpTrait::IsTerminator>())
+      continue;
+    size += sizeOfFunction(&op);
+    for (Type type : op.getOperandTypes())
+      size += sizeOfCast(type);
+    for (Type type : op.getResultTypes())
+      size += sizeOfCast(type);
+  }
+  return size;
+}
+
+} // namespace hetero::ir

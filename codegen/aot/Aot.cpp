@@ -69,12 +69,12 @@ class Planner {
 public:
   Planner(const Program &program, const Request &request)
       : usesF64(needsF64(program)), program(program), request(request),
-        classes(chooseClasses(program.signature(), request.sizes,
-                              request.views.empty() ? usualViews(program)
-                                                    : request.views)) {}
+        views(request.views.empty() ? usualViews(program) : request.views) {}
 
   void add(const Target &target) {
-    for (const ArgumentClass &arguments : classes)
+    for (const ArgumentClass &arguments :
+         chooseClasses(program.signature(), request.sizes, views,
+                       target.profitsFromAlignment))
       for (auto [index, tier] : llvm::enumerate(target.tiers))
         plan({target.name, tier, arguments, request.options}, target,
              /*isOptional=*/index > 0 || !arguments.isRequested);
@@ -121,7 +121,7 @@ private:
 
   const Program &program;
   const Request &request;
-  std::vector<ArgumentClass> classes;
+  std::vector<std::string> views;
   std::vector<Job> jobs;
 };
 

@@ -232,9 +232,10 @@ bool ArgumentClass::covers(const ArgumentClass &other) const {
                             &runtime::SizeRange::max, &runtime::SizeRange::max);
 }
 
-std::vector<ArgumentClass>
-chooseClasses(const Signature &signature, const std::vector<SizeChoice> &sizes,
-              const std::vector<std::string> &views) {
+std::vector<ArgumentClass> chooseClasses(const Signature &signature,
+                                         const std::vector<SizeChoice> &sizes,
+                                         const std::vector<std::string> &views,
+                                         bool profitsFromAlignment) {
   std::vector<Sample> samples =
       sizes.empty() ? usualSamples(signature) : chosenSamples(signature, sizes);
   sortByVolume(samples);
@@ -243,7 +244,8 @@ chooseClasses(const Signature &signature, const std::vector<SizeChoice> &sizes,
     std::vector<bool> isTransposed = readViews(signature, letters);
     for (auto [index, sample] : llvm::enumerate(samples)) {
       Guard guard = guardOf(signature, sample, isTransposed);
-      groups.add(guard, /*isRequested=*/true);
+      groups.add(profitsFromAlignment ? guard : misaligned(guard),
+                 /*isRequested=*/true);
       if (index < 2 || index + 1 == samples.size())
         groups.add(misaligned(guard), /*isRequested=*/false);
     }

@@ -22,7 +22,8 @@ struct ArgumentClass {
 /// In the order in which a launch should try them. See `Request`.
 std::vector<ArgumentClass> chooseClasses(const runtime::Signature &signature,
                                          const std::vector<SizeChoice> &sizes,
-                                         const std::vector<std::string> &views);
+                                         const std::vector<std::string> &views,
+                                         bool profitsFromAlignment);
 
 /// Any views, any sizes and no workspace.
 ArgumentClass generalClass(const runtime::Signature &signature);

@@ -27,7 +27,7 @@ TargetInfo withShared(TargetInfo info, int64_t bytes) {
 Target hostTarget(size_t level) {
   std::string name(kHostLevels[level]);
   TargetInfo info{.name = "host", .simdBytes = int64_t{16} << level};
-  return {name, name, {info}, info};
+  return {name, name, {info}, info, /*profitsFromAlignment=*/false};
 }
 
 Target nvidiaTarget(const ir::Target &chip, bool throughOpenCL) {
@@ -60,7 +60,10 @@ Target resolve(llvm::StringRef name) {
   if (isNvidia)
     return nvidiaTarget(*known, throughOpenCL);
   TargetInfo usual{.name = name.str()};
-  Target target{.name = usual.name, .tiers = {usual}, .least = usual};
+  Target target{.name = usual.name,
+                .tiers = {usual},
+                .least = usual,
+                .profitsFromAlignment = !known->isCpu()};
   if (known->isCpu())
     target.tiers = {withShared(usual, kRoomyCpuShared), usual};
   return target;

@@ -16,6 +16,8 @@ struct Target {
   std::vector<runtime::TargetInfo> tiers;
   /// What every device that runs this target's code can offer.
   runtime::TargetInfo least;
+  /// A CPU's vector accesses are as fast whatever the compiler knows.
+  bool profitsFromAlignment = true;
 };
 
 /// Each target comes before those whose code its devices can also run.

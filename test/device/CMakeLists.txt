@@ -1,4 +1,4 @@
-# Unlike the tests, the harness loops over every element, so it is optimised.
+# These parts of the harness loop over every element, so they are optimised.
 add_library(hetero_device_harness OBJECT
   harness/Array.cpp
   harness/Case.cpp
@@ -10,6 +10,7 @@ target_compile_options(hetero_device_harness PRIVATE $<$<CONFIG:Release>:-O2>)
 
 hetero_test(hetero-device-test
   SOURCES
+    AheadOfTimeTest.cpp
     DeviceTest.cpp
     EpilogueTest.cpp
     HarnessTest.cpp
@@ -21,6 +22,11 @@ hetero_test(hetero-device-test
     ShapeTest.cpp
     TypeTest.cpp
     ViewTest.cpp
+    harness/Mlir.cpp
+    harness/RandomCase.cpp
+    harness/RandomChain.cpp
+    harness/RandomSchedule.cpp
+    harness/Simulation.cpp
   LIBRARIES hetero hetero_device_harness)
 set_tests_properties(hetero-device-test PROPERTIES PROCESSORS 2 TIMEOUT 3000)
 hetero_install_device_test(hetero-device-test)

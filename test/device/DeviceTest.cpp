@@ -98,25 +98,14 @@ std::string DeviceTest::smallTiles(const std::string &fields) const {
          (isHost() ? ", instruction = simd, vector = 4" : "");
 }
 
-std::size_t DeviceTest::check(const std::vector<Case> &cases,
-                              Refusals refusals) const {
+std::size_t DeviceTest::check(const std::vector<Case> &cases) const {
   std::atomic<std::size_t> ran = 0;
   auto run = [&](std::size_t index) -> std::string {
-    const Case &test = cases[index];
-    Program program = programOf(test);
+    Program program = programOf(cases[index]);
     if (!fits(program, device.info()))
       return "";
-    try {
-      std::string faults = faultsOf(device, std::move(program));
-      ++ran;
-      return faults;
-    } catch (const Error &error) {
-      if (refusals == Refusals::Allow && !test.schedule.empty() &&
-          testing::Value(error.what(),
-                         testing::HasSubstr("impossible schedule")))
-        return "";
-      throw;
-    }
+    ++ran;
+    return faultsOf(device, std::move(program));
   };
   expectNoFaults(cases.size(), run,
                  [&](std::size_t index) { return describe(cases[index]); });
@@ -127,7 +116,7 @@ void DeviceTest::check(const std::vector<Program> &programs) const {
   expectNoFaults(
       programs.size(),
       [&](std::size_t index) { return faultsOf(device, programs[index]); },
-      [&](std::size_t index) { return programs[index].mlir; });
+      [&](std::size_t index) { return describe(programs[index]); });
 }
 
 } // namespace hetero::test

@@ -12,18 +12,6 @@
 
 namespace hetero::test {
 
-inline constexpr Types kF64 = {F64, F64, F64};
-inline constexpr Types kF32 = {F32, F32, F32};
-inline constexpr Types kTf32 = {F32, F32, F32, Gemm::Precision::Tf32};
-inline constexpr Types kF32x = {F32, F32, F32, Gemm::Precision::F32x};
-inline constexpr Types kF16 = {F16, F16, F16};
-inline constexpr Types kBf16 = {BF16, BF16, BF16};
-inline constexpr Types kE4m3 = {E4M3, E4M3, BF16};
-inline constexpr Types kE5m2 = {E5M2, E5M2, BF16};
-inline constexpr Types kI8 = {I8, I8, I32};
-inline constexpr Types kI32 = {I32, I32, I32};
-
-inline constexpr std::array kLayouts = {"nn", "nt", "tn", "tt"};
 inline constexpr View kDense = {.pitch = Pitch::Dense};
 
 inline constexpr Shape kRagged = {149, 141, 157,
@@ -54,13 +42,9 @@ protected:
   /// A schedule with tiles of 16x16 and the further `fields`.
   [[nodiscard]] std::string smallTiles(const std::string &fields) const;
 
-  enum class Refusals : std::uint8_t { Fail, Allow };
-
   /// Runs the cases in parallel, and fails the test for each one that is wrong.
-  /// Gives the number that ran: one that needs more memory than the device has
-  /// does not, nor does one whose schedule may be refused and is.
-  std::size_t check(const std::vector<Case> &cases,
-                    Refusals refusals = Refusals::Fail) const;
+  /// Gives the number that ran, without those too large for the device.
+  std::size_t check(const std::vector<Case> &cases) const;
   void check(const std::vector<Program> &programs) const;
 
   Device device = Device::named(GetParam());
@@ -73,12 +57,15 @@ inline auto throwsError(Error::Code code, const std::string &words) {
       testing::Property(&Error::what, testing::HasSubstr(words))));
 }
 
-/// Declares a suite whose `TEST_P`s are named `Suite.Test/cuda_0` and so on.
-#define HETERO_DEVICE_SUITE(Suite)                                             \
-  using Suite = DeviceTest;                                                    \
+/// Names the suite's `TEST_P`s `Suite.Test/cuda_0` and so on.
+#define HETERO_INSTANTIATE_ON_DEVICES(Suite)                                   \
   GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Suite);                        \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(namesOfDevicesToTest()), \
                            nameOfInstance)
+
+#define HETERO_DEVICE_SUITE(Suite)                                             \
+  using Suite = DeviceTest;                                                    \
+  HETERO_INSTANTIATE_ON_DEVICES(Suite)
 
 } // namespace hetero::test
 

@@ -66,6 +66,11 @@ std::vector<Case> casesOf(const std::vector<Plan> &plans, std::size_t thorough,
     }
     if (plan.fields.find("resident") != std::string::npos)
       add(crowdedShape(plan, info), "nt");
+    if (scheduleOf(plan, common).find("tma") != std::string::npos)
+      add({plan.tile[0] - 27, std::max<int64_t>(plan.tile[1] - 5, 1), 331,
+           "fewer lines than a tile, so that the copy engine's boxes are "
+           "clipped"},
+          "nt");
   }
   return cases;
 }

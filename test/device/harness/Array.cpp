@@ -1,10 +1,9 @@
 #include "test/device/harness/Array.h"
 
-#include <algorithm>
-#include <atomic>
+#include "codegen/reference/Parallel.h"
+
 #include <cmath>
 #include <numbers>
-#include <thread>
 
 namespace hetero::test {
 namespace {
@@ -99,16 +98,7 @@ Array absolute(const Array &array) {
 }
 
 void parallelFor(int64_t count, const std::function<void(int64_t)> &function) {
-  std::atomic<int64_t> next = 0;
-  std::vector<std::jthread> threads(std::min<int64_t>(
-      count, std::max(1U, std::thread::hardware_concurrency())));
-  for (std::jthread &thread : threads)
-    thread = std::jthread([&] {
-      for (int64_t index = next++; index < count; index = next++)
-        function(index);
-    });
-  for (std::jthread &thread : threads)
-    thread.join();
+  reference::parallelFor(count, 1, [&](int64_t i, int64_t) { function(i); });
 }
 
 } // namespace hetero::test

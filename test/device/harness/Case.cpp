@@ -1,6 +1,7 @@
 #include "test/device/harness/Case.h"
 
 #include "test/device/harness/Epilogues.h"
+#include "test/device/harness/Mlir.h"
 
 #include <algorithm>
 #include <cmath>
@@ -9,32 +10,10 @@
 namespace hetero::test {
 namespace {
 
-constexpr std::array kPrecisions = {"exact", "tf32", "f32x"};
-
 void replaceAll(std::string &text, std::string_view from, std::string_view to) {
   for (auto at = text.find(from); at != std::string::npos;
        at = text.find(from, at + to.size()))
     text.replace(at, from.size(), to);
-}
-
-std::string join(const std::vector<std::string> &items) {
-  std::string text;
-  for (const std::string &item : items)
-    text += (text.empty() ? "" : ", ") + item;
-  return text;
-}
-
-/// MLIR that converts `from` to the type `toType`, under the name `to`.
-std::string convert(const std::string &from, ElementType fromType,
-                    const std::string &to, ElementType toType) {
-  const char *op = fromType == toType                    ? "bitcast"
-                   : fromType == U8                      ? "uitofp"
-                   : !isFloat(fromType)                  ? "sitofp"
-                   : !isFloat(toType)                    ? "fptosi"
-                   : bytesOf(fromType) < bytesOf(toType) ? "extf"
-                                                         : "truncf";
-  return "  " + to + " = arith." + op + " " + from + " : " +
-         mlirNameOf(fromType) + " to " + mlirNameOf(toType) + "\n";
 }
 
 /// Builds a case's arguments, its MLIR and its right result side by side.
@@ -79,11 +58,8 @@ private:
 
   [[nodiscard]] std::string typeOf(ElementType type, const Index &extents,
                                    const std::vector<Axis> &axes) const {
-    std::string text;
-    for (Axis axis : axes)
-      text += (test.staticSizes ? std::to_string(extents[axis]) : "?") + "x";
-    text += mlirNameOf(type);
-    return axes.empty() ? text : "tensor<" + text + ">";
+    return mlirTypeOf(type, extents, axes,
+                      [&](int64_t) { return test.staticSizes; });
   }
 
   /// Adds an argument, and gives its type.
@@ -192,22 +168,10 @@ private:
         result.inPlaceOf = program.inputs.size();
       operandTypes.push_back(addInput("%c", std::move(c)));
     }
-    if (types.precision != Gemm::Precision::Exact)
-      op += std::string(" precision = ") +
-            kPrecisions[static_cast<int>(types.precision)];
+    op += mlirOf(types.precision);
     ElementType element = test.epilogue.empty() ? types.result : types.sum();
     return op + " : " + join(operandTypes) + " -> " +
            typeOf(element, sizes, resultAxes()) + "\n";
-  }
-
-  /// The numbers of `axes` among the result's.
-  [[nodiscard]] std::string positionsOf(const std::vector<Axis> &axes) const {
-    std::vector<Axis> all = resultAxes();
-    std::vector<std::string> positions(axes.size());
-    for (std::size_t i = 0; i < axes.size(); ++i)
-      positions[i] = std::to_string(std::find(all.begin(), all.end(), axes[i]) -
-                                    all.begin());
-    return join(positions);
   }
 
   void applyEpilogue(const Epilogue &epilogue, Result &result) const {
@@ -237,8 +201,9 @@ private:
       std::vector<Axis> axes = resultAxes(epilogue.inputs[i]);
       ElementType type = axes.empty() ? workingType() : types.result;
       std::string number = std::to_string(i), name = "%input" + number;
-      operands.push_back(axes.empty() ? name
-                                      : name + "[" + positionsOf(axes) + "]");
+      operands.push_back(
+          axes.empty() ? name
+                       : name + "[" + positionsOf(axes, resultAxes()) + "]");
       operandTypes.push_back(
           addInput(name, draw(type, sizes, axes, test.extras)));
       arguments.push_back("%raw" + number + ": " + mlirNameOf(type));
@@ -248,8 +213,8 @@ private:
 
     code += std::string(epilogue.mlir) + "\n" +
             convert("%y", workingType(), "%out", types.result);
-    replaceAll(code, "$row", positionsOf({Row}));
-    replaceAll(code, "$column", positionsOf({Column}));
+    replaceAll(code, "$row", positionsOf({Row}, resultAxes()));
+    replaceAll(code, "$column", positionsOf({Column}, resultAxes()));
     return "  %mapped = hetero.map (" + join(operands) +
            ") : " + join(operandTypes) + " -> " +
            typeOf(types.result, sizes, resultAxes()) + " {\n  ^bb0(" +
@@ -295,9 +260,9 @@ std::string describe(const Case &test) {
     text << *test.shape.batch << " of ";
   text << test.shape.m << 'x' << test.shape.n << 'x' << test.shape.k << " ("
        << test.shape.reason << "), " << nameOf(test.types.a) << " x "
-       << nameOf(test.types.b) << " -> " << nameOf(test.types.result) << ' '
-       << kPrecisions[static_cast<int>(test.types.precision)] << ", "
-       << test.layout << kForms[static_cast<int>(test.form)]
+       << nameOf(test.types.b) << " -> " << nameOf(test.types.result)
+       << mlirOf(test.types.precision) << ", " << test.layout
+       << kForms[static_cast<int>(test.form)]
        << (test.staticSizes ? ", static" : "")
        << (test.data == Data::Normal ? ", random" : "")
        << (test.update == Update::InPlace ? ", in place" : "")

@@ -22,6 +22,19 @@ struct Types {
   [[nodiscard]] ElementType sum() const;
 };
 
+inline constexpr Types kF64 = {F64, F64, F64};
+inline constexpr Types kF32 = {F32, F32, F32};
+inline constexpr Types kTf32 = {F32, F32, F32, Gemm::Precision::Tf32};
+inline constexpr Types kF32x = {F32, F32, F32, Gemm::Precision::F32x};
+inline constexpr Types kF16 = {F16, F16, F16};
+inline constexpr Types kBf16 = {BF16, BF16, BF16};
+inline constexpr Types kE4m3 = {E4M3, E4M3, BF16};
+inline constexpr Types kE5m2 = {E5M2, E5M2, BF16};
+inline constexpr Types kI8 = {I8, I8, I32};
+inline constexpr Types kI32 = {I32, I32, I32};
+
+inline constexpr std::array kLayouts = {"nn", "nt", "tn", "tt"};
+
 /// Which axes the operands leave out.
 enum class Form : std::uint8_t {
   Matrices,

@@ -114,19 +114,25 @@ int64_t GuardedTensor::Layout::bufferElements() const {
   return (chunks - 1) * chunkDistance + chunkElements;
 }
 
+std::vector<std::byte> GuardedTensor::Layout::image(const Operand &operand,
+                                                    Contents contents) const {
+  std::vector<std::byte> memory = poison(operand.type, chunks * chunkElements);
+  if (contents == Contents::Values)
+    forEachIndex(operand.values.sizes(), [&](const Index &at) {
+      encode(operand.type, operand.values[at],
+             &memory[hostOffsetOf(at) * bytesOf(operand.type)]);
+    });
+  return memory;
+}
+
 GuardedTensor::GuardedTensor(const Queue &queue, const Operand &operand,
                              Contents contents)
     : queue(queue), type(operand.type), sizes(operand.values.sizes()),
       layout(operand), buffer(queue.device(), bufferBytesOf(operand)),
       view(buffer, type, select(sizes, operand.axes),
            select(layout.deviceStrides, operand.axes), layout.origin),
-      uploaded(poison(type, layout.chunks * layout.chunkElements)) {
-  int64_t bytes = bytesOf(type), chunkBytes = layout.chunkElements * bytes;
-  if (contents == Contents::Values)
-    forEachIndex(sizes, [&](const Index &at) {
-      encode(type, operand.values[at],
-             &uploaded[layout.hostOffsetOf(at) * bytes]);
-    });
+      uploaded(layout.image(operand, contents)) {
+  int64_t chunkBytes = layout.chunkElements * bytesOf(type);
   for (int64_t i = 0; i < layout.chunks; ++i)
     queue.write(chunk(i), &uploaded[i * chunkBytes], chunkBytes).wait();
 }

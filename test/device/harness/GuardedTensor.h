@@ -68,6 +68,9 @@ public:
     explicit Layout(const Operand &operand);
     [[nodiscard]] int64_t hostOffsetOf(const Index &at) const;
     [[nodiscard]] int64_t bufferElements() const;
+    /// The chunks as the host keeps them.
+    [[nodiscard]] std::vector<std::byte> image(const Operand &operand,
+                                               Contents contents) const;
 
     Index hostStrides = {}, deviceStrides = {};
     int64_t origin = 0;

@@ -1,5 +1,7 @@
 #include "test/device/harness/Trial.h"
 
+#include "codegen/measure/Arguments.h"
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -51,6 +53,35 @@ bool guardsAreIntact(const Queue &queue, const Buffer &workspace) {
 
 } // namespace
 
+std::string describe(const Program &program) {
+  std::ostringstream text;
+  auto add = [&](const char *kind, const Operand &operand) {
+    text << "// " << kind << ' ';
+    for (Axis axis : operand.axes)
+      text << operand.values.sizes()[axis] << 'x';
+    text << nameOf(operand.type) << ", " << describe(operand.view) << '\n';
+  };
+  for (const Operand &input : program.inputs)
+    add("input", input);
+  for (const Result &result : program.results)
+    add(result.inPlaceOf ? "result in place" : "result", result.operand);
+  if (program.workspace == Workspace::None)
+    text << "// no workspace\n";
+  if (!program.options.schedule.empty())
+    text << "// schedule: " << program.options.schedule << '\n';
+  return text.str() + program.mlir;
+}
+
+runtime::Guard guardOf(const Program &program,
+                       const runtime::Signature &signature) {
+  Device host = Device::named("host");
+  Trial trial{Queue(host), program};
+  runtime::Guard guard = measure::guardOf(host, signature, trial.inputArguments,
+                                          trial.resultArguments);
+  guard.mayUseWorkspace = program.workspace != Workspace::None;
+  return guard;
+}
+
 Kernel kernelFor(const Device &device, const Program &program) {
   // Never destroyed, since the drivers may have shut down by then.
   static auto &kernels = *new std::map<std::array<std::string, 4>, Kernel>;
@@ -61,7 +92,9 @@ Kernel kernelFor(const Device &device, const Program &program) {
   if (auto known = kernels.find(key); known != kernels.end())
     return known->second;
   lock.unlock();
-  Kernel kernel = jit(device, program.mlir, program.options);
+  JitOptions options = program.options;
+  options.useCache = options.useTuningRecords = false;
+  Kernel kernel = jit(device, program.mlir, options);
   lock.lock();
   return kernels.emplace(key, kernel).first->second;
 }

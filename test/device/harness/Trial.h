@@ -4,6 +4,7 @@
 #define HETERO_TEST_DEVICE_HARNESS_TRIAL_H
 
 #include "hetero/Jit.h"
+#include "runtime/Artifact.h"
 #include "test/device/harness/GuardedTensor.h"
 
 #include <optional>
@@ -34,7 +35,15 @@ struct Program {
   Workspace workspace = Workspace::Poisoned;
 };
 
-/// As `jit`, but the same text and options give the same kernel again.
+/// The text, the views and the schedule.
+std::string describe(const Program &program);
+
+/// The class of the program's arguments, which is the same on every device.
+runtime::Guard guardOf(const Program &program,
+                       const runtime::Signature &signature);
+
+/// As `jit`, but with nothing from disk. The same text and options give the
+/// same kernel again.
 Kernel kernelFor(const Device &device, const Program &program);
 
 /// Says what is wrong with `actual`, or nothing.
@@ -53,6 +62,7 @@ public:
   [[nodiscard]] Array result(std::size_t index = 0) const;
 
 private:
+  friend runtime::Guard guardOf(const Program &, const runtime::Signature &);
   [[nodiscard]] std::optional<Buffer> makeWorkspace(const Kernel &kernel);
 
   Queue queue;

@@ -1,0 +1,87 @@
+#include "test/device/harness/Simulation.h"
+
+#include "codegen/simulate/Simulate.h"
+
+#include <algorithm>
+
+namespace hetero::test {
+namespace {
+
+/// The simulator's tensors start at their first element, so only the guard
+/// knows of an offset or a reversal. Those make it promise less, never more.
+simulate::Argument toArgument(Operand operand, const runtime::ViewClass &view) {
+  operand.view.offset = 0;
+  operand.view.reversed = operand.view.guarded = false;
+  GuardedTensor::Layout layout(operand);
+  simulate::Argument argument = {{operand.type, {layout.chunkElements}}};
+  std::ranges::copy(layout.image(operand, GuardedTensor::Contents::Values),
+                    argument.array.data());
+  for (int axis = 0; axis < std::ssize(operand.axes); ++axis) {
+    int64_t size = operand.values.sizes()[operand.axes[axis]];
+    argument.layout.sizes.push_back(size);
+    // As the runtime does for an axis that has no stride to speak of.
+    argument.layout.strides.push_back(
+        size > 1 ? layout.hostStrides[operand.axes[axis]]
+                 : axis == view.unitAxis);
+  }
+  return argument;
+}
+
+std::string faultsIn(const simulate::Outcome &outcome, const Program &program) {
+  if (!outcome.fault.empty())
+    return outcome.fault + "\n";
+  std::string faults;
+  for (std::size_t i = 0; i < program.results.size(); ++i) {
+    const Operand &expected = program.results[i].operand;
+    const std::byte *next = outcome.results[i].data();
+    Array actual(expected.values.sizes(), [&](const Index &) {
+      return decode(expected.type,
+                    std::exchange(next, next + bytesOf(expected.type)));
+    });
+    faults += compare(actual, program.results[i]);
+  }
+  return faults;
+}
+
+} // namespace
+
+Program withPlainResults(Program program) {
+  for (Result &result : program.results) {
+    result.operand.view = {.pitch = Pitch::Dense};
+    result.inPlaceOf.reset();
+  }
+  return program;
+}
+
+std::string faultsInSimulation(const runtime::TargetInfo &target,
+                               const Program &program) {
+  auto source = codegen::Program::parse(program.mlir);
+  runtime::Guard guard = guardOf(program, source.signature());
+  std::vector<simulate::Argument> arguments;
+  arguments.reserve(program.inputs.size());
+  for (const Operand &input : program.inputs)
+    arguments.push_back(toArgument(input, guard.views[arguments.size()]));
+
+  auto firstFault = [&](const codegen::Program &start,
+                        const codegen::CompileOptions &options) {
+    std::string faults;
+    simulate::runEachPass(
+        start, target, guard, options, arguments,
+        [&](const simulate::Outcome &outcome) {
+          if (faults.empty() && !(faults = faultsIn(outcome, program)).empty())
+            faults = "after '" + outcome.pass + "': " + faults;
+        });
+    return faults;
+  };
+
+  codegen::CompileOptions options = {.schedule = program.options.schedule};
+  auto kernels = codegen::Program::parse(
+      source.print(codegen::Stage::Gpu, target, guard, options));
+  // The back end must take them too.
+  (void)kernels.compile(target, guard);
+  // Running every stage takes many times as long, and only finds the culprit.
+  std::string faults = firstFault(kernels, {});
+  return faults.empty() ? "" : faults + firstFault(source, options);
+}
+
+} // namespace hetero::test

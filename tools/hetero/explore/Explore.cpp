@@ -5,8 +5,11 @@
 #include "tools/hetero/Files.h"
 #include "tools/hetero/Text.h"
 #include "tools/hetero/bench/Contest.h"
-#include "tools/hetero/explore/Hardware.h"
 #include "tools/hetero/explore/LadderTable.h"
+#include "tools/hetero/explore/Roof.h"
+#include "tools/hetero/explore/Usage.h"
+
+#include <filesystem>
 
 namespace hetero::tool {
 namespace {
@@ -46,6 +49,7 @@ private:
   std::optional<Kernel> compile(Step &step) const;
   void measure(const Device &device, std::vector<Entry> &entries);
   void describeCode();
+  void writePage(std::ostream &out, bool hasFailed);
 
   const Options &options;
   Workload workload;
@@ -129,9 +133,24 @@ void Explorer::describeCode() {
                     target, guard, settings);
 }
 
+/// The page of a failed run shows what failed, but is not worth a good one.
+void Explorer::writePage(std::ostream &out, bool hasFailed) {
+  bool isFile = !isStandardOutput(options.page);
+  if (hasFailed && isFile && std::filesystem::is_regular_file(options.page)) {
+    out << "left " << options.page << " as it was, since a step failed\n";
+    return;
+  }
+  if (!report.steps.back().kernels.empty())
+    describeCode();
+  report.roof = findRoof(report.plan, device);
+  writeFiles({{options.page, {renderPage(report)}}});
+  if (isFile)
+    out << "wrote " << options.page << '\n';
+}
+
 int Explorer::run() {
   plan();
-  std::ostream &out = options.page == "-" ? std::cerr : std::cout;
+  std::ostream &out = isStandardOutput(options.page) ? std::cerr : std::cout;
   out << report.title << " on "
       << (device ? report.device : target.name + ", with no such device")
       << '\n'
@@ -161,12 +180,7 @@ int Explorer::run() {
     status = 1;
   }
 
-  if (!report.steps.back().kernels.empty())
-    describeCode();
-  report.roof = findRoof(report.plan, device);
-  writeFiles({{options.page, {renderPage(report)}}});
-  if (options.page != "-")
-    out << "wrote " << options.page << '\n';
+  writePage(out, status != 0);
   return status;
 }
 

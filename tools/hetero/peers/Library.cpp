@@ -26,7 +26,7 @@ static std::vector<std::string> expand(const std::vector<std::string> &names) {
 }
 
 Library::Library(const char *variable, const std::vector<std::string> &names) {
-  const char *chosen = std::getenv(variable);
+  const char *chosen = variable ? std::getenv(variable) : nullptr;
   std::string reason;
   for (const std::string &name :
        chosen && *chosen ? std::vector<std::string>{chosen} : expand(names)) {
@@ -37,8 +37,8 @@ Library::Library(const char *variable, const std::vector<std::string> &names) {
     if (reason.empty())
       reason = dlerror();
   }
-  fail("cannot load a peer (", reason, "); install it, or set ", variable,
-       " to its path");
+  fail("cannot load a library (", reason, "); install it",
+       variable ? concat(", or set ", variable, " to its path") : "");
 }
 
 Library::Symbol Library::operator[](const std::string &name) const {

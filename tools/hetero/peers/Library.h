@@ -1,4 +1,4 @@
-// A peer's shared library.
+// A shared library that the command can do without, such as a peer's.
 
 #ifndef HETERO_TOOLS_HETERO_PEERS_LIBRARY_H
 #define HETERO_TOOLS_HETERO_PEERS_LIBRARY_H
@@ -11,8 +11,8 @@ namespace hetero::tool {
 /// It stays loaded, since such libraries leave threads and exit handlers.
 class Library {
 public:
-  /// Opens the file that the environment variable names, or else the first of
-  /// `names` that loads. A name with a slash may hold wildcards.
+  /// Opens the file that the environment variable (if any) names, or else the
+  /// first of `names` that loads. A name with a slash may hold wildcards.
   Library(const char *variable, const std::vector<std::string> &names);
 
   /// Converts to any type of function pointer.

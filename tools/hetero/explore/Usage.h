@@ -1,7 +1,7 @@
-// What a device can do at most, and how much of it a kernel takes.
+// How much of a multiprocessor each kernel takes.
 
-#ifndef HETERO_TOOLS_HETERO_EXPLORE_HARDWARE_H
-#define HETERO_TOOLS_HETERO_EXPLORE_HARDWARE_H
+#ifndef HETERO_TOOLS_HETERO_EXPLORE_USAGE_H
+#define HETERO_TOOLS_HETERO_EXPLORE_USAGE_H
 
 #include "hetero/Device.h"
 #include "tools/hetero/explore/Report.h"
@@ -14,8 +14,6 @@ std::vector<Usage> findUsage(const runtime::Variant &variant,
                              const runtime::TargetInfo &target,
                              const std::optional<Device> &device);
 
-Roof findRoof(const codegen::Plan &plan, const std::optional<Device> &device);
-
 } // namespace hetero::tool
 
-#endif // HETERO_TOOLS_HETERO_EXPLORE_HARDWARE_H
+#endif // HETERO_TOOLS_HETERO_EXPLORE_USAGE_H

@@ -1,6 +1,7 @@
 #include "codegen/ptx/Serialize.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/TargetSelect.h"
 
@@ -29,6 +30,17 @@ constexpr StringLiteral kPasses =
     "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
     "infer-address-spaces,reassociate,loop-mssa(loop-rotate,licm),"
     "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,adce)";
+
+/// Straight-line strength reduction compares addresses in pairs, which takes
+/// half the time of a kernel with hundreds of guarded stores. It pays in a K
+/// loop where threads work out addresses, and a loop of `wgmma` has none.
+constexpr StringLiteral kNeedlessWithWgmma[] = {"slsr"};
+
+bool usesWgmma(Operation *module) {
+  return module
+      ->walk([](NVVM::WgmmaFenceAlignedOp) { return WalkResult::interrupt(); })
+      .wasInterrupted();
+}
 
 /// The first version in which `wgmma` multiplies signed by unsigned bytes.
 constexpr int kMixedSignsVersion = 84;
@@ -67,12 +79,6 @@ FailureOr<std::string> serializeToPtx(Operation *module,
   for (const Chip &known : kChips)
     if (known.capability <= target.chip)
       chip = known;
-  // A wgmma on one signed and one unsigned operand came later than the others.
-  module->walk([&](LLVM::InlineAsmOp op) {
-    if (op.getAsmString().contains(".s8.u8") ||
-        op.getAsmString().contains(".u8.s8"))
-      chip.ptxVersion = std::max(chip.ptxVersion, 84);
-  });
   if (target.hopper && multipliesMixedSigns(module))
     chip.ptxVersion = kMixedSignsVersion;
   Machine machine{.triple = target.opencl ? "nvptx64-nvidia-nvcl"
@@ -81,7 +87,10 @@ FailureOr<std::string> serializeToPtx(Operation *module,
                                (target.hopper ? "a" : ""),
                   .features = "+ptx" + std::to_string(chip.ptxVersion),
                   .passes = kPasses.str(),
+
                   .fileType = llvm::CodeGenFileType::AssemblyFile};
+  if (usesWgmma(module))
+    machine.skippedPasses = kNeedlessWithWgmma;
   return compile(module, machine, output);
 }
 

@@ -140,7 +140,8 @@ LogicalResult Reader::addLaunch(tile::LaunchOp op) {
         .axis = static_cast<int>(source.getAxis())};
     if (tile::BoxAttr box = source.getBox())
       argument.recipe = {narrow(box.getAxes()), narrow(box.getSizes()),
-                         static_cast<int>(box.getSwizzle()), box.getTf32()};
+                         static_cast<int>(box.getSwizzle()), box.getTf32(),
+                         box.getClipped()};
     launch.arguments.push_back(std::move(argument));
   }
   variant.launches.push_back(std::move(launch));

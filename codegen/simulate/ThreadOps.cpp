@@ -24,8 +24,17 @@ public:
     if (start % kBoxAlignment != 0)
       throw Fault("uses byte {0}, which is not aligned to {1}", start,
                   kBoxAlignment);
-    return {start, llvm::product_of(mapOf(thread).box.getSizes().asArrayRef()) *
-                       tensorOf(thread).format.bytes};
+    return {start,
+            llvm::product_of(sizesOf(thread)) * tensorOf(thread).format.bytes};
+  }
+
+  /// The lines that a clipped box leaves alone.
+  Span restOf(const Thread &thread) const {
+    Span span = spanOf(thread);
+    int64_t whole =
+        llvm::product_of(mapOf(thread).box.getSizes().asArrayRef()) *
+        tensorOf(thread).format.bytes;
+    return {span.start + span.size, whole - span.size};
   }
 
   void load(const Thread &thread, std::byte *shared) const {
@@ -51,6 +60,15 @@ private:
   }
   GlobalTensor &tensorOf(const Thread &thread) const {
     return thread.launch->machine.tensor(mapOf(thread).tensor);
+  }
+
+  Indices sizesOf(const Thread &thread) const {
+    tile::BoxAttr box = mapOf(thread).box;
+    check(box, tensorOf(thread));
+    Indices sizes(box.getSizes().asArrayRef());
+    if (box.getClipped() && sizes.size() > 1)
+      sizes[1] = std::min(sizes[1], tensorOf(thread).sizes[box.getAxes()[1]]);
+    return sizes;
   }
 
   /// The limits of `cuTensorMapEncodeTiled` that concern where data goes.
@@ -79,22 +97,20 @@ private:
              function_ref<void(int64_t, std::byte *)> visitor) const {
     tile::BoxAttr box = mapOf(thread).box;
     GlobalTensor &tensor = tensorOf(thread);
-    check(box, tensor);
     ArrayRef<int64_t> axes = box.getAxes();
+    Indices sizes = sizesOf(thread);
     Indices start = readIndices(thread, origin), position = start;
     Span span = spanOf(thread);
     Word next = span.start;
-    forEachPosition(
-        Indices(llvm::reverse(box.getSizes().asArrayRef())),
-        [&](const Indices &place) {
-          for (size_t i = 0; i < axes.size(); ++i)
-            position[axes[i]] = start[i] + place[axes.size() - 1 - i];
-          Word offset = swizzled(next, box.getSwizzle()) - span.start;
-          if (std::cmp_greater_equal(offset, span.size))
-            throw Fault("has a box that its swizzle does not keep together");
-          visitor(static_cast<int64_t>(offset), tensor.find(position));
-          next += tensor.format.bytes;
-        });
+    forEachPosition(Indices(llvm::reverse(sizes)), [&](const Indices &place) {
+      for (size_t i = 0; i < axes.size(); ++i)
+        position[axes[i]] = start[i] + place[axes.size() - 1 - i];
+      Word offset = swizzled(next, box.getSwizzle()) - span.start;
+      if (std::cmp_greater_equal(offset, span.size))
+        throw Fault("has a box that its swizzle does not keep together");
+      visitor(static_cast<int64_t>(offset), tensor.find(position));
+      next += tensor.format.bytes;
+    });
   }
 
   Register map;
@@ -225,7 +241,10 @@ struct ThreadOps {
     std::optional<Register> mask;
     if (op.getMask())
       mask = t(op.getMask());
-    t.emit([mask, box = Box(t, op),
+    // A ring's slot is full when all of it is accounted for. A bare mbarrier
+    // counts only the bytes that arrive.
+    bool fillsSlot = op.getBarrier().getDefiningOp<tile::FullBarrierOp>();
+    t.emit([mask, fillsSlot, box = Box(t, op),
             barrier = t(op.getBarrier())](Thread &thread) {
       Launch &launch = *thread.launch;
       Span span = box.spanOf(thread);
@@ -236,8 +255,13 @@ struct ThreadOps {
       for (; ranks; ranks &= ranks - 1) {
         ThreadBlock &block = launch.blockOfRank(std::countr_zero(ranks));
         box.load(thread, block.shared.startWrite(span));
-        block.mbarrier(static_cast<int64_t>(thread[barrier]))
-            .incoming.push_back(span);
+        Mbarrier &full = block.mbarrier(static_cast<int64_t>(thread[barrier]));
+        full.incoming.push_back(span);
+        // These lines may be read, and may hold anything: here, NaN.
+        if (Span rest = box.restOf(thread); rest.size > 0) {
+          std::memset(block.shared.write(rest), 0xFF, rest.size);
+          full.missingBytes -= fillsSlot ? rest.size : 0;
+        }
       }
     });
   }

@@ -133,11 +133,14 @@ def Tile_BoxAttr : Tile_Attr<"Box", "box"> {
   let summary = "What the copy engine moves at once";
   let description = [{
     `sizes` elements along the view's `axes`, the one of unit stride first. With
-    `tf32`, f32 elements are rounded on the way.
+    `tf32`, f32 elements are rounded on the way. With `clipped`, the second size
+    is no more than the view's: the lines that a small view lacks are not
+    zero-filled, but keep whatever shared memory held.
   }];
   let parameters = (ins "::mlir::DenseI64ArrayAttr":$axes,
                         "::mlir::DenseI64ArrayAttr":$sizes, "int64_t":$swizzle,
-                        DefaultValuedParameter<"bool", "false">:$tf32);
+                        DefaultValuedParameter<"bool", "false">:$tf32,
+                        DefaultValuedParameter<"bool", "false">:$clipped);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 

@@ -202,8 +202,12 @@ double KernelModel::fill() const {
     double lines = extent * k * bytes /
                    real(operandBuffer(schedule, axis, problem).swizzle);
     cycles += lines * 128 / kBytesIn;
-    // Edge tiles are few, but the kernel waits for the blocks that get them.
     double tiles = tilesAlong(axis);
+    // One box that holds all of the operand's lines is cut to fit them.
+    if (tiles == 1 && schedule.cluster[1 - axis] == 1 &&
+        (axis == 0 ? problem.a : problem.b).major == Major::K)
+      continue;
+    // Edge tiles are few, but the kernel waits for the blocks that get them.
     double missing = tiles * extent - size +
                      (problem.isDynamic[axis] ? std::min(extent, size) / 4 : 0);
     cycles += missing * ceilDiv(k * bytes, 128) * kMissingLine /

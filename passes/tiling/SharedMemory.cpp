@@ -191,16 +191,33 @@ void SharedMemory::lower(tile::AdvanceOp op) {
       advance(op.getPosition(), {builder, op.getCount()}).get());
 }
 
+/// What the copy engine will deliver to one buffer of a slot.
+Int arrivingBytes(Builder &builder, TypedValue<tile::BufferType> buffer) {
+  tile::BufferType type = buffer.getType();
+  for (Operation *data : buffer.getUsers())
+    for (Operation *user : data->getUsers()) {
+      auto load = dyn_cast<tile::BulkLoadOp>(user);
+      auto map =
+          load ? load.getMap().getDefiningOp<tile::DescribeOp>() : nullptr;
+      if (!map || !map.getBox().getClipped())
+        continue;
+      Value lines = tile::DimOp::create(builder, map.getView(),
+                                        map.getBox().getAxes()[1]);
+      return Int(builder, lines).min(type.getNumLines()) *
+             (type.getBytes() / type.getNumLines());
+    }
+  return {builder, type.getBytes()};
+}
+
 void SharedMemory::lower(tile::AcquireOp op) {
   if (!hasMbarriers())
     return;
   emitIf(builder, isCopyThread(builder, op), [&] {
     waitUntilFree(op.getPosition());
     Value full = barrier(Barrier::Full, slotOf(op.getPosition()));
-    tile::MbarrierExpectOp::create(
-        builder, full,
-        Int(builder,
-            op.getA().getType().getBytes() + op.getB().getType().getBytes()));
+    Int ofA = arrivingBytes(builder, op.getA());
+    Int ofB = arrivingBytes(builder, op.getB());
+    tile::MbarrierExpectOp::create(builder, full, ofA + ofB);
   });
 }
 

@@ -61,6 +61,20 @@ Value multicastMask(Builder &builder, tile::GridOp grid, int64_t axis) {
   return (Int(builder, pattern) << first).to(builder.getI16Type());
 }
 
+/// The copy engine makes zeros several times more slowly than it copies. Zeros
+/// past K are needed, but lines past M or N reach only sums that are not
+/// stored, so an operand with fewer lines than its tile need not be filled up.
+bool mayLackLines(const tile::Window &window, tile::CopyOp copy) {
+  tile::BufferType type = copy.getBuffer().getType();
+  // A is M x K, and B is K x N.
+  int64_t side = cast<OpResult>(copy.getBuffer()).getResultNumber();
+  SmallVector<int64_t> axes = boxAxes(window);
+  if (axes.size() < 2 || window.axes[axes[1]] != side)
+    return false;
+  int64_t size = window.view.getType().getTensor().getDimSize(axes[1]);
+  return ShapedType::isDynamic(size) || size < type.getNumLines();
+}
+
 void emitBulkLoads(const Team &team, tile::CopyOp copy, tile::AcquireOp slot) {
   Builder &builder = team.builder;
   tile::BufferType type = copy.getBuffer().getType();
@@ -79,9 +93,13 @@ void emitBulkLoads(const Team &team, tile::CopyOp copy, tile::AcquireOp slot) {
   while (lines % boxLines != 0)
     boxLines -= tile::kSwizzleLines;
 
-  bool tf32 = type.getElementType().isF32() &&
-              team.schedule.instruction == ir::Instruction::Wgmma;
-  Value map = describeBoxes(builder, window, type, boxLines, tf32);
+  Value map = describeBoxes(
+      builder, window, type,
+      {.lines = boxLines,
+       .tf32 = type.getElementType().isF32() &&
+               team.schedule.instruction == ir::Instruction::Wgmma,
+       .clipped =
+           boxLines == type.getNumLines() && mayLackLines(window, copy)});
   Value memory = dataOf(builder, copy.getBuffer());
   Value barrier = tile::FullBarrierOp::create(
       builder, tile::sharedMemRef(1, builder.getI64Type()), slot.getRing(),
@@ -102,15 +120,16 @@ void emitBulkLoads(const Team &team, tile::CopyOp copy, tile::AcquireOp slot) {
 } // namespace
 
 Value describeBoxes(Builder &builder, const tile::Window &window,
-                    tile::BufferType buffer, int64_t lines, bool tf32) {
+                    tile::BufferType buffer, const BoxShape &box) {
   SmallVector<int64_t> axes = boxAxes(window),
-                       sizes = {buffer.getPitch(), lines};
+                       sizes = {buffer.getPitch(), box.lines};
   sizes.resize(axes.size(), 1);
   return tile::DescribeOp::create(
       builder, window.view,
-      tile::BoxAttr::get(
-          builder.getContext(), builder.getDenseI64ArrayAttr(axes),
-          builder.getDenseI64ArrayAttr(sizes), buffer.getSwizzle(), tf32));
+      tile::BoxAttr::get(builder.getContext(),
+                         builder.getDenseI64ArrayAttr(axes),
+                         builder.getDenseI64ArrayAttr(sizes),
+                         buffer.getSwizzle(), box.tf32, box.clipped));
 }
 
 SmallVector<Value> boxOrigin(Builder &builder, const tile::Window &window,

@@ -16,10 +16,16 @@ void emitCopy(const Team &team, tile::CopyOp copy);
 
 void emitStore(const Team &team, tile::StoreOp store, Evaluator &evaluator);
 
-/// The tensor map that moves `lines` of one panel between a window and a
-/// buffer.
+/// The fields of `#tile.box` that a buffer does not imply.
+struct BoxShape {
+  int64_t lines = 1;
+  bool tf32 = false;
+  bool clipped = false;
+};
+
+/// The tensor map that moves lines of one panel between a window and a buffer.
 mlir::Value describeBoxes(Builder &builder, const tile::Window &window,
-                          tile::BufferType buffer, int64_t lines, bool tf32);
+                          tile::BufferType buffer, const BoxShape &box);
 /// The coordinates of the box that starts at `corner` of the window.
 llvm::SmallVector<mlir::Value> boxOrigin(Builder &builder,
                                          const tile::Window &window,

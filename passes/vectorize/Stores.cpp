@@ -94,7 +94,7 @@ void StagedStore::gather(ArrayRef<Offset> piece, int64_t row) {
 void StagedStore::sendByEngine(Offset corner, int64_t row) {
   fenceAsyncProxy(builder);
   syncWarp();
-  Value map = describeBoxes(builder, window, type, kWarpRows, /*tf32=*/false);
+  Value map = describeBoxes(builder, window, type, {.lines = kWarpRows});
   Value memory = dataOf(builder, store.getStaging());
   emitIf(builder, team.lane().equals(0), [&] {
     SmallVector<Value> origin =

@@ -86,3 +86,14 @@ func.func @copy_engine(%a: !half) -> !single {
       : !half, !half -> !single
   return %c : !single
 }
+
+// Rows past M reach no result, so their box is clipped. B's lines run along K, and need their zeros.
+// CHECK-LABEL: @few_lines
+// CHECK: tile.describe {{.*}} sizes = [64, 64], swizzle = 128, clipped = true>
+// CHECK: tile.describe {{.*}} sizes = [64, 64], swizzle = 128>
+func.func @few_lines(%a: tensor<?x40xf16>, %b: tensor<40x64xf16>) -> tensor<?x64xf32> {
+  %c = hetero.gemm %a, %b {schedule = #hetero.schedule<tile = [64, 64, 64], instruction = wgmma,
+      workers = [1, 1], vector = 8, promote = true, stages = 2, copy = tma>}
+      : tensor<?x40xf16>, tensor<40x64xf16> -> tensor<?x64xf32>
+  return %c : tensor<?x64xf32>
+}

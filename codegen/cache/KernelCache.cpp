@@ -30,7 +30,7 @@ std::optional<KernelCache> KernelCache::open(const Device &device,
     store.prepare();
     return KernelCache(std::move(store), device, std::move(signature),
                        Origin::of(device, program).digest(), warn);
-  } catch (const std::runtime_error &error) {
+  } catch (const std::exception &error) {
     warn(std::string("not using the kernel cache: ") + error.what());
     return std::nullopt;
   }
@@ -42,7 +42,7 @@ KernelCache::find(const Request &request) const {
   try {
     if (std::optional<std::string> bytes = store.find(key))
       return decodeEntry(*bytes, key);
-  } catch (const std::runtime_error &error) {
+  } catch (const std::exception &error) {
     warn("ignoring the cached kernel " + store.pathOf(key) + ": " +
          error.what());
   }
@@ -67,7 +67,7 @@ void KernelCache::add(const Request &request, runtime::Variant &variant) const {
     runtime::Artifact artifact{signature, {variant}};
     artifact.signature.name = key;
     store.add(key, runtime::encodeArtifact(artifact));
-  } catch (const std::runtime_error &error) {
+  } catch (const std::exception &error) {
     warn("cannot keep a kernel in " + store.folder + ": " + error.what());
   }
 }

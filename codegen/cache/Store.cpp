@@ -111,9 +111,11 @@ std::optional<std::string> Store::find(const std::string &key) const {
 }
 
 void Store::add(const std::string &key, std::string_view bytes) const {
-  if (bytes.size() > maxBytes)
-    return;
   PrivateFolder opened = PrivateFolder::create(folder);
+  if (bytes.size() > maxBytes) {
+    evict(opened, "", maxBytes); // The limit may be lower than it was.
+    return;
+  }
   std::string name = key + kExtension;
   // An entry has a checksum, so one that a power cut spoils is only a miss.
   opened.write(name, bytes, PrivateFolder::Durability::Disposable);

@@ -71,7 +71,7 @@ TEST_F(Command, CompilesNothingOnceAnotherProcessHas) {
 }
 
 TEST_F(Command, SucceedsInSixteenProcessesOnOneColdCache) {
-  // Half of them tune, so that records are written and read meanwhile.
+  // The second time, half of them tune, so that a record is written and read.
   for (const std::string &other : {kRun, kTune}) {
     fs::remove_all(folder);
     std::vector<std::future<std::string>> outputs;

@@ -16,8 +16,10 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::SizeIs;
 
-/// It is quick to compile.
+/// These are quick to compile.
 const std::string kSmall = "tile = [2, 2, 1], workers = [1, 1]";
+const std::string kFewPasses =
+    "hetero-select-schedule,hetero-tile,hetero-vectorize,hetero-map-to-gpu";
 
 class Cache : public ScratchTest {
 protected:
@@ -77,8 +79,7 @@ TEST_F(Cache, ServesTheSameProgramAndOptionsOnly) {
     options.schedule += ", split_k = 2";
     EXPECT_EQ(compiles(), isCold);
     options.schedule = kSmall;
-    options.pipeline = "hetero-select-schedule,hetero-tile,hetero-vectorize,"
-                       "hetero-map-to-gpu";
+    options.pipeline = kFewPasses;
     EXPECT_EQ(compiles(), isCold);
   }
   EXPECT_THAT(namesIn(kernels), SizeIs(5));
@@ -142,6 +143,18 @@ TEST_F(Cache, GetsNoneOfTheTunersCandidates) {
   Tensor a(ElementType::F32, {4, 4}), c(ElementType::F32, {4, 4});
   EXPECT_GT(tune(device, Gemm{}, {a, a}, {c}, {0, {}, options}).tried, 0);
   EXPECT_THAT(namesIn(folder), ElementsAre("tuning"));
+}
+
+TEST_F(Cache, IsNotAskedWhenThereIsAPlugin) {
+  options.pipeline = kFewPasses;
+  warmUp();
+  Program program = Program::describe({});
+  codegen::CompileOptions same{kSmall, kFewPasses};
+  same.useCache = true;
+  EXPECT_FALSE(
+      countsCompilation([&] { multiply(program.kernel(device, same)); }));
+  same.plugins = {"missing.so"};
+  EXPECT_THROW(multiply(program.kernel(device, same)), Error);
 }
 
 TEST_F(Cache, CanBeTurnedOff) {

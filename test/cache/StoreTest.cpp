@@ -85,6 +85,9 @@ TEST_F(CacheFiles, GoInTheOrderOfTheirLastUse) {
   setAge(store.pathOf(keyOf(0)), -1000s);
   store.add(keyOf(5), std::string(250, 'x'));
   EXPECT_THAT(keysUpTo(5), ElementsAre(5));
+  store.maxBytes = 200;
+  store.add(keyOf(5), std::string(250, 'x'));
+  EXPECT_THAT(keysUpTo(5), ElementsAre());
 }
 
 TEST_F(CacheFiles, AreLimitedInNumber) {

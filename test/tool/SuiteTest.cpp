@@ -18,7 +18,7 @@ TEST(Suite, ReadsEverySpellingAlike) {
            clean, wide, "\ufeffgroup,m,n,k,type\r\nbig,4096,2,3,bf16\r\n",
            "group,m,n,k,type\rbig,4096,2,3,bf16",
            "sep=;\nGroup;M;N;K;Type\n;;;;\nBig;4096,00;2;3;BF16\n\n",
-           "#,group,m,n,k,type\n1,big,4.096E+03,2E+00,3.00E+00,bf16\n",
+           "#,group,m,n,k,type\n,big,4.096E+03,2E+00,3.00E+00,bf16\n",
            "group,m,n,k,type\nbig,4096,2,3,bf16\nTotal,4096,2,3,\n",
            "My shapes\n\ngroup\tm\tn\tk\ttype\t\nbig\t4096.0\t2\t3\tbf16\t\n",
            ("k, n, m, type, group, batch\n# it's \"new\n"

@@ -9,6 +9,8 @@
 
 #include <iostream>
 #include <map>
+#include <mutex>
+#include <set>
 
 namespace hetero::tool {
 
@@ -242,16 +244,18 @@ codegen::CompileOptions compileOptionsOf(const Options &options) {
 std::vector<std::string> schedulesOn(const Device &device,
                                      const Workload &workload,
                                      const runtime::Guard &guard,
-                                     codegen::CompileOptions settings) {
-  settings.onWarning = nullptr; // The kernel has warned already.
+                                     const codegen::CompileOptions &settings) {
   return workload.program.schedules(
       runtime::targetOf(device), guard,
       tuning::withRecord(settings, workload.program, device, guard));
 }
 
 void printWarning(const std::string &message) {
-  // In one piece, since kernels are compiled on many threads.
-  std::cerr << "hetero: warning: " + message + "\n";
+  static std::mutex mutex;
+  static std::set<std::string> printed;
+  std::scoped_lock lock(mutex);
+  if (printed.insert(message).second)
+    std::cerr << "hetero: warning: " + message + "\n";
 }
 
 } // namespace hetero::tool

@@ -40,10 +40,11 @@ codegen::CompileOptions compileOptionsOf(const Options &options);
 std::vector<std::string> schedulesOn(const Device &device,
                                      const Workload &workload,
                                      const runtime::Guard &guard,
-                                     codegen::CompileOptions settings);
+                                     const codegen::CompileOptions &settings);
 /// Throws at the first pass that is wrong. Gives the last one's results.
 std::vector<Array> checkEachPass(std::ostream &out, const Options &options,
                                  const Workload &workload);
+/// Prints each message once, however many kernels and threads meet its cause.
 void printWarning(const std::string &message);
 
 } // namespace hetero::tool

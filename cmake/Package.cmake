@@ -37,6 +37,8 @@ function(hetero_pkg_config target requires description)
     DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 
+target_include_directories(hetero-runtime INTERFACE
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set(targets hetero-runtime)
 hetero_pkg_config(hetero-runtime "" "Runs compiled matrix products")
 if(HETERO_BUILD_COMPILER)

@@ -8,6 +8,14 @@ foreach(device IN ITEMS host opencl)
     HETERO_BLAS_DEVICE=${device})
 endforeach()
 
+if(HETERO_CUDA_INCLUDE_DIR)
+  hetero_test(hetero-blas-gpu-test SOURCES GpuTest.cpp
+    LIBRARIES hetero_blas hetero_fake_driver)
+  # The choice of a GPU depends on how fast the host is.
+  set_property(TEST hetero-blas-gpu-test APPEND PROPERTY ENVIRONMENT
+    OMP_NUM_THREADS=4 HETERO_DEVICE=)
+endif()
+
 add_test(NAME blas-netlib COMMAND Python3::Interpreter
   ${CMAKE_CURRENT_SOURCE_DIR}/test_netlib.py $<TARGET_FILE:hetero-blas>)
 hetero_test_environment(blas-netlib)

@@ -27,6 +27,7 @@ const std::string kKilled = "FAULTY_DISK=kill " + kFull;
 
 /// What a command printed on both streams, then how it ended.
 std::string outputOf(const std::string &command) {
+  // NOLINTNEXTLINE(bugprone-command-processor): the tests write the commands.
   std::FILE *pipe = popen(("exec 2>&1; exec env " + command).c_str(), "r");
   std::string text;
   for (int c = std::fgetc(pipe); c != EOF; c = std::fgetc(pipe))
@@ -134,8 +135,9 @@ TEST_F(Command, LeavesAnOutputAloneWhenItFails) {
         EndsWith("cannot write " + path + ": No space left on device\nexit 1"));
     EXPECT_THAT(namesIn(folder), ElementsAre("output"));
   }
-  EXPECT_THAT(outputOf(kRun + " --output " + path + " >/dev/full"),
-              EndsWith("cannot write to standard output\nexit 1"));
+  for (const char *failing : {" >/dev/full", " >&-"})
+    EXPECT_THAT(outputOf(kRun + " --output " + path + failing),
+                EndsWith("cannot write to standard output\nexit 1"));
   EXPECT_THAT(outputOf(kKilled + kRun + " --output " + path),
               EndsWith("Killed"));
   EXPECT_EQ(readFile(path), "before");

@@ -58,35 +58,23 @@ class Output {
 public:
   explicit Output(const OutputFile &file)
       : file(file), destination(resolve(file.path)) {
-    struct stat old = {};
-    bool exists = ::stat(destination.path.c_str(), &old) == 0;
-    // A pipe or a device must not be replaced.
-    if (!destination.descriptor && (!exists || S_ISREG(old.st_mode)))
-      writeDraft(exists ? &old : nullptr);
+    if (destination.descriptor)
+      checked(::fcntl(*destination.descriptor, F_GETFD));
+    else if (struct stat status = {};
+             ::stat(destination.path.c_str(), &status) == 0)
+      old = status;
+  }
+
+  /// A pipe or a device must not be replaced.
+  [[nodiscard]] bool isStream() const {
+    return destination.descriptor || (old && !S_ISREG(old->st_mode));
   }
 
   [[nodiscard]] bool replacesSameFile(const Output &other) const {
-    return draft && other.draft && destination.path == other.destination.path;
+    return !isStream() && destination.path == other.destination.path;
   }
 
-  /// Writes what has no draft, and so cannot be taken back.
-  void stream() const {
-    if (draft)
-      return;
-    cache::Descriptor opened(
-        destination.descriptor
-            ? ::dup(*destination.descriptor)
-            : ::open(destination.path.c_str(), O_WRONLY | O_CLOEXEC));
-    for (std::string_view piece : file.pieces)
-      opened.write(piece);
-    opened.close();
-  }
-
-  const OutputFile &file;
-  std::unique_ptr<cache::Draft> draft;
-
-private:
-  void writeDraft(const struct stat *old) {
+  void writeDraft() {
     const char *path = destination.path.c_str();
     // Renaming would get round a file's being read-only.
     if (old)
@@ -103,15 +91,50 @@ private:
     draft->sync();
   }
 
+  void writeStream() const {
+    cache::Descriptor opened(
+        destination.descriptor
+            ? ::dup(*destination.descriptor)
+            : ::open(destination.path.c_str(), O_WRONLY | O_CLOEXEC));
+    for (std::string_view piece : file.pieces)
+      opened.write(piece);
+    opened.close();
+  }
+
+  const OutputFile &file;
+  std::unique_ptr<cache::Draft> draft;
+
+private:
   Destination destination;
+  std::optional<struct stat> old;
 };
+
+template <typename Body>
+auto writing(const OutputFile &file, const Body &body) {
+  return naming("write", file.path == "-" ? "to standard output" : file.path,
+                body);
+}
+
+/// No file is opened yet, since it would get the number of a closed descriptor.
+std::vector<Output> findOutputs(const std::vector<OutputFile> &files) {
+  std::vector<Output> outputs;
+  for (const OutputFile &file : files) {
+    Output output = writing(file, [&] { return Output(file); });
+    for (const Output &earlier : outputs)
+      if (output.replacesSameFile(earlier))
+        fail("cannot write ", earlier.file.path, " and ", file.path,
+             ": they are the same file");
+    outputs.push_back(std::move(output));
+  }
+  return outputs;
+}
 
 /// If one cannot be renamed, those before it are put back.
 void publish(const std::vector<Output> &outputs) {
   try {
     for (const Output &output : outputs)
       if (output.draft)
-        naming("write", output.file.path, [&] {
+        writing(output.file, [&] {
           &output == &outputs.back() ? output.draft->publish()
                                      : output.draft->publishRevocably();
         });
@@ -143,22 +166,16 @@ bool isStandardOutput(const std::string &path) {
 }
 
 void writeFiles(const std::vector<OutputFile> &files) {
-  std::vector<Output> outputs;
-  for (const OutputFile &file : files) {
-    Output output = naming("write", file.path, [&] { return Output(file); });
-    for (const Output &earlier : outputs)
-      if (output.replacesSameFile(earlier))
-        fail("cannot write ", earlier.file.path, " and ", file.path,
-             ": they are the same file");
-    outputs.push_back(std::move(output));
-  }
-  // Whatever else can fail comes before the first file is replaced.
+  // Whatever can fail comes before whatever cannot be taken back.
   if (!std::cout.flush())
     fail("cannot write to standard output");
+  std::vector<Output> outputs = findOutputs(files);
+  for (Output &output : outputs)
+    if (!output.isStream())
+      writing(output.file, [&] { output.writeDraft(); });
   for (const Output &output : outputs)
-    naming("write",
-           output.file.path == "-" ? "to standard output" : output.file.path,
-           [&] { output.stream(); });
+    if (output.isStream())
+      writing(output.file, [&] { output.writeStream(); });
   publish(outputs);
 }
 

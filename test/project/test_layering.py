@@ -6,31 +6,54 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 INCLUDE = re.compile(r'^\s*#?\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
-SUFFIXES = {".cpp", ".def", ".h", ".td"}
+SUFFIXES = {".c", ".cpp", ".def", ".h", ".td"}
 
 UPSTREAM = {"llvm", "llvm-c", "mlir", "mlir-c"}
+COMPILER = {*UPSTREAM, "dialects", "passes"}
 # The first part of an include's path, for every layer that has a rule. Other
 # libraries, the standard one among them, are open to all.
 LAYERS = {
-    *UPSTREAM,
-    *("CL", "cuda.h", "hetero"),
-    *("codegen", "dialects", "passes", "runtime", "test", "tools", "..", "."),
+    *COMPILER,
+    *("CL", "cuda.h", "hetero", "codegen", "runtime", "tools"),
+    *("blas", "capi", "python", "test", "..", "."),
 }
+PASSES = {*UPSTREAM, "dialects", "passes/Int.h"}
+# What a folder may include, besides itself. The longest name that fits counts.
 ALLOWED = {
     "include": {"hetero"},
-    "runtime": {"hetero", "runtime", "CL"},
-    "dialects": {*UPSTREAM, "dialects"},
-    "passes": {*UPSTREAM, "dialects", "passes"},
-    "codegen": {*UPSTREAM, "dialects", "passes", "codegen", "runtime", "hetero"},
-    "tools": LAYERS - {"cuda.h", "test", "..", "."},
+    "runtime": {"hetero", "CL"},
+    "dialects/hetero": UPSTREAM,
+    "dialects/tile": {*UPSTREAM, "dialects"},
+    "passes": COMPILER,
+    "passes/frontend": PASSES,
+    "passes/legalize": PASSES,
+    "passes/planning": PASSES,
+    "passes/tiling": {*PASSES, "passes/planning"},
+    "passes/vectorize": {*PASSES, "passes/planning", "passes/tiling"},
+    "codegen": {*COMPILER, "runtime", "hetero"},
+    "tools": {*COMPILER, "codegen", "runtime", "hetero", "CL"},
+    "capi": {"hetero", "runtime"},
+    "blas": {"hetero"},
+    "python": {"hetero"},
     "examples": {"hetero"},
-    "test/device": {"hetero", "runtime", "test"},
+    # A pass plugin is part of the compiler, not a user of the library.
+    "examples/plugin": COMPILER,
 }
 
 
-def forbidden_includes(folder: str, text: str) -> list[str]:
-    forbidden = LAYERS - ALLOWED[folder]
-    return [path for path in INCLUDE.findall(text) if path.split("/")[0] in forbidden]
+def rule_for(file: Path) -> str:
+    return max((folder for folder in ALLOWED if file.is_relative_to(folder)), key=len)
+
+
+def forbidden_includes(file: Path, text: str) -> list[str]:
+    folder = rule_for(file)
+    allowed = {folder, *ALLOWED[folder]}
+    return [
+        path
+        for path in INCLUDE.findall(text)
+        if path.split("/")[0] in LAYERS
+        and (".." in path or not any(map(Path(path).is_relative_to, allowed)))
+    ]
 
 
 class Layering(unittest.TestCase):
@@ -39,20 +62,21 @@ class Layering(unittest.TestCase):
             files = [f for f in (ROOT / folder).rglob("*") if f.suffix in SUFFIXES]
             self.assertTrue(files, f"{folder} has no sources")
             for file in files:
-                # A pass plugin is part of the compiler, not a user of the library.
-                layer = "passes" if file.parent.match("examples/plugin") else folder
-                with self.subTest(file=str(file.relative_to(ROOT))):
-                    self.assertEqual(forbidden_includes(layer, file.read_text()), [])
+                name = file.relative_to(ROOT)
+                with self.subTest(file=str(name)):
+                    self.assertEqual(forbidden_includes(name, file.read_text()), [])
 
     def test_an_include_from_above_is_found(self) -> None:
-        for folder, line, path in [
-            ("runtime", '#include "{}"', "llvm/ADT/SmallVector.h"),
-            ("include", "#include <{}>", "CL/cl.h"),
-            ("passes", '#include "{}"', "../codegen/jit/Jit.h"),
-            ("dialects", 'include "{}"', "passes/tiling/Passes.td"),
+        for file, line, path in [
+            ("runtime/a.cpp", '#include "{}"', "llvm/ADT/SmallVector.h"),
+            ("include/hetero/a.h", "#include <{}>", "CL/cl.h"),
+            ("passes/a.cpp", '#include "{}"', "passes/../codegen/jit/Jit.h"),
+            ("passes/tiling/a.cpp", '#include "{}"', "passes/vectorize/Share.h"),
+            ("dialects/tile/a.td", 'include "{}"', "passes/tiling/Passes.td"),
+            ("python/native/a.cpp", '#include "{}"', "runtime/Internal.h"),
         ]:
             text = "#include <vector>\n" + line.format(path)
-            self.assertEqual(forbidden_includes(folder, text), [path])
+            self.assertEqual(forbidden_includes(Path(file), text), [path])
 
 
 if __name__ == "__main__":

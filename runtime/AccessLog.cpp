@@ -27,18 +27,16 @@ AccessLog &AccessLog::ofHost() {
 }
 
 void AccessLog::record(const Region &region, Access access, const Point &task,
-                       std::vector<Point> &waits) {
+                       std::vector<Point> &waits, bool hasOwner) {
   if (region.isEmpty())
     return;
   if (access == Access::Write)
     std::erase_if(mirrors, [&](const Mirror &mirror) {
       return mirror.region.overlaps(region);
     });
-  // A failed task stays, so that its error reaches those that need its result.
   std::erase_if(entries, [](const Entry &entry) {
-    const auto &[timeline, position] = entry.task;
-    return timeline->isComplete(position) &&
-           (entry.access == Access::Read || !timeline->hasFailed(position));
+    return entry.task.timeline->isComplete(entry.task.position) &&
+           !entry.isFailedWrite();
   });
 
   bool isRepeat = false;
@@ -49,6 +47,7 @@ void AccessLog::record(const Region &region, Access access, const Point &task,
         waits.push_back(entry.task);
     } else if (entry.access == access && entry.region.isSame(region)) {
       entry.task.position = task.position;
+      entry.hasOwner |= hasOwner;
       isRepeat = true;
     }
   }
@@ -56,7 +55,7 @@ void AccessLog::record(const Region &region, Access access, const Point &task,
     return;
   if (entries.size() >= kMaxEntries)
     coarsen();
-  entries.push_back({region, access, task});
+  entries.push_back({region, access, task, hasOwner});
 }
 
 /// Leaves one read and one write for each queue. That may order tasks that were
@@ -73,6 +72,7 @@ void AccessLog::coarsen() {
       continue;
     }
     like->region = like->region.hull(entry.region);
+    like->hasOwner |= entry.hasOwner;
     like->task.position = std::max(like->task.position, entry.task.position);
   }
   entries.erase(end, entries.end());
@@ -129,6 +129,14 @@ void AccessLog::awaitIssue(const Region &region) noexcept {
   ignoringErrors([&] {
     for (const Point &task : tasksTouching(region))
       task.timeline->awaitIssue(task.position);
+  });
+}
+
+void AccessLog::forget(const Timeline &timeline) noexcept {
+  std::scoped_lock lock(planningMutex());
+  std::erase_if(entries, [&](const Entry &entry) {
+    return entry.task.timeline.get() == &timeline &&
+           !(entry.hasOwner && entry.isFailedWrite());
   });
 }
 

@@ -32,9 +32,10 @@ public:
   static AccessLog &ofHost();
 
   /// Notes an access by `task`, and adds the tasks of other queues that must
-  /// come first to `waits`. Needs the planning lock.
+  /// come first to `waits`. Needs the planning lock. The owner of the region,
+  /// if it has one, will `retire` it.
   void record(const Region &region, Access access, const Point &task,
-              std::vector<Point> &waits);
+              std::vector<Point> &waits, bool hasOwner = true);
 
   /// A *mirror* is a copy of a region, which is current until the region is
   /// written or the host has a turn. These need the planning lock.
@@ -43,18 +44,26 @@ public:
   bool isCurrent(const void *mirror);
 
   /// Waits for the tasks that touch `region`, and throws if one failed. Takes
-  /// the planning lock itself, as do the next two.
+  /// the planning lock itself, as do the rest.
   void await(const Region &region);
   /// For destructors: waits for those tasks, failed or not, and forgets them.
   void retire(const Region &region) noexcept;
   /// Waits only until those tasks are in their native streams.
   void awaitIssue(const Region &region) noexcept;
+  /// Forgets a finished queue, but for the failures that owners still need.
+  void forget(const Timeline &timeline) noexcept;
 
 private:
   struct Entry {
     Region region;
     Access access;
     Point task;
+    bool hasOwner;
+
+    /// Its error must reach those that need its result.
+    [[nodiscard]] bool isFailedWrite() const {
+      return access == Access::Write && task.timeline->hasFailed(task.position);
+    }
   };
   struct Mirror {
     const void *key;

@@ -27,6 +27,7 @@ public:
   }
 
   void requireOn(const Backend &device) const;
+  /// Also throws if the last mapping could not be written back.
   void requireUnmapped() const;
 
   const std::shared_ptr<Backend> backend;

@@ -2,7 +2,14 @@
 
 #include "runtime/Errors.h"
 
+#include <mutex>
+
 namespace hetero::runtime {
+namespace {
+
+constexpr int kOldestChip = 75;
+
+} // namespace
 
 std::shared_ptr<void> Memory::map(std::size_t offset, std::size_t count) {
   if (host)
@@ -10,8 +17,20 @@ std::shared_ptr<void> Memory::map(std::size_t offset, std::size_t count) {
   auto copy = std::make_shared<std::vector<std::byte>>(count);
   read(offset, copy->data(), count);
   return {copy->data(), [this, copy, offset](void *data) {
-            ignoringErrors([&] { write(offset, data, copy->size()); });
+            unmapWith([&] { write(offset, data, copy->size()); });
           }};
+}
+
+void Memory::unmapWith(const std::function<void()> &writeBack) noexcept {
+  try {
+    writeBack();
+  } catch (...) {
+    static std::mutex mutex;
+    std::scoped_lock lock(mutex);
+    if (!isDamaged)
+      damage = std::current_exception();
+    isDamaged = true;
+  }
 }
 
 std::uint64_t Binding::valueOf(const Argument &argument) const {
@@ -37,6 +56,22 @@ void Backend::requireUsable() const {
   if (!info.problem.empty())
     fail(Error::Code::Unsupported, info.name, " (", info.model,
          ") cannot be used: ", info.problem, "; ", info.remedy);
+  if (!isHost())
+    birthplace.requireHere(info.name);
+}
+
+void Backend::ruleOut(std::string problem, std::string remedy) {
+  info.problem = std::move(problem);
+  info.remedy = std::move(remedy);
+}
+
+void Backend::targetChip(std::int64_t major, std::int64_t minor) {
+  std::int64_t chip = major * 10 + minor;
+  bool isHopper = chip == 90 && !target.throughOpenCL;
+  info.target = target.name = concat("sm_", chip, isHopper ? "a" : "");
+  if (chip < kOldestChip)
+    ruleOut(concat(target.name, " is older than sm_", kOldestChip),
+            "use a Turing GPU or a later one");
 }
 
 std::unique_ptr<Memory> Backend::obtain(std::size_t bytes, Buffer::Kind kind) {
@@ -46,6 +81,24 @@ std::unique_ptr<Memory> Backend::obtain(std::size_t bytes, Buffer::Kind kind) {
          info.name, ", whose largest buffer has ", info.maxBufferBytes);
   // No driver allocates zero bytes.
   return allocate(std::max<std::size_t>(bytes, kVectorBytes), kind);
+}
+
+void Discovery::attempt(const std::function<void()> &step) {
+  try {
+    step();
+  } catch (const Error &error) {
+    whyNone = error.what();
+  }
+}
+
+const Discovery &cudaDevices() {
+  static const auto *found = new Discovery(discoverCuda());
+  return *found;
+}
+
+const Discovery &openCLDevices() {
+  static const auto *found = new Discovery(discoverOpenCL());
+  return *found;
 }
 
 } // namespace hetero::runtime

@@ -5,9 +5,11 @@
 #define HETERO_RUNTIME_BACKEND_H
 
 #include "runtime/Artifact.h"
+#include "runtime/Process.h"
 #include "runtime/Region.h"
 #include "runtime/TargetInfo.h"
 
+#include <atomic>
 #include <limits>
 
 namespace hetero::runtime {
@@ -33,11 +35,24 @@ public:
   /// Opens bytes to the host until the result dies. By default it gives `host`,
   /// or else a copy that is written back.
   virtual std::shared_ptr<void> map(std::size_t offset, std::size_t count);
+  /// Throws if what the host wrote to a mapping has failed to reach the device.
+  void requireIntact() const {
+    if (isDamaged.load(std::memory_order_acquire))
+      std::rethrow_exception(damage);
+  }
 
   void *handle = nullptr;    ///< A device pointer or a `cl_mem`.
   std::byte *host = nullptr; ///< Set if the host can use the memory as it is.
   Address address;           ///< Tells overlap and alignment.
   std::size_t bytes = 0;
+
+protected:
+  /// A mapping ends in a destructor, so its error is kept for the next use.
+  void unmapWith(const std::function<void()> &writeBack) noexcept;
+
+private:
+  std::atomic<bool> isDamaged = false;
+  std::exception_ptr damage; ///< Written once, before `isDamaged`.
 };
 
 /// The value of one of a program's buffers at a launch.
@@ -130,7 +145,8 @@ public:
   [[nodiscard]] bool isHost() const {
     return info.api == DeviceInfo::Api::Host;
   }
-  /// Throws the device's problem, if it has one.
+  /// Throws the device's problem, if it has one, or if its driver was started
+  /// before a fork.
   void requireUsable() const;
   /// `allocate`, after the checks that all back ends share.
   std::unique_ptr<Memory> obtain(std::size_t bytes,
@@ -138,13 +154,26 @@ public:
 
   DeviceInfo info;
   TargetInfo target;
+  const Birthplace birthplace;
+
+protected:
+  void ruleOut(std::string problem, std::string remedy);
+  /// Sets the target of an NVIDIA GPU, or rules it out.
+  void targetChip(std::int64_t major, std::int64_t minor);
 };
 
 /// The devices of one API.
 struct Discovery {
   std::vector<std::shared_ptr<Backend>> devices;
   std::string whyNone;
+
+  /// Runs one step and notes its error, so that a broken device or driver does
+  /// not hide the others.
+  void attempt(const std::function<void()> &step);
 };
+
+Discovery discoverCuda();
+Discovery discoverOpenCL();
 
 /// Each looks once, on first use. The results are never destroyed, so that
 /// handles in static storage stay valid while the process exits.

@@ -17,8 +17,8 @@ Allocation::Allocation(std::shared_ptr<Backend> backend, void *handle,
 
 Allocation::~Allocation() {
   // Nothing of the caller's is freed, so wrapping a pointer for one launch does
-  // not make that launch synchronous.
-  if (isWrapped)
+  // not make that launch synchronous. On the host, though, issuing is running.
+  if (isWrapped && !backend->isHost())
     log().awaitIssue(whole());
   else
     log().retire(whole());
@@ -32,6 +32,7 @@ void Allocation::requireOn(const Backend &device) const {
 }
 
 void Allocation::requireUnmapped() const {
+  memory->requireIntact();
   if (mappings != 0)
     refuse("a buffer on ", backend->info.name,
            " is still mapped; destroy its Mapping first");
@@ -115,6 +116,7 @@ Mapping Buffer::map() const {
   HostTurn turn;
   if (length == 0)
     return {nullptr, 0};
+  impl->memory->requireIntact();
   impl->log().await(regionOf(*this));
   auto open =
       std::make_shared<OpenMapping>(impl, impl->memory->map(start, length));

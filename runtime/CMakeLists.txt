@@ -18,6 +18,7 @@ add_library(hetero_runtime OBJECT
   Layout.cpp
   OwnedStorage.cpp
   Parameters.cpp
+  Process.cpp
   Queue.cpp
   QueueState.cpp
   Region.cpp

@@ -45,14 +45,20 @@ std::shared_ptr<Backend> highest(const Backends &backends, const Score &score) {
   return best;
 }
 
+/// A CUDA device outscores all others, and OpenCL's drivers are slow to load.
+std::shared_ptr<Backend> fastest(const Score &score) {
+  std::shared_ptr<Backend> best = highest(cudaDevices().devices, score);
+  return best ? best : highest(allBackends(), score);
+}
+
 /// Loads only the drivers that the name may refer to.
 std::shared_ptr<Backend> find(std::string_view name) {
-  if (name == "host")
+  // The host outscores OpenCL's CPUs.
+  if (name == "host" || name == "cpu")
     return hostDevice();
-  if (name == "gpu" || name == "cpu")
-    return highest(allBackends(), [&](const DeviceInfo &info) {
-      using enum DeviceInfo::Kind;
-      return info.kind == (name == "gpu" ? Gpu : Cpu) ? speedOf(info) : -1;
+  if (name == "gpu")
+    return fastest([](const DeviceInfo &info) {
+      return info.kind == DeviceInfo::Kind::Gpu ? speedOf(info) : -1;
     });
   std::string_view api = name.substr(0, name.find(':'));
   if (api != "cuda" && api != "opencl")
@@ -102,7 +108,7 @@ Device Device::best() {
   const char *name = std::getenv("HETERO_DEVICE");
   if (name && *name != '\0')
     return deviceOf(find(name), concat("'", name, "' (from HETERO_DEVICE)"));
-  return deviceOf(highest(allBackends(), speedOf), "at all");
+  return deviceOf(fastest(speedOf), "at all");
 }
 
 Device Device::best(const Score &score) {

@@ -47,25 +47,28 @@ Event transfer(QueueState &queue, const Operand &buffer, Access access,
   Submission submission(queue, after);
   submission.requireLive();
   buffer.use(submission, access);
-  submission.use(AccessLog::ofHost(), Region(Address::of(host), buffer.bytes),
-                 access == Access::Read ? Access::Write : Access::Read);
+  submission.usePointer(Region(Address::of(host), buffer.bytes),
+                        access == Access::Read ? Access::Write : Access::Read);
   if (buffer.bytes != 0)
     submission.commitOnHost(std::move(copy));
   return submission.end();
 }
 
-const std::shared_ptr<Backend> &usable(const Device &device) {
+std::shared_ptr<QueueState> makeQueue(const Device &device,
+                                      std::optional<void *> stream) {
   Handles::impl(device)->requireUsable();
-  return Handles::impl(device);
+  return {new QueueState(Handles::impl(device), stream), [](QueueState *queue) {
+            if (!queue->birthplace().isInherited())
+              delete queue;
+          }};
 }
 
 } // namespace
 
-Queue::Queue(const Device &device)
-    : impl(std::make_shared<QueueState>(usable(device))) {}
+Queue::Queue(const Device &device) : impl(makeQueue(device, std::nullopt)) {}
 
 Queue Queue::wrap(const Device &device, void *stream) {
-  return Queue(std::make_shared<QueueState>(usable(device), stream));
+  return Queue(makeQueue(device, stream));
 }
 
 Device Queue::device() const { return Handles::make<Device>(impl->backend()); }

@@ -3,9 +3,29 @@
 #include "runtime/Errors.h"
 
 #include <algorithm>
+#include <cfenv>
 #include <system_error>
 
 namespace hetero::runtime {
+namespace {
+
+/// The exception in flight, as one that users expect.
+std::exception_ptr currentError() {
+  auto shortage = [](const std::string &message) {
+    return std::make_exception_ptr(Error(Error::Code::OutOfMemory, message));
+  };
+  try {
+    throw;
+  } catch (const std::bad_alloc &) {
+    return shortage("the host is out of memory");
+  } catch (const std::system_error &error) {
+    return shortage(concat("cannot start a thread: ", error.what()));
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+} // namespace
 
 void Task::clear() {
   waits.clear();
@@ -15,16 +35,16 @@ void Task::clear() {
   timing = nullptr;
 }
 
-QueueState::QueueState(const std::shared_ptr<Backend> &backend)
-    : timeline(std::make_shared<Timeline>(backend, backend->createStream())) {
-  startWorker();
-}
-
-QueueState::QueueState(const std::shared_ptr<Backend> &backend, void *stream)
-    : timeline(
-          std::make_shared<Timeline>(backend, backend->wrapStream(stream))),
-      isWrapped(true) {
-  startWorker();
+QueueState::QueueState(const std::shared_ptr<Backend> &backend,
+                       std::optional<void *> stream)
+    : timeline(std::make_shared<Timeline>(backend,
+                                          stream ? backend->wrapStream(*stream)
+                                                 : backend->createStream())),
+      isWrapped(stream.has_value()) {
+  // By now the driver has registered its own exit handlers.
+  static std::array<std::once_flag, 3> firstOfApi;
+  std::call_once(firstOfApi[static_cast<std::size_t>(backend->info.api)],
+                 AwaitedAtExit::waitBeforeOlderHandlers);
 }
 
 QueueState::~QueueState() {
@@ -32,12 +52,23 @@ QueueState::~QueueState() {
   timeline->settle(submitted);
   // Events that outlive the queue must not touch its stream again.
   timeline->markComplete(submitted);
+  AccessLog::ofHost().forget(*timeline);
   {
     std::scoped_lock lock(taskMutex);
     isClosing = true;
   }
   hasWork.notify_one();
-  worker.join();
+  if (worker.joinable())
+    worker.join();
+}
+
+bool QueueState::isDoneForExit() {
+  // Other threads may go on launching, and are not waited for.
+  if (!lastBeforeExit)
+    lastBeforeExit = submitted;
+  std::uint64_t position = *lastBeforeExit;
+  birthplace().requireHere("a queue");
+  return isWrapped ? timeline->isIssued(position) : timeline->poll(position);
 }
 
 Stream &QueueState::expose() {
@@ -49,6 +80,7 @@ Stream &QueueState::expose() {
 }
 
 void QueueState::finish() {
+  birthplace().requireHere("a queue");
   HostTurn turn;
   // A workspace that has been outgrown and that no launch is being planned with
   // is used only by tasks that are already submitted.
@@ -60,11 +92,7 @@ void QueueState::finish() {
     std::erase(workspaces, nullptr);
   }
 
-  std::uint64_t last = submitted;
-  timeline->awaitIssue(last);
-  stream().synchronize();
-  timeline->markComplete(last);
-  timeline->throwIfFailed(last);
+  timeline->synchronize(submitted);
 }
 
 std::shared_ptr<Memory> QueueState::workspace(std::size_t bytes) {
@@ -81,8 +109,10 @@ std::shared_ptr<Memory> QueueState::workspace(std::size_t bytes) {
 }
 
 bool QueueState::canIssueNow(const Task &task) {
-  if (backend()->isHost() || task.onHost ||
-      !timeline->isIssued(task.position - 1))
+  // After a fork, a thread's OpenMP team is gone, and it would wait for them.
+  if (backend()->isHost() && (!isWrapped || forkDepth != 0))
+    return false;
+  if (task.onHost || !timeline->isIssued(task.position - 1))
     return false;
   return std::ranges::all_of(task.waits, [&](const Point &point) {
     Timeline &other = *point.timeline;
@@ -119,7 +149,7 @@ void QueueState::issue(Task &task) {
   for (const Point &point : task.waits)
     waitFor(point, task.onHost != nullptr);
   if (task.onHost) {
-    stream().synchronize();
+    timeline->synchronize(task.position - 1);
     task.onHost();
     timeline->markComplete(task.position);
     return;
@@ -144,16 +174,17 @@ void QueueState::takeSpare(std::list<Task> &tasks) {
     tasks.splice(tasks.end(), spare, spare.begin());
 }
 
-void QueueState::startWorker() {
+void QueueState::defer(std::list<Task> &tasks) noexcept {
+  if (tasks.empty())
+    return;
   try {
-    worker = std::thread([this] { work(); });
-  } catch (const std::system_error &error) {
-    fail(Error::Code::OutOfMemory,
-         "cannot start a queue's thread: ", error.what());
+    if (!worker.joinable())
+      worker = std::thread([this] { work(); });
+  } catch (...) {
+    timeline->markFailed(tasks.front().position, currentError());
+    timeline->markIssued(tasks.back().position, backend()->isHost());
+    return tasks.clear();
   }
-}
-
-void QueueState::defer(std::list<Task> &tasks) {
   {
     std::scoped_lock lock(taskMutex);
     pending.splice(pending.end(), tasks);
@@ -162,6 +193,8 @@ void QueueState::defer(std::list<Task> &tasks) {
 }
 
 void QueueState::work() {
+  // A thread inherits its creator's rounding and flushing of small numbers.
+  std::fesetenv(FE_DFL_ENV);
   while (true) {
     std::list<Task> current;
     {
@@ -174,12 +207,8 @@ void QueueState::work() {
     std::uint64_t position = current.front().position;
     try {
       issue(current.front());
-    } catch (const std::bad_alloc &) {
-      timeline->markFailed(position, std::make_exception_ptr(
-                                         Error(Error::Code::OutOfMemory,
-                                               "the host is out of memory")));
     } catch (...) {
-      timeline->markFailed(position, std::current_exception());
+      timeline->markFailed(position, currentError());
     }
     current.front().clear();
     {

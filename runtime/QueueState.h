@@ -4,7 +4,10 @@
 // that needs the host (a copy of host memory, a wait for another kind of
 // device, any kernel of the host device) goes to the worker, and so do later
 // ones until the worker has caught up. So callers never block, and order is
-// kept.
+// kept. The worker starts with its first task.
+//
+// A wrapped queue is the exception: its calls wait until their tasks are
+// issued. On the host, its stream is the calling thread.
 
 #ifndef HETERO_RUNTIME_QUEUESTATE_H
 #define HETERO_RUNTIME_QUEUESTATE_H
@@ -12,6 +15,7 @@
 #include "runtime/Executable.h"
 
 #include <list>
+#include <optional>
 #include <thread>
 
 namespace hetero::runtime {
@@ -36,10 +40,15 @@ struct Task {
 
 class QueueState : public Resource {
 public:
-  explicit QueueState(const std::shared_ptr<Backend> &backend);
-  /// Wraps the caller's stream.
-  QueueState(const std::shared_ptr<Backend> &backend, void *stream);
+  /// Wraps the caller's stream, if one is given.
+  explicit QueueState(const std::shared_ptr<Backend> &backend,
+                      std::optional<void *> stream = std::nullopt);
   ~QueueState() override;
+
+  /// A forked child must neither use nor destroy its parent's queue.
+  [[nodiscard]] const Birthplace &birthplace() const {
+    return timeline->birthplace;
+  }
 
   [[nodiscard]] const std::shared_ptr<Backend> &backend() const {
     return timeline->backend;
@@ -64,12 +73,14 @@ private:
 
   /// Adds a blank task to `tasks`. Needs the submission lock.
   void takeSpare(std::list<Task> &tasks);
-  void startWorker();
-  void defer(std::list<Task> &tasks);
+  /// Hands tasks to the worker. Needs the submission lock.
+  void defer(std::list<Task> &tasks) noexcept;
   void work();
+  /// The caller's stream is the caller's to wait for.
+  bool isDoneForExit();
 
   const std::shared_ptr<Timeline> timeline;
-  const bool isWrapped = false;
+  const bool isWrapped;
   /// Graphs that the runtime knows nothing of may hold its workspaces.
   std::atomic<bool> isExposed = isWrapped;
 
@@ -90,6 +101,9 @@ private:
   std::list<Task> pending, spare;
   bool isClosing = false;
   std::thread worker;
+
+  std::optional<std::uint64_t> lastBeforeExit;
+  AwaitedAtExit exitWait{[this] { return isDoneForExit(); }};
 };
 
 } // namespace hetero::runtime

@@ -12,8 +12,10 @@ namespace hetero::runtime {
 /// Never unloaded: drivers leave threads and exit handlers behind.
 class SharedLibrary {
 public:
-  explicit SharedLibrary(const char *name)
-      : name(name), handle(dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
+  /// `needed` is the oldest driver that has all required symbols.
+  SharedLibrary(const char *name, const char *needed)
+      : name(name), needed(needed),
+        handle(dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
     if (!handle)
       fail(Error::Code::DeviceNotFound, dlerror());
   }
@@ -28,12 +30,12 @@ public:
   void require(const char *symbol, Function *&function) const {
     find(symbol, function);
     if (!function)
-      fail(Error::Code::DeviceNotFound, name, " lacks ", symbol,
-           "; install a newer driver");
+      fail(Error::Code::DeviceNotFound, name, " lacks ", symbol, "; install ",
+           needed, " or later");
   }
 
 private:
-  const char *name;
+  const char *name, *needed;
   void *handle;
 };
 

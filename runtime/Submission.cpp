@@ -16,16 +16,14 @@ constexpr std::uint64_t kMaxPending = 1024;
 Submission::Submission(QueueState &queue, List<Event> after)
     : queue(queue), after(after), submissionLock(queue.submissionMutex),
       last{queue.timeline, queue.submitted} {
+  queue.birthplace().requireHere("a queue");
   if (last.position > kMaxPending)
     last.timeline->awaitIssue(last.position - kMaxPending);
   last.timeline->throwIfFailed(last.position);
   planningLock = std::unique_lock(planningMutex());
 }
 
-Submission::~Submission() {
-  if (!tasks.empty())
-    queue.defer(tasks);
-}
+Submission::~Submission() { queue.defer(tasks); }
 
 Task &Submission::task() {
   if (isOpen)
@@ -45,6 +43,11 @@ Task &Submission::task() {
 void Submission::use(AccessLog &log, const Region &region, Access access) {
   std::vector<Point> &waits = task().waits;
   log.record(region, access, last, waits);
+}
+
+void Submission::usePointer(const Region &region, Access access) {
+  std::vector<Point> &waits = task().waits;
+  AccessLog::ofHost().record(region, access, last, waits, /*hasOwner=*/false);
 }
 
 void Submission::commitOnHost(std::function<void()> work) {
@@ -69,7 +72,7 @@ void Submission::issueNow() {
   }
   tasks.front().clear();
   queue.callersSpare.splice(queue.callersSpare.end(), tasks);
-  last.timeline->markIssued(last.position);
+  last.timeline->markIssued(last.position, backend()->isHost());
   if (error)
     std::rethrow_exception(error);
 }

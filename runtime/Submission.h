@@ -23,6 +23,8 @@ public:
 
   Task &task();
   void use(AccessLog &log, const Region &region, Access access);
+  /// For host memory that no tensor stands for.
+  void usePointer(const Region &region, Access access);
   void commit() { isOpen = false; }
 
   /// Commits a task of blocking work, which no CUDA graph can hold. Call

@@ -57,19 +57,13 @@ void accessFromHost(const View &view, const Region &host, Access access) {
     bool rewritesGaps = writes && placement.memory && !placement.memory->host;
     const Region &own = placement.region;
     submission.use(*placement.log, rewritesGaps ? own.hull(own) : own, access);
-    submission.use(AccessLog::ofHost(), host,
-                   writes ? Access::Read : Access::Write);
+    submission.usePointer(host, writes ? Access::Read : Access::Write);
     submission.commitOnHost([=] { copyPlaced(placement, host, access); });
     if (writes)
       view.storage->written(submission, view, placement);
     submission.end();
   }
-  try {
-    queue.finish();
-  } catch (...) {
-    AccessLog::ofHost().retire(host); // The address may be used again.
-    throw;
-  }
+  queue.finish();
 }
 
 } // namespace

@@ -12,6 +12,7 @@ void Timeline::throwIfFailed(std::uint64_t position) const {
 void Timeline::awaitIssue(std::uint64_t position) {
   if (isIssued(position))
     return;
+  birthplace.requireHere("a queue");
   std::unique_lock lock(mutex);
   ++waiters;
   progress.wait(lock, [&] { return isIssued(position); });
@@ -28,27 +29,53 @@ Timeline::Probe Timeline::probeFor(std::uint64_t position) {
   return probe;
 }
 
+void Timeline::abandon(std::uint64_t position, std::exception_ptr error) {
+  markFailed(completed + 1, std::move(error));
+  markComplete(position);
+}
+
+void Timeline::ask(const auto &question) {
+  try {
+    question();
+  } catch (const Error &error) {
+    if (error.code() == Error::Code::DeviceLost)
+      abandon(issued, std::current_exception());
+    throw;
+  }
+}
+
 void Timeline::await(std::uint64_t position) {
   awaitIssue(position);
-  if (!isComplete(position)) {
-    Probe reached = probeFor(position);
-    reached.marker->wait();
-    markComplete(reached.position);
-  }
+  if (!isComplete(position))
+    ask([&] {
+      Probe reached = probeFor(position);
+      reached.marker->wait();
+      markComplete(reached.position);
+    });
   throwIfFailed(position);
 }
 
 bool Timeline::poll(std::uint64_t position) {
-  if (!isIssued(position))
+  if (!isIssued(position)) {
+    birthplace.requireHere("a queue");
     return false;
-  if (!isComplete(position)) {
-    Probe reached = probeFor(position);
-    if (!reached.marker->isDone())
-      return false;
-    markComplete(reached.position);
   }
+  if (!isComplete(position))
+    ask([&] {
+      if (Probe reached = probeFor(position); reached.marker->isDone())
+        markComplete(reached.position);
+    });
+  if (!isComplete(position))
+    return false;
   throwIfFailed(position);
   return true;
+}
+
+void Timeline::synchronize(std::uint64_t position) {
+  awaitIssue(position);
+  ask([&] { stream->synchronize(); });
+  markComplete(position);
+  throwIfFailed(position);
 }
 
 void Timeline::settle(std::uint64_t position) noexcept {
@@ -57,8 +84,13 @@ void Timeline::settle(std::uint64_t position) noexcept {
     return;
   // Making a marker can fail on a working device; this needs no resources.
   ignoringErrors([&] {
-    stream->synchronize();
-    markComplete(position);
+    try {
+      synchronize(position);
+    } catch (const Error &error) {
+      // Refusing to wait during a capture says nothing about the work.
+      if (error.code() != Error::Code::Unsupported || birthplace.isInherited())
+        abandon(position, std::current_exception());
+    }
   });
 }
 
@@ -80,10 +112,10 @@ void Timeline::markComplete(std::uint64_t position) {
 }
 
 void Timeline::markFailed(std::uint64_t position, std::exception_ptr error) {
-  if (failedAt != kNever)
-    return;
-  failure = std::move(error);
-  failedAt = position;
+  std::scoped_lock lock(mutex);
+  if (failedAt == kNever)
+    failure = std::move(error);
+  failedAt = std::min<std::uint64_t>(failedAt, position);
 }
 
 } // namespace hetero::runtime

@@ -40,10 +40,12 @@ public:
   void throwIfFailed(std::uint64_t position) const;
 
   void awaitIssue(std::uint64_t position);
-  /// These two throw if the work failed.
+  /// These three throw if the work failed.
   void await(std::uint64_t position);
   bool poll(std::uint64_t position);
-  /// Waits before memory is freed, so it gives up only on a lost device.
+  /// Waits for the whole stream, which holds at least this position.
+  void synchronize(std::uint64_t position);
+  /// Waits before memory is freed. If even that fails, so has the work.
   void settle(std::uint64_t position) noexcept;
 
   void markIssued(std::uint64_t position, bool isAlsoComplete = false);
@@ -53,6 +55,7 @@ public:
 
   const std::shared_ptr<Backend> backend;
   const std::unique_ptr<Stream> stream;
+  const Birthplace birthplace;
 
 private:
   struct Probe {
@@ -61,6 +64,11 @@ private:
   };
   /// A marker at or after an issued position.
   Probe probeFor(std::uint64_t position);
+  /// Asks the driver about the stream. A lost device is remembered, since an
+  /// event may outlive the stream, and a driver need not say so twice.
+  void ask(const auto &question);
+  /// What is unfinished, up to `position`, has failed and will never run.
+  void abandon(std::uint64_t position, std::exception_ptr error);
 
   static constexpr auto kNever = std::numeric_limits<std::uint64_t>::max();
   std::atomic<std::uint64_t> issued = 0, completed = 0, failedAt = kNever;

@@ -11,6 +11,22 @@
 
 namespace hetero::runtime::cuda {
 
+class CudaDevice;
+
+/// A driver object that is destroyed, in its context, with its owner.
+class Owned : public Resource {
+public:
+  Owned(CudaDevice &device, const Entry<Handle> &destroy)
+      : device(device), destroy(destroy) {}
+  ~Owned() override;
+
+  Handle handle = nullptr;
+
+private:
+  CudaDevice &device;
+  const Entry<Handle> &destroy;
+};
+
 class CudaDevice : public Backend {
 public:
   explicit CudaDevice(int ordinal);
@@ -37,7 +53,7 @@ private:
   int device = 0;
   std::mutex mutex;
   std::atomic<Handle> primary = nullptr;
-  Handle transfers = nullptr;
+  Owned transfers{*this, driver().StreamDestroy};
 };
 
 /// Makes a device's context current, and restores the caller's afterwards.
@@ -64,20 +80,6 @@ public:
 private:
   ContextScope context;
   int mode = kRelaxedCapture;
-};
-
-/// A driver object that is destroyed, in its context, with its owner.
-class Owned : public Resource {
-public:
-  Owned(CudaDevice &device, const Entry<Handle> &destroy)
-      : device(device), destroy(destroy) {}
-  ~Owned() override;
-
-  Handle handle = nullptr;
-
-private:
-  CudaDevice &device;
-  const Entry<Handle> &destroy;
 };
 
 struct CudaFunction : Function {

@@ -10,8 +10,6 @@ namespace hetero::runtime {
 namespace cuda {
 namespace {
 
-constexpr int kOldestChip = 75;
-
 class CudaMemory : public Memory {
 public:
   enum class Origin : std::uint8_t { Device, Pinned, Caller };
@@ -65,20 +63,6 @@ private:
   Origin origin;
 };
 
-Discovery discover() {
-  Discovery found{.whyNone = "the driver reports none"};
-  try {
-    driver().Init(0);
-    int count = 0;
-    driver().DeviceGetCount(&count);
-    for (int ordinal = 0; ordinal < count; ++ordinal)
-      found.devices.push_back(std::make_shared<CudaDevice>(ordinal));
-  } catch (const Error &error) {
-    found.whyNone = error.what();
-  }
-  return found;
-}
-
 } // namespace
 
 CudaDevice::CudaDevice(int ordinal) {
@@ -89,16 +73,15 @@ CudaDevice::CudaDevice(int ordinal) {
     cu.DeviceGetAttribute(&value, which, device);
     return value;
   };
-  std::int64_t chip = attribute(kMajor) * 10 + attribute(kMinor);
-  // Memory moves on both edges of its clock.
-  std::int64_t kilobytesPerSecond =
-      2 * attribute(kMemoryKilohertz) * attribute(kMemoryBusBits) / 8;
-  target = {.name = concat("sm_", chip, chip == 90 ? "a" : ""),
-            .multiprocessors = attribute(kMultiprocessors),
+  target = {.multiprocessors = attribute(kMultiprocessors),
             .sharedBytes = attribute(kMaxShared),
             .maxThreads = attribute(kMaxThreads),
-            .cacheBytes = attribute(kL2Bytes),
-            .gigabytesPerSecond = kilobytesPerSecond / 1'000'000};
+            .cacheBytes = attribute(kL2Bytes)};
+  // Memory moves on both edges of its clock, which a GPU need not reveal.
+  ignoringErrors([&] {
+    target.gigabytesPerSecond = 2 * attribute(kMemoryKilohertz) *
+                                attribute(kMemoryBusBits) / 8 / 1'000'000;
+  });
 
   std::array<char, 256> model{};
   cu.DeviceGetName(model.data(), model.size() - 1, device);
@@ -109,19 +92,20 @@ CudaDevice::CudaDevice(int ordinal) {
   info = {.name = concat("cuda:", ordinal),
           .model = model.data(),
           .driver = concat("CUDA ", version / 1000, ".", version % 1000 / 10),
-          .target = target.name,
           .api = DeviceInfo::Api::Cuda,
           .kind = DeviceInfo::Kind::Gpu,
           .computeUnits = target.multiprocessors,
           .memoryBytes = static_cast<std::int64_t>(memory),
           .maxBufferBytes = static_cast<std::int64_t>(memory)};
-  if (chip < kOldestChip) {
-    info.problem = concat(target.name, " is older than sm_", kOldestChip);
-    info.remedy = "use a Turing GPU or a later one";
-  }
+  targetChip(attribute(kMajor), attribute(kMinor));
+  if (attribute(kComputeMode) == kProhibited)
+    ruleOut("its compute mode is prohibited",
+            "allow it with nvidia-smi --compute-mode");
 }
 
 void *CudaDevice::context() {
+  // Every later call into the driver comes by here.
+  birthplace.requireHere(info.name);
   if (Handle context = primary)
     return context;
   std::scoped_lock lock(mutex);
@@ -140,9 +124,9 @@ void CudaDevice::withContext(const std::function<void()> &body) {
 
 Handle CudaDevice::transferStream() {
   std::scoped_lock lock(mutex);
-  if (!transfers)
-    driver().StreamCreate(&transfers, kNonBlocking);
-  return transfers;
+  if (!transfers.handle)
+    driver().StreamCreate(&transfers.handle, kNonBlocking);
+  return transfers.handle;
 }
 
 std::unique_ptr<Memory> CudaDevice::allocate(std::size_t bytes,
@@ -204,9 +188,19 @@ Owned::~Owned() {
 
 } // namespace cuda
 
-const Discovery &cudaDevices() {
-  static const auto *found = new Discovery(cuda::discover());
-  return *found;
+Discovery discoverCuda() {
+  using namespace cuda;
+  Discovery found{.whyNone = "the driver reports none"};
+  int count = 0;
+  found.attempt([&] {
+    driver().Init(0);
+    driver().DeviceGetCount(&count);
+  });
+  for (int ordinal = 0; ordinal < count; ++ordinal)
+    found.attempt([&] {
+      found.devices.push_back(std::make_shared<CudaDevice>(ordinal));
+    });
+  return found;
 }
 
 } // namespace hetero::runtime

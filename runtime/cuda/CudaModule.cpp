@@ -12,6 +12,16 @@ namespace {
 /// From the driver API's reference.
 constexpr int kMaxPortableCluster = 8;
 
+/// Like `PTX 8.4`, from the `.version` directive.
+std::string describeCode(std::string_view code) {
+  constexpr std::string_view directive = ".version ";
+  std::size_t start = code.find(directive);
+  if (start == std::string_view::npos)
+    return "code";
+  code.remove_prefix(start + directive.size());
+  return concat("PTX ", code.substr(0, code.find_first_not_of("0123456789.")));
+}
+
 class CudaModule : public Module {
 public:
   /// `code` is PTX or a cubin.
@@ -26,7 +36,10 @@ public:
     Result result = driver().ModuleLoadDataEx.unchecked(
         &loaded, code.c_str(), options.size(), options.data(), values.data());
     if (result != kSuccess)
-      throwDriverError("cuModuleLoadDataEx", result, log.data());
+      throwDriverError("cuModuleLoadDataEx", result,
+                       concat(describeCode(code), " on ", device.info.name,
+                              ", whose driver is for ", device.info.driver),
+                       log.data());
     module.handle = loaded;
   }
 
@@ -133,6 +146,8 @@ TensorMapEncoder::requestFor(const TensorMapRecipe &recipe,
     request.strides[index] =
         layout.sizes[axis] == 1 ? rowBytes : layout.strides[axis] * width;
   }
+  if (recipe.clipsLines)
+    request.box[1] = std::min<std::uint64_t>(request.box[1], request.sizes[1]);
   return request;
 }
 

@@ -61,8 +61,14 @@ public:
     ContextScope scope(device);
     start.record(stream);
     driver().GraphLaunch(executable.handle, stream);
-    end.record(stream);
-    end.wait();
+    try {
+      end.record(stream);
+      end.wait();
+    } catch (const Error &) {
+      // No queue knows of this work, and its memory may be freed next.
+      driver().StreamSynchronize.unchecked(stream);
+      throw;
+    }
     return end.secondsSince(start);
   }
 
@@ -144,9 +150,10 @@ public:
   }
 
   bool canFollow(Stream &other) override {
-    // A graph cannot depend on work outside it; the host waits for that.
+    // A graph cannot depend on work outside it; the host waits for that. And a
+    // stream that followed a capture would join it, and run nothing.
     auto *peer = dynamic_cast<CudaStream *>(&other);
-    return peer && (!isCapturing() || peer->isCapturing());
+    return peer && isCapturing() == peer->isCapturing();
   }
 
   void follow(Stream &other) override {
@@ -228,6 +235,10 @@ std::unique_ptr<Stream> CudaDevice::createStream() {
 }
 
 std::unique_ptr<Stream> CudaDevice::wrapStream(void *handle) {
+  // That handle means another stream on each thread, the queue's own included.
+  // The legacy stream is ordered with all of them.
+  if (reinterpret_cast<std::uintptr_t>(handle) == kPerThreadStream)
+    handle = reinterpret_cast<void *>(kLegacyStream);
   auto stream = std::make_unique<CudaStream>(*this);
   stream->handle = handle;
   // A call that is not allowed during a capture would spoil it, so skip this.

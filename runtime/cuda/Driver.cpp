@@ -1,12 +1,13 @@
 #include "runtime/cuda/Driver.h"
 
+#include "runtime/DriverError.h"
 #include "runtime/SharedLibrary.h"
 
 namespace hetero::runtime::cuda {
 namespace {
 
 Driver load() {
-  SharedLibrary library("libcuda.so.1");
+  SharedLibrary library("libcuda.so.1", "NVIDIA's driver 525 (CUDA 12.0)");
   Driver table;
 #define HETERO_LOAD(name, suffix, ...)                                         \
   library.require("cu" #name suffix, table.name.unchecked);
@@ -15,18 +16,41 @@ Driver load() {
   return table;
 }
 
-std::string_view remedyFor(Result result) {
+Diagnosis diagnose(Result result) {
+  using enum Error::Code;
+#define HETERO_CASE(value, theirs) case value:
   switch (result) {
+    HETERO_CUDA_FATAL_ERRORS(HETERO_CASE)
+    return kLostDevice;
   case kOutOfMemory:
-    return "; free some device memory, or use smaller tensors";
+    return kNoMemory;
+  case kInvalidPtx:
+    return kFailedBuild;
+  case kOutOfResources:
+    return kKernelTooLarge;
   case kUnsupportedPtx:
-    return "; install a newer NVIDIA driver";
-  case kIllegalAddress:
-  case kLaunchFailed:
-    return "; the device is lost to this process, which must be restarted";
+    return {Unsupported, "install a newer NVIDIA driver"};
+  case kNoBinary:
+    return {Unsupported, "compile for this device's target"};
+  case kNoCompiler:
+    return {Unsupported, "install the driver's libnvidia-ptxjitcompiler.so.1"};
+  case kCompilerDisabled:
+    return {Unsupported, "unset CUDA_DISABLE_PTX_JIT"};
+  case kNotInitialized:
+    return {Driver, "if this process was forked from one that used CUDA, start "
+                    "it with exec"};
+  case kStubLibrary:
+    return {Driver, "take the toolkit's stubs folder off LD_LIBRARY_PATH"};
+  case kNoDevice:
+    return {Driver, "check nvidia-smi and CUDA_VISIBLE_DEVICES"};
+  case kUnavailable:
+    return {Driver, "another process may hold the GPU; check nvidia-smi"};
+  case kDriverMismatch:
+    return {Driver, "reboot if the driver was upgraded, or else reinstall it"};
   default:
-    return "";
+    return {};
   }
+#undef HETERO_CASE
 }
 
 } // namespace
@@ -36,16 +60,16 @@ Driver &driver() {
   return table;
 }
 
-void throwDriverError(const char *call, Result result,
-                      std::string_view detail) {
+void throwDriverError(const char *call, Result result, std::string_view subject,
+                      std::string_view log) {
   const char *name = nullptr;
   const char *meaning = nullptr;
   driver().GetErrorName.unchecked(result, &name);
   driver().GetErrorString.unchecked(result, &meaning);
-  fail(result == kOutOfMemory ? Error::Code::OutOfMemory : Error::Code::Driver,
-       call, " failed with ", name ? name : concat("error ", result),
-       meaning ? concat(" (", meaning, ")") : "", remedyFor(result),
-       detail.empty() ? "" : ": ", detail);
+  failCall(call,
+           concat(name ? name : concat("error ", result),
+                  meaning ? concat(" (", meaning, ")") : ""),
+           diagnose(result), subject, log);
 }
 
 } // namespace hetero::runtime::cuda

@@ -21,10 +21,20 @@ using Pointer = std::uint64_t;
 #define HETERO_CUDA_CONSTANTS(X)                                               \
   X(kSuccess, 0, CUDA_SUCCESS)                                                 \
   X(kOutOfMemory, 2, CUDA_ERROR_OUT_OF_MEMORY)                                 \
+  X(kNotInitialized, 3, CUDA_ERROR_NOT_INITIALIZED)                            \
+  X(kStubLibrary, 34, CUDA_ERROR_STUB_LIBRARY)                                 \
+  X(kUnavailable, 46, CUDA_ERROR_DEVICE_UNAVAILABLE)                           \
+  X(kNoDevice, 100, CUDA_ERROR_NO_DEVICE)                                      \
+  X(kNoBinary, 209, CUDA_ERROR_NO_BINARY_FOR_GPU)                              \
+  X(kInvalidPtx, 218, CUDA_ERROR_INVALID_PTX)                                  \
+  X(kNoCompiler, 221, CUDA_ERROR_JIT_COMPILER_NOT_FOUND)                       \
   X(kUnsupportedPtx, 222, CUDA_ERROR_UNSUPPORTED_PTX_VERSION)                  \
+  X(kCompilerDisabled, 223, CUDA_ERROR_JIT_COMPILATION_DISABLED)               \
   X(kNotReady, 600, CUDA_ERROR_NOT_READY)                                      \
-  X(kIllegalAddress, 700, CUDA_ERROR_ILLEGAL_ADDRESS)                          \
-  X(kLaunchFailed, 719, CUDA_ERROR_LAUNCH_FAILED)                              \
+  X(kOutOfResources, 701, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES)                  \
+  X(kDriverMismatch, 803, CUDA_ERROR_SYSTEM_DRIVER_MISMATCH)                   \
+  X(kComputeMode, 20, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)                        \
+  X(kProhibited, 2, CU_COMPUTEMODE_PROHIBITED)                                 \
   X(kMaxThreads, 1, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)                 \
   X(kMultiprocessors, 16, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)            \
   X(kMemoryKilohertz, 36, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)               \
@@ -58,9 +68,33 @@ using Pointer = std::uint64_t;
   X(kPromote128, 2, CU_TENSOR_MAP_L2_PROMOTION_L2_128B)                        \
   X(kFillZeros, 0, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE)
 
+/// The errors after which a context never works again.
+/// X(value, the name in cuda.h)
+#define HETERO_CUDA_FATAL_ERRORS(X)                                            \
+  X(4, CUDA_ERROR_DEINITIALIZED)                                               \
+  X(214, CUDA_ERROR_ECC_UNCORRECTABLE)                                         \
+  X(220, CUDA_ERROR_NVLINK_UNCORRECTABLE)                                      \
+  X(226, CUDA_ERROR_CONTAINED)                                                 \
+  X(700, CUDA_ERROR_ILLEGAL_ADDRESS)                                           \
+  X(702, CUDA_ERROR_LAUNCH_TIMEOUT)                                            \
+  X(709, CUDA_ERROR_CONTEXT_IS_DESTROYED)                                      \
+  X(710, CUDA_ERROR_ASSERT)                                                    \
+  X(714, CUDA_ERROR_HARDWARE_STACK_ERROR)                                      \
+  X(715, CUDA_ERROR_ILLEGAL_INSTRUCTION)                                       \
+  X(716, CUDA_ERROR_MISALIGNED_ADDRESS)                                        \
+  X(717, CUDA_ERROR_INVALID_ADDRESS_SPACE)                                     \
+  X(718, CUDA_ERROR_INVALID_PC)                                                \
+  X(719, CUDA_ERROR_LAUNCH_FAILED)                                             \
+  X(721, CUDA_ERROR_TENSOR_MEMORY_LEAK)                                        \
+  X(810, CUDA_ERROR_MPS_CLIENT_TERMINATED)                                     \
+  X(911, CUDA_ERROR_EXTERNAL_DEVICE)
+
 #define HETERO_DEFINE(name, value, theirs) inline constexpr int name = value;
 HETERO_CUDA_CONSTANTS(HETERO_DEFINE)
 #undef HETERO_DEFINE
+
+/// Handles that stand for a default stream, as does null for the first.
+inline constexpr std::uintptr_t kLegacyStream = 1, kPerThreadStream = 2;
 
 struct LaunchAttribute {
   int id = 0;
@@ -139,7 +173,8 @@ struct alignas(128) TensorMap {
 
 /// Throws an error that names the call, the cause and, if known, the remedy.
 [[noreturn]] void throwDriverError(const char *call, Result result,
-                                   std::string_view detail = "");
+                                   std::string_view subject = "",
+                                   std::string_view log = "");
 
 /// A driver function. Calling it throws if it fails; `unchecked` does not.
 template <typename... Parameters>

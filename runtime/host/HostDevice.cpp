@@ -1,4 +1,4 @@
-// The host device. Its streams work synchronously, on the queue's worker.
+// The host device. Its streams work synchronously, on the thread that calls.
 
 #include "runtime/Backend.h"
 #include "runtime/Errors.h"
@@ -193,8 +193,10 @@ public:
     return std::make_unique<HostStream>(static_cast<int>(info.computeUnits));
   }
 
-  std::unique_ptr<Stream> wrapStream(void *) override {
-    fail(Error::Code::Unsupported, "the host device has no streams to wrap");
+  std::unique_ptr<Stream> wrapStream(void *handle) override {
+    if (handle)
+      refuse("the host's only stream is null, which is the calling thread");
+    return createStream();
   }
 
   std::unique_ptr<Module> load(const Image &image) override {

@@ -4,6 +4,8 @@
 
 #include "runtime/host/Parallel.h"
 
+#include "runtime/Process.h"
+
 #include <algorithm>
 #include <atomic>
 #include <future>
@@ -72,9 +74,19 @@ private:
   std::jthread leader;
 };
 
+/// A forked child has no such thread to join.
+struct DismissIfHere {
+  void operator()(SleepingTeam *team) const {
+    if (!birthplace.isInherited())
+      delete team;
+  }
+  Birthplace birthplace;
+};
+
 void runInTeam(Grid &grid) {
   // Like the team itself, it lasts as long as the calling thread.
-  thread_local SleepingTeam sleepers;
+  thread_local std::unique_ptr<SleepingTeam, DismissIfHere> sleepers(
+      new SleepingTeam);
   // The team keeps one size: libgomp ends the threads that a smaller one leaves
   // out, and would have to start them again.
   GOMP_parallel(work, &grid, grid.threads, 0);

@@ -1,12 +1,13 @@
 #include "runtime/opencl/Driver.h"
 
+#include "runtime/DriverError.h"
 #include "runtime/SharedLibrary.h"
 
 namespace hetero::runtime::opencl {
 namespace {
 
 Driver load() {
-  SharedLibrary library("libOpenCL.so.1");
+  SharedLibrary library("libOpenCL.so.1", "a loader for OpenCL 1.2");
   Driver table;
 #define HETERO_LOAD(name) library.require("cl" #name, table.name.unchecked);
   HETERO_OPENCL_FUNCTIONS(HETERO_LOAD)
@@ -65,41 +66,86 @@ std::string_view statusName(cl_int status) {
 #undef HETERO_NAME
 }
 
+std::string describe(cl_int status) {
+  return concat(statusName(status), " (", status, ")");
+}
+
+Diagnosis diagnose(std::string_view call, cl_int status) {
+  using enum Error::Code;
+  switch (status) {
+  case CL_MEM_OBJECT_ALLOCATION_FAILURE:
+  case CL_OUT_OF_HOST_MEMORY:
+    return kNoMemory;
+  case CL_OUT_OF_RESOURCES:
+    if (call == "clCreateBuffer")
+      return kNoMemory;
+    if (call == "clEnqueueNDRangeKernel")
+      return kKernelTooLarge;
+    return {Driver, "free some buffers or tensors; if it persists, an earlier "
+                    "kernel has failed, and the process must be restarted"};
+  case CL_INVALID_WORK_GROUP_SIZE:
+    return kKernelTooLarge;
+  case CL_DEVICE_NOT_AVAILABLE:
+    if (call == "clCreateContext")
+      return {Driver, "another process may hold the device"};
+    return kLostDevice;
+  case CL_BUILD_PROGRAM_FAILURE:
+  case CL_INVALID_BINARY:
+    return kFailedBuild;
+  case CL_COMPILER_NOT_AVAILABLE:
+    return {Unsupported, "install the driver's compiler"};
+  case CL_PROFILING_INFO_NOT_AVAILABLE:
+    return {Unsupported, "to time a launch on your own queue, create it with "
+                         "CL_QUEUE_PROFILING_ENABLE"};
+  default:
+    return {};
+  }
+}
+
+/// In a forked child, the object is left alone.
+template <typename Function, typename Handle>
+void release(Entry<Function> Driver::*entry, Handle object) {
+  ignoringErrors([&] { (driver().*entry).unchecked(object); });
+}
+
 } // namespace
 
 const Driver &driver() {
   static const Driver table = load();
+  table.birthplace.requireHere("the OpenCL driver");
   return table;
 }
 
-void check(const char *call, cl_int status, std::string_view detail) {
-  if (status == CL_SUCCESS)
-    return;
-  bool isOutOfMemory = status == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
-                       status == CL_OUT_OF_HOST_MEMORY;
-  fail(isOutOfMemory ? Error::Code::OutOfMemory : Error::Code::Driver, call,
-       " failed with ", statusName(status), " (", status, ")",
-       isOutOfMemory ? "; free some memory, or use smaller tensors" : "",
-       detail.empty() ? "" : ": ", detail);
+void check(const char *call, cl_int status, std::string_view subject,
+           std::string_view log) {
+  if (status != CL_SUCCESS)
+    failCall(call, describe(status), diagnose(call, status), subject, log);
+}
+
+void checkOutcome(const char *call, cl_int status) {
+  // This one is about the call itself.
+  if (status == CL_SUCCESS || status == CL_OUT_OF_HOST_MEMORY)
+    return check(call, status);
+  failCall(call, describe(status), kLostDevice, "", "");
 }
 
 void Release::operator()(cl_context object) const {
-  driver().ReleaseContext.unchecked(object);
+  release(&Driver::ReleaseContext, object);
 }
 void Release::operator()(cl_command_queue object) const {
-  driver().ReleaseCommandQueue.unchecked(object);
+  release(&Driver::ReleaseCommandQueue, object);
 }
 void Release::operator()(cl_mem object) const {
-  driver().ReleaseMemObject.unchecked(object);
+  release(&Driver::ReleaseMemObject, object);
 }
 void Release::operator()(cl_program object) const {
-  driver().ReleaseProgram.unchecked(object);
+  release(&Driver::ReleaseProgram, object);
 }
 void Release::operator()(cl_kernel object) const {
-  driver().ReleaseKernel.unchecked(object);
+  release(&Driver::ReleaseKernel, object);
 }
 void Release::operator()(cl_event object) const {
-  driver().ReleaseEvent.unchecked(object);
+  release(&Driver::ReleaseEvent, object);
 }
 
 } // namespace hetero::runtime::opencl

@@ -3,6 +3,8 @@
 #ifndef HETERO_RUNTIME_OPENCL_DRIVER_H
 #define HETERO_RUNTIME_OPENCL_DRIVER_H
 
+#include "runtime/Process.h"
+
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
@@ -58,8 +60,14 @@ namespace hetero::runtime::opencl {
   X(GetEventProfilingInfo)                                                     \
   X(ReleaseEvent)
 
-/// Throws an error that names the call and the cause, unless `status` is good.
-void check(const char *call, cl_int status, std::string_view detail = "");
+/// Throws an error that names the call, the cause and, if known, the remedy,
+/// unless `status` is good.
+void check(const char *call, cl_int status, std::string_view subject = "",
+           std::string_view log = "");
+
+/// The same for a status that tells how earlier commands ended. After one has
+/// failed, the specification promises nothing of its queue and context.
+void checkOutcome(const char *call, cl_int status);
 
 /// A driver function, with one checked way to call it for each of OpenCL's
 /// conventions.
@@ -115,9 +123,11 @@ struct Driver {
   /// From OpenCL 2.1, so the loader may lack it.
   HETERO_DECLARE(CreateProgramWithIL)
 #undef HETERO_DECLARE
+  Birthplace birthplace;
 };
 
-/// Loads libOpenCL.so.1 on first use, and throws if that fails.
+/// Loads libOpenCL.so.1 on first use. Throws if that fails, or if it was done
+/// before a fork: drivers have threads, and would wait for them for ever.
 const Driver &driver();
 
 struct Release {

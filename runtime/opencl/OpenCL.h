@@ -34,6 +34,7 @@ public:
 private:
   void describe();
   void chooseTarget();
+  void checkFitness();
   void requireFormat(const Image &image) const;
   Owned<cl_program> buildBinary(const std::string &binary);
   Owned<cl_program> buildSpirv(const std::string &spirv);
@@ -44,6 +45,11 @@ private:
   Owned<cl_context> ownContext;
   Owned<cl_command_queue> transfers;
 };
+
+/// Waits for all commands in a queue.
+inline void finish(cl_command_queue queue) {
+  checkOutcome("clFinish", driver().Finish.unchecked(queue));
+}
 
 struct OpenCLFunction : Function {
   Owned<cl_kernel> kernel;

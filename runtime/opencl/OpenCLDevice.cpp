@@ -4,12 +4,14 @@
 #include "runtime/opencl/OpenCL.h"
 
 #include <algorithm>
+#include <sstream>
 
 namespace hetero::runtime {
 namespace opencl {
 namespace {
 
-constexpr cl_uint kOldestNvidiaChip = 75;
+/// What the compiler writes. Versions of one digit each compare as text.
+constexpr std::string_view kSpirvVersion = "SPIR-V_1.2";
 
 template <typename T>
 std::int64_t number(cl_device_id device, cl_device_info query) {
@@ -23,22 +25,47 @@ bool hasExtension(cl_device_id device, std::string_view name) {
          std::string::npos;
 }
 
-bool takesSpirv(cl_device_id device) {
-  std::string languages;
-  // Before OpenCL 2.1 the question itself is an error.
-  ignoringErrors([&] {
-    languages = driver().GetDeviceInfo.text(device, CL_DEVICE_IL_VERSION);
-  });
-  return languages.find("SPIR-V") != std::string::npos;
+/// Like `SPIR-V_1.4`, or empty. A driver may list only its newest version.
+std::string newestSpirv(cl_device_id device) {
+  const auto &query = driver().GetDeviceInfo;
+  // Before OpenCL 2.1 the question itself may be an error.
+  std::size_t bytes = 0;
+  cl_int status =
+      query.unchecked(device, CL_DEVICE_IL_VERSION, 0, nullptr, &bytes);
+  if (status == CL_INVALID_VALUE)
+    return "";
+  check(query.name, status);
+  std::istringstream languages(query.text(device, CL_DEVICE_IL_VERSION));
+  std::string newest;
+  for (std::string language; languages >> language;)
+    if (language.starts_with("SPIR-V"))
+      newest = std::max(newest, language);
+  return newest;
+}
+
+/// Drivers pad their names with spaces, or give none.
+std::string trimmed(const std::string &name) {
+  std::size_t first = name.find_first_not_of(' ');
+  if (first == std::string::npos)
+    return "unnamed";
+  return name.substr(first, name.find_last_not_of(' ') + 1 - first);
+}
+
+std::string nameOf(cl_platform_id platform) {
+  return trimmed(driver().GetPlatformInfo.text(platform, CL_PLATFORM_NAME));
 }
 
 std::vector<cl_device_id> devicesOf(cl_platform_id platform) {
   cl_uint count = 0;
-  driver().GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
+  cl_int status = driver().GetDeviceIDs.unchecked(platform, CL_DEVICE_TYPE_ALL,
+                                                  0, nullptr, &count);
+  if (status == CL_DEVICE_NOT_FOUND || (status == CL_SUCCESS && count == 0))
+    fail(Error::Code::DeviceNotFound, "the platform ", nameOf(platform),
+         " has no devices");
+  check("clGetDeviceIDs", status);
   std::vector<cl_device_id> devices(count);
-  if (count != 0)
-    driver().GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, devices.data(),
-                          nullptr);
+  driver().GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, devices.data(),
+                        nullptr);
   return devices;
 }
 
@@ -54,28 +81,6 @@ std::vector<cl_platform_id> platforms() {
   return all;
 }
 
-Discovery discover() {
-  Discovery found{.whyNone = "no driver is registered in /etc/OpenCL/vendors, "
-                             "or in the folder that OCL_ICD_VENDORS names"};
-  // One broken driver must not hide the others.
-  auto attempt = [&](auto &&step) {
-    try {
-      step();
-    } catch (const Error &error) {
-      found.whyNone = error.what();
-    }
-  };
-  attempt([&] {
-    for (cl_platform_id platform : platforms())
-      attempt([&] {
-        for (cl_device_id device : devicesOf(platform))
-          found.devices.push_back(std::make_shared<OpenCLDevice>(
-              concat("opencl:", found.devices.size()), device, nullptr));
-      });
-  });
-  return found;
-}
-
 } // namespace
 
 OpenCLDevice::OpenCLDevice(std::string name, cl_device_id device,
@@ -84,15 +89,15 @@ OpenCLDevice::OpenCLDevice(std::string name, cl_device_id device,
   info.name = std::move(name);
   describe();
   chooseTarget();
-  info.target = target.name;
+  checkFitness();
 }
 
 void OpenCLDevice::describe() {
   const Driver &cl = driver();
   auto type = cl.GetDeviceInfo.get<cl_device_type>(id, CL_DEVICE_TYPE);
   auto *platform = cl.GetDeviceInfo.get<cl_platform_id>(id, CL_DEVICE_PLATFORM);
-  info.model = cl.GetDeviceInfo.text(id, CL_DEVICE_NAME);
-  info.driver = concat(cl.GetPlatformInfo.text(platform, CL_PLATFORM_NAME), " ",
+  info.model = trimmed(cl.GetDeviceInfo.text(id, CL_DEVICE_NAME));
+  info.driver = concat(nameOf(platform), " ",
                        cl.GetDeviceInfo.text(id, CL_DRIVER_VERSION));
   info.api = DeviceInfo::Api::OpenCL;
   info.kind = (type & CL_DEVICE_TYPE_GPU) != 0   ? DeviceInfo::Kind::Gpu
@@ -121,30 +126,37 @@ void OpenCLDevice::describe() {
 }
 
 void OpenCLDevice::chooseTarget() {
-  auto ruleOut = [&](std::string problem, std::string remedy) {
-    info.problem = std::move(problem);
-    info.remedy = std::move(remedy);
-  };
-  bool isCpu = info.kind == DeviceInfo::Kind::Cpu;
   if (hasExtension(id, "cl_nv_device_attribute_query")) {
     // NVIDIA's OpenCL refuses SPIR-V, but takes PTX as a program binary.
-    std::int64_t chip =
-        number<cl_uint>(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) * 10 +
-        number<cl_uint>(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV);
-    target.name = concat("sm_", chip);
     target.throughOpenCL = true;
-    if (chip < kOldestNvidiaChip)
-      ruleOut(concat(target.name, " is older than sm_", kOldestNvidiaChip),
-              "use a Turing GPU or a later one");
-  } else if (takesSpirv(id)) {
-    target.name = isCpu ? "spirv-cpu" : "spirv-gpu";
-  } else {
+    return targetChip(
+        number<cl_uint>(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV),
+        number<cl_uint>(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+  }
+  bool isCpu = info.kind == DeviceInfo::Kind::Cpu;
+  std::string spirv = newestSpirv(id);
+  if (spirv.empty())
     ruleOut("its driver takes neither SPIR-V nor PTX",
             isCpu ? "use the host device, or install PoCL with SPIR-V support "
                     "(conda-forge's pocl-cpu)"
                   : "install a driver with cl_khr_il_program, such as Intel's "
                     "compute runtime or Mesa's Rusticl");
-  }
+  else if (spirv < kSpirvVersion)
+    ruleOut(concat("its driver takes only ", spirv, ", not ", kSpirvVersion),
+            "install a newer driver");
+  else
+    info.target = target.name = isCpu ? "spirv-cpu" : "spirv-gpu";
+}
+
+void OpenCLDevice::checkFitness() {
+  if (number<cl_bool>(id, CL_DEVICE_ENDIAN_LITTLE) == 0)
+    ruleOut("it is big-endian", "use another device");
+  if (number<cl_bool>(id, CL_DEVICE_COMPILER_AVAILABLE) == 0)
+    ruleOut("its driver has no compiler", "install the driver's compiler");
+  if (driver().GetDeviceInfo.text(id, CL_DEVICE_PROFILE) ==
+          "EMBEDDED_PROFILE" &&
+      !hasExtension(id, "cles_khr_int64"))
+    ruleOut("it has no 64-bit integers", "use a driver with cles_khr_int64");
   if (number<cl_uint>(id, CL_DEVICE_ADDRESS_BITS) != 64)
     ruleOut("it has 32-bit addresses", "use a driver with 64-bit ones");
   if (number<cl_bool>(id, CL_DEVICE_AVAILABLE) == 0)
@@ -183,9 +195,22 @@ void OpenCLDevice::requireOwnContext(cl_context other,
 
 } // namespace opencl
 
-const Discovery &openCLDevices() {
-  static const auto *found = new Discovery(opencl::discover());
-  return *found;
+Discovery discoverOpenCL() {
+  using namespace opencl;
+  Discovery found{.whyNone = "no driver is registered in /etc/OpenCL/vendors, "
+                             "or in the folder that OCL_ICD_VENDORS names"};
+  std::vector<cl_platform_id> all;
+  found.attempt([&] { all = platforms(); });
+  for (cl_platform_id platform : all) {
+    std::vector<cl_device_id> devices;
+    found.attempt([&] { devices = devicesOf(platform); });
+    for (cl_device_id device : devices)
+      found.attempt([&] {
+        found.devices.push_back(std::make_shared<OpenCLDevice>(
+            concat("opencl:", found.devices.size()), device, nullptr));
+      });
+  }
+  return found;
 }
 
 std::shared_ptr<Backend> wrapOpenCLDevice(void *context, void *device) {

@@ -25,7 +25,7 @@ public:
     driver().EnqueueWriteBuffer(queue, buffer.get(), CL_TRUE, offset, count,
                                 from, 0, nullptr, nullptr);
     // A blocking write promises only that `from` may be reused.
-    driver().Finish(queue);
+    finish(queue);
   }
 
   std::shared_ptr<void> map(std::size_t offset, std::size_t count) override {
@@ -34,10 +34,10 @@ public:
         queue, buffer.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, offset, count,
         0, nullptr, nullptr);
     return {mapped, [this, queue](void *data) {
-              ignoringErrors([&] {
+              unmapWith([&] {
                 driver().EnqueueUnmapMemObject(queue, buffer.get(), data, 0,
                                                nullptr, nullptr);
-                driver().Finish(queue);
+                finish(queue);
               });
             }};
   }
@@ -66,15 +66,23 @@ std::unique_ptr<Memory> OpenCLDevice::allocate(std::size_t bytes,
   cl_mem_flags flags = CL_MEM_READ_WRITE;
   if (kind == Buffer::Kind::Pinned)
     flags |= CL_MEM_ALLOC_HOST_PTR;
-  Owned<cl_mem> buffer(
-      driver().CreateBuffer.create(clContext(), flags, bytes, nullptr));
+  cl_int status = CL_SUCCESS;
+  Owned<cl_mem> buffer(driver().CreateBuffer.unchecked(
+      clContext(), flags, bytes, nullptr, &status));
+  if (status != CL_SUCCESS)
+    check("clCreateBuffer", status, concat(bytes, " bytes on ", info.name));
   return std::make_unique<OpenCLMemory>(*this, std::move(buffer), bytes);
 }
 
 std::unique_ptr<Memory> OpenCLDevice::wrapMemory(void *handle,
                                                  std::size_t bytes) {
   auto *buffer = static_cast<cl_mem>(handle);
+  if (!buffer) // OpenCL has no empty buffers.
+    return std::make_unique<OpenCLMemory>(*this, nullptr, 0);
   const auto &query = driver().GetMemObjectInfo;
+  if (query.get<cl_mem_object_type>(buffer, CL_MEM_TYPE) !=
+      CL_MEM_OBJECT_BUFFER)
+    refuse("cannot wrap a cl_mem that is an image or a pipe");
   requireOwnContext(query.get<cl_context>(buffer, CL_MEM_CONTEXT), "cl_mem");
   if (auto size = query.get<std::size_t>(buffer, CL_MEM_SIZE); bytes > size)
     refuse("cannot wrap ", bytes, " bytes of a cl_mem that has ", size);

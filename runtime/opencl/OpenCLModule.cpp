@@ -53,7 +53,7 @@ Owned<cl_program> build(Owned<cl_program> program, cl_device_id device) {
       log = driver().GetProgramBuildInfo.text(program.get(), device,
                                               CL_PROGRAM_BUILD_LOG);
     });
-  check("clBuildProgram", status, log);
+  check("clBuildProgram", status, "", log);
   return program;
 }
 

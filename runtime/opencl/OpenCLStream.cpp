@@ -17,14 +17,15 @@ public:
 
   void wait() override {
     cl_event marker = event.get();
-    driver().WaitForEvents(1, &marker);
+    checkOutcome("clWaitForEvents",
+                 driver().WaitForEvents.unchecked(1, &marker));
   }
 
   bool isDone() override {
     auto status = driver().GetEventInfo.get<cl_int>(
         event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS);
     if (status < 0)
-      check("an OpenCL command", status);
+      checkOutcome("an OpenCL command", status);
     return status == CL_COMPLETE;
   }
 
@@ -109,7 +110,7 @@ public:
     return std::make_unique<OpenCLMarker>(queue);
   }
 
-  void synchronize() override { driver().Finish(queue); }
+  void synchronize() override { finish(queue); }
 
   bool canFollow(Stream &other) override {
     auto *peer = dynamic_cast<OpenCLStream *>(&other);
@@ -138,6 +139,8 @@ std::unique_ptr<Stream> OpenCLDevice::createStream() {
 
 std::unique_ptr<Stream> OpenCLDevice::wrapStream(void *handle) {
   auto *queue = static_cast<cl_command_queue>(handle);
+  if (!queue)
+    refuse("cannot wrap a null cl_command_queue");
   const auto &query = driver().GetCommandQueueInfo;
   requireOwnContext(query.get<cl_context>(queue, CL_QUEUE_CONTEXT),
                     "cl_command_queue");

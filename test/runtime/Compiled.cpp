@@ -23,4 +23,10 @@ Kernel productOn(const Device &device) {
                                 : kernels.emplace_back(jit(device, Gemm{}));
 }
 
+Kernel newProductOn(const Device &device) {
+  return jit(device, Gemm{}, {.useTuningRecords = false, .useCache = false});
+}
+
+int cyclesInCi() { return 20; }
+
 } // namespace hetero::test

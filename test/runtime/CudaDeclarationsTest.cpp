@@ -50,6 +50,11 @@ TEST(CudaDeclarations, ConstantsHaveTheSameValues) {
 #define HETERO_CHECK(name, value, theirs) EXPECT_EQ(name, int{theirs});
   HETERO_CUDA_CONSTANTS(HETERO_CHECK)
 #undef HETERO_CHECK
+#define HETERO_CHECK(value, theirs) EXPECT_EQ(value, int{theirs});
+  HETERO_CUDA_FATAL_ERRORS(HETERO_CHECK)
+#undef HETERO_CHECK
+  EXPECT_EQ(reinterpret_cast<CUstream>(kLegacyStream), CU_STREAM_LEGACY);
+  EXPECT_EQ(reinterpret_cast<CUstream>(kPerThreadStream), CU_STREAM_PER_THREAD);
 }
 
 TEST(CudaDeclarations, StructuresHaveTheSameLayout) {

@@ -1,8 +1,8 @@
 // The CUDA back end, against the fake driver.
 
 #include "test/runtime/Allocations.h"
-#include "test/runtime/FakeCuda.h"
 #include "test/runtime/HandWritten.h"
+#include "test/runtime/fake/Control.h"
 
 #include <cuda.h>
 
@@ -15,8 +15,8 @@ using testing::ElementsAre;
 class Cuda : public testing::Test {
 protected:
   ~Cuda() override {
-    driver.largestAllocation = SIZE_MAX;
     driver.dropsLaunches = false;
+    driver.recover();
   }
 
   Tensor onDevice(const Floats &values, const Extents &sizes) {
@@ -125,6 +125,10 @@ TEST_F(Cuda, EncodesTensorMaps) {
   EXPECT_EQ(map.strides[0], 32);
   EXPECT_EQ(map.type, CU_TENSOR_MAP_DATA_TYPE_TFLOAT32);
 
+  map = mapOf(Tensor(buffer, ElementType::F32, {3, 8}),
+              {.axes = {1, 0}, .box = {8, 64}, .clipsLines = true});
+  EXPECT_THAT(map.box, ElementsAre(8, 3, 0, 0, 0));
+
   Tensor empty(buffer, ElementType::I8, {4, 0});
   EXPECT_EQ(mapOf(empty, {{1, 0}, {16, 8}}).rank, 0);
 }
@@ -214,26 +218,41 @@ TEST_F(Cuda, RefusesToCaptureACopyOfHostMemory) {
   EXPECT_EQ(c.read<float>(), multiply(values, values, 4));
 }
 
-TEST_F(Cuda, RunsWithoutAWorkspaceThatCannotBeAllocated) {
-  Tensor a = onDevice(values, {4, 4}), c = onDevice(values, {4, 4});
-  driver.largestAllocation = 64;
-  queue.launch(twoProductsOn(device), {a, a}, {c});
-  EXPECT_EQ(c.read<float>(), multiply(values, values, 4));
-  EXPECT_THAT([&] { Buffer(device, 65); },
-              failsWith(Error::Code::OutOfMemory, "65 bytes on cuda:0"));
-}
-
-TEST_F(Cuda, ReportsTheLogOfAFailedLoad) {
+TEST_F(Cuda, ADriverTooOldForThePtxSaysSo) {
   Variant variant = variantOf(device, {productLaunch(0, 1, 2)});
-  variant.images[0].bytes = "bad PTX";
+  variant.images[0].bytes = ".version 9.0\n.target sm_90a";
   Tensor a(values, {4, 4}), c(ElementType::F32, {4, 4});
   EXPECT_THAT(
       [&] {
         kernelOf(device, productSignature(), variant).prepare({a, a}, {c});
       },
-      failsWith(Error::Code::Driver,
-                "cuModuleLoadDataEx failed with CUDA_ERROR_INVALID_PTX (a fake "
-                "cause): line 1: syntax error"));
+      failsWith(Error::Code::Unsupported,
+                "PTX 9.0 on cuda:0, whose driver is for CUDA 12.8; install a "
+                "newer NVIDIA driver"));
+}
+
+TEST_F(Cuda, ThePerThreadStreamMeansTheSameToTheQueuesThread) {
+  Queue wrapped = Queue::wrap(device, CU_STREAM_PER_THREAD);
+  Floats result(16);
+  Tensor a = onDevice(values, {4, 4}), c(result, {4, 4});
+  Tensor b(ElementType::F32, {4, 4});
+  Kernel kernel = productOn(device);
+  // The caller issues the first, and the queue's thread the second.
+  wrapped.launch(kernel, {a, a}, {b});
+  wrapped.launch(kernel, {b, a}, {c}).wait();
+  EXPECT_EQ(result, multiply(multiply(values, values, 4), values, 4));
+}
+
+TEST_F(Cuda, AnotherQueueIsNotDrawnIntoACapture) {
+  Tensor a = onDevice(values, {4, 4});
+  Tensor b(ElementType::F32, {4, 4}), c(ElementType::F32, {4, 4});
+  Kernel kernel = productOn(device);
+  Queue other(device);
+  record(queue, [&] {
+    queue.launch(kernel, {a, a}, {b});
+    EXPECT_THAT([&] { other.launch(kernel, {b, a}, {c}).wait(); },
+                failsWith(Error::Code::Unsupported, "being captured"));
+  });
 }
 
 TEST_F(Cuda, ATensorOutlastsItsWorkEvenIfNoEventCanBeMade) {
@@ -243,42 +262,10 @@ TEST_F(Cuda, ATensorOutlastsItsWorkEvenIfNoEventCanBeMade) {
     Tensor c(ElementType::F32, {4, 4});
     queue.launch(kernel, {a, a}, {c});
     EXPECT_EQ(driver.unfinishedWork, 1);
-    driver.callsUntilFailure = 1;
+    driver.failNext("cuEventCreate");
   }
   EXPECT_EQ(driver.failedCall, "cuEventCreate");
   EXPECT_EQ(driver.unfinishedWork, 0);
-}
-
-TEST_F(Cuda, EachFailingCallIsNamedAndLeaksNothing) {
-  Floats expected = multiply(multiply(values, values, 4), values, 4);
-  auto program = [&] {
-    Floats result(16);
-    {
-      Tensor a(values, {4, 4}), b(ElementType::F32, {4, 4}), c(result, {4, 4});
-      Kernel kernel = productOn(device);
-      Queue first(device), second(device);
-      first.launch(kernel, {a, a}, {b});
-      EXPECT_GT(second.launch(kernel, {b, a}, {c}, {.timed = true}).seconds(),
-                0);
-    }
-    EXPECT_EQ(result, expected);
-  };
-  program();
-  int objects = driver.liveObjects;
-  int reported = 0;
-  for (int call = 1; driver.callsUntilFailure == 0; ++call) {
-    driver.callsUntilFailure = call;
-    try {
-      program();
-    } catch (const Error &error) {
-      EXPECT_THAT(error.what(), testing::StartsWith(driver.failedCall));
-      ++reported;
-    }
-    ASSERT_EQ(driver.liveObjects, objects) << driver.failedCall;
-    ASSERT_EQ(driver.unfinishedWork, 0) << driver.failedCall;
-  }
-  driver.callsUntilFailure = 0;
-  EXPECT_GT(reported, 15);
 }
 
 } // namespace

@@ -1,8 +1,6 @@
 #include "test/runtime/HandWritten.h"
 
-#ifdef HETERO_HAS_FAKE_CUDA
-#include "test/runtime/FakeCuda.h"
-#endif
+#include "test/runtime/fake/Control.h"
 
 namespace hetero::test {
 
@@ -45,6 +43,15 @@ Parameter matrixOf(Size rows, Size columns) {
   return {.sizes = {rows, columns}};
 }
 
+/// In OpenCL, a pointer is a buffer and an offset.
+void addOffsets(Launch &launch) {
+  for (const Argument &argument : std::exchange(launch.arguments, {})) {
+    launch.arguments.push_back(argument);
+    if (argument.kind == Argument::Kind::Pointer)
+      launch.arguments.push_back({Argument::Kind::Offset, argument.buffer});
+  }
+}
+
 } // namespace
 
 Signature productSignature() {
@@ -68,7 +75,14 @@ Launch productLaunch(int a, int b, int c) {
 }
 
 Variant variantOf(const Device &device, std::vector<Launch> launches) {
-  Image image{.bytes = "any PTX"};
+  for (Launch &launch : launches)
+    if (launch.kernel.empty())
+      launch.kernel = "nothing";
+  Image image{.bytes = "any code"};
+  if (device.info().api == DeviceInfo::Api::OpenCL) {
+    image.format = Image::Format::Spirv;
+    std::ranges::for_each(launches, addOffsets);
+  }
   if (device.info().api == DeviceInfo::Api::Host)
     image = {.format = Image::Format::Object,
              .lookup = [](const std::string &name) {
@@ -83,7 +97,9 @@ Kernel kernelOf(const Device &device, const Signature &signature,
   return makeKernel(device, signature, [=](const Guard &) { return variant; });
 }
 
-Kernel productOn(const Device &device) {
+Kernel productOn(const Device &device) { return newProductOn(device); }
+
+Kernel newProductOn(const Device &device) {
   return kernelOf(device, productSignature(),
                   variantOf(device, {productLaunch(0, 1, 2)}));
 }
@@ -119,15 +135,17 @@ Kernel hostKernelCalling(std::function<void()> body) {
 }
 
 std::vector<Device> testDevices() {
-#ifdef HETERO_HAS_FAKE_CUDA
-  fake::state().kernels["product"] = {productKernel,
-                                      {8, 8, 8, 8, 8, 8, 8, 8, 8, 4, 4}};
+  fake::state().kernels["product"] = {
+      productKernel, {8, 8, 8, 8, 8, 8, 8, 8, 8, 4, 4}, {0, 3, 6}};
   fake::state().kernels["nothing"] = {emptyKernel, {}};
-  return {Device::named("host"), Device::named("cuda:0"),
-          Device::named("cuda:1")};
-#else
-  return {Device::named("host")};
-#endif
+  std::vector<Device> devices{Device::named("host")};
+  // Where there is no fake CUDA driver, there may be a real one.
+  for (const Device &device : Device::all())
+    if (device.info().model == "Fake GPU" && device.info().problem.empty())
+      devices.push_back(device);
+  return devices;
 }
+
+int cyclesInCi() { return 1000; }
 
 } // namespace hetero::test

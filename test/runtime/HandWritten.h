@@ -15,7 +15,7 @@ runtime::Signature productSignature();
 /// A launch of the kernel "product" on three buffers, with a block to a row.
 runtime::Launch productLaunch(int a, int b, int c);
 
-/// A variant for the host or the fake CUDA driver, with an image that holds the
+/// A variant for the host or a fake driver, with an image that holds the
 /// kernels "product" and "nothing".
 runtime::Variant variantOf(const Device &device,
                            std::vector<runtime::Launch> launches);

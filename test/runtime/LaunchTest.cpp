@@ -187,5 +187,39 @@ TEST_F(Launches, AWarmLaunchAllocatesNothing) {
   EXPECT_EQ(allocationsOnThisThread(), warm);
 }
 
+TEST_F(Launches, ARememberedPlanServesOnlyArgumentsLikeItsOwn) {
+  std::vector<Guard> guards;
+  Kernel kernel = makeKernel(host, productSignature(), [&](const Guard &guard) {
+    guards.push_back(guard);
+    return variantOf(host, {productLaunch(0, 1, 2)});
+  });
+  Buffer buffer(host, 256);
+  auto at = [&](int offset) { return Tensor(buffer, F32, {4, 4}, {}, offset); };
+  for (int offset : {0, 4, 1, 8, 2}) {
+    at(offset).write(values);
+    queue.launch(kernel, {at(offset), a}, {c});
+    EXPECT_EQ(c.read<float>(), multiply(values, values, 4));
+  }
+  ASSERT_EQ(guards.size(), 2);
+  EXPECT_TRUE(guards[0].views[0].aligned);
+  EXPECT_FALSE(guards[1].views[0].aligned);
+
+  queue.launch(kernel, {at(0).transposed(), a}, {c});
+  EXPECT_EQ(guards.back().views[0].unitAxis, 0);
+  EXPECT_THAT(launching(kernel, {at(0), a}, {at(4)}),
+              isRefusedWith("overlaps"));
+  EXPECT_THAT(launching(kernel, {at(0).slice(0, 0, 3), a}, {c}),
+              isRefusedWith("must have size 3"));
+}
+
+TEST_F(Launches, ANewKernelInheritsNoPlanFromADeadOne) {
+  int runs = 0;
+  for (int round = 1; round <= 40; ++round) {
+    queue.launch(hostKernelCalling([&runs, round] { runs = round; }), {a}, {c})
+        .wait();
+    EXPECT_EQ(runs, round);
+  }
+}
+
 } // namespace
 } // namespace hetero::test

@@ -57,6 +57,7 @@ TEST_P(Model, BadUsesOfBuffersAreRefused) {
   EXPECT_THAT([&] { Buffer(device, SIZE_MAX); },
               failsWith(Error::Code::OutOfMemory, "largest buffer"));
   EXPECT_NO_THROW(queue.fill(Buffer(device, 0), 1.0F).wait());
+  EXPECT_NO_THROW(queue.fill(Buffer::wrap(device, nullptr, 0), 1.0F).wait());
 }
 
 TEST_P(Model, AMappingSeesEarlierWorkAndIsSeenByLater) {
@@ -78,8 +79,7 @@ TEST_P(Model, WrapsTheCallersMemoryAndStream) {
   queue.write(original, x.data(), original.bytes()).wait();
   Buffer wrapped =
       Buffer::wrap(device, runtime::nativeMemory(original), original.bytes());
-  Queue theirs =
-      isHost() ? queue : Queue::wrap(device, runtime::nativeStream(queue));
+  Queue theirs = Queue::wrap(device, runtime::nativeStream(queue));
   Tensor a(wrapped, F32, {kN, kN}), c(F32, {kN, kN});
   CopyCounter copies;
   theirs.launch(product, {a, a}, {c});

@@ -85,6 +85,24 @@ TEST_P(CallersContext, ForeignObjectsAreRefused) {
       isRefusedWith("that has 8192"));
 }
 
+TEST_P(CallersContext, TheDriversBinaryStandsInForTheImage) {
+  using namespace runtime;
+  Device theirs = Device::wrapOpenCL(context, id);
+  Tensor a = owned(numbers(144), 12), c(ElementType::F32, {12, 12});
+  Kernel product = productOn(device);
+  Variant variant = variantFor(product, {a, a}, {c});
+  for (Image &image : variant.images) {
+    image.binary = driverBinary(theirs, image);
+    ASSERT_EQ(image.binary.empty(), image.format == Image::Format::Ptx);
+    if (!image.binary.empty())
+      image.bytes = "not a program...";
+  }
+  Kernel kernel = makeKernel(theirs, signatureOf(product),
+                             [&](const Guard &) { return variant; });
+  Queue(theirs).launch(kernel, {a, a}, {c});
+  EXPECT_EQ(c.read<float>(), multiply(values, values, 12));
+}
+
 TEST_P(CallersContext, ABadImageIsADriverErrorThatNamesTheCall) {
   using runtime::Image;
   Image image{runtime::targetOf(device).throughOpenCL ? Image::Format::Ptx

@@ -2,6 +2,7 @@
 
 #include "test/runtime/HandWritten.h"
 
+#include <cfenv>
 #include <future>
 #include <latch>
 
@@ -85,6 +86,35 @@ TEST_F(Ordering, AFailureReachesAllThatDependOnIt) {
   EXPECT_THAT([&] { (void)b.read<float>(); }, itBroke);
   EXPECT_NO_THROW(two.launch(idle, {c}, {a}).wait());
   EXPECT_THAT([&] { two.launch(idle, {b}, {c}).wait(); }, itBroke);
+}
+
+TEST_F(Ordering, AWrappedHostQueueRunsOnTheCallerAfterWhatItNeeds) {
+  Queue caller = Queue::wrap(host, nullptr);
+  std::thread::id runner;
+  Kernel noting =
+      hostKernelCalling([&] { runner = std::this_thread::get_id(); });
+  Tensor a = matrix(), b = matrix(), c = matrix();
+  EXPECT_TRUE(caller.launch(noting, {a}, {b}).isDone());
+  EXPECT_EQ(runner, std::this_thread::get_id());
+
+  bool wasWritten = false, wasSeen = false;
+  Kernel slow = hostKernelCalling([&] {
+    std::this_thread::sleep_for(patience);
+    wasWritten = true;
+  });
+  one.launch(slow, {a}, {b});
+  caller.launch(hostKernelCalling([&] { wasSeen = wasWritten; }), {b}, {c});
+  EXPECT_TRUE(wasSeen);
+  EXPECT_THAT([&] { Queue::wrap(host, &runner); }, isRefusedWith("null"));
+}
+
+TEST_F(Ordering, AQueueDoesNotRoundAsItsFirstCallerDid) {
+  int rounding = -1;
+  Kernel noting = hostKernelCalling([&] { rounding = std::fegetround(); });
+  std::fesetround(FE_UPWARD);
+  Queue(host).launch(noting, {matrix()}, {matrix()});
+  std::fesetround(FE_TONEAREST);
+  EXPECT_EQ(rounding, FE_TONEAREST);
 }
 
 TEST_F(Ordering, EachVariantCompilesOnceAndTwoAtOnce) {

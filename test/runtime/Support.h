@@ -7,13 +7,28 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
+
 namespace hetero::test {
 
 /// The devices that the tests of the model run on, and C = A B in f32 for one.
-/// One program defines these with hand-written kernels on the host and a fake
-/// CUDA driver, and another with the JIT on the machine's real devices.
+/// One program defines these with hand-written kernels on the host and fake
+/// drivers, and another with the JIT on the machine's real devices.
 std::vector<Device> testDevices();
 Kernel productOn(const Device &device);
+/// The same, but sharing nothing with an earlier one.
+Kernel newProductOn(const Device &device);
+/// How many of those a test can afford.
+int cyclesInCi();
+
+/// The first of those devices for each API, for tests that take long.
+inline std::vector<Device> oneDeviceOfEachApi() {
+  std::vector<Device> devices = testDevices();
+  auto repeats = std::ranges::unique(
+      devices, {}, [](const Device &device) { return device.info().api; });
+  devices.erase(repeats.begin(), repeats.end());
+  return devices;
+}
 
 using Floats = std::vector<float>;
 

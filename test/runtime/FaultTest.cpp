@@ -1,0 +1,293 @@
+// What the user sees when a driver fails, shown with the fake ones.
+
+#include "runtime/Backend.h"
+#include "runtime/Handles.h"
+#include "runtime/cuda/Driver.h"
+#include "runtime/opencl/Driver.h"
+#include "test/runtime/Footprint.h"
+#include "test/runtime/HandWritten.h"
+#include "test/runtime/fake/Control.h"
+
+#include <set>
+
+namespace hetero::test {
+namespace {
+
+using namespace runtime;
+using fake::Fault;
+
+bool isCuda(const Device &device) {
+  return device.info().api == DeviceInfo::Api::Cuda;
+}
+
+/// A program that makes every call that the runtime has for a driver.
+class Scenario {
+public:
+  explicit Scenario(const Device &device) : device(device) {}
+
+  void run() {
+    moveBytes();
+    launchOnTwoQueues();
+    useNativeObjects();
+    if (isCuda(device))
+      launchAsOnHopper();
+  }
+
+private:
+  void moveBytes() {
+    Buffer pinned(device, 64, Buffer::Kind::Pinned);
+    first.fill(pinned, std::int8_t{1});
+    first.fill(pinned, std::int16_t{2});
+    first.fill(pinned, std::int64_t{3});
+    first.write(pinned, x.data(), 64);
+    first.copy(buffer, pinned);
+    buffer.map().as<float>()[0] = x[0] = 5;
+    first.read(buffer, result.data(), 64).wait();
+    EXPECT_EQ(result, x);
+  }
+
+  void launchOnTwoQueues() {
+    Variant variant = variantOf(device, {productLaunch(0, 1, 2)});
+    variant.images[0].binary = driverBinary(device, variant.images[0]);
+    Kernel kernel = kernelOf(device, productSignature(), variant);
+    Tensor b(ElementType::F32, {4, 4}), c(ElementType::F32, {4, 4});
+    first.launch(kernel, {a, a}, {b});
+    Event done = second.launch(kernel, {b, a}, {c});
+    while (!done.isDone())
+      std::this_thread::yield();
+    Tensor borrowed(x, {4, 4}), d(result, {4, 4});
+    EXPECT_GT(
+        first.launch(kernel, {c, borrowed}, {d}, {.timed = true}).seconds(), 0);
+    EXPECT_EQ(result, multiply(cube(), x, 4));
+  }
+
+  void useNativeObjects() {
+    Device same = device;
+    if (!isCuda(device)) {
+      auto *context = static_cast<cl_context>(nativeContext(device));
+      same = Device::wrapOpenCL(
+          context, opencl::driver().GetContextInfo.get<cl_device_id>(
+                       context, CL_CONTEXT_DEVICES));
+    }
+    Queue wrapped = Queue::wrap(same, nativeStream(first));
+    Tensor b(Buffer::wrap(same, nativeMemory(buffer), 64), ElementType::F32,
+             {4, 4});
+    Tensor c(ElementType::F32, {4, 4});
+    Kernel kernel = twoProductsOn(same);
+    record(wrapped, [&] { wrapped.launch(kernel, {b, b}, {c}); })();
+    // Short of memory, it runs the variant with no workspace.
+    EXPECT_THAT(c.read<float>(), testing::AnyOf(cube(), multiply(x, x, 4)));
+  }
+
+  void launchAsOnHopper() {
+    Launch launch{
+        .kernel = "nothing",
+        .grid = {.resident = 1},
+        .cluster = 2,
+        .sharedBytes = 64 << 10,
+        .arguments = {{Argument::Kind::TensorMap, 0, 0, {{1, 0}, {4, 4}}}}};
+    first.launch(
+        kernelOf(device, productSignature(), variantOf(device, {launch})),
+        {a, a}, {Tensor(ElementType::F32, {4, 4})});
+    first.finish();
+  }
+
+  [[nodiscard]] Floats cube() const {
+    return multiply(multiply(x, x, 4), x, 4);
+  }
+
+  Floats x = numbers(16), result = Floats(16);
+  Device device;
+  Queue first{device}, second{device};
+  Buffer buffer{device, 64};
+  Tensor a{buffer, ElementType::F32, {4, 4}};
+};
+
+class Faults : public OnEachDevice {
+protected:
+  ~Faults() override {
+    driver.recover();
+    driver.largestAllocation = SIZE_MAX;
+  }
+
+  /// Runs the scenario from the discovery of the devices on, and gives its
+  /// error.
+  std::optional<Error> runScenario() {
+    std::weak_ptr<Backend> used;
+    std::optional<Error> error;
+    try {
+      Discovery found = isCuda(device) ? discoverCuda() : discoverOpenCL();
+      if (found.devices.size() < (isCuda(device) ? 3 : 2))
+        throw Error(Error::Code::DeviceNotFound, found.whyNone);
+      used = found.devices[0];
+      Scenario(Handles::make<Device>(found.devices[0])).run();
+    } catch (const Error &thrown) {
+      error = thrown;
+    }
+    EXPECT_TRUE(used.expired());
+    return error;
+  }
+
+  void expectExplained(const Error &error, Error::Code code) const {
+    // A step that can do without a call goes on, and then meets the lost
+    // device.
+    if (driver.fault != Fault::LostDevice)
+      EXPECT_THAT(error.what(), testing::StartsWith(driver.failedCall));
+    // OpenCL's waits have no status of their own for a lost device.
+    if (code == Error::Code::Driver && (driver.failedCall == "clFinish" ||
+                                        driver.failedCall == "clWaitForEvents"))
+      code = Error::Code::DeviceLost;
+    if (error.code() != Error::Code::DeviceNotFound &&
+        !(driver.isLost && driver.failedCall == "clCreateContext"))
+      EXPECT_EQ(error.code(), code) << error.what();
+  }
+
+  /// Fails each call of the scenario in turn, and gives their names.
+  std::set<std::string> failEachCall(Fault fault, Error::Code code) {
+    EXPECT_FALSE(runScenario());
+    Footprint before = Footprint::now();
+    std::set<std::string> failed;
+    for (int call = 1; !HasFailure(); ++call) {
+      int objects = driver.liveObjects;
+      driver.recover();
+      driver.fault = fault;
+      driver.callsUntilFailure = call;
+      std::optional<Error> error = runScenario();
+      if (driver.callsUntilFailure != 0)
+        break;
+      SCOPED_TRACE(driver.failedCall + ", call " + std::to_string(call));
+      failed.insert(driver.failedCall);
+      if (error)
+        expectExplained(*error, code);
+      EXPECT_EQ(driver.unfinishedWork, 0);
+      // Nothing can be freed without these three.
+      if (!driver.failedCall.starts_with("cuCtx") &&
+          driver.failedCall != "cuThreadExchangeStreamCaptureMode")
+        EXPECT_EQ(driver.liveObjects, objects);
+    }
+    EXPECT_LT(before.growth().heapBytes, 128 << 10);
+    return failed;
+  }
+
+  /// All that the runtime can call, but those that cannot fail or go unused.
+  [[nodiscard]] std::set<std::string> fallibleCalls() const {
+    std::vector<std::string> all{"clCreateProgramWithIL"};
+#define HETERO_NAME(name, ...) "cu" #name,
+    if (isCuda(device))
+      all = {HETERO_CUDA_FUNCTIONS(HETERO_NAME)};
+#undef HETERO_NAME
+#define HETERO_NAME(name) "cl" #name,
+    else
+      all.insert(all.end(), {HETERO_OPENCL_FUNCTIONS(HETERO_NAME)});
+#undef HETERO_NAME
+    for (const char *part : {"Destroy", "Free", "Release", "Unload", "Pop",
+                             "GetError", "Address", "BuildInfo"})
+      std::erase_if(all, [&](const std::string &name) {
+        return name.find(part) != std::string::npos;
+      });
+    return {all.begin(), all.end()};
+  }
+
+  void load(const std::string &code, const std::string &binary = "") {
+    Variant variant = variantOf(device, {productLaunch(0, 1, 2)});
+    variant.images[0].bytes = code;
+    variant.images[0].binary = binary;
+    kernelOf(device, productSignature(), variant).prepare({a, a}, {c});
+  }
+
+  fake::State &driver = fake::state();
+  Floats x = numbers(16);
+  Tensor a = owned(x, 4), c{ElementType::F32, {4, 4}};
+};
+
+std::vector<Device> oneOfEachFake() {
+  std::vector<Device> devices = oneDeviceOfEachApi();
+  std::erase(devices, Device::named("host"));
+  return devices;
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, Faults, testing::ValuesIn(oneOfEachFake()),
+                         testNameOf);
+
+TEST_P(Faults, EachFailingCallIsNamedAndLeaksNothing) {
+  EXPECT_EQ(failEachCall(Fault::Unknown, Error::Code::Driver), fallibleCalls());
+}
+
+TEST_P(Faults, EachCallMayRunOutOfMemory) {
+  EXPECT_EQ(failEachCall(Fault::OutOfMemory, Error::Code::OutOfMemory),
+            fallibleCalls());
+}
+
+TEST_P(Faults, TheDeviceMayBeLostAtEachCall) {
+  std::set<std::string> failed =
+      failEachCall(Fault::LostDevice, Error::Code::DeviceLost);
+  // Three of CUDA's calls concern only the thread.
+  EXPECT_EQ(failed.size() + (isCuda(device) ? 3 : 0), fallibleCalls().size());
+}
+
+TEST_P(Faults, RunningOutOfMemorySaysWhatToDo) {
+  Kernel kernel = twoProductsOn(device);
+  driver.largestAllocation = 64;
+  EXPECT_THAT([&] { Buffer(device, 65); },
+              failsWith(Error::Code::OutOfMemory,
+                        "65 bytes on " + device.name() + "; free some"));
+  // Nor is there room for a workspace, so the variant without one runs.
+  queue.launch(kernel, {a, a}, {c});
+  EXPECT_EQ(c.read<float>(), multiply(x, x, 4));
+}
+
+TEST_P(Faults, AFailedBuildShowsItsLog) {
+  load("good code");
+  int objects = driver.liveObjects;
+  EXPECT_THAT([&] { load(fake::kBadCode); },
+              failsWith(Error::Code::Driver,
+                        std::string("or a newer driver, and report this to "
+                                    "Hetero\n") +
+                            fake::kBuildLog));
+  EXPECT_EQ(driver.liveObjects, objects);
+}
+
+TEST_P(Faults, ABinaryIsPreferredUnlessTheDriverRefusesIt) {
+  int builds = driver.builds;
+  load(fake::kBadCode, std::string(fake::kBinaryMark) + "good code");
+  EXPECT_EQ(driver.builds, builds);
+  load("good code", fake::kStaleBinary);
+  EXPECT_EQ(driver.builds, builds + 1);
+}
+
+TEST_P(Faults, LostWorkStaysFailedAfterItsQueueIsGone) {
+  Kernel kernel = productOn(device);
+  queue.launch(kernel, {a, a}, {c}).wait();
+  std::optional<Queue> doomed(device);
+  Event before = doomed->launch(kernel, {a, a}, {c});
+  before.wait();
+  Event lost = doomed->launch(kernel, {a, a}, {c});
+  driver.failNext("", Fault::LostDevice);
+  doomed.reset();
+  // Not every driver repeats its complaint.
+  driver.recover();
+  auto isLost = failsWith(Error::Code::DeviceLost, "restart the process");
+  EXPECT_THAT([&] { lost.wait(); }, isLost);
+  EXPECT_THAT([&] { (void)c.read<float>(); }, isLost);
+  EXPECT_NO_THROW(before.wait());
+}
+
+TEST_P(Faults, AFailedReadDoesNotSpoilItsAddressForEver) {
+  Buffer buffer(device, 64);
+  driver.failNext(isCuda(device) ? "cuMemcpyDtoHAsync" : "clEnqueueReadBuffer");
+  EXPECT_THROW(Queue(device).read(buffer, x.data(), 64).wait(), Error);
+  EXPECT_NO_THROW(queue.write(buffer, x.data(), 64).wait());
+}
+
+TEST_P(Faults, AMappingThatIsNotWrittenBackSpoilsItsBuffer) {
+  Buffer buffer(device, 64);
+  driver.failNext(isCuda(device) ? "cuMemcpyHtoDAsync"
+                                 : "clEnqueueUnmapMemObject");
+  buffer.map().as<float>()[0] = 1;
+  auto isSpoilt = failsWith(Error::Code::Driver, driver.failedCall);
+  EXPECT_THAT([&] { queue.read(buffer, x.data(), 64); }, isSpoilt);
+  EXPECT_THAT([&] { (void)buffer.map(); }, isSpoilt);
+}
+
+} // namespace
+} // namespace hetero::test

@@ -125,6 +125,19 @@ private:
   std::vector<Job> jobs;
 };
 
+std::vector<runtime::Variant> compileJobs(const Program &program,
+                                          ArrayRef<Job> jobs) {
+  std::vector<runtime::Variant> variants(jobs.size());
+  reference::parallelFor(std::ssize(jobs), 1, [&](int64_t index, int64_t) {
+    const Job &job = jobs[index];
+    runtime::Variant &variant = variants[index];
+    variant = program.compile(job.device, job.arguments.sample, job.options);
+    variant.target = job.target;
+    variant.guard.ranges = job.arguments.ranges;
+  });
+  return variants;
+}
+
 /// Moves a variant's constants to `data`, unless they are there already.
 void shareConstants(runtime::Variant &variant, std::vector<std::string> &data) {
   DenseSet<size_t> taken; // The format allows a variant one use of each.
@@ -153,19 +166,19 @@ runtime::Artifact compile(const Program &program, const Request &request) {
   std::vector<Job> jobs = planner.distinctJobs();
 
   runtime::Artifact artifact{program.signature()};
-  artifact.variants.resize(jobs.size());
-  reference::parallelFor(std::ssize(jobs), 1, [&](int64_t index, int64_t) {
-    const Job &job = jobs[index];
-    runtime::Variant &variant = artifact.variants[index];
-    variant = program.compile(job.device, job.arguments.sample, job.options);
-    variant.target = job.target;
-    variant.guard.ranges = job.arguments.ranges;
-    variant.needsF64 = planner.usesF64;
-  });
-  for (auto [variant, job] : llvm::zip(artifact.variants, jobs)) {
-    shareConstants(variant, artifact.data);
-    if (request.onVariant)
-      request.onVariant(variant, job.schedule);
+  // A few at a time, since each has its own copy of the constants at first.
+  size_t batchSize = 4 * reference::usableCores();
+  for (size_t first = 0; first < jobs.size(); first += batchSize) {
+    ArrayRef<Job> batch =
+        ArrayRef(jobs).drop_front(first).take_front(batchSize);
+    std::vector<runtime::Variant> variants = compileJobs(program, batch);
+    for (auto [variant, job] : llvm::zip(variants, batch)) {
+      variant.needsF64 = planner.usesF64;
+      shareConstants(variant, artifact.data);
+      if (request.onVariant)
+        request.onVariant(variant, job.schedule);
+      artifact.variants.push_back(std::move(variant));
+    }
   }
   return artifact;
 }

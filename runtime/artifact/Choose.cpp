@@ -63,10 +63,12 @@ std::string findLack(const Variant &variant, const TargetInfo &device) {
                                const TargetInfo &device) {
   std::string target = artifactTargetOf(device);
   // A target's last variant is its most modest.
-  for (auto last = variants.rbegin(); last != variants.rend(); ++last)
-    if (runsOn(last->target, target))
-      fail(Error::Code::Unsupported, "the artifact's code for ", last->target,
-           " ", findLack(*last, device));
+  const Variant *last = nullptr;
+  for (const Variant &variant : variants)
+    last = runsOn(variant.target, target) ? &variant : last;
+  if (last)
+    fail(Error::Code::Unsupported, "the artifact's code for ", last->target,
+         " ", findLack(*last, device));
   std::string others;
   for (std::size_t index = 0; index < variants.size(); ++index)
     if (index == 0 || variants[index].target != variants[index - 1].target)

@@ -83,8 +83,7 @@ std::string_view slice(std::string_view bytes, std::uint64_t offset,
 template <typename T>
 std::vector<T> tableOf(std::string_view bytes) {
   std::vector<T> table(bytes.size() / sizeof(T));
-  if (!table.empty())
-    std::memcpy(table.data(), bytes.data(), table.size() * sizeof(T));
+  bytes.copy(reinterpret_cast<char *>(table.data()), table.size() * sizeof(T));
   return table;
 }
 
@@ -98,6 +97,8 @@ struct ObjectFile {
     requireWithin("the number of sections", header.e_shnum, 1, kMaxSections);
     sections = tableOf<Elf64_Shdr>(
         slice(bytes, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)));
+    if (std::ranges::count(sections, SHT_REL, &Elf64_Shdr::sh_type) > 0)
+      refuseMalformed("it has relocations without addends");
     auto table = std::ranges::find(sections, SHT_SYMTAB, &Elf64_Shdr::sh_type);
     if (table == sections.end())
       refuseMalformed("it has no symbols");

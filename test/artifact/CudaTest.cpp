@@ -5,8 +5,8 @@
 #include "runtime/Internal.h"
 #include "test/artifact/Golden.h"
 #include "test/runtime/Allocations.h"
-#include "test/runtime/FakeCuda.h"
 #include "test/runtime/Support.h"
+#include "test/runtime/fake/Control.h"
 
 namespace hetero::test {
 namespace {

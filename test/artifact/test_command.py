@@ -12,19 +12,20 @@ import tempfile
 import unittest
 import zlib
 from pathlib import Path
+from typing import Any
 
 HERE = Path(__file__).resolve().parent
 LINEAR = HERE / "consumer/linear.mlir"
 PROGRAM = Path(sys.argv.pop(1))
 
-
-def run(*command, stdin=None):
-    return subprocess.run(
-        [str(word) for word in command], input=stdin, capture_output=True, check=False
-    )
+Record = dict[str, Any]
 
 
-def documented_records():
+def run(*command: str | Path, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    return subprocess.run(command, input=stdin, capture_output=True, check=False)
+
+
+def documented_records() -> dict[str, list[tuple[str, str]]]:
     """The table of records in docs/artifacts.md."""
     text = (HERE.parents[1] / "docs/artifacts.md").read_text()
     table = text.split("| Record | Fields |")[1].split("\n\n")[0]
@@ -39,14 +40,14 @@ class Reader:
 
     RECORDS = documented_records()
 
-    def __init__(self, data):
+    def __init__(self, data: bytes) -> None:
         self.rest = memoryview(data)
 
-    def take(self, count):
+    def take(self, count: int) -> bytes:
         taken, self.rest = self.rest[:count], self.rest[count:]
         return bytes(taken)
 
-    def read(self, kind):
+    def read(self, kind: str) -> Any:
         if kind in ("int", "bool"):
             bits, shift, byte = 0, 0, 0x80
             while byte & 0x80:
@@ -59,29 +60,31 @@ class Reader:
             return [self.read(kind[1:-1]) for _ in range(self.read("int"))]
         return Reader(self.read("bytes")).fields(kind)
 
-    def fields(self, record):
+    def fields(self, record: str) -> Record:
         values = {name: self.read(kind) for name, kind in self.RECORDS[record]}
         assert not self.rest, f"{record} has a field that is not documented"
         return values
 
 
-def decode(file):
+def decode(file: bytes) -> Record:
     assert struct.unpack_from("<8sIQ", file) == (b"\x89HETERO\n", 1, len(file))
     assert struct.unpack("<I", file[-4:]) == (zlib.crc32(file[:-4]),)
     return Reader(file[20:-4]).fields("Artifact")
 
 
-def unit_axes(variant):
+def unit_axes(variant: Record) -> tuple[int, ...]:
     return tuple(view["unitAxis"] for view in variant["guard"]["views"])
 
 
 class Compile(unittest.TestCase):
-    def compile(self, *flags, stdin=None):
+    def compile(self, *flags: str | Path, stdin: bytes = b"") -> bytes:
         result = run("hetero", "compile", "--emit", "artifact", *flags, stdin=stdin)
         self.assertEqual(result.returncode, 0, result.stderr.decode())
         return result.stdout
 
-    def test_each_target_ends_in_a_general_variant_and_the_newest_is_first(self):
+    def test_each_target_ends_in_a_general_variant_and_the_newest_is_first(
+        self,
+    ) -> None:
         targets = "sm_75,host,sm_90a,sm_75-opencl,sm_75"
         file = self.compile("--gemm", "16x16x4096", "--target", targets)
         last = {variant["target"]: variant for variant in decode(file)["variants"]}
@@ -96,14 +99,16 @@ class Compile(unittest.TestCase):
             self.assertEqual(unit_axes(variant), (-1, -1, -1))
             self.assertEqual(variant["temporaries"], [])
 
-    def test_flags_choose_the_fast_variants(self):
+    def test_flags_choose_the_fast_variants(self) -> None:
         flags = ["--target", "sm_75", "--dim", "0:0=4,3000", "--views", "tnt"]
         *fast, _ = decode(self.compile(LINEAR, *flags))["variants"]
         self.assertEqual({unit_axes(variant) for variant in fast}, {(0, 1, 0, 0)})
         rows = [variant["guard"]["ranges"][0]["max"] for variant in fast]
         self.assertEqual(rows[:2], [8, 2**31 - 4096])
 
-    def test_weights_are_also_compiled_transposed_and_constants_stored_once(self):
+    def test_weights_are_also_compiled_transposed_and_constants_stored_once(
+        self,
+    ) -> None:
         flags = ["--target", "spirv-gpu", "--dim", "0:0=8"]
         artifact = decode(self.compile(HERE / "golden/layers.mlir", *flags))
         self.assertEqual(
@@ -115,13 +120,13 @@ class Compile(unittest.TestCase):
             self.assertEqual(variant["constants"][0]["elements"], b"")
             self.assertFalse(variant["needsF64"])
 
-    def test_the_same_flags_give_the_same_bytes(self):
+    def test_the_same_flags_give_the_same_bytes(self) -> None:
         flags = ["--gemm", "8x8x8", "--type", "f64", "--target", "spirv-cpu,x86-64"]
         file = self.compile(*flags)
         self.assertEqual(file, self.compile(*flags))
         self.assertTrue(all(each["needsF64"] for each in decode(file)["variants"]))
 
-    def test_a_schedule_in_the_source_still_leaves_a_general_variant(self):
+    def test_a_schedule_in_the_source_still_leaves_a_general_variant(self) -> None:
         source = b"""func.func @f(%a: tensor<64x512xf32>, %b: tensor<512x64xf32>)
             -> tensor<64x64xf32> {
           %c = hetero.gemm %a, %b {schedule = #hetero.schedule<split_k = 2>}
@@ -133,7 +138,7 @@ class Compile(unittest.TestCase):
         self.assertNotEqual(fast[0]["temporaries"], [])
         self.assertEqual(general["temporaries"], [])
 
-    def test_a_bad_request_is_explained_and_writes_nothing(self):
+    def test_a_bad_request_is_explained_and_writes_nothing(self) -> None:
         many = ",".join(map(str, range(17)))
         for flags, words in [
             ("--target sm_80,", "unknown target ''"),
@@ -147,18 +152,25 @@ class Compile(unittest.TestCase):
         ]:
             with self.subTest(flags), tempfile.TemporaryDirectory() as folder:
                 output = Path(folder, "out")
-                command = ["compile", LINEAR, "--emit", "artifact", "-o", output]
+                command: list[str | Path] = [
+                    "compile",
+                    LINEAR,
+                    "--emit",
+                    "artifact",
+                    "-o",
+                    output,
+                ]
                 result = run("hetero", *command, *flags.split())
                 self.assertEqual(result.returncode, 1)
                 self.assertIn(words, result.stderr.decode())
                 self.assertFalse(output.exists())
 
-    def test_other_formats_refuse_what_is_for_artifacts(self):
+    def test_other_formats_refuse_what_is_for_artifacts(self) -> None:
         for flags in ["--target sm_80,host", "--target sm_80 --views n"]:
             result = run("hetero", "compile", LINEAR, *flags.split())
             self.assertRegex(result.stderr.decode(), "needs? --emit artifact")
 
-    def test_the_golden_files_follow_the_documentation(self):
+    def test_the_golden_files_follow_the_documentation(self) -> None:
         files = list(HERE.glob("golden/*-v1.hetero"))
         self.assertEqual(len(files), 2)
         for file in files:
@@ -166,7 +178,7 @@ class Compile(unittest.TestCase):
 
 
 class Embedding(unittest.TestCase):
-    def test_the_program_and_the_runtime_are_small_and_have_no_llvm(self):
+    def test_the_program_and_the_runtime_are_small_and_have_no_llvm(self) -> None:
         self.assertEqual(run(PROGRAM).returncode, 0)
         libraries = run("ldd", PROGRAM).stdout.decode()
         self.assertNotRegex(libraries, r"LLVM|MLIR|libhetero\.so")
@@ -180,13 +192,13 @@ class Embedding(unittest.TestCase):
 
 
 class Help(unittest.TestCase):
-    def examples(self, *command):
+    def examples(self, *command: str) -> list[list[str]]:
         text = run("hetero", *command, "--help").stdout.decode()
         lines = text.partition("\nExamples:\n")[2].strip().splitlines()
         self.assertTrue(lines, f"{command} shows no example")
         return [shlex.split(line) for line in lines]
 
-    def test_every_help_has_examples_that_parse(self):
+    def test_every_help_has_examples_that_parse(self) -> None:
         text = run("hetero", "--help").stdout.decode()
         listing = text.split("Subcommands:")[1].split("Examples:")[0]
         names = re.findall(r"^  (\w+)", listing, re.MULTILINE)

@@ -29,7 +29,10 @@ static std::string chooseFormat(const Options &options) {
   if (std::ranges::count(formats, format) == 0) {
     std::string list;
     for (const std::string &each : formats)
-      list += (list.empty() ? "" : " or ") + each;
+      list += (list.empty()             ? ""
+               : each == formats.back() ? " or "
+                                        : ", ") +
+              each;
     fail("--emit is '", format, "'; for ", options.target, " it must be ",
          list);
   }

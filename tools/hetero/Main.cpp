@@ -274,7 +274,14 @@ static constexpr Command kCommands[] = {
     {"cache", addCache, cacheCommand},
 };
 
-static int dispatch(CLI::App &app, const Options &options) {
+/// Gives the exit status, or throws.
+static int dispatch(CLI::App &app, const Options &options, int argc,
+                    char **argv) {
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError &error) {
+    return app.exit(error) == 0 ? 0 : 2; // Asking for help ends up here too.
+  }
   if (options.printPipeline) {
     std::cout << (options.pipeline.empty() ? hetero::codegen::defaultPipeline()
                                            : options.pipeline)
@@ -298,13 +305,10 @@ int main(int argc, char **argv) {
   for (const Command &command : kCommands)
     command.declare(app, options);
   try {
-    app.parse(argc, argv);
-    int status = dispatch(app, options);
+    int status = dispatch(app, options, argc, argv);
     if (!std::cout.flush())
       throw std::runtime_error("cannot write to standard output");
     return status;
-  } catch (const CLI::ParseError &error) {
-    return app.exit(error) == 0 ? 0 : 2;
   } catch (const std::bad_alloc &) {
     std::cerr << "hetero: the host is out of memory\n";
   } catch (const std::exception &error) {

@@ -24,7 +24,8 @@ static void check(int holds, const char *what, int line) {
 static hetero_device *host;
 static hetero_queue *queue;
 
-static const float valuesA[] = {1, 2, 3, 4, 5, 6}, valuesB[] = {1, 0, 0, 1, 1, 1};
+static const float valuesA[] = {1, 2, 3, 4, 5, 6},
+                   valuesB[] = {1, 0, 0, 1, 1, 1};
 static const int64_t sizesA[] = {2, 3}, sizesB[] = {3, 2}, sizesC[] = {2, 2};
 static hetero_tensor *a, *b;
 
@@ -209,7 +210,8 @@ static void refusesNull(void) {
   REFUSED(hetero_buffer_wrap(host, NULL, 4, &buffer), "null");
   REFUSED(hetero_tensor_borrow(NULL, f32, 2, sizesA, NULL, &tensor), "null");
   REFUSED(hetero_tensor_create(f32, 2, NULL, &tensor), "'sizes' is null");
-  REFUSED(hetero_tensor_in_buffer(NULL, 0, f32, 0, NULL, NULL, &tensor), "null");
+  REFUSED(hetero_tensor_in_buffer(NULL, 0, f32, 0, NULL, NULL, &tensor),
+          "null");
   REFUSED(hetero_tensor_read(NULL, &value, 4), "'tensor' is null");
   REFUSED(hetero_tensor_read(a, NULL, sizeof valuesA), "null");
   REFUSED(hetero_tensor_write(NULL, &value, 4), "'tensor' is null");

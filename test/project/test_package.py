@@ -1,45 +1,30 @@
 """Makes the package, unpacks it somewhere else, and uses it there.
 
-Usage: test_package.py BUILD_FOLDER
+Usage: test_package.py BUILD_FOLDER [unittest's options]
 """
 
-import json
 import os
 import re
-import subprocess
+import shlex
+import shutil
 import sys
-import tempfile
 import unittest
 from pathlib import Path
-from typing import Union
 
-MAX_BYTES = 40_000_000
-# GCC's runtime, two compressors, and the package's own library.
+from support import ROOT, configure, run, scratch_folder
+
+MAX_ARCHIVE_BYTES = 40_000_000
+MAX_RUNTIME_BYTES = 2_000_000
+# GCC's runtime, two compressors, and the package's own libraries.
 LIBRARIES = (
-    r"(ld-linux.*|lib(c|dl|m|pthread|rt|gcc_s|gomp|stdc\+\+|z|zstd|hetero))\.so.*"
+    r"ld-linux.*|lib(c|dl|m|pthread|rt|gcc_s|gomp|stdc\+\+|z|zstd)\.so\.\d"
+    r"|libhetero(_runtime)?\.so\.0"
 )
-
-CONSUMER_PROJECT = """
-cmake_minimum_required(VERSION 3.25)
-project(Consumer CXX)
-find_package(Hetero 0.1 REQUIRED)
-add_executable(consumer main.cpp)
-target_link_libraries(consumer PRIVATE Hetero::hetero)
-"""
-CONSUMER_MAIN = """
-#include <iostream>
-int main() {
-  try {
-    hetero::Device::named("no-such-device");
-  } catch (const hetero::Error &error) {
-    std::cout << error.what();
-  }
-}
-"""
+COMPILERS = {"C": ["gcc", "clang-22"], "CXX": ["g++", "clang++-22"]}
 
 
-def run(*command: Union[str, Path]) -> str:
-    return subprocess.check_output(command, text=True)
+def dynamic_entries(file: Path, kind: str) -> list[str]:
+    return re.findall(rf"\({kind}\).*\[(.*)\]", run("readelf", "--dynamic", file))
 
 
 class Package(unittest.TestCase):
@@ -50,59 +35,113 @@ class Package(unittest.TestCase):
 
     @classmethod
     def setUpClass(cls) -> None:
-        scratch = tempfile.TemporaryDirectory(prefix="hetero package ")
-        cls.addClassCleanup(scratch.cleanup)
-        cls.folder = Path(scratch.name).resolve()
+        cls.folder = scratch_folder(cls)
         run("cpack", "--config", cls.build / "CPackConfig.cmake", "-B", cls.folder)
         (cls.archive,) = cls.folder.glob("*.tar.xz")
         cls.prefix = cls.folder / "elsewhere"
         cls.prefix.mkdir()
         run("tar", "-xf", cls.archive, "-C", cls.prefix, "--strip-components=1")
+        shutil.rmtree(cls.folder / "_CPack_Packages")
+        os.environ["CMAKE_PREFIX_PATH"] = str(cls.prefix)
+        os.environ["PKG_CONFIG_PATH"] = str(cls.prefix / "lib/pkgconfig")
+        os.environ["HETERO_DEVICE"] = "host"
+
+    def copy_of(self, project: str) -> Path:
+        copy = self.folder / Path(project).name
+        return Path(shutil.copytree(ROOT / project, copy, dirs_exist_ok=True))
+
+    def build_with(self, compiler: str, language: str, project: str) -> Path:
+        source = self.copy_of(project)
+        configure(
+            source,
+            source / compiler,
+            f"-DLANGUAGE={language}",
+            f"-DCMAKE_{language}_COMPILER={compiler}",
+            f"-DCMAKE_{language}_FLAGS=-Wall -Wextra -Werror",
+            "-DKERNEL_TARGETS=host",
+        )
+        run("cmake", "--build", source / compiler)
+        return source / compiler
+
+    def assert_has_no_compiler(self, program: Path) -> None:
+        loaded = run("ldd", program)
+        self.assertIn(f"libhetero_runtime.so.0 => {self.prefix}/", loaded)
+        self.assertNotRegex(loaded, r"libhetero\.so|LLVM|MLIR")
 
     def test_is_small(self) -> None:
-        self.assertLessEqual(self.archive.stat().st_size, MAX_BYTES)
+        self.assertLessEqual(self.archive.stat().st_size, MAX_ARCHIVE_BYTES)
+        runtime = self.prefix / "lib/libhetero_runtime.so"
+        self.assertLessEqual(runtime.stat().st_size, MAX_RUNTIME_BYTES)
 
     def test_needs_no_llvm_and_no_driver(self) -> None:
-        for file in (self.prefix / "bin/hetero", self.prefix / "lib/libhetero.so"):
-            dynamic = run("readelf", "--dynamic", file)
-            needed = re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic)
+        libraries = sorted(self.prefix.glob("lib/*.so"))
+        self.assertEqual(len(libraries), 3)
+        for file in libraries:
+            self.assertEqual(dynamic_entries(file, "SONAME"), [f"{file.name}.0"])
+        for file in [*libraries, *self.prefix.glob("bin/*")]:
+            needed = dynamic_entries(file, "NEEDED")
             self.assertIn("libc.so.6", needed)
             self.assertEqual([n for n in needed if not re.fullmatch(LIBRARIES, n)], [])
-            (search_path,) = re.findall(r"\(R(?:UN)?PATH\).*\[(.*)\]", dynamic)
+            (search_path,) = dynamic_entries(file, "R(?:UN)?PATH")
             self.assertIn(search_path, ("$ORIGIN", "$ORIGIN/../lib"))
 
-    def test_exports_nothing_of_llvm(self) -> None:
-        library = self.prefix / "lib/libhetero.so"
-        symbols = run("nm", "--dynamic", "--defined-only", "--demangle", library)
-        self.assertIn(" hetero::jit(", symbols)
-        self.assertEqual(re.findall(r"^\S+ \S (?:llvm|mlir)::.*", symbols, re.M), [])
+    def test_names_no_folder_of_the_build(self) -> None:
+        files = [*self.prefix.glob("lib/cmake/*/*"), *self.prefix.glob("lib/*/*.pc")]
+        self.assertTrue(files)
+        for file in files:
+            for folder in (ROOT, self.build, self.folder, "/usr/local"):
+                self.assertNotIn(f"{folder}/", file.read_text(), file)
 
-    def test_compiles_an_example(self) -> None:
+    def test_has_its_licences(self) -> None:
+        folder = self.prefix / "share/doc/hetero"
+        self.assertIn("LLVM Exceptions", (folder / "LICENSE").read_text())
+        self.assertIn("SPIRV-Tools", (folder / "THIRD_PARTY_NOTICES.md").read_text())
+
+    def test_the_program_compiles_and_runs(self) -> None:
         example = self.prefix / "share/hetero/examples/int32_2048.mlir"
         hetero = self.prefix / "bin/hetero"
         ptx = run(hetero, "compile", example, "--target", "sm_80", "--emit", "ptx")
         self.assertIn(".target sm_80", ptx)
-
-    def test_runs_a_product(self) -> None:
-        hetero = self.prefix / "bin/hetero"
-        if not json.loads(run(hetero, "devices", "--json")):
-            self.assertNotEqual(os.environ.get("CI"), "true", "CI needs a device")
-            self.skipTest("no device")
         run(hetero, "run", "--gemm", "33x17x9", "--check")
 
-    def test_links_into_a_cmake_project(self) -> None:
-        project = self.folder / "consumer"
-        project.mkdir()
-        headers = sorted(h.name for h in (self.prefix / "include/hetero").glob("*.h"))
-        includes = "".join(f"#include <hetero/{header}>\n" for header in headers)
-        (project / "main.cpp").write_text(includes + CONSUMER_MAIN)
-        (project / "CMakeLists.txt").write_text(CONSUMER_PROJECT)
-        run("cmake", "-GNinja", "-S", project, "-B", project / "build",
-            f"-DCMAKE_PREFIX_PATH={self.prefix}")  # fmt: skip
-        run("cmake", "--build", project / "build")
-        self.assertIn("no-such-device", run(project / "build/consumer"))
+    def test_serves_a_cpp_project(self) -> None:
+        for compiler in COMPILERS["CXX"]:
+            built = self.build_with(compiler, "CXX", "test/project/installed")
+            self.assertIn("800 on host", run(built / "gemm"))
+            self.assertIn("'no-such-device'", run(built / "devices"))
+            self.assert_has_no_compiler(built / "devices")
+
+    def test_serves_a_c_project(self) -> None:
+        for compiler in COMPILERS["C"]:
+            built = self.build_with(compiler, "C", "test/project/installed")
+            self.assertEqual(run(built / "gemm"), "4 5 10 11\n")
+            self.assertRegex(
+                run(built / "blas"), r"cblas_dgemm parameter number  6 .*\nc = 11\n"
+            )
+
+    def test_embeds_a_kernel_in_a_project(self) -> None:
+        built = self.build_with("g++", "CXX", "test/artifact/consumer")
+        self.assertIn("right on host", run(built / "linear"))
+        self.assert_has_no_compiler(built / "linear")
+
+    def test_says_that_it_has_no_development_component(self) -> None:
+        source = self.copy_of("examples/plugin")
+        with self.assertRaisesRegex(AssertionError, "no component 'development'"):
+            configure(source, source / "build")
+
+    def test_serves_pkg_config(self) -> None:
+        own = self.copy_of("test/project/installed")
+        example = self.prefix / "share/hetero/examples/gemm_in_c.c"
+        for name, compiler, source, expected in [
+            ("hetero", "gcc -std=c99", example, "4 5 10 11"),
+            ("hetero-blas", "gcc", own / "blas.c", "c = 11"),
+            ("hetero-runtime", "g++ -std=c++20", own / "devices.cpp", "host"),
+        ]:
+            flags = shlex.split(run("pkg-config", "--cflags", "--libs", name))
+            run(*compiler.split(), source, *flags, "-o", own / name)
+            self.assertIn(expected, run(own / name))
 
 
 if __name__ == "__main__":
-    Package.build = Path(sys.argv.pop(1))
+    Package.build = Path(sys.argv.pop(1)).resolve()
     unittest.main()

@@ -12,7 +12,12 @@ build_packages=(
   libclang-rt-22-dev libgmock-dev libgtest-dev
   libclblast1 libomp5 libopenblas0-pthread # what Hetero is compared with
 )
-test_packages=(chromium) # opens the report of `hetero explore`
+test_packages=(
+  chromium     # opens the report of `hetero explore`
+  libblas-test # Netlib's testers
+  llvm-22      # llvm-symbolizer, for the sanitizers' reports
+  pkgconf python3-dev
+)
 lint_packages=(clang-format-22 clang-tidy-22 libclang-22-dev shellcheck)
 lint_wheels=(mypy==2.5.0 ruff==0.17.8)
 # ptxas and the headers that the tests compare Hetero's declarations with.

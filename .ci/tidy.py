@@ -25,7 +25,7 @@ def read_inputs(build: Path) -> dict[Path, set[Path]]:
     for record in listing.split("\n\n"):
         paths = [build / line.strip() for line in record.splitlines()[1:]]
         own = {path for path in paths if path.is_relative_to(ROOT) and path.is_file()}
-        for source in (path for path in own if path.suffix == ".cpp"):
+        for source in (path for path in own if path.suffix in {".c", ".cpp"}):
             inputs.setdefault(source, set()).update(own)
     return inputs
 

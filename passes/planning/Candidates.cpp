@@ -2,6 +2,7 @@
 
 #include "dialects/hetero/Limits.h"
 #include "dialects/hetero/Views.h"
+#include "passes/planning/CostModel.h"
 #include "passes/planning/Resources.h"
 #include "passes/planning/ScheduleRules.h"
 
@@ -24,6 +25,9 @@ constexpr int64_t kShortLoop = 2; ///< In K steps.
 /// A shorter slice of K does not repay a second kernel.
 constexpr int64_t kLeastSlice = 256;
 
+/// In cycles. An early start saves a longer kernel no more than 3%.
+constexpr double kShortKernel = 25000;
+
 struct Shape {
   std::array<int64_t, 2> tile, workers;
 };
@@ -31,6 +35,12 @@ struct Shape {
 bool needsPack(const Problem &problem, const Schedule &schedule) {
   return problem.packed(problem.a, schedule) ||
          problem.packed(problem.b, schedule);
+}
+
+double countTiles(const Problem &kernel, const Schedule &schedule) {
+  return static_cast<double>(std::max<int64_t>(kernel.batch, 1)) *
+         std::ceil(std::max(1.0, 1.0 * kernel.m / schedule.tile[0])) *
+         std::ceil(std::max(1.0, 1.0 * kernel.n / schedule.tile[1]));
 }
 
 class CandidateList {
@@ -50,8 +60,16 @@ private:
     return problem.epilogueTensors || problem.epilogueOps > 8 ||
            !problem.result.aligned;
   }
+  int64_t sumRegisters(const Shape &shape, Instruction instruction) const {
+    return planThreads({.tile = {shape.tile[0], shape.tile[1], 1},
+                        .instruction = instruction,
+                        .workers = shape.workers},
+                       ir::elementBytes(problem.sumType))
+        .sumRegisters;
+  }
   std::optional<Schedule> tensorCoreBase(Instruction instruction,
                                          Copy copy) const;
+  bool isPlacedBadly(const Schedule &schedule, int64_t sharers) const;
   void addWgmmaTile(Schedule schedule);
   void addWithSplits(Schedule schedule, int64_t sharers = 1);
   void addFitted(Schedule schedule, int64_t sharers);
@@ -59,6 +77,25 @@ private:
   const Problem &problem;
   const ir::Target &target;
 };
+
+/// Blocks that start early go wherever the kernel before them leaves room, and
+/// not evenly over the chip. Where that can cost a fifth of the time or more,
+/// it outweighs the microsecond that an early start saves.
+bool CandidateList::isPlacedBadly(const Schedule &schedule,
+                                  int64_t sharers) const {
+  // Several fit one multiprocessor, which may then get twice its share.
+  if (schedule.instruction != Instruction::Wgmma)
+    return estimateCycles(problem, schedule, target) > kShortKernel;
+  // A kernel that streams an operand from memory is slow after one that left a
+  // part of the chip idle, but too little to hold all of its blocks.
+  Problem kernel = problem.scheduled(schedule);
+  bool streams = kernel.m <= schedule.tile[0] || kernel.n <= schedule.tile[1];
+  double waves = countTiles(kernel, schedule) /
+                 static_cast<double>(target.multiprocessors);
+  double lastWave = waves - std::floor(waves);
+  return streams && sharers == 1 && schedule.splitK == 1 && waves < 2 &&
+         lastWave > 0.5 && lastWave < 0.8;
+}
 
 /// Completes `schedule`, whose `stages` and `staging` are the most it can use,
 /// so that `sharers` blocks fit a multiprocessor's shared memory.
@@ -92,8 +129,10 @@ void CandidateList::addFitted(Schedule schedule, int64_t sharers) {
       schedule.staging > 1 && stages < 5 && stagesWith(1) > stages)
     schedule.staging = 1;
   schedule.stages = std::max<int64_t>(stagesWith(schedule.staging), 1);
-  if (!checkSchedule(problem, schedule, target))
-    schedules.push_back(schedule);
+  if (checkSchedule(problem, schedule, target))
+    return;
+  schedule.overlap = schedule.overlap && !isPlacedBadly(schedule, sharers);
+  schedules.push_back(schedule);
 }
 
 /// Adds `schedule`, and its splits of K that come close to filling the chip.
@@ -113,9 +152,7 @@ void CandidateList::addWithSplits(Schedule schedule, int64_t sharers) {
   if (!problem.mayUseWorkspace || schedule.teams > 1 ||
       schedule.clusterBlocks() > 1)
     return;
-  double tiles = static_cast<double>(std::max<int64_t>(kernel.batch, 1)) *
-                 std::ceil(std::max(1.0, 1.0 * kernel.m / schedule.tile[0])) *
-                 std::ceil(std::max(1.0, 1.0 * kernel.n / schedule.tile[1]));
+  double tiles = countTiles(kernel, schedule);
   int64_t most = kernel.k / std::max(kLeastSlice, 2 * schedule.tile[2]),
           previous = 1;
   for (double waves : {0.5, 1.0, 2.0}) {
@@ -136,8 +173,7 @@ void CandidateList::addFma() {
       {{4, 64}, {2, 32}},     {{64, 4}, {32, 2}}};
   int64_t bytes = ir::elementBytes(problem.sumType);
   for (const Shape &shape : kShapes) {
-    int64_t registers = shape.tile[0] * shape.tile[1] * bytes / 4 /
-                        (shape.workers[0] * shape.workers[1]);
+    int64_t registers = sumRegisters(shape, Instruction::Fma);
     // Only NVIDIA's GPUs are known to have the registers for large shares.
     if (registers > (target.kind == ir::Target::Kind::Nvidia ? 128 : 16))
       continue;
@@ -200,9 +236,7 @@ void CandidateList::addMmaSync() {
       continue;
     for (const Shape &shape : kShapes) {
       Schedule schedule = *base;
-      int64_t sums = shape.tile[0] * shape.tile[1] *
-                     ir::elementBytes(problem.sumType) / 4 /
-                     (shape.workers[0] * shape.workers[1] * ir::kWarpThreads);
+      int64_t sums = sumRegisters(shape, Instruction::MmaSync);
       if (sums > (copy == Copy::Threads || schedule.flush ? 64 : 128))
         continue;
       bool shallow = copy == Copy::Threads || 2 * problem.k <= base->tile[2] ||

@@ -11,6 +11,8 @@
 #include "dialects/hetero/Views.h"
 #include "passes/planning/Resources.h"
 
+#include <numeric>
+
 using namespace mlir;
 
 namespace hetero::passes {
@@ -43,7 +45,7 @@ constexpr double kEdgeShare = 3;
 /// The least for a step through mbarriers, and the cost of a block-wide
 /// barrier.
 constexpr double kLeastStep = 220;
-constexpr double kBarrier = 35;
+constexpr double kBarrier = 24;
 /// Starting a kernel, the part of that which hides behind the kernel before it
 /// if there is room for both, and what a cluster adds.
 constexpr double kLaunch = 2500;
@@ -68,12 +70,20 @@ constexpr double kScatterInterference = 0.24;
 /// Instructions that a warp issues in a cycle when it has a scheduler to
 /// itself.
 constexpr double kLoneWarpIssue = 0.9;
+/// The same for a loop of FMAs, which must also wait for its operands.
+constexpr double kLoneFmaIssue = 0.79;
 /// Issue slots for a read from shared memory beside FMAs, and for an element
 /// that a thread carries there.
-constexpr double kSharedReadSlots = 6.8;
-constexpr double kCarrySlots = 6.9;
-/// How much more that takes element by element.
-constexpr double kUnalignedCarry = 4.6;
+constexpr double kSharedReadSlots = 3.6;
+constexpr double kCarrySlots = 7.3;
+/// Issue slots for one cp.async, with its address and its guard.
+constexpr double kCopySlots = 20;
+/// How much more carrying takes element by element.
+constexpr double kUnalignedCarry = 4.1;
+/// How much longer mma.sync's tf32 operands take to read, since they must be
+/// rounded and ldmatrix cannot help.
+constexpr double kTf32Reads = 3.3;
+
 /// Bytes of cp.async that take a cycle from the tensor cores.
 constexpr double kAsyncCopyBytes = 120;
 /// A kernel that packs or adds up: its start, and each slice that it reads.
@@ -124,6 +134,7 @@ private:
            tilesAlong(1);
   }
   double blocksThatFit() const;
+  double readWidth(int side) const;
   double arithmetic() const;
   double fill() const;
   double epilogue() const;
@@ -155,6 +166,14 @@ double KernelModel::blocksThatFit() const {
   return real(std::clamp<int64_t>(std::min(byRegisters, byMemory), 1, 16));
 }
 
+/// The elements of an operand that a thread of FMAs reads at once.
+double KernelModel::readWidth(int side) const {
+  int64_t widest = ir::kVectorBytes / ir::elementBytes(type);
+  if (operandBuffer(schedule, side, problem).minor != side)
+    return real(widest);
+  return real(std::gcd(widest, schedule.tile[side] / schedule.workers[side]));
+}
+
 /// One K step's multiplying, with the reads of shared memory that feed it.
 double KernelModel::arithmetic() const {
   double products = m * n * k / peakRate(schedule.instruction, type, target);
@@ -166,14 +185,20 @@ double KernelModel::arithmetic() const {
   if (!problem.a.aligned || !problem.b.aligned)
     carried *= kUnalignedCarry;
   if (schedule.instruction == Instruction::Fma) {
-    double reads = (rows + columns) * k * bytes / ir::kVectorBytes;
-    return products + (threads * reads * kSharedReadSlots + carried) / lanes;
+    double reads = (rows / readWidth(0) + columns / readWidth(1)) * k;
+    double copies = schedule.copy == Copy::CpAsync
+                        ? (m + n) * k * bytes / ir::kVectorBytes * kCopySlots
+                        : 0;
+    return products +
+           (threads * reads * kSharedReadSlots + carried + copies) / lanes;
   }
   bool wgmma = schedule.instruction == Instruction::Wgmma;
   double slabs = wgmma ? rows / kGroupRows : 1;
   rows /= slabs;
   double reads = (m / rows) * (n / columns) * (rows + columns) * k * bytes;
   reads /= kSharedBytesPerCycle;
+  if (!wgmma && type.isF32())
+    reads *= kTf32Reads;
   double both = (wgmma && !schedule.flush ? std::max(products, reads)
                                           : overlap(products, reads)) +
                 carried / lanes;
@@ -249,10 +274,11 @@ double KernelModel::wave(double tiles) const {
       overlap(arithmetic(), std::max(fill(), fetched * active / kCacheBytesIn));
   // What a block needs even with the multiprocessor to itself.
   double warps = threads / ir::kWarpThreads;
-  double alone =
-      schedule.instruction == Instruction::Wgmma
-          ? busy
-          : busy * std::max(1.0, kSchedulers / (warps * kLoneWarpIssue));
+  double issue =
+      schedule.instruction == Instruction::Fma ? kLoneFmaIssue : kLoneWarpIssue;
+  double alone = schedule.instruction == Instruction::Wgmma
+                     ? busy
+                     : busy * std::max(1.0, kSchedulers / (warps * issue));
   alone = schedule.copy == Copy::Tma ? std::max(alone, kLeastStep)
                                      : alone + kBarrier;
   alone = overlap(alone, (kLatency + fill()) /
@@ -268,8 +294,11 @@ double KernelModel::wave(double tiles) const {
                       ? std::max(loop + kTileSwitch / 2, (loop + end) / 2)
                   : schedule.specialize ? loop + end
                                         : loop + end + kLatency;
-  return blocks == 1 ? single
-                     : std::max(single, blocks * overlap(steps * busy, end));
+  if (blocks == 1)
+    return single;
+  // Small blocks may give one scheduler a warp more than the others.
+  double turns = ceilDiv(blocks * warps, kSchedulers) * kSchedulers / warps;
+  return std::max(single, turns * overlap(steps * busy, end));
 }
 
 double KernelModel::cycles() const {

@@ -63,3 +63,13 @@ func.func @large_map_moves_vectors(%a: !large) -> !large {
   }
   return %c : !large
 }
+
+// Blocks that start early are spread unevenly, which a long kernel cannot afford.
+// CHECK-LABEL: @long_kernel_of_small_blocks_waits_its_turn
+// CHECK-NOT: overlap
+// CHECK: return
+!double = tensor<1024x1024xf64>
+func.func @long_kernel_of_small_blocks_waits_its_turn(%a: !double) -> !double {
+  %c = hetero.gemm %a, %a : !double, !double -> !double
+  return %c : !double
+}

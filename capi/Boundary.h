@@ -46,6 +46,7 @@ hetero_status create(const char *function, Handle **result,
     if (!result)
       runtime::refuse("the pointer that receives the result is null");
     *result = nullptr;
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): `guarded` does.
     *result = new Handle{make()};
   });
 }

@@ -19,8 +19,8 @@ function(hetero_mlir_settings target)
     ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS} ${HETERO_GENERATED_DIR})
   # The compiler's time goes to LLVM and MLIR, which are already optimised, so
   # -O1 costs nothing at run time and nearly halves the build.
-  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>
-    $<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang\ -fno-pch-timestamp>)
+  target_compile_options(${target} PRIVATE
+    $<$<NOT:$<CONFIG:Debug>>:-O1> ${HETERO_PCH_OPTIONS})
   # Some of MLIR's classes have other members where assertions are on.
   if(NOT LLVM_ENABLE_ASSERTIONS)
     target_compile_definitions(${target} PRIVATE

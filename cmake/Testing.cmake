@@ -10,8 +10,7 @@ find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
 # Most test code runs once, so the time to compile it matters more.
 function(hetero_test_settings target)
-  target_compile_options(${target} PRIVATE -O0
-    $<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang\ -fno-pch-timestamp>)
+  target_compile_options(${target} PRIVATE -O0 ${HETERO_PCH_OPTIONS})
   target_link_libraries(${target} PRIVATE GTest::gmock Threads::Threads)
 endfunction()
 

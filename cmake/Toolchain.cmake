@@ -29,6 +29,10 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 add_compile_options($<$<CONFIG:>:-O2>)
 
+# For the targets that have a precompiled header, so that ccache can serve it.
+set(HETERO_PCH_OPTIONS
+  $<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang\ -fno-pch-timestamp>)
+
 if(PROJECT_IS_TOP_LEVEL AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   find_program(HETERO_CCACHE ccache)
   if(HETERO_CCACHE AND CMAKE_CXX_COMPILER_ID MATCHES Clang)

@@ -48,8 +48,7 @@ target_link_libraries(hetero_runtime PUBLIC
 target_precompile_headers(hetero_runtime PRIVATE <algorithm> <array> <atomic>
   <chrono> <condition_variable> <functional> <list> <memory> <mutex> <optional>
   <span> <string> <thread> <variant> <vector>)
-target_compile_options(hetero_runtime PRIVATE
-  $<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang\ -fno-pch-timestamp>)
+target_compile_options(hetero_runtime PRIVATE ${HETERO_PCH_OPTIONS})
 
 hetero_shared_library(hetero-runtime runtime ${HETERO_EXPORTS})
 target_link_libraries(hetero-runtime PRIVATE hetero_runtime)

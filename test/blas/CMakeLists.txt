@@ -5,8 +5,15 @@ foreach(device IN ITEMS host opencl)
   add_test(NAME blas-on-${device} COMMAND hetero-blas-test --gtest_brief=1)
   hetero_test_environment(blas-on-${device})
   set_property(TEST blas-on-${device} APPEND PROPERTY ENVIRONMENT
-    HETERO_BLAS_DEVICE=${device})
+    HETERO_BLAS_DEVICE=${device} HETERO_BLAS_VERBOSE=1)
+  # The results would be right even if the device computed none of them.
+  set_property(TEST blas-on-${device} PROPERTY
+    FAIL_REGULAR_EXPRESSION "falling back")
 endforeach()
+if(NOT "$ENV{CI}" STREQUAL "true")
+  set_property(TEST blas-on-opencl PROPERTY
+    SKIP_REGULAR_EXPRESSION "there is no usable device")
+endif()
 
 if(HETERO_CUDA_INCLUDE_DIR)
   hetero_test(hetero-blas-gpu-test SOURCES GpuTest.cpp

@@ -82,6 +82,21 @@ TEST(Blas, TakesLettersInEitherCase) {
   }
 }
 
+TEST(Blas, UpdatesOneBlockOfAMatrixFromTwoOthers) {
+  // As an LU factorisation does. The columns of B and C take turns in memory.
+  constexpr int half = 38;
+  Operand<double> whole(2 * half, 2 * half, ColMajor, NoTrans, 1);
+  Operand<double> wanted = whole;
+  for (int row = half; row < 2 * half; ++row)
+    for (int column = half; column < 2 * half; ++column)
+      for (int k = 0; k < half; ++k)
+        wanted(row, column) -= whole(row, k) * whole(k, column);
+  cblas_dgemm(ColMajor, NoTrans, NoTrans, half, half, half, -1, &whole(half, 0),
+              whole.leading, &whole(0, half), whole.leading, 1,
+              &whole(half, half), whole.leading);
+  EXPECT_TRUE(whole == wanted);
+}
+
 TEST(Blas, LetsAZeroInBMeetANanInA) {
   Problem<float> problem{kShape};
   problem.a(3, 7) = NAN;
@@ -155,6 +170,7 @@ TEST(Blas, WorksInAChildForkedDuringACall) {
   for (int child = 0; child < 4; ++child)
     EXPECT_TRUE(worksInAChild());
   stop = true;
+  busy.get();
 }
 
 } // namespace

@@ -18,7 +18,7 @@ LIBRARIES = ["libhetero", "libhetero_blas", "libhetero_runtime"]
 PUBLIC = r"(\w+ (name )?for )?hetero::(?![a-z]+::)|hetero_|cblas_.gemm$|.gemm_$"
 PRIVATE = r"hetero::[a-z]+::"
 STRING = (
-    r"std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> ?>"  # noqa: E501
+    r"std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> ?>"
 )
 
 

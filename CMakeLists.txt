@@ -8,7 +8,7 @@ option(HETERO_BUILD_COMPILER
 cmake_dependent_option(HETERO_BUILD_TOOLS
   "Build the programs hetero and hetero-opt" ON HETERO_BUILD_COMPILER OFF)
 cmake_dependent_option(HETERO_BUILD_TESTS "Build the tests and examples"
-  ${PROJECT_IS_TOP_LEVEL} "HETERO_BUILD_TOOLS OR NOT HETERO_BUILD_COMPILER" OFF)
+  ${PROJECT_IS_TOP_LEVEL} HETERO_BUILD_TOOLS OFF)
 option(HETERO_INSTALL "Add Hetero's files to the installation"
   ${PROJECT_IS_TOP_LEVEL})
 
@@ -40,9 +40,7 @@ if(HETERO_BUILD_TOOLS)
   add_executable(Hetero::cli ALIAS hetero-cli)
 endif()
 if(HETERO_BUILD_TESTS)
-  if(HETERO_BUILD_COMPILER)
-    add_subdirectory(examples)
-  endif()
+  add_subdirectory(examples)
   add_subdirectory(test)
 endif()
 

@@ -1,11 +1,10 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Testing.cmake)
 
-if(HETERO_BUILD_COMPILER)
-  file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
-else()
-  set(suites runtime/CMakeLists.txt fuzz/CMakeLists.txt)
-endif()
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+list(FILTER suites EXCLUDE REGEX "/fuzz/CMakeLists.txt$")
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
+# Last, since it compiles the sources of other suites again.
+add_subdirectory(fuzz)

@@ -12,6 +12,10 @@ from typing import Any
 
 from ._errors import ArgumentError
 
+_Axes = tuple[int, ...]
+# A new array, and its address if that is quicker to get than its export.
+_Fresh = tuple[Any, int | None]
+
 # NumPy has these through the package ml_dtypes, and exports none of them.
 _NARROW_FLOATS = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
 
@@ -44,15 +48,18 @@ def dtype_name(dtype: Any) -> str:
     return str(importlib.import_module("numpy").dtype(dtype))
 
 
-def _capsule(array: Any, stream: int | None = None) -> object:
+def _capsule(array: Any) -> object:
     try:
-        return array.__dlpack__(stream=stream, max_version=(1, 0))
+        return array.__dlpack__(max_version=(1, 0))
     except TypeError:
-        return array.__dlpack__(stream=stream)
+        return array.__dlpack__()
 
 
 class Library:
-    """Any producer of DLPack, on the host. The others refine it."""
+    """Any producer of DLPack, on the host. The others refine it.
+
+    A `gpu` is the ordinal of a CUDA device, or -1 for the host.
+    """
 
     def export(self, array: Any) -> object:
         """Gives the array's memory, with no copy and no wait.
@@ -69,11 +76,11 @@ class Library:
             "torch.from_dlpack and cupy.from_dlpack convert without a copy"
         )
 
-    def empty(self, like: Any, shape: list[int], dtype: str) -> Any:
-        """Uninitialised memory for a result, on the device of `like`."""
-        return importlib.import_module("numpy").empty(shape, _numpy_dtype(dtype))
+    def empty(self, gpu: int, shape: _Axes, strides: _Axes, dtype: str) -> _Fresh:
+        """An uninitialised array. The strides are the dense ones, in elements."""
+        return importlib.import_module("numpy").empty(shape, _numpy_dtype(dtype)), None
 
-    def scratch(self, like: Any, size: int) -> Any:
+    def scratch(self, gpu: int, size: int) -> _Fresh | None:
         """Bytes for one launch on the current stream, or None if there is no room."""
         return None
 
@@ -88,81 +95,109 @@ class Library:
 
 
 class _NumPy(Library):
-    _dlpack_stream: int | None = None
-
-    def __init__(self, module: Any) -> None:
-        self._module = module
+    def __init__(self, numpy: Any) -> None:
+        self._empty = numpy.empty
 
     def export(self, array: Any) -> object:
         narrow = _narrow_float(array.dtype)
         if narrow is None:
-            return _capsule(array, self._dlpack_stream)
-        return _capsule(array.view(narrow[0]), self._dlpack_stream), narrow[1]
+            return _capsule(array)
+        return _capsule(array.view(narrow[0])), narrow[1]
 
-    def empty(self, like: Any, shape: list[int], dtype: str) -> Any:
-        return self._module.empty(shape, _numpy_dtype(dtype))
+    def empty(self, gpu: int, shape: _Axes, strides: _Axes, dtype: str) -> _Fresh:
+        return self._empty(shape, _numpy_dtype(dtype)), None
 
     def adopt(self, like: Any, result: Any) -> Any:
         return result
 
 
-class _CuPy(_NumPy):
-    _dlpack_stream = -1  # No synchronisation: the work goes to CuPy's own stream.
-
-    def __init__(self, module: Any) -> None:
-        super().__init__(module)
+class _CuPy(Library):
+    def __init__(self, cupy: Any) -> None:
+        self._cuda = cupy.cuda
+        self._ndarray = cupy.ndarray
+        self._has_one_gpu = cupy.cuda.runtime.getDeviceCount() == 1
         self._captured_scratch: list[Any] = []
 
+    def export(self, array: Any) -> object:
+        # Stream -1 asks for no synchronisation: the work goes to CuPy's own stream.
+        narrow = _narrow_float(array.dtype)
+        if narrow is None:
+            return array.__dlpack__(stream=-1)
+        return array.view(narrow[0]).__dlpack__(stream=-1), narrow[1]
+
     def stream(self, gpu: int) -> int:
-        handle: int = self._module.cuda.get_current_stream(gpu).ptr
+        handle: int = self._cuda.get_current_stream(gpu).ptr
         return handle
 
-    def empty(self, like: Any, shape: list[int], dtype: str) -> Any:
-        if like.data.device_id == self._module.cuda.runtime.getDevice():
-            return self._module.ndarray(shape, _numpy_dtype(dtype))
-        with like.device:
-            return self._module.ndarray(shape, _numpy_dtype(dtype))
+    def empty(self, gpu: int, shape: _Axes, strides: _Axes, dtype: str) -> _Fresh:
+        if self._has_one_gpu or gpu == self._cuda.runtime.getDevice():
+            array = self._ndarray(shape, _numpy_dtype(dtype))
+            return array, array.data.ptr
+        with self._cuda.Device(gpu):
+            return self.empty(gpu, shape, strides, dtype)
 
-    def scratch(self, like: Any, size: int) -> Any:
+    def scratch(self, gpu: int, size: int) -> _Fresh | None:
         try:
-            scratch = self.empty(like, [size], "uint8")
+            scratch = self.empty(gpu, (size,), (1,), "uint8")
         except MemoryError:
             return None
         # CuPy's pool knows nothing of graphs, and would hand the bytes out again.
-        stream = self._module.cuda.get_current_stream(like.data.device_id)
+        stream = self._cuda.get_current_stream(gpu)
         if stream.ptr and stream.is_capturing():
             self._captured_scratch.append(scratch)
         return scratch
+
+    def adopt(self, like: Any, result: Any) -> Any:
+        return result
 
 
 class _Torch(Library):
     """Avoids `Tensor.__dlpack__`, which alone takes longer than a launch."""
 
-    def __init__(self, module: Any, has_exchange_api: bool) -> None:
-        self._module = module
+    def __init__(self, torch: Any, has_exchange_api: bool) -> None:
+        self._torch = torch
         self._has_exchange_api = has_exchange_api
+        # So does `torch.empty`. This is what the code of torch.compile calls: the
+        # same allocator, on the current device, with no dispatcher before it.
+        try:
+            self._empty_on_current_gpu = torch._C._dynamo.guards._empty_strided_cuda
+        except AttributeError:
+            self._empty_on_current_gpu = None
+
+    @functools.cached_property
+    def _has_one_gpu(self) -> bool:
+        return bool(self._torch.cuda.device_count() == 1)
 
     def export(self, array: Any) -> object:
-        if array.requires_grad and self._module.is_grad_enabled():
+        if array.requires_grad and self._torch.is_grad_enabled():
             raise ArgumentError(
                 "a tensor requires grad, but Hetero records no gradients; use "
                 "torch.no_grad(), detach it, or call Hetero from a custom op"
             )
         if array.is_neg():
             raise ArgumentError("a tensor is a negated view; call its resolve_neg()")
-        return array if self._has_exchange_api else self._module.to_dlpack(array)
+        return array if self._has_exchange_api else self._torch.to_dlpack(array)
 
     def stream(self, gpu: int) -> int:
-        handle: int = self._module.cuda.current_stream(gpu).cuda_stream
+        handle: int = self._torch.cuda.current_stream(gpu).cuda_stream
         return handle
 
-    def empty(self, like: Any, shape: list[int], dtype: str) -> Any:
-        return like.new_empty(shape, dtype=getattr(self._module, dtype))
+    def empty(self, gpu: int, shape: _Axes, strides: _Axes, dtype: str) -> _Fresh:
+        torch = self._torch
+        if (
+            gpu >= 0
+            and self._empty_on_current_gpu
+            and (self._has_one_gpu or gpu == torch.cuda.current_device())
+        ):
+            array = self._empty_on_current_gpu(shape, strides, getattr(torch, dtype))
+            return array, array.data_ptr()
+        device = "cpu" if gpu < 0 else f"cuda:{gpu}"
+        return torch.empty(shape, dtype=getattr(torch, dtype), device=device), None
 
-    def scratch(self, like: Any, size: int) -> Any:
+    def scratch(self, gpu: int, size: int) -> _Fresh | None:
         try:
-            return self.empty(like, [size], "uint8")
-        except self._module.cuda.OutOfMemoryError:
+            return self.empty(gpu, (size,), (1,), "uint8")
+        except self._torch.cuda.OutOfMemoryError:
             return None
 
     def adopt(self, like: Any, result: Any) -> Any:
@@ -170,8 +205,7 @@ class _Torch(Library):
 
     def mark_written(self, array: Any) -> None:
         # Autograd then notices if it had saved the old values.
-        if not array.is_inference():
-            self._module.autograd.graph.increment_version(array)
+        self._torch.autograd.graph.increment_version(array)
 
 
 def library_of(kind: Any, has_exchange_api: bool) -> Library | None:

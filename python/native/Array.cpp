@@ -3,12 +3,23 @@
 #include <nanobind/stl/string_view.h>
 
 #include <algorithm>
+#include <bit>
 
 namespace hetero::python {
 
 Extents extentsOfRank(std::size_t rank) {
   static constexpr std::array<std::int64_t, Extents::kMaxRank> zeros{};
   return {std::span(zeros).first(rank)};
+}
+
+Extents denseStrides(const Extents &sizes) {
+  Extents strides = sizes;
+  std::uint64_t dense = 1; // It wraps only for sizes that no memory has.
+  for (std::size_t axis = sizes.size(); axis-- > 0;) {
+    strides[axis] = static_cast<std::int64_t>(dense);
+    dense *= std::max<std::int64_t>(sizes[axis], 1);
+  }
+  return strides;
 }
 
 bool View::isEmpty() const {
@@ -29,7 +40,7 @@ Array::Array(nb::handle array, std::string name)
       library(&Library::of(array, this->name)) {
   nb::object exported = library->exportArray(array);
   if (exported.is(array)) {
-    dlpack::Tensor tensor{};
+    dlpack::Tensor tensor;
     if (library->exchange->view(array.ptr(), &tensor) != 0)
       throw nb::python_error();
     read(tensor);
@@ -89,17 +100,13 @@ void Array::read(const dlpack::Tensor &tensor) {
 }
 
 void Array::readStrides(const dlpack::Tensor &tensor) {
+  strides = tensor.strides ? Extents(std::span(tensor.strides, sizes.size()))
+                           : denseStrides(sizes);
   // CuPy 14.2 divides a negative stride's bytes by the width as if they were
-  // unsigned. Multiplying again wraps back, and changes no correct stride.
-  auto mended = [width = bytesOf(type)](std::uint64_t stride) {
-    return static_cast<std::int64_t>(stride * width) / width;
-  };
-  strides = sizes;
-  std::uint64_t dense = 1;
-  for (int axis = rank() - 1; axis >= 0; --axis) {
-    strides[axis] = mended(tensor.strides ? tensor.strides[axis] : dense);
-    dense *= sizes[axis];
-  }
+  // unsigned. This brings the sign back, and changes no correct stride.
+  int lostBits = std::countr_zero<unsigned>(bytesOf(type));
+  for (int axis = 0; axis < rank(); ++axis)
+    strides[axis] = strides[axis] << lostBits >> lostBits;
 }
 
 std::string Array::location() const {

@@ -11,6 +11,9 @@ namespace hetero::python {
 /// `rank` zeros.
 Extents extentsOfRank(std::size_t rank);
 
+/// The strides of a dense, row-major array.
+Extents denseStrides(const Extents &sizes);
+
 /// The elements of a view: where, how many, and how far apart.
 struct View {
   std::byte *data = nullptr;
@@ -20,6 +23,8 @@ struct View {
   [[nodiscard]] bool isEmpty() const;
   /// From the lowest element to the end of the highest.
   [[nodiscard]] std::span<std::byte> bytes() const;
+
+  bool operator==(const View &) const = default;
 };
 
 /// Keeps the memory alive for one call. That is enough on a GPU too, where the
@@ -31,12 +36,16 @@ public:
   /// `name` is what errors call it.
   Array(nb::handle array, std::string name);
 
+  /// An array that the library has just made, whose memory is known.
+  Array(nb::handle array, const Library &library, int gpu, const View &view)
+      : View(view), object(nb::borrow(array)), library(&library), gpu(gpu) {}
+
   [[nodiscard]] int rank() const { return static_cast<int>(sizes.size()); }
   /// `host` or `cuda:N`.
   [[nodiscard]] std::string location() const;
   void requireWritable() const;
 
-  std::string name;
+  std::string name = "the result";
   nb::object object;
   const Library *library;
   int gpu = kHost; ///< The ordinal of a CUDA device.

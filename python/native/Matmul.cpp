@@ -98,7 +98,7 @@ const Kernel &kernelFor(const Device &device, const Recipe &recipe) {
   return kernels.emplace(recipe.key(), kernel).first->second;
 }
 
-/// The narrowest type of at least 16 bits that holds the values of both.
+/// The narrowest float of at least 16 bits that holds the values of both.
 ElementType commonFloat(ElementType a, ElementType b) {
   if (bytesOf(a) < bytesOf(b))
     std::swap(a, b);
@@ -106,7 +106,7 @@ ElementType commonFloat(ElementType a, ElementType b) {
     return ElementType::F64;
   if (bytesOf(a) == 1)
     return ElementType::BF16;
-  return isFloat(a) && (a == b || bytesOf(b) == 1) ? a : ElementType::F32;
+  return a == b || bytesOf(b) == 1 ? a : ElementType::F32;
 }
 
 ElementType defaultResultType(const Product::Operands &operands,
@@ -196,7 +196,7 @@ nb::object matmul(nb::handle a, nb::handle b, nb::handle bias,
     checkOut(*result, shape, type);
   else
     operands[Product::Out] = &result.emplace(site.allocate(
-        type.value_or(defaultResultType(operands, recipe.activation)), shape));
+        type ? *type : defaultResultType(operands, recipe.activation), shape));
 
   run(site, operands, recipe);
   if (out.is_none())

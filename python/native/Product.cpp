@@ -46,11 +46,6 @@ bool mayOverlap(const View &first, const View &second) {
          y.data() < x.data() + x.size();
 }
 
-bool isSameView(const View &x, const View &y) {
-  return x.data == y.data && x.type == y.type && x.sizes == y.sizes &&
-         x.strides == y.strides;
-}
-
 } // namespace
 
 Extents Product::shapeOf(const Array &a, const Array &b) {
@@ -170,7 +165,7 @@ void Product::checkLaunchesAreApart() const {
   for (Operand operand : {A, B, Bias, Residual}) {
     const Array *input = operands[operand];
     if (input && mayOverlap(*input, out) &&
-        !(operand == Residual && isSameView(*input, out)))
+        !(operand == Residual && static_cast<const View &>(*input) == out))
       refuse(out.name, " may overlap ", input->name);
   }
 }

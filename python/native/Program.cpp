@@ -78,7 +78,7 @@ Program::Arrays Program::readArguments(const nb::tuple &arguments) const {
 
 Program::Arrays Program::readOuts(const nb::tuple &outs) const {
   Arrays arrays(outputs.size());
-  if (outs.size() == 0)
+  if (outs.empty())
     return arrays;
   std::size_t results = std::ranges::count_if(outputs, isResult);
   if (outs.size() != results)

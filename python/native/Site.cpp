@@ -3,7 +3,43 @@
 #include "Devices.h"
 #include "Interpreter.h"
 
+#include <bit>
+
 namespace hetero::python {
+
+namespace {
+
+/// Wrapping a call's arrays costs as much as launching on them, and a library's
+/// allocator hands out the same addresses again and again. So recent wrappers,
+/// which own nothing, are kept. Each serves one queue: the runtime would
+/// otherwise order streams whose arrays merely had the same address.
+struct Wrapped {
+  const Queue *queue = nullptr;
+  View view;
+  std::optional<Tensor> tensor;
+};
+
+Wrapped &slotFor(const View &view) {
+  constexpr int kIndexBits = 10;
+  constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+  static auto &slots = *new std::array<Wrapped, 1 << kIndexBits>;
+  std::uint64_t hash = std::bit_cast<std::uintptr_t>(view.data) * kGoldenRatio;
+  for (std::size_t axis = 0; axis < view.sizes.size(); ++axis)
+    hash = (hash + view.sizes[axis] + 2 * view.strides[axis]) * kGoldenRatio;
+  return slots[hash >> (64 - kIndexBits)];
+}
+
+nb::object tupleOf(const Extents &extents) {
+  nb::object tuple = nb::steal(PyTuple_New(std::ssize(extents)));
+  if (!tuple)
+    throw nb::python_error();
+  for (std::size_t axis = 0; axis < extents.size(); ++axis)
+    PyTuple_SetItem(tuple.ptr(), static_cast<Py_ssize_t>(axis),
+                    nb::int_(extents[axis]).release().ptr());
+  return tuple;
+}
+
+} // namespace
 
 Site::Site(List<const Array *> arrays,
            std::optional<std::string_view> deviceName) {
@@ -20,6 +56,7 @@ Site::Site(List<const Array *> arrays,
       deviceName != chosen->name())
     refuse("device is '", *deviceName, "', but ", leader->name, " is on ",
            leader->location());
+  queue = &streamQueue(*chosen, stream);
 }
 
 void Site::follow(const Array &array) {
@@ -46,41 +83,53 @@ Tensor Site::tensor(const View &view) const {
   if (!isOnGpu())
     return {static_cast<void *>(view.data), view.type, view.sizes,
             view.strides};
-  std::int64_t offset = (view.data - view.bytes().data()) / bytesOf(view.type);
-  return {buffer(view), view.type, view.sizes, view.strides, offset};
+  Wrapped &slot = slotFor(view);
+  if (slot.queue != queue || slot.view != view) {
+    std::int64_t offset =
+        (view.data - view.bytes().data()) / bytesOf(view.type);
+    slot = {queue, view,
+            Tensor(buffer(view), view.type, view.sizes, view.strides, offset)};
+  }
+  return *slot.tensor;
+}
+
+/// `fresh` is what the adapter's `empty` or `scratch` gave.
+Array Site::receive(nb::handle fresh, View view) const {
+  nb::handle object = PyTuple_GetItem(fresh.ptr(), 0);
+  nb::handle address = PyTuple_GetItem(fresh.ptr(), 1);
+  if (address.is_none())
+    return {object, "the result"};
+  view.data = std::bit_cast<std::byte *>(nb::cast<std::uintptr_t>(address));
+  return {object, library(), gpu(), view};
 }
 
 Array Site::allocate(ElementType type, const Extents &sizes) const {
-  nb::list shape;
-  for (std::int64_t size : sizes)
-    shape.append(size);
-  Array array(library().empty(like(), shape, nameOf(type)), "the result");
-  // A subclass or a mode of the library can change what it allocates.
-  if (leader && array.gpu != leader->gpu)
-    refuse(leader->name, " is on ", leader->location(),
-           ", but its library put the result on ", array.location());
-  return array;
+  View view{.type = type, .sizes = sizes, .strides = denseStrides(sizes)};
+  return receive(library().empty(gpu(), tupleOf(sizes), tupleOf(view.strides),
+                                 pythonNameOf(type)),
+                 view);
 }
 
 nb::object Site::result(const Array &array) const {
-  return library().adopt(like(), array.object);
+  return library().adopt(leader ? leader->object : nb::none(), array.object);
 }
 
 void Site::launch(const Kernel &kernel, List<Input> inputs,
                   List<Tensor> outputs) const {
   if (isOnGpu())
     return launchOnStream(kernel, inputs, outputs);
-  giveBack(withoutGil([&, queue = takeIdleQueue(device())] {
-    queue.launch(kernel, inputs, outputs).wait();
-    return queue;
+  giveBack(withoutGil([&, idle = takeIdleQueue(device())] {
+    idle.launch(kernel, inputs, outputs).wait();
+    return idle;
   }));
 }
 
 std::optional<Array> Site::tryScratch(std::size_t bytes) const {
-  nb::object scratch = library().scratch(like(), bytes);
+  nb::object scratch = library().scratch(gpu(), bytes);
   if (scratch.is_none())
     return std::nullopt;
-  return Array(scratch, "the workspace");
+  return receive(scratch,
+                 {.type = ElementType::U8, .sizes = bytes, .strides = 1});
 }
 
 /// The workspace comes from the library's allocator, and goes back to it at
@@ -89,11 +138,10 @@ std::optional<Array> Site::tryScratch(std::size_t bytes) const {
 /// freed.
 void Site::launchOnStream(const Kernel &kernel, List<Input> inputs,
                           List<Tensor> outputs) const {
-  const Queue &queue = streamQueue(device(), stream);
   std::size_t bytes = withoutGil([&] {
     std::size_t wanted = kernel.workspaceBytes(inputs, outputs);
     if (wanted == 0)
-      queue.launch(kernel, inputs, outputs);
+      queue->launch(kernel, inputs, outputs);
     return wanted;
   });
   if (bytes == 0)
@@ -103,7 +151,7 @@ void Site::launchOnStream(const Kernel &kernel, List<Input> inputs,
   LaunchOptions options{.workspace = scratch
                                          ? buffer(*scratch)
                                          : Buffer::wrap(device(), nullptr, 0)};
-  withoutGil([&] { return queue.launch(kernel, inputs, outputs, options); });
+  withoutGil([&] { return queue->launch(kernel, inputs, outputs, options); });
 }
 
 } // namespace hetero::python

@@ -4,7 +4,7 @@
 #define HETERO_PYTHON_SITE_H
 
 #include "Array.h"
-#include "hetero/Kernel.h"
+#include "hetero/Queue.h"
 
 namespace hetero::python {
 
@@ -33,20 +33,18 @@ private:
   void launchOnStream(const Kernel &kernel, List<Input> inputs,
                       List<Tensor> outputs) const;
   [[nodiscard]] std::optional<Array> tryScratch(std::size_t bytes) const;
+  [[nodiscard]] Array receive(nb::handle fresh, View view) const;
   [[nodiscard]] Buffer buffer(const View &view) const;
-  [[nodiscard]] bool isOnGpu() const {
-    return leader && leader->gpu != Array::kHost;
-  }
+  [[nodiscard]] int gpu() const { return leader ? leader->gpu : Array::kHost; }
+  [[nodiscard]] bool isOnGpu() const { return gpu() != Array::kHost; }
   [[nodiscard]] const Library &library() const {
     return leader ? *leader->library : Library::numpy();
-  }
-  [[nodiscard]] nb::handle like() const {
-    return leader ? nb::handle(leader->object) : nb::handle(Py_None);
   }
 
   const Array *leader = nullptr;
   const Device *chosen = nullptr;
   void *stream = nullptr;
+  const Queue *queue = nullptr; ///< Over that stream; null for host arrays.
 };
 
 } // namespace hetero::python

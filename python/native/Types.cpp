@@ -1,7 +1,5 @@
 #include "Types.h"
 
-#include "Errors.h"
-
 #include <algorithm>
 
 namespace hetero::python {
@@ -36,6 +34,14 @@ const TypeInfo &infoOf(ElementType type) {
 } // namespace
 
 const char *nameOf(ElementType type) { return infoOf(type).name; }
+
+nb::handle pythonNameOf(ElementType type) {
+  static std::array<PyObject *, std::size(kTypes)> names{};
+  PyObject *&name = names[&infoOf(type) - kTypes];
+  if (!name && !(name = PyUnicode_InternFromString(nameOf(type))))
+    throw nb::python_error();
+  return name;
+}
 
 int bytesOf(ElementType type) { return infoOf(type).dlpack.bits / 8; }
 

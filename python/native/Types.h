@@ -4,7 +4,7 @@
 #define HETERO_PYTHON_TYPES_H
 
 #include "Dlpack.h"
-#include "hetero/ElementType.h"
+#include "Errors.h"
 
 #include <optional>
 #include <string_view>
@@ -13,6 +13,7 @@ namespace hetero::python {
 
 /// The name that NumPy, PyTorch and CuPy share, such as `float32`.
 const char *nameOf(ElementType type);
+nb::handle pythonNameOf(ElementType type);
 int bytesOf(ElementType type);
 bool isFloat(ElementType type);
 

@@ -54,6 +54,8 @@ def test_shapes_follow_numpy(kind, small, a, b):
     ],
 )
 def test_the_factors_decide_the_type(kind, small, a, b, result):
+    if kind.library == "cupy" and a is float8_e4m3fn:
+        pytest.skip("CuPy has no 8-bit floats")
     a, b = small(9, 16, dtype=a), small(16, 8, dtype=b)
     expected = (a.astype(float) @ b.astype(float)).astype(result)
     assert_same(kind.get(hetero.matmul(kind.put(a), kind.put(b))), expected)

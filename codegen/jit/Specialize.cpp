@@ -2,6 +2,7 @@
 
 #include "codegen/jit/Resume.h"
 #include "dialects/hetero/HeteroOps.h"
+#include "dialects/hetero/Limits.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -128,9 +129,21 @@ void setGuard(func::FuncOp function, const runtime::Signature &signature,
 
 ir::ScheduleAttr parseSchedule(Session &session, StringRef text) {
   text = text.trim();
-  std::string whole = text.starts_with(kSchedulePrefix)
-                          ? text.str()
-                          : (kSchedulePrefix + text + ">").str();
+  if (std::ssize(text) > ir::kMaxScheduleBytes)
+    throw Error(Error::Code::InvalidProgram,
+                llvm::formatv("a schedule has {0} characters; the limit is {1}",
+                              text.size(), ir::kMaxScheduleBytes));
+  auto refuse = [&](const Twine &problem) {
+    return Error(Error::Code::InvalidProgram,
+                 ("in the schedule '" + text + "': " + problem).str());
+  };
+  StringRef fields = text;
+  if (fields.consume_front(kSchedulePrefix) && !fields.consume_back(">"))
+    throw refuse("expected '>' at the end");
+  // With these, the text could leave the attribute and reach other parsers.
+  if (size_t stray = fields.find_first_of("<>/\""); stray != StringRef::npos)
+    throw refuse("unexpected '" + fields.substr(stray, 1) + "'");
+  std::string whole = (kSchedulePrefix + fields + ">").str();
   MLIRContext *context = session.context();
   Attribute schedule;
   std::string problem;
@@ -142,8 +155,7 @@ ir::ScheduleAttr parseSchedule(Session &session, StringRef text) {
     schedule = parseAttribute(whole, context);
   }
   if (!schedule)
-    throw Error(Error::Code::InvalidProgram,
-                ("in the schedule '" + text + "': " + problem).str());
+    throw refuse(problem);
   return cast<ir::ScheduleAttr>(schedule);
 }
 

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/CodeGen/MachineModuleInfo.h"
 #include "llvm/CodeGen/Passes.h"
@@ -40,15 +41,30 @@ struct ErrorCollector : llvm::DiagnosticHandler {
 };
 
 /// Optional passes ask their context's gate whether to run.
-struct PassFilter : llvm::OptPassGate {
+class PassFilter : public llvm::OptPassGate {
+public:
   explicit PassFilter(ArrayRef<StringLiteral> skipped) : skipped(skipped) {}
 
-  [[nodiscard]] bool isEnabled() const override { return !skipped.empty(); }
-  [[nodiscard]] bool shouldRunPass(StringRef name, StringRef) const override {
-    return !llvm::is_contained(skipped, name);
+  /// Spares the functions that are far larger than any usual kernel the passes
+  /// whose time grows with the square of that.
+  void spareLargeFunctions(llvm::Module &module) {
+    constexpr unsigned kLargeInstructions = 20000;
+    for (llvm::Function &function : module)
+      if (function.getInstructionCount() > kLargeInstructions)
+        large.insert(("function (" + function.getName() + ")").str());
   }
 
+  [[nodiscard]] bool isEnabled() const override { return true; }
+  [[nodiscard]] bool shouldRunPass(StringRef name,
+                                   StringRef subject) const override {
+    bool isQuadratic = name == "slsr" || name == "nary-reassociate";
+    return !llvm::is_contained(skipped, name) &&
+           !(isQuadratic && large.contains(subject));
+  }
+
+private:
   ArrayRef<StringLiteral> skipped;
+  llvm::StringSet<> large;
 };
 
 std::unique_ptr<llvm::TargetMachine> createTargetMachine(const Machine &machine,
@@ -166,6 +182,7 @@ FailureOr<std::string> runLlvm(Operation *module, const Machine &machine,
     return fail("optimise");
   if (machine.prepare)
     machine.prepare(*code);
+  filter.spareLargeFunctions(*code);
 
   SmallString<0> result;
   llvm::raw_svector_ostream stream(result);

@@ -17,6 +17,9 @@
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/Rewrite/PatternApplicator.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -59,6 +62,27 @@ struct ConvertCarriedConstant : ConvertOpToLLVMPattern<arith::ConstantOp> {
     return success();
   }
 };
+
+/// Each `scf` op splits its block, which moves all the ops after it. An
+/// epilogue has hundreds of guarded accesses in one block, and a dialect
+/// conversion, which goes forwards and records each move, would need gigabytes.
+/// So this goes backwards.
+void lowerControlFlow(Operation *root) {
+  SmallVector<Operation *> ops;
+  root->walk<WalkOrder::PreOrder, ReverseIterator>([&](Operation *op) {
+    if (isa<scf::IfOp, scf::ForOp>(op))
+      ops.push_back(op);
+  });
+  RewritePatternSet list(root->getContext());
+  populateSCFToControlFlowConversionPatterns(list);
+  FrozenRewritePatternSet patterns(std::move(list));
+  PatternApplicator applicator(patterns);
+  applicator.applyDefaultCostModel();
+  PatternRewriter rewriter(root->getContext());
+  // What is left is for the conversion to lower or to report.
+  for (Operation *op : ops)
+    (void)applicator.matchAndRewrite(op, rewriter);
+}
 
 } // namespace
 
@@ -175,6 +199,7 @@ LogicalResult KernelConverter::convertGpuOps(gpu::GPUFuncOp kernel) {
 }
 
 LogicalResult KernelConverter::convertBodies(RewritePatternSet patterns) {
+  lowerControlFlow(module);
   populateSCFToControlFlowConversionPatterns(patterns);
   arith::populateArithToLLVMConversionPatterns(types, patterns);
   cf::populateControlFlowToLLVMConversionPatterns(types, patterns);

@@ -59,7 +59,8 @@ FailureOr<std::string> runBackEnd(Operation *module, Output output) {
   std::call_once(initialized, initializeBackEnd);
   // This back end keeps the state of a module in a static variable, and
   // never clears the labels in it: a later kernel would get an earlier one's
-  // (https://github.com/llvm/llvm-project/issues/160613).
+  // (https://github.com/llvm/llvm-project/issues/160613). Keeping them apart
+  // leaks a little, so the JIT runs this in a process that ends with the job.
   static std::mutex mutex;
   std::scoped_lock lock(mutex);
   return compile(module,
@@ -76,13 +77,18 @@ FailureOr<std::string> runBackEnd(Operation *module, Output output) {
 FailureOr<std::string> serializeToSpirv(Operation *module, const ir::Target &,
                                         Output output) {
   FailureOr<std::string> binary = runBackEnd(module, output);
-  if (failed(binary) || output != Output::Code)
-    return binary;
-  Inspector inspector(*binary);
-  if (!inspector.tools.Validate(inspector.words))
-    return emitError(module->getLoc())
-           << "the kernels' SPIR-V is not valid: " << inspector.messages;
+  if (failed(binary) || (output == Output::Code &&
+                         failed(validateSpirv(*binary, module->getLoc()))))
+    return failure();
   return binary;
+}
+
+LogicalResult validateSpirv(StringRef binary, Location loc) {
+  Inspector inspector(binary);
+  if (!inspector.tools.Validate(inspector.words))
+    return emitError(loc) << "the kernels' SPIR-V is not valid: "
+                          << inspector.messages;
+  return success();
 }
 
 FailureOr<std::string> disassembleSpirv(StringRef binary, Location loc) {

@@ -14,6 +14,9 @@ mlir::FailureOr<std::string> serializeToSpirv(mlir::Operation *module,
                                               const ir::Target &target,
                                               Output output);
 
+/// Reports what SPIRV-Tools finds wrong with `binary`, for OpenCL.
+mlir::LogicalResult validateSpirv(llvm::StringRef binary, mlir::Location loc);
+
 mlir::FailureOr<std::string> disassembleSpirv(llvm::StringRef binary,
                                               mlir::Location loc);
 

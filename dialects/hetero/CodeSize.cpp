@@ -5,6 +5,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 
@@ -26,11 +27,12 @@ int64_t sizeOfFunction(Operation *op) {
           arith::RemUIOp, arith::CeilDivSIOp, arith::CeilDivUIOp,
           arith::FloorDivSIOp>(op))
     return 10;
-  return op->hasTrait<OpTrait::ConstantLike>() ? 0 : 1;
+  return 1;
 }
 
 /// Narrow floats are widened before each op, and rounded after it.
 int64_t sizeOfCast(Type type) {
+  type = getElementTypeOrSelf(type);
   if (!isa<FloatType>(type) || type.getIntOrFloatBitWidth() >= 32)
     return 0;
   return type.isBF16() ? 6 : 20;
@@ -38,17 +40,25 @@ int64_t sizeOfCast(Type type) {
 
 } // namespace
 
+int64_t codeSize(Operation *op) {
+  if (op->hasTrait<OpTrait::ConstantLike>() ||
+      op->hasTrait<OpTrait::IsTerminator>())
+    return 0;
+  int64_t size = sizeOfFunction(op);
+  if (!isa_and_present<arith::ArithDialect, math::MathDialect>(
+          op->getDialect()))
+    return size;
+  for (Type type : op->getOperandTypes())
+    size += sizeOfCast(type);
+  for (Type type : op->getResultTypes())
+    size += sizeOfCast(type);
+  return size;
+}
+
 int64_t codeSize(Region &code) {
   int64_t size = code.empty() ? 0 : kLoadSize * code.getNumArguments();
-  for (Operation &op : code.getOps()) {
-    if (op.hasTrait<OpTrait::IsTerminator>())
-      continue;
-    size += sizeOfFunction(&op);
-    for (Type type : op.getOperandTypes())
-      size += sizeOfCast(type);
-    for (Type type : op.getResultTypes())
-      size += sizeOfCast(type);
-  }
+  for (Operation &op : code.getOps())
+    size += codeSize(&op);
   return size;
 }
 

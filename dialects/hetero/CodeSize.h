@@ -7,8 +7,12 @@
 
 namespace hetero::ir {
 
+/// About how many instructions `op` becomes, without those in its regions, on
+/// the target that has the least help from its hardware.
+int64_t codeSize(mlir::Operation *op);
+
 /// About how many instructions load the arguments of `code` and run it for one
-/// element, on the target that has the least help from its hardware.
+/// element.
 int64_t codeSize(mlir::Region &code);
 
 } // namespace hetero::ir

@@ -24,12 +24,12 @@ inline constexpr int64_t kMaxJobBytes = int64_t{1792} << 20;
 
 // The program.
 /// With its calls inlined, a few lines of which can stand for any number.
-inline constexpr int64_t kMaxOps = 100000;
+inline constexpr int64_t kMaxOps = 50000;
 inline constexpr int64_t kMaxCallDepth = 64;
 /// Arguments and results together.
 inline constexpr int64_t kMaxParameters = 4096;
 /// GEMMs and maps, once they are fused.
-inline constexpr int64_t kMaxKernels = 4096;
+inline constexpr int64_t kMaxKernels = 1024;
 /// All constant tensors together.
 inline constexpr int64_t kMaxConstantBytes = int64_t{128} << 20;
 inline constexpr int64_t kMaxRank = 6;
@@ -38,14 +38,17 @@ inline constexpr int64_t kMaxRank = 6;
 /// One map or epilogue.
 inline constexpr int64_t kMaxCodeSize = 2048;
 inline constexpr int64_t kMaxCodeInputs = 32;
-/// The same, once for each element that a thread holds.
-inline constexpr int64_t kMaxUnrolledSize = 16 * kMaxCodeSize;
+/// The same, once for each element that a thread holds. The schedule of last
+/// resort gives it 16.
+inline constexpr int64_t kMaxUnrolledSize = 32768;
 /// Loads of their inputs, likewise.
 inline constexpr int64_t kMaxUnrolledReads = 1024;
 /// All of a program's different kernels, which are in memory together.
 inline constexpr int64_t kMaxProgramSize = int64_t{2} << 20;
 
 // Schedules.
+/// The text of one, given as an option.
+inline constexpr int64_t kMaxScheduleBytes = 1024;
 inline constexpr int64_t kMaxTile = 4096;
 inline constexpr int64_t kMaxStages = 32;
 /// Slices of K, and so elements along an axis that a map adds up.

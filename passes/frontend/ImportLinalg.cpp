@@ -43,7 +43,7 @@ LogicalResult checkType(Type type, bool isParameter, EmitError emitError) {
       return emitError() << ": " << type
                          << " is no ranked dense tensor or strided memref";
     if (shaped.getRank() > ir::kMaxRank)
-      return emitError() << ": " << type << " has rank " << shaped.getRank()
+      return emitError() << ": it has rank " << shaped.getRank()
                          << ", and the limit is " << ir::kMaxRank;
   }
   Type element = getElementTypeOrSelf(type);

@@ -1,6 +1,8 @@
 #include "passes/tiling/Kernels.h"
 
+#include "dialects/hetero/CodeSize.h"
 #include "dialects/hetero/HeteroOps.h"
+#include "dialects/hetero/Limits.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
@@ -8,10 +10,18 @@ using namespace mlir;
 
 namespace hetero::passes {
 
+static int64_t sizeOfCode(Operation *root) {
+  int64_t size = 0;
+  if (root)
+    root->walk([&](Operation *op) { size += ir::codeSize(op); });
+  return size;
+}
+
 LogicalResult
 forEachKernel(func::FuncOp function,
               function_ref<LogicalResult(tile::KernelOp, const ir::Schedule &)>
                   transform) {
+  int64_t size = 0;
   for (Operation &op : llvm::make_early_inc_range(function.getOps())) {
     if (isa<ir::GemmOp, ir::MapOp>(op))
       return emitError(op.getLoc())
@@ -25,8 +35,16 @@ forEachKernel(func::FuncOp function,
     if (isVectorized(kernel) && (tile::findFirst<tile::LoadOp>(kernel) ||
                                  tile::findFirst<tile::MmaOp>(kernel)))
       return kernel.emitOpError("works on tiles, but has no tile.store");
+    Operation *next = kernel->getNextNode();
     if (failed(transform(kernel, kernel.getSchedule().getValue())))
       return failure();
+    // Before the kernels that follow take more memory.
+    size += sizeOfCode(next->getPrevNode());
+    if (size > ir::kMaxProgramSize)
+      return emitError(function.getLoc())
+             << "the kernels of @" << function.getName()
+             << " come to more than " << ir::kMaxProgramSize
+             << " instructions; divide it into several programs";
   }
   return success();
 }

@@ -2,6 +2,7 @@
 
 #include "codegen/llvm/Backend.h"
 
+#include "codegen/spirv/Serialize.h"
 #include "dialects/hetero/HeteroAttrs.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -130,6 +131,20 @@ TEST(Spirv, ForgetsTheKernelsBefore) {
   for (int round = 0; round < 600; ++round)
     ASSERT_TRUE(compile(kSpirv, bodies[round % 2]) == first[round % 2])
         << round;
+}
+
+TEST(Spirv, ThatIsNotValidIsRejected) {
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  std::string errors;
+  mlir::ScopedDiagnosticHandler handler(
+      &context, [&](mlir::Diagnostic &error) { errors += error.str(); });
+  mlir::Location loc = mlir::UnknownLoc::get(&context);
+  std::string binary = compile(kSpirv, kUsesShared);
+  ASSERT_TRUE(mlir::succeeded(validateSpirv(binary, loc))) << errors;
+  // Without its last word, the kernel has no OpFunctionEnd.
+  binary.resize(binary.size() - 4);
+  EXPECT_TRUE(mlir::failed(validateSpirv(binary, loc)));
+  EXPECT_THAT(errors, HasSubstr("not valid: Missing OpFunctionEnd"));
 }
 
 TEST(Backends, RunSideBySide) {

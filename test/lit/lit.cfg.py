@@ -27,6 +27,7 @@ config.substitutions += [
 path = os.pathsep.join([config.programs_dir, config.llvm_tools_dir, os.environ["PATH"]])
 config.environment["PATH"] = path
 config.environment["HETERO_CACHE_DIR"] = os.path.join(config.test_exec_root, "cache")
+config.environment["HETERO_CACHE_SIZE"] = "0"
 config.environment.update(
     {name: os.environ[name] for name in PASSED_VARIABLES if name in os.environ}
 )

@@ -1,7 +1,7 @@
 add_executable(hetero-opt Main.cpp)
 hetero_uses_mlir(hetero-opt)
 target_link_libraries(hetero-opt PRIVATE
-  hetero_llvm hetero_pipelines hetero_mlir_shared)
+  hetero_llvm hetero_nesting hetero_pipelines hetero_mlir_shared)
 
 # Plugins find the dialects, and the passes' helpers, in the program itself.
 set_target_properties(hetero-opt PROPERTIES ENABLE_EXPORTS ON)

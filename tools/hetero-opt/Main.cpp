@@ -1,10 +1,16 @@
 // An mlir-opt that knows Hetero's dialects and passes.
 
+#include "codegen/jit/Nesting.h"
 #include "codegen/llvm/Backend.h"
 #include "passes/Pipelines.h"
 
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/Plugins/PassPlugin.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/ToolOutputFile.h"
 
 /// Loads the pass plugins, and takes their flags out of `arguments`. Upstream
 /// loads them only once the flags are settled, so that their passes get none,
@@ -27,6 +33,34 @@ static llvm::Error loadPlugins(std::vector<char *> &arguments) {
   return llvm::Error::success();
 }
 
+static mlir::LogicalResult report(llvm::StringRef problem) {
+  llvm::errs() << problem << '\n';
+  return mlir::failure();
+}
+
+/// As upstream's, but looks at the text before the parser does.
+static mlir::LogicalResult run(llvm::StringRef inputName,
+                               llvm::StringRef outputName,
+                               mlir::DialectRegistry &registry,
+                               const mlir::MlirOptMainConfig &config) {
+  std::string problem;
+  auto input = mlir::openInputFile(inputName, &problem);
+  if (!input)
+    return report(problem);
+  if (!mlir::isBytecode(*input))
+    if (auto error = hetero::codegen::findDeepNesting(
+            input->getBuffer(), input->getBufferIdentifier()))
+      return report(*error);
+  auto output = mlir::openOutputFile(outputName, &problem);
+  if (!output)
+    return report(problem);
+  if (failed(
+          mlir::MlirOptMain(output->os(), std::move(input), registry, config)))
+    return mlir::failure();
+  output->keep();
+  return mlir::success();
+}
+
 int main(int argc, char **argv) {
   hetero::passes::registerPipelines();
   hetero::codegen::registerConversionPasses();
@@ -38,9 +72,17 @@ int main(int argc, char **argv) {
   mlir::DialectRegistry registry;
   hetero::passes::registerDialects(registry);
   hetero::codegen::registerBackendDialects(registry);
-  return mlir::asMainReturnCode(mlir::MlirOptMain(
-      static_cast<int>(arguments.size()), arguments.data(),
+  argc = static_cast<int>(arguments.size());
+  argv = arguments.data();
+  auto [input, output] = mlir::registerAndParseCLIOptions(
+      argc, argv,
       "Runs Hetero's passes on an MLIR file.\n\n"
       "Example: hetero-opt matmul.mlir --hetero-to-gpu=target=sm_90a\n",
-      registry));
+      registry);
+  auto config = mlir::MlirOptMainConfig::createFromCLOptions();
+  if (config.shouldShowDialects() || config.shouldListPasses())
+    return mlir::asMainReturnCode(
+        mlir::MlirOptMain(argc, argv, input, output, registry));
+  llvm::InitLLVM stackTraces(argc, argv);
+  return mlir::asMainReturnCode(run(input, output, registry, config));
 }

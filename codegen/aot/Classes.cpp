@@ -32,6 +32,8 @@ constexpr int64_t kBatch = 16;
 /// Rows that meet a large weight, as when a model decodes a few tokens.
 constexpr std::array<int64_t, 3> kFewRows{8, 64, 512};
 constexpr std::array<int64_t, 4> kSquares{128, 512, 1024, kLarge};
+/// So many of the smallest samples, and the largest, also come misaligned.
+constexpr size_t kSmallMisaligned = 3;
 /// Each costs a compilation for every view and target.
 constexpr size_t kMaxSamples = 256;
 
@@ -56,15 +58,19 @@ Sample squareSample(const Signature &signature, int64_t side) {
 
 std::vector<Sample> usualSamples(const Signature &signature) {
   std::vector<Sample> samples;
-  for (const Parameter &output : signature.outputs) {
-    if (output.sizes.size() < 2 || output.sizes.rbegin()[1].input < 0)
-      continue;
-    const Size &rows = output.sizes.rbegin()[1];
-    for (int64_t count : kFewRows) {
-      samples.push_back(squareSample(signature, kLarge));
-      samples.back()[{rows.input, rows.axis}] = count;
-    }
-    break;
+  auto addThin = [&](const Size &size, int64_t value) {
+    if (size.input >= 0)
+      samples.emplace_back(
+          squareSample(signature, kLarge))[{size.input, size.axis}] = value;
+  };
+  if (auto result = llvm::find_if(
+          signature.outputs,
+          [](const Parameter &output) { return output.sizes.size() >= 2; });
+      result != signature.outputs.end()) {
+    for (int64_t rows : kFewRows)
+      addThin(result->sizes.rbegin()[1], rows);
+    // One column counts as column-major, so no other class would take it.
+    addThin(result->sizes.back(), 1);
   }
   for (int64_t side : kSquares)
     samples.push_back(squareSample(signature, side));
@@ -173,35 +179,36 @@ Guard misaligned(Guard guard) {
   return guard;
 }
 
-/// Sets the ranges of classes that have the same views, and rising sizes. The
-/// largest sample along an axis takes all that is larger, and the last class
-/// takes what is left.
-void setRanges(std::vector<ArgumentClass> &group) {
-  for (ArgumentClass &each : group) {
-    each.ranges = each.sample.ranges;
-    for (size_t index = 0; index < each.ranges.size(); ++index) {
-      runtime::SizeRange &range = each.ranges[index];
-      bool isLargest = llvm::none_of(group, [&](const ArgumentClass &other) {
-        return other.sample.ranges[index].max > range.max;
-      });
-      range.min = 0;
-      if (isLargest || &each == &group.back())
-        range.max = runtime::kMaxSize;
-    }
+/// A sample takes all smaller sizes. The largest along an axis also takes all
+/// that is larger, and the last takes what is left.
+std::vector<runtime::SizeRange> rangesOf(llvm::ArrayRef<Guard> samples,
+                                         size_t which) {
+  std::vector<runtime::SizeRange> ranges = samples[which].ranges;
+  for (size_t index = 0; index < ranges.size(); ++index) {
+    runtime::SizeRange &range = ranges[index];
+    bool isLargest = llvm::none_of(samples, [&](const Guard &other) {
+      return other.ranges[index].max > range.max;
+    });
+    range.min = 0;
+    if (isLargest || which + 1 == samples.size())
+      range.max = runtime::kMaxSize;
   }
+  return ranges;
 }
 
 /// Classes, in groups that have the same views.
 class Groups {
 public:
-  void add(const Guard &guard, bool isRequested) {
+  void add(const ArgumentClass &next) {
     auto group = llvm::find_if(groups, [&](const auto &group) {
-      return group.front().sample.views == guard.views;
+      return group.front().sample.views == next.sample.views;
     });
     if (group == groups.end())
-      groups.push_back({{guard, {}, isRequested}});
-    else if (std::ranges::count(*group, guard, &ArgumentClass::sample) == 0)
-      group->push_back({guard, {}, isRequested});
+      groups.push_back({next});
+    else if (llvm::none_of(*group, [&](const ArgumentClass &earlier) {
+               return earlier.covers(next);
+             }))
+      group->push_back(next);
   }
 
   /// Those that claim more come first, or they would never run.
@@ -213,10 +220,8 @@ public:
       return claims;
     });
     std::vector<ArgumentClass> classes;
-    for (std::vector<ArgumentClass> &group : groups) {
-      setRanges(group);
+    for (const std::vector<ArgumentClass> &group : groups)
       llvm::append_range(classes, group);
-    }
     return classes;
   }
 
@@ -242,12 +247,14 @@ std::vector<ArgumentClass> chooseClasses(const Signature &signature,
   Groups groups;
   for (const std::string &letters : views) {
     std::vector<bool> isTransposed = readViews(signature, letters);
-    for (auto [index, sample] : llvm::enumerate(samples)) {
-      Guard guard = guardOf(signature, sample, isTransposed);
-      groups.add(profitsFromAlignment ? guard : misaligned(guard),
-                 /*isRequested=*/true);
-      if (index < 2 || index + 1 == samples.size())
-        groups.add(misaligned(guard), /*isRequested=*/false);
+    auto guards = llvm::map_to_vector<0>(samples, [&](const Sample &sample) {
+      return guardOf(signature, sample, isTransposed);
+    });
+    for (auto [index, guard] : llvm::enumerate(guards)) {
+      std::vector<runtime::SizeRange> ranges = rangesOf(guards, index);
+      groups.add({profitsFromAlignment ? guard : misaligned(guard), ranges});
+      if (index < kSmallMisaligned || index + 1 == guards.size())
+        groups.add({misaligned(guard), ranges, /*isRequested=*/false});
     }
   }
   return groups.inOrder();

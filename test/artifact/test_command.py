@@ -106,6 +106,15 @@ class Compile(unittest.TestCase):
         rows = [variant["guard"]["ranges"][0]["max"] for variant in fast]
         self.assertEqual(rows[:2], [8, 2**31 - 4096])
 
+    def test_by_default_one_column_has_a_variant_that_wide_results_skip(self) -> None:
+        variants = decode(self.compile(LINEAR, "--target", "spirv-gpu"))["variants"]
+        columns = [
+            variant["guard"]["ranges"][2]["max"]
+            for variant in variants
+            if unit_axes(variant) == (1, 0, 0, 0)
+        ]
+        self.assertEqual(set(columns), {8})
+
     def test_weights_are_also_compiled_transposed_and_constants_stored_once(
         self,
     ) -> None:

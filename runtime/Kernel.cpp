@@ -75,9 +75,19 @@ void Kernel::prepare(List<Input> inputs, List<Tensor> outputs) const {
 
 std::size_t Kernel::workspaceBytes(List<Input> inputs,
                                    List<Tensor> outputs) const {
-  runtime::Call call(impl->signature, *impl->backend, inputs, outputs);
+  runtime::Call call(impl->signature, *impl->backend, inputs, outputs,
+                     runtime::Call::Unchecked{});
+  // Callers that bring their own workspace ask before every launch.
+  if (const runtime::Plan *recent =
+          call.state.plans.find(impl, call.state.dispatch.bindings)) {
+    call.checkOutputs();
+    return recent->workspaceBytes;
+  }
+  call.checkShapes();
+  call.checkOutputs();
   if (call.hasNothingToDo())
     return 0;
+  call.classify();
   return impl->executableFor(call.state.guard).plan(call.state.dispatch);
 }
 

@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import functools
 import importlib
+import operator
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from ._errors import ArgumentError
@@ -61,6 +63,15 @@ class Library:
     A `gpu` is the ordinal of a CUDA device, or -1 for the host.
     """
 
+    doubts: tuple[Callable[[Any], bool], ...] | None = None
+    """If none of these holds for an array, `export` would give the array itself.
+
+    They are built-in functions, which cost half as much as one written in Python.
+    """
+
+    adopt: Callable[[Any, Any], Any] | None = None
+    """Turns what `empty` gave, now written, into an array like the first argument."""
+
     def export(self, array: Any) -> object:
         """Gives the array's memory, with no copy and no wait.
 
@@ -84,14 +95,15 @@ class Library:
         """Bytes for one launch on the current stream, or None if there is no room."""
         return None
 
-    def adopt(self, like: Any, result: Any) -> Any:
-        """Turns what `empty` gave, now written, into an array like `like`."""
-        if not hasattr(like, "__array_namespace__"):
-            return result
-        return like.__array_namespace__().asarray(result)
-
     def mark_written(self, array: Any) -> None:
         """Notes that one of the caller's arrays has been changed in place."""
+
+
+class _Standard(Library):
+    """A library that follows the array API standard."""
+
+    def __init__(self) -> None:
+        self.adopt = lambda like, result: like.__array_namespace__().asarray(result)
 
 
 class _NumPy(Library):
@@ -107,13 +119,11 @@ class _NumPy(Library):
     def empty(self, gpu: int, shape: _Axes, strides: _Axes, dtype: str) -> _Fresh:
         return self._empty(shape, _numpy_dtype(dtype)), None
 
-    def adopt(self, like: Any, result: Any) -> Any:
-        return result
-
 
 class _CuPy(Library):
     def __init__(self, cupy: Any) -> None:
         self._cuda = cupy.cuda
+        self._current_stream = cupy.cuda.get_current_stream
         self._ndarray = cupy.ndarray
         self._has_one_gpu = cupy.cuda.runtime.getDeviceCount() == 1
         self._captured_scratch: list[Any] = []
@@ -126,7 +136,7 @@ class _CuPy(Library):
         return array.view(narrow[0]).__dlpack__(stream=-1), narrow[1]
 
     def stream(self, gpu: int) -> int:
-        handle: int = self._cuda.get_current_stream(gpu).ptr
+        handle: int = self._current_stream(gpu).ptr
         return handle
 
     def empty(self, gpu: int, shape: _Axes, strides: _Axes, dtype: str) -> _Fresh:
@@ -142,13 +152,10 @@ class _CuPy(Library):
         except MemoryError:
             return None
         # CuPy's pool knows nothing of graphs, and would hand the bytes out again.
-        stream = self._cuda.get_current_stream(gpu)
+        stream = self._current_stream(gpu)
         if stream.ptr and stream.is_capturing():
             self._captured_scratch.append(scratch)
         return scratch
-
-    def adopt(self, like: Any, result: Any) -> Any:
-        return result
 
 
 class _Torch(Library):
@@ -156,7 +163,8 @@ class _Torch(Library):
 
     def __init__(self, torch: Any, has_exchange_api: bool) -> None:
         self._torch = torch
-        self._has_exchange_api = has_exchange_api
+        if has_exchange_api:
+            self.doubts = (operator.attrgetter("requires_grad"), torch.Tensor.is_neg)
         # So does `torch.empty`. This is what the code of torch.compile calls: the
         # same allocator, on the current device, with no dispatcher before it.
         try:
@@ -176,7 +184,7 @@ class _Torch(Library):
             )
         if array.is_neg():
             raise ArgumentError("a tensor is a negated view; call its resolve_neg()")
-        return array if self._has_exchange_api else self._torch.to_dlpack(array)
+        return array if self.doubts else self._torch.to_dlpack(array)
 
     def stream(self, gpu: int) -> int:
         handle: int = self._torch.cuda.current_stream(gpu).cuda_stream
@@ -199,9 +207,6 @@ class _Torch(Library):
             return self.empty(gpu, (size,), (1,), "uint8")
         except self._torch.cuda.OutOfMemoryError:
             return None
-
-    def adopt(self, like: Any, result: Any) -> Any:
-        return result
 
     def mark_written(self, array: Any) -> None:
         # Autograd then notices if it had saved the old values.
@@ -226,4 +231,6 @@ def library_of(kind: Any, has_exchange_api: bool) -> Library | None:
         return None
     if derives_from("numpy", "ndarray"):
         return _NumPy(sys.modules["numpy"])
-    return Library() if hasattr(kind, "__dlpack__") else None
+    if not hasattr(kind, "__dlpack__"):
+        return None
+    return _Standard() if hasattr(kind, "__array_namespace__") else Library()

@@ -1,5 +1,6 @@
 #include "Interpreter.h"
 
+#include <atomic>
 #include <mutex>
 #include <shared_mutex>
 #include <thread>
@@ -14,6 +15,7 @@ int forks = 0;
 
 std::mutex warningMutex;
 std::vector<std::string> warnings;
+std::atomic<bool> hasWarnings = false;
 
 /// Before Python 3.14, a daemon thread that asks for the GIL during the exit is
 /// ended by unwinding its stack. That would run destructors that need the GIL,
@@ -56,10 +58,14 @@ int forkDepth() { return forks; }
 void queueWarning(const std::string &text) {
   std::scoped_lock lock(warningMutex);
   warnings.push_back(text);
+  hasWarnings = true;
 }
 
 void raiseQueuedWarnings() {
+  if (!hasWarnings)
+    return;
   std::unique_lock lock(warningMutex);
+  hasWarnings = false;
   std::vector<std::string> texts = std::exchange(warnings, {});
   lock.unlock();
   // Level 2 is the caller of the package's own function.

@@ -1,5 +1,6 @@
 #include "Library.h"
 
+#include <algorithm>
 #include <bit>
 #include <unordered_map>
 
@@ -19,10 +20,14 @@ static const dlpack::ExchangeApi *exchangeApiOf(nb::handle type) {
 }
 
 Library::Library(nb::handle adapter, const dlpack::ExchangeApi *exchange)
-    : exportArray(adapter.attr("export")), empty(adapter.attr("empty")),
-      scratch(adapter.attr("scratch")), adopt(adapter.attr("adopt")),
-      markWritten(adapter.attr("mark_written")), exchange(exchange),
-      stream(adapter.attr("stream")) {}
+    : empty(adapter.attr("empty")), scratch(adapter.attr("scratch")),
+      adopt(adapter.attr("adopt")), markWritten(adapter.attr("mark_written")),
+      exchange(exchange), exporter(adapter.attr("export")),
+      stream(adapter.attr("stream")) {
+  if (nb::object functions = adapter.attr("doubts"); !functions.is_none())
+    for (nb::handle doubt : functions)
+      doubts.push_back(nb::borrow(doubt));
+}
 
 const Library *Library::ofType(nb::handle type) {
   static auto &known = *new std::unordered_map<PyObject *, Library>;
@@ -48,6 +53,15 @@ const Library &Library::of(nb::handle array, std::string_view name) {
 
 const Library &Library::numpy() {
   return *ofType(nb::module_::import_("numpy").attr("ndarray"));
+}
+
+nb::object Library::exportArray(nb::handle array) const {
+  auto holds = [&](const nb::object &doubt) {
+    return !doubt(array).is(Py_False);
+  };
+  if (doubts.empty() || std::ranges::any_of(doubts, holds))
+    return exporter(array);
+  return nb::borrow(array);
 }
 
 void *Library::currentStream(int gpu) const {

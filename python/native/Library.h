@@ -16,17 +16,21 @@ public:
   static const Library &of(nb::handle array, std::string_view name);
   static const Library &numpy();
 
+  /// What the adapter's `export` gives, or would give.
+  [[nodiscard]] nb::object exportArray(nb::handle array) const;
+
   /// The `CUstream` that the calling thread's work on this GPU goes to.
   [[nodiscard]] void *currentStream(int gpu) const;
 
-  const nb::object exportArray, empty, scratch, adopt, markWritten;
+  const nb::object empty, scratch, adopt, markWritten;
   /// Null if the type has no `__dlpack_c_exchange_api__` that is of use.
   const dlpack::ExchangeApi *const exchange;
 
 private:
   Library(nb::handle adapter, const dlpack::ExchangeApi *exchange);
   static const Library *ofType(nb::handle type);
-  const nb::object stream;
+  const nb::object exporter, stream;
+  std::vector<nb::object> doubts;
 };
 
 } // namespace hetero::python

@@ -111,7 +111,8 @@ Array Site::allocate(ElementType type, const Extents &sizes) const {
 }
 
 nb::object Site::result(const Array &array) const {
-  return library().adopt(leader ? leader->object : nb::none(), array.object);
+  nb::handle adopt = library().adopt;
+  return adopt.is_none() ? array.object : adopt(leader->object, array.object);
 }
 
 void Site::launch(const Kernel &kernel, List<Input> inputs,

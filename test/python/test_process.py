@@ -116,3 +116,15 @@ def test_importing_starts_no_other_library():
         print("libcuda" in open("/proc/self/maps").read())
     """
     assert run_script(script) == "set()\nFalse\n"
+
+
+def test_trouble_with_the_cache_is_a_warning_at_the_call(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("HETERO_CACHE_DIR", str(tmp_path / "file/cache"))
+    script = """
+        import warnings
+        with warnings.catch_warnings(record=True) as seen:
+            assert (hetero.matmul(a, a) == 300).all()
+        print({(each.category.__name__, each.filename) for each in seen})
+    """
+    assert run_script(script) == "{('RuntimeWarning', '<string>')}\n"

@@ -24,7 +24,8 @@ static std::vector<std::string> splitAtCommas(std::string_view text) {
 
 static aot::SizeChoice readSizeChoice(const std::string &flag) {
   Dim dim = splitDim(flag);
-  aot::SizeChoice choice{dim.input, dim.axis};
+  aot::SizeChoice choice{static_cast<int>(dim.input),
+                         static_cast<int>(dim.axis)};
   for (const std::string &value : splitAtCommas(dim.value))
     choice.values.push_back(parseSize("--dim's N", value));
   return choice;

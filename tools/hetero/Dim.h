@@ -9,8 +9,8 @@
 namespace hetero::tool {
 
 struct Dim {
-  int input = 0;
-  int axis = 0;
+  std::size_t input = 0;
+  std::size_t axis = 0;
   std::string value;
 };
 
@@ -19,10 +19,11 @@ inline Dim splitDim(const std::string &flag) {
   std::size_t equals = flag.find('=');
   if (equals == std::string::npos || colon > equals)
     fail("--dim is '", flag, "'; it must be ARG:AXIS=N, such as 0:1=512");
-  return {static_cast<int>(parseSize("--dim's ARG", flag.substr(0, colon))),
-          static_cast<int>(parseSize(
-              "--dim's AXIS", flag.substr(colon + 1, equals - colon - 1))),
-          flag.substr(equals + 1)};
+  return {
+      static_cast<std::size_t>(parseSize("--dim's ARG", flag.substr(0, colon))),
+      static_cast<std::size_t>(parseSize(
+          "--dim's AXIS", flag.substr(colon + 1, equals - colon - 1))),
+      flag.substr(equals + 1)};
 }
 
 } // namespace hetero::tool

@@ -16,6 +16,8 @@ using reference::Sizes;
 
 static_assert(std::endian::native == std::endian::little);
 static constexpr std::string_view kMagic = "\x93NUMPY";
+/// NumPy's own limit.
+static constexpr std::size_t kMaxRank = 64;
 
 namespace {
 
@@ -62,6 +64,8 @@ public:
       std::optional<std::int64_t> size = parseNumber<std::int64_t>(digits);
       if (!size)
         reject("a size");
+      if (sizes.size() == kMaxRank)
+        fail("the array has more than ", kMaxRank, " axes, which is the limit");
       sizes.push_back(*size);
       rest.remove_prefix(digits.size());
       accept("L"); // Python 2 wrote this.

@@ -49,9 +49,10 @@ void accessFromHost(const View &view, const Region &host, Access access) {
   if (view.region.overlaps(host) && !view.region.isSame(host))
     refuse("a tensor of ", view.layout().str(),
            " overlaps the memory that it is copied to or from");
-  QueueState queue(hostDevice());
+  // ThreadSanitizer confuses the locks of objects that share a stack address.
+  auto queue = std::make_unique<QueueState>(hostDevice());
   {
-    Submission submission(queue, {});
+    Submission submission(*queue, {});
     Placement placement = view.storage->place(submission, view, access);
     bool writes = access == Access::Write;
     bool rewritesGaps = writes && placement.memory && !placement.memory->host;
@@ -63,7 +64,7 @@ void accessFromHost(const View &view, const Region &host, Access access) {
       view.storage->written(submission, view, placement);
     submission.end();
   }
-  queue.finish();
+  queue->finish();
 }
 
 } // namespace

@@ -24,7 +24,8 @@ target_compile_definitions(hetero-runtime-tsan PRIVATE
 target_link_options(hetero-runtime-tsan PRIVATE -fsanitize=thread)
 target_link_libraries(hetero-runtime-tsan PRIVATE GTest::gmock_main ${fakes}
   $<TARGET_PROPERTY:hetero_runtime,INTERFACE_LINK_LIBRARIES>)
-add_test(NAME hetero-runtime-tsan COMMAND hetero-runtime-tsan --gtest_brief=1)
+add_test(NAME hetero-runtime-tsan COMMAND hetero-runtime-tsan --gtest_brief=1
+  --gtest_filter=-*EachFailingCall*:*EachCallMayRunOut*) # One sweep is enough.
 
 # With the compiler, on every device that the machine has.
 hetero_test(hetero-model-test
@@ -34,6 +35,21 @@ hetero_test(hetero-model-test
 target_include_directories(hetero-model-test SYSTEM PRIVATE
   ${HETERO_OPENCL_INCLUDE_DIR})
 hetero_install_device_test(hetero-model-test)
+set_property(TEST hetero-runtime-test hetero-model-test APPEND PROPERTY
+  ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0) # See Footprint.h.
+
+# A program that knows nothing of Hetero loads and unloads one that uses it.
+add_library(hetero_unloaded_plugin MODULE UnloadedPlugin.cpp)
+target_compile_options(hetero_unloaded_plugin PRIVATE -O0)
+# If Hetero could bind to its copies of templates, it would never be unloaded.
+file(CONFIGURE OUTPUT Plugin.map CONTENT "{ global: startSquaring; local: *; };")
+target_link_options(hetero_unloaded_plugin PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/Plugin.map)
+target_link_libraries(hetero_unloaded_plugin PRIVATE hetero)
+add_test(NAME runtime-unload COMMAND Python3::Interpreter
+  ${CMAKE_CURRENT_SOURCE_DIR}/test_unload.py
+  $<TARGET_FILE:hetero_unloaded_plugin>)
+hetero_test_environment(runtime-unload)
 
 add_executable(hetero-launch-cost Allocations.cpp LaunchCost.cpp)
 target_link_libraries(hetero-launch-cost PRIVATE hetero)

@@ -23,12 +23,11 @@ protected:
     std::printf("%s, %d times: %+ld bytes of heap, %+ld of code\n",
                 device.name().c_str(), count, growth.heapBytes,
                 growth.codeBytes);
-    EXPECT_LT(growth.heapBytes, kNoise);
+    EXPECT_LT(growth.heapBytes, Footprint::noise() + count * leakedByDriver);
     EXPECT_LE(growth.codeBytes, 0);
   }
 
-  /// The allocator counts the blocks in each thread's cache as in use.
-  static constexpr std::int64_t kNoise = 128 << 10;
+  std::int64_t leakedByDriver = 0; ///< Bytes to a step.
   Floats x = numbers(16), square = multiply(x, x, 4);
 };
 
@@ -77,6 +76,9 @@ TEST_P(Endurance, LaunchesLeaveMemoryFlat) {
 }
 
 TEST_P(Endurance, CompilingAndDroppingLeavesMemoryFlat) {
+  // PoCL keeps some types of each program in its own compiler's context.
+  if (device.info().driver.starts_with("Portable Computing Language"))
+    leakedByDriver = 1024;
   const char *cycles = std::getenv("HETERO_TEST_CYCLES");
   expectFlat(cycles ? std::stoi(cycles) : cyclesInCi(), 5, [&](int) {
     Floats result(16);

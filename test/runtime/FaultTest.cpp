@@ -41,7 +41,8 @@ private:
     first.fill(pinned, std::int64_t{3});
     first.write(pinned, x.data(), 64);
     first.copy(buffer, pinned);
-    buffer.map().as<float>()[0] = x[0] = 5;
+    buffer.map().as<float>()[0] = 5;
+    x[0] = 5;
     first.read(buffer, result.data(), 64).wait();
     EXPECT_EQ(result, x);
   }
@@ -145,41 +146,46 @@ protected:
   /// Fails each call of the scenario in turn, and gives their names.
   std::set<std::string> failEachCall(Fault fault, Error::Code code) {
     EXPECT_FALSE(runScenario());
-    Footprint before = Footprint::now();
+    std::int64_t leaked = 0;
     std::set<std::string> failed;
     for (int call = 1; !HasFailure(); ++call) {
       int objects = driver.liveObjects;
       driver.recover();
       driver.fault = fault;
       driver.callsUntilFailure = call;
+      std::int64_t heap = Footprint::heap();
       std::optional<Error> error = runScenario();
       if (driver.callsUntilFailure != 0)
         break;
-      SCOPED_TRACE(driver.failedCall + ", call " + std::to_string(call));
-      failed.insert(driver.failedCall);
       if (error)
-        expectExplained(*error, code);
+        expectExplained(*std::exchange(error, std::nullopt), code);
       EXPECT_EQ(driver.unfinishedWork, 0);
-      // Nothing can be freed without these three.
+      // Nothing can be freed without the calls that set up a thread.
       if (!driver.failedCall.starts_with("cuCtx") &&
-          driver.failedCall != "cuThreadExchangeStreamCaptureMode")
+          driver.failedCall != "cuThreadExchangeStreamCaptureMode") {
         EXPECT_EQ(driver.liveObjects, objects);
+        leaked += Footprint::heap() - heap;
+      }
+      failed.insert(driver.failedCall);
+      if (HasFailure())
+        ADD_FAILURE() << "at call " << call << ", " << driver.failedCall;
     }
-    EXPECT_LT(before.growth().heapBytes, 128 << 10);
+    EXPECT_LT(leaked, Footprint::noise());
     return failed;
   }
 
   /// All that the runtime can call, but those that cannot fail or go unused.
   [[nodiscard]] std::set<std::string> fallibleCalls() const {
-    std::vector<std::string> all{"clCreateProgramWithIL"};
-#define HETERO_NAME(name, ...) "cu" #name,
-    if (isCuda(device))
-      all = {HETERO_CUDA_FUNCTIONS(HETERO_NAME)};
-#undef HETERO_NAME
-#define HETERO_NAME(name) "cl" #name,
-    else
-      all.insert(all.end(), {HETERO_OPENCL_FUNCTIONS(HETERO_NAME)});
-#undef HETERO_NAME
+    std::string prefix = isCuda(device) ? "cu" : "cl";
+    std::vector<std::string> all;
+#define HETERO_ADD(name, ...) all.push_back(prefix + #name);
+    if (isCuda(device)) {
+      HETERO_CUDA_FUNCTIONS(HETERO_ADD)
+    } else {
+      HETERO_OPENCL_FUNCTIONS(HETERO_ADD)
+      HETERO_ADD(CreateProgramWithIL)
+    }
+#undef HETERO_ADD
     for (const char *part : {"Destroy", "Free", "Release", "Unload", "Pop",
                              "GetError", "Address", "BuildInfo"})
       std::erase_if(all, [&](const std::string &name) {

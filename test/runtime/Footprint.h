@@ -4,6 +4,8 @@
 #define HETERO_TEST_RUNTIME_FOOTPRINT_H
 
 #include <cstdint>
+#include <cstdlib>
+#include <cstring>
 #include <fstream>
 #include <malloc.h>
 
@@ -13,6 +15,13 @@ extern "C" [[gnu::weak]] std::size_t __sanitizer_get_current_allocated_bytes();
 namespace hetero::test {
 
 struct Footprint {
+  static std::int64_t heap() {
+    if (__sanitizer_get_current_allocated_bytes)
+      return __sanitizer_get_current_allocated_bytes();
+    struct mallinfo2 info = mallinfo2();
+    return info.uordblks + info.hblkhd;
+  }
+
   static Footprint now() {
     Footprint footprint;
     std::ifstream maps("/proc/self/maps");
@@ -23,11 +32,16 @@ struct Footprint {
         footprint.codeBytes +=
             std::stoull(line.substr(line.find('-') + 1), nullptr, 16) -
             std::stoull(line, nullptr, 16);
-    struct mallinfo2 heap = mallinfo2();
-    footprint.heapBytes = __sanitizer_get_current_allocated_bytes
-                              ? __sanitizer_get_current_allocated_bytes()
-                              : heap.uordblks + heap.hblkhd;
+    footprint.heapBytes = heap();
     return footprint;
+  }
+
+  /// How much the heap may seem to grow with no leak. glibc counts the blocks
+  /// in each thread's cache as in use, unless it is told to keep none.
+  static std::int64_t noise() {
+    const char *tunables = std::getenv("GLIBC_TUNABLES");
+    bool isExact = tunables && std::strstr(tunables, "tcache_count=0");
+    return isExact ? 16 << 10 : 512 << 10;
   }
 
   [[nodiscard]] Footprint growth() const {

@@ -11,7 +11,7 @@ namespace {
 /// Two launches in flight, and all that they need.
 struct Job {
   explicit Job(const Device &device)
-      : queue(device), kernel(productOn(device)) {
+      : queue(device), kernel(newProductOn(device)) {
     start();
   }
   void start() const {
@@ -62,7 +62,9 @@ TEST_P(Exit, MayComeFromAnotherThread) {
 TEST_P(Exit, DestructorsMayStillCompileAndLaunch) {
   struct Late {
     ~Late() {
-      job->kernel = newProductOn(job->queue.device());
+      // An OpenCL driver's own compiler may be gone by now.
+      if (GetParam().info().api != DeviceInfo::Api::OpenCL)
+        job->kernel = newProductOn(GetParam());
       job->queue.finish();
       job->result.assign(job->result.size(), 0);
       job->start();
@@ -77,9 +79,33 @@ TEST_P(Exit, DestructorsMayStillCompileAndLaunch) {
     thread_local Late inThread;
     inStatic.job.emplace(GetParam());
     inThread.job.emplace(GetParam());
+    std::thread([] { inThread.job.emplace(GetParam()); }).join();
     std::exit(0);
   };
   EXPECT_EXIT(program(), cleanly, "");
+}
+
+TEST(ExitOnHost, AnotherThreadMayBeCompilingAndLaunching) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  auto program = [] {
+    static std::atomic<int> rounds = 0;
+    // Being the oldest, this handler runs last; the thread must get past it.
+    std::atexit([] {
+      for (int last = rounds + 2; rounds < last;)
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    });
+    std::thread([] {
+      for (;; ++rounds) {
+        Job job(Device::named("host"));
+        job.queue.finish();
+        job.requireResult();
+      }
+    }).detach();
+    while (rounds == 0)
+      std::this_thread::yield();
+    std::exit(0);
+  };
+  EXPECT_EXIT(program(), testing::ExitedWithCode(0), "");
 }
 
 class Fork : public OnEachDevice {

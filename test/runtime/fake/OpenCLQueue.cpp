@@ -113,12 +113,16 @@ cl_int clWaitForEvents(cl_uint, const cl_event *events) {
 }
 cl_int clGetEventInfo(cl_event event, cl_event_info which, size_t room,
                       void *value, size_t *size) {
-  return serve(__func__, [&] {
-    event->requireFlushed();
-    return Question{which, room, value, size}.answer(
-        {{CL_EVENT_COMMAND_EXECUTION_STATUS,
-          reply<cl_int>(event->mark.poll() ? CL_COMPLETE : CL_RUNNING)}});
-  });
+  std::scoped_lock lock(driverMutex());
+  if (cl_int refusal = admit(__func__); refusal && !state().isLost)
+    return refusal;
+  // On a lost device the question succeeds, and the answer is an error.
+  event->requireFlushed();
+  cl_int status = state().isLost       ? CL_OUT_OF_RESOURCES
+                  : event->mark.poll() ? CL_COMPLETE
+                                       : CL_RUNNING;
+  return Question{which, room, value, size}.answer(
+      {{CL_EVENT_COMMAND_EXECUTION_STATUS, reply(status)}});
 }
 cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info which,
                                size_t room, void *value, size_t *size) {

@@ -1,1 +1,0 @@
-#include "test/runtime/fake/Control.h"

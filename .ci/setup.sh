@@ -19,7 +19,7 @@ test_packages=(
   pkgconf python3-dev
 )
 lint_packages=(clang-format-22 clang-tidy-22 libclang-22-dev shellcheck)
-lint_wheels=(mypy==2.5.0 ruff==0.17.8)
+lint_wheels=(mypy==2.5.0 nanobind==3.1.0 ruff==0.17.8)
 # ptxas and the headers that the tests compare Hetero's declarations with.
 cuda_wheels=(
   nvidia-cuda-nvcc==13.0.88 nvidia-cuda-crt==13.0.88 nvidia-cuda-cccl==13.0.85
@@ -134,7 +134,7 @@ set_up_tests() {
 }
 
 set_up_linters() {
-  install_packages "${lint_packages[@]}" git python3-venv
+  install_packages "${lint_packages[@]}" git python3-dev python3-venv
   install_wheels "$linters" "${lint_wheels[@]}" ||
     die "could not install ${lint_wheels[*]} from PyPI"
 }

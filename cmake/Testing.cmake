@@ -11,6 +11,9 @@ find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 # Most test code runs once, so the time to compile it matters more.
 function(hetero_test_settings target)
   target_compile_options(${target} PRIVATE -O0 ${HETERO_PCH_OPTIONS})
+  # GCC takes the `else` inside GoogleTest's macros for the test's own.
+  target_compile_options(${target} PRIVATE
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-else>)
   target_link_libraries(${target} PRIVATE GTest::gmock Threads::Threads)
 endfunction()
 

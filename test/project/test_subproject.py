@@ -55,10 +55,11 @@ class Subproject(unittest.TestCase):
         self.assertIn("HeteroOps.cpp", run(*plan, "gemm"))
         self.assertNotIn("hetero-opt", run(*plan, "gemm"))
 
-    def test_builds_the_runtime_without_mlir(self) -> None:
+    def test_builds_and_installs_the_runtime_without_mlir(self) -> None:
         build = self.configure(
             "runtime",
             "-DHETERO_BUILD_COMPILER=OFF",
+            "-DHETERO_INSTALL=ON",
             "-DCMAKE_DISABLE_FIND_PACKAGE_MLIR=ON",
             "-DCMAKE_BUILD_TYPE=Debug",
             "-DCMAKE_CXX_FLAGS_DEBUG=",
@@ -66,6 +67,18 @@ class Subproject(unittest.TestCase):
         jobs = str(len(os.sched_getaffinity(0)))
         self.assertNotIn("warning:", run("cmake", "--build", build, "-j", jobs))
         self.assertIn("'no-such-device'", run(build / "devices"))
+
+        prefix = self.folder / "runtime prefix"
+        run("cmake", "--install", build, "--prefix", prefix)
+        libraries = [file.name for file in prefix.glob("lib*/*.so")]
+        self.assertEqual(libraries, ["libhetero_runtime.so"])
+        with self.assertRaisesRegex(AssertionError, "no component '(hetero|blas)'"):
+            configure(
+                ROOT / "test/project/installed",
+                self.folder / "user",
+                "-DLANGUAGE=CXX",
+                f"-DHetero_ROOT={prefix}",
+            )
 
 
 if __name__ == "__main__":

@@ -29,8 +29,7 @@ add_library(hetero_tool STATIC
   peers/Peer.cpp)
 target_link_libraries(hetero_tool PUBLIC hetero PRIVATE ${CMAKE_DL_LIBS})
 target_precompile_headers(hetero_tool PRIVATE Precompiled.h)
-target_compile_options(hetero_tool PRIVATE -O1
-  $<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang\ -fno-pch-timestamp>)
+target_compile_options(hetero_tool PRIVATE -O1 ${HETERO_PCH_OPTIONS})
 
 # The report's page, with its style and scripts, as a C++ string.
 set(page_sources charts.js dom.js listing.js page.css page.html page.js tiling.js)

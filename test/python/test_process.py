@@ -121,6 +121,7 @@ def test_importing_starts_no_other_library():
 def test_trouble_with_the_cache_is_a_warning_at_the_call(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("HETERO_CACHE_DIR", str(tmp_path / "file/cache"))
+    monkeypatch.delenv("HETERO_CACHE_SIZE", raising=False)
     script = """
         import warnings
         with warnings.catch_warnings(record=True) as seen:

@@ -48,7 +48,8 @@ func.func @groups(%a: !single) -> !result {
   return %c : !result
 }
 
-// A slot is full after one arrival and 40 KiB, and empty after those of 4 warps in 2 blocks.
+// A slot is full after one arrival, 32 KiB of B and the rows that A has.
+// It is empty after the arrivals of 4 warps in 2 blocks.
 // The producer stays until its three slots are empty, since the other block still signals them.
 // CHECK-LABEL: gpu.func @hetero_roles_2(
 // CHECK-SAME: known_block_size = array<i32: 384, 1, 1>, tile.cluster = 2 : i64
@@ -71,14 +72,15 @@ func.func @groups(%a: !single) -> !result {
 // CHECK-NEXT: nvvm.setmaxregister decrease 40
 // CHECK:   nvvm.elect.sync
 // CHECK:   tile.mbarrier_wait
-// CHECK:   tile.mbarrier_expect %{{.*}}, %c40960_i32
+// CHECK:   %[[BYTES:.*]] = arith.addi %{{.*}}, %c32768_i32
+// CHECK:   tile.mbarrier_expect %{{.*}}, %[[BYTES]]
 // CHECK-COUNT-2: tile.bulk_load
 // CHECK:   scf.yield
 // CHECK:   scf.yield
 // CHECK-COUNT-3: tile.mbarrier_wait
 // CHECK: gpu.return
 // HOST-LABEL: func.func @roles
-// HOST: #tile.argument<tensor_map, operand = 0, box = <axes = [1, 0], sizes = [64, 64], swizzle = 128>>
+// HOST: #tile.argument<tensor_map, operand = 0, box = <axes = [1, 0], sizes = [64, 64], swizzle = 128, clipped = true>>
 // HOST-SAME: cluster = 2 : i64, grid = [#tile.grid_axis<tile = 128,
 // HOST-SAME: overlap, resident = 1 : i64, shared_bytes = 122928 : i64, threads = 384
 func.func @roles(%a: !half) -> !result {

@@ -14,7 +14,7 @@ FOR_BENCHMARKS = re.compile(r"--device (cuda|gpu)|--vs \S*cublas|--suite bench/"
 # These install things, or build and test the project that is being tested.
 NEVER_RUN = re.compile(
     r"\s*(\w+=\S* +)*(\./dev (?!exec)|\.ci/run|(python3? -m |\S*/)?pip3? |sudo |apt-get"
-    r" |ctest|git clone|cmake --preset|cmake --build build(\s|$))"
+    r" |ctest|.*/lit |git clone|cmake --preset|cmake --build build(\s|$))"
 )
 
 

@@ -78,7 +78,7 @@ TEST_P(Endurance, LaunchesLeaveMemoryFlat) {
 TEST_P(Endurance, CompilingAndDroppingLeavesMemoryFlat) {
   // PoCL keeps some types of each program in its own compiler's context.
   if (device.info().driver.starts_with("Portable Computing Language"))
-    leakedByDriver = 1024;
+    leakedByDriver = 256;
   const char *cycles = std::getenv("HETERO_TEST_CYCLES");
   expectFlat(cycles ? std::stoi(cycles) : cyclesInCi(), 5, [&](int) {
     Floats result(16);

@@ -79,7 +79,10 @@ TEST_P(Exit, DestructorsMayStillCompileAndLaunch) {
     thread_local Late inThread;
     inStatic.job.emplace(GetParam());
     inThread.job.emplace(GetParam());
-    std::thread([] { inThread.job.emplace(GetParam()); }).join();
+    std::thread([] {
+      thread_local Late inOtherThread;
+      inOtherThread.job.emplace(GetParam());
+    }).join();
     std::exit(0);
   };
   EXPECT_EXIT(program(), cleanly, "");

@@ -29,7 +29,9 @@ std::optional<Fault> faultOf(std::string_view call) {
     return Fault::LostDevice;
   if (!now.countedCall.empty() && call != now.countedCall)
     return std::nullopt;
-  if (now.callsUntilFailure == 0 || --now.callsUntilFailure != 0)
+  if (now.callsUntilFailure == 0)
+    return std::nullopt;
+  if (--now.callsUntilFailure != 0)
     return std::nullopt;
   now.failedCall = call;
   now.isLost = now.fault == Fault::LostDevice;

@@ -100,6 +100,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
     if (state().dropsLaunches)
       return CUDA_SUCCESS;
     std::vector<std::string> arguments;
+    arguments.reserve(function->kernel.parameterBytes.size());
     for (std::size_t bytes : function->kernel.parameterBytes)
       arguments.emplace_back(static_cast<char *>(*parameters++), bytes);
     return append(config->hStream,

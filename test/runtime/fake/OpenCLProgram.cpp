@@ -124,6 +124,7 @@ cl_int clGetProgramInfo(cl_program program, cl_program_info which, size_t room,
                         void *value, size_t *size) {
   return serve(__func__, [&] {
     std::vector<size_t> sizes;
+    sizes.reserve(program->devices.size());
     for (cl_device_id device : program->devices)
       sizes.push_back(program->binaryFor(device).size());
     if (which != CL_PROGRAM_BINARIES)

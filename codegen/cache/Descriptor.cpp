@@ -4,12 +4,15 @@
 
 namespace hetero::cache {
 
-std::string Descriptor::readToEnd() const {
+std::string Descriptor::readToEnd(std::size_t most) const {
   std::string bytes;
   std::array<char, 1 << 14> piece;
-  while (ssize_t count = ::read(number, piece.data(), piece.size()))
+  while (ssize_t count = ::read(number, piece.data(), piece.size())) {
     if (count > 0 || errno != EINTR)
       bytes.append(piece.data(), checked(count));
+    if (bytes.size() > most)
+      break;
+  }
   return bytes;
 }
 

@@ -41,7 +41,9 @@ public:
   [[nodiscard]] int get() const { return number; }
 
   /// These carry on through interruptions and short counts.
-  [[nodiscard]] std::string readToEnd() const;
+  /// Reading stops early once it has more than `most` bytes.
+  [[nodiscard]] std::string
+  readToEnd(std::size_t most = std::string::npos) const;
   void write(std::string_view bytes) const;
 
   /// A network file system may report a full disk no sooner than this.

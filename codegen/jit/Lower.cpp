@@ -5,6 +5,7 @@
 #include "codegen/jit/Lower.h"
 
 #include "codegen/jit/Isolate.h"
+#include "codegen/jit/ReadLaunches.h"
 #include "codegen/jit/Resume.h"
 #include "codegen/jit/RunPasses.h"
 #include "codegen/jit/Source.h"
@@ -44,6 +45,9 @@ std::vector<std::string> lowerJob(ArrayRef<StringRef> arguments) {
   Session session;
   OwningModule module = readBack(session, arguments[0]);
   runPipeline(session, module, {.pipeline = arguments[1].str()});
+  // Only a crash counts here, since the pipeline may stop early on purpose.
+  runtime::Variant variant;
+  (void)readLaunches(entryOf(*module), variant);
   return {};
 }
 

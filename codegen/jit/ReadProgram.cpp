@@ -1,7 +1,7 @@
 // Makes a `Program`: reads its source, and runs the front end, once.
 //
 // What a user wrote is read in a process of its own. This process sees only
-// bytecode that the other has written, and has read back without harm.
+// bytecode that the other has written, of IR that it has checked.
 
 #include "codegen/jit/CheckLimits.h"
 #include "codegen/jit/Describe.h"

@@ -128,6 +128,11 @@ TEST(LargeExpr, IsRefusedByItsLimit) {
               refuses(Code::InvalidProgram, "33 inputs; the limit is 32"));
 }
 
+TEST(LargeSource, IsRefusedBeforeItIsRead) {
+  EXPECT_THAT([] { return Program::parse(std::string((256 << 20) + 1, '(')); },
+              refuses(Code::InvalidProgram, "the limit is 268435456"));
+}
+
 TEST(LargeSizes, WhoseBytesOverflowAreRefused) {
   constexpr std::int64_t kSize = std::int64_t{1} << 30;
   EXPECT_THAT(

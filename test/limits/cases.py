@@ -31,13 +31,14 @@ def compile_case(
 ) -> subprocess.CompletedProcess[str]:
     """Runs `hetero compile`, as the arguments of `wrapper` if there is one."""
     source = case.make()
-    schedule = ["--schedule", case.schedule] if case.schedule else []
+    flags = ["--target", case.target]
+    if case.schedule:
+        flags += ["--schedule", case.schedule]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "in.mlir")
         path.write_bytes(source.encode() if isinstance(source, str) else source)
         return subprocess.run(
-            [*wrapper, "hetero", "compile", path.name, "-o", "out"]
-            + ["--target", case.target, *schedule],
+            [*wrapper, "hetero", "compile", path.name, "-o", "out", *flags],
             cwd=folder,
             capture_output=True,
             text=True,
@@ -63,25 +64,40 @@ def gemm() -> str:
     return p.with_epilogue([])
 
 
+def lowered_splat() -> str:
+    """Past the front end, a splat is a constant like any other."""
+    text = p.with_constant("[1, 2]", "tensor<2xi8>")
+    command = ["hetero-opt", "--hetero-to-gpu=target=host"]
+    lowered = subprocess.check_output(command, input=text, text=True)
+    splat = "%splat = arith.constant dense<1> : tensor<65536x65536xi8>\n"
+    return lowered.replace("return %", splat + "return %")
+
+
 NESTS = "nests more than 100 deep"
 PARTS = "more than 1048576 parts"
 INLINED = "more than 50000 ops"
 
-# fmt: off
 SOURCES = [
     Case("source of 256 MiB", lambda: p.commented(256 * MIB), is_slow=True),
-    Case("source of 257 MiB", lambda: p.commented(257 * MIB), "the limit is 268435456"),
+    Case("source of 257 MiB", lambda: p.commented(257 * MIB), "limit of 268435456"),
     Case("nesting of 98", lambda: p.nested(98)),
     Case("nesting of 1000000", lambda: p.nested(10**6), NESTS),
     Case("nesting of 500 in bytecode", lambda: bytecode(p.nested(500)), NESTS),
     Case("aliases for 2^19 parts", lambda: p.doubled_aliases(19)),
     Case("aliases for 2^90 parts", lambda: p.doubled_aliases(90), PARTS),
     Case("the same in bytecode", lambda: bytecode(p.doubled_aliases(24)), PARTS),
-    Case("number of 3000000 digits", lambda: p.negation(attributes="a = " + "9" * 3 * 10**6),
-         "the limit of 8 seconds", is_slow=True),
-    Case("list of 60000000 numbers",
-         lambda: p.with_constant("[" + "1," * 6 * 10**7 + "2]", "tensor<60000001xi8>"),
-         "the limit is 1792 MiB", is_slow=True),
+    Case(
+        "number of 3000000 digits",
+        lambda: p.negation(attributes="a = " + "9" * 3 * 10**6),
+        "the limit of 8 seconds",
+        is_slow=True,
+    ),
+    Case(
+        "list of 60000000 numbers",
+        lambda: p.with_constant("[" + "1," * 6 * 10**7 + "2]", "tensor<60000001xi8>"),
+        "the limit is 1792 MiB",
+        is_slow=True,
+    ),
 ]
 PROGRAMS = [
     Case("calls 64 deep", lambda: p.calls(64, 1)),
@@ -95,45 +111,119 @@ PROGRAMS = [
     Case("50000 arguments", lambda: p.with_arguments(50000), "the limit is 4096"),
     Case("1024 equal GEMMs", lambda: p.gemms(1024, False), target="host", is_slow=True),
     Case("5000 equal GEMMs", lambda: p.gemms(5000, False), "the limit is 1024"),
-    Case("1024 different GEMMs", lambda: p.gemms(1024, True, [POW] * 12),
-         "more than 2097152 instructions", target="spirv-gpu"),
+    Case(
+        "1024 different GEMMs",
+        lambda: p.gemms(1024, True, [POW] * 12),
+        "more than 2097152 instructions",
+        target="spirv-gpu",
+    ),
     Case("constant of 127 MiB", lambda: p.with_resource(127 * MIB), is_slow=True),
-    Case("splat of 2^50 bytes", lambda: p.with_constant("1", "tensor<1048576x1073741824xi8>")),
+    Case(
+        "constant of 2^32 bytes, lowered",
+        lowered_splat,
+        "bytes of constants",
+        target="host",
+    ),
+    Case(
+        "splat of 2^50 bytes",
+        lambda: p.with_constant("1", "tensor<1048576x1073741824xi8>"),
+    ),
     Case("rank 6", lambda: p.negation(tensor(*[2] * 6))),
-    Case("rank 10000", lambda: p.negation(tensor(*[1] * 10000)), "rank 10000, and the limit is 6"),
+    Case(
+        "rank 10000",
+        lambda: p.negation(tensor(*[1] * 10000)),
+        "rank 10000, and the limit is 6",
+    ),
     Case("size of 2^31 - 4096", lambda: p.negation(tensor(SIZE))),
     Case("size of 2^62", lambda: p.negation(tensor(2**62)), f"the limit is {SIZE}"),
-    Case("tensor of 2^64 bytes", lambda: p.negation(tensor(2**30, 2**30, 4)), "2^56 bytes"),
+    Case(
+        "tensor of 2^64 bytes",
+        lambda: p.negation(tensor(2**30, 2**30, 4)),
+        "2^56 bytes",
+    ),
 ]
 CODE = [
     Case("epilogue of 12 powers", lambda: p.with_epilogue([POW] * 12)),
     Case("epilogue of 2040 ops", lambda: integers(2040)),
-    Case("epilogue of 13 powers", lambda: p.with_epilogue([POW] * 13), "the limit is 2048"),
+    Case(
+        "epilogue of 13 powers",
+        lambda: p.with_epilogue([POW] * 13),
+        "the limit is 2048",
+    ),
     Case("epilogue of 40000 ops", lambda: integers(40000), "the limit is 2048"),
     Case("100 powers that are not fused", lambda: p.chain(100, p.MATRIX, POW)),
     Case("epilogue of 32 inputs", lambda: p.with_epilogue([], 32)),
-    Case("epilogue of 1000 inputs", lambda: p.with_epilogue([], 1000), "the limit is 32"),
+    Case(
+        "epilogue of 1000 inputs", lambda: p.with_epilogue([], 1000), "the limit is 32"
+    ),
 ]
 SCHEDULES = [
     Case("120 ops on 256 sums", lambda: integers(120), "", WIDEST, is_slow=True),
-    Case("a power on 256 sums", lambda: p.with_epilogue([POW]), "the limit is 32768", WIDEST),
-    Case("4 inputs for 256 sums", lambda: p.with_epilogue([], 4), "", WIDEST, is_slow=True),
-    Case("5 inputs for 256 sums", lambda: p.with_epilogue([], 5), "the limit is 1024", WIDEST),
-    *(Case(f"most copies and sums, {target}",
-           lambda: p.with_epilogue(["arith.divf"] * 120, 0, "f8E5M2"), "", DEEPEST, target, True)
-      for target in ("sm_75", "spirv-gpu", "host")),
-    Case("8192 products", gemm, "", "tile = [256, 256, 32], workers = [16, 16], promote = true",
-         is_slow=True),
-    Case("65536 products", gemm, "the limit is 8192", "tile = [256, 256, 256], workers = [16, 16]"),
-    Case("2^24 sums", gemm, "the limit is 256", "tile = [4096, 4096, 1], workers = [1, 1]"),
+    Case(
+        "a power on 256 sums",
+        lambda: p.with_epilogue([POW]),
+        "the limit is 32768",
+        WIDEST,
+    ),
+    Case(
+        "4 inputs for 256 sums",
+        lambda: p.with_epilogue([], 4),
+        "",
+        WIDEST,
+        is_slow=True,
+    ),
+    Case(
+        "5 inputs for 256 sums",
+        lambda: p.with_epilogue([], 5),
+        "the limit is 1024",
+        WIDEST,
+    ),
+    *(
+        Case(
+            f"most copies and sums, {target}",
+            lambda: p.with_epilogue(["arith.divf"] * 120, 0, "f8E5M2"),
+            "",
+            DEEPEST,
+            target,
+            True,
+        )
+        for target in ("sm_75", "spirv-gpu", "host")
+    ),
+    Case(
+        "8192 products",
+        gemm,
+        "",
+        "tile = [256, 256, 32], workers = [16, 16], promote = true",
+        is_slow=True,
+    ),
+    Case(
+        "65536 products",
+        gemm,
+        "the limit is 8192",
+        "tile = [256, 256, 256], workers = [16, 16]",
+    ),
+    Case(
+        "2^24 sums",
+        gemm,
+        "the limit is 256",
+        "tile = [4096, 4096, 1], workers = [1, 1]",
+    ),
     Case("tile of 2^40", gemm, "from 1 to 4096", f"tile = [{2**40}, 16, 1]"),
-    Case("32 stages", gemm, "",
-         "tile = [16, 16, 8], promote = true, pack = true, stages = 32, copy = cp_async"),
+    Case(
+        "32 stages",
+        gemm,
+        "",
+        "tile = [16, 16, 8], promote = true, pack = true, stages = 32, copy = cp_async",
+    ),
     Case("1000000 stages", gemm, "from 1 to 32", "stages = 1000000"),
     Case("256 slices", gemm, "", "split_k = 256"),
     Case("1000000 slices", gemm, "from 1 to 256", "split_k = 1000000"),
     Case("schedule with a type", gemm, "unexpected '>'", "vector = 1> : tuple<i1"),
-    Case("schedule nested 100000 deep", gemm, "the limit is 1024", "tile = " + "[" * 10**5),
+    Case(
+        "schedule nested 100000 deep",
+        gemm,
+        "the limit is 1024",
+        "tile = " + "[" * 10**5,
+    ),
 ]
-# fmt: on
 CASES = SOURCES + PROGRAMS + CODE + SCHEDULES

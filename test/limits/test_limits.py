@@ -14,14 +14,14 @@ SMALL_MEMORY = ["prlimit", f"--data={2 * 10**9}"]
 
 
 class LimitsTest(unittest.TestCase):
-    def test_each_side_of_each_limit(self):
+    def test_each_side_of_each_limit(self) -> None:
         for case in (case for case in CASES if not case.is_slow):
             with self.subTest(case.name):
                 done = compile_case(case, SMALL_MEMORY)
                 self.assertEqual(done.returncode, bool(case.refusal), done.stderr)
                 self.assertIn(case.refusal, done.stderr)
 
-    def test_hetero_opt_refuses_deep_nesting(self):
+    def test_hetero_opt_refuses_deep_nesting(self) -> None:
         done = subprocess.run(
             ["hetero-opt"],
             input=programs.nested(10**6),
@@ -32,7 +32,7 @@ class LimitsTest(unittest.TestCase):
         self.assertEqual(done.returncode, 1)
         self.assertRegex(done.stderr, f"^<stdin>:1:[0-9]+: error: the program {NESTS}")
 
-    def test_the_manual_gives_each_limit(self):
+    def test_the_manual_gives_each_limit(self) -> None:
         header = (ROOT / "dialects/hetero/Limits.h").read_text()
         manual = (ROOT / "docs/limits.md").read_text()
         limits = re.findall(r"(kMax\w+) = (?:int64_t\{)?(\d+)(?:\} << (\d+))?;", header)

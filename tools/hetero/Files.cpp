@@ -148,13 +148,17 @@ void publish(const std::vector<Output> &outputs) {
 
 } // namespace
 
-std::string readFile(const std::string &path) {
-  return naming("read", path, [&] {
+std::string readFile(const std::string &path, std::size_t limit) {
+  std::string bytes = naming("read", path, [&] {
     cache::Descriptor file(path == "-"
                                ? ::dup(STDIN_FILENO)
                                : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    return file.readToEnd();
+    return file.readToEnd(limit);
   });
+  if (bytes.size() > limit)
+    fail(path + " has more than the limit of " + std::to_string(limit) +
+         " bytes");
+  return bytes;
 }
 
 bool isStandardOutput(const std::string &path) {

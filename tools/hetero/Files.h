@@ -9,8 +9,9 @@
 
 namespace hetero::tool {
 
-/// `-` is standard input.
-std::string readFile(const std::string &path);
+/// `-` is standard input. Refuses more than `limit` bytes, without reading on.
+std::string readFile(const std::string &path,
+                     std::size_t limit = std::string::npos);
 
 struct OutputFile {
   std::string path; ///< `-` is standard output.

@@ -1,6 +1,7 @@
 #include "tools/hetero/Workload.h"
 
 #include "codegen/tune/Records.h"
+#include "dialects/hetero/Limits.h"
 #include "runtime/Internal.h"
 #include "tools/hetero/Dim.h"
 #include "tools/hetero/Files.h"
@@ -189,8 +190,9 @@ static std::optional<codegen::Program>
 readOriginal(const Options &options, const runtime::Signature &signature) {
   if (options.reference.empty())
     return std::nullopt;
-  auto original = codegen::Program::parse(readFile(options.reference),
-                                          options.reference, options.entry);
+  auto original =
+      codegen::Program::parse(readFile(options.reference, ir::kMaxSourceBytes),
+                              options.reference, options.entry);
   auto isAlike = [](const Parameter &x, const Parameter &y) {
     return x.type == y.type && x.isScalar == y.isScalar && x.sizes == y.sizes;
   };
@@ -215,8 +217,8 @@ Workload makeWorkload(const Options &options) {
   if (options.file.empty())
     fail("there is no problem: name an MLIR file, or give --gemm MxNxK");
   auto program = codegen::Program::parse(
-      readFile(options.file), options.file == "-" ? "<stdin>" : options.file,
-      options.entry);
+      readFile(options.file, ir::kMaxSourceBytes),
+      options.file == "-" ? "<stdin>" : options.file, options.entry);
   const runtime::Signature &signature = program.signature();
   for (const std::string &dim : options.dims)
     bindDim(dim, signature.inputs, free);

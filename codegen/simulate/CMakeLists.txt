@@ -2,6 +2,7 @@
 add_library(hetero_simulate OBJECT
   BlockOps.cpp
   Code.cpp
+  Kernels.cpp
   Launch.cpp
   Machine.cpp
   Numbers.cpp

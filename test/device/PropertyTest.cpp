@@ -82,7 +82,7 @@ class Simulated : public testing::TestWithParam<std::string> {
 protected:
   static void check(std::uint64_t count, Drawn (*draw)(Dice &, int64_t)) {
     constexpr int64_t kLargestSize = 140;
-    // So few that a persistent block takes several tiles.
+    // So few that the heuristic treats a small problem as a large one.
     runtime::TargetInfo target = {.name = GetParam(), .multiprocessors = 4};
     auto drawPlain = [&](Dice &dice) {
       Drawn drawn = draw(dice, kLargestSize);

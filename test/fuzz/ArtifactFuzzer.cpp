@@ -16,7 +16,8 @@ namespace {
 using runtime::Artifact;
 namespace fake = test::fake;
 
-constexpr std::size_t kMaxBytes = 1 << 20;
+/// What needs more is refused, which keeps the rounds quick.
+constexpr std::size_t kTensorBytes = 1 << 15, kLargestAllocation = 1 << 20;
 
 /// Says whether `step` succeeded. It may refuse, but not blame Hetero itself.
 bool attempt(const std::function<void()> &step) {
@@ -33,10 +34,10 @@ bool attempt(const std::function<void()> &step) {
 /// A tensor whose sizes are the parameter's, or else `freeSize`.
 Tensor makeTensor(const Device &device, const ParameterInfo &parameter,
                   std::int64_t freeSize, std::int64_t offset) {
-  Extents sizes = parameter.sizes;
-  for (std::size_t axis = 0; axis < sizes.size(); ++axis)
-    sizes[axis] = sizes[axis] < 0 ? freeSize : sizes[axis];
-  return {Buffer(device, kMaxBytes / 32), parameter.type, sizes, {}, offset};
+  std::vector<std::int64_t> sizes(parameter.sizes.begin(),
+                                  parameter.sizes.end());
+  std::ranges::replace(sizes, -1, freeSize);
+  return {Buffer(device, kTensorBytes), parameter.type, sizes, {}, offset};
 }
 
 void launch(const Queue &queue, const Kernel &kernel, std::int64_t freeSize,
@@ -69,7 +70,7 @@ void run(const Artifact &artifact, std::string_view file) {
   static const Queue queue(Device::named("cuda:0"));
   fake::State &driver = fake::state();
   driver.dropsLaunches = true;
-  driver.largestAllocation = kMaxBytes;
+  driver.largestAllocation = kLargestAllocation;
   driver.kernels.clear();
   for (const runtime::Variant &variant : artifact.variants)
     for (const runtime::Launch &launch : variant.launches)

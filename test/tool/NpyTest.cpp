@@ -96,6 +96,18 @@ TEST(Npy, SaysWhatIsWrongWithAFile) {
                 ThrowsMessage<std::exception>(HasSubstr(message)));
 }
 
+TEST(Npy, TakesAsManyAxesAsNumPy) {
+  std::string ones;
+  for (int axis = 0; axis < 64; ++axis)
+    ones += "1,";
+  auto fileOf = [](const std::string &sizes) {
+    return makeFile("'|i1'", "False", "(" + sizes + ")", "x");
+  };
+  EXPECT_EQ(Npy(fileOf(ones)).sizes.size(), 64U);
+  EXPECT_THAT([&] { return Npy(fileOf(ones + "1")); },
+              ThrowsMessage<std::exception>(HasSubstr("more than 64 axes")));
+}
+
 TEST(Npy, RefusesEveryTruncation) {
   std::string file = makeFile("'<f4'", "False", "(1,)", "abcd", 2);
   for (std::size_t size = 0; size < file.size(); ++size)

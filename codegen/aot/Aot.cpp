@@ -78,6 +78,12 @@ public:
       for (auto [index, tier] : llvm::enumerate(target.tiers))
         plan({target.name, tier, arguments, request.options}, target,
              /*isOptional=*/index > 0 || !arguments.isRequested);
+    // A GPU reads a layout that nobody foresaw many times faster once it is
+    // packed.
+    if (target.profitsFromAlignment && request.views.empty())
+      for (const runtime::TargetInfo &tier : target.tiers)
+        plan({target.name, tier, packingClass(program.signature())}, target,
+             /*isOptional=*/true);
     Job general{target.name, target.least, generalClass(program.signature())};
     if (plan(general, target, /*isOptional=*/true))
       return;

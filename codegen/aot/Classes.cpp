@@ -30,7 +30,7 @@ using runtime::ViewClass;
 constexpr int64_t kLarge = 4096;
 constexpr int64_t kBatch = 16;
 /// Rows that meet a large weight, as when a model decodes a few tokens.
-constexpr std::array<int64_t, 3> kFewRows{8, 64, 512};
+constexpr std::array<int64_t, 4> kFewRows{8, 32, 128, 512};
 constexpr std::array<int64_t, 4> kSquares{128, 512, 1024, kLarge};
 /// So many of the smallest samples, and the largest, also come misaligned.
 constexpr size_t kSmallMisaligned = 3;
@@ -258,6 +258,14 @@ std::vector<ArgumentClass> chooseClasses(const Signature &signature,
     }
   }
   return groups.inOrder();
+}
+
+ArgumentClass packingClass(const Signature &signature) {
+  std::vector<bool> isTransposed = readViews(signature, "n");
+  Guard guard = misaligned(
+      guardOf(signature, squareSample(signature, kLarge), isTransposed));
+  std::fill_n(guard.views.begin(), signature.inputs.size(), ViewClass{});
+  return {guard};
 }
 
 ArgumentClass generalClass(const Signature &signature) {

@@ -25,6 +25,9 @@ std::vector<ArgumentClass> chooseClasses(const runtime::Signature &signature,
                                          const std::vector<std::string> &views,
                                          bool profitsFromAlignment);
 
+/// Inputs of any layout, and row-major outputs, with a workspace.
+ArgumentClass packingClass(const runtime::Signature &signature);
+
 /// Any views, any sizes and no workspace.
 ArgumentClass generalClass(const runtime::Signature &signature);
 

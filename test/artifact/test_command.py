@@ -99,6 +99,19 @@ class Compile(unittest.TestCase):
             self.assertEqual(unit_axes(variant), (-1, -1, -1))
             self.assertEqual(variant["temporaries"], [])
 
+    def test_a_gpu_packs_inputs_of_a_layout_that_was_not_foreseen(self) -> None:
+        source = b"""!t = tensor<2048x2048xbf16>
+        func.func @f(%a: !t, %b: !t) -> !t {
+          %c = hetero.gemm %a, %b : !t, !t -> !t
+          return %c : !t
+        }"""
+        file = self.compile("-", "--target", "sm_90a", stdin=source)
+        *_, packing, general = decode(file)["variants"]
+        self.assertEqual(unit_axes(packing), (-1, -1, 1))
+        self.assertEqual(len(packing["temporaries"]), 2)
+        self.assertIn(b"wgmma", packing["images"][0]["code"])
+        self.assertEqual(general["temporaries"], [])
+
     def test_flags_choose_the_fast_variants(self) -> None:
         flags = ["--target", "sm_75", "--dim", "0:0=4,3000", "--views", "tnt"]
         *fast, _ = decode(self.compile(LINEAR, *flags))["variants"]

@@ -45,6 +45,10 @@ std::vector<Case> variationsOf(const Case &model) {
     cases.push_back(test);
     test.workspace = Workspace::None;
     cases.push_back(test);
+    // On a GPU, these inputs are packed.
+    test.workspace = model.workspace;
+    test.a = {.step = 3, .reversed = true};
+    cases.push_back(test);
   }
   return cases;
 }

@@ -20,6 +20,7 @@ struct Matrix {
   bool isCut = false;
 
   int64_t bytes() const;
+  bool operator==(const Matrix &) const = default;
 };
 
 /// A GEMM, with the sizes to expect where they are dynamic.
@@ -38,6 +39,7 @@ struct Problem {
   bool mayUseWorkspace = true;
 
   static Problem of(ir::GemmOp gemm);
+  bool operator==(const Problem &) const = default;
 
   /// Products of planes that make up one product: those whose weight counts.
   int64_t terms() const { return planes * (planes + 1) / 2; }

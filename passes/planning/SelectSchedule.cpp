@@ -10,16 +10,36 @@ namespace hetero::passes {
 
 namespace {
 
-LogicalResult select(Operation *op, const ir::Target &target) {
-  if (!op->hasAttr("schedule")) {
-    if (auto gemm = dyn_cast<ir::GemmOp>(op))
-      gemm.setScheduleAttr(ir::ScheduleAttr::get(
-          op->getContext(), rankSchedules(Problem::of(gemm), target).front()));
-    else
-      scheduleMap(cast<ir::MapOp>(op), target);
+class Selector {
+public:
+  explicit Selector(const ir::Target &target) : target(target) {}
+
+  LogicalResult select(Operation *op) {
+    if (!op->hasAttr("schedule")) {
+      if (auto gemm = dyn_cast<ir::GemmOp>(op))
+        gemm.setScheduleAttr(
+            ir::ScheduleAttr::get(op->getContext(), choose(Problem::of(gemm))));
+      else
+        scheduleMap(cast<ir::MapOp>(op), target);
+    }
+    return verifySchedule(op, *findSchedule(op), target);
   }
-  return verifySchedule(op, *findSchedule(op), target);
-}
+
+private:
+  using Choice = std::pair<Problem, ir::Schedule>;
+
+  /// Ranking takes milliseconds, and the layers of a network repeat.
+  ir::Schedule choose(const Problem &problem) {
+    if (auto known = std::ranges::find(choices, problem, &Choice::first);
+        known != choices.end())
+      return known->second;
+    return choices.emplace_back(problem, rankSchedules(problem, target).front())
+        .second;
+  }
+
+  const ir::Target &target;
+  std::vector<Choice> choices;
+};
 
 struct SelectSchedulePass : impl::SelectSchedulePassBase<SelectSchedulePass> {
   using Base::Base;
@@ -44,8 +64,9 @@ struct SelectSchedulePass : impl::SelectSchedulePassBase<SelectSchedulePass> {
       signalPassFailure();
       return;
     }
+    Selector selector(*resolved);
     getOperation().walk([&](Operation *op) {
-      if (isa<ir::GemmOp, ir::MapOp>(op) && failed(select(op, *resolved)))
+      if (isa<ir::GemmOp, ir::MapOp>(op) && failed(selector.select(op)))
         signalPassFailure();
     });
   }

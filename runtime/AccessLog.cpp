@@ -43,7 +43,7 @@ void AccessLog::record(const Region &region, Access access, const Point &task,
   for (Entry &entry : entries) {
     if (entry.task.timeline != task.timeline) {
       if ((access == Access::Write || entry.access == Access::Write) &&
-          entry.region.overlaps(region))
+          touches(entry, region))
         waits.push_back(entry.task);
     } else if (entry.access == access && entry.region.isSame(region)) {
       entry.task.position = task.position;
@@ -103,7 +103,7 @@ std::vector<Point> AccessLog::tasksTouching(const Region &region) {
   std::scoped_lock lock(planningMutex());
   std::vector<Point> tasks;
   for (const Entry &entry : entries)
-    if (entry.region.overlaps(region))
+    if (touches(entry, region))
       tasks.push_back(entry.task);
   return tasks;
 }
@@ -120,7 +120,7 @@ void AccessLog::retire(const Region &region) noexcept {
     std::scoped_lock lock(planningMutex());
     std::erase_if(entries, [&](const Entry &entry) {
       return entry.task.timeline->isComplete(entry.task.position) &&
-             entry.region.overlaps(region);
+             touches(entry, region);
     });
   });
 }

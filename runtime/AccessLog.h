@@ -27,6 +27,10 @@ struct HostTurn {
 
 class AccessLog {
 public:
+  /// In a log that `isIndivisible`, an access to any byte is one to all.
+  explicit AccessLog(bool isIndivisible = false)
+      : isIndivisible(isIndivisible) {}
+
   /// The log of all memory that the program has lent by pointer. There is only
   /// one, since two tensors may be made from the same bytes.
   static AccessLog &ofHost();
@@ -70,9 +74,13 @@ private:
     Region region;
   };
 
+  [[nodiscard]] bool touches(const Entry &entry, const Region &region) const {
+    return isIndivisible || entry.region.overlaps(region);
+  }
   std::vector<Point> tasksTouching(const Region &region);
   void coarsen();
 
+  bool isIndivisible;
   std::vector<Entry> entries;
   std::vector<Mirror> mirrors;
   std::uint64_t mirrorsTurn = 0;

@@ -36,7 +36,10 @@ public:
 
 private:
   const bool isWrapped = false;
-  AccessLog ownLog;
+  /// OpenCL leaves it undefined what happens if one queue changes a `cl_mem`
+  /// while another uses it, even elsewhere: a driver may cache it whole.
+  AccessLog ownLog{/*isIndivisible=*/backend->info.api ==
+                   DeviceInfo::Api::OpenCL};
 };
 
 /// The bytes that a buffer covers.

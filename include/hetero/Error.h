@@ -1,4 +1,5 @@
-// The one exception that Hetero throws.
+// The exception that Hetero throws. As in the standard library, a call that
+// cannot allocate its own small objects throws std::bad_alloc instead.
 
 #ifndef HETERO_ERROR_H
 #define HETERO_ERROR_H

@@ -32,7 +32,8 @@ public:
 
   /// Uses the caller's `CUstream` (null is the default stream) or in-order
   /// `cl_command_queue`, which must outlive this queue. When a call returns,
-  /// its work is in that stream.
+  /// its work is in that stream. On the host `stream` must be null, and the
+  /// calling thread runs the kernels.
   static Queue wrap(const Device &device, void *stream);
 
   [[nodiscard]] Device device() const;

@@ -1,5 +1,6 @@
 // The CUDA back end, against the fake driver.
 
+#include "runtime/Backend.h"
 #include "test/runtime/Allocations.h"
 #include "test/runtime/HandWritten.h"
 #include "test/runtime/fake/Control.h"
@@ -16,6 +17,8 @@ class Cuda : public testing::Test {
 protected:
   ~Cuda() override {
     driver.dropsLaunches = false;
+    driver.initResult = CUDA_SUCCESS;
+    driver.computeMode = CU_COMPUTEMODE_DEFAULT;
     driver.recover();
   }
 
@@ -71,6 +74,30 @@ TEST_F(Cuda, DescribesItsDevices) {
   EXPECT_EQ(Device::named("gpu"), device);
   EXPECT_THAT([] { Device::named("cuda:2"); },
               failsWith(Error::Code::Unsupported, "sm_60 is older than sm_75"));
+}
+
+TEST_F(Cuda, AProhibitedDeviceIsListedWithItsRemedy) {
+  driver.computeMode = CU_COMPUTEMODE_PROHIBITED;
+  DeviceInfo info = discoverCuda().devices.at(0)->info;
+  EXPECT_EQ(info.problem, "its compute mode is prohibited");
+  EXPECT_THAT(info.remedy, testing::HasSubstr("nvidia-smi --compute-mode"));
+  driver.computeMode = CU_COMPUTEMODE_EXCLUSIVE_PROCESS;
+  EXPECT_EQ(discoverCuda().devices.at(0)->info.problem, "");
+}
+
+TEST_F(Cuda, ADriverThatCannotStartSaysWhatToDo) {
+  for (auto [result, remedy] :
+       {std::pair(CUDA_ERROR_STUB_LIBRARY, "stubs folder"),
+        {CUDA_ERROR_NO_DEVICE, "CUDA_VISIBLE_DEVICES"},
+        {CUDA_ERROR_NOT_INITIALIZED, "start it with exec"},
+        {CUDA_ERROR_DEVICE_UNAVAILABLE, "another process may hold"},
+        {CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, "reboot"}}) {
+    driver.initResult = result;
+    Discovery found = discoverCuda();
+    EXPECT_TRUE(found.devices.empty());
+    EXPECT_THAT(found.whyNone, testing::AllOf(testing::HasSubstr("cuInit"),
+                                              testing::HasSubstr(remedy)));
+  }
 }
 
 TEST_F(Cuda, RestoresTheCallersContext) {

@@ -139,6 +139,38 @@ TEST_F(FakeOpenCL, TheCallersQueueMustSuitItsUse) {
               failsWith(Error::Code::Unsupported, "CL_QUEUE_PROFILING_ENABLE"));
 }
 
+TEST_F(FakeOpenCL, AnImageCannotBeWrapped) {
+  Buffer buffer(device, 64);
+  auto wrap = [&] { Buffer::wrap(device, nativeMemory(buffer), 64); };
+  fake::state().buffersAreImages = true;
+  EXPECT_THAT(wrap, isRefusedWith("an image"));
+  fake::state().buffersAreImages = false;
+  EXPECT_NO_THROW(wrap());
+}
+
+// The fake runs only the work that something waits for.
+TEST_F(FakeOpenCL, QueuesTakeTurnsAtABufferThatOneChanges) {
+  Queue one(device), two(device);
+  Buffer buffer(device, 256), other(device, 128);
+  Buffer front = buffer.slice(0, 128), back = buffer.slice(128, 128);
+  const int &unfinished = fake::state().unfinishedWork;
+  const int before = unfinished;
+
+  one.fill(front, 1);
+  two.fill(other, 2).wait();
+  EXPECT_GT(unfinished, before);
+  two.fill(back, 2).wait();
+  EXPECT_EQ(unfinished, before);
+
+  one.fill(front, 3);
+  two.copy(other, back).wait();
+  EXPECT_EQ(unfinished, before);
+
+  one.fill(front, 4);
+  Mapping mapping = back.map();
+  EXPECT_EQ(unfinished, before);
+}
+
 TEST_F(FakeOpenCL, AMissingLibraryOrSymbolIsNamed) {
   EXPECT_THAT([] { SharedLibrary("libabsent.so.1", ""); },
               failsWith(Error::Code::DeviceNotFound, "libabsent.so.1"));

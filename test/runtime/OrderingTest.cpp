@@ -6,6 +6,8 @@
 #include <future>
 #include <latch>
 
+#include <pthread.h>
+
 namespace hetero::test {
 namespace {
 
@@ -106,6 +108,28 @@ TEST_F(Ordering, AWrappedHostQueueRunsOnTheCallerAfterWhatItNeeds) {
   caller.launch(hostKernelCalling([&] { wasSeen = wasWritten; }), {b}, {c});
   EXPECT_TRUE(wasSeen);
   EXPECT_THAT([&] { Queue::wrap(host, &runner); }, isRefusedWith("null"));
+}
+
+TEST_F(Ordering, AQueueWhoseThreadCannotStartFailsItsWork) {
+  Tensor input = matrix(), output = matrix();
+  // No address space has room for a stack of this size.
+  pthread_attr_t usual, huge;
+  pthread_getattr_default_np(&usual);
+  pthread_attr_init(&huge);
+  pthread_attr_setstacksize(&huge, std::size_t{1} << 60);
+  pthread_setattr_default_np(&huge);
+  Event event = one.launch(idle, {input}, {output});
+  pthread_setattr_default_np(&usual);
+  pthread_attr_destroy(&huge);
+  pthread_attr_destroy(&usual);
+
+  auto lacksThread =
+      failsWith(Error::Code::OutOfMemory, "cannot start a thread");
+  EXPECT_THAT([&] { event.wait(); }, lacksThread);
+  EXPECT_THAT([&] { one.finish(); }, lacksThread);
+  EXPECT_THAT([&] { two.launch(idle, {output}, {matrix()}).wait(); },
+              lacksThread);
+  EXPECT_NO_THROW(Queue(host).launch(idle, {input}, {matrix()}).wait());
 }
 
 TEST_F(Ordering, AQueueDoesNotRoundAsItsFirstCallerDid) {

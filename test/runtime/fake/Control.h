@@ -74,6 +74,9 @@ struct State {
   std::size_t largestAllocation = SIZE_MAX;
   /// Launches are checked and dropped, with no allocation.
   bool dropsLaunches = false;
+  int initResult = 0;  ///< The `CUresult` of `cuInit`.
+  int computeMode = 0; ///< The `CUcomputemode` of every device.
+  bool buffersAreImages = false;
 
   /// If positive, the call that brings it to 0 meets `fault`, and is named.
   int callsUntilFailure = 0;

@@ -71,7 +71,8 @@ CUresult hetero::test::fake::admit(const char *name, Call kind) {
 extern "C" {
 
 CUresult cuInit(unsigned) {
-  return serve(__func__, Call::Global, [] {});
+  return serve(__func__, Call::Global,
+               [] { return static_cast<CUresult>(state().initResult); });
 }
 CUresult cuGetErrorName(CUresult error, const char **name) {
   *name = error == CUDA_ERROR_INVALID_PTX ? "CUDA_ERROR_INVALID_PTX"
@@ -100,7 +101,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which,
   const std::map<CUdevice_attribute, int> values{
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device == 2 ? 6 : 9},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, CU_COMPUTEMODE_DEFAULT},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, state().computeMode},
       {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, kMultiprocessors},
       {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
       {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 227 << 10},

@@ -154,7 +154,9 @@ cl_int clGetMemObjectInfo(cl_mem buffer, cl_mem_info which, size_t room,
   return serve(__func__, [&] {
     requireLive(buffer);
     return Question{which, room, value, size}.answer(
-        {{CL_MEM_TYPE, reply<cl_mem_object_type>(CL_MEM_OBJECT_BUFFER)},
+        {{CL_MEM_TYPE, reply<cl_mem_object_type>(state().buffersAreImages
+                                                     ? CL_MEM_OBJECT_IMAGE2D
+                                                     : CL_MEM_OBJECT_BUFFER)},
          {CL_MEM_CONTEXT, reply(buffer->context)},
          {CL_MEM_SIZE, reply(buffer->bytes->size())},
          {CL_MEM_HOST_PTR, reply<void *>(nullptr)},

@@ -33,9 +33,10 @@ void checkOptions(const CompileOptions &options) {
 }
 
 /// No key could cover what a plugin does, and re-parsing is asked for to see
-/// that it happens.
+/// that it happens. The key has this machine's processor, and no other.
 bool mayUseCache(const CompileOptions &options) {
-  return options.useCache && options.plugins.empty() && !options.reparse;
+  return options.useCache && options.plugins.empty() && !options.reparse &&
+         options.processor.empty();
 }
 
 /// Takes a variant from memory, or else from disk, or else from the compiler.

@@ -121,6 +121,12 @@ TEST_F(Command, LosesNoRecordToAFullDiskAKillOrClearing) {
   EXPECT_THAT(namesIn(device), ElementsAre(record.filename()));
 }
 
+TEST_F(Command, FailsIfItsHelpCannotBeWritten) {
+  for (std::string flags : {"--help", "--version", "run --help"})
+    EXPECT_EQ(outputOf("hetero " + flags + " >/dev/full"),
+              "hetero: cannot write to standard output\nexit 1");
+}
+
 TEST_F(Command, LeavesAnOutputAloneWhenItFails) {
   setenv("HETERO_CACHE_SIZE", "0", 1);
   std::string path = folder + "/output";

@@ -145,7 +145,7 @@ TEST_F(Cache, GetsNoneOfTheTunersCandidates) {
   EXPECT_THAT(namesIn(folder), ElementsAre("tuning"));
 }
 
-TEST_F(Cache, IsNotAskedWhenThereIsAPlugin) {
+TEST_F(Cache, IsNotAskedForWhatNoKeyCovers) {
   options.pipeline = kFewPasses;
   warmUp();
   Program program = Program::describe({});
@@ -153,6 +153,10 @@ TEST_F(Cache, IsNotAskedWhenThereIsAPlugin) {
   same.useCache = true;
   EXPECT_FALSE(
       countsCompilation([&] { multiply(program.kernel(device, same)); }));
+  codegen::CompileOptions portable = same;
+  portable.processor = "x86-64";
+  EXPECT_TRUE(
+      countsCompilation([&] { multiply(program.kernel(device, portable)); }));
   same.plugins = {"missing.so"};
   EXPECT_THROW(multiply(program.kernel(device, same)), Error);
 }

@@ -11,6 +11,8 @@ namespace {
 
 /// Shared by the threads that are inside Hetero without the GIL.
 std::shared_mutex *calls = new std::shared_mutex;
+/// Held by the one thread that is between the hooks of a fork.
+std::mutex *forking = new std::mutex;
 int forks = 0;
 
 std::mutex warningMutex;
@@ -39,18 +41,29 @@ void reacquireGil(PyThreadState *state) {
 } // namespace
 
 void watchInterpreter() {
-  auto exclude = [] { calls->lock(); };
-  auto admit = [] { calls->unlock(); };
+  auto exclude = [] {
+    // Other hooks run Python, so another fork needs the GIL to get to its end.
+    PyThreadState *state = PyEval_SaveThread();
+    forking->lock();
+    reacquireGil(state);
+    // Calls need no GIL to end, and holding it keeps new ones from starting.
+    calls->lock();
+  };
+  auto admit = [] {
+    calls->unlock();
+    forking->unlock();
+  };
   auto startChild = [] {
     // Only the thread that took a lock may give it back, and it is elsewhere.
     calls = new std::shared_mutex;
+    forking = new std::mutex;
     ++forks;
   };
   nb::module_::import_("os").attr("register_at_fork")(
       nb::arg("before") = nb::cpp_function(exclude),
       nb::arg("after_in_parent") = nb::cpp_function(admit),
       nb::arg("after_in_child") = nb::cpp_function(startChild));
-  Py_AtExit(exclude);
+  Py_AtExit([] { calls->lock(); });
 }
 
 int forkDepth() { return forks; }

@@ -13,9 +13,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 
-def run_script(script):
+def run_script(script, before_import=""):
     header = "import hetero, numpy as np\na = np.ones((300, 300), np.float32)\n"
-    command = [sys.executable, "-c", header + textwrap.dedent(script)]
+    command = [sys.executable, "-c", before_import + header + textwrap.dedent(script)]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert result.returncode == 0, result.stderr
     return result.stdout
@@ -106,6 +106,23 @@ def test_a_forked_child_computes_and_compiles():
             assert os.wait()[1] == 0
     """
     assert run_script(BUSY_THREAD + textwrap.dedent(script)) == "True\n" * 5
+
+
+def test_two_threads_fork_at_once():
+    # Like that of `logging`, this hook runs after Hetero's and lets go of the GIL.
+    hook = "import os, time\nos.register_at_fork(before=lambda: time.sleep(0.1))\n"
+    script = """
+        import threading
+        statuses = []
+        def fork_and_wait():
+            statuses.append(os.waitpid(os.fork() or os._exit(0), 0)[1])
+        other = threading.Thread(target=fork_and_wait)
+        other.start()
+        fork_and_wait()
+        other.join()
+        print(statuses, hetero.matmul(a, a)[0, 0])
+    """
+    assert run_script(script, before_import=hook) == "[0, 0] 300.0\n"
 
 
 def test_importing_starts_no_other_library():

@@ -3,7 +3,7 @@
 #include "codegen/jit/ProgramState.h"
 #include "codegen/jit/RunPasses.h"
 #include "codegen/jit/Source.h"
-#include "codegen/reference/Formats.h"
+#include "codegen/reference/Intervals.h"
 #include "codegen/simulate/Code.h"
 #include "dialects/hetero/HeteroOps.h"
 
@@ -82,8 +82,8 @@ std::vector<Array> run(ModuleOp module, const runtime::Signature &signature,
 
 /// How far a device may stray from the simulator.
 struct Leeway {
-  double real = 0; ///< Times the root mean square of the result.
-  int64_t integer = 0;
+  double real = 0;       ///< Times the root mean square of the result.
+  bool hasCasts = false; ///< Of floats to integers, which may then be 1 off.
 };
 
 Leeway leewayOf(ModuleOp module) {
@@ -103,15 +103,22 @@ Leeway leewayOf(ModuleOp module) {
                             schedule.getValue().instruction)))
       allow(kForNarrow);
     if (isa<arith::FPToSIOp, arith::FPToUIOp>(op))
-      leeway.integer = 1;
+      leeway.hasCasts = true;
   });
   return leeway;
 }
 
-reference::Bounds widen(const Array &result, Leeway leeway) {
-  bool isFloat = runtime::isFloat(result.type());
-  if (!isFloat && !leeway.integer)
-    return {result, result};
+template <typename T>
+reference::Bounds boundsLike(const Array &result, const std::vector<T> &low,
+                             const std::vector<T> &high) {
+  reference::Bounds bounds = {{result.type(), result.sizes()},
+                              {result.type(), result.sizes()}};
+  bounds.low.store(0, low);
+  bounds.high.store(0, high);
+  return bounds;
+}
+
+reference::Bounds widenReals(const Array &result, double share) {
   std::vector<double> low(result.count());
   result.load(0, low);
   std::vector<double> high = low;
@@ -119,25 +126,43 @@ reference::Bounds widen(const Array &result, Leeway leeway) {
   for (double value : low)
     squares += std::isfinite(value) ? value * value : 0;
   double scale = std::sqrt(squares / static_cast<double>(low.size()));
-  // An integer's bounds must not wrap.
-  double limit =
-      std::ldexp(1, static_cast<int>(8 * runtime::bytesOf(result.type())) - 1);
   for (auto [least, most] : llvm::zip(low, high)) {
-    if (!isFloat) {
-      least = std::max(least - 1, -limit);
-      most = std::min(most + 1, limit - 1);
-    } else if (std::isfinite(least)) {
-      double room = leeway.real * scale +
-                    2 * reference::roundoffOf(result.type()) * std::abs(least);
-      least -= room;
-      most += room;
-    }
+    if (!std::isfinite(least))
+      continue;
+    double room = share * scale +
+                  2 * reference::roundoffOf(result.type()) * std::abs(least);
+    least -= room;
+    most += room;
   }
-  reference::Bounds bounds = {{result.type(), result.sizes()},
-                              {result.type(), result.sizes()}};
-  bounds.low.store(0, low);
-  bounds.high.store(0, high);
-  return bounds;
+  return boundsLike(result, low, high);
+}
+
+/// By one each way, as far as that does not wrap.
+reference::Bounds widenIntegers(const Array &result) {
+  std::vector<int64_t> low(result.count());
+  result.load(0, low);
+  std::vector<int64_t> high = low;
+  reference::Integer range = reference::anyInteger(
+      static_cast<int>(8 * runtime::bytesOf(result.type())));
+  bool isUnsigned = result.type() == ElementType::U8;
+  for (auto [least, most] : llvm::zip(low, high)) {
+    if (isUnsigned && (least == range.low || least == range.high)) {
+      // Bounds are signed, so only the widest hold both 127 and 128.
+      least = range.low;
+      most = range.high;
+      continue;
+    }
+    least -= least != (isUnsigned ? 0 : range.low);
+    most += most != (isUnsigned ? -1 : range.high);
+  }
+  return boundsLike(result, low, high);
+}
+
+reference::Bounds widen(const Array &result, Leeway leeway) {
+  if (runtime::isFloat(result.type()))
+    return widenReals(result, leeway.real);
+  return leeway.hasCasts ? widenIntegers(result)
+                         : reference::Bounds{result, result};
 }
 
 } // namespace

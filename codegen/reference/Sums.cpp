@@ -88,8 +88,7 @@ void Sums::sample() {
       Dot dot = multiplyRows(a.middle, row, b.middle, column, wraps);
       double norm = a.norms[row] * b.norms[column];
       fractions[i] = dot.peak / norm;
-      if (computed)
-        checkSample(indices[i], dot, norm);
+      checkSample(indices[i], dot, norm);
     }
   };
   parallelFor(std::ssize(indices), divideUp(1 << 19, product.k() + 1), take);

@@ -27,7 +27,7 @@ private:
 };
 
 /// A float or an integer, or a vector of them. Integers compare and shift as
-/// signed; floats compare false with NaN, except by `!=`.
+/// signed; floats compare false with NaN, except by `differs`.
 class Number {
 public:
   /// A number, or a literal that takes the type of the number beside it.

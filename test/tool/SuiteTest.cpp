@@ -51,6 +51,10 @@ TEST(Suite, NamesTheLineOfAnError) {
        std::vector<std::pair<std::string, std::string>>{
            {"", "s.csv: no line names the columns"},
            {"m,n,k\n", "s.csv: there are no rows"},
+           {"m,n,k,Typ\n1,2,3,f16",
+            "s.csv:1: the column 'typ' may mean 'type'"},
+           {"m,n,k,dtype\n1,2,3,f16", "s.csv:1: the column 'dtype' may mean"},
+           {"m,n,k,bacth\n1,2,3,4", "s.csv:1: the column 'bacth' may mean"},
            {"m,n,k,M\n1,2,3,4", "s.csv:1: there are two columns named 'm'"},
            {"m,n,k\r\n\r\n1,2\r\n", "s.csv:3: k is ''"},
            {"m,n,k\n1,2.5,3", "s.csv:2: n is '2.5'"},

@@ -134,7 +134,26 @@ static bool isTotal(const Cells &names, const CsvRecord &record,
   return true;
 }
 
+/// Whether one letter is missing, added or changed, or two are exchanged.
+static bool isOneSlipFrom(std::string_view text, std::string_view word) {
+  auto [inText, inWord] = std::ranges::mismatch(text, word);
+  text.remove_prefix(inText - text.begin());
+  word.remove_prefix(inWord - word.begin());
+  while (!text.empty() && !word.empty() && text.back() == word.back()) {
+    text.remove_suffix(1);
+    word.remove_suffix(1);
+  }
+  return (text.size() <= 1 && word.size() <= 1) ||
+         (text.size() == 2 && std::ranges::is_permutation(text, word));
+}
+
 static void checkHeader(const Cells &names) {
+  // Such a column would pass for a note, and its rows take the default.
+  for (const char *known : {"batch", "type", "layout", "epilogue", "schedule"})
+    for (const std::string &name : names)
+      if (isOneSlipFrom(name, known) && std::ranges::count(names, known) == 0)
+        fail("the column '", name, "' may mean '", known,
+             "'; call it that, or something less like it");
   for (const std::string &name : names)
     if (!name.empty() && std::ranges::count(names, name) > 1)
       fail("there are two columns named '", name, "'");

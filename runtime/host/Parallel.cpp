@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <latch>
 #include <thread>
 
 extern "C" {
@@ -83,7 +84,27 @@ struct DismissIfHere {
   Birthplace birthplace;
 };
 
+/// libgomp ends the process if it cannot start a thread, as under a container's
+/// limit on threads or memory. So this tries first.
+bool canStartThreads(int count) {
+  std::latch dismissal(1);
+  std::vector<std::jthread> threads;
+  threads.reserve(count);
+  try {
+    while (std::ssize(threads) < count)
+      threads.emplace_back([&] { dismissal.wait(); });
+  } catch (const std::exception &) { // NOLINT(bugprone-empty-catch)
+  }
+  dismissal.count_down();
+  return std::ssize(threads) == count;
+}
+
 void runInTeam(Grid &grid) {
+  // All but the calling thread of its team, and the two that sleep.
+  thread_local bool hasRoom =
+      canStartThreads(static_cast<int>(grid.threads) + 1);
+  if (!hasRoom)
+    return work(&grid);
   // Like the team itself, it lasts as long as the calling thread.
   thread_local std::unique_ptr<SleepingTeam, DismissIfHere> sleepers(
       new SleepingTeam);

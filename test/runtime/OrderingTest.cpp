@@ -110,18 +110,35 @@ TEST_F(Ordering, AWrappedHostQueueRunsOnTheCallerAfterWhatItNeeds) {
   EXPECT_THAT([&] { Queue::wrap(host, &runner); }, isRefusedWith("null"));
 }
 
-TEST_F(Ordering, AQueueWhoseThreadCannotStartFailsItsWork) {
-  Tensor input = matrix(), output = matrix();
+void withoutNewThreads(const std::function<void()> &body) {
   // No address space has room for a stack of this size.
   pthread_attr_t usual, huge;
   pthread_getattr_default_np(&usual);
   pthread_attr_init(&huge);
   pthread_attr_setstacksize(&huge, std::size_t{1} << 60);
   pthread_setattr_default_np(&huge);
-  Event event = one.launch(idle, {input}, {output});
+  body();
   pthread_setattr_default_np(&usual);
   pthread_attr_destroy(&huge);
   pthread_attr_destroy(&usual);
+}
+
+TEST_F(Ordering, AKernelRunsAloneIfNoTeamCanStart) {
+  Floats values = numbers(16), result(16);
+  Tensor a(values, {4, 4}), c(result, {4, 4});
+  Kernel product = productOn(host);
+  std::jthread([&] {
+    withoutNewThreads([&] {
+      Queue::wrap(host, nullptr).launch(product, {a, a}, {c}).wait();
+    });
+  }).join();
+  EXPECT_EQ(result, multiply(values, values, 4));
+}
+
+TEST_F(Ordering, AQueueWhoseThreadCannotStartFailsItsWork) {
+  Tensor input = matrix(), output = matrix();
+  Event event;
+  withoutNewThreads([&] { event = one.launch(idle, {input}, {output}); });
 
   auto lacksThread =
       failsWith(Error::Code::OutOfMemory, "cannot start a thread");

@@ -62,7 +62,28 @@ target_link_libraries(hetero_jit_archive PUBLIC hetero_jit)
 hetero_fuzzer(schedule ScheduleFuzzer.cpp MLIR RUNS 20000 LIBRARIES
   hetero_schedule_asan hetero_jit_archive hetero-runtime hetero_mlir_shared)
 
+# The tests of schedules are files for hetero-opt.
+hetero_sources_of(hetero-opt sources)
+list(FILTER sources INCLUDE REGEX "tools/hetero-opt/.*cpp$")
+add_executable(hetero-opt-asan EXCLUDE_FROM_ALL ${sources})
+hetero_uses_mlir(hetero-opt-asan)
+set_target_properties(hetero-opt-asan PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_link_options(hetero-opt-asan PRIVATE ${sanitizers} LINKER:--gc-sections)
+target_link_libraries(hetero-opt-asan PRIVATE
+  hetero_schedule_asan hetero_jit_archive hetero-runtime hetero_mlir_shared)
+set(lit ${PROJECT_SOURCE_DIR}/test/lit)
+set(flags --split-input-file --verify-diagnostics -o /dev/null)
+hetero_add_instrumented_test(hetero-opt-asan:attribute ${flags}
+  ${lit}/hetero/attribute-errors.mlir)
+foreach(case field problem target)
+  hetero_add_instrumented_test(hetero-opt-asan:${case} ${flags}
+    --hetero-select-schedule ${lit}/planning/${case}-errors.mlir)
+endforeach()
+
 hetero_instrumented_library(hetero_record_asan MLIR SOURCES
   codegen/tune/RecordFormat.cpp)
 hetero_fuzzer(record RecordFuzzer.cpp RUNS 5000
   LIBRARIES hetero_record_asan hetero-runtime hetero_mlir_shared)
+hetero_sanitized_test(hetero-record-asan SOURCES test/tune/RecordFormatTest.cpp
+  LIBRARIES hetero_record_asan hetero hetero_mlir_shared)
+hetero_copy_settings(hetero-record-asan hetero-tune-test)

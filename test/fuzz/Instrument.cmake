@@ -51,9 +51,11 @@ function(hetero_instrumented_library name)
   target_compile_options(${name} PRIVATE -fsanitize=fuzzer-no-link)
 endfunction()
 
+# `name` is the program's, or PROGRAM:CASE for one that runs several times.
 function(hetero_add_instrumented_test name)
-  add_dependencies(hetero-instrumented ${name})
-  add_test(NAME ${name} COMMAND ${name} ${ARGN})
+  string(REGEX REPLACE ":.*" "" program ${name})
+  add_dependencies(hetero-instrumented ${program})
+  add_test(NAME ${name} COMMAND ${program} ${ARGN})
   hetero_test_environment(${name})
   set_property(TEST ${name} PROPERTY LABELS instrumented)
   set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT

@@ -12,11 +12,11 @@
 // holds. A register tile that crosses the edge repeats A's last row and finds
 // zeros in B's last panel; those sums are never stored.
 
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "passes/planning/CpuSchedule.h"
 #include "passes/vectorize/CpuTiles.h"
+#include "passes/vectorize/Multiply.h"
 
 using namespace mlir;
 
@@ -77,7 +77,7 @@ private:
           tiles.broadcast(tiles.evaluate(mma.getA(), {{inside, k}}), lanes);
       for (int64_t vector : llvm::seq(vectors)) {
         Value &sum = partial[row * vectors + vector];
-        sum = multiplyAdd(a, b[vector], sum);
+        sum = multiplyAdd(builder, a, b[vector], sum);
       }
     }
   }
@@ -103,14 +103,6 @@ private:
     if (getElementTypeOrSelf(a).isInteger())
       return arith::AddIOp::create(builder, a, b);
     return arith::AddFOp::create(builder, a, b);
-  }
-
-  Value multiplyAdd(Value a, Value b, Value sum) const {
-    if (getElementTypeOrSelf(a).isInteger())
-      return add(arith::MulIOp::create(builder, a, b), sum);
-    if (lanes == 1)
-      return math::FmaOp::create(builder, a, b, sum);
-    return vector::FMAOp::create(builder, a, b, sum);
   }
 
   const CpuTiles &tiles;

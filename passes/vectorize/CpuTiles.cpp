@@ -3,9 +3,9 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "passes/vectorize/Access.h"
+#include "passes/vectorize/Evaluator.h"
 
 using namespace mlir;
 
@@ -31,12 +31,6 @@ Value gather(Builder &builder, const Run &run,
     elements.push_back(element({moved(run.place, run.axis, lane), run.axis}));
   return vector::FromElementsOp::create(
       builder, VectorType::get(run.lanes, elements[0].getType()), elements);
-}
-
-SplatElementsAttr splatOf(Value tile) {
-  SplatElementsAttr splat;
-  matchPattern(tile, m_Constant(&splat));
-  return splat;
 }
 
 /// Transposes a square of vectors. Each round exchanges the two off-diagonal
@@ -184,8 +178,7 @@ Value CpuTiles::evaluate(Value tile, const Run &run) const {
     return evaluateLoad(load, run);
   if (auto map = tile.getDefiningOp<tile::MapOp>())
     return evaluateMap(map, run);
-  return broadcast(arith::ConstantOp::create(
-                       builder, splatOf(tile).getSplatValue<TypedAttr>()),
+  return broadcast(arith::ConstantOp::create(builder, splatOf(tile)),
                    run.lanes);
 }
 

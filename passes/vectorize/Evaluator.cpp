@@ -7,7 +7,6 @@
 using namespace mlir;
 
 namespace hetero::passes {
-namespace {
 
 TypedAttr splatOf(Value tile) {
   SplatElementsAttr splat;
@@ -15,8 +14,6 @@ TypedAttr splatOf(Value tile) {
              ? splat.getSplatValue<TypedAttr>()
              : TypedAttr();
 }
-
-} // namespace
 
 int64_t lengthOf(Type piece) {
   if (auto fragment = dyn_cast<tile::FragmentType>(piece))

@@ -20,6 +20,9 @@ int64_t lengthOf(mlir::Type piece);
 llvm::SmallVector<mlir::Value> unpack(Builder &builder, mlir::Value piece);
 mlir::Value pack(Builder &builder, mlir::Type piece, mlir::ValueRange elements);
 
+/// The one value of a constant tile, or null.
+mlir::TypedAttr splatOf(mlir::Value tile);
+
 /// Loads and maps have no registers of their own. Whoever consumes a tile
 /// brings the share that suits it, and they are computed at just those places.
 /// That is how an epilogue ends up in the tensor cores' layout without knowing

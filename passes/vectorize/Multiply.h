@@ -21,6 +21,10 @@ Pieces multiplyWithWgmma(const Team &team, tile::MmaOp mma, const Share &share,
 std::array<Int, 2> matrixLineOf(Int lane, tile::BufferType buffer,
                                 int64_t firstAxis);
 
+/// `sum + x * y`, of scalars or vectors, rounded once.
+mlir::Value multiplyAdd(Builder &builder, mlir::Value x, mlir::Value y,
+                        mlir::Value sum);
+
 } // namespace hetero::passes
 
 #endif // HETERO_PASSES_VECTORIZE_MULTIPLY_H

@@ -12,7 +12,6 @@
 using namespace mlir;
 
 namespace hetero::passes {
-namespace {
 
 Value multiplyAdd(Builder &builder, Value x, Value y, Value sum) {
   if (getElementTypeOrSelf(sum).isInteger())
@@ -22,8 +21,6 @@ Value multiplyAdd(Builder &builder, Value x, Value y, Value sum) {
     return vector::FMAOp::create(builder, x, y, sum);
   return math::FmaOp::create(builder, x, y, sum);
 }
-
-} // namespace
 
 Pieces multiplyWithFma(const Team &team, tile::MmaOp mma, const Share &share,
                        Pieces sums) {

@@ -21,6 +21,8 @@ struct TargetInfo {
   std::int64_t simdBytes = 0;   ///< Of a CPU's vector registers.
   std::int64_t cacheBytes = 0;  ///< A GPU's L2.
   std::int64_t gigabytesPerSecond = 0;
+  /// Of all of one kernel's parameters together, or 0 if that is not known.
+  std::int64_t maxParameterBytes = 0;
 };
 
 } // namespace hetero::runtime

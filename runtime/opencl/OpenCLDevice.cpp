@@ -112,6 +112,8 @@ void OpenCLDevice::describe() {
   target.multiprocessors = info.computeUnits;
   target.sharedBytes = number<cl_ulong>(id, CL_DEVICE_LOCAL_MEM_SIZE);
   target.maxThreads = number<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  target.maxParameterBytes =
+      number<std::size_t>(id, CL_DEVICE_MAX_PARAMETER_SIZE);
   auto limits =
       cl.GetDeviceInfo.list<std::size_t>(id, CL_DEVICE_MAX_WORK_ITEM_SIZES);
   if (!limits.empty())

@@ -37,6 +37,7 @@ TEST(Key, ChangesWithEachIngredient) {
       [](auto &x) { ++x.target.simdBytes; },
       [](auto &x) { ++x.target.cacheBytes; },
       [](auto &x) { ++x.target.gigabytesPerSecond; },
+      [](auto &x) { ++x.target.maxParameterBytes; },
       [](auto &x) { x.schedule = "text"; },
       [](auto &x) { x.pipeline = "text"; },
       [](auto &x) { x.guard.mayUseWorkspace = false; },

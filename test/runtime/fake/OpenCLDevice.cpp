@@ -21,6 +21,7 @@ _cl_device_id usualDevice() {
            {CL_DEVICE_MAX_WORK_GROUP_SIZE, reply<std::size_t>(512)},
            {CL_DEVICE_MAX_WORK_ITEM_SIZES,
             opencl::replyOfAll<std::size_t>({256, 256, 64})},
+           {CL_DEVICE_MAX_PARAMETER_SIZE, reply<std::size_t>(1024)},
            {CL_DEVICE_ADDRESS_BITS, reply<cl_uint>(64)},
            {CL_DEVICE_ENDIAN_LITTLE, reply<cl_bool>(CL_TRUE)},
            {CL_DEVICE_COMPILER_AVAILABLE, reply<cl_bool>(CL_TRUE)},

@@ -1,9 +1,11 @@
 # Finds MLIR 22 and defines how the compiler's libraries are built on it.
 #
 #   hetero_compiler_library(NAME SOURCES...)   a static library on MLIR's headers
+#   hetero_support_library(NAME SOURCES...)    one on LLVM's Support library alone
 #   hetero_uses_mlir(TARGET)                   the same settings for any target
 #   hetero_tablegen(NAME FILE.td OUT FLAGS...) one generated file, for target NAME
 #   hetero_mlir_static, hetero_mlir_shared     the two ways to link MLIR
+#   hetero_llvm_support                        LLVM's Support library alone
 
 find_package(MLIR 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
 find_program(HETERO_TABLEGEN mlir-tblgen REQUIRED
@@ -48,6 +50,12 @@ function(hetero_compiler_library name)
   hetero_uses_mlir(${name})
 endfunction()
 
+# Without the precompiled header, whose `dump` methods need MLIR's libraries.
+function(hetero_support_library name)
+  add_library(${name} STATIC ${ARGN})
+  hetero_mlir_settings(${name})
+endfunction()
+
 function(hetero_tablegen target source output)
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
   set(path ${HETERO_GENERATED_DIR}/${folder}/${output})
@@ -70,6 +78,14 @@ target_link_libraries(hetero_mlir_static INTERFACE
   ${archives} ZLIB::ZLIB ${HETERO_ZSTD} Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(hetero_mlir_static INTERFACE
   LINKER:--gc-sections LINKER:--icf=all LINKER:--exclude-libs,ALL)
+
+# For programs that reach the compiler through libhetero, whose LLVM is hidden.
+add_library(hetero_llvm_support INTERFACE)
+target_link_libraries(hetero_llvm_support INTERFACE
+  ${LLVM_LIBRARY_DIR}/libLLVMSupport.a ${LLVM_LIBRARY_DIR}/libLLVMDemangle.a
+  Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(hetero_llvm_support INTERFACE
+  LINKER:--gc-sections LINKER:--exclude-libs,libLLVMSupport.a)
 
 # Pass plugins must share one copy of MLIR with the tool that loads them.
 add_library(hetero_mlir_shared INTERFACE)

@@ -1,13 +1,15 @@
 #include "codegen/cache/PrivateFolder.h"
 
-#include "codegen/cache/Draft.h"
+#include "codegen/cache/WriteWhole.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 namespace hetero::cache {
 namespace {
@@ -19,18 +21,14 @@ constexpr std::chrono::minutes kAbandonedAfter(10);
 
 llvm::StringRef variable(const char *name) { return std::getenv(name); }
 
-struct stat checkPrivate(const Descriptor &file, const std::string &what) {
+struct stat checkPrivate(int file, const std::string &what) {
   struct stat status = {};
-  checked(::fstat(file.get(), &status));
+  checked(::fstat(file, &status));
   if (status.st_uid != ::geteuid())
     throw std::runtime_error("another user owns " + what);
   if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0)
     throw std::runtime_error("other users can write " + what);
   return status;
-}
-
-int openFolder(const std::string &path) {
-  return ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
 void makeFolders(const std::string &path) {
@@ -70,74 +68,76 @@ std::string pathInCache(std::string_view name) {
   return folder.str().str();
 }
 
-PrivateFolder::PrivateFolder(Descriptor opened) : folder(std::move(opened)) {
-  checkPrivate(folder, "the folder");
+PrivateFolder::PrivateFolder(DIR *opened) : folder(opened, ::closedir) {
+  if (!opened)
+    throw std::system_error(errno, std::generic_category());
+  checkPrivate(descriptor(), "the folder");
 }
 
 std::optional<PrivateFolder> PrivateFolder::open(const std::string &path) {
-  int opened = openFolder(path);
-  if (opened < 0 && (errno == ENOENT || errno == ENOTDIR))
+  DIR *opened = ::opendir(path.c_str());
+  if (!opened && (errno == ENOENT || errno == ENOTDIR))
     return std::nullopt;
-  return PrivateFolder(Descriptor(opened));
+  return PrivateFolder(opened);
 }
 
 PrivateFolder PrivateFolder::create(const std::string &path) {
   makeFolders(path);
-  return PrivateFolder(Descriptor(openFolder(path)));
+  return PrivateFolder(::opendir(path.c_str()));
 }
 
 std::optional<std::string> PrivateFolder::read(const std::string &name,
                                                std::uint64_t maxBytes) const {
   // Without O_NONBLOCK, a pipe of that name would be waited on for ever.
-  int opened =
-      ::openat(folder.get(), name.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-  if (opened < 0 && errno == ENOENT)
+  int file =
+      ::openat(descriptor(), name.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  if (file < 0 && errno == ENOENT)
     return std::nullopt;
-  Descriptor file(opened);
+  checked(file);
+  llvm::scope_exit close([&] { ::close(file); });
   struct stat status = checkPrivate(file, "it");
   if (!S_ISREG(status.st_mode))
     throw std::runtime_error("it is not a regular file");
   if (std::cmp_greater(status.st_size, maxBytes))
     throw std::runtime_error(llvm::formatv("it has {0} bytes; the limit is {1}",
                                            status.st_size, maxBytes));
-  // A mapping would turn a file that shrinks into a crash.
-  return file.readToEnd();
+  // It is read and not mapped, which would crash if the file shrank.
+  auto contents = llvm::MemoryBuffer::getOpenFile(
+      file, name, status.st_size, /*RequiresNullTerminator=*/true,
+      /*IsVolatile=*/true);
+  if (!contents)
+    throw std::system_error(contents.getError());
+  return (*contents)->getBuffer().str();
 }
 
 void PrivateFolder::write(const std::string &name, std::string_view bytes,
                           Durability durability) const {
-  Draft draft(folder.get(), name, kFileMode);
-  ::fchmod(draft.descriptor(), kFileMode);
-  draft.append(bytes);
+  writeWhole(descriptor(), name, kFileMode, bytes, [&](int draft) {
+    ::fchmod(draft, kFileMode); // The umask may have taken too much.
+    if (durability == Durability::Precious)
+      checked(::fsync(draft));
+  });
   if (durability == Durability::Precious)
-    draft.sync();
-  draft.publish();
-  if (durability == Durability::Precious)
-    ::fsync(folder.get()); // Not every file system can.
+    ::fsync(descriptor()); // Not every file system can.
 }
 
 void PrivateFolder::touch(const std::string &name) const {
-  ::utimensat(folder.get(), name.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
+  ::utimensat(descriptor(), name.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
 }
 
 bool PrivateFolder::remove(const std::string &name) const {
-  int result = ::unlinkat(folder.get(), name.c_str(), 0);
+  int result = ::unlinkat(descriptor(), name.c_str(), 0);
   if (result < 0 && errno == ENOENT)
     return false;
   return checked(result) == 0;
 }
 
 std::vector<PrivateFolder::File> PrivateFolder::list() const {
-  // The stream closes its descriptor, so it gets one of its own.
-  std::unique_ptr<DIR, int (*)(DIR *)> stream(
-      ::fdopendir(checked(::openat(folder.get(), ".", O_RDONLY | O_CLOEXEC))),
-      ::closedir);
-  if (!stream)
-    throw std::bad_alloc();
+  ::rewinddir(folder.get());
   std::vector<File> files;
-  while (const dirent *entry = ::readdir(stream.get())) {
+  while (const dirent *entry = ::readdir(folder.get())) {
     struct stat status = {};
-    if (::fstatat(folder.get(), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) ==
+    if (::fstatat(descriptor(), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) ==
             0 &&
         S_ISREG(status.st_mode))
       files.push_back({entry->d_name,
@@ -150,8 +150,8 @@ std::vector<PrivateFolder::File> PrivateFolder::list() const {
 void PrivateFolder::sweep(const std::vector<File> &files) const {
   auto deadline = std::chrono::system_clock::now() - kAbandonedAfter;
   for (const File &file : files)
-    if (!Draft::targetOf(file.name).empty() && file.time < deadline)
-      ::unlinkat(folder.get(), file.name.c_str(), 0);
+    if (!targetOfDraft(file.name).empty() && file.time < deadline)
+      ::unlinkat(descriptor(), file.name.c_str(), 0);
 }
 
 } // namespace hetero::cache

@@ -3,13 +3,15 @@
 #ifndef HETERO_CODEGEN_CACHE_PRIVATEFOLDER_H
 #define HETERO_CODEGEN_CACHE_PRIVATEFOLDER_H
 
-#include "codegen/cache/Descriptor.h"
 #include "hetero/Export.h"
 
 #include <chrono>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include <dirent.h>
 
 namespace hetero::cache {
 
@@ -55,8 +57,11 @@ public:
   void sweep(const std::vector<File> &files) const;
 
 private:
-  explicit PrivateFolder(Descriptor opened);
-  Descriptor folder;
+  /// Takes what `opendir` gave, and throws if that failed.
+  explicit PrivateFolder(DIR *opened);
+  [[nodiscard]] int descriptor() const { return ::dirfd(folder.get()); }
+
+  std::unique_ptr<DIR, int (*)(DIR *)> folder;
 };
 
 } // namespace hetero::cache

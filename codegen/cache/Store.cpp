@@ -3,8 +3,8 @@
 
 #include "codegen/cache/Store.h"
 
-#include "codegen/cache/Draft.h"
 #include "codegen/cache/PrivateFolder.h"
+#include "codegen/cache/WriteWhole.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -45,7 +45,7 @@ bool isEntry(StringRef name) {
 std::vector<File> ownFiles(const PrivateFolder &folder) {
   std::vector<File> files = folder.list();
   std::erase_if(files, [](const File &file) {
-    return !isEntry(file.name) && !isEntry(Draft::targetOf(file.name));
+    return !isEntry(file.name) && !isEntry(targetOfDraft(file.name));
   });
   return files;
 }

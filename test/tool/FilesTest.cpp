@@ -1,6 +1,6 @@
 // Outputs are written whole, and all of them, or not at all.
 
-#include "tools/hetero/Files.h"
+#include "tools/common/Files.h"
 #include "test/cache/Scratch.h"
 
 #include <thread>
@@ -61,6 +61,48 @@ TEST_F(Files, AreRestoredWhenAnotherCannotBeRenamed) {
   fs::remove(pipe);
   fs::remove(last);
   expectUntouched();
+}
+
+TEST_F(Files, AreRestoredWhicheverCannotBeRenamed) {
+  std::string pipe = folder + "/pipe", blocked = folder + "/blocked";
+  std::string plenty(4 << 20, 'x');
+  for (int place : {0, 1}) {
+    ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
+    std::jthread reader([&] {
+      std::ifstream stream(pipe);
+      fs::create_directory(blocked);
+      stream.ignore(std::numeric_limits<std::streamsize>::max());
+    });
+    std::vector<OutputFile> files = {
+        {fresh, {"x"}}, {old, {"after"}}, {pipe, {plenty}}};
+    files.insert(files.begin() + place, {blocked, {"x"}});
+    EXPECT_EQ(errorOf(files), "cannot write " + blocked + ": Is a directory");
+    fs::remove(pipe);
+    fs::remove(blocked);
+    expectUntouched();
+  }
+}
+
+TEST_F(Files, AreToldFromInputsAndEachOtherUnderAnyName) {
+  fs::create_symlink("old", folder + "/soft");
+  fs::create_hard_link(old, folder + "/hard");
+  fs::create_directory_symlink(".", folder + "/here");
+  fs::create_symlink("new", folder + "/dangling");
+  int file = open(old.c_str(), O_WRONLY | O_APPEND);
+  auto clash = testing::ThrowsMessage<std::runtime_error>(
+      testing::HasSubstr("the same file"));
+  for (const std::string &name :
+       {old, folder + "/soft", folder + "/hard", folder + "/here/.//old",
+        "/dev/fd/" + std::to_string(file)}) {
+    EXPECT_THAT([&] { checkOutputs({fresh, name}, {old}); }, clash) << name;
+    EXPECT_THAT([&] { checkOutputs({old}, {name}); }, clash) << name;
+    EXPECT_THAT([&] { checkOutputs({old, name}, {}); }, clash) << name;
+    EXPECT_THAT([&] { checkOutputs({name, old}, {}); }, clash) << name;
+  }
+  close(file);
+  EXPECT_THAT([&] { checkOutputs({fresh, folder + "/dangling"}, {}); }, clash);
+  EXPECT_NO_THROW(
+      checkOutputs({fresh, "/dev/null", "/dev/null"}, {old, "/dev/null"}));
 }
 
 TEST_F(Files, StayWhenTheyWouldBeTooLarge) {

@@ -8,7 +8,6 @@ add_library(hetero_tool STATIC
   Compile.cpp
   CompileArtifact.cpp
   Devices.cpp
-  Files.cpp
   GemmProblem.cpp
   Npy.cpp
   Run.cpp
@@ -27,7 +26,8 @@ add_library(hetero_tool STATIC
   peers/CublasLt.cpp
   peers/Library.cpp
   peers/Peer.cpp)
-target_link_libraries(hetero_tool PUBLIC hetero PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(hetero_tool PUBLIC hetero
+  PRIVATE hetero_tool_files hetero_llvm_support)
 target_precompile_headers(hetero_tool PRIVATE Precompiled.h)
 target_compile_options(hetero_tool PRIVATE -O1 ${HETERO_PCH_OPTIONS})
 

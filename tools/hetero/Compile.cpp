@@ -1,6 +1,6 @@
 // `hetero compile`
 
-#include "tools/hetero/Files.h"
+#include "tools/common/Files.h"
 #include "tools/hetero/Text.h"
 #include "tools/hetero/Workload.h"
 

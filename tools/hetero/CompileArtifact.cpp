@@ -2,8 +2,8 @@
 
 #include "codegen/aot/Aot.h"
 #include "runtime/artifact/Format.h"
+#include "tools/common/Files.h"
 #include "tools/hetero/Dim.h"
-#include "tools/hetero/Files.h"
 #include "tools/hetero/Text.h"
 #include "tools/hetero/Workload.h"
 

@@ -1,7 +1,7 @@
 // `hetero run`
 
 #include "runtime/Internal.h"
-#include "tools/hetero/Files.h"
+#include "tools/common/Files.h"
 #include "tools/hetero/Npy.h"
 #include "tools/hetero/Text.h"
 #include "tools/hetero/Workload.h"

@@ -1,7 +1,7 @@
 // `hetero tune`
 
 #include "codegen/tune/Tuner.h"
-#include "tools/hetero/Files.h"
+#include "tools/common/Files.h"
 #include "tools/hetero/Text.h"
 #include "tools/hetero/Workload.h"
 #include "tools/hetero/bench/Suite.h"

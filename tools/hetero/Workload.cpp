@@ -3,8 +3,8 @@
 #include "codegen/tune/Records.h"
 #include "dialects/hetero/Limits.h"
 #include "runtime/Internal.h"
+#include "tools/common/Files.h"
 #include "tools/hetero/Dim.h"
-#include "tools/hetero/Files.h"
 #include "tools/hetero/Npy.h"
 #include "tools/hetero/Text.h"
 

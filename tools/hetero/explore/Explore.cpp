@@ -2,7 +2,7 @@
 
 #include "codegen/reference/Parallel.h"
 #include "runtime/Internal.h"
-#include "tools/hetero/Files.h"
+#include "tools/common/Files.h"
 #include "tools/hetero/Text.h"
 #include "tools/hetero/bench/Contest.h"
 #include "tools/hetero/explore/LadderTable.h"

@@ -1,7 +1,9 @@
 // Reads files, and writes them whole or not at all.
 
-#ifndef HETERO_TOOLS_HETERO_FILES_H
-#define HETERO_TOOLS_HETERO_FILES_H
+#ifndef HETERO_TOOLS_COMMON_FILES_H
+#define HETERO_TOOLS_COMMON_FILES_H
+
+#include "tools/common/Destination.h"
 
 #include <string>
 #include <string_view>
@@ -18,9 +20,6 @@ struct OutputFile {
   std::vector<std::string_view> pieces;
 };
 
-/// Whether `path` is `-`, `/dev/stdout` or another name for the same.
-bool isStandardOutput(const std::string &path);
-
 /// Writes each file under another name, and renames them once all are written.
 /// If it throws, every file is as it was; only a pipe or a device may have got
 /// some of its bytes.
@@ -28,4 +27,4 @@ void writeFiles(const std::vector<OutputFile> &files);
 
 } // namespace hetero::tool
 
-#endif // HETERO_TOOLS_HETERO_FILES_H
+#endif // HETERO_TOOLS_COMMON_FILES_H

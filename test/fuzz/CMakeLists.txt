@@ -69,7 +69,7 @@ add_executable(hetero-opt-asan EXCLUDE_FROM_ALL ${sources})
 hetero_uses_mlir(hetero-opt-asan)
 set_target_properties(hetero-opt-asan PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_link_options(hetero-opt-asan PRIVATE ${sanitizers} LINKER:--gc-sections)
-target_link_libraries(hetero-opt-asan PRIVATE
+target_link_libraries(hetero-opt-asan PRIVATE hetero_tool_files
   hetero_schedule_asan hetero_jit_archive hetero-runtime hetero_mlir_shared)
 set(lit ${PROJECT_SOURCE_DIR}/test/lit)
 set(flags --split-input-file --verify-diagnostics -o /dev/null)

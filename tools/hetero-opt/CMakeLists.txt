@@ -1,7 +1,8 @@
-add_executable(hetero-opt Main.cpp)
+add_executable(hetero-opt CheckFiles.cpp Main.cpp)
 hetero_uses_mlir(hetero-opt)
 target_link_libraries(hetero-opt PRIVATE
   hetero_llvm hetero_nesting hetero_pipelines hetero_mlir_shared)
+target_link_libraries(hetero-opt PRIVATE hetero_tool_files)
 
 # Plugins find the dialects, and the passes' helpers, in the program itself.
 set_target_properties(hetero-opt PROPERTIES ENABLE_EXPORTS ON)

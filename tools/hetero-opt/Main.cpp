@@ -3,6 +3,8 @@
 #include "codegen/jit/Nesting.h"
 #include "codegen/llvm/Backend.h"
 #include "passes/Pipelines.h"
+#include "tools/common/Files.h"
+#include "tools/hetero-opt/CheckFiles.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Support/FileUtilities.h"
@@ -10,7 +12,7 @@
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/ToolOutputFile.h"
+#include "llvm/Support/raw_ostream.h"
 
 /// Loads the pass plugins, and takes their flags out of `arguments`. Upstream
 /// loads them only once the flags are settled, so that their passes get none,
@@ -51,17 +53,19 @@ static mlir::LogicalResult run(llvm::StringRef inputName,
     if (auto error = hetero::codegen::findDeepNesting(
             input->getBuffer(), input->getBufferIdentifier()))
       return report(*error);
-  auto output = mlir::openOutputFile(outputName, &problem);
-  if (!output)
-    return report(problem);
-  if (failed(
-          mlir::MlirOptMain(output->os(), std::move(input), registry, config)))
+  if (hetero::tool::isStandardOutput(outputName.str()))
+    return mlir::MlirOptMain(llvm::outs(), std::move(input), registry, config);
+  // A file is replaced only by the whole output of a run that has succeeded.
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  if (failed(mlir::MlirOptMain(stream, std::move(input), registry, config)))
     return mlir::failure();
-  output->keep();
+  hetero::tool::writeFiles({{outputName.str(), {text}}});
   return mlir::success();
 }
 
-int main(int argc, char **argv) {
+int main(int argc, char **argv) try {
+  const std::vector<const char *> commandLine(argv, argv + argc);
   hetero::passes::registerPipelines();
   hetero::codegen::registerConversionPasses();
   std::vector<char *> arguments(argv, argv + argc);
@@ -84,5 +88,9 @@ int main(int argc, char **argv) {
     return mlir::asMainReturnCode(
         mlir::MlirOptMain(argc, argv, input, output, registry));
   llvm::InitLLVM stackTraces(argc, argv);
+  hetero::tool::checkFiles(commandLine, input, output);
   return mlir::asMainReturnCode(run(input, output, registry, config));
+} catch (const std::exception &error) {
+  llvm::errs() << "hetero-opt: " << error.what() << '\n';
+  return 1;
 }

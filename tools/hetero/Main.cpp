@@ -1,6 +1,7 @@
 // The `hetero` command: its flags and their help.
 
 #include "codegen/jit/Explain.h"
+#include "tools/common/Destination.h"
 #include "tools/hetero/Commands.h"
 
 #include <CLI/CLI.hpp>
@@ -274,6 +275,20 @@ static constexpr Command kCommands[] = {
     {"cache", addCache, cacheCommand},
 };
 
+/// Refuses an output that would destroy an input or another output, before any
+/// time is spent. Every command prints, so standard output is always one.
+static void checkFiles(const CLI::App &app, const Options &options) {
+  std::vector<std::string> inputs = {options.file, options.reference,
+                                     options.suite};
+  for (const auto *list : {&options.inputs, &options.plugins})
+    inputs.insert(inputs.end(), list->begin(), list->end());
+  std::vector<std::string> outputs = options.outputs;
+  outputs.push_back(app.got_subcommand("explore") ? options.page
+                                                  : options.outputFile);
+  outputs.emplace_back("-");
+  checkOutputs(outputs, inputs);
+}
+
 /// Gives the exit status, or throws.
 static int dispatch(CLI::App &app, const Options &options, int argc,
                     char **argv) {
@@ -282,6 +297,7 @@ static int dispatch(CLI::App &app, const Options &options, int argc,
   } catch (const CLI::ParseError &error) {
     return app.exit(error) == 0 ? 0 : 2; // Asking for help ends up here too.
   }
+  checkFiles(app, options);
   if (options.printPipeline) {
     std::cout << (options.pipeline.empty() ? hetero::codegen::defaultPipeline()
                                            : options.pipeline)

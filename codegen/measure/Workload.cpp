@@ -15,9 +15,12 @@ reference::Layout Operand::layout() const {
 }
 
 std::vector<reference::Array> Workload::makeInputs() const {
-  std::vector<reference::Array> arrays = givenInputs;
-  for (std::size_t i = arrays.size(); i < inputs.size(); ++i)
-    arrays.push_back(randomArray(inputs[i].type, inputs[i].sizes, i));
+  std::vector<reference::Array> arrays;
+  arrays.reserve(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    arrays.push_back(givenInputs.contains(i)
+                         ? givenInputs.at(i)
+                         : randomArray(inputs[i].type, inputs[i].sizes, i));
   return arrays;
 }
 

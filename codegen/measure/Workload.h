@@ -5,6 +5,8 @@
 
 #include "codegen/reference/Reference.h"
 
+#include <map>
+
 namespace hetero::measure {
 
 /// A dense row-major array that holds an argument or a result.
@@ -24,7 +26,8 @@ struct HETERO_API Workload {
   codegen::Program program;
   std::vector<Operand> inputs;
   std::vector<Operand> outputs;
-  std::vector<reference::Array> givenInputs = {}; ///< The first few.
+  /// By their place among `inputs`.
+  std::map<std::size_t, reference::Array> givenInputs = {};
   /// What `program` was lowered from, if that is known.
   std::optional<codegen::Program> original = {};
 
@@ -32,7 +35,7 @@ struct HETERO_API Workload {
   [[nodiscard]] const codegen::Program &source() const {
     return original ? *original : program;
   }
-  /// The given inputs, then seeded random ones.
+  /// The given inputs, and seeded random ones for the rest.
   [[nodiscard]] std::vector<reference::Array> makeInputs() const;
   /// A GPU computes the large products for it.
   [[nodiscard]] reference::Reference

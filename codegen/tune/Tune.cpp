@@ -67,10 +67,10 @@ measure::Workload workloadLike(const codegen::Program &program,
       workload.outputs.back() = workload.inputs[output.updatedInput];
   }
   // The caller's numbers stay, since a beta of 0 saves reading a matrix.
-  workload.givenInputs = workload.makeInputs();
   for (size_t i = 0; i < inputs.size(); ++i)
     if (!tensorOf(i))
-      workload.givenInputs[i] = toArray(workload.inputs[i].type, inputs[i]);
+      workload.givenInputs.emplace(i,
+                                   toArray(workload.inputs[i].type, inputs[i]));
   return workload;
 }
 

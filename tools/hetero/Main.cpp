@@ -148,8 +148,9 @@ static void addRun(CLI::App &app, Options &options) {
   addDevice(command, options);
   command
       .add_option("--input", options.inputs,
-                  "The next argument: a file, or a number for a scalar "
-                  "(default: random)")
+                  "The next argument: a file, a number for a scalar, or "
+                  "random. Give one for each argument, or none: all are then "
+                  "random")
       ->type_name("X.npy")
       ->allow_extra_args(false);
   command.add_option("--output", options.outputs, "Takes the next result")

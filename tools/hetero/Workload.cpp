@@ -135,20 +135,24 @@ static Array readInput(const std::string &source, const Parameter &parameter,
   return npy.toArray(parameter.type);
 }
 
-static std::vector<Array> readInputs(const std::vector<std::string> &sources,
-                                     const std::vector<Parameter> &parameters,
-                                     FreeSizes &free) {
-  if (sources.size() > parameters.size())
-    fail("--input is given ", counted(sources.size(), "time"),
-         ", but the program has ", counted(parameters.size(), "argument"));
-  std::vector<Array> arrays;
-  for (std::size_t i = 0; i < sources.size(); ++i) {
+/// By argument. Those that are to be random have no entry.
+static std::map<std::size_t, Array>
+readInputs(const std::vector<std::string> &sources,
+           const std::vector<Parameter> &parameters, FreeSizes &free) {
+  std::map<std::size_t, Array> arrays;
+  for (std::size_t i = 0; i < std::min(sources.size(), parameters.size());
+       ++i) {
     try {
-      arrays.push_back(readInput(sources[i], parameters[i], free));
+      if (sources[i] != "random")
+        arrays.emplace(i, readInput(sources[i], parameters[i], free));
     } catch (const std::exception &error) {
       fail("argument ", i, " (", sources[i], "): ", error.what());
     }
   }
+  if (!sources.empty() && sources.size() != parameters.size())
+    fail("--input is given ", counted(sources.size(), "time"),
+         ", but the program has ", counted(parameters.size(), "argument"),
+         "; give each a file, a number or the word random");
   return arrays;
 }
 
@@ -222,7 +226,7 @@ Workload makeWorkload(const Options &options) {
   const runtime::Signature &signature = program.signature();
   for (const std::string &dim : options.dims)
     bindDim(dim, signature.inputs, free);
-  std::vector<Array> given = readInputs(options.inputs, signature.inputs, free);
+  auto given = readInputs(options.inputs, signature.inputs, free);
   return {{program, free.resolve(signature.inputs),
            free.resolve(signature.outputs), given,
            readOriginal(options, signature)},

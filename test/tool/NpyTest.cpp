@@ -70,6 +70,41 @@ TEST(Npy, TakesNarrowFloatsAsRawBits) {
   EXPECT_FALSE(Npy(half).holds(ElementType::F32));
 }
 
+TEST(Npy, TakesNoTypeOfOneByteForAnother) {
+  using enum ElementType;
+  for (const auto &[descr, expected] :
+       std::vector<std::pair<std::string, std::vector<ElementType>>>{
+           {"'|i1'", {I8}},
+           {"'|u1'", {U8, E4M3, E5M2}},
+           {"'<V1'", {E4M3}},
+           {"'|V1'", {E4M3}},
+           {"'<f1'", {E5M2}},
+           {"'|b1'", {}}}) {
+    std::string file = makeFile(descr, "False", "(1,)", "x");
+    std::vector<ElementType> held;
+    for (ElementType type : {I8, U8, E4M3, E5M2})
+      if (Npy(file).holds(type))
+        held.push_back(type);
+    EXPECT_EQ(held, expected) << descr;
+  }
+}
+
+TEST(Npy, NamesAZipFileByItsFirstMember) {
+  auto open = [](const std::string &member) {
+    return [=] {
+      return Npy("PK\3\4" + std::string(22, '\0') +
+                 static_cast<char>(member.size()) + "\0\0\0"s + member + "xx");
+    };
+  };
+  EXPECT_THAT(open("arr_0.npy"),
+              ThrowsMessage<std::exception>(HasSubstr("is an .npz archive")));
+  EXPECT_THAT(open("weights/data.pkl"),
+              ThrowsMessage<std::exception>(testing::AllOf(
+                  HasSubstr("torch.save"), testing::Not(HasSubstr("npz")))));
+  EXPECT_THAT(open("notes.txt"),
+              ThrowsMessage<std::exception>(HasSubstr("is a zip file")));
+}
+
 TEST(Npy, WritesNumPysHeader) {
   std::string text =
       "{'descr': '<f4', 'fortran_order': False, 'shape': (3,), }";

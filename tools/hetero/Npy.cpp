@@ -136,9 +136,27 @@ static void readHeader(std::string_view text, Npy &npy) {
     fail("the .npy header must have descr, fortran_order and shape");
 }
 
-Npy::Npy(std::string_view bytes) {
-  if (bytes.starts_with("PK"))
+/// Both `numpy.savez` and `torch.save` write zip files, which the name of the
+/// first member tells apart. It follows a header of 30 bytes.
+[[noreturn]] static void refuseZipFile(std::string_view bytes) {
+  constexpr std::size_t kLengthAt = 26, kNameAt = 30;
+  std::string_view name;
+  if (bytes.size() >= kNameAt) {
+    std::uint16_t length = 0;
+    std::memcpy(&length, &bytes[kLengthAt], sizeof(length));
+    name = bytes.substr(kNameAt, length);
+  }
+  if (name.ends_with(".npy"))
     fail("this is an .npz archive; save each array with numpy.save");
+  if (name.ends_with("/data.pkl"))
+    fail("this file is from torch.save; save each tensor with "
+         "numpy.save(path, tensor.numpy())");
+  fail("this is a zip file, and neither an .npy file nor an .npz archive");
+}
+
+Npy::Npy(std::string_view bytes) {
+  if (bytes.starts_with("PK\3\4"))
+    refuseZipFile(bytes);
   if (!bytes.starts_with(kMagic) || bytes.size() < kMagic.size() + 6)
     fail("this is not an .npy file");
   int version = static_cast<unsigned char>(bytes[kMagic.size()]);
@@ -186,13 +204,24 @@ static std::string nameOf(char kind, std::int64_t width) {
 bool Npy::holds(ElementType type) const {
   if (width != runtime::bytesOf(type))
     return false;
-  // The ml_dtypes package saves its float8_e5m2 as a float of one byte.
-  if (kind == 'f' && type == ElementType::E5M2)
+  if (kind == kindOf(type))
     return true;
-  return kind == kindOf(type) || (isRaw(type) && (kind == 'i' || kind == 'V'));
+  // The ml_dtypes package saves float8_e5m2 as a float of one byte, and
+  // bfloat16 and float8_e4m3fn as void. PyTorch's bfloat16 is often viewed as
+  // int16, but int8 holds quantised numbers, and is never taken for bits.
+  if (type == ElementType::BF16)
+    return kind == 'V' || kind == 'i';
+  return (type == ElementType::E4M3 && kind == 'V') ||
+         (type == ElementType::E5M2 && kind == 'f');
 }
 
-std::string Npy::typeName() const { return nameOf(kind, width); }
+std::string Npy::typeName() const {
+  if (width == 1 && kind == 'f')
+    return "float8_e5m2";
+  if (width == 1 && kind == 'V')
+    return "void8 (as float8_e4m3fn is saved)";
+  return nameOf(kind, width);
+}
 
 std::string npyTypeName(ElementType type) {
   std::string name = nameOf(kindOf(type), runtime::bytesOf(type));

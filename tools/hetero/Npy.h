@@ -14,7 +14,8 @@ struct Npy {
   /// Throws if the file is damaged, or holds no plain array.
   explicit Npy(std::string_view bytes);
 
-  /// NumPy has no bf16 or fp8, so those are any raw bits of their width.
+  /// NumPy has no bf16 or fp8. They are read from unsigned integers of their
+  /// width, or from what the ml_dtypes package saves for that very type.
   bool holds(ElementType type) const;
   /// As NumPy calls it, such as `float32`.
   std::string typeName() const;

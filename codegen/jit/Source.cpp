@@ -1,13 +1,13 @@
 #include "codegen/jit/Source.h"
 
 #include "codegen/jit/Nesting.h"
+#include "codegen/jit/Utf8.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
-#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
@@ -35,20 +35,6 @@ OwningModule parseUnverified(Session &session, StringRef bytes,
       sources, ParserConfig(session.context(), /*verifyAfterParse=*/false));
 }
 
-/// Removes a byte-order mark. `storage` holds text that had to be converted.
-StringRef toUtf8(StringRef text, StringRef name, std::string &storage) {
-  ArrayRef<char> bytes(text.data(), text.size());
-  if (llvm::hasUTF16ByteOrderMark(bytes)) {
-    if (bytes.size() % 2 != 0 ||
-        !llvm::convertUTF16ToUTF8String(bytes, storage))
-      fail(Error::Code::InvalidProgram,
-           name + " starts as UTF-16, but is not valid UTF-16");
-    return storage;
-  }
-  text.consume_front("\xEF\xBB\xBF");
-  return text;
-}
-
 /// The body of a named linalg op is in no file, so its errors point at the op.
 void inheritLocations(ModuleOp module) {
   module.walk<WalkOrder::PreOrder>([](Operation *op) {
@@ -74,7 +60,11 @@ bool isBytecode(StringRef source) {
 OwningModule parseSource(Session &session, StringRef source, StringRef name) {
   std::string converted;
   if (!isBytecode(source)) {
-    source = toUtf8(source, name, converted);
+    std::optional<StringRef> text = toUtf8(source, converted);
+    if (!text)
+      fail(Error::Code::InvalidProgram,
+           name + " starts as UTF-16, but is not valid UTF-16");
+    source = *text;
     if (std::optional<std::string> error = findDeepNesting(source, name))
       fail(Error::Code::InvalidProgram, *error);
   }

@@ -41,8 +41,8 @@ hetero_instrumented_library(hetero_tool_asan SOURCES
   tools/hetero/Npy.cpp
   tools/hetero/bench/Csv.cpp
   tools/hetero/bench/Suite.cpp)
-target_compile_options(hetero_tool_asan PRIVATE -O1)
-set(tool hetero_tool_asan hetero_runtime_asan)
+hetero_mlir_settings(hetero_tool_asan)
+set(tool hetero_tool_asan hetero_runtime_asan hetero_llvm_support)
 hetero_fuzzer(npy NpyFuzzer.cpp RUNS 50000 LIBRARIES ${tool})
 hetero_fuzzer(suite SuiteFuzzer.cpp RUNS 50000
   FLAGS -dict=${CMAKE_CURRENT_SOURCE_DIR}/suite.dict LIBRARIES ${tool})

@@ -46,6 +46,16 @@ TEST(Suite, LeavesOutATotalButNoRowThatOnlyAddsUp) {
   EXPECT_EQ(parseSuite(text + "5,7,9", "s.csv").size(), 3);
 }
 
+TEST(Suite, TakesAnyTextOutsideTheCellsThatItReads) {
+  EXPECT_THAT(parseSuite("Gr\xf6\xdf\x65n\nm,n,k,group,note\n# \xe9\n#\n"
+                         "1,2,3,\u00e9t\u00e9,4\u00a0ms\n",
+                         "s.csv"),
+              ElementsAre(SuiteRow{
+                  "\u00e9t\u00e9", {1, 2, 3}, "", {{"note", "4\u00a0ms"}}}));
+  EXPECT_THAT(parseSuite("schedule,m,n,k\n#hetero.schedule<>,1,2,3", "s.csv"),
+              ElementsAre(SuiteRow{"", {1, 2, 3}, "#hetero.schedule<>"}));
+}
+
 TEST(Suite, NamesTheLineOfAnError) {
   for (const auto &[text, message] :
        std::vector<std::pair<std::string, std::string>>{
@@ -66,6 +76,17 @@ TEST(Suite, NamesTheLineOfAnError) {
            {"m,n,k\n1.25E+01,2,3", "s.csv:2: m is '1.25E+01'; it must be"},
            {"m,n,k\n1,2,3\n#DIV/0!,2,3", "s.csv:3: m is '#DIV/0!'"},
            {"m,n,k\n1,2,3\n#N/A,2,3", "s.csv:3: m is '#N/A'"},
+           {"group,m,n,k\n#REF!,1,2,3",
+            "s.csv:2: the line starts with '#REF!'"},
+           {"group,m,n,k\n#big,1,2,3", "s.csv:2: the line starts with '#big'"},
+           {std::string("m\0,\0n\0,\0k\0", 10), "s.csv:1: this line is not"},
+           {"m,n,k,note\n1,2,3,caf\xe9", "s.csv:2: this line is not text"},
+           {"\xff\xfem", "s.csv: the file starts as UTF-16"},
+           {"PK\3\4", "s.csv:1: a cell holds the invisible character U+0003"},
+           {"Title\nm\u200b,n,k\n1,2,3", "s.csv:2: a cell holds the invisible"},
+           {"m,n,k,type\u00a0\n1,2,3,f16", "s.csv:1: a cell holds the invis"},
+           {"m,n,k\n4\u202f096,2,3", "s.csv:2: a cell holds the invisible"},
+           {"m,n,k\n1,2,3\n\x1a", "s.csv:3: a cell holds the invisible"},
            {"group,m,n,k\na,1,2,3\ntotal,1,2,4",
             "s.csv:3: the row says 'total', but its k is 4"},
            {"m,n,k,type\n1,2,3,fp16", "s.csv:2: type is 'fp16'"},

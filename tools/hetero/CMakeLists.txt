@@ -29,7 +29,7 @@ add_library(hetero_tool STATIC
 target_link_libraries(hetero_tool PUBLIC hetero
   PRIVATE hetero_tool_files hetero_llvm_support)
 target_precompile_headers(hetero_tool PRIVATE Precompiled.h)
-target_compile_options(hetero_tool PRIVATE -O1 ${HETERO_PCH_OPTIONS})
+hetero_mlir_settings(hetero_tool)
 
 # The report's page, with its style and scripts, as a C++ string.
 set(page_sources charts.js dom.js listing.js page.css page.html page.js tiling.js)

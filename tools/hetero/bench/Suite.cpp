@@ -1,7 +1,11 @@
 #include "tools/hetero/bench/Suite.h"
 
+#include "codegen/jit/Utf8.h"
 #include "tools/hetero/Text.h"
 #include "tools/hetero/bench/Csv.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Unicode.h"
 
 namespace hetero::tool {
 
@@ -12,6 +16,28 @@ static Cells namesIn(Cells cells) {
   return cells;
 }
 
+/// Throws for bytes that are not UTF-8. Unless `isNote`, also for a character
+/// that cannot be seen, which would make a name or a value another than it
+/// looks.
+static void checkCharacters(const std::string &cell, bool isNote = false) {
+  namespace unicode = llvm::sys::unicode;
+  const auto *next = reinterpret_cast<const llvm::UTF8 *>(cell.data());
+  for (const llvm::UTF8 *end = next + cell.size(); next != end;) {
+    llvm::UTF32 code = 0;
+    if (llvm::convertUTF8Sequence(&next, end, &code, llvm::strictConversion) !=
+            llvm::conversionOK ||
+        code == 0)
+      fail("this line is not text in UTF-8; save the table as CSV in UTF-8");
+    auto c = static_cast<int>(code);
+    bool isNoBreakSpace = c == 0xa0 || c == 0x202f;
+    bool isVisible = unicode::isPrintable(c) && !unicode::isFormatting(c);
+    if (!isNote && c != '\t' && c != '\n' && (isNoBreakSpace || !isVisible))
+      fail("a cell holds the invisible character U+",
+           llvm::utohexstr(code, /*LowerCase=*/false, /*Width=*/4),
+           "; remove it, and save the table as CSV in UTF-8");
+  }
+}
+
 static bool isHeader(const CsvRecord &record) {
   Cells names = namesIn(record.cells);
   return std::ranges::all_of(std::string_view("mnk"), [&](char name) {
@@ -20,7 +46,7 @@ static bool isHeader(const CsvRecord &record) {
 }
 
 /// The header and what follows it. The header also tells the separator.
-static std::vector<CsvRecord> findTable(const std::string &text) {
+static std::vector<CsvRecord> findTable(std::string_view text) {
   for (char separator : {',', ';', '\t', '|'}) {
     std::vector<CsvRecord> records = splitCsv(text, separator);
     records.erase(records.begin(), std::ranges::find_if(records, isHeader));
@@ -77,6 +103,9 @@ static std::string plainSize(const std::string &name, const std::string &cell) {
   return parseNumber<std::int64_t>(text) ? text : cell;
 }
 
+static constexpr std::array kOptionalColumns = {"batch", "type", "layout",
+                                                "epilogue", "schedule"};
+
 static SuiteRow parseRow(const Cells &names, const CsvRecord &record) {
   if (record.isUnclosed)
     fail("a quote is never closed");
@@ -90,6 +119,9 @@ static SuiteRow parseRow(const Cells &names, const CsvRecord &record) {
     bool isRequired = name == "m" || name == "n" || name == "k";
     if (name.empty() || (cell.empty() && !isRequired))
       continue;
+    bool isNote = !isRequired && name != "group" &&
+                  std::ranges::count(kOptionalColumns, name) == 0;
+    checkCharacters(cell, isNote);
     if (isRequired || name == "batch")
       cell = plainSize(name, cell);
     if (name == "group")
@@ -99,6 +131,10 @@ static SuiteRow parseRow(const Cells &names, const CsvRecord &record) {
     else if (!row.problem.set(name, cell))
       row.notes.emplace_back(name, cell);
   }
+  // Only a schedule, as `#hetero.schedule<>`, has a reason to start so.
+  if (record.startsWithHash && names.front() != "schedule")
+    fail("the line starts with '", record.cells.front(),
+         "'; put a space after the # of a comment, or quotes around a cell");
   return row;
 }
 
@@ -148,8 +184,10 @@ static bool isOneSlipFrom(std::string_view text, std::string_view word) {
 }
 
 static void checkHeader(const Cells &names) {
+  for (const std::string &name : names)
+    checkCharacters(name);
   // Such a column would pass for a note, and its rows take the default.
-  for (const char *known : {"batch", "type", "layout", "epilogue", "schedule"})
+  for (const char *known : kOptionalColumns)
     for (const std::string &name : names)
       if (isOneSlipFrom(name, known) && std::ranges::count(names, known) == 0)
         fail("the column '", name, "' may mean '", known,
@@ -159,26 +197,42 @@ static void checkHeader(const Cells &names) {
       fail("there are two columns named '", name, "'");
 }
 
-std::vector<SuiteRow> parseSuite(std::string_view bytes,
-                                 const std::string &name) {
-  if (bytes.starts_with("PK\3\4") || bytes.starts_with("\x1f\x8b"))
-    fail(name, ": this is a workbook or an archive; save the table as CSV");
-  std::vector<CsvRecord> records = findTable(normalizeText(bytes));
-  if (records.empty())
-    fail(name, ": no line names the columns m, n and k");
-  Cells names = namesIn(records.front().cells);
-  std::vector<SuiteRow> rows;
+/// Calls `visit` for each record, and puts the file and the line in its errors.
+static void forEachRecord(const std::vector<CsvRecord> &records,
+                          const std::string &file,
+                          llvm::function_ref<void(const CsvRecord &)> visit) {
   for (const CsvRecord &record : records) {
     try {
-      // Files that were joined repeat their header.
-      if (namesIn(record.cells) == names)
-        checkHeader(names);
-      else if (!isTotal(names, record, rows))
-        rows.push_back(parseRow(names, record));
+      visit(record);
     } catch (const std::runtime_error &error) {
-      fail(name, ":", record.line, ": ", error.what());
+      fail(file, ":", record.line, ": ", error.what());
     }
   }
+}
+
+std::vector<SuiteRow> parseSuite(std::string_view bytes,
+                                 const std::string &name) {
+  std::string converted;
+  std::optional<llvm::StringRef> text = codegen::toUtf8(bytes, converted);
+  if (!text)
+    fail(name, ": the file starts as UTF-16, but is not valid UTF-16");
+  std::vector<CsvRecord> records = findTable(*text);
+  if (records.empty()) {
+    // An odd character may be what hides the header.
+    forEachRecord(splitCsv(*text, ','), name, [](const CsvRecord &record) {
+      checkCharacters(llvm::join(record.cells, ","));
+    });
+    fail(name, ": no line names the columns m, n and k");
+  }
+  Cells names = namesIn(records.front().cells);
+  std::vector<SuiteRow> rows;
+  forEachRecord(records, name, [&](const CsvRecord &record) {
+    // Files that were joined repeat their header.
+    if (namesIn(record.cells) == names)
+      checkHeader(names);
+    else if (!isTotal(names, record, rows))
+      rows.push_back(parseRow(names, record));
+  });
   if (rows.empty())
     fail(name, ": there are no rows under the header");
   return rows;

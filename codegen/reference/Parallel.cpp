@@ -1,38 +1,51 @@
 #include "codegen/reference/Parallel.h"
 
-#include <algorithm>
-#include <atomic>
-#include <future>
-#include <thread>
-#include <vector>
+#include "llvm/Support/Parallel.h"
 
-#include <sched.h>
+#include <cfenv>
+#include <exception>
+#include <mutex>
+
+#include <unistd.h>
 
 namespace hetero::reference {
 
-/// A container often sees more cores than it may use.
+/// LLVM starts its threads once, and a forked child would wait for them in
+/// vain.
+static bool hasThreads() {
+  static const pid_t starter = ::getpid();
+  return ::getpid() == starter;
+}
+
 std::int64_t usableCores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof(cores), &cores) == 0)
-    return CPU_COUNT(&cores);
-  return std::max(1U, std::thread::hardware_concurrency());
+  return llvm::parallel::strategy.compute_thread_count();
 }
 
 void parallelFor(std::int64_t count, std::int64_t grain,
                  const std::function<void(std::int64_t, std::int64_t)> &body) {
-  std::atomic<std::int64_t> next = 0;
-  auto work = [&] {
-    for (std::int64_t begin = next.fetch_add(grain); begin < count;
-         begin = next.fetch_add(grain))
+  // LLVM runs a loop on one thread if it is inside another. So a single piece
+  // stays on this thread, where the loops in it can be parallel.
+  if (count <= grain || !hasThreads()) {
+    for (std::int64_t begin = 0; begin < count; begin += grain)
       body(begin, std::min(count, begin + grain));
-  };
-  std::int64_t threads = std::min(usableCores(), divideUp(count, grain));
-  std::vector<std::future<void>> others;
-  for (std::int64_t i = 1; i < threads; ++i)
-    others.push_back(std::async(std::launch::async, work));
-  work();
-  for (std::future<void> &other : others)
-    other.get();
+    return;
+  }
+  std::fenv_t mode;
+  std::fegetenv(&mode);
+  std::exception_ptr failure;
+  std::mutex mutex;
+  llvm::parallelFor(0, divideUp(count, grain), [&](std::size_t piece) {
+    std::fesetenv(&mode);
+    std::int64_t begin = static_cast<std::int64_t>(piece) * grain;
+    try { // LLVM is built without exceptions.
+      body(begin, std::min(count, begin + grain));
+    } catch (...) {
+      std::scoped_lock lock(mutex);
+      failure = failure ? failure : std::current_exception();
+    }
+  });
+  if (failure)
+    std::rethrow_exception(failure);
 }
 
 } // namespace hetero::reference

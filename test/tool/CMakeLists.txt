@@ -1,7 +1,6 @@
 hetero_test(hetero-tool-test
   SOURCES BoundTest.cpp FilesTest.cpp InterpreterTest.cpp NpyTest.cpp
-    RaceTest.cpp
-    SuiteTest.cpp
+    ParallelTest.cpp RaceTest.cpp SuiteTest.cpp
   LIBRARIES hetero_tool)
 # The simulated devices add millions of numbers.
 add_library(hetero_simulated OBJECT Simulated.cpp)

@@ -8,7 +8,7 @@ build_packages=(
   ccache clang-22 cmake git lld-22 ninja-build python3 python3-venv xz-utils
   g++ make # what CMake picks for a project of the user's own
   libmlir-22-dev llvm-22-dev llvm-22-tools mlir-22-tools libzstd-dev zlib1g-dev
-  libcli11-dev nlohmann-json3-dev ocl-icd-opencl-dev spirv-tools
+  libcli11-dev ocl-icd-opencl-dev spirv-tools
   libclang-rt-22-dev libgmock-dev libgtest-dev
   libclblast1 libomp5 libopenblas0-pthread # what Hetero is compared with
 )

@@ -1,5 +1,4 @@
 find_package(CLI11 2.1 REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
 
 # All but the mains, for the command, the demo and the tests.
 add_library(hetero_tool STATIC
@@ -9,6 +8,7 @@ add_library(hetero_tool STATIC
   CompileArtifact.cpp
   Devices.cpp
   GemmProblem.cpp
+  Json.cpp
   Npy.cpp
   Run.cpp
   Tune.cpp
@@ -39,13 +39,14 @@ set(embed ${CMAKE_CURRENT_SOURCE_DIR}/explore/Embed.cmake)
 add_custom_command(OUTPUT ${page} DEPENDS ${embed} ${page_sources}
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${page} -P ${embed} VERBATIM)
 
-# These two libraries are slow to optimise, and nothing in them is hot.
-add_executable(hetero-cli Json.cpp Main.cpp explore/Page.cpp ${page})
-target_include_directories(hetero-cli PRIVATE ${PROJECT_BINARY_DIR})
+target_sources(hetero_tool PRIVATE explore/Page.cpp ${page})
+target_include_directories(hetero_tool PRIVATE ${PROJECT_BINARY_DIR})
+
+# CLI11 is slow to optimise, and nothing in it is hot.
+add_executable(hetero-cli Main.cpp)
 set_target_properties(hetero-cli PROPERTIES OUTPUT_NAME hetero)
 target_compile_definitions(hetero-cli PRIVATE HETERO_VERSION="${PROJECT_VERSION}")
 target_compile_options(hetero-cli PRIVATE -O0)
-target_link_libraries(hetero-cli PRIVATE
-  hetero_tool CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(hetero-cli PRIVATE hetero_tool CLI11::CLI11)
 
 add_subdirectory(demo)

@@ -6,12 +6,10 @@ add_library(hetero_jit OBJECT
   CheckLimits.cpp
   Describe.cpp
   EmitExpr.cpp
-  Explain.cpp
   Expr.cpp
   Helper.cpp
   Isolate.cpp
   Jit.cpp
-  Ladder.cpp
   Lower.cpp
   Plugins.cpp
   Program.cpp

@@ -1,8 +1,8 @@
 // The cache behind `jit`: when it serves, and that no fault gets past it.
 
 #include "test/jit/JitTest.h"
-#include "codegen/measure/Arguments.h"
 #include "codegen/tune/Records.h"
+#include "explore/workload/Arguments.h"
 #include "runtime/Internal.h"
 #include "runtime/artifact/Format.h"
 #include "test/cache/Scratch.h"
@@ -106,7 +106,8 @@ TEST_F(Cache, TellsProgramsApartByTheLastOfALargeConstant) {
     return c.back();
   };
   EXPECT_TRUE(countsCompilation([&] { EXPECT_EQ(lastOf(5), 10); }));
-  EXPECT_TRUE(countsCompilation([&] { EXPECT_EQ(lastOf(7), 14); }));
+  // The cache holds the code alone, and each program brings its own constants.
+  EXPECT_FALSE(countsCompilation([&] { EXPECT_EQ(lastOf(7), 14); }));
   EXPECT_FALSE(countsCompilation([&] { EXPECT_EQ(lastOf(5), 10); }));
 }
 
@@ -130,7 +131,7 @@ TEST_F(Cache, FollowsTuningRecords) {
   };
   tuning::Record record(
       program, device,
-      measure::guardOf(device, program.signature(), {a, b}, {c}));
+      explore::guardOf(device, program.signature(), {a, b}, {c}));
   EXPECT_TRUE(countsCompilation([&] { EXPECT_FALSE(splits()); }));
   record.write(kSmall + ", split_k = 2", 1, 2);
   EXPECT_TRUE(countsCompilation([&] { EXPECT_TRUE(splits()); }));

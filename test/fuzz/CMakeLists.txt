@@ -37,17 +37,17 @@ endif()
 hetero_instrumented_library(hetero_tool_asan SOURCES
   codegen/reference/Array.cpp
   codegen/reference/Parallel.cpp
-  tools/hetero/GemmProblem.cpp
-  tools/hetero/Npy.cpp
-  tools/hetero/bench/Csv.cpp
-  tools/hetero/bench/Suite.cpp)
+  explore/workload/GemmProblem.cpp
+  explore/workload/Npy.cpp
+  explore/bench/Csv.cpp
+  explore/bench/Suite.cpp)
 hetero_mlir_settings(hetero_tool_asan)
 set(tool hetero_tool_asan hetero_runtime_asan hetero_llvm_support)
 hetero_fuzzer(npy NpyFuzzer.cpp RUNS 50000 LIBRARIES ${tool})
 hetero_fuzzer(suite SuiteFuzzer.cpp RUNS 50000
   FLAGS -dict=${CMAKE_CURRENT_SOURCE_DIR}/suite.dict LIBRARIES ${tool})
 hetero_sanitized_test(hetero-tool-asan
-  SOURCES test/tool/NpyTest.cpp test/tool/SuiteTest.cpp LIBRARIES ${tool})
+  SOURCES test/explore/NpyTest.cpp test/explore/SuiteTest.cpp LIBRARIES ${tool})
 
 hetero_instrumented_library(hetero_schedule_asan MLIR SOURCES
   codegen/jit/Specialize.cpp

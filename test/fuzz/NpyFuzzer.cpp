@@ -1,9 +1,9 @@
 // An .npy file is refused, or gives the elements that it holds, in an array
 // that is written and read back unchanged.
 
+#include "explore/workload/Npy.h"
 #include "runtime/Elements.h"
 #include "test/fuzz/Fuzz.h"
-#include "tools/hetero/Npy.h"
 
 #include <algorithm>
 #include <optional>
@@ -12,8 +12,8 @@
 namespace hetero::fuzz {
 namespace {
 
+using explore::Npy;
 using reference::Array;
-using tool::Npy;
 
 std::string_view bytesOf(const Array &array) {
   return {reinterpret_cast<const char *>(array.data()), array.bytes()};
@@ -42,7 +42,7 @@ void checkArray(const Npy &npy, ElementType type) {
                 elementAt(npy, i),
             "each element is the file's");
 
-  std::string file = tool::npyHeader(array).append(bytesOf(array));
+  std::string file = explore::npyHeader(array).append(bytesOf(array));
   Npy again(file);
   require(again.holds(type) && again.sizes == npy.sizes &&
               bytesOf(again.toArray(type)) == bytesOf(array),

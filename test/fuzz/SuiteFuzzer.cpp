@@ -1,23 +1,23 @@
 // A suite file is refused by name, or gives rows that can be run and written
 // again. How a spreadsheet ends its lines makes no difference to either.
 
+#include "explore/bench/Suite.h"
+#include "explore/support/Text.h"
 #include "runtime/Artifact.h"
 #include "test/fuzz/Fuzz.h"
-#include "tools/hetero/Text.h"
-#include "tools/hetero/bench/Suite.h"
 
 #include <variant>
 
 namespace hetero::fuzz {
 namespace {
 
-using tool::SuiteRow;
+using explore::SuiteRow;
 using Rows = std::vector<SuiteRow>;
 
 /// The rows, or the error.
 std::variant<Rows, std::string> read(std::string_view bytes) {
   try {
-    return tool::parseSuite(bytes, "suite.csv");
+    return explore::parseSuite(bytes, "suite.csv");
   } catch (const std::runtime_error &error) {
     return error.what();
   }
@@ -37,17 +37,17 @@ std::string replaced(std::string_view text, char from, std::string_view to) {
 }
 
 void checkRow(SuiteRow row) {
-  const tool::GemmProblem &p = row.problem;
+  const explore::GemmProblem &p = row.problem;
   for (std::int64_t size : {p.m, p.n, p.k, p.batch})
     require(size >= 0 && size <= runtime::kMaxSize, "a size is in range");
   require(p.layout.size() == 2, "a layout has a letter for A and for B");
 
   row = {.problem = p, .schedule = isPlain(row.schedule) ? row.schedule : ""};
-  std::string file =
-      tool::concat("m,n,k,batch,type,layout,epilogue,schedule\n", p.m, ',', p.n,
-                   ',', p.k, ',', p.batch, ',', p.type, ',', p.layout, ',',
-                   p.epilogue, ",\"", replaced(row.schedule, '"', "\"\""), '"');
-  require(tool::parseSuite(file, "again.csv") == Rows{row},
+  std::string file = explore::concat(
+      "m,n,k,batch,type,layout,epilogue,schedule\n", p.m, ',', p.n, ',', p.k,
+      ',', p.batch, ',', p.type, ',', p.layout, ',', p.epilogue, ",\"",
+      replaced(row.schedule, '"', "\"\""), '"');
+  require(explore::parseSuite(file, "again.csv") == Rows{row},
           "a row that is written reads back");
 }
 

@@ -14,10 +14,19 @@ COMPILER = {*UPSTREAM, "dialects", "passes"}
 # libraries, the standard one among them, are open to all.
 LAYERS = {
     *COMPILER,
-    *("CL", "cuda.h", "hetero", "codegen", "runtime", "tools"),
+    *("CL", "cuda.h", "hetero", "codegen", "explore", "runtime", "tools"),
     *("blas", "capi", "python", "test", "..", "."),
 }
 PASSES = {*UPSTREAM, "dialects", "passes/Int.h"}
+COMPILED = {*COMPILER, "codegen", "runtime", "hetero"}
+# Each of these may include those before it.
+EXPLORE = [
+    f"explore/{name}"
+    for name in (
+        *("support", "workload", "timing", "tune", "ladder"),
+        *("peers", "bench", "report"),
+    )
+]
 # What a folder may include, besides itself. The longest name that fits counts.
 ALLOWED = {
     "include": {"hetero"},
@@ -31,7 +40,8 @@ ALLOWED = {
     "passes/tiling": {*PASSES, "passes/planning"},
     "passes/vectorize": {*PASSES, "passes/planning", "passes/tiling"},
     "codegen": {*COMPILER, "runtime", "hetero"},
-    "tools": {*COMPILER, "codegen", "runtime", "hetero", "CL"},
+    **{folder: {*COMPILED, *EXPLORE[:i]} for i, folder in enumerate(EXPLORE)},
+    "tools": {*COMPILED, "explore"},
     "capi": {"hetero", "runtime"},
     "blas": {"hetero"},
     "python": {"hetero"},
@@ -73,6 +83,8 @@ class Layering(unittest.TestCase):
             ("passes/a.cpp", '#include "{}"', "passes/../codegen/jit/Jit.h"),
             ("passes/tiling/a.cpp", '#include "{}"', "passes/vectorize/Share.h"),
             ("dialects/tile/a.td", 'include "{}"', "passes/tiling/Passes.td"),
+            ("explore/bench/a.cpp", '#include "{}"', "explore/report/Report.h"),
+            ("explore/report/a.cpp", '#include "{}"', "tools/hetero/Flags.h"),
             ("python/native/a.cpp", '#include "{}"', "runtime/Internal.h"),
         ]:
             text = "#include <vector>\n" + line.format(path)

@@ -41,7 +41,10 @@ class Surface(unittest.TestCase):
 
     def test_environment(self):
         read = set()
-        for folder in ("runtime", "codegen", "tools", "capi", "blas", "python"):
+        for folder in (
+            *("runtime", "codegen", "explore", "tools"),
+            *("capi", "blas", "python"),
+        ):
             for file in (ROOT / folder).rglob("*.cpp"):
                 read |= set(re.findall('"(HETERO_[A-Z_]+)"', file.read_text()))
         self.assertEqual(

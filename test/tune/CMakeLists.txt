@@ -1,5 +1,5 @@
 hetero_test(hetero-tune-test
-  SOURCES RecordFormatTest.cpp RecordsTest.cpp SearchTest.cpp
+  SOURCES RecordFormatTest.cpp RecordsTest.cpp
   LIBRARIES hetero)
 target_compile_definitions(hetero-tune-test PRIVATE
   HETERO_EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples"

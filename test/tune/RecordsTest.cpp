@@ -1,8 +1,8 @@
 // Tuning records, and the call that makes them, on the host device.
 
 #include "codegen/tune/Records.h"
-#include "codegen/measure/Arguments.h"
 #include "codegen/tune/RecordFormat.h"
+#include "explore/workload/Arguments.h"
 #include "runtime/Internal.h"
 #include "test/cache/Scratch.h"
 #include "test/jit/JitTest.h"
@@ -24,7 +24,7 @@ class Records : public ScratchTest {
 protected:
   Record recordFor(const Tensor &left) {
     runtime::Guard guard =
-        measure::guardOf(device, program.signature(), {left, b}, {c});
+        explore::guardOf(device, program.signature(), {left, b}, {c});
     return {program, device, guard};
   }
 
@@ -193,7 +193,7 @@ TEST_F(Tune, RecordsForTheCallersViewsAndLeavesThemAlone) {
   EXPECT_THAT(result, testing::Each(7));
   EXPECT_THAT(warnings, IsEmpty());
   Record kept(program, device,
-              measure::guardOf(device, program.signature(), {left, b}, {out}));
+              explore::guardOf(device, program.signature(), {left, b}, {out}));
   EXPECT_EQ(tuned.record, kept.path());
   EXPECT_TRUE(kept.read());
 }

@@ -1,10 +1,12 @@
 #include "tools/common/Destination.h"
 
-#include "tools/hetero/Text.h"
+#include "explore/support/Text.h"
 
 #include <filesystem>
 
 #include <unistd.h>
+
+using namespace hetero::explore;
 
 namespace hetero::tool {
 namespace {

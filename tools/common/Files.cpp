@@ -1,7 +1,7 @@
 #include "tools/common/Files.h"
 
 #include "codegen/cache/WriteWhole.h"
-#include "tools/hetero/Text.h"
+#include "explore/support/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
 
@@ -11,6 +11,8 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+
+using namespace hetero::explore;
 
 namespace hetero::tool {
 namespace {

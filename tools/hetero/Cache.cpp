@@ -2,12 +2,14 @@
 
 #include "codegen/cache/PrivateFolder.h"
 #include "codegen/cache/Store.h"
+#include "explore/support/Text.h"
 #include "tools/hetero/Commands.h"
-#include "tools/hetero/Text.h"
 
 #include <filesystem>
 #include <iomanip>
 #include <iostream>
+
+using namespace hetero::explore;
 
 namespace hetero::tool {
 

@@ -1,11 +1,13 @@
 // `hetero run --check-each-pass`
 
 #include "codegen/simulate/Simulate.h"
+#include "explore/support/Text.h"
 #include "runtime/Internal.h"
-#include "tools/hetero/Text.h"
-#include "tools/hetero/Workload.h"
+#include "tools/hetero/Flags.h"
 
 #include <iomanip>
+
+using namespace hetero::explore;
 
 namespace hetero::tool {
 

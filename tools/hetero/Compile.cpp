@@ -1,12 +1,14 @@
 // `hetero compile`
 
+#include "explore/support/Text.h"
 #include "tools/common/Files.h"
-#include "tools/hetero/Text.h"
-#include "tools/hetero/Workload.h"
+#include "tools/hetero/Flags.h"
 
 #include <iostream>
 
 #include <unistd.h>
+
+using namespace hetero::explore;
 
 namespace hetero::tool {
 
@@ -52,7 +54,7 @@ int compileCommand(const Options &options) {
          "'; several targets need --emit artifact");
   if (!options.views.empty())
     fail("--views needs --emit artifact");
-  Workload workload = makeWorkload(options);
+  Workload workload = readWorkload(options);
   const codegen::Program &program = workload.program;
   runtime::TargetInfo target = {options.target};
   runtime::Guard guard = workload.guard();

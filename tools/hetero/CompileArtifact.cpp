@@ -1,13 +1,15 @@
 // `hetero compile --emit artifact`
 
 #include "codegen/aot/Aot.h"
+#include "explore/support/Text.h"
 #include "runtime/artifact/Format.h"
 #include "tools/common/Files.h"
 #include "tools/hetero/Dim.h"
-#include "tools/hetero/Text.h"
-#include "tools/hetero/Workload.h"
+#include "tools/hetero/Flags.h"
 
 #include <iostream>
+
+using namespace hetero::explore;
 
 namespace hetero::tool {
 
@@ -58,7 +60,7 @@ static std::string describe(const runtime::Signature &signature,
 int compileArtifact(const Options &options) {
   Options problem = options;
   problem.dims.clear();
-  Workload workload = makeWorkload(problem);
+  Workload workload = readWorkload(problem);
   aot::Request request{.targets = splitAtCommas(options.target),
                        .views = options.views,
                        .options = compileOptionsOf(options)};

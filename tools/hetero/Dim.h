@@ -3,8 +3,8 @@
 #ifndef HETERO_TOOLS_HETERO_DIM_H
 #define HETERO_TOOLS_HETERO_DIM_H
 
-#include "tools/hetero/GemmProblem.h"
-#include "tools/hetero/Text.h"
+#include "explore/support/Text.h"
+#include "explore/workload/GemmProblem.h"
 
 namespace hetero::tool {
 
@@ -18,12 +18,13 @@ inline Dim splitDim(const std::string &flag) {
   std::size_t colon = flag.find(':');
   std::size_t equals = flag.find('=');
   if (equals == std::string::npos || colon > equals)
-    fail("--dim is '", flag, "'; it must be ARG:AXIS=N, such as 0:1=512");
-  return {
-      static_cast<std::size_t>(parseSize("--dim's ARG", flag.substr(0, colon))),
-      static_cast<std::size_t>(parseSize(
-          "--dim's AXIS", flag.substr(colon + 1, equals - colon - 1))),
-      flag.substr(equals + 1)};
+    explore::fail("--dim is '", flag,
+                  "'; it must be ARG:AXIS=N, such as 0:1=512");
+  return {static_cast<std::size_t>(
+              explore::parseSize("--dim's ARG", flag.substr(0, colon))),
+          static_cast<std::size_t>(explore::parseSize(
+              "--dim's AXIS", flag.substr(colon + 1, equals - colon - 1))),
+          flag.substr(equals + 1)};
 }
 
 } // namespace hetero::tool

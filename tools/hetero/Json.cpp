@@ -1,6 +1,6 @@
 #include "tools/hetero/Json.h"
 
-#include "tools/hetero/Text.h"
+#include "explore/support/Text.h"
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/JSON.h"
@@ -8,6 +8,8 @@
 
 #include <iomanip>
 #include <ostream>
+
+using namespace hetero::explore;
 
 namespace hetero::tool {
 

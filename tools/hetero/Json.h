@@ -3,8 +3,8 @@
 #ifndef HETERO_TOOLS_HETERO_JSON_H
 #define HETERO_TOOLS_HETERO_JSON_H
 
+#include "explore/bench/Measurement.h"
 #include "hetero/Device.h"
-#include "tools/hetero/bench/Measurement.h"
 
 #include <iosfwd>
 
@@ -18,7 +18,7 @@ public:
   ~JsonArray();
 
   void add(const DeviceInfo &device);
-  void add(const Measurement &measurement, const DeviceInfo &device);
+  void add(const explore::Measurement &measurement, const DeviceInfo &device);
 
 private:
   void addLine(const std::string &line);

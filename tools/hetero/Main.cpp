@@ -1,6 +1,6 @@
 // The `hetero` command: its flags and their help.
 
-#include "codegen/jit/Explain.h"
+#include "explore/ladder/Explain.h"
 #include "tools/common/Destination.h"
 #include "tools/hetero/Commands.h"
 
@@ -300,7 +300,7 @@ static int dispatch(CLI::App &app, const Options &options, int argc,
   }
   checkFiles(app, options);
   if (options.printPipeline) {
-    std::cout << (options.pipeline.empty() ? hetero::codegen::defaultPipeline()
+    std::cout << (options.pipeline.empty() ? hetero::explore::defaultPipeline()
                                            : options.pipeline)
               << '\n';
     return 0;

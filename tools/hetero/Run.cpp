@@ -1,12 +1,14 @@
 // `hetero run`
 
+#include "explore/support/Text.h"
+#include "explore/workload/Npy.h"
 #include "runtime/Internal.h"
 #include "tools/common/Files.h"
-#include "tools/hetero/Npy.h"
-#include "tools/hetero/Text.h"
-#include "tools/hetero/Workload.h"
+#include "tools/hetero/Flags.h"
 
 #include <iostream>
+
+using namespace hetero::explore;
 
 namespace hetero::tool {
 
@@ -61,7 +63,7 @@ static void save(const std::vector<std::string> &paths,
 }
 
 int runCommand(const Options &options) {
-  Workload workload = makeWorkload(options);
+  Workload workload = readWorkload(options);
   if (options.outputs.size() > workload.outputs.size())
     fail("--output is given ", counted(options.outputs.size(), "time"),
          ", but the program has ", counted(workload.outputs.size(), "result"));

@@ -1,10 +1,10 @@
 // `hetero tune`
 
-#include "codegen/tune/Tuner.h"
+#include "explore/bench/Suite.h"
+#include "explore/support/Text.h"
+#include "explore/tune/Tuner.h"
 #include "tools/common/Files.h"
-#include "tools/hetero/Text.h"
-#include "tools/hetero/Workload.h"
-#include "tools/hetero/bench/Suite.h"
+#include "tools/hetero/Flags.h"
 
 #include <atomic>
 #include <csignal>
@@ -12,6 +12,8 @@
 #include <iostream>
 
 #include <unistd.h>
+
+using namespace hetero::explore;
 
 namespace hetero::tool {
 namespace {
@@ -56,7 +58,7 @@ private:
   std::string shown;
 };
 
-void report(const tuning::Outcome &outcome) {
+void report(const Outcome &outcome) {
   const TuneResult &found = outcome.found;
   std::cout << "  " << found.tried << " tried: best "
             << microseconds(found.seconds) << ", default "
@@ -88,7 +90,7 @@ void tuneOne(const std::string &title, const Workload &workload,
     line.clear();
     printWarning(message);
   };
-  tuning::Outcome outcome = tuning::tuneWorkload(
+  Outcome outcome = tuneWorkload(
       workload, Arguments(workload, Queue(device)).guard(), device,
       {.seconds = options.tuneSeconds,
        .start = options.fromNaive ? reference::naiveSchedule(device) : start,
@@ -126,7 +128,7 @@ int tuneCommand(const Options &options) {
   std::vector<SuiteRow> rows;
   std::optional<Workload> workload;
   if (options.suite.empty())
-    workload = makeWorkload(options);
+    workload = readWorkload(options);
   else
     rows = parseSuite(readFile(options.suite), options.suite);
   Device device = chooseDevice(options);

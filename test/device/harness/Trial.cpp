@@ -1,6 +1,6 @@
 #include "test/device/harness/Trial.h"
 
-#include "codegen/measure/Arguments.h"
+#include "explore/workload/Arguments.h"
 
 #include <algorithm>
 #include <cmath>
@@ -76,7 +76,7 @@ runtime::Guard guardOf(const Program &program,
                        const runtime::Signature &signature) {
   Device host = Device::named("host");
   Trial trial{Queue(host), program};
-  runtime::Guard guard = measure::guardOf(host, signature, trial.inputArguments,
+  runtime::Guard guard = explore::guardOf(host, signature, trial.inputArguments,
                                           trial.resultArguments);
   guard.mayUseWorkspace = program.workspace != Workspace::None;
   return guard;

@@ -7,7 +7,7 @@ else()
 endif()
 
 add_executable(hetero-demo Demo.cpp)
-target_link_libraries(hetero-demo PRIVATE hetero_tool)
+target_link_libraries(hetero-demo PRIVATE hetero_explore)
 if(HETERO_OPENMP)
   target_compile_options(hetero-demo PRIVATE -fopenmp)
   target_link_libraries(hetero-demo PRIVATE ${HETERO_OPENMP})

@@ -1,14 +1,14 @@
 // `hetero-demo`: the classic table for two 2048 x 2048 int32 matrices.
 
-#include "tools/hetero/Text.h"
-#include "tools/hetero/bench/Contest.h"
+#include "explore/bench/Contest.h"
+#include "explore/support/Text.h"
 
 #include <iomanip>
 #include <iostream>
 #include <thread>
 
 using namespace hetero;
-using namespace hetero::tool;
+using namespace hetero::explore;
 
 namespace {
 

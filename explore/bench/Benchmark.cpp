@@ -1,0 +1,166 @@
+#include "explore/bench/Benchmark.h"
+
+#include "codegen/reference/Parallel.h"
+#include "explore/support/Text.h"
+
+namespace hetero::explore {
+
+Benchmark::Benchmark(const Queue &queue,
+                     std::vector<std::unique_ptr<Peer>> peers,
+                     BenchmarkOptions options)
+    : options(std::move(options)), device(queue.device()), queue(queue),
+      peers(std::move(peers)) {}
+
+void Benchmark::add(const SuiteRow &row) {
+  if (problems.empty() ||
+      problems.back().entries.back().measurement.row.problem != row.problem)
+    problems.emplace_back();
+  problems.back().entries.push_back({{row}});
+}
+
+void Benchmark::add(Workload workload, const std::string &file) {
+  ProblemRows &problem = problems.emplace_back();
+  Measurement &measurement = problem.entries.emplace_back().measurement;
+  measurement.file = file;
+  measurement.isGemm = workload.gemm.has_value();
+  measurement.row.problem = workload.gemm.value_or(GemmProblem());
+  problem.workload = std::move(workload);
+}
+
+std::vector<Measurement> Benchmark::rows() const {
+  std::vector<Measurement> all;
+  for (const ProblemRows &problem : problems)
+    for (const Entry &entry : problem.entries)
+      all.push_back(entry.measurement);
+  return all;
+}
+
+/// In a suite, the naive kernel would take most of the time. So it sits out the
+/// large rows that have a better yardstick.
+bool Benchmark::needsNaive(const ProblemRows &problem,
+                           double multiplications) const {
+  constexpr double kLarge = 0x1p28;
+  if (!options.racesNaive)
+    return false;
+  return !options.isSuite || multiplications < kLarge ||
+         std::ranges::none_of(
+             peers,
+             [&](const std::unique_ptr<Peer> &peer) {
+               return peer->serves(
+                   problem.entries.front().measurement.row.problem);
+             });
+}
+
+Kernel Benchmark::kernelFor(const Workload &workload,
+                            const codegen::CompileOptions &settings) {
+  Kernel kernel = workload.program.kernel(device, settings);
+  if (!options.leavesRowsDynamic || !workload.gemm)
+    return kernel;
+  GemmProblem anyRows = *workload.gemm;
+  anyRows.m = 0;
+  std::scoped_lock lock(mutex);
+  return dynamicKernels.try_emplace({anyRows, settings.schedule}, kernel)
+      .first->second;
+}
+
+void Benchmark::prepare(ProblemRows &problem) {
+  if (!problem.workload)
+    problem.workload =
+        makeWorkload(problem.entries.front().measurement.row.problem,
+                     options.leavesRowsDynamic);
+  Workload &workload = *problem.workload;
+  problem.reference = workload.makeReference(device);
+  double multiplications = 0;
+  for (const reference::Node &node : problem.reference->plan().nodes)
+    multiplications += node.product ? node.product->multiplications() : 0;
+  if (!workload.gemm)
+    workload.gemm = recognizeGemm(workload, problem.reference->plan());
+  for (Entry &entry : problem.entries) {
+    entry.measurement.multiplications = multiplications;
+    entry.measurement.isGemm = workload.gemm.has_value();
+    entry.measurement.row.problem = workload.gemm.value_or(GemmProblem());
+  }
+  if (needsNaive(problem, multiplications)) {
+    problem.naive =
+        workload.source().kernel(device, {reference::naiveSchedule(device)});
+    Arguments(workload, queue).prepare(*problem.naive);
+  }
+}
+
+void Benchmark::prepare(const ProblemRows &problem, Entry &entry) {
+  Measurement &measurement = entry.measurement;
+  codegen::CompileOptions settings = options.compile;
+  if (!measurement.row.schedule.empty())
+    settings.schedule = measurement.row.schedule;
+  measurement.schedule = settings.schedule;
+  if (!problem.error.empty())
+    fail(problem.error);
+  const Workload &workload = *problem.workload;
+  Kernel kernel = kernelFor(workload, settings);
+  runtime::Guard guard = Arguments(workload, queue).prepare(kernel);
+  std::string chosen;
+  for (const std::string &schedule :
+       schedulesOn(device, workload, guard, settings))
+    chosen += (chosen.empty() ? "" : "; ") + schedule;
+  measurement.schedule = chosen;
+  entry.kernel = kernel;
+}
+
+void Benchmark::compile() {
+  reference::parallelFor(std::ssize(problems), 1, [&](auto i, auto) {
+    try {
+      prepare(problems[i]);
+    } catch (const std::exception &error) {
+      problems[i].error = error.what();
+    }
+  });
+  std::vector<std::pair<const ProblemRows *, Entry *>> waiting;
+  for (ProblemRows &problem : problems)
+    for (Entry &entry : problem.entries)
+      waiting.emplace_back(&problem, &entry);
+  reference::parallelFor(std::ssize(waiting), 1, [&](auto i, auto) {
+    try {
+      prepare(*waiting[i].first, *waiting[i].second);
+    } catch (const std::exception &error) {
+      waiting[i].second->measurement.addError(error.what());
+    }
+  });
+}
+
+void Benchmark::measure(ProblemRows &problem, const OnRow &report) {
+  // A long sweep runs in heats, each with the peers, so that a kernel that
+  // takes the device down does not take all results with it.
+  constexpr std::size_t kHeatSize = 32;
+  std::span<Entry> waiting = problem.entries;
+  try {
+    if (std::ranges::any_of(waiting,
+                            [](Entry &each) { return !!each.kernel; })) {
+      Contest contest(*problem.workload, *problem.reference, queue);
+      for (const std::unique_ptr<Peer> &peer : peers)
+        contest.invite(*peer);
+      if (problem.naive)
+        contest.invite("naive", *problem.naive);
+      while (!waiting.empty()) {
+        std::span<Entry> heat =
+            waiting.first(std::min(kHeatSize, waiting.size()));
+        contest.run(heat, options.seconds);
+        waiting = waiting.subspan(heat.size());
+        for (const Entry &entry : heat)
+          report(entry.measurement);
+      }
+    }
+  } catch (const std::exception &error) {
+    for (Entry &entry : waiting)
+      if (entry.measurement.error.empty())
+        entry.measurement.addError(error.what());
+  }
+  for (const Entry &entry : waiting)
+    report(entry.measurement);
+}
+
+void Benchmark::measure(const OnRow &report) {
+  for (ProblemRows &problem : problems)
+    measure(problem, report);
+}
+
+} // namespace hetero::explore

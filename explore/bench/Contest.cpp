@@ -1,0 +1,152 @@
+#include "explore/bench/Contest.h"
+
+#include "explore/support/Text.h"
+#include "runtime/Internal.h"
+
+namespace hetero::explore {
+
+Contest::Contest(const Workload &workload,
+                 const reference::Reference &reference, const Queue &queue)
+    : workload(workload),
+      arguments(workload, queue, workload.countSets(queue.device())) {
+  arguments.write(workload.makeInputs());
+  bounds = reference.evaluate(arguments.hostInputs());
+}
+
+void Contest::invite(Peer &peer) {
+  if (workload.gemm && peer.serves(*workload.gemm))
+    teams.push_back({peer.name(), peer.candidates(*workload.gemm, arguments),
+                     peer.hasDefault()});
+}
+
+void Contest::invite(const std::string &name, const Kernel &kernel) {
+  Enqueue launch = [this, kernel](int set) { arguments.launch(kernel, set); };
+  teams.push_back({name, {{launch}}});
+}
+
+/// A wrong schedule is still timed: that is of use to whoever is mending it.
+std::optional<Entrant> Contest::enter(Entry &entry) {
+  if (!entry.kernel)
+    return std::nullopt;
+  try {
+    arguments.reset();
+    Entrant entrant(arguments.queue(), [this, &entry](int set) {
+      arguments.launch(*entry.kernel, set);
+    });
+    reference::Verdict verdict = compareAll(arguments.readResults(), bounds);
+    entry.measurement.isCorrect = verdict.wrong == 0;
+    if (verdict.wrong != 0)
+      entry.measurement.addError(verdict.message);
+    entrant.calibrate(arguments.sets());
+    return entrant;
+  } catch (const std::exception &error) {
+    entry.measurement.addError(error.what());
+    return std::nullopt;
+  }
+}
+
+/// A peer's candidate in the race.
+struct Contest::Runner {
+  const Team *team;
+  const Candidate *candidate;
+  Entrant entrant;
+  std::optional<reference::Verdict> verdict;
+
+  /// Its result must be the one in the arguments.
+  void check(const Contest &contest) {
+    verdict =
+        compareAll(candidate->hostResult ? std::vector{*candidate->hostResult}
+                                         : contest.arguments.readResults(),
+                   contest.bounds);
+  }
+};
+
+std::vector<Contest::Runner> Contest::enterPeers(Measurement &shared) {
+  std::vector<Runner> runners;
+  for (const Team &team : teams) {
+    std::size_t before = runners.size();
+    std::string failure;
+    for (const Candidate &candidate : team.candidates) {
+      try {
+        bool isFirst = runners.size() == before;
+        if (isFirst)
+          arguments.reset();
+        Runner runner = {&team, &candidate,
+                         Entrant(arguments.queue(), candidate.enqueue)};
+        if (isFirst)
+          runner.check(*this);
+        runner.entrant.team = static_cast<int>(&team - teams.data()) + 1;
+        runner.entrant.mayRetire = !isFirst;
+        runner.entrant.calibrate(arguments.sets());
+        runners.push_back(std::move(runner));
+      } catch (const std::exception &error) {
+        failure = error.what();
+      }
+    }
+    if (runners.size() == before && !failure.empty())
+      shared.addError(concat(team.name, " failed: ", failure));
+  }
+  return runners;
+}
+
+/// A peer may round more often than Hetero's bounds allow, as when it adds the
+/// slices of K in the result's type. One that was described wrongly is far off.
+void Contest::reportPeer(const std::string &name, Runner &runner,
+                         Measurement &shared) {
+  if (!runner.verdict) {
+    arguments.reset();
+    runtime::withContext(arguments.queue().device(),
+                         [&] { runner.candidate->enqueue(0); });
+    runner.check(*this);
+  }
+  ElementType type = bounds.front().low.type();
+  double tolerance = !runtime::isFloat(type)       ? 0
+                     : runtime::bytesOf(type) <= 2 ? 1e-2
+                                                   : 1e-4;
+  if (runner.verdict->wrong == 0 || runner.verdict->excess < tolerance)
+    shared.peers[name] = 1e6 * runner.entrant.seconds();
+  else
+    shared.addError(concat(name, " is wrong: ", runner.verdict->message));
+}
+
+void Contest::run(std::span<Entry> entries, double seconds) {
+  std::vector<std::optional<Entrant>> ours;
+  ours.reserve(entries.size());
+  std::vector<Entrant *> field;
+  for (Entry &entry : entries)
+    if (std::optional<Entrant> &entrant = ours.emplace_back(enter(entry)))
+      field.push_back(&*entrant);
+  if (field.empty())
+    return;
+  // Each further schedule gets a tenth of the time.
+  seconds *= 1 + (0.1 * static_cast<double>(field.size() - 1));
+
+  Measurement shared;
+  std::vector<Runner> runners = enterPeers(shared);
+  for (Runner &runner : runners)
+    field.push_back(&runner.entrant);
+  race(field, seconds);
+
+  for (auto first = runners.begin(); first != runners.end();) {
+    const Team &team = *first->team;
+    auto end = std::find_if(first, runners.end(), [&](const Runner &runner) {
+      return runner.team != &team;
+    });
+    auto best = std::ranges::min_element(first, end, beats, &Runner::entrant);
+    reportPeer(team.name, *best, shared);
+    if (team.reportsDefault)
+      reportPeer(team.name + "-default", *first, shared);
+    first = end;
+  }
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (!ours[i])
+      continue;
+    Measurement &measurement = entries[i].measurement;
+    measurement.microseconds = 1e6 * ours[i]->seconds();
+    measurement.peers = shared.peers;
+    if (!shared.error.empty())
+      measurement.addError(shared.error);
+  }
+}
+
+} // namespace hetero::explore

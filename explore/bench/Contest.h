@@ -1,0 +1,53 @@
+// One problem: its schedules and its peers, checked and timed together.
+
+#ifndef HETERO_EXPLORE_BENCH_CONTEST_H
+#define HETERO_EXPLORE_BENCH_CONTEST_H
+
+#include "explore/bench/Measurement.h"
+#include "explore/peers/Peer.h"
+
+#include <span>
+
+namespace hetero::explore {
+
+/// A row that is ready to run, unless its measurement has an error.
+struct Entry {
+  Measurement measurement;
+  std::optional<Kernel> kernel;
+};
+
+/// Holds the inputs and the bounds, which all schedules and peers share.
+class Contest {
+public:
+  Contest(const Workload &workload, const reference::Reference &reference,
+          const Queue &queue);
+
+  /// Adds the peer's candidates, if it has any for this problem.
+  void invite(Peer &peer);
+  /// Adds a kernel of the same program as a peer.
+  void invite(const std::string &name, const Kernel &kernel);
+
+  /// Fills in the entries' measurements.
+  void run(std::span<Entry> entries, double seconds);
+
+private:
+  struct Team {
+    std::string name;
+    std::vector<Candidate> candidates;
+    bool reportsDefault = false;
+  };
+  struct Runner;
+
+  std::optional<Entrant> enter(Entry &entry);
+  std::vector<Runner> enterPeers(Measurement &shared);
+  void reportPeer(const std::string &name, Runner &runner, Measurement &shared);
+
+  const Workload &workload;
+  Arguments arguments;
+  std::vector<reference::Bounds> bounds;
+  std::vector<Team> teams;
+};
+
+} // namespace hetero::explore
+
+#endif // HETERO_EXPLORE_BENCH_CONTEST_H

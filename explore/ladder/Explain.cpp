@@ -1,0 +1,212 @@
+#include "explore/ladder/Explain.h"
+
+#include "codegen/jit/ProgramState.h"
+#include "codegen/jit/RunPasses.h"
+#include "codegen/jit/Specialize.h"
+#include "dialects/hetero/Views.h"
+#include "explore/ladder/Ladder.h"
+#include "passes/Pipelines.h"
+#include "passes/planning/CostModel.h"
+#include "passes/planning/CpuSchedule.h"
+
+#include "mlir/Pass/PassRegistry.h"
+
+using namespace mlir;
+using namespace hetero::codegen;
+
+namespace hetero::explore {
+namespace {
+
+using ir::Instruction;
+
+std::string printBriefly(ModuleOp module) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  module.print(stream, OpPrintingFlags()
+                           .elideLargeElementsAttrs()
+                           .elideLargeResourceString()
+                           .assumeVerified());
+  return text;
+}
+
+/// The passes that `build` adds, by name. Their options have their defaults.
+std::vector<std::string> namesOf(BuildPipeline build) {
+  OpPassManager manager(ModuleOp::getOperationName(),
+                        OpPassManager::Nesting::Implicit);
+  build(manager);
+  std::string nested;
+  llvm::raw_string_ostream stream(nested);
+  manager.printAsTextualPipeline(stream);
+  std::vector<std::string> names;
+  for (StringRef step : llvm::split(nested, ','))
+    names.emplace_back(
+        step.substr(step.rfind('(') + 1).split('{').first.rtrim(')'));
+  return names;
+}
+
+void record(Session &session, OwningModule &module, ArrayRef<std::string> steps,
+            ArrayRef<std::string> plugins, std::vector<Snapshot> &snapshots) {
+  for (const std::string &step : steps) {
+    runSteps(session, module, step, plugins);
+    StringRef name = StringRef(step).split('{').first;
+    const PassInfo *pass = PassInfo::lookup(name);
+    snapshots.push_back({name.str(),
+                         pass ? pass->getPassDescription().str() : "",
+                         printBriefly(*module)});
+  }
+}
+
+/// A variant's module before its first pass, and the GEMMs in it.
+struct Specialized {
+  Specialized(const Program &program, const runtime::TargetInfo &info,
+              const runtime::Guard &guard, const CompileOptions &options)
+      : module(specialize(session, program.state(), info, guard,
+                          options.schedule)),
+        target((*module)
+                   ->getAttrOfType<ir::TargetAttr>(ir::kTargetAttrName)
+                   .getValue()) {}
+
+  /// Runs `hetero-select-schedule`.
+  std::vector<ScheduledProblem> schedule() {
+    runPasses(session, module, [](OpPassManager &manager) {
+      parsePipeline("hetero-select-schedule", manager);
+    });
+    std::vector<ScheduledProblem> gemms;
+    module->walk([&](ir::GemmOp gemm) {
+      gemms.push_back(
+          {passes::Problem::of(gemm), gemm.getScheduleAttr().getValue()});
+    });
+    return gemms;
+  }
+
+  std::string print(const ir::Schedule &schedule) {
+    return printSchedule(ir::ScheduleAttr::get(session.context(), schedule));
+  }
+
+  Session session;
+  OwningModule module;
+  ir::Target target;
+};
+
+/// Multiply-adds in a cycle with the target's best unit for these types. The
+/// core of a CPU does two vector FMAs.
+double bestRate(const passes::Problem &problem, const ir::Target &target) {
+  if (target.isCpu())
+    return 2.0 * static_cast<double>(target.simdBytes) /
+           static_cast<double>(ir::elementBytes(problem.sumType));
+  bool isF64 = problem.sumType.isF64();
+  Instruction best =
+      target.hasWgmma() && !isF64 ? Instruction::Wgmma : Instruction::MmaSync;
+  bool splits =
+      problem.precision == ir::Precision::F32x ||
+      (problem.sumType.isInteger() && !problem.operandType(problem.a, best));
+  passes::Problem split = problem.scheduled({.splitPrecision = splits});
+  Type type = split.operandType(split.a, best);
+  if (!type || !target.hasMmaSync() || (isF64 && target.chip < 90))
+    return passes::peakRate(Instruction::Fma, problem.sumType, target);
+  return passes::peakRate(best, type, target) /
+         static_cast<double>(split.terms());
+}
+
+Tiling describe(const ScheduledProblem &gemm, const ir::Target &target) {
+  static constexpr std::array kNames{"fma", "mma_sync", "wgmma", "simd"};
+  const ir::Schedule &s = gemm.schedule;
+  passes::Problem kernel = gemm.problem.scheduled(s);
+  passes::ThreadPlan threads =
+      passes::planThreads(s, ir::elementBytes(kernel.sumType));
+  auto [rows, columns] = passes::registerTile(s);
+  return {.instruction = kNames[static_cast<size_t>(s.instruction)],
+          .operandType = llvm::formatv("{0}", gemm.problem.a.type),
+          .batch = kernel.batch,
+          .sizes = {kernel.m, kernel.n, kernel.k},
+          .tile = s.tile,
+          .workers = s.workers,
+          .cluster = s.cluster,
+          .vector = s.vector,
+          .group = s.group,
+          .stages = s.stages,
+          .slices = s.splitK,
+          .teams = s.teams,
+          .isSwapped = s.swap,
+          .isPromoted = s.promote,
+          .producerThreads = threads.producers,
+          .sumRegisters = s.instruction == Instruction::Simd
+                              ? rows * columns / s.vector
+                              : threads.sumRegisters,
+          .peakRate = bestRate(gemm.problem, target)};
+}
+
+} // namespace
+
+std::string defaultPipeline() {
+  return llvm::join(namesOf([](OpPassManager &manager) {
+                      passes::buildLoweringPipeline(manager);
+                    }),
+                    ",");
+}
+
+std::vector<Snapshot> tracePasses(const Program &program,
+                                  const runtime::TargetInfo &target,
+                                  const runtime::Guard &guard,
+                                  const CompileOptions &options) {
+  Specialized variant(program, target, guard, options);
+  Session &session = variant.session;
+  OwningModule source = program.state().loadSource(session);
+  std::vector<Snapshot> snapshots = {
+      {"source", "The program as it was read", printBriefly(*source)}};
+  if (!program.state().isResumed)
+    record(session, source, namesOf(passes::buildFrontendPipeline), {},
+           snapshots);
+  snapshots.push_back({"target and views",
+                       "The driver notes the device and the arguments' layouts",
+                       printBriefly(*variant.module)});
+  record(session, variant.module, listSteps(*variant.module, options),
+         options.plugins, snapshots);
+  return snapshots;
+}
+
+std::vector<Rung> planLadder(const Program &program,
+                             const runtime::TargetInfo &target,
+                             const runtime::Guard &guard,
+                             const CompileOptions &options) {
+  if (program.state().isLowered)
+    throw Error(Error::Code::InvalidArgument,
+                "this IR is already lowered, and can take no other schedule; "
+                "explore the program that it came from");
+  Specialized variant(program, target, guard, {});
+  std::vector<ScheduledProblem> gemms = variant.schedule();
+  std::vector<Rung> rungs;
+  bool endsInDefault = false;
+  for (const LadderStep &step : listLadderSteps(gemms, variant.target)) {
+    rungs.push_back({step.name, step.idea, {variant.print(step.schedule)}});
+    endsInDefault = !gemms.empty() && llvm::all_of(gemms, [&](auto &gemm) {
+      return gemm.schedule == step.schedule;
+    });
+  }
+  if (!endsInDefault)
+    rungs.push_back({"default", "The schedule that Hetero chooses by itself"});
+  rungs.back().options = {};
+  rungs.back().isDefault = endsInDefault;
+  if (!options.schedule.empty() || !options.pipeline.empty() ||
+      !options.plugins.empty())
+    rungs.push_back(
+        {"yours", "The schedule and passes that you gave", options});
+  return rungs;
+}
+
+Plan describePlan(const Program &program, const runtime::TargetInfo &target,
+                  const runtime::Guard &guard, const CompileOptions &options) {
+  Specialized variant(program, target, guard, options);
+  Plan plan{.target = target};
+  for (const ScheduledProblem &gemm : variant.schedule()) {
+    plan.gemms.push_back(describe(gemm, variant.target));
+    plan.gemms.back().schedule = variant.print(gemm.schedule);
+  }
+  plan.target.multiprocessors = variant.target.multiprocessors;
+  plan.target.sharedBytes = variant.target.sharedBytes;
+  plan.target.maxThreads = variant.target.maxThreads;
+  plan.target.gigabytesPerSecond = variant.target.gigabytesPerSecond;
+  return plan;
+}
+
+} // namespace hetero::explore

@@ -1,0 +1,157 @@
+// Each step is the best schedule of one family, less the fields that later
+// steps bring in. So neighbouring steps of a family differ in one idea alone.
+
+#include "explore/ladder/Ladder.h"
+
+#include "passes/planning/Heuristic.h"
+#include "passes/planning/ScheduleRules.h"
+
+namespace hetero::explore {
+namespace {
+
+using ir::Copy;
+using ir::Instruction;
+using ir::Schedule;
+
+/// More sums than this leave a thread too few registers for the addresses that
+/// it needs without shared memory.
+constexpr int64_t kPlainSums = 64;
+
+double workOf(const ScheduledProblem &gemm) {
+  const passes::Problem &p = gemm.problem;
+  return 1.0 * static_cast<double>(p.batch) * static_cast<double>(p.m * p.n) *
+         static_cast<double>(p.k);
+}
+
+class Ladder {
+public:
+  Ladder(llvm::ArrayRef<ScheduledProblem> gemms, const ir::Target &target)
+      : gemms(gemms), target(target) {
+    Schedule naive;
+    if (target.maxThreads < naive.teamThreads())
+      naive = {.tile = {1, 1, 1}, .workers = {1, 1}};
+    add("naive", "One thread sums one element, straight from memory", naive);
+    if (gemms.empty())
+      return;
+    ranked = passes::rankSchedules(std::ranges::max(gemms, {}, workOf).problem,
+                                   target);
+    if (target.isCpu()) {
+      addSimd();
+      return;
+    }
+    addFma();
+    addTensorCores();
+    addSpecialized();
+  }
+
+  std::vector<LadderStep> steps;
+
+private:
+  bool isLegal(const Schedule &schedule) const {
+    return llvm::none_of(gemms, [&](const ScheduledProblem &gemm) {
+      return passes::checkSchedule(gemm.problem, schedule, target).has_value();
+    });
+  }
+
+  void add(const char *name, const char *idea, const Schedule &schedule) {
+    if (isLegal(schedule) &&
+        (steps.empty() || steps.back().schedule != schedule))
+      steps.push_back({name, idea, schedule});
+  }
+
+  std::optional<Schedule>
+  best(llvm::function_ref<bool(const Schedule &)> isOfFamily) const {
+    for (const Schedule &schedule : ranked)
+      if (isOfFamily(schedule) && isLegal(schedule))
+        return schedule;
+    return std::nullopt;
+  }
+
+  void addSimd();
+  void addFma();
+  void addTensorCores();
+  void addSpecialized();
+
+  llvm::ArrayRef<ScheduledProblem> gemms;
+  const ir::Target &target;
+  std::vector<Schedule> ranked;
+};
+
+void Ladder::addSimd() {
+  std::optional<Schedule> top = best(
+      [](const Schedule &s) { return s.instruction == Instruction::Simd; });
+  if (!top)
+    return;
+  // As many sums as `top` has vectors of them, since each takes a register.
+  Schedule s{.tile = top->tile,
+             .instruction = Instruction::Simd,
+             .workers = {top->workers[0], top->workers[1] * top->vector},
+             .swap = top->swap};
+  add("tiled", "Tiles fit the cache, and a few sums stay in registers", s);
+  s.promote = true;
+  add("promoted", "Operands are packed in the order that they are used", s);
+  s.workers = top->workers;
+  s.vector = top->vector;
+  add("vectorised", "Each register holds a vector of sums", s);
+}
+
+void Ladder::addFma() {
+  std::optional<Schedule> top = best([](const Schedule &s) {
+    return s.instruction == Instruction::Fma && s.copy == Copy::Threads &&
+           s.promote && s.splitK == 1 &&
+           s.tile[0] * s.tile[1] <= kPlainSums * s.teamThreads();
+  });
+  if (!top)
+    return;
+  Schedule s{.tile = top->tile, .workers = top->workers, .swap = top->swap};
+  add("tiled", "A thread keeps many sums, and reuses what it loads", s);
+  s.promote = true;
+  add("promoted", "A block loads each operand once, into shared memory", s);
+  s.vector = top->vector;
+  add("vectorised", "Loads and stores move up to 16 bytes at once", s);
+  s.stages = top->stages;
+  add("pipelined", "The next K step loads while this one is multiplied", s);
+}
+
+void Ladder::addTensorCores() {
+  if (std::optional<Schedule> top = best([](const Schedule &s) {
+        return s.instruction == Instruction::MmaSync;
+      }))
+    add("tensor cores", "A warp multiplies whole matrices with mma.sync", *top);
+}
+
+void Ladder::addSpecialized() {
+  std::optional<Schedule> top = best([](const Schedule &s) {
+    return s.specialize && s.instruction == Instruction::Wgmma;
+  });
+  if (!top)
+    top = best([](const Schedule &s) { return s.specialize; });
+  if (!top)
+    return;
+  Schedule s = *top;
+  s.cluster = {1, 1};
+  s.resident = 0;
+  s.specialize = false;
+  s.teams = 1;
+  if (s.instruction == Instruction::Wgmma)
+    add("warpgroups", "The copy engine feeds wgmma, run by four warps", s);
+  else
+    add("copy engine", "The copy engine fills a ring of larger tiles", s);
+  s.specialize = true;
+  add("specialised", "One warp only copies, and the others only multiply", s);
+  s.resident = top->resident;
+  add("persistent", "Blocks stay, and load the next tile as they store one", s);
+  s.teams = top->teams;
+  add("in turns", "One team stores its tile while another multiplies", s);
+  s.cluster = top->cluster;
+  add("clustered", "Neighbouring blocks share each copy of an operand", s);
+}
+
+} // namespace
+
+std::vector<LadderStep> listLadderSteps(llvm::ArrayRef<ScheduledProblem> gemms,
+                                        const ir::Target &target) {
+  return Ladder(gemms, target).steps;
+}
+
+} // namespace hetero::explore

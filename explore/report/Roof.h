@@ -1,0 +1,15 @@
+// The most that a device can compute and move.
+
+#ifndef HETERO_EXPLORE_REPORT_ROOF_H
+#define HETERO_EXPLORE_REPORT_ROOF_H
+
+#include "explore/report/Report.h"
+#include "hetero/Device.h"
+
+namespace hetero::explore {
+
+Roof findRoof(const Plan &plan, const std::optional<Device> &device);
+
+} // namespace hetero::explore
+
+#endif // HETERO_EXPLORE_REPORT_ROOF_H

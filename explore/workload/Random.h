@@ -1,0 +1,16 @@
+// Seeded random arrays, made at the speed of memory.
+
+#ifndef HETERO_EXPLORE_WORKLOAD_RANDOM_H
+#define HETERO_EXPLORE_WORKLOAD_RANDOM_H
+
+#include "codegen/reference/Array.h"
+
+namespace hetero::explore {
+
+/// Floats are standard normal, and integers cover their whole range.
+reference::Array randomArray(ElementType type, const reference::Sizes &sizes,
+                             std::uint64_t seed);
+
+} // namespace hetero::explore
+
+#endif // HETERO_EXPLORE_WORKLOAD_RANDOM_H

@@ -1,0 +1,116 @@
+#include "explore/workload/Workload.h"
+
+#include "codegen/tune/Records.h"
+#include "explore/workload/Random.h"
+#include "runtime/Internal.h"
+
+namespace hetero::explore {
+
+reference::Layout Operand::layout() const {
+  reference::Layout seen = view.value_or(
+      reference::Layout{sizes, reference::rowMajorStrides(sizes)});
+  if (isTransposed)
+    for (reference::Sizes *axes : {&seen.sizes, &seen.strides})
+      std::swap(axes->rbegin()[0], axes->rbegin()[1]);
+  return seen;
+}
+
+template <typename T>
+static std::vector<T> swapLastTwo(std::vector<T> values, bool swaps = true) {
+  if (swaps)
+    std::swap(values.rbegin()[0], values.rbegin()[1]);
+  return values;
+}
+
+runtime::Guard Workload::guard() const {
+  // Classify the arrays as they are stored, then turn the transposed ones back.
+  runtime::Signature stored = program.signature();
+  std::vector<Extents> sizes;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    stored.inputs[i].sizes =
+        swapLastTwo(stored.inputs[i].sizes, inputs[i].isTransposed);
+    sizes.emplace_back(inputs[i].sizes);
+  }
+  runtime::Guard guard = runtime::denseGuard(stored, sizes);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    int last = static_cast<int>(inputs[i].sizes.size()) - 1;
+    int &unit = guard.views[i].unitAxis;
+    if (inputs[i].isTransposed && unit >= last - 1)
+      unit = unit == last ? last - 1 : last;
+  }
+  return guard;
+}
+
+std::vector<reference::Array> Workload::makeInputs() const {
+  std::vector<reference::Array> arrays;
+  arrays.reserve(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    arrays.push_back(givenInputs.contains(i)
+                         ? givenInputs.at(i)
+                         : randomArray(inputs[i].type, inputs[i].sizes, i));
+  return arrays;
+}
+
+reference::Reference
+Workload::makeReference(const std::optional<Device> &device) const {
+  std::vector<reference::Layout> layouts;
+  layouts.reserve(inputs.size());
+  for (const Operand &input : inputs)
+    layouts.push_back(input.layout());
+  bool isGpu = device && device->info().kind == DeviceInfo::Kind::Gpu;
+  return {source(), layouts, isGpu ? device : std::nullopt};
+}
+
+int Workload::countSets(const Device &device) const {
+  constexpr double kMaxSets = 256;
+  if (device.info().kind != DeviceInfo::Kind::Gpu)
+    return 1;
+  double bytes = 1;
+  for (const auto *operands : {&inputs, &outputs})
+    for (const Operand &operand : *operands)
+      bytes += static_cast<double>(reference::countElements(operand.sizes) *
+                                   runtime::bytesOf(operand.type));
+  // OpenCL drivers tell of no L2, or of the wrong cache.
+  auto cache = static_cast<double>(
+      std::max<std::int64_t>(runtime::targetOf(device).cacheBytes, 48 << 20));
+  if (bytes > 8 * cache)
+    return 1;
+  return static_cast<int>(std::min((2 * cache / bytes) + 2, kMaxSets));
+}
+
+Workload makeWorkload(const GemmProblem &problem, bool leaveRowsDynamic) {
+  Gemm gemm = problem.toGemm();
+  if (leaveRowsDynamic)
+    gemm.m = Gemm::kDynamic;
+  auto operandsOf = [&](const std::vector<runtime::Parameter> &parameters) {
+    std::vector<Operand> operands;
+    for (const runtime::Parameter &parameter : parameters) {
+      operands.push_back({parameter.type});
+      for (const runtime::Size &size : parameter.sizes)
+        operands.back().sizes.push_back(size.input < 0 ? size.constant
+                                                       : problem.m);
+    }
+    return operands;
+  };
+  auto program = codegen::Program::describe(gemm);
+  Workload workload = {.program = program,
+                       .inputs = operandsOf(program.signature().inputs),
+                       .outputs = operandsOf(program.signature().outputs),
+                       .gemm = problem};
+  workload.inputs[0].isTransposed = problem.transposesA();
+  workload.inputs[1].isTransposed = problem.transposesB();
+  for (Operand &input : workload.inputs)
+    input.sizes = swapLastTwo(input.sizes, input.isTransposed);
+  return workload;
+}
+
+std::vector<std::string> schedulesOn(const Device &device,
+                                     const Workload &workload,
+                                     const runtime::Guard &guard,
+                                     const codegen::CompileOptions &settings) {
+  return workload.program.schedules(
+      runtime::targetOf(device), guard,
+      tuning::withRecord(settings, workload.program, device, guard));
+}
+
+} // namespace hetero::explore

@@ -1,0 +1,1 @@
+hetero_test(hetero-tool-test SOURCES FilesTest.cpp LIBRARIES hetero_tool)

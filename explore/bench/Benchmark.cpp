@@ -30,7 +30,7 @@ void Benchmark::add(Workload workload, const std::string &file) {
 std::vector<Measurement> Benchmark::rows() const {
   std::vector<Measurement> all;
   for (const ProblemRows &problem : problems)
-    for (const Entry &entry : problem.entries)
+    for (const ContestEntry &entry : problem.entries)
       all.push_back(entry.measurement);
   return all;
 }
@@ -75,7 +75,7 @@ void Benchmark::prepare(ProblemRows &problem) {
     multiplications += node.product ? node.product->multiplications() : 0;
   if (!workload.gemm)
     workload.gemm = recognizeGemm(workload, problem.reference->plan());
-  for (Entry &entry : problem.entries) {
+  for (ContestEntry &entry : problem.entries) {
     entry.measurement.multiplications = multiplications;
     entry.measurement.isGemm = workload.gemm.has_value();
     entry.measurement.row.problem = workload.gemm.value_or(GemmProblem());
@@ -87,7 +87,7 @@ void Benchmark::prepare(ProblemRows &problem) {
   }
 }
 
-void Benchmark::prepare(const ProblemRows &problem, Entry &entry) {
+void Benchmark::prepare(const ProblemRows &problem, ContestEntry &entry) {
   Measurement &measurement = entry.measurement;
   codegen::CompileOptions settings = options.compile;
   if (!measurement.row.schedule.empty())
@@ -114,9 +114,9 @@ void Benchmark::compile() {
       problems[i].error = error.what();
     }
   });
-  std::vector<std::pair<const ProblemRows *, Entry *>> waiting;
+  std::vector<std::pair<const ProblemRows *, ContestEntry *>> waiting;
   for (ProblemRows &problem : problems)
-    for (Entry &entry : problem.entries)
+    for (ContestEntry &entry : problem.entries)
       waiting.emplace_back(&problem, &entry);
   reference::parallelFor(std::ssize(waiting), 1, [&](auto i, auto) {
     try {
@@ -131,30 +131,30 @@ void Benchmark::measure(ProblemRows &problem, const OnRow &report) {
   // A long sweep runs in heats, each with the peers, so that a kernel that
   // takes the device down does not take all results with it.
   constexpr std::size_t kHeatSize = 32;
-  std::span<Entry> waiting = problem.entries;
+  std::span<ContestEntry> waiting = problem.entries;
   try {
     if (std::ranges::any_of(waiting,
-                            [](Entry &each) { return !!each.kernel; })) {
+                            [](ContestEntry &each) { return !!each.kernel; })) {
       Contest contest(*problem.workload, *problem.reference, queue);
       for (const std::unique_ptr<Peer> &peer : peers)
         contest.invite(*peer);
       if (problem.naive)
         contest.invite("naive", *problem.naive);
       while (!waiting.empty()) {
-        std::span<Entry> heat =
+        std::span<ContestEntry> heat =
             waiting.first(std::min(kHeatSize, waiting.size()));
         contest.run(heat, options.seconds);
         waiting = waiting.subspan(heat.size());
-        for (const Entry &entry : heat)
+        for (const ContestEntry &entry : heat)
           report(entry.measurement);
       }
     }
   } catch (const std::exception &error) {
-    for (Entry &entry : waiting)
+    for (ContestEntry &entry : waiting)
       if (entry.measurement.error.empty())
         entry.measurement.addError(error.what());
   }
-  for (const Entry &entry : waiting)
+  for (const ContestEntry &entry : waiting)
     report(entry.measurement);
 }
 

@@ -41,7 +41,7 @@ public:
 private:
   /// Consecutive rows that differ at most in their schedules.
   struct ProblemRows {
-    std::vector<Entry> entries;
+    std::vector<ContestEntry> entries;
     std::optional<Workload> workload;
     std::optional<reference::Reference> reference;
     std::optional<Kernel> naive;
@@ -52,7 +52,7 @@ private:
   Kernel kernelFor(const Workload &workload,
                    const codegen::CompileOptions &settings);
   void prepare(ProblemRows &problem);
-  void prepare(const ProblemRows &problem, Entry &entry);
+  void prepare(const ProblemRows &problem, ContestEntry &entry);
   void measure(ProblemRows &problem, const OnRow &report);
 
   BenchmarkOptions options;

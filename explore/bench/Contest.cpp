@@ -15,17 +15,17 @@ Contest::Contest(const Workload &workload,
 
 void Contest::invite(Peer &peer) {
   if (workload.gemm && peer.serves(*workload.gemm))
-    teams.push_back({peer.name(), peer.candidates(*workload.gemm, arguments),
+    peers.push_back({peer.name(), peer.candidates(*workload.gemm, arguments),
                      peer.hasDefault()});
 }
 
 void Contest::invite(const std::string &name, const Kernel &kernel) {
   Enqueue launch = [this, kernel](int set) { arguments.launch(kernel, set); };
-  teams.push_back({name, {{launch}}});
+  peers.push_back({name, {{launch}}});
 }
 
 /// A wrong schedule is still timed: that is of use to whoever is mending it.
-std::optional<Entrant> Contest::enter(Entry &entry) {
+std::optional<Entrant> Contest::enter(ContestEntry &entry) {
   if (!entry.kernel)
     return std::nullopt;
   try {
@@ -46,8 +46,8 @@ std::optional<Entrant> Contest::enter(Entry &entry) {
 }
 
 /// A peer's candidate in the race.
-struct Contest::Runner {
-  const Team *team;
+struct Contest::PeerEntrant {
+  const InvitedPeer *peer;
   const Candidate *candidate;
   Entrant entrant;
   std::optional<reference::Verdict> verdict;
@@ -61,21 +61,21 @@ struct Contest::Runner {
   }
 };
 
-std::vector<Contest::Runner> Contest::enterPeers(Measurement &shared) {
-  std::vector<Runner> runners;
-  for (const Team &team : teams) {
+std::vector<Contest::PeerEntrant> Contest::enterPeers(Measurement &shared) {
+  std::vector<PeerEntrant> runners;
+  for (const InvitedPeer &peer : peers) {
     std::size_t before = runners.size();
     std::string failure;
-    for (const Candidate &candidate : team.candidates) {
+    for (const Candidate &candidate : peer.candidates) {
       try {
         bool isFirst = runners.size() == before;
         if (isFirst)
           arguments.reset();
-        Runner runner = {&team, &candidate,
-                         Entrant(arguments.queue(), candidate.enqueue)};
+        PeerEntrant runner = {&peer, &candidate,
+                              Entrant(arguments.queue(), candidate.enqueue)};
         if (isFirst)
           runner.check(*this);
-        runner.entrant.team = static_cast<int>(&team - teams.data()) + 1;
+        runner.entrant.peer = static_cast<int>(&peer - peers.data()) + 1;
         runner.entrant.mayRetire = !isFirst;
         runner.entrant.calibrate(arguments.sets());
         runners.push_back(std::move(runner));
@@ -84,14 +84,14 @@ std::vector<Contest::Runner> Contest::enterPeers(Measurement &shared) {
       }
     }
     if (runners.size() == before && !failure.empty())
-      shared.addError(concat(team.name, " failed: ", failure));
+      shared.addError(concat(peer.name, " failed: ", failure));
   }
   return runners;
 }
 
 /// A peer may round more often than Hetero's bounds allow, as when it adds the
 /// slices of K in the result's type. One that was described wrongly is far off.
-void Contest::reportPeer(const std::string &name, Runner &runner,
+void Contest::reportPeer(const std::string &name, PeerEntrant &runner,
                          Measurement &shared) {
   if (!runner.verdict) {
     arguments.reset();
@@ -109,11 +109,11 @@ void Contest::reportPeer(const std::string &name, Runner &runner,
     shared.addError(concat(name, " is wrong: ", runner.verdict->message));
 }
 
-void Contest::run(std::span<Entry> entries, double seconds) {
+void Contest::run(std::span<ContestEntry> entries, double seconds) {
   std::vector<std::optional<Entrant>> ours;
   ours.reserve(entries.size());
   std::vector<Entrant *> field;
-  for (Entry &entry : entries)
+  for (ContestEntry &entry : entries)
     if (std::optional<Entrant> &entrant = ours.emplace_back(enter(entry)))
       field.push_back(&*entrant);
   if (field.empty())
@@ -122,20 +122,22 @@ void Contest::run(std::span<Entry> entries, double seconds) {
   seconds *= 1 + (0.1 * static_cast<double>(field.size() - 1));
 
   Measurement shared;
-  std::vector<Runner> runners = enterPeers(shared);
-  for (Runner &runner : runners)
+  std::vector<PeerEntrant> runners = enterPeers(shared);
+  for (PeerEntrant &runner : runners)
     field.push_back(&runner.entrant);
   race(field, seconds);
 
   for (auto first = runners.begin(); first != runners.end();) {
-    const Team &team = *first->team;
-    auto end = std::find_if(first, runners.end(), [&](const Runner &runner) {
-      return runner.team != &team;
-    });
-    auto best = std::ranges::min_element(first, end, beats, &Runner::entrant);
-    reportPeer(team.name, *best, shared);
-    if (team.reportsDefault)
-      reportPeer(team.name + "-default", *first, shared);
+    const InvitedPeer &peer = *first->peer;
+    auto end =
+        std::find_if(first, runners.end(), [&](const PeerEntrant &runner) {
+          return runner.peer != &peer;
+        });
+    auto best =
+        std::ranges::min_element(first, end, beats, &PeerEntrant::entrant);
+    reportPeer(peer.name, *best, shared);
+    if (peer.reportsDefault)
+      reportPeer(peer.name + "-default", *first, shared);
     first = end;
   }
   for (std::size_t i = 0; i < entries.size(); ++i) {

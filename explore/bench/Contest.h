@@ -11,7 +11,7 @@
 namespace hetero::explore {
 
 /// A row that is ready to run, unless its measurement has an error.
-struct Entry {
+struct ContestEntry {
   Measurement measurement;
   std::optional<Kernel> kernel;
 };
@@ -28,24 +28,25 @@ public:
   void invite(const std::string &name, const Kernel &kernel);
 
   /// Fills in the entries' measurements.
-  void run(std::span<Entry> entries, double seconds);
+  void run(std::span<ContestEntry> entries, double seconds);
 
 private:
-  struct Team {
+  struct InvitedPeer {
     std::string name;
     std::vector<Candidate> candidates;
     bool reportsDefault = false;
   };
-  struct Runner;
+  struct PeerEntrant;
 
-  std::optional<Entrant> enter(Entry &entry);
-  std::vector<Runner> enterPeers(Measurement &shared);
-  void reportPeer(const std::string &name, Runner &runner, Measurement &shared);
+  std::optional<Entrant> enter(ContestEntry &entry);
+  std::vector<PeerEntrant> enterPeers(Measurement &shared);
+  void reportPeer(const std::string &name, PeerEntrant &runner,
+                  Measurement &shared);
 
   const Workload &workload;
   Arguments arguments;
   std::vector<reference::Bounds> bounds;
-  std::vector<Team> teams;
+  std::vector<InvitedPeer> peers;
 };
 
 } // namespace hetero::explore

@@ -130,9 +130,9 @@ Tiling describe(const ScheduledProblem &gemm, const ir::Target &target) {
           .isSwapped = s.swap,
           .isPromoted = s.promote,
           .producerThreads = threads.producers,
-          .sumRegisters = s.instruction == Instruction::Simd
-                              ? rows * columns / s.vector
-                              : threads.sumRegisters,
+          .accumulatorRegisters = s.instruction == Instruction::Simd
+                                      ? rows * columns / s.vector
+                                      : threads.sumRegisters,
           .peakRate = bestRate(gemm.problem, target)};
 }
 
@@ -194,10 +194,12 @@ std::vector<Rung> planLadder(const Program &program,
   return rungs;
 }
 
-Plan describePlan(const Program &program, const runtime::TargetInfo &target,
-                  const runtime::Guard &guard, const CompileOptions &options) {
+Tilings describeTilings(const Program &program,
+                        const runtime::TargetInfo &target,
+                        const runtime::Guard &guard,
+                        const CompileOptions &options) {
   Specialized variant(program, target, guard, options);
-  Plan plan{.target = target};
+  Tilings plan{.target = target};
   for (const ScheduledProblem &gemm : variant.schedule()) {
     plan.gemms.push_back(describe(gemm, variant.target));
     plan.gemms.back().schedule = variant.print(gemm.schedule);

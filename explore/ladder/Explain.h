@@ -50,22 +50,22 @@ struct Tiling {
   std::int64_t vector = 1, group = 1, stages = 1, slices = 1, teams = 1;
   bool isSwapped = false, isPromoted = false;
   std::int64_t producerThreads = 0;
-  std::int64_t sumRegisters = 0; ///< In each thread.
+  std::int64_t accumulatorRegisters = 0; ///< In each thread.
   /// Multiply-adds of these types that one multiprocessor, or one core, can do
   /// in a cycle with the best instruction that Hetero has for it.
   double peakRate = 0;
 };
 
-struct Plan {
+struct Tilings {
   std::vector<Tiling> gemms;
   /// The target, with the usual values for the limits that it left open.
   runtime::TargetInfo target;
 };
 
-HETERO_API Plan describePlan(const codegen::Program &program,
-                             const runtime::TargetInfo &target,
-                             const runtime::Guard &guard,
-                             const codegen::CompileOptions &options);
+HETERO_API Tilings describeTilings(const codegen::Program &program,
+                                   const runtime::TargetInfo &target,
+                                   const runtime::Guard &guard,
+                                   const codegen::CompileOptions &options);
 
 } // namespace hetero::explore
 

@@ -13,9 +13,9 @@ using ir::Copy;
 using ir::Instruction;
 using ir::Schedule;
 
-/// More sums than this leave a thread too few registers for the addresses that
-/// it needs without shared memory.
-constexpr int64_t kPlainSums = 64;
+/// More accumulators than this leave a thread too few registers for the
+/// addresses that it needs without shared memory.
+constexpr int64_t kPlainAccumulators = 64;
 
 double workOf(const ScheduledProblem &gemm) {
   const passes::Problem &p = gemm.problem;
@@ -30,7 +30,8 @@ public:
     Schedule naive;
     if (target.maxThreads < naive.teamThreads())
       naive = {.tile = {1, 1, 1}, .workers = {1, 1}};
-    add("naive", "One thread sums one element, straight from memory", naive);
+    add("naive", "One thread computes one element, straight from memory",
+        naive);
     if (gemms.empty())
       return;
     ranked = passes::rankSchedules(std::ranges::max(gemms, {}, workOf).problem,
@@ -82,42 +83,44 @@ void Ladder::addSimd() {
       [](const Schedule &s) { return s.instruction == Instruction::Simd; });
   if (!top)
     return;
-  // As many sums as `top` has vectors of them, since each takes a register.
+  // As many accumulators as `top` has vectors, since each takes a register.
   Schedule s{.tile = top->tile,
              .instruction = Instruction::Simd,
              .workers = {top->workers[0], top->workers[1] * top->vector},
              .swap = top->swap};
-  add("tiled", "Tiles fit the cache, and a few sums stay in registers", s);
+  add("tiled", "Tiles fit the cache, and accumulators stay in registers", s);
   s.promote = true;
   add("promoted", "Operands are packed in the order that they are used", s);
   s.workers = top->workers;
   s.vector = top->vector;
-  add("vectorised", "Each register holds a vector of sums", s);
+  add("vectorised", "Each register holds a vector of accumulators", s);
 }
 
 void Ladder::addFma() {
   std::optional<Schedule> top = best([](const Schedule &s) {
     return s.instruction == Instruction::Fma && s.copy == Copy::Threads &&
            s.promote && s.splitK == 1 &&
-           s.tile[0] * s.tile[1] <= kPlainSums * s.teamThreads();
+           s.tile[0] * s.tile[1] <= kPlainAccumulators * s.teamThreads();
   });
   if (!top)
     return;
   Schedule s{.tile = top->tile, .workers = top->workers, .swap = top->swap};
-  add("tiled", "A thread keeps many sums, and reuses what it loads", s);
+  add("tiled", "A thread keeps many accumulators, and reuses what it loads", s);
   s.promote = true;
   add("promoted", "A block loads each operand once, into shared memory", s);
   s.vector = top->vector;
   add("vectorised", "Loads and stores move up to 16 bytes at once", s);
   s.stages = top->stages;
-  add("pipelined", "The next K step loads while this one is multiplied", s);
+  add("pipelined", "The next pipeline stage loads while this one is multiplied",
+      s);
 }
 
 void Ladder::addTensorCores() {
   if (std::optional<Schedule> top = best([](const Schedule &s) {
         return s.instruction == Instruction::MmaSync;
       }))
-    add("tensor cores", "A warp multiplies whole matrices with mma.sync", *top);
+    add("tensor cores", "A warp multiplies whole fragments with mma.sync",
+        *top);
 }
 
 void Ladder::addSpecialized() {
@@ -134,17 +137,18 @@ void Ladder::addSpecialized() {
   s.specialize = false;
   s.teams = 1;
   if (s.instruction == Instruction::Wgmma)
-    add("warpgroups", "The copy engine feeds wgmma, run by four warps", s);
+    add("warpgroups", "TMA feeds wgmma, which four warps run together", s);
   else
-    add("copy engine", "The copy engine fills a ring of larger tiles", s);
+    add("TMA", "TMA fills the pipeline stages of larger tiles", s);
   s.specialize = true;
-  add("specialised", "One warp only copies, and the others only multiply", s);
+  add("specialised",
+      "Warp specialisation: a producer loads, and consumers multiply", s);
   s.resident = top->resident;
   add("persistent", "Blocks stay, and load the next tile as they store one", s);
   s.teams = top->teams;
-  add("in turns", "One team stores its tile while another multiplies", s);
+  add("ping-pong", "One consumer stores its tile while another multiplies", s);
   s.cluster = top->cluster;
-  add("clustered", "Neighbouring blocks share each copy of an operand", s);
+  add("clustered", "TMA multicasts each operand to the blocks of a cluster", s);
 }
 
 } // namespace

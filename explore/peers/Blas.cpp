@@ -66,7 +66,7 @@ private:
     return {run, c};
   }
 
-  Library library;
+  PeerLibrary library;
 };
 
 class ClBlast : public Blas {
@@ -88,7 +88,7 @@ private:
   using Count = std::size_t;
 
   /// In elements, as CLBlast counts.
-  struct Matrix {
+  struct ClMatrix {
     void *memory;
     Count offset;
     Count pitch;
@@ -96,7 +96,7 @@ private:
   };
 
   template <typename T>
-  static Matrix matrixOf(const DeviceArray &array, int set) {
+  static ClMatrix matrixOf(const DeviceArray &array, int set) {
     auto pitch = static_cast<Count>(array.sizes().back());
     return {runtime::nativeMemory(array.buffer(set)),
             array.offsetOf(set) / sizeof(T), pitch,
@@ -114,9 +114,9 @@ private:
                    Count, Count, void **, void **) =
         library[function + "StridedBatched"];
     return [=, this, &arguments](int set) {
-      Matrix a = matrixOf<T>(arguments.input(0), set);
-      Matrix b = matrixOf<T>(arguments.input(1), set);
-      Matrix c = matrixOf<T>(arguments.output(0), set);
+      ClMatrix a = matrixOf<T>(arguments.input(0), set);
+      ClMatrix b = matrixOf<T>(arguments.input(1), set);
+      ClMatrix c = matrixOf<T>(arguments.output(0), set);
       int opA = transposition(p.transposesA());
       int opB = transposition(p.transposesB());
       int status =
@@ -133,7 +133,7 @@ private:
     };
   }
 
-  Library library;
+  PeerLibrary library;
   void *stream;
 };
 

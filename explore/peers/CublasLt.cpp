@@ -230,7 +230,7 @@ private:
           "multiply");
   }
 
-  Library library{"HETERO_CUBLASLT", placesToLook()};
+  PeerLibrary library{"HETERO_CUBLASLT", placesToLook()};
 #define HETERO_LOAD(type, name) lt::type *const name = library[#name];
   HETERO_CUBLASLT_FUNCTIONS(HETERO_LOAD)
 #undef HETERO_LOAD

@@ -25,7 +25,8 @@ static std::vector<std::string> expand(const std::vector<std::string> &names) {
   return paths;
 }
 
-Library::Library(const char *variable, const std::vector<std::string> &names) {
+PeerLibrary::PeerLibrary(const char *variable,
+                         const std::vector<std::string> &names) {
   const char *chosen = variable ? std::getenv(variable) : nullptr;
   std::string reason;
   for (const std::string &name :
@@ -41,7 +42,7 @@ Library::Library(const char *variable, const std::vector<std::string> &names) {
        variable ? concat(", or set ", variable, " to its path") : "");
 }
 
-Library::Symbol Library::operator[](const std::string &name) const {
+PeerLibrary::Symbol PeerLibrary::operator[](const std::string &name) const {
   void *address = dlsym(handle, name.c_str());
   if (!address)
     fail(path, " has no function ", name);

@@ -9,11 +9,11 @@
 namespace hetero::explore {
 
 /// It stays loaded, since such libraries leave threads and exit handlers.
-class Library {
+class PeerLibrary {
 public:
   /// Opens the file that the environment variable (if any) names, or else the
   /// first of `names` that loads. A name with a slash may hold wildcards.
-  Library(const char *variable, const std::vector<std::string> &names);
+  PeerLibrary(const char *variable, const std::vector<std::string> &names);
 
   /// Converts to any type of function pointer.
   struct Symbol {

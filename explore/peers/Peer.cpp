@@ -35,8 +35,8 @@ std::optional<GemmProblem> recognizeGemm(const Workload &workload,
       !(node.steps.empty() || onlyRounds))
     return std::nullopt;
   const reference::Product &product = *node.product;
-  const Operand &a = workload.inputs[0];
-  const Operand &b = workload.inputs[1];
+  const ArrayShape &a = workload.inputs[0];
+  const ArrayShape &b = workload.inputs[1];
 
   GemmProblem problem = {product.m(), product.n(), product.k(), product.batch};
   problem.type = product.precision == Precision::Tf32 ? "tf32"
@@ -46,7 +46,7 @@ std::optional<GemmProblem> recognizeGemm(const Workload &workload,
   problem.layout = {product.a.strides[2] == 1 ? 'n' : 't',
                     product.b.strides[1] == 1 ? 'n' : 't'};
   Gemm gemm = problem.toGemm();
-  auto hasRank = [&](const Operand &operand) {
+  auto hasRank = [&](const ArrayShape &operand) {
     return std::ssize(operand.sizes) == gemm.rankA;
   };
   if (product.a.value != 0 || product.b.value != 1 || !hasRank(a) ||

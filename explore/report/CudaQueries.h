@@ -21,7 +21,7 @@ struct CudaQueries {
   static constexpr int kStaticShared = 1, kLocalBytes = 3, kRegisters = 4;
   static constexpr int kMaxDynamicShared = 8;
 
-  Library library{nullptr, {"libcuda.so.1"}};
+  PeerLibrary library{nullptr, {"libcuda.so.1"}};
   int (*currentDevice)(int *) = library["cuCtxGetDevice"];
   int (*deviceAttribute)(int *, int, int) = library["cuDeviceGetAttribute"];
   int (*load)(void **, const void *) = library["cuModuleLoadData"];

@@ -11,7 +11,7 @@ namespace hetero::explore {
 static double countBytes(const Workload &workload) {
   double bytes = 0;
   for (const auto *operands : {&workload.inputs, &workload.outputs})
-    for (const Operand &operand : *operands)
+    for (const ArrayShape &operand : *operands)
       bytes += static_cast<double>(reference::countElements(operand.sizes)) *
                static_cast<double>(runtime::bytesOf(operand.type));
   return bytes;
@@ -34,20 +34,21 @@ Explorer::Explorer(Workload given, std::string title,
   for (const Rung &rung : planLadder(program, target, guard, options))
     report.steps.push_back({rung});
   const codegen::CompileOptions &last = report.steps.back().rung.options;
-  report.plan = describePlan(program, target, guard, last);
+  report.plan = describeTilings(program, target, guard, last);
   report.snapshots = tracePasses(program, target, guard, last);
   report.pipeline = last.pipeline.empty() ? defaultPipeline() : last.pipeline;
 }
 
-std::optional<Kernel> Explorer::compile(Step &step) const {
+std::optional<Kernel> Explorer::compile(RungResult &step) const {
   const codegen::Program &program = workload.program;
   const codegen::CompileOptions &settings = step.rung.options;
   std::string &schedules = step.measurement.schedule;
   for (const std::string &each : program.schedules(target, guard, settings))
     schedules += (schedules.empty() ? "" : "; ") + each;
   for (const Tiling &gemm :
-       describePlan(program, target, guard, settings).gemms)
-    step.sumRegisters = std::max(step.sumRegisters, gemm.sumRegisters);
+       describeTilings(program, target, guard, settings).gemms)
+    step.accumulatorRegisters =
+        std::max(step.accumulatorRegisters, gemm.accumulatorRegisters);
   runtime::Variant variant = program.compile(target, guard, settings);
   step.kernels = findUsage(variant, report.plan.target, device);
   if (!device)
@@ -63,7 +64,7 @@ std::optional<Kernel> Explorer::compile(Step &step) const {
 void Explorer::compile() {
   entries.resize(report.steps.size());
   reference::parallelFor(std::ssize(entries), 1, [&](auto i, auto) {
-    Step &step = report.steps[i];
+    RungResult &step = report.steps[i];
     try {
       entries[i].kernel = compile(step);
     } catch (const std::exception &error) {

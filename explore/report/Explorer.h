@@ -28,7 +28,7 @@ public:
   [[nodiscard]] const Report &findings() const { return report; }
 
 private:
-  std::optional<Kernel> compile(Step &step) const;
+  std::optional<Kernel> compile(RungResult &step) const;
   void describeCode();
 
   Workload workload;
@@ -37,7 +37,7 @@ private:
   runtime::Guard guard;
   reference::Reference reference;
   Report report;
-  std::vector<Entry> entries; ///< One for each of the report's steps.
+  std::vector<ContestEntry> entries; ///< One for each of the report's steps.
 };
 
 } // namespace hetero::explore

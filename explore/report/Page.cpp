@@ -17,7 +17,7 @@ static constexpr std::string_view kTemplate =
 #include "explore/report/Page.inc"
     ;
 
-static json::Value toJson(const Usage &usage) {
+static json::Value toJson(const KernelUsage &usage) {
   return json::Object{{"name", fixUTF8(usage.kernel)},
                       {"threads", usage.threads},
                       {"sharedBytes", usage.sharedBytes},
@@ -51,10 +51,10 @@ static json::Value toJson(const Tiling &gemm) {
                       {"swapped", gemm.isSwapped},
                       {"promoted", gemm.isPromoted},
                       {"producerThreads", gemm.producerThreads},
-                      {"sumRegisters", gemm.sumRegisters}};
+                      {"accumulatorRegisters", gemm.accumulatorRegisters}};
 }
 
-static json::Value toJson(const Step &step);
+static json::Value toJson(const RungResult &step);
 
 template <typename T>
 static json::Value toJson(const std::vector<T> &values) {
@@ -64,7 +64,7 @@ static json::Value toJson(const std::vector<T> &values) {
   return array;
 }
 
-static json::Value toJson(const Step &step) {
+static json::Value toJson(const RungResult &step) {
   const Measurement &measurement = step.measurement;
   json::Object peers;
   for (const auto &[name, microseconds] : measurement.peers)
@@ -72,7 +72,7 @@ static json::Value toJson(const Step &step) {
   return json::Object{{"name", step.rung.name},
                       {"idea", step.rung.idea},
                       {"isDefault", step.rung.isDefault},
-                      {"sumRegisters", step.sumRegisters},
+                      {"accumulatorRegisters", step.accumulatorRegisters},
                       {"schedule", fixUTF8(measurement.schedule)},
                       {"us", json::toJSON(measurement.microseconds)},
                       {"correct", measurement.isCorrect},

@@ -9,7 +9,7 @@
 namespace hetero::explore {
 
 /// What one kernel takes of a multiprocessor.
-struct Usage {
+struct KernelUsage {
   std::string kernel;
   int threads = 0;
   int sharedBytes = 0;
@@ -20,11 +20,11 @@ struct Usage {
   std::string source;            ///< Of the figures, in words.
 };
 
-struct Step {
+struct RungResult {
   Rung rung;
-  Measurement measurement;    ///< It has no time if there is no device.
-  std::vector<Usage> kernels; ///< None if it did not compile.
-  std::int64_t sumRegisters = 0;
+  Measurement measurement;          ///< It has no time if there is no device.
+  std::vector<KernelUsage> kernels; ///< None if it did not compile.
+  std::int64_t accumulatorRegisters = 0;
 };
 
 /// The most that a device can do; 0 where that is not known.
@@ -39,11 +39,11 @@ struct Report {
   std::string device; ///< Empty if nothing ran.
   double operations = 0;
   double bytes = 0; ///< Of the arguments and results, each moved once.
-  std::vector<Step> steps;
+  std::vector<RungResult> steps;
   Roof roof;
 
   // Of the last step.
-  Plan plan;
+  Tilings plan;
   std::string pipeline;
   std::vector<Snapshot> snapshots;
   std::string codeFormat, code;

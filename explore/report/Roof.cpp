@@ -43,7 +43,7 @@ double measureHostBandwidth() {
 
 } // namespace
 
-Roof findRoof(const Plan &plan, const std::optional<Device> &device) {
+Roof findRoof(const Tilings &plan, const std::optional<Device> &device) {
   constexpr double kUsualGigahertz = 1.75;
   bool isCpu = device && device->info().kind == DeviceInfo::Kind::Cpu;
   std::optional<double> gigahertz;

@@ -8,7 +8,7 @@
 
 namespace hetero::explore {
 
-Roof findRoof(const Plan &plan, const std::optional<Device> &device);
+Roof findRoof(const Tilings &plan, const std::optional<Device> &device);
 
 } // namespace hetero::explore
 

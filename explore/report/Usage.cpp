@@ -16,13 +16,14 @@
 namespace hetero::explore {
 namespace {
 
-void describeByDriver(const std::string &ptx, std::vector<Usage> &kernels) {
+void describeByDriver(const std::string &ptx,
+                      std::vector<KernelUsage> &kernels) {
   using Cuda = CudaQueries;
   Cuda cuda;
   void *module = nullptr;
   if (cuda.load(&module, ptx.c_str()) != 0)
     return;
-  for (Usage &usage : kernels) {
+  for (KernelUsage &usage : kernels) {
     void *function = nullptr;
     if (cuda.find(&function, module, usage.kernel.c_str()) != 0)
       continue;
@@ -77,7 +78,7 @@ std::optional<int> numberBefore(std::string_view text, std::string_view unit) {
 /// By the CUDA programming guide's table of compute capabilities: a quarter of
 /// the 65,536 registers serves a quarter of the warps, in steps of 8 a thread,
 /// and each block costs 1 KiB of shared memory beyond its own.
-void estimateOccupancy(Usage &usage, const runtime::TargetInfo &target) {
+void estimateOccupancy(KernelUsage &usage, const runtime::TargetInfo &target) {
   constexpr int kWarp = 32, kQuarter = 16384, kReserved = 1024;
   int chip = std::stoi(target.name.substr(std::strlen("sm_")));
   bool isLarge = chip == 80 || chip == 90 || chip == 100 || chip == 103;
@@ -97,9 +98,9 @@ void estimateOccupancy(Usage &usage, const runtime::TargetInfo &target) {
 
 void describeWithoutDriver(const std::string &ptx,
                            const runtime::TargetInfo &target,
-                           std::vector<Usage> &kernels) {
+                           std::vector<KernelUsage> &kernels) {
   std::string log = runPtxas(ptx, target.name);
-  for (Usage &usage : kernels) {
+  for (KernelUsage &usage : kernels) {
     std::size_t start = log.find("entry function '" + usage.kernel + "'");
     if (start != std::string::npos) {
       std::string_view rest = std::string_view(log).substr(start);
@@ -113,10 +114,10 @@ void describeWithoutDriver(const std::string &ptx,
 
 } // namespace
 
-std::vector<Usage> findUsage(const runtime::Variant &variant,
-                             const runtime::TargetInfo &target,
-                             const std::optional<Device> &device) {
-  std::vector<Usage> kernels;
+std::vector<KernelUsage> findUsage(const runtime::Variant &variant,
+                                   const runtime::TargetInfo &target,
+                                   const std::optional<Device> &device) {
+  std::vector<KernelUsage> kernels;
   kernels.reserve(variant.launches.size());
   for (const runtime::Launch &launch : variant.launches)
     kernels.push_back({.kernel = launch.kernel,

@@ -10,9 +10,9 @@ namespace hetero::explore {
 
 /// One for each launch. The figures for PTX come from the CUDA driver, or else
 /// from ptxas if it is on the PATH; the rest are the planner's.
-std::vector<Usage> findUsage(const runtime::Variant &variant,
-                             const runtime::TargetInfo &target,
-                             const std::optional<Device> &device);
+std::vector<KernelUsage> findUsage(const runtime::Variant &variant,
+                                   const runtime::TargetInfo &target,
+                                   const std::optional<Device> &device);
 
 } // namespace hetero::explore
 

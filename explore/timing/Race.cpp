@@ -13,7 +13,7 @@ namespace hetero::explore {
 /// Long enough to hide the cost of starting and stopping the clock.
 static constexpr double kSampleSeconds = 2e-3;
 static constexpr int kMaxLaunches = 256;
-static constexpr int kMinTurns = 5;
+static constexpr int kMinRounds = 5;
 
 double timeOnHost(const std::function<void()> &work) {
   using Clock = std::chrono::steady_clock;
@@ -81,7 +81,7 @@ static bool isOutclassed(const Entrant &entrant,
   constexpr double kMargin = 1.07;
   return entrant.mayRetire &&
          std::ranges::any_of(field, [&](const Entrant *other) {
-           return other->team == entrant.team &&
+           return other->peer == entrant.peer &&
                   other->seconds() * kMargin < entrant.seconds();
          });
 }
@@ -92,7 +92,7 @@ bool beats(const Entrant &entrant, const Entrant &other) {
 }
 
 void race(std::vector<Entrant *> entrants, double seconds) {
-  constexpr int kTurnsBeforeRetiring = 3;
+  constexpr int kRoundsBeforeRetiring = 3;
   if (entrants.empty())
     return;
   const std::vector<Entrant *> field = entrants;
@@ -101,7 +101,7 @@ void race(std::vector<Entrant *> entrants, double seconds) {
     quickest = std::min(quickest, entrant->secondsPerSample());
   // An entrant that is many times slower needs no precision, and must not use
   // up the others' time.
-  double allowance = std::max(seconds, 2 * kMinTurns * quickest);
+  double allowance = std::max(seconds, 2 * kMinRounds * quickest);
   auto hasHadEnough = [&](const Entrant *entrant) {
     bool isSlow = entrant->secondsPerSample() > 8 * quickest;
     return entrant->secondsSpent() > (isSlow ? allowance / 3 : allowance);
@@ -109,10 +109,10 @@ void race(std::vector<Entrant *> entrants, double seconds) {
 
   std::minstd_rand random;
   double spent = 0;
-  for (int turn = 0; turn < kMinTurns || spent < seconds; ++turn) {
+  for (int round = 0; round < kMinRounds || spent < seconds; ++round) {
     std::erase_if(entrants, [&](Entrant *entrant) {
       entrant->hasRetired =
-          turn == kTurnsBeforeRetiring && isOutclassed(*entrant, field);
+          round == kRoundsBeforeRetiring && isOutclassed(*entrant, field);
       return entrant->hasRetired || hasHadEnough(entrant);
     });
     if (entrants.empty())

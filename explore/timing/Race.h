@@ -1,7 +1,7 @@
-// Times several ways of doing one thing, in shuffled turns.
+// Times several ways of doing one thing, interleaved in shuffled rounds.
 //
 // A GPU's clock follows its load and its temperature, by a tenth and more, so
-// only times that were taken in turn can be compared.
+// only times that were interleaved can be compared.
 
 #ifndef HETERO_EXPLORE_TIMING_RACE_H
 #define HETERO_EXPLORE_TIMING_RACE_H
@@ -31,9 +31,9 @@ public:
   double secondsPerSample() const { return seconds() * launches; }
   double secondsSpent() const;
 
-  /// Entrants with the same team, if it is not 0, are candidates of one peer:
+  /// Entrants with the same number here, unless 0, are candidates of one peer:
   /// only the best counts, so those that are clearly slower retire early.
-  int team = 0;
+  int peer = 0;
   bool mayRetire = false;
   bool hasRetired = false;
 

@@ -84,7 +84,7 @@ Schedules neighboursOf(const Schedule &base) {
   for (auto field : {&Schedule::splitK, &Schedule::resident, &Schedule::staging,
                      &Schedule::stages, &Schedule::teams})
     list.step(field);
-  // Deep rings and many slices change little with each one.
+  // Among many pipeline stages or slices of K, one more changes little.
   list.step(&Schedule::stages, base.stages / 3);
   list.step(&Schedule::splitK, base.splitK / 4);
   for (auto flag : kFlags)
@@ -123,7 +123,7 @@ double distance(const Schedule &a, const Schedule &b) {
 }
 
 /// What is known of one GEMM or map.
-struct Site {
+struct ScheduledOp {
   std::optional<passes::Problem> product;
   passes::MapProblem map;
   bool isFixed = false; ///< Its author gave it a schedule.
@@ -192,12 +192,12 @@ public:
     return legal;
   }
 
-  std::vector<Site> sites;
+  std::vector<ScheduledOp> sites;
   llvm::StringSet<> given;
 
 private:
   void addSite(Operation *op, bool isRanked) {
-    Site &site = sites.emplace_back();
+    ScheduledOp &site = sites.emplace_back();
     site.isFixed = op->hasAttr("schedule");
     auto gemm = dyn_cast<ir::GemmOp>(op);
     if (!gemm) {
@@ -231,7 +231,7 @@ private:
   }
 
   /// It grows, though there is nothing more to cover.
-  static bool isWasteful(const Site &site, const Schedule &base,
+  static bool isWasteful(const ScheduledOp &site, const Schedule &base,
                          const Schedule &s) {
     if (!site.product)
       return false;
@@ -246,7 +246,7 @@ private:
 
   /// Lets a change bring with it what it needs: packed operands, or the shared
   /// memory of some stages.
-  bool mend(const Site &site, Schedule &schedule) const {
+  bool mend(const ScheduledOp &site, Schedule &schedule) const {
     if (!site.product)
       return !passes::checkSchedule(site.map, schedule, target);
     bool wasPacked = schedule.pack;

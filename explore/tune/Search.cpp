@@ -48,7 +48,7 @@ public:
   Search(ScheduleSpace &space, Judge &judge, const SearchOptions &options)
       : space(space), judge(judge), options(options) {}
 
-  Outcome run() {
+  SearchResult run() {
     begin();
     for (bool isFirst = true; mayGoOn("", compileSeconds); isFirst = false) {
       Points points = propose(isFirst);
@@ -69,7 +69,7 @@ private:
   void race(Trials &trials, double seconds);
   void admit(Trials round);
   bool mayGoOn(const std::string &next, double secondsNeeded = 0);
-  Outcome finish();
+  SearchResult finish();
 
   ScheduleSpace &space;
   Judge &judge;
@@ -210,7 +210,7 @@ bool Search::mayGoOn(const std::string &next, double secondsNeeded) {
   return !wasStopped;
 }
 
-Outcome Search::finish() {
+SearchResult Search::finish() {
   constexpr double kLongestFinal = 0.5;
   double seconds = std::min(kFinalShare * options.seconds, kLongestFinal);
   ranking.resize(std::min(ranking.size(), kLeaders));
@@ -239,8 +239,8 @@ Outcome Search::finish() {
 
 } // namespace
 
-Outcome search(ScheduleSpace &space, Judge &judge,
-               const SearchOptions &options) {
+SearchResult search(ScheduleSpace &space, Judge &judge,
+                    const SearchOptions &options) {
   return Search(space, judge, options).run();
 }
 

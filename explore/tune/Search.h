@@ -47,15 +47,15 @@ struct SearchOptions {
   tuning::Warn onWarning = {};
 };
 
-struct Outcome {
+struct SearchResult {
   TuneResult found;
   /// What to record: the found schedule if it has clearly won, else a holder.
   std::string winner;
   double winnerSeconds = 0;
 };
 
-HETERO_API Outcome search(ScheduleSpace &space, Judge &judge,
-                          const SearchOptions &options);
+HETERO_API SearchResult search(ScheduleSpace &space, Judge &judge,
+                               const SearchOptions &options);
 
 } // namespace hetero::explore
 

@@ -14,8 +14,8 @@ namespace hetero {
 namespace {
 
 /// An operand of these sizes whose axes and alignment are those of `view`.
-explore::Operand operandLike(ElementType type, const reference::Sizes &sizes,
-                             runtime::ViewClass view) {
+explore::ArrayShape operandLike(ElementType type, const reference::Sizes &sizes,
+                                runtime::ViewClass view) {
   if (sizes.empty())
     return {type, sizes};
   reference::Sizes strides(sizes.size(), 1);

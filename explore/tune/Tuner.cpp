@@ -35,11 +35,11 @@ public:
         device, program.signature(),
         [variant](const runtime::Guard &) { return variant; });
     arguments.prepare(kernel);
-    return std::make_shared<Runner>(schedule, kernel);
+    return std::make_shared<CompiledSchedule>(schedule, kernel);
   }
 
   std::optional<std::string> check(Contender &contender) override {
-    auto &runner = static_cast<Runner &>(contender);
+    auto &runner = static_cast<CompiledSchedule &>(contender);
     try {
       arguments.reset();
       Entrant &entrant = runner.entrant.emplace(
@@ -64,7 +64,7 @@ public:
     std::vector<Entrant *> entrants;
     for (Contender *contender : field) {
       // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it was checked.
-      Entrant &entrant = *static_cast<Runner *>(contender)->entrant;
+      Entrant &entrant = *static_cast<CompiledSchedule *>(contender)->entrant;
       entrant.restart();
       entrant.mayRetire = seconds == 0;
       entrants.push_back(&entrant);
@@ -84,8 +84,8 @@ public:
 private:
   using Clock = std::chrono::steady_clock;
 
-  struct Runner : Contender {
-    Runner(std::string schedule, Kernel kernel)
+  struct CompiledSchedule : Contender {
+    CompiledSchedule(std::string schedule, Kernel kernel)
         : schedule(std::move(schedule)), kernel(std::move(kernel)) {}
     std::string schedule;
     Kernel kernel;
@@ -130,8 +130,8 @@ std::size_t chooseRoundSize() {
 
 } // namespace
 
-Outcome tuneWorkload(const Workload &workload, const runtime::Guard &guard,
-                     const Device &device, const TunerOptions &options) {
+SearchResult tuneWorkload(const Workload &workload, const runtime::Guard &guard,
+                          const Device &device, const TunerOptions &options) {
   if (std::isnan(options.seconds) || options.seconds < 0 ||
       options.seconds > kMaxSeconds)
     throw Error(Error::Code::InvalidArgument,
@@ -146,7 +146,7 @@ Outcome tuneWorkload(const Workload &workload, const runtime::Guard &guard,
   runtime::TargetInfo target = runtime::targetOf(device);
   std::string usual = program.schedule(target, guard);
   if (usual.empty() ||
-      std::ranges::all_of(workload.outputs, [](const Operand &each) {
+      std::ranges::all_of(workload.outputs, [](const ArrayShape &each) {
         return reference::countElements(each.sizes) == 0;
       }))
     throw Error(Error::Code::InvalidArgument,
@@ -174,7 +174,7 @@ Outcome tuneWorkload(const Workload &workload, const runtime::Guard &guard,
     settings.starts = {usual};
 
   DeviceJudge judge(workload, guard, device);
-  Outcome outcome = search(space, judge, settings);
+  SearchResult outcome = search(space, judge, settings);
   try {
     record.write(outcome.winner, outcome.winnerSeconds,
                  outcome.found.defaultSeconds);

@@ -20,10 +20,10 @@ struct TunerOptions {
 
 /// Searches, and writes the record for `guard`, which the workload's operands
 /// must satisfy.
-HETERO_API Outcome tuneWorkload(const Workload &workload,
-                                const runtime::Guard &guard,
-                                const Device &device,
-                                const TunerOptions &options);
+HETERO_API SearchResult tuneWorkload(const Workload &workload,
+                                     const runtime::Guard &guard,
+                                     const Device &device,
+                                     const TunerOptions &options);
 
 } // namespace hetero::explore
 

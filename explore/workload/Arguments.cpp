@@ -4,7 +4,7 @@
 
 namespace hetero::explore {
 
-static Tensor tensorOf(const Operand &operand, const Buffer &buffer) {
+static Tensor tensorOf(const ArrayShape &operand, const Buffer &buffer) {
   reference::Layout layout = operand.layout();
   return {buffer, operand.type, layout.sizes, layout.strides};
 }
@@ -12,7 +12,7 @@ static Tensor tensorOf(const Operand &operand, const Buffer &buffer) {
 Arguments::Arguments(const Workload &workload, const Queue &queue, int sets)
     : signature(workload.program.signature()), stream(queue), launches(sets) {
   for (std::size_t i = 0; i < workload.inputs.size(); ++i) {
-    const Operand &operand = workload.inputs[i];
+    const ArrayShape &operand = workload.inputs[i];
     inputs.emplace_back(queue.device(), operand.type, operand.sizes, sets);
     for (int set = 0; set < sets; ++set) {
       if (signature.inputs[i].isScalar)
@@ -23,7 +23,7 @@ Arguments::Arguments(const Workload &workload, const Queue &queue, int sets)
     }
   }
   for (std::size_t i = 0; i < workload.outputs.size(); ++i) {
-    const Operand &operand = workload.outputs[i];
+    const ArrayShape &operand = workload.outputs[i];
     int updated = signature.outputs[i].updatedInput;
     outputs.push_back(updated >= 0 ? inputs[updated]
                                    : DeviceArray(queue.device(), operand.type,
@@ -48,7 +48,7 @@ void Arguments::write(std::vector<Array> arrays) {
       inputs[i].write(stream, values[i]);
       continue;
     }
-    for (Launch &launch : launches)
+    for (ArgumentSet &launch : launches)
       launch.inputs[i] = toNumber(values[i]);
   }
 }
@@ -65,7 +65,7 @@ void Arguments::reset() const {
 }
 
 runtime::Guard Arguments::prepare(const Kernel &kernel) const {
-  const Launch &launch = launches.front();
+  const ArgumentSet &launch = launches.front();
   kernel.prepare(launch.inputs, launch.outputs);
   return runtime::variantFor(kernel, launch.inputs, launch.outputs).guard;
 }

@@ -37,7 +37,7 @@ public:
   const DeviceArray &output(int index) const { return outputs[index]; }
 
 private:
-  struct Launch {
+  struct ArgumentSet {
     std::vector<Input> inputs;
     std::vector<Tensor> outputs;
   };
@@ -48,7 +48,7 @@ private:
   std::vector<DeviceArray> inputs;
   std::vector<DeviceArray> outputs;
   std::vector<reference::Layout> outputLayouts;
-  std::vector<Launch> launches;
+  std::vector<ArgumentSet> launches;
 };
 
 /// The class of these arguments, found without compiling.

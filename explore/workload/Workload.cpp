@@ -6,7 +6,7 @@
 
 namespace hetero::explore {
 
-reference::Layout Operand::layout() const {
+reference::Layout ArrayShape::layout() const {
   reference::Layout seen = view.value_or(
       reference::Layout{sizes, reference::rowMajorStrides(sizes)});
   if (isTransposed)
@@ -55,7 +55,7 @@ reference::Reference
 Workload::makeReference(const std::optional<Device> &device) const {
   std::vector<reference::Layout> layouts;
   layouts.reserve(inputs.size());
-  for (const Operand &input : inputs)
+  for (const ArrayShape &input : inputs)
     layouts.push_back(input.layout());
   bool isGpu = device && device->info().kind == DeviceInfo::Kind::Gpu;
   return {source(), layouts, isGpu ? device : std::nullopt};
@@ -67,7 +67,7 @@ int Workload::countSets(const Device &device) const {
     return 1;
   double bytes = 1;
   for (const auto *operands : {&inputs, &outputs})
-    for (const Operand &operand : *operands)
+    for (const ArrayShape &operand : *operands)
       bytes += static_cast<double>(reference::countElements(operand.sizes) *
                                    runtime::bytesOf(operand.type));
   // OpenCL drivers tell of no L2, or of the wrong cache.
@@ -83,7 +83,7 @@ Workload makeWorkload(const GemmProblem &problem, bool leaveRowsDynamic) {
   if (leaveRowsDynamic)
     gemm.m = Gemm::kDynamic;
   auto operandsOf = [&](const std::vector<runtime::Parameter> &parameters) {
-    std::vector<Operand> operands;
+    std::vector<ArrayShape> operands;
     for (const runtime::Parameter &parameter : parameters) {
       operands.push_back({parameter.type});
       for (const runtime::Size &size : parameter.sizes)
@@ -99,7 +99,7 @@ Workload makeWorkload(const GemmProblem &problem, bool leaveRowsDynamic) {
                        .gemm = problem};
   workload.inputs[0].isTransposed = problem.transposesA();
   workload.inputs[1].isTransposed = problem.transposesB();
-  for (Operand &input : workload.inputs)
+  for (ArrayShape &input : workload.inputs)
     input.sizes = swapLastTwo(input.sizes, input.isTransposed);
   return workload;
 }

@@ -11,7 +11,7 @@
 namespace hetero::explore {
 
 /// A dense row-major array that holds an argument or a result.
-struct HETERO_API Operand {
+struct HETERO_API ArrayShape {
   ElementType type = ElementType::F32;
   reference::Sizes sizes;
   /// The program sees it with its last two axes swapped.
@@ -25,8 +25,8 @@ struct HETERO_API Operand {
 
 struct HETERO_API Workload {
   codegen::Program program;
-  std::vector<Operand> inputs;
-  std::vector<Operand> outputs;
+  std::vector<ArrayShape> inputs;
+  std::vector<ArrayShape> outputs;
   /// By their place among `inputs`.
   std::map<std::size_t, reference::Array> givenInputs = {};
   /// What `program` was lowered from, if that is known.

@@ -23,7 +23,7 @@ protected:
                       const GemmProblem &described) {
     Workload workload = makeWorkload(problem);
     workload.gemm = described;
-    Entry entry = {{}, workload.program.kernel(queue.device())};
+    ContestEntry entry = {{}, workload.program.kernel(queue.device())};
     Contest contest(workload, workload.makeReference(std::nullopt), queue);
     contest.invite(*peer);
     contest.run({&entry, 1}, 0);

@@ -92,7 +92,7 @@ private:
 
 class Search : public testing::Test {
 protected:
-  Outcome run(bool isRanked = true) {
+  SearchResult run(bool isRanked = true) {
     ScheduleSpace space(program, target, guard, isRanked);
     options.onWarning = [&](const std::string &text) {
       warnings.push_back(text);
@@ -156,7 +156,7 @@ TEST_F(Search, ClimbsFromTheNaiveScheduleWithoutTheRanking) {
   options.starts = {kNaive};
   options.seconds = 400;
   judge.drift = 1.1;
-  Outcome outcome = run(/*isRanked=*/false);
+  SearchResult outcome = run(/*isRanked=*/false);
   ScheduleSpace space(program, target, guard, /*isRanked=*/true);
   for (const std::string &candidate : space.guesses(usual, SIZE_MAX))
     ASSERT_LT(madeUpSeconds(outcome.winner), madeUpSeconds(candidate));
@@ -185,7 +185,7 @@ TEST_F(Search, KeepsWhatItHasWhenStopped) {
   options.onProgress = [](const TuneResult &best, const std::string &) {
     return best.tried < 4;
   };
-  Outcome outcome = run();
+  SearchResult outcome = run();
   ASSERT_EQ(judge.checked.size(), 4);
   EXPECT_EQ(outcome.winner, judge.checked[2]);
 }
@@ -213,7 +213,7 @@ TEST_F(Search, KeepsTheDefaultUnlessItLosesTheLastRaceClearly) {
     judge.inFinal = [&](const std::string &schedule) {
       return schedule == usual ? 1e-4 : others * 1e-4;
     };
-    Outcome outcome = run();
+    SearchResult outcome = run();
     EXPECT_EQ(outcome.winner, usual);
     EXPECT_EQ(outcome.winnerSeconds, outcome.found.defaultSeconds);
   }

@@ -70,7 +70,7 @@ int exploreCommand(const Options &options) {
     measureOn(*device, explorer, options);
   printLadder(out, report, options.printSchedule);
   int status = 0;
-  for (const Step &step : report.steps) {
+  for (const RungResult &step : report.steps) {
     if (step.measurement.error.empty())
       continue;
     std::cerr << "hetero: " << step.rung.name << ": " << step.measurement.error

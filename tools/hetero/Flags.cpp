@@ -48,9 +48,10 @@ public:
     return "[" + text + "]";
   }
 
-  std::vector<Operand> resolve(const std::vector<Parameter> &parameters) const {
+  std::vector<ArrayShape>
+  resolve(const std::vector<Parameter> &parameters) const {
     constexpr std::int64_t kDefaultSize = 257;
-    std::vector<Operand> operands;
+    std::vector<ArrayShape> operands;
     for (const Parameter &parameter : parameters) {
       operands.push_back({parameter.type});
       for (const Size &size : parameter.sizes)

@@ -16,10 +16,10 @@ static std::string fixed(double value, int digits) {
 }
 
 /// The kernel that multiplies has the most shared memory, or else registers.
-static Usage mainKernel(const Step &step) {
+static KernelUsage mainKernel(const RungResult &step) {
   if (step.kernels.empty())
     return {};
-  return std::ranges::max(step.kernels, {}, [](const Usage &usage) {
+  return std::ranges::max(step.kernels, {}, [](const KernelUsage &usage) {
     return std::pair(usage.sharedBytes, usage.registers);
   });
 }
@@ -42,7 +42,7 @@ static std::vector<std::string> timeCells(const Report &report, double time,
           before ? fixed(*before / time, 2) + "x" : ""};
 }
 
-static std::vector<std::string> usageCells(const Usage &usage) {
+static std::vector<std::string> usageCells(const KernelUsage &usage) {
   return {concat(usage.threads),
           usage.registers ? concat(*usage.registers) : "-",
           fixed(usage.sharedBytes / 1024.0, 1)};
@@ -57,7 +57,7 @@ void printLadder(std::ostream &out, const Report &report, bool showsSchedules) {
            "what it adds");
   std::optional<double> before;
   std::map<std::string, double> peers;
-  for (const Step &step : report.steps) {
+  for (const RungResult &step : report.steps) {
     const Measurement &measurement = step.measurement;
     Cells cells =
         isTimed ? Cells{"-", "-", "", "failed"} : usageCells(mainKernel(step));

@@ -58,7 +58,7 @@ private:
   std::string shown;
 };
 
-void report(const Outcome &outcome) {
+void report(const SearchResult &outcome) {
   const TuneResult &found = outcome.found;
   std::cout << "  " << found.tried << " tried: best "
             << microseconds(found.seconds) << ", default "
@@ -90,7 +90,7 @@ void tuneOne(const std::string &title, const Workload &workload,
     line.clear();
     printWarning(message);
   };
-  Outcome outcome = tuneWorkload(
+  SearchResult outcome = tuneWorkload(
       workload, Arguments(workload, Queue(device)).guard(), device,
       {.seconds = options.tuneSeconds,
        .start = options.fromNaive ? reference::naiveSchedule(device) : start,

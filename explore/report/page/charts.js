@@ -40,7 +40,7 @@ function drawLadder(report) {
     gain: report.steps[index - 1]?.us / step.us,
   }));
   for (const [name, us] of peersOf(report))
-    rows.push({ name, us, kind: "peer", idea: "A library, timed in turn with the steps" });
+    rows.push({ name, us, kind: "peer", idea: "A library, timed alternately with the steps" });
   const fastest = Math.min(...rows.map((row) => row.us || Infinity));
   return [
     ...rows.map((row) => ladderRow(row, fastest, report)),
@@ -151,14 +151,14 @@ function resourceRow(report, step, kernel, index) {
     html("td", {}, html("code", {}, kernel.name)),
     html("td", {}, kernel.threads),
     meter(kernel.registers, kMostRegisters, kernel.registers),
-    html("td", {}, index === 0 && step.sumRegisters > 0 && step.sumRegisters),
+    html("td", {}, index === 0 && step.accumulatorRegisters > 0 && step.accumulatorRegisters),
     html("td", {}, kernel.localBytes === null ? "\u2013" : asBytes(kernel.localBytes)),
     meter(kernel.sharedBytes, report.sharedLimit, asBytes(kernel.sharedBytes)),
     meter(share, 1, `${Math.round(100 * share)}%, ${counted(kernel.blocks, "block")}`));
 }
 
 function drawResources(report) {
-  const headings = ["step", "kernel", "threads", "registers", "for sums", "stack",
+  const headings = ["step", "kernel", "threads", "registers", "accumulator", "stack",
     `shared memory, of ${asBytes(report.sharedLimit)}`, "occupancy"];
   const sources = new Set(
     report.steps.flatMap((step) => step.kernels.map((kernel) => kernel.source)));
@@ -170,7 +170,7 @@ function drawResources(report) {
         step.kernels.map((kernel, index) => resourceRow(report, step, kernel, index))))),
     note(
       sources.size > 0 && `These figures are from ${[...sources].join(" and ")}. `,
-      "The registers for sums are what the planner sets aside. ",
+      "The accumulator's registers are what the planner sets aside. ",
       isNvidia
         ? "A thread starts with the registers shown, and may take over those " +
             "of a warp that only copies. A stack means that some were " +

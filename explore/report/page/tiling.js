@@ -35,17 +35,17 @@ function gridLevel(gemm) {
 }
 
 function blockLevel(gemm, cells, noun) {
-  const ring = gemm.stages > 1 ? `a ring of ${gemm.stages} stages` : "shared memory";
+  const place = gemm.stages > 1 ? `${gemm.stages} pipeline stages` : "shared memory";
   return level("Block", gemm.tile.slice(0, 2), cells, [
     cells[0] * cells[1] > 1 ? `${asShape(cells)} ${noun}s` : `one ${noun}`,
     `K in steps of ${gemm.tile[2]}`,
-    gemm.promoted ? `operands in ${ring}` : "operands straight from memory",
-    gemm.teams > 1 && `${gemm.teams} teams take tiles in turn`,
-    gemm.producerThreads > 0 && "another warp only copies",
+    gemm.promoted ? `operands in ${place}` : "operands straight from memory",
+    gemm.teams > 1 && `ping-pong of ${gemm.teams} consumers`,
+    gemm.producerThreads > 0 && "a producer warp loads them",
   ]);
 }
 
-/// Of each 16 x 8 block, lane 0 holds two columns in rows 0 and 8.
+/// Of each 16 x 8 fragment, lane 0 holds two columns in rows 0 and 8.
 function tensorCoreLevels(gemm, part) {
   const isWgmma = gemm.instruction === "wgmma";
   const levels = [blockLevel(gemm, gemm.workers, isWgmma ? "warpgroup" : "warp")];
@@ -59,19 +59,20 @@ function tensorCoreLevels(gemm, part) {
   const blocks = [rows / 16, part[1] / 8];
   levels.push(
     level("Warp", [rows, part[1]], blocks,
-      [`${asShape(blocks)} blocks of 16 \u00d7 8`, !isWgmma && "an mma.sync for each"]),
+      [`${asShape(blocks)} fragments of 16 \u00d7 8`, !isWgmma && "an mma.sync for each"]),
     level("Thread", [16, 8], [16, 8],
-      ["4 sums of each block", `${counted(gemm.sumRegisters, "register")} of sums`],
+      ["4 values of each fragment",
+        counted(gemm.accumulatorRegisters, "accumulator register")],
       (row, column) => (row % 8 === 0 && column < 2 ? "mine" : "")));
   return levels;
 }
 
-/// Threads take turns along both axes, so each level shows how many elements
+/// Threads are interleaved along both axes, so each level shows how many elements
 /// belong together, and not where they lie.
 function fmaLevels(gemm, part) {
   const [rows, columns] = gemm.workers;
   const thread = level("Thread", part, part,
-    [counted(part[0] * part[1], "sum"), "interleaved with its neighbours'",
+    [counted(part[0] * part[1], "accumulator"), "interleaved with its neighbours'",
       gemm.vector > 1 && `moves up to ${gemm.vector} at once`],
     () => "mine");
   const warpColumns = gemm.promoted && rows % 4 === 0 && columns % 8 === 0
@@ -93,7 +94,7 @@ function simdLevels(gemm, part) {
   return [
     blockLevel(gemm, gemm.workers, "register tile"),
     level("Register tile", part, vectors,
-      [`${asShape(vectors)} vectors of sums`, "one thread walks all of them"]),
+      [`${asShape(vectors)} accumulator vectors`, "one thread walks all of them"]),
     level("Vector", [1, gemm.vector], [1, gemm.vector],
       [counted(gemm.vector, "lane")], () => "mine"),
   ];

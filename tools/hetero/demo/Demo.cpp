@@ -48,7 +48,7 @@ Measurement measureLoop(std::int64_t rows, [[maybe_unused]] bool isParallel) {
 Measurement measureKernel(const Device &device, std::int64_t rows,
                           const std::string &schedule) {
   Workload workload = makeSlice(rows);
-  Entry entry = {{{.problem = *workload.gemm}}};
+  ContestEntry entry = {{{.problem = *workload.gemm}}};
   try {
     entry.kernel = workload.program.kernel(device, {schedule});
     Contest(workload, workload.makeReference(device), Queue(device))

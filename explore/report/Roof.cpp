@@ -51,7 +51,7 @@ Roof findRoof(const Tilings &plan, const std::optional<Device> &device) {
     gigahertz = processorGigahertz();
   else if (device && isCuda(device))
     runtime::withContext(*device, [&] {
-      if (auto kilohertz = CudaQueries().askDevice(CudaQueries::kKilohertz))
+      if (auto kilohertz = askCudaDevice(cuda::kClockKilohertz))
         gigahertz = *kilohertz / 1e6;
     });
   double rate = 0;

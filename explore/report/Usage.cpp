@@ -18,26 +18,29 @@ namespace {
 
 void describeByDriver(const std::string &ptx,
                       std::vector<KernelUsage> &kernels) {
-  using Cuda = CudaQueries;
-  Cuda cuda;
-  void *module = nullptr;
-  if (cuda.load(&module, ptx.c_str()) != 0)
+  const cuda::Driver &cu = cuda::driver();
+  cuda::Handle module = nullptr;
+  if (cu.ModuleLoadDataEx.unchecked(&module, ptx.c_str(), 0, nullptr,
+                                    nullptr) != cuda::kSuccess)
     return;
   for (KernelUsage &usage : kernels) {
-    void *function = nullptr;
-    if (cuda.find(&function, module, usage.kernel.c_str()) != 0)
+    cuda::Handle function = nullptr;
+    if (cu.ModuleGetFunction.unchecked(&function, module,
+                                       usage.kernel.c_str()) != cuda::kSuccess)
       continue;
-    cuda.set(function, Cuda::kMaxDynamicShared, usage.sharedBytes);
-    usage.blocks =
-        Cuda::ask(cuda.occupancy, function, usage.threads, usage.sharedBytes);
+    cu.FuncSetAttribute.unchecked(function, cuda::kDynamicShared,
+                                  usage.sharedBytes);
+    usage.blocks = askCuda(cu.OccupancyMaxActiveBlocksPerMultiprocessor,
+                           function, usage.threads, usage.sharedBytes);
     usage.sharedBytes +=
-        Cuda::ask(cuda.get, Cuda::kStaticShared, function).value_or(0);
-    usage.registers = Cuda::ask(cuda.get, Cuda::kRegisters, function);
-    usage.localBytes = Cuda::ask(cuda.get, Cuda::kLocalBytes, function);
-    usage.maxThreads = cuda.askDevice(Cuda::kThreadsPerMultiprocessor);
+        askCuda(cu.FuncGetAttribute, cuda::kStaticShared, function).value_or(0);
+    usage.registers = askCuda(cu.FuncGetAttribute, cuda::kRegisters, function);
+    usage.localBytes =
+        askCuda(cu.FuncGetAttribute, cuda::kLocalBytes, function);
+    usage.maxThreads = askCudaDevice(cuda::kResidentThreads);
     usage.source = "the CUDA driver";
   }
-  cuda.unload(module);
+  cu.ModuleUnload.unchecked(module);
 }
 
 /// What `ptxas -v` says; nothing if it is missing or fails.

@@ -37,12 +37,17 @@ using Pointer = std::uint64_t;
   X(kProhibited, 2, CU_COMPUTEMODE_PROHIBITED)                                 \
   X(kMaxThreads, 1, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)                 \
   X(kMultiprocessors, 16, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)            \
+  X(kClockKilohertz, 13, CU_DEVICE_ATTRIBUTE_CLOCK_RATE)                       \
+  X(kResidentThreads, 39, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)  \
   X(kMemoryKilohertz, 36, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)               \
   X(kMemoryBusBits, 37, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)           \
   X(kL2Bytes, 38, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)                           \
   X(kMajor, 75, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)                  \
   X(kMinor, 76, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)                  \
   X(kMaxShared, 97, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)     \
+  X(kStaticShared, 1, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)                     \
+  X(kLocalBytes, 3, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)                        \
+  X(kRegisters, 4, CU_FUNC_ATTRIBUTE_NUM_REGS)                                 \
   X(kDynamicShared, 8, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)        \
   X(kLargeClusters, 14, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)   \
   X(kErrorLog, 5, CU_JIT_ERROR_LOG_BUFFER)                                     \
@@ -129,6 +134,7 @@ struct alignas(128) TensorMap {
   X(DeviceTotalMem, "_v2", std::size_t *, int)                                 \
   X(DevicePrimaryCtxRetain, "", Handle *, int)                                 \
   X(CtxGetCurrent, "", Handle *)                                               \
+  X(CtxGetDevice, "", int *)                                                   \
   X(CtxPushCurrent, "_v2", Handle)                                             \
   X(CtxPopCurrent, "_v2", Handle *)                                            \
   X(MemAlloc, "_v2", Pointer *, std::size_t)                                   \
@@ -144,7 +150,10 @@ struct alignas(128) TensorMap {
   X(ModuleLoadDataEx, "", Handle *, const void *, unsigned, int *, void **)    \
   X(ModuleUnload, "", Handle)                                                  \
   X(ModuleGetFunction, "", Handle *, Handle, const char *)                     \
+  X(FuncGetAttribute, "", int *, int, Handle)                                  \
   X(FuncSetAttribute, "", Handle, int, int)                                    \
+  X(OccupancyMaxActiveBlocksPerMultiprocessor, "", int *, Handle, int,         \
+    std::size_t)                                                               \
   X(OccupancyMaxActiveClusters, "", int *, Handle, const LaunchConfig *)       \
   X(LaunchKernelEx, "", const LaunchConfig *, Handle, void **, void **)        \
   X(TensorMapEncodeTiled, "", TensorMap *, int, std::uint32_t, void *,         \

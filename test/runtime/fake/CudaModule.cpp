@@ -73,6 +73,14 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module,
     return CUDA_SUCCESS;
   });
 }
+// Only the report asks for these two, and it does without an answer.
+CUresult cuFuncGetAttribute(int *, CUfunction_attribute, CUfunction) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *, CUfunction, int,
+                                                     size_t) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which,
                             int value) {
   return serve(__func__, Call::Plain, [&] {

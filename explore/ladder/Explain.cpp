@@ -8,6 +8,7 @@
 #include "passes/Pipelines.h"
 #include "passes/planning/CostModel.h"
 #include "passes/planning/CpuSchedule.h"
+#include "passes/planning/Occupancy.h"
 
 #include "mlir/Pass/PassRegistry.h"
 
@@ -209,6 +210,16 @@ Tilings describeTilings(const Program &program,
   plan.target.maxThreads = variant.target.maxThreads;
   plan.target.gigabytesPerSecond = variant.target.gigabytesPerSecond;
   return plan;
+}
+
+Occupancy estimateOccupancy(int threads, int registers, int sharedBytes,
+                            const runtime::TargetInfo &target) {
+  int64_t maxThreads = passes::threadsPerMultiprocessor(
+      ir::Target::named(target.name).value_or(ir::Target()).chip);
+  int64_t blocks = passes::blocksThatFit(threads, std::max(registers, 1),
+                                         sharedBytes, target.sharedBytes);
+  return {static_cast<int>(std::min(blocks, maxThreads / threads)),
+          static_cast<int>(maxThreads)};
 }
 
 } // namespace hetero::explore

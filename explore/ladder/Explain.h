@@ -67,6 +67,17 @@ HETERO_API Tilings describeTilings(const codegen::Program &program,
                                    const runtime::Guard &guard,
                                    const codegen::CompileOptions &options);
 
+struct Occupancy {
+  int blocks = 0;     ///< That a multiprocessor holds at once.
+  int maxThreads = 0; ///< Likewise.
+};
+
+/// The cost model's count for a kernel, for where no driver can be asked.
+/// `target` is NVIDIA's, from `describeTilings`. `registers` is 0 if unknown.
+HETERO_API Occupancy estimateOccupancy(int threads, int registers,
+                                       int sharedBytes,
+                                       const runtime::TargetInfo &target);
+
 } // namespace hetero::explore
 
 #endif // HETERO_EXPLORE_LADDER_EXPLAIN_H

@@ -1,17 +1,14 @@
 #include "explore/report/Usage.h"
 
-#include "codegen/reference/Parallel.h"
 #include "explore/report/CudaQueries.h"
 #include "explore/support/Text.h"
 #include "runtime/Internal.h"
 
-#include <cstdio>
-#include <cstring>
-#include <fstream>
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FileUtilities.h"
+#include "llvm/Support/Program.h"
 
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <fstream>
 
 namespace hetero::explore {
 namespace {
@@ -45,28 +42,21 @@ void describeByDriver(const std::string &ptx,
 
 /// What `ptxas -v` says; nothing if it is missing or fails.
 std::string runPtxas(const std::string &ptx, const std::string &target) {
-  using File = std::unique_ptr<std::FILE, int (*)(std::FILE *)>;
-  File input(std::tmpfile(), std::fclose), log(std::tmpfile(), std::fclose);
-  if (!input || !log || std::fputs(ptx.c_str(), input.get()) < 0 ||
-      std::fflush(input.get()) != 0)
+  namespace fs = llvm::sys::fs;
+  llvm::ErrorOr<std::string> ptxas = llvm::sys::findProgramByName("ptxas");
+  llvm::SmallString<128> input, log;
+  if (!ptxas || fs::createTemporaryFile("hetero", "ptx", input))
     return {};
-  std::array<std::string, 6> words = {
-      "ptxas", "-v",        "-arch=" + target,
-      "-o",    "/dev/null", concat("/dev/fd/", fileno(input.get()))};
-  std::array<char *, words.size() + 1> arguments{};
-  std::ranges::transform(words, arguments.begin(),
-                         [](std::string &word) { return word.data(); });
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (int stream : {STDOUT_FILENO, STDERR_FILENO})
-    posix_spawn_file_actions_adddup2(&actions, fileno(log.get()), stream);
-  pid_t child = 0;
-  int status = posix_spawnp(&child, "ptxas", &actions, nullptr,
-                            arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (status != 0 || waitpid(child, &status, 0) != child || status != 0)
+  llvm::FileRemover removeInput(input);
+  if (fs::createTemporaryFile("hetero", "log", log))
     return {};
-  return concat(std::ifstream(concat("/dev/fd/", fileno(log.get()))).rdbuf());
+  llvm::FileRemover removeLog(log);
+  if (!(std::ofstream(input.c_str()) << ptx << std::flush) ||
+      llvm::sys::ExecuteAndWait(
+          *ptxas, {*ptxas, "-v", "-arch", target, "-o", "/dev/null", input},
+          /*Env=*/std::nullopt, {llvm::StringRef(), log.str(), log.str()}) != 0)
+    return {};
+  return concat(std::ifstream(log.c_str()).rdbuf());
 }
 
 /// The number that comes just before the first `unit` in `text`.
@@ -76,27 +66,6 @@ std::optional<int> numberBefore(std::string_view text, std::string_view unit) {
     return std::nullopt;
   text = text.substr(0, end);
   return parseNumber<int>(text.substr(text.find_last_not_of("0123456789") + 1));
-}
-
-/// By the CUDA programming guide's table of compute capabilities: a quarter of
-/// the 65,536 registers serves a quarter of the warps, in steps of 8 a thread,
-/// and each block costs 1 KiB of shared memory beyond its own.
-void estimateOccupancy(KernelUsage &usage, const runtime::TargetInfo &target) {
-  constexpr int kWarp = 32, kQuarter = 16384, kReserved = 1024;
-  int chip = std::stoi(target.name.substr(std::strlen("sm_")));
-  bool isLarge = chip == 80 || chip == 90 || chip == 100 || chip == 103;
-  int maxThreads = chip == 75 ? 1024 : isLarge ? 2048 : 1536;
-  std::int64_t warps = reference::divideUp(usage.threads, kWarp);
-  std::int64_t blocks = std::min<std::int64_t>(
-      {isLarge ? 32 : 16, maxThreads / kWarp / warps,
-       (target.sharedBytes + kReserved) / (usage.sharedBytes + kReserved)});
-  if (usage.registers > 0) {
-    std::int64_t perWarp =
-        reference::divideUp(usage.registers.value_or(1), 8) * 8 * kWarp;
-    blocks = std::min(blocks, kQuarter / perWarp * 4 / warps);
-  }
-  usage.blocks = static_cast<int>(blocks);
-  usage.maxThreads = maxThreads;
 }
 
 void describeWithoutDriver(const std::string &ptx,
@@ -111,7 +80,10 @@ void describeWithoutDriver(const std::string &ptx,
       usage.localBytes = numberBefore(rest, " bytes stack frame");
       usage.source = "ptxas";
     }
-    estimateOccupancy(usage, target);
+    Occupancy occupancy = estimateOccupancy(
+        usage.threads, usage.registers.value_or(0), usage.sharedBytes, target);
+    usage.blocks = occupancy.blocks;
+    usage.maxThreads = occupancy.maxThreads;
   }
 }
 

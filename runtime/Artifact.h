@@ -10,10 +10,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
 namespace hetero::runtime {
+
+class ConstantPool;
 
 /// Kernels keep coordinates in 32 bits, and only offsets in 64.
 inline constexpr std::int64_t kMaxSize = (std::int64_t{1} << 31) - 4096;
@@ -87,7 +90,8 @@ struct Constant {
   ElementType type = ElementType::F32;
   std::vector<std::int64_t> sizes;
   std::string bytes;
-  /// If not negative, the entry of `Artifact::data` that stands for `bytes`.
+  /// If not negative, the entry that stands for `bytes`: of `Variant::pool`,
+  /// or of `Artifact::data` in a variant that has none.
   int data = -1;
 };
 
@@ -181,6 +185,8 @@ struct Variant {
   std::vector<Temporary> temporaries;
   std::vector<Launch> launches; ///< In order.
   bool needsF64 = false; ///< Ahead of time: a device without f64 skips it.
+  /// Shared with the program's other variants. No file holds it.
+  std::shared_ptr<const ConstantPool> pool;
 };
 
 struct Artifact {

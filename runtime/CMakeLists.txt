@@ -9,6 +9,7 @@ add_library(hetero_runtime OBJECT
   Buffer.cpp
   Call.cpp
   Classify.cpp
+  ConstantPool.cpp
   Device.cpp
   Elements.cpp
   Event.cpp

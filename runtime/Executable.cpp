@@ -1,5 +1,6 @@
 #include "runtime/Executable.h"
 
+#include "runtime/ConstantPool.h"
 #include "runtime/artifact/LinkObject.h"
 #include "runtime/artifact/Validate.h"
 
@@ -11,32 +12,35 @@ namespace {
 /// CUDA's limit along x, and what a kernel's 32-bit block index can count.
 constexpr std::int64_t kMaxBlocks = std::numeric_limits<std::int32_t>::max();
 
-/// Checks a variant, and links what host code is not linked yet.
-Variant prepare(const Backend &backend, const Signature &signature,
-                Variant variant) {
+/// Checks a variant, links what host code is not linked yet, and takes the
+/// device's copy of the shared constants.
+Variant prepare(const std::shared_ptr<Backend> &backend,
+                const Signature &signature, Variant variant) {
   explainMalformed(Error::Code::Internal,
                    concat("a variant of ", signature.name),
                    [&] { checkCode(signature, variant); });
   for (Image &image : variant.images)
-    if (backend.isHost() && image.format == Image::Format::Object &&
+    if (backend->isHost() && image.format == Image::Format::Object &&
         !image.lookup)
       linkObject(image);
+  if (variant.pool)
+    variant.pool = variant.pool->on(backend);
   return variant;
 }
 
 } // namespace
 
-Executable::Executable(Backend &backend, const Signature &signature,
-                       Variant compiled)
+Executable::Executable(const std::shared_ptr<Backend> &backend,
+                       const Signature &signature, Variant compiled)
     : variant(prepare(backend, signature, std::move(compiled))),
-      backend(backend),
+      backend(*backend),
       arguments(signature.inputs.size() + signature.outputs.size()) {
   for (const Image &image : variant.images)
-    modules.push_back(backend.load(image));
+    modules.push_back(backend->load(image));
   for (const Launch &launch : variant.launches)
     functions.push_back(modules[launch.image]->function(launch));
   for (const Constant &constant : variant.constants)
-    upload(constant);
+    bind(constant);
   for (std::size_t index = 0; index < variant.temporaries.size(); ++index) {
     std::size_t slot = variant.temporaries[index].slot;
     slots.resize(std::max(slots.size(), slot + 1));
@@ -51,8 +55,12 @@ const Region &Executable::code() {
   return region;
 }
 
-void Executable::upload(const Constant &constant) {
+void Executable::bind(const Constant &constant) {
   Layout layout = Layout::checked(constant.type, constant.sizes);
+  if (constant.data >= 0) {
+    constants.push_back({layout, variant.pool->handle(constant.data)});
+    return;
+  }
   Memory &memory =
       *constantMemory.emplace_back(backend.obtain(constant.bytes.size()));
   if (!constant.bytes.empty())

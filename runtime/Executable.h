@@ -21,7 +21,8 @@ inline std::int64_t resolve(const Size &size,
 
 class Executable : public Resource {
 public:
-  Executable(Backend &backend, const Signature &signature, Variant variant);
+  Executable(const std::shared_ptr<Backend> &backend,
+             const Signature &signature, Variant variant);
   /// Waits for the tasks that run it.
   ~Executable() override;
 
@@ -44,7 +45,7 @@ private:
   [[nodiscard]] std::size_t firstTemporary() const {
     return arguments + variant.constants.size();
   }
-  void upload(const Constant &constant);
+  void bind(const Constant &constant);
   std::size_t planTemporaries(std::span<Binding> bindings) const;
   [[nodiscard]] std::int64_t
   countBlocks(std::size_t launch, std::span<const Binding> bindings) const;

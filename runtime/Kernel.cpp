@@ -41,7 +41,7 @@ Kernel makeKernel(const Device &device, Signature signature,
                   Compiler compiler) {
   auto compile = [compiler = std::move(compiler)](const Program &program,
                                                   const Guard &guard) {
-    return std::make_shared<Executable>(*program.backend, program.signature,
+    return std::make_shared<Executable>(program.backend, program.signature,
                                         compiler(guard));
   };
   return Handles::make<Kernel>(std::make_shared<Program>(

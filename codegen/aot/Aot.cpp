@@ -144,10 +144,17 @@ std::vector<runtime::Variant> compileJobs(const Program &program,
   return variants;
 }
 
-/// Moves a variant's constants to `data`, unless they are there already.
+/// Makes a variant refer to `data`, which starts with the entries of its pool.
+/// Its other constants move there, unless they are there already.
 void shareConstants(runtime::Variant &variant, std::vector<std::string> &data) {
   DenseSet<size_t> taken; // The format allows a variant one use of each.
+  variant.pool = nullptr;
+  for (const runtime::Constant &constant : variant.constants)
+    if (constant.data >= 0)
+      taken.insert(constant.data);
   for (runtime::Constant &constant : variant.constants) {
+    if (constant.data >= 0)
+      continue;
     std::string bytes = std::exchange(constant.bytes, {});
     size_t index = 0;
     while (index < data.size() &&
@@ -172,19 +179,15 @@ runtime::Artifact compile(const Program &program, const Request &request) {
   std::vector<Job> jobs = planner.distinctJobs();
 
   runtime::Artifact artifact{program.signature()};
-  // A few at a time, since each has its own copy of the constants at first.
-  size_t batchSize = 4 * reference::usableCores();
-  for (size_t first = 0; first < jobs.size(); first += batchSize) {
-    ArrayRef<Job> batch =
-        ArrayRef(jobs).drop_front(first).take_front(batchSize);
-    std::vector<runtime::Variant> variants = compileJobs(program, batch);
-    for (auto [variant, job] : llvm::zip(variants, batch)) {
-      variant.needsF64 = planner.usesF64;
-      shareConstants(variant, artifact.data);
-      if (request.onVariant)
-        request.onVariant(variant, job.schedule);
-      artifact.variants.push_back(std::move(variant));
-    }
+  if (const auto &pool = program.state().constants)
+    for (size_t entry : llvm::seq(pool->sizes().size()))
+      artifact.data.push_back(pool->read(entry));
+  artifact.variants = compileJobs(program, jobs);
+  for (auto [variant, job] : llvm::zip(artifact.variants, jobs)) {
+    variant.needsF64 = planner.usesF64;
+    shareConstants(variant, artifact.data);
+    if (request.onVariant)
+      request.onVariant(variant, job.schedule);
   }
   return artifact;
 }

@@ -9,9 +9,10 @@
 
 namespace hetero::cache {
 
-static runtime::Variant decodeEntry(std::string_view bytes,
-                                    const std::string &key) {
-  runtime::Artifact artifact = runtime::decodeArtifact(bytes);
+static runtime::Variant
+decodeEntry(std::string_view bytes, const std::string &key,
+            const std::shared_ptr<const runtime::ConstantPool> &pool) {
+  runtime::Artifact artifact = runtime::decodeArtifact(bytes, pool);
   if (artifact.signature.name != key || artifact.variants.size() != 1)
     throw std::runtime_error("it holds another kernel");
   return std::move(artifact.variants.front());
@@ -36,12 +37,13 @@ std::optional<KernelCache> KernelCache::open(const Device &device,
   }
 }
 
-std::optional<runtime::Variant>
-KernelCache::find(const Request &request) const {
+std::optional<runtime::Variant> KernelCache::find(
+    const Request &request,
+    const std::shared_ptr<const runtime::ConstantPool> &pool) const {
   std::string key = request.key(origin);
   try {
     if (std::optional<std::string> bytes = store.find(key))
-      return decodeEntry(*bytes, key);
+      return decodeEntry(*bytes, key, pool);
   } catch (const std::exception &error) {
     warn("ignoring the cached kernel " + store.pathOf(key) + ": " +
          error.what());

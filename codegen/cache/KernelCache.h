@@ -19,9 +19,11 @@ public:
                                          runtime::Signature signature,
                                          std::string_view program, Warn warn);
 
-  /// The variant has the guard that it was added with.
+  /// The variant has the guard that it was added with. No entry holds the
+  /// elements of pooled constants, so `pool` supplies them.
   [[nodiscard]] std::optional<runtime::Variant>
-  find(const Request &request) const;
+  find(const Request &request,
+       const std::shared_ptr<const runtime::ConstantPool> &pool) const;
 
   /// Also gives the variant's images the driver's binaries, so that the driver
   /// need not compile them a second time when they are loaded.

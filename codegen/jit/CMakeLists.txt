@@ -12,6 +12,7 @@ add_library(hetero_jit OBJECT
   Jit.cpp
   Lower.cpp
   Plugins.cpp
+  PoolConstants.cpp
   Program.cpp
   ProgramKernel.cpp
   ReadLaunches.cpp

@@ -2,6 +2,7 @@
 // front end left.
 
 #include "codegen/jit/Lower.h"
+#include "codegen/jit/PoolConstants.h"
 #include "codegen/jit/ProgramState.h"
 #include "codegen/jit/ReadLaunches.h"
 #include "codegen/jit/Resume.h"
@@ -56,8 +57,14 @@ runtime::Variant Program::compile(const runtime::TargetInfo &target,
   Session session;
   OwningModule module =
       specialize(session, *impl, target, guard, options.schedule);
+  // A plugin's passes may want the elements.
+  ConstantValues pooled = options.plugins.empty()
+                              ? ConstantValues()
+                              : embedConstants(*module, impl->constants);
   lower(session, module, options, impl->isResumed);
-  runtime::Variant variant{.target = target.name, .guard = guard};
+  replaceConstants(*module, pooled);
+  runtime::Variant variant{
+      .target = target.name, .guard = guard, .pool = impl->constants};
   session.check(readLaunches(entryOf(*module), variant));
   variant.images.push_back(
       makeImage(session, *module, options, impl->isResumed));
@@ -70,9 +77,12 @@ std::string Program::print(Stage stage, const runtime::TargetInfo &target,
   Session session;
   OwningModule module =
       specialize(session, *impl, target, guard, options.schedule);
+  bool printsIr = stage == Stage::Hetero || stage == Stage::Gpu;
+  if (printsIr || !options.plugins.empty())
+    embedConstants(*module, impl->constants);
   if (stage != Stage::Hetero)
     lower(session, module, options, impl->isResumed);
-  if (stage == Stage::Hetero || stage == Stage::Gpu)
+  if (printsIr)
     return toText(*module);
   // What cannot be compiled cannot be printed, and this says so safely.
   if (impl->isResumed)

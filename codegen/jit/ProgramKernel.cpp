@@ -93,7 +93,8 @@ private:
                           const runtime::Guard &guard,
                           const CompileOptions &options) {
     const std::optional<cache::KernelCache> &disk = openCache();
-    if (auto found = disk ? disk->find(request) : std::nullopt) {
+    if (auto found = disk ? disk->find(request, program.state().constants)
+                          : std::nullopt) {
       ++cachedCount;
       return std::move(*found);
     }
@@ -129,9 +130,12 @@ private:
 Kernel Program::kernel(const Device &device,
                        const CompileOptions &options) const {
   checkOptions(options);
-  // The source is left behind, since its constants may be large.
+  // The kernel keeps one copy of the constants, on its device, and neither the
+  // source's nor the host's.
   auto state = std::make_shared<State>(*impl);
   state->loadSource = nullptr;
+  if (state->constants)
+    state->constants = state->constants->on(device);
   Program lean(std::move(state));
   auto source =
       std::make_shared<VariantSource>(std::move(lean), device, options);

@@ -5,6 +5,7 @@
 
 #include "codegen/jit/Program.h"
 #include "codegen/jit/Session.h"
+#include "runtime/ConstantPool.h"
 
 #include <functional>
 
@@ -16,6 +17,8 @@ struct Program::State {
   std::function<OwningModule(Session &)> loadSource;
   /// The module after the front end. Each variant starts from a copy.
   std::string bytecode;
+  /// The elements that it leaves out, or null: see PoolConstants.h.
+  runtime::ConstantPool::Pointer constants;
   runtime::Signature signature;
   /// The source was past the front end, and brings its own target and views.
   bool isResumed = false;
@@ -28,7 +31,7 @@ struct Program::State {
 /// `hetero-infer-signature`, but not fused: what a reference should compute.
 OwningModule loadUnfused(const Program &program, Session &session);
 
-/// The module as the pipeline gets it for one variant.
+/// The module as the pipeline gets it for one variant, with pooled constants.
 OwningModule specialize(Session &session, const Program::State &state,
                         const runtime::TargetInfo &target,
                         const runtime::Guard &guard, llvm::StringRef schedule);

@@ -1,6 +1,7 @@
 #include "codegen/jit/ReadLaunches.h"
 
 #include "codegen/jit/ElementTypes.h"
+#include "codegen/jit/PoolConstants.h"
 #include "dialects/hetero/HeteroOps.h"
 #include "dialects/hetero/Views.h"
 #include "dialects/tile/TileOps.h"
@@ -40,6 +41,7 @@ private:
   runtime::Variant &variant;
   SmallVector<tile::LaunchOp> launches;
   DenseMap<Value, int> buffers;
+  DenseMap<Attribute, int> constantBuffers; ///< Equal ones have one buffer.
   int nextBuffer = 0;
 };
 
@@ -67,17 +69,29 @@ LogicalResult Reader::addResults() {
 }
 
 LogicalResult Reader::addConstant(Value tensor) {
-  DenseIntOrFPElementsAttr elements;
-  if (!matchPattern(tensor, m_Constant(&elements)))
+  ElementsAttr value;
+  std::optional<int> entry;
+  if (matchPattern(tensor, m_Constant(&value)))
+    entry = pooledEntryOf(value);
+  auto dense = dyn_cast_if_present<DenseIntOrFPElementsAttr>(Attribute(value));
+  if (!entry && !dense)
     return emitError(tensor.getLoc()) << "a kernel reads this value, which is "
                                          "neither an argument, a dense "
                                          "constant nor a kernel's result";
-  ShapedType type = elements.getType();
-  runtime::Constant constant{toElementType(type.getElementType()),
-                             type.getShape().vec()};
-  ArrayRef<char> raw = elements.getRawData();
-  for (int64_t i = elements.isSplat() ? type.getNumElements() : 1; i > 0; --i)
-    constant.bytes.append(raw.begin(), raw.end());
+  auto [known, isNew] = constantBuffers.try_emplace(value, nextBuffer);
+  if (!isNew) {
+    buffers[tensor] = known->second;
+    return success();
+  }
+  ShapedType type = value.getShapedType();
+  runtime::Constant constant{.type = toElementType(type.getElementType()),
+                             .sizes = type.getShape().vec(),
+                             .data = entry.value_or(-1)};
+  if (dense) {
+    ArrayRef<char> raw = dense.getRawData();
+    for (int64_t i = dense.isSplat() ? type.getNumElements() : 1; i > 0; --i)
+      constant.bytes.append(raw.begin(), raw.end());
+  }
   variant.constants.push_back(std::move(constant));
   addBuffer(tensor);
   return success();

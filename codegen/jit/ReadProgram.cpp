@@ -7,6 +7,7 @@
 #include "codegen/jit/Describe.h"
 #include "codegen/jit/ElementTypes.h"
 #include "codegen/jit/Isolate.h"
+#include "codegen/jit/PoolConstants.h"
 #include "codegen/jit/ProgramState.h"
 #include "codegen/jit/Resume.h"
 #include "codegen/jit/RunPasses.h"
@@ -80,6 +81,8 @@ std::shared_ptr<Program::State> makeState(Session &session, ModuleOp prepared,
   func::FuncOp function = entryOf(prepared);
   state->signature = readSignature(session, function);
   simplifyName(function);
+  state->constants =
+      session.take(poolConstants(prepared), Error::Code::InvalidProgram);
   state->bytecode = toBytecode(session, prepared);
   return state;
 }

@@ -1,5 +1,6 @@
 #include "codegen/simulate/Simulate.h"
 
+#include "codegen/jit/PoolConstants.h"
 #include "codegen/jit/ProgramState.h"
 #include "codegen/jit/RunPasses.h"
 #include "codegen/jit/Source.h"
@@ -176,6 +177,7 @@ void runEachPass(const codegen::Program &program,
   codegen::Session session;
   codegen::OwningModule module = codegen::specialize(
       session, program.state(), target, guard, options.schedule);
+  codegen::embedConstants(*module, program.state().constants);
   std::vector<std::string> steps = codegen::listSteps(*module, options);
 
   Outcome outcome;
@@ -210,6 +212,7 @@ boundBySimulation(const codegen::Program &program,
   codegen::Session session;
   codegen::OwningModule module =
       codegen::readBack(session, program.state().bytecode);
+  codegen::embedConstants(*module, program.state().constants);
   Leeway leeway = leewayOf(*module);
   std::vector<reference::Bounds> bounds;
   for (const Array &result : run(*module, program.signature(), arguments))

@@ -4,6 +4,7 @@
 #include "codegen/tune/Records.h"
 
 #include "codegen/cache/PrivateFolder.h"
+#include "codegen/jit/PoolConstants.h"
 #include "codegen/jit/ProgramState.h"
 #include "codegen/jit/Source.h"
 #include "codegen/tune/RecordFormat.h"
@@ -46,8 +47,10 @@ std::string fingerprint(const codegen::Program &program) {
   codegen::Session session;
   std::string text;
   llvm::raw_string_ostream out(text);
-  codegen::readBack(session, program.state().bytecode)
-      ->print(out, mlir::OpPrintingFlags().elideLargeElementsAttrs());
+  codegen::OwningModule module =
+      codegen::readBack(session, program.state().bytecode);
+  codegen::elideConstants(*module);
+  module->print(out, mlir::OpPrintingFlags().elideLargeElementsAttrs());
   return digest(text);
 }
 

@@ -1,5 +1,6 @@
 #include "explore/ladder/Explain.h"
 
+#include "codegen/jit/PoolConstants.h"
 #include "codegen/jit/ProgramState.h"
 #include "codegen/jit/RunPasses.h"
 #include "codegen/jit/Specialize.h"
@@ -152,6 +153,7 @@ std::vector<Snapshot> tracePasses(const Program &program,
                                   const CompileOptions &options) {
   Specialized variant(program, target, guard, options);
   Session &session = variant.session;
+  embedConstants(*variant.module, program.state().constants);
   OwningModule source = program.state().loadSource(session);
   std::vector<Snapshot> snapshots = {
       {"source", "The program as it was read", printBriefly(*source)}};

@@ -190,11 +190,14 @@ std::string encodeArtifact(const Artifact &artifact) {
   return sealArtifact(writer.bytes);
 }
 
-Artifact decodeArtifact(std::string_view file) {
+Artifact decodeArtifact(std::string_view file,
+                        const std::shared_ptr<const ConstantPool> &pool) {
   Reader reader(unsealArtifact(file));
   Artifact artifact;
   explainMalformed(Error::Code::InvalidProgram, "the artifact", [&] {
     fields(reader, artifact);
+    for (Variant &variant : artifact.variants)
+      variant.pool = pool;
     checkArtifact(artifact);
   });
   return artifact;

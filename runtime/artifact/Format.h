@@ -16,12 +16,15 @@ inline constexpr std::string_view kArtifactMagic = "\x89HETERO\n";
 /// The version that is written, and the newest that is read.
 inline constexpr std::uint32_t kArtifactVersion = 1;
 
-/// Holds everything but `Image::lookup`. It checks nothing.
+/// Holds everything but `Image::lookup` and `Variant::pool`. It checks nothing.
 HETERO_API std::string encodeArtifact(const Artifact &artifact);
 
 /// Safe on any bytes, and all indices in the result are in range. Throws
 /// `Unsupported` for a newer version, and `InvalidProgram` for other trouble.
-HETERO_API Artifact decodeArtifact(std::string_view file);
+/// With a `pool`, the variants take their constants from that, not the file.
+HETERO_API Artifact
+decodeArtifact(std::string_view file,
+               const std::shared_ptr<const ConstantPool> &pool = nullptr);
 
 /// Puts the header and the checksum round a body.
 HETERO_API std::string sealArtifact(std::string_view body,

@@ -2,6 +2,7 @@
 
 #include "hetero/Load.h"
 
+#include "runtime/ConstantPool.h"
 #include "runtime/Errors.h"
 #include "runtime/Handles.h"
 #include "runtime/Program.h"
@@ -22,9 +23,8 @@ namespace {
 /// Hands each variant to the driver on first use, and once.
 class Shelf {
 public:
-  Shelf(std::vector<Variant> runnable, std::vector<std::string> data)
-      : variants(std::move(runnable)), data(std::move(data)),
-        slots(variants.size()) {}
+  explicit Shelf(std::vector<Variant> runnable)
+      : variants(std::move(runnable)), slots(variants.size()) {}
 
   std::shared_ptr<Executable> provide(const Program &program,
                                       const Guard &guard) {
@@ -35,7 +35,7 @@ public:
     std::scoped_lock lock(slot.mutex);
     if (!slot.executable)
       slot.executable = std::make_shared<Executable>(
-          *program.backend, program.signature, withData(variants[*index]));
+          program.backend, program.signature, variants[*index]);
     return slot.executable;
   }
 
@@ -44,13 +44,6 @@ private:
     std::mutex mutex;
     std::shared_ptr<Executable> executable;
   };
-
-  [[nodiscard]] Variant withData(Variant variant) const {
-    for (Constant &constant : variant.constants)
-      if (int index = std::exchange(constant.data, -1); index >= 0)
-        constant.bytes = data[index];
-    return variant;
-  }
 
   /// The compiler's own files always have a variant, if the device can run it.
   [[noreturn]] static void refuseArguments(const Program &program,
@@ -64,7 +57,6 @@ private:
   }
 
   const std::vector<Variant> variants;
-  const std::vector<std::string> data;
   std::vector<Slot> slots;
 };
 
@@ -90,8 +82,12 @@ std::string readFile(const std::string &path) {
 Kernel load(const Device &device, std::span<const std::byte> artifact) {
   auto [signature, variants, data] = decodeArtifact(
       {reinterpret_cast<const char *>(artifact.data()), artifact.size()});
-  auto shelf = std::make_shared<Shelf>(
-      keepRunnable(std::move(variants), targetOf(device)), std::move(data));
+  variants = keepRunnable(std::move(variants), targetOf(device));
+  auto pool = std::make_shared<ConstantPool>(
+      device, std::vector<std::string_view>(data.begin(), data.end()));
+  for (Variant &variant : variants)
+    variant.pool = pool;
+  auto shelf = std::make_shared<Shelf>(std::move(variants));
   return Handles::make<Kernel>(
       std::make_shared<Program>(Handles::impl(device), std::move(signature),
                                 std::bind_front(&Shelf::provide, shelf)));

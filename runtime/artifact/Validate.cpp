@@ -1,6 +1,7 @@
 #include "runtime/artifact/Validate.h"
 
 #include "hetero/Tensor.h"
+#include "runtime/ConstantPool.h"
 #include "runtime/Elements.h"
 
 #include <algorithm>
@@ -130,12 +131,15 @@ private:
     std::size_t given = constant.bytes.size();
     if (constant.data >= 0) {
       // With one use for each, a variant needs no more memory than its file.
-      requireWithin("the data index", constant.data, 0, std::ssize(data) - 1);
-      isDataUsed.resize(data.size());
+      const ConstantPool *pool = variant.pool.get();
+      std::int64_t entries =
+          pool ? std::ssize(pool->sizes()) : std::ssize(data);
+      requireWithin("the data index", constant.data, 0, entries - 1);
+      isDataUsed.resize(entries);
       if (isDataUsed[constant.data])
         refuseMalformed("an earlier constant has the same data");
       isDataUsed[constant.data] = true;
-      given = data[constant.data].size();
+      given = pool ? pool->sizes()[constant.data] : data[constant.data].size();
     }
     // Sizes are exact in a double for as long as they could match.
     auto bytes = static_cast<double>(bytesOf(constant.type));

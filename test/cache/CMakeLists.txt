@@ -1,7 +1,7 @@
 add_library(hetero_faulty_disk MODULE FaultyDisk.cpp)
 
 hetero_test(hetero-cache-test
-  SOURCES CommandTest.cpp JitTest.cpp KeyTest.cpp StoreTest.cpp
+  SOURCES CommandTest.cpp ConstantsTest.cpp JitTest.cpp KeyTest.cpp StoreTest.cpp
   LIBRARIES hetero_tool)
 add_dependencies(hetero-cache-test hetero-cli hetero_faulty_disk)
 target_compile_definitions(hetero-cache-test PRIVATE

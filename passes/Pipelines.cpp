@@ -4,7 +4,6 @@
 #include "passes/legalize/Passes.h"
 #include "passes/planning/Passes.h"
 #include "passes/tiling/Passes.h"
-#include "passes/tiling/Repeats.h"
 #include "passes/vectorize/Passes.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -31,24 +30,6 @@ struct ToGpuOptions : PassPipelineOptions<ToGpuOptions> {
       llvm::cl::desc("sm_90a, spirv-gpu and so on; by default the module's")};
 };
 
-void addLoweringPasses(OpPassManager &manager, StringRef target,
-                       bool setsRepeatsAside) {
-  manager.addPass(createSelectSchedulePass({target.str()}));
-  OpPassManager &function = manager.nest<func::FuncOp>();
-  function.addPass(createSplitPrecisionPass());
-  function.addPass(createPackPass());
-  function.addPass(createSplitKPass());
-  function.addPass(createTilePass());
-  if (setsRepeatsAside)
-    function.addPass(createSetRepeatsAside());
-  function.addPass(createOrderTilesPass());
-  function.addPass(createPromotePass());
-  function.addPass(createPipelinePass());
-  function.addPass(createSpecializePass());
-  function.addPass(createVectorizePass());
-  manager.addPass(createMapToGpuPass());
-}
-
 } // namespace
 
 void buildFrontendPipeline(OpPassManager &manager) {
@@ -58,11 +39,20 @@ void buildFrontendPipeline(OpPassManager &manager) {
 }
 
 void buildLoweringPipeline(OpPassManager &manager, StringRef target) {
-  addLoweringPasses(manager, target, /*setsRepeatsAside=*/false);
-}
-
-void buildFastLoweringPipeline(OpPassManager &manager) {
-  addLoweringPasses(manager, /*target=*/"", /*setsRepeatsAside=*/true);
+  manager.addPass(createSelectSchedulePass({target.str()}));
+  OpPassManager &planning = manager.nest<func::FuncOp>();
+  planning.addPass(createSplitPrecisionPass());
+  planning.addPass(createPackPass());
+  planning.addPass(createSplitKPass());
+  planning.addPass(createTilePass());
+  manager.addPass(createOutlineKernelsPass());
+  OpPassManager &kernels = manager.nest<func::FuncOp>();
+  kernels.addPass(createOrderTilesPass());
+  kernels.addPass(createPromotePass());
+  kernels.addPass(createPipelinePass());
+  kernels.addPass(createSpecializePass());
+  manager.addPass(createVectorizePass());
+  manager.addPass(createMapToGpuPass());
 }
 
 void registerPipelines() {

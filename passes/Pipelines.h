@@ -15,10 +15,6 @@ void buildFrontendPipeline(mlir::OpPassManager &manager);
 void buildLoweringPipeline(mlir::OpPassManager &manager,
                            llvm::StringRef target = {});
 
-/// The same result, but equal kernels are lowered once. So between its passes
-/// is IR that only this pipeline can finish.
-void buildFastLoweringPipeline(mlir::OpPassManager &manager);
-
 /// Makes all passes in this folder, `hetero-to-gpu`, and upstream's general
 /// clean-ups known by name.
 void registerPipelines();

@@ -28,17 +28,13 @@ void runPipeline(Session &session, OwningModule &module,
     return;
   }
   auto build = [&](OpPassManager &manager) {
-    if (!isUsual)
-      parsePipeline(options.pipeline, manager);
-    else if (options.reparse)
+    if (isUsual)
       passes::buildLoweringPipeline(manager);
     else
-      passes::buildFastLoweringPipeline(manager);
+      parsePipeline(options.pipeline, manager);
   };
   runPasses(session, module, build,
-            options.reparse ? Scrutiny::ReparseEach
-            : isUsual       ? Scrutiny::VerifyAtEnd
-                            : Scrutiny::VerifyEach);
+            isUsual ? Scrutiny::VerifyAtEnd : Scrutiny::VerifyEach);
 }
 
 std::vector<std::string> lowerJob(ArrayRef<StringRef> arguments) {
@@ -64,9 +60,10 @@ std::vector<std::string> imageJob(ArrayRef<StringRef> arguments) {
 /// Runs `job` on `module` and `option`, with some time for each kernel.
 std::vector<std::string> runOnCopy(Session &session, ModuleOp module, Job job,
                                    StringRef option, int64_t secondsEach) {
-  int64_t kernels = llvm::count_if(
-      entryOf(module).getOps(),
-      llvm::IsaPred<ir::GemmOp, ir::MapOp, tile::KernelOp, tile::LaunchOp>);
+  int64_t kernels =
+      llvm::count_if(entryOf(module).getOps(),
+                     llvm::IsaPred<ir::GemmOp, ir::MapOp, tile::KernelOp,
+                                   func::CallOp, tile::LaunchOp>);
   int64_t seconds = secondsEach * std::max<int64_t>(kernels, 1);
   Outcome outcome =
       runIsolated(job, {toBytecode(session, module), option}, seconds);

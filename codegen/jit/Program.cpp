@@ -9,7 +9,7 @@
 #include "codegen/jit/Source.h"
 #include "codegen/jit/Specialize.h"
 #include "codegen/llvm/Backend.h"
-#include "runtime/Internal.h"
+#include "dialects/tile/Stage.h"
 
 using namespace mlir;
 
@@ -20,6 +20,7 @@ OwningModule specialize(Session &session, const Program::State &state,
                         const runtime::Guard &guard, StringRef schedule) {
   OwningModule module = readBack(session, state.bytecode);
   setTarget(session, *module, target, state.isResumed);
+  tile::advanceStage(entryOf(*module), tile::LoweringStage::Targeted);
   setGuard(entryOf(*module), state.signature, guard, state.isResumed);
   if (state.isResumed)
     session.check(checkViews(entryOf(*module), guard),
@@ -38,18 +39,6 @@ const runtime::Signature &Program::signature() const { return impl->signature; }
 bool Program::isLowered() const { return impl->isLowered; }
 
 const std::string &Program::statedTarget() const { return impl->statedTarget; }
-
-runtime::Guard Program::defaultGuard() const {
-  std::vector<Extents> inputSizes;
-  for (const runtime::Parameter &input : signature().inputs) {
-    std::vector<int64_t> sizes;
-    sizes.reserve(input.sizes.size());
-    for (runtime::Size size : input.sizes)
-      sizes.push_back(size.input < 0 ? size.constant : kDefaultSize);
-    inputSizes.emplace_back(sizes);
-  }
-  return runtime::denseGuard(signature(), inputSizes);
-}
 
 runtime::Variant Program::compile(const runtime::TargetInfo &target,
                                   const runtime::Guard &guard,

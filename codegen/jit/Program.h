@@ -13,9 +13,6 @@ namespace hetero::codegen {
 struct CompileOptions {
   /// As in `JitOptions`.
   std::string schedule, pipeline;
-  /// Prints and re-parses the module between every two passes, which must make
-  /// no difference.
-  bool reparse = false;
   /// Pass plugins. With any, `hetero-opt` runs the pipeline.
   std::vector<std::string> plugins;
   /// For `Program::kernel`, as in `JitOptions`.
@@ -51,10 +48,6 @@ public:
   [[nodiscard]] bool isLowered() const;
   /// The name of the target that it is bound to, or nothing.
   [[nodiscard]] const std::string &statedTarget() const;
-
-  /// The guard of dense row-major arguments whose free sizes are all 4096.
-  /// `runtime::denseGuard` gives it for other sizes.
-  [[nodiscard]] runtime::Guard defaultGuard() const;
 
   [[nodiscard]] runtime::Variant
   compile(const runtime::TargetInfo &target, const runtime::Guard &guard,

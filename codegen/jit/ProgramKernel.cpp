@@ -32,10 +32,10 @@ void checkOptions(const CompileOptions &options) {
   }
 }
 
-/// No key could cover what a plugin does, and re-parsing is asked for to see
-/// that it happens. The key has this machine's processor, and no other.
+/// No key could cover what a plugin does. The key has this machine's processor,
+/// and no other.
 bool mayUseCache(const CompileOptions &options) {
-  return options.useCache && options.plugins.empty() && !options.reparse &&
+  return options.useCache && options.plugins.empty() &&
          options.processor.empty();
 }
 

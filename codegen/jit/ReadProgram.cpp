@@ -64,6 +64,7 @@ void simplifyName(func::FuncOp function) {
 
 /// Takes `module` through the front end, if it still needs that, and checks it.
 void prepare(Session &session, OwningModule &module, bool isResumed) {
+  session.check(verifyStages(*module));
   if (!isResumed)
     runPasses(session, module, passes::buildFrontendPipeline);
   session.check(checkLimits(entryOf(*module)));

@@ -2,7 +2,8 @@
 
 #include "dialects/hetero/HeteroOps.h"
 #include "dialects/hetero/Views.h"
-#include "dialects/tile/TileOps.h"
+#include "dialects/tile/Outlined.h"
+#include "dialects/tile/Stage.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -60,11 +61,20 @@ std::string findBrokenPromise(ir::ViewAttr view, runtime::ViewClass actual,
 }
 
 /// What the function says of `tensor`, and what each kernel believes.
-SmallVector<ir::ViewAttr> viewsOf(func::FuncOp function, Value tensor) {
+SmallVector<ir::ViewAttr> viewsOf(Value tensor) {
   SmallVector<ir::ViewAttr> views = {ir::viewOf(tensor)};
-  for (auto kernel : function.getOps<tile::KernelOp>()) {
-    SmallVector<Value> operands(kernel.getInputs());
-    operands.push_back(kernel);
+  SmallVector<Operation *> sites(tensor.getUsers());
+  if (Operation *source = tensor.getDefiningOp())
+    sites.push_back(source);
+  for (Operation *site : sites) {
+    auto call = dyn_cast<func::CallOp>(site);
+    auto kernel =
+        call ? tile::calledKernel(call) : dyn_cast<tile::KernelOp>(site);
+    if (!kernel)
+      continue;
+    SmallVector<Value> operands(
+        site->getOperands().take_front(kernel.getInputs().size()));
+    operands.push_back(site->getResult(0));
     for (auto [operand, type] :
          llvm::zip(operands, kernel.getBody()->getArgumentTypes()))
       if (auto view = dyn_cast<tile::ViewType>(type); view && operand == tensor)
@@ -82,23 +92,27 @@ bool hasInternalForms(ModuleOp module) {
 }
 
 bool isPastFrontend(ModuleOp module) {
-  auto isDescribed = [](func::FuncOp function) {
-    return function->hasAttr(ir::kSignatureAttrName);
-  };
   return hasInternalForms(module) ||
-         (module->hasAttr(ir::kTargetAttrName) &&
-          llvm::all_of(module.getOps<func::FuncOp>(), isDescribed));
+         llvm::all_of(module.getOps<func::FuncOp>(), [](func::FuncOp function) {
+           return tile::stageOf(function) != tile::LoweringStage::Source;
+         });
 }
 
 StringRef firstPassLeft(ModuleOp module) {
-  StringRef first;
-  module.walk([&](tile::KernelOp kernel) {
-    if (!tile::findFirst<tile::StoreOp>(kernel))
-      first = "hetero-map-to-gpu";
-    else if (first.empty() && tile::findFirst<tile::RingOp>(kernel))
-      first = "hetero-specialize";
-  });
-  return first;
+  using enum tile::LoweringStage;
+  tile::LoweringStage stage = Source;
+  for (auto function : module.getOps<func::FuncOp>())
+    stage = std::max(stage, tile::stageOf(function));
+  if (stage >= Vectorized)
+    return "hetero-map-to-gpu";
+  return stage == Pipelined ? "hetero-specialize" : "";
+}
+
+LogicalResult verifyStages(ModuleOp module) {
+  return success(
+      llvm::all_of(module.getOps<func::FuncOp>(), [](func::FuncOp function) {
+        return succeeded(tile::verifyStage(function));
+      }));
 }
 
 LogicalResult checkSignature(func::FuncOp function,
@@ -165,7 +179,7 @@ LogicalResult checkViews(func::FuncOp function, const runtime::Guard &guard) {
     auto type = dyn_cast<RankedTensorType>(tensor.getType());
     if (!type)
       continue;
-    for (ir::ViewAttr view : viewsOf(function, tensor))
+    for (ir::ViewAttr view : viewsOf(tensor))
       if (std::string promise =
               findBrokenPromise(view, guard.views[index], type);
           !promise.empty())

@@ -22,6 +22,9 @@ bool isPastFrontend(mlir::ModuleOp module);
 /// nothing if it may need all. Earlier ones would refuse to run so late.
 llvm::StringRef firstPassLeft(mlir::ModuleOp module);
 
+/// Checks each function against the stage that it states.
+mlir::LogicalResult verifyStages(mlir::ModuleOp module);
+
 /// The runtime trusts the signature, and the kernels trust the types.
 mlir::LogicalResult checkSignature(mlir::func::FuncOp function,
                                    const ir::Signature &signature);

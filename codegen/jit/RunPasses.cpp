@@ -90,18 +90,6 @@ std::vector<std::string> parseJob(ArrayRef<StringRef> arguments) {
   return {};
 }
 
-void runWithReparsing(Session &session, OwningModule &module,
-                      const OpPassManager &manager) {
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  manager.printAsTextualPipeline(stream);
-  for (const std::string &step : splitPipeline(text)) {
-    runPasses(session, module,
-              [&](OpPassManager &single) { addPasses(step, single); });
-    module = readBack(session, toText(*module));
-  }
-}
-
 } // namespace
 
 void parsePipeline(StringRef text, OpPassManager &manager) {
@@ -120,10 +108,6 @@ void runPasses(Session &session, OwningModule &module, BuildPipeline build,
   auto manager = PassManager::on<ModuleOp>(session.context(),
                                            OpPassManager::Nesting::Implicit);
   build(manager);
-  if (scrutiny == Scrutiny::ReparseEach) {
-    runWithReparsing(session, module, manager);
-    return;
-  }
   manager.enableVerifier(scrutiny == Scrutiny::VerifyEach);
   session.check(manager.run(*module));
   if (scrutiny == Scrutiny::VerifyAtEnd)

@@ -19,7 +19,6 @@ void parsePipeline(llvm::StringRef text, mlir::OpPassManager &manager);
 enum class Scrutiny : uint8_t {
   VerifyAtEnd, ///< Enough for the pipelines that the tests hold.
   VerifyEach,
-  ReparseEach, ///< Each pass gets only the text that the one before printed.
 };
 
 void runPasses(Session &session, OwningModule &module, BuildPipeline build,

@@ -2,6 +2,7 @@
 
 #include "codegen/jit/Nesting.h"
 #include "codegen/jit/Utf8.h"
+#include "dialects/tile/Outlined.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
@@ -89,8 +90,9 @@ OwningModule readSource(Session &session, StringRef source, StringRef name) {
 
 void chooseEntry(ModuleOp module, StringRef entry, StringRef sourceName) {
   auto defined = llvm::filter_to_vector(
-      module.getOps<func::FuncOp>(),
-      [](func::FuncOp function) { return !function.isExternal(); });
+      module.getOps<func::FuncOp>(), [](func::FuncOp function) {
+        return !function.isExternal() && !tile::isOutlined(function);
+      });
   if (defined.empty())
     fail(Error::Code::InvalidProgram, sourceName + " defines no func.func");
 
@@ -114,11 +116,12 @@ void chooseEntry(ModuleOp module, StringRef entry, StringRef sourceName) {
 }
 
 func::FuncOp entryOf(ModuleOp module) {
-  auto functions = module.getOps<func::FuncOp>();
-  if (!llvm::hasSingleElement(functions))
+  auto functions = llvm::filter_to_vector(module.getOps<func::FuncOp>(),
+                                          std::not_fn(tile::isOutlined));
+  if (functions.size() != 1)
     throw Error(Error::Code::InvalidProgram,
                 "the pipeline must leave exactly one func.func");
-  return *functions.begin();
+  return functions.front();
 }
 
 OwningModule readBack(Session &session, StringRef written) {

@@ -23,7 +23,7 @@ OwningModule readSource(Session &session, llvm::StringRef source,
 void chooseEntry(mlir::ModuleOp module, llvm::StringRef entry,
                  llvm::StringRef sourceName);
 
-/// The one function that the front end leaves.
+/// The one function that the front end leaves. Outlined kernels do not count.
 mlir::func::FuncOp entryOf(mlir::ModuleOp module);
 
 /// Parses what `toText` or `toBytecode` wrote.

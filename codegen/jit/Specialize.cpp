@@ -14,6 +14,9 @@ namespace {
 
 constexpr StringLiteral kSchedulePrefix = "#hetero.schedule<";
 
+/// A dynamic size about which a guard says nothing.
+constexpr int64_t kDefaultSize = 4096;
+
 ir::Target resolveTarget(const runtime::TargetInfo &info) {
   std::optional<ir::Target> target = ir::Target::named(info.name);
   if (!target)

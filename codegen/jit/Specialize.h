@@ -12,9 +12,6 @@
 
 namespace hetero::codegen {
 
-/// A dynamic size about which a guard says nothing.
-inline constexpr int64_t kDefaultSize = 4096;
-
 /// Adds `hetero.target`. Throws if the device cannot run the module's types.
 /// With `keepsOwn`, a target that the module has stays, if it fits the device.
 void setTarget(Session &session, mlir::ModuleOp module,

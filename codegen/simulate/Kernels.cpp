@@ -1,5 +1,7 @@
 #include "codegen/simulate/Kernels.h"
 
+#include "dialects/tile/Stage.h"
+
 using namespace mlir;
 
 namespace hetero::simulate {
@@ -55,7 +57,7 @@ void runLaunch(Machine &machine, tile::LaunchOp op, ArrayRef<Word> operands) {
 
 /// Its `tile.grid` says how many clusters follow the first.
 void runKernel(Machine &machine, tile::KernelOp op, ArrayRef<Word> operands) {
-  bool hasThreads = !tile::findFirst<tile::StoreOp>(op);
+  bool hasThreads = tile::isVectorized(op);
   int64_t team = hasThreads ? op.getSchedule().getValue().teamThreads() : 1;
   auto roles = tile::findFirst<tile::RolesOp>(op);
   auto grid = tile::findFirst<tile::GridOp>(op);

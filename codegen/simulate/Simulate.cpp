@@ -45,10 +45,7 @@ Word load(Machine &machine, const Argument &argument, Type type) {
 
 std::vector<Array> run(ModuleOp module, const runtime::Signature &signature,
                        ArrayRef<Argument> arguments) {
-  auto functions = module.getOps<func::FuncOp>();
-  if (!llvm::hasSingleElement(functions))
-    fail(module, "must hold exactly one func.func");
-  func::FuncOp function = *functions.begin();
+  func::FuncOp function = codegen::entryOf(module);
   if (function.getNumArguments() != arguments.size() ||
       function.getNumResults() != signature.outputs.size())
     fail(function, "no longer has the program's arguments and results");

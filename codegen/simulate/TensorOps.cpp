@@ -3,6 +3,7 @@
 #include "codegen/simulate/Kernels.h"
 #include "dialects/hetero/HeteroOps.h"
 #include "dialects/hetero/Views.h"
+#include "dialects/tile/Outlined.h"
 
 using namespace mlir;
 
@@ -270,11 +271,14 @@ struct TensorOps {
     });
   }
 
+  /// `site` has the operands and the result: it is `op`, or a call of it.
   template <typename Op>
-  void translateKernel(Op op, int64_t unit,
+  void translateKernel(Operation *site, Op op, int64_t unit,
                        void (*run)(Machine &, Op, ArrayRef<Word>)) {
-    t.emit([=, result = Result(t, op, op.getSizes()),
-            inputs = t(op.getInputs())](Thread &thread) {
+    ValueRange given = site->getOperands();
+    size_t count = op.getInputs().size();
+    t.emit([=, result = Result(t, site->getResult(0), given.drop_front(count)),
+            inputs = t(given.take_front(count))](Thread &thread) {
       result.allocate(thread, unit);
       SmallVector<Word> operands;
       for (Register input : inputs)
@@ -284,13 +288,20 @@ struct TensorOps {
     });
   }
 
-  void translate(tile::KernelOp op) {
+  void translate(Operation *site, tile::KernelOp op) {
     auto view =
         cast<tile::ViewType>(op.getBody()->getArguments().back().getType());
-    translateKernel(op, view.getLayout().getUnit(), runKernel);
+    translateKernel(site, op, view.getLayout().getUnit(), runKernel);
+  }
+  void translate(tile::KernelOp op) { translate(op, op); }
+  void translate(func::CallOp op) {
+    tile::KernelOp kernel = tile::calledKernel(op);
+    if (!kernel)
+      throw Fault("calls no outlined kernel");
+    translate(op, kernel);
   }
   void translate(tile::LaunchOp op) {
-    translateKernel(op, op.getUnitAttr().getInt(), runLaunch);
+    translateKernel(op, op, op.getUnitAttr().getInt(), runLaunch);
   }
 
   Translator &t;
@@ -302,12 +313,12 @@ bool translateTensorOp(Translator &translator, Operation *op) {
   if (isa<arith::ConstantOp>(op) &&
       !isa<RankedTensorType>(op->getResultTypes()[0]))
     return false;
-  if (isa<tile::KernelOp, tile::LaunchOp>(op) &&
+  if (isa<tile::KernelOp, func::CallOp, tile::LaunchOp>(op) &&
       !isa<func::FuncOp>(translator.code.root))
     throw Fault("is inside a kernel");
   return dispatch<ir::GemmOp, ir::MapOp, ir::IndexOp, tensor::DimOp,
-                  arith::ConstantOp, tile::KernelOp, tile::LaunchOp>(
-      op, TensorOps{translator});
+                  arith::ConstantOp, tile::KernelOp, func::CallOp,
+                  tile::LaunchOp>(op, TensorOps{translator});
 }
 
 } // namespace hetero::simulate

@@ -1,3 +1,4 @@
+#include "dialects/tile/Stage.h"
 #include "passes/planning/Heuristic.h"
 #include "passes/planning/Passes.h"
 #include "passes/planning/ScheduleRules.h"
@@ -64,6 +65,8 @@ struct SelectSchedulePass : impl::SelectSchedulePassBase<SelectSchedulePass> {
       signalPassFailure();
       return;
     }
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      tile::advanceStage(function, tile::LoweringStage::Targeted);
     Selector selector(*resolved);
     getOperation().walk([&](Operation *op) {
       if (isa<ir::GemmOp, ir::MapOp>(op) && failed(selector.select(op)))

@@ -3,9 +3,9 @@ hetero_compiler_library(hetero_tiling
   Kernels.cpp
   MapToGpu.cpp
   OrderTiles.cpp
+  OutlineKernels.cpp
   Pipeline.cpp
   Promote.cpp
-  Repeats.cpp
   SharedMemory.cpp
   Specialize.cpp
   Tile.cpp)

@@ -17,44 +17,50 @@ static int64_t sizeOfCode(Operation *root) {
   return size;
 }
 
-LogicalResult
-forEachKernel(func::FuncOp function,
-              function_ref<LogicalResult(tile::KernelOp, const ir::Schedule &)>
-                  transform) {
-  int64_t size = 0;
-  for (Operation &op : llvm::make_early_inc_range(function.getOps())) {
+static LogicalResult checkKernels(func::FuncOp function) {
+  for (Operation &op : function.getOps()) {
     if (isa<ir::GemmOp, ir::MapOp>(op))
       return emitError(op.getLoc())
              << "'" << op.getName() << "' is not tiled; run hetero-tile first";
-    auto kernel = dyn_cast<tile::KernelOp>(op);
-    if (!kernel)
-      continue;
-    if (!tile::findFirst<tile::GridOp>(kernel))
-      return kernel.emitOpError("has no tile.grid");
-    // Its store is what tells that a kernel is not vectorized yet.
-    if (isVectorized(kernel) && (tile::findFirst<tile::LoadOp>(kernel) ||
-                                 tile::findFirst<tile::MmaOp>(kernel)))
-      return kernel.emitOpError("works on tiles, but has no tile.store");
-    Operation *next = kernel->getNextNode();
-    if (failed(transform(kernel, kernel.getSchedule().getValue())))
+    if (isa<tile::KernelOp>(op) && !tile::findFirst<tile::GridOp>(&op))
+      return op.emitOpError("has no tile.grid");
+  }
+  return tile::verifyStage(function);
+}
+
+LogicalResult
+forEachKernel(Operation *root,
+              function_ref<LogicalResult(tile::KernelOp, const ir::Schedule &)>
+                  transform) {
+  SmallVector<func::FuncOp> functions;
+  root->walk<WalkOrder::PreOrder>([&](func::FuncOp function) {
+    functions.push_back(function);
+    return WalkResult::skip();
+  });
+  int64_t size = 0;
+  for (func::FuncOp function : functions) {
+    if (failed(checkKernels(function)))
       return failure();
-    // Before the kernels that follow take more memory.
-    size += sizeOfCode(next->getPrevNode());
-    if (size > ir::kMaxProgramSize)
-      return emitError(function.getLoc())
-             << "the kernels of @" << function.getName()
-             << " come to more than " << ir::kMaxProgramSize
-             << " instructions; divide it into several programs";
+    // The stage must hold still while the kernels change one by one.
+    tile::advanceStage(function, tile::LoweringStage::Tiled);
+    for (auto kernel : llvm::to_vector(function.getOps<tile::KernelOp>())) {
+      Operation *next = kernel->getNextNode();
+      if (failed(transform(kernel, kernel.getSchedule().getValue())))
+        return failure();
+      // Before the kernels that follow take more memory.
+      size += sizeOfCode(next->getPrevNode());
+      if (size > ir::kMaxProgramSize)
+        return emitError(functions.front().getLoc())
+               << "the program's kernels come to more than "
+               << ir::kMaxProgramSize
+               << " instructions; divide it into several programs";
+    }
   }
   return success();
 }
 
 LogicalResult wrongOrder(Operation *op, StringRef first, StringRef second) {
   return emitError(op->getLoc()) << first << " must run before " << second;
-}
-
-bool isVectorized(tile::KernelOp kernel) {
-  return !tile::findFirst<tile::StoreOp>(kernel);
 }
 
 scf::ForOp findTileLoop(tile::GridOp grid) {

@@ -3,15 +3,17 @@
 #ifndef HETERO_PASSES_TILING_KERNELS_H
 #define HETERO_PASSES_TILING_KERNELS_H
 
+#include "dialects/tile/Stage.h"
 #include "dialects/tile/TileOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "passes/Int.h"
 
 namespace hetero::passes {
 
-/// Runs `transform` on each kernel. Reports GEMMs and maps that are not tiled.
+/// Runs `transform` on each kernel of a function, or of a module's functions.
+/// Reports GEMMs and maps that are not tiled.
 mlir::LogicalResult
-forEachKernel(mlir::func::FuncOp function,
+forEachKernel(mlir::Operation *root,
               llvm::function_ref<mlir::LogicalResult(tile::KernelOp,
                                                      const ir::Schedule &)>
                   transform);
@@ -19,9 +21,6 @@ forEachKernel(mlir::func::FuncOp function,
 /// Reports that passes were run in an order that cannot work.
 mlir::LogicalResult wrongOrder(mlir::Operation *op, llvm::StringRef first,
                                llvm::StringRef second);
-
-/// Whether no op works on a whole block's tiles any more.
-bool isVectorized(tile::KernelOp kernel);
 
 /// The loop over the block's tiles, or null.
 mlir::scf::ForOp findTileLoop(tile::GridOp grid);

@@ -1,8 +1,9 @@
 #include "dialects/hetero/Views.h"
+#include "dialects/tile/Outlined.h"
 #include "passes/planning/Resources.h"
 #include "passes/tiling/Kernels.h"
+#include "passes/tiling/OutlineKernels.h"
 #include "passes/tiling/Passes.h"
-#include "passes/tiling/Repeats.h"
 #include "passes/tiling/SharedMemory.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -271,6 +272,44 @@ LogicalResult KernelMapper::run(gpu::GPUModuleOp module) {
   return success();
 }
 
+/// A call of an outlined kernel, and the first call of the same one.
+struct Repeat {
+  func::CallOp call, first;
+};
+
+/// Puts a copy of each outlined kernel just before its first call, which gives
+/// the `gpu.func`s the order of their first launches. Lists every call.
+FailureOr<SmallVector<Repeat>> copyCalledKernels(func::FuncOp function) {
+  SmallVector<Repeat> repeats;
+  DenseMap<Operation *, func::CallOp> firstCalls;
+  for (auto call : function.getOps<func::CallOp>()) {
+    tile::KernelOp kernel = tile::calledKernel(call);
+    if (!kernel)
+      return call.emitOpError("needs a function that is tile.outlined, and "
+                              "returns one tile.kernel of its arguments");
+    auto [first, isNew] = firstCalls.try_emplace(kernel, call);
+    if (isNew)
+      OpBuilder(call).clone(*kernel)->setOperands(call.getOperands());
+    repeats.push_back({call, first->second});
+  }
+  return repeats;
+}
+
+/// By now the op before each first call is its kernel's launch.
+void replaceCalls(ArrayRef<Repeat> repeats) {
+  // Last first, so that a first call is there for as long as it is needed.
+  for (auto [call, first] : llvm::reverse(repeats)) {
+    Operation *launch = first->getPrevNode();
+    if (call != first) {
+      launch = OpBuilder(call).clone(*launch);
+      launch->setOperands(call.getOperands());
+      launch->setLoc(call.getLoc());
+    }
+    call->replaceAllUsesWith(launch);
+    call.erase();
+  }
+}
+
 struct MapToGpuPass : impl::MapToGpuPassBase<MapToGpuPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
@@ -292,14 +331,22 @@ struct MapToGpuPass : impl::MapToGpuPassBase<MapToGpuPass> {
       return failed(target) ? failure()
                             : KernelMapper(kernel, *target).run(kernels);
     };
-    for (auto function : module.getOps<func::FuncOp>()) {
-      setRepeatsAside(function);
-      if (failed(forEachKernel(function, map)) ||
-          failed(launchRepeats(function))) {
+    outlineEqualKernels(module);
+    auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
+    for (func::FuncOp function : functions) {
+      if (tile::isOutlined(function))
+        continue;
+      FailureOr<SmallVector<Repeat>> repeats = copyCalledKernels(function);
+      if (failed(repeats) || failed(forEachKernel(function, map))) {
         signalPassFailure();
         return;
       }
+      replaceCalls(*repeats);
+      tile::advanceStage(function, tile::LoweringStage::Mapped);
     }
+    for (func::FuncOp function : functions)
+      if (tile::isOutlined(function))
+        function.erase();
     IRRewriter rewriter(&getContext());
     DominanceInfo dominance;
     eliminateCommonSubExpressions(rewriter, dominance, kernels);

@@ -33,6 +33,23 @@ def TilePass : KernelPass<"hetero-tile"> {
   }];
 }
 
+def OutlineKernelsPass : Pass<"hetero-outline-kernels", "::mlir::ModuleOp"> {
+  let summary = "Gives equal kernels one function, so that they are lowered once";
+  let description = [{
+    The layers of a network repeat. Kernels that agree in their types, layouts,
+    schedule and code become calls of one private function, so the later passes
+    do their work once. A kernel that has no equal stays where it is.
+
+    ```mlir
+    %x = tile.kernel (%a, %w0) {...}
+    %y = tile.kernel (%x, %w1) {...}
+    // becomes
+    %x = call @f_kernel(%a, %w0)
+    %y = call @f_kernel(%x, %w1)
+    ```
+  }];
+}
+
 def OrderTilesPass : KernelPass<"hetero-order-tiles"> {
   let summary = "Decides which block takes which tile, and when";
   let description = [{
@@ -114,7 +131,8 @@ def MapToGpuPass : Pass<"hetero-map-to-gpu", "::mlir::ModuleOp"> {
   let description = [{
     Gives each kernel what a GPU kernel has: flat arguments, block and thread
     numbers, offsets in shared memory, and barriers in place of its ring. What
-    the runtime must know goes into a `tile.launch`.
+    the runtime must know goes into a `tile.launch`. Equal kernels, outlined or
+    not, share one `gpu.func`.
 
     ```mlir
     gpu.module @kernels {

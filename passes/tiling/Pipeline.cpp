@@ -273,6 +273,8 @@ struct PipelinePass : impl::PipelinePassBase<PipelinePass> {
   void runOnOperation() override {
     if (failed(forEachKernel(getOperation(), pipeline)))
       signalPassFailure();
+    else if (tile::findFirst<tile::RingOp>(getOperation()))
+      tile::advanceStage(getOperation(), tile::LoweringStage::Pipelined);
   }
 };
 

@@ -1,3 +1,4 @@
+#include "dialects/tile/Stage.h"
 #include "passes/planning/Rewrites.h"
 #include "passes/planning/ScheduleRules.h"
 #include "passes/tiling/KernelBuilder.h"
@@ -325,6 +326,7 @@ struct TilePass : impl::TilePassBase<TilePass> {
         signalPassFailure();
         return;
       }
+    tile::advanceStage(getOperation(), tile::LoweringStage::Tiled);
     IRRewriter rewriter(&getContext());
     eliminateCommonSubExpressions(rewriter, getAnalysis<DominanceInfo>(),
                                   getOperation());

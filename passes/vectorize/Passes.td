@@ -3,7 +3,9 @@
 
 include "mlir/Pass/PassBase.td"
 
-def VectorizePass : Pass<"hetero-vectorize", "::mlir::func::FuncOp"> {
+// It runs on a function or on a whole module. On a module, the limit on the
+// size of the code covers the outlined kernels too.
+def VectorizePass : Pass<"hetero-vectorize"> {
   let summary = "Shares each tile among the block's threads";
   let description = [{
     Replaces every op on whole tiles with what one thread does to its share. The

@@ -288,6 +288,10 @@ struct VectorizePass : impl::VectorizePassBase<VectorizePass> {
       signalPassFailure();
       return;
     }
+    getOperation()->walk<WalkOrder::PreOrder>([](func::FuncOp function) {
+      tile::advanceStage(function, tile::LoweringStage::Vectorized);
+      return WalkResult::skip();
+    });
     // Each access worked out its address on its own.
     IRRewriter rewriter(&getContext());
     eliminateCommonSubExpressions(rewriter, getAnalysis<DominanceInfo>(),

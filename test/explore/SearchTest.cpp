@@ -104,7 +104,7 @@ protected:
                                        .b = ElementType::BF16,
                                        .result = ElementType::BF16});
   runtime::TargetInfo target{.name = "sm_90a"};
-  runtime::Guard guard = program.defaultGuard();
+  runtime::Guard guard = defaultGuard(program);
   std::string usual = program.schedule(target, guard);
   SearchOptions options{.seconds = 150, .starts = {usual}, .holders = {usual}};
   FakeJudge judge;
@@ -137,7 +137,7 @@ TEST_F(Search, ChangesOneOpAtATimeButNoneThatItsAuthorScheduled) {
       %d = hetero.gemm %c, %c : !m, !m -> !m
       return %d : !m
     })");
-  guard = program.defaultGuard();
+  guard = defaultGuard(program);
   std::vector<std::string> base = program.schedules(target, guard);
   ScheduleSpace space(program, target, guard, /*isRanked=*/true);
   space.exclude(program.schedule(target, guard));

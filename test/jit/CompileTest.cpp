@@ -32,7 +32,8 @@ void expectSameAfterReparsing(const Program &program, const std::string &target,
                               const std::string &mark) {
   SCOPED_TRACE(target);
   runtime::Variant direct = compileFor(program, target);
-  runtime::Variant reparsed = compileFor(program, target, {.reparse = true});
+  runtime::Variant reparsed =
+      compileFor(Program::parse(lowerPassByPass(program, target)), target);
   EXPECT_NE(imageOf(direct).find(mark), std::string::npos) << mark;
   EXPECT_TRUE(imageOf(direct) == imageOf(reparsed));
   ASSERT_EQ(direct.launches.size(), reparsed.launches.size());
@@ -65,7 +66,7 @@ TEST(Compile, GivesTheExamplesTheirNumberOfKernels) {
   for (auto [name, kernels] :
        {std::pair("mlp.mlir", 2), {"three_maps.mlir", 1}}) {
     Program program = Program::parse(readExample(name));
-    runtime::Guard guard = program.defaultGuard();
+    runtime::Guard guard = defaultGuard(program);
     guard.mayUseWorkspace = false;
     EXPECT_EQ(program.compile({.name = "spirv-gpu"}, guard).launches.size(),
               kernels);
@@ -88,7 +89,7 @@ TEST(Compile, GivesTheSameImageOnEveryThread) {
 TEST(Schedule, ThatWasChosenCanBeGivenBack) {
   Program program = fusedGemm(BF16);
   std::vector<std::string> chosen =
-      program.schedules({.name = "sm_80"}, program.defaultGuard());
+      program.schedules({.name = "sm_80"}, defaultGuard(program));
   ASSERT_EQ(chosen.size(), 1);
   std::string usual = imageOf(compileFor(program, "sm_80"));
   EXPECT_TRUE(imageOf(compiling("sm_80", {.schedule = chosen[0]})()) == usual);
@@ -142,7 +143,7 @@ TEST(Target, ThatCannotServeIsRefused) {
   EXPECT_THAT(
       [&] {
         return doubles.compile({.name = "spirv-gpu", .hasF64 = false},
-                               doubles.defaultGuard());
+                               defaultGuard(doubles));
       },
       refuses(Code::Unsupported, "needs f64"));
 }

@@ -4,7 +4,9 @@
 #define HETERO_TEST_JIT_JITTEST_H
 
 #include "codegen/jit/Program.h"
+#include "explore/ladder/Explain.h"
 #include "hetero/Hetero.h"
+#include "runtime/Internal.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -38,10 +40,36 @@ inline std::string readExample(const std::string &name) {
   return readFile(HETERO_EXAMPLES_DIR "/" + name);
 }
 
+/// The guard of dense row-major arguments whose free sizes are all 4096.
+inline runtime::Guard defaultGuard(const Program &program) {
+  std::vector<Extents> inputSizes;
+  for (const runtime::Parameter &input : program.signature().inputs) {
+    std::vector<std::int64_t> sizes;
+    sizes.reserve(input.sizes.size());
+    for (runtime::Size size : input.sizes)
+      sizes.push_back(size.input < 0 ? size.constant : 4096);
+    inputSizes.emplace_back(sizes);
+  }
+  return runtime::denseGuard(program.signature(), inputSizes);
+}
+
+/// Lowers to the GPU dialect. Each pass gets only the text that the one before
+/// it printed.
+inline std::string lowerPassByPass(Program program, const std::string &target) {
+  std::istringstream passes(explore::defaultPipeline());
+  std::string text;
+  for (std::string pass; std::getline(passes, pass, ',');) {
+    text = program.print(codegen::Stage::Gpu, {.name = target},
+                         defaultGuard(program), {.pipeline = pass});
+    program = Program::parse(text);
+  }
+  return text;
+}
+
 inline runtime::Variant
 compileFor(const Program &program, const std::string &target,
            const codegen::CompileOptions &options = {}) {
-  return program.compile({.name = target}, program.defaultGuard(), options);
+  return program.compile({.name = target}, defaultGuard(program), options);
 }
 
 /// Runs kernels on HETERO_DEVICE or OpenCL; outside CI, any device will do.

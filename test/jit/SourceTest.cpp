@@ -27,7 +27,7 @@ auto parsing(const std::string &source, const std::string &entry = {}) {
 std::string afterFrontEnd(const std::string &source) {
   Program program = Program::parse(source);
   return program.print(codegen::Stage::Hetero, {.name = "sm_80"},
-                       program.defaultGuard());
+                       defaultGuard(program));
 }
 
 TEST(Source, ReadsTheSameInEveryEncoding) {

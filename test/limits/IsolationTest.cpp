@@ -165,7 +165,7 @@ TEST(Isolation, MutatedSourcesAreCompiledOrRefused) {
 TEST(Isolation, EditedIrThatCrashesLlvmIsAnError) {
   Program program = Program::parse(readExample("mlp.mlir"));
   std::string ir = program.print(codegen::Stage::Gpu, {.name = "sm_75"},
-                                 program.defaultGuard());
+                                 defaultGuard(program));
   // No check before the back end knows that this chip lacks the instruction.
   ir.insert(
       ir.find("gpu.return"),

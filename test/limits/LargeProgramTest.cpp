@@ -47,11 +47,9 @@ TEST(EqualKernels, AreCompiledOnce) {
 
 TEST(EqualKernels, AreMergedTheSameWayPassByPass) {
   Program program = Program::parse(layers({6, "%w"}));
-  auto print = [&](bool reparse) {
-    return program.print(codegen::Stage::Gpu, {.name = "sm_80"},
-                         program.defaultGuard(), {.reparse = reparse});
-  };
-  EXPECT_EQ(print(true), print(false));
+  EXPECT_EQ(lowerPassByPass(program, "sm_80"),
+            program.print(codegen::Stage::Gpu, {.name = "sm_80"},
+                          defaultGuard(program)));
 }
 
 TEST(EqualKernels, AreNotThoseThatDifferInAConstantOrASchedule) {

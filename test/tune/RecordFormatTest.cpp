@@ -39,7 +39,7 @@ TEST_F(RecordFormat, ReadsVersion1) {
 TEST_F(RecordFormat, FindsAndObeysVersion1) {
   Device device = Device::named("host");
   Program program = Program::describe({.m = 24, .n = 40, .k = 56});
-  tuning::Record record(program, device, program.defaultGuard());
+  tuning::Record record(program, device, defaultGuard(program));
   EXPECT_EQ(fs::path(record.path()).filename(), name);
 
   // It is moved to this machine, and otherwise left as it is.

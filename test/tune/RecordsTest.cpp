@@ -82,7 +82,7 @@ TEST_F(Records, ServeTheJitForTheirClassOfArgumentsOnly) {
 TEST_F(Records, AreKeyedByTheProgramAndNotByItsFile) {
   std::string text = readExample("mlp.mlir");
   auto pathOf = [&](const Program &each) {
-    return Record(each, device, each.defaultGuard()).path();
+    return Record(each, device, defaultGuard(each)).path();
   };
   EXPECT_EQ(pathOf(Program::parse(text, "a.mlir")),
             pathOf(Program::parse("// Moved.\n" + text, "b.mlir")));

@@ -6,8 +6,8 @@
 #include "runtime/Internal.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/BLAKE3.h"
 #include "llvm/Support/HashBuilder.h"
+#include "llvm/Support/SHA256.h"
 #include "llvm/TargetParser/Host.h"
 
 #include <link.h>
@@ -19,7 +19,7 @@ namespace hetero::cache {
 namespace {
 
 /// It puts each string's length first, so that fields cannot run together.
-using Hash = llvm::HashBuilder<llvm::BLAKE3, llvm::endianness::little>;
+using Hash = llvm::HashBuilder<llvm::SHA256, llvm::endianness::little>;
 
 std::string finish(Hash &hash) {
   return llvm::toHex(hash.getHasher().final(), /*LowerCase=*/true);

@@ -1,5 +1,5 @@
-# `hetero-opt` uses this too.
-hetero_compiler_library(hetero_nesting Nesting.cpp)
+# `hetero-opt` uses these too.
+hetero_compiler_library(hetero_source_checks BinaryFiles.cpp Nesting.cpp)
 
 # Objects, since the library exports nothing that comes from an archive.
 add_library(hetero_jit OBJECT
@@ -24,7 +24,7 @@ add_library(hetero_jit OBJECT
   Specialize.cpp)
 hetero_uses_mlir(hetero_jit)
 target_link_libraries(hetero_jit PUBLIC
-  hetero_frontend hetero_llvm hetero_nesting hetero_pipelines)
+  hetero_frontend hetero_llvm hetero_pipelines hetero_source_checks)
 set_target_properties(hetero_jit PROPERTIES
   CXX_VISIBILITY_PRESET hidden)
 

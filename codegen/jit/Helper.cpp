@@ -1,21 +1,21 @@
-// The library as a program. Its socket is its standard input, and it has no
-// other file open, so nothing that it prints is seen.
+// The library as a program. Nothing that it prints is seen.
 
 #include "codegen/jit/Helper.h"
 
+#include "codegen/jit/Nesting.h"
 #include "dialects/hetero/Limits.h"
 #include "hetero/Error.h"
 
-#include "llvm/Support/Errno.h"
+#include "llvm/Support/EndianStream.h"
 #include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 #include <csignal>
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -47,9 +47,24 @@ const Library *const kLibrary = new Library(findLibrary());
 
 bool runsAsHelper = false;
 
-[[noreturn]] void giveUp(Ending ending) {
-  Channel(STDIN_FILENO).send(ending);
-  _exit(1);
+/// Where standard output has moved to.
+constexpr int kReplyFile = 3;
+
+[[noreturn]] void finish(Ending ending) {
+  _exit(pwrite(kReplyFile, &ending, sizeof(ending), 0) < 0 ? 1 : 0);
+}
+
+/// Drops the files, the signal mask and the process group of the host. In a
+/// group of its own, it does not take the terminal's Ctrl-C for a crash.
+void leaveHost() {
+  dup2(STDOUT_FILENO, kReplyFile);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  closefrom(kReplyFile + 1);
+  setpgid(0, 0);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  std::signal(SIGXFSZ, SIG_IGN);
 }
 
 /// A limit that the host has already set lower stays.
@@ -63,47 +78,55 @@ void lowerLimit(int resource, rlim_t value) {
 void setLimits(int64_t seconds) {
   prctl(PR_SET_DUMPABLE, 0); // A crash leaves no core file.
   for (int number : {SIGXCPU, SIGALRM})
-    std::signal(number, [](int) { giveUp(Ending::OutOfTime); });
+    std::signal(number, [](int) { finish(Ending::OutOfTime); });
   lowerLimit(RLIMIT_CPU, seconds);
-  alarm(wallSeconds(seconds));
+  // However busy the machine, a job gets its processor time within this.
+  alarm(30 * seconds);
 
-  std::set_new_handler([] { giveUp(Ending::OutOfMemory); });
+  std::set_new_handler([] { finish(Ending::OutOfMemory); });
   llvm::install_bad_alloc_error_handler(
-      [](void *, const char *, bool) { giveUp(Ending::OutOfMemory); });
+      [](void *, const char *, bool) { finish(Ending::OutOfMemory); });
   lowerLimit(RLIMIT_DATA, ir::kMaxJobBytes);
   // Endless recursion ends early even if the host's stack has no limit.
   constexpr rlim_t kStackBytes = 8 << 20;
   lowerLimit(RLIMIT_STACK, kStackBytes);
+  onStackOverflow([] { finish(Ending::OutOfStack); });
 }
 
 int serve(int, char **, char **) {
   runsAsHelper = true;
-  Channel caller(STDIN_FILENO);
+  leaveHost();
+  auto input =
+      llvm::MemoryBuffer::getOpenFile(STDIN_FILENO, "", -1,
+                                      /*RequiresNullTerminator=*/false);
+  llvm::SmallVector<llvm::StringRef> strings =
+      splitStrings(input ? (*input)->getBuffer() : "");
   Request request = {};
-  if (!caller.send(kLibrary->identity) || !caller.receive(request))
+  if (strings.empty() || strings.front().size() != sizeof(request))
     _exit(1);
+  std::memcpy(&request, strings.front().data(), sizeof(request));
+  Ending ending = Ending::Crashed;
+  if (request.identity != kLibrary->identity ||
+      write(kReplyFile, &ending, sizeof(ending)) < 0)
+    _exit(1);
+
   setLimits(request.seconds);
-  std::vector<std::string> arguments, results;
-  if (!caller.receiveStrings(arguments))
-    _exit(1);
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   auto job = reinterpret_cast<Job>(
       reinterpret_cast<intptr_t>(&heteroHelperEntry) + request.job);
-  std::optional<Error::Code> code;
+  std::vector<std::string> results;
   try {
-    results = job(llvm::to_vector_of<llvm::StringRef>(arguments));
+    results = job(llvm::ArrayRef(strings).drop_front());
+    ending = Ending::Returned;
   } catch (const Error &error) {
-    code = error.code();
-    results = {error.what()};
+    results = {std::string(1, static_cast<char>(error.code())), error.what()};
+    ending = Ending::Threw;
   }
-  // No ending may now be sent in the middle of this one.
-  std::signal(SIGXCPU, SIG_IGN);
-  std::signal(SIGALRM, SIG_DFL);
-  caller.send(code ? Ending::Threw : Ending::Returned);
-  if (code)
-    caller.send(*code);
-  caller.sendStrings(llvm::to_vector_of<llvm::StringRef>(results));
-  _exit(0);
+  if (writeStrings(kReplyFile, llvm::to_vector_of<llvm::StringRef>(results)))
+    finish(ending);
+  // The results exceed the host's limit on a file's size. The job has proved
+  // harmless, so the caller can run it again.
+  _exit(ftruncate(kReplyFile, 0));
 }
 
 } // namespace
@@ -112,50 +135,27 @@ const Library &thisLibrary() { return *kLibrary; }
 
 bool isHelper() { return runsAsHelper; }
 
-bool Channel::sendBytes(const void *data, size_t size) const {
-  for (const char *next = static_cast<const char *>(data); size > 0;) {
-    ssize_t sent = llvm::sys::RetryAfterSignal(-1, ::send, socket, next, size,
-                                               MSG_NOSIGNAL);
-    if (sent <= 0)
-      return false;
-    next += sent;
-    size -= sent;
+bool writeStrings(int file, llvm::ArrayRef<llvm::StringRef> strings) {
+  llvm::raw_fd_ostream stream(file, /*shouldClose=*/false);
+  for (llvm::StringRef string : strings) {
+    llvm::support::endian::write<uint64_t>(stream, string.size(),
+                                           llvm::endianness::little);
+    stream << string;
   }
-  return true;
+  stream.flush();
+  bool isWritten = !stream.has_error();
+  stream.clear_error();
+  return isWritten;
 }
 
-bool Channel::receiveBytes(void *data, size_t size) const {
-  for (char *next = static_cast<char *>(data); size > 0;) {
-    ssize_t received =
-        llvm::sys::RetryAfterSignal(-1, ::read, socket, next, size);
-    if (received <= 0)
-      return false;
-    next += received;
-    size -= received;
+llvm::SmallVector<llvm::StringRef> splitStrings(llvm::StringRef bytes) {
+  llvm::SmallVector<llvm::StringRef> strings;
+  while (bytes.size() >= sizeof(uint64_t)) {
+    uint64_t size = llvm::support::endian::read64le(bytes.data());
+    strings.push_back(bytes.substr(sizeof(size), size));
+    bytes = bytes.drop_front(sizeof(size) + strings.back().size());
   }
-  return true;
-}
-
-bool Channel::sendStrings(llvm::ArrayRef<llvm::StringRef> strings) const {
-  return send(static_cast<uint8_t>(strings.size())) &&
-         llvm::all_of(strings, [&](llvm::StringRef string) {
-           return send(string.size()) &&
-                  sendBytes(string.data(), string.size());
-         });
-}
-
-bool Channel::receiveStrings(std::vector<std::string> &strings) const {
-  uint8_t count = 0;
-  if (!receive(count))
-    return false;
-  strings.resize(count);
-  return llvm::all_of(strings, [&](std::string &string) {
-    size_t size = 0;
-    if (!receive(size) || size > ir::kMaxJobBytes)
-      return false;
-    string.resize(size);
-    return receiveBytes(string.data(), size);
-  });
+  return strings;
 }
 
 } // namespace hetero::codegen

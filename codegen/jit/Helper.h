@@ -1,13 +1,18 @@
-// What the two sides of Isolate.h say to each other. Both run the same file.
+// What the two sides of Isolate.h say to each other. Both run the same library.
 //
-//   helper:  its `Library::Identity`
-//   caller:  a `Request`, and the arguments
-//   helper:  an `Ending`; after `Threw` the error's code; and the results
+//   standard input:   a list of strings: a `Request`, and the arguments
+//   standard output:  an `Ending` in one byte, and a list of strings: the
+//                     results, or after `Threw` the error's code and message
+//
+// The helper writes `Crashed` before it starts the job, and replaces that byte
+// last of all. An empty output thus means that the caller must run the job.
 
 #ifndef HETERO_CODEGEN_JIT_HELPER_H
 #define HETERO_CODEGEN_JIT_HELPER_H
 
 #include "codegen/jit/Isolate.h"
+
+#include "llvm/ADT/SmallVector.h"
 
 #include <array>
 
@@ -31,35 +36,16 @@ const Library &thisLibrary();
 bool isHelper();
 
 struct Request {
-  intptr_t job; ///< Its distance from `heteroHelperEntry`.
+  Library::Identity identity; ///< A helper from another file does nothing.
+  intptr_t job;               ///< Its distance from `heteroHelperEntry`.
   int64_t seconds;
 };
 
-/// However busy the machine, a job gets its processor time within this.
-inline int64_t wallSeconds(int64_t seconds) { return 30 * seconds; }
-
-/// One end of a socket. Each method returns false if the other has gone.
-class Channel {
-public:
-  explicit Channel(int socket) : socket(socket) {}
-
-  template <typename T>
-  bool send(const T &value) const {
-    return sendBytes(&value, sizeof(value));
-  }
-  template <typename T>
-  bool receive(T &value) const {
-    return receiveBytes(&value, sizeof(value));
-  }
-  bool sendStrings(llvm::ArrayRef<llvm::StringRef> strings) const;
-  bool receiveStrings(std::vector<std::string> &strings) const;
-
-private:
-  bool sendBytes(const void *data, size_t size) const;
-  bool receiveBytes(void *data, size_t size) const;
-
-  int socket;
-};
+/// Writes each string after its size. Returns false if the file takes no more.
+[[nodiscard]] bool writeStrings(int file,
+                                llvm::ArrayRef<llvm::StringRef> strings);
+/// Takes apart what `writeStrings` wrote.
+llvm::SmallVector<llvm::StringRef> splitStrings(llvm::StringRef bytes);
 
 } // namespace hetero::codegen
 

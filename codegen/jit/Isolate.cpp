@@ -4,17 +4,19 @@
 #include "dialects/hetero/Limits.h"
 #include "hetero/Error.h"
 
-#include "llvm/Support/Errno.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Program.h"
 
-#include <csignal>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <gnu/lib-names.h>
 #include <link.h>
-#include <spawn.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
+
+using llvm::StringRef;
 
 namespace hetero::codegen {
 namespace {
@@ -33,114 +35,85 @@ std::string findLoader() {
   return path;
 }
 
-/// Starts a helper on `socket`. It inherits no other file, no signal's mask or
-/// action, and nothing that is preloaded. Returns 0 if that fails.
-pid_t spawnHelper(int socket) {
-  std::string loader = findLoader(), library = thisLibrary().path;
+/// A file without a name, so it needs no folder and cannot be left behind.
+struct MemoryFile {
+  MemoryFile() {
+    int made = memfd_create("hetero", MFD_CLOEXEC);
+    if (made < 0)
+      return;
+    // A daemon has no standard files, and the helper's will take their numbers.
+    number = fcntl(made, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(made);
+  }
+  MemoryFile(const MemoryFile &) = delete;
+  MemoryFile &operator=(const MemoryFile &) = delete;
+  ~MemoryFile() {
+    if (number >= 0)
+      close(number);
+  }
+
+  /// A new process can open this until it runs its program.
+  [[nodiscard]] std::string path() const {
+    return "/proc/self/fd/" + std::to_string(number);
+  }
+
+  int number = -1;
+};
+
+/// Writing past the limit on a file's size would kill this process.
+bool fitInAFile(llvm::ArrayRef<StringRef> strings) {
+  rlimit limit = {};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  uint64_t bytes = 0;
+  for (StringRef string : strings)
+    bytes += sizeof(uint64_t) + string.size();
+  return bytes <= limit.rlim_cur;
+}
+
+/// Gives what the helper wrote, or nothing if it did not take the job.
+std::unique_ptr<llvm::MemoryBuffer>
+askHelper(const Request &request, llvm::ArrayRef<StringRef> arguments) {
+  llvm::SmallVector<StringRef> strings = {
+      StringRef(reinterpret_cast<const char *>(&request), sizeof(request))};
+  llvm::append_range(strings, arguments);
+  MemoryFile input, output;
+  if (input.number < 0 || output.number < 0 || !fitInAFile(strings) ||
+      !writeStrings(input.number, strings))
+    return nullptr;
+
+  // The helper gets no other variable, so nothing is preloaded into it.
   const char *folders = std::getenv("LD_LIBRARY_PATH");
   std::string search =
       std::string("LD_LIBRARY_PATH=") + (folders ? folders : "");
-  std::array<char *, 3> arguments = {loader.data(), library.data()};
-  std::array<char *, 2> environment = {search.data()};
-
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  // In a group of its own, it does not take the terminal's Ctrl-C for a crash.
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK |
-                                            POSIX_SPAWN_SETSIGDEF |
-                                            POSIX_SPAWN_SETPGROUP);
-  pid_t process = 0;
-  if (posix_spawn_file_actions_adddup2(&files, socket, STDIN_FILENO) != 0 ||
-      posix_spawn_file_actions_addclosefrom_np(&files, STDOUT_FILENO) != 0 ||
-      posix_spawn(&process, loader.c_str(), &files, &attributes,
-                  arguments.data(), environment.data()) != 0)
-    process = 0;
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  return process;
-}
-
-/// A helper for one job.
-class HelperProcess {
-public:
-  explicit HelperProcess(int64_t seconds) : seconds(seconds) {
-    std::array<int, 2> ends = {};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-      return;
-    socket = ends[0];
-    process = spawnHelper(ends[1]);
-    close(ends[1]);
-    // If another thread forked just now, the socket outlives a crash.
-    timeval patience = {.tv_sec = wallSeconds(seconds) + 1};
-    for (int option : {SO_RCVTIMEO, SO_SNDTIMEO})
-      setsockopt(socket, SOL_SOCKET, option, &patience, sizeof(patience));
-  }
-  HelperProcess(const HelperProcess &) = delete;
-  HelperProcess &operator=(const HelperProcess &) = delete;
-
-  ~HelperProcess() {
-    if (socket < 0)
-      return;
-    shutdown(socket, SHUT_RDWR);
-    close(socket);
-    // This fails, to no harm, if the host has reaped it.
-    if (process != 0)
-      llvm::sys::RetryAfterSignal(-1, waitpid, process, nullptr, 0);
-  }
-
-  /// Waits until it runs, and checks that it runs this very code.
-  [[nodiscard]] bool awaitStart() const {
-    Library::Identity identity;
-    return process != 0 && Channel(socket).receive(identity) &&
-           identity == thisLibrary().identity;
-  }
-
-  Outcome run(Job job, llvm::ArrayRef<llvm::StringRef> arguments) const;
-
-private:
-  int64_t seconds;
-  int socket = -1;
-  pid_t process = 0;
-};
-
-Outcome HelperProcess::run(Job job,
-                           llvm::ArrayRef<llvm::StringRef> arguments) const {
-  Channel helper(socket);
-  // If it stops listening, what it sent before may still say why.
-  if (helper.send(Request{reinterpret_cast<intptr_t>(job) -
-                              reinterpret_cast<intptr_t>(&heteroHelperEntry),
-                          seconds}))
-    helper.sendStrings(arguments);
-  Outcome outcome;
-  if (!helper.receive(outcome.ending))
-    return {};
-  if (outcome.ending == Ending::Returned)
-    return helper.receiveStrings(outcome.results) ? std::move(outcome)
-                                                  : Outcome();
-  if (outcome.ending != Ending::Threw)
-    return outcome;
-  Error::Code code = {};
-  if (!helper.receive(code) || !helper.receiveStrings(outcome.results) ||
-      outcome.results.empty())
-    return {};
-  throw Error(code, outcome.results.front());
+  std::string loader = findLoader();
+  // Without LLVM's own limits, for which it would fork and handle SIGALRM.
+  llvm::sys::ExecuteAndWait(loader, {loader, thisLibrary().path},
+                            llvm::ArrayRef<StringRef>{search},
+                            {input.path(), output.path(), StringRef("")});
+  auto reply = llvm::MemoryBuffer::getOpenFile(
+      output.number, "", -1, /*RequiresNullTerminator=*/false);
+  return reply && (*reply)->getBufferSize() > 0 ? std::move(*reply) : nullptr;
 }
 
 } // namespace
 
-Outcome runIsolated(Job job, llvm::ArrayRef<llvm::StringRef> arguments,
+Outcome runIsolated(Job job, llvm::ArrayRef<StringRef> arguments,
                     int64_t seconds) {
+  std::unique_ptr<llvm::MemoryBuffer> reply;
   if (!isHelper() && !thisLibrary().path.empty())
-    if (HelperProcess helper(seconds); helper.awaitStart())
-      return helper.run(job, arguments);
-  return {Ending::Returned, job(arguments)};
+    reply = askHelper({thisLibrary().identity,
+                       reinterpret_cast<intptr_t>(job) -
+                           reinterpret_cast<intptr_t>(&heteroHelperEntry),
+                       seconds},
+                      arguments);
+  if (!reply)
+    return {Ending::Returned, job(arguments)};
+  auto ending = static_cast<Ending>(reply->getBuffer().front());
+  llvm::SmallVector<StringRef> results =
+      splitStrings(reply->getBuffer().drop_front());
+  if (ending == Ending::Threw)
+    throw Error(static_cast<Error::Code>(results[0].front()), results[1].str());
+  return {ending, std::vector<std::string>(results.begin(), results.end())};
 }
 
 std::string describeEnding(Ending ending, int64_t seconds) {
@@ -150,6 +123,8 @@ std::string describeEnding(Ending ending, int64_t seconds) {
     return llvm::formatv(
         "needs more memory than there is; the limit is {0} MiB",
         ir::kMaxJobBytes >> 20);
+  if (ending == Ending::OutOfStack)
+    return "overflowed the stack of the process that was started for it";
   return "crashed the process that was started for it";
 }
 

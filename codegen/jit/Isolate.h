@@ -11,7 +11,7 @@
 // copies the library. So the helper is this library: it has an entry point, and
 // the dynamic loader runs it as a program.
 //
-// The helper enforces its own limits and reports through a socket. The caller
+// The helper enforces its own limits and reports through a file. The caller
 // sends it no signal and needs no exit status, so the host may ignore SIGCHLD
 // or reap all children itself.
 
@@ -34,7 +34,8 @@ enum class Ending : uint8_t {
   Threw,
   Crashed,
   OutOfTime,
-  OutOfMemory
+  OutOfMemory,
+  OutOfStack
 };
 
 struct Outcome {

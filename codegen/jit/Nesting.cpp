@@ -4,104 +4,15 @@
 
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/IntegerSet.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FormatVariadic.h"
+
+#include <csignal>
+#include <sys/resource.h>
 
 using namespace mlir;
 
 namespace hetero::codegen {
 namespace {
-
-bool isWordCharacter(char c) {
-  return llvm::isAlnum(c) || StringRef("_.$").contains(c);
-}
-
-/// Removes a comment, a string, a word, an arrow or one character from `text`.
-StringRef takeToken(StringRef &text) {
-  size_t length = 1;
-  if (text.starts_with("//")) {
-    length = text.find_first_of("\r\n");
-  } else if (text.starts_with("->")) {
-    length = 2;
-  } else if (text.front() == '"') {
-    while (length < text.size() && text[length] != '"')
-      length += text[length] == '\\' ? 2 : 1;
-    ++length;
-  } else if (text.front() == '#' || text.front() == '!') {
-    length =
-        text.find_if([](char c) { return !isWordCharacter(c) && c != '-'; }, 1);
-  } else if (isWordCharacter(text.front())) {
-    length = text.find_if_not(isWordCharacter);
-  }
-  StringRef token = text.take_front(length);
-  text = text.drop_front(token.size());
-  return token;
-}
-
-/// Follows what the parser would have open: brackets, and the operators of an
-/// affine expression, each of which is one more call.
-class Depth {
-public:
-  /// Returns the depth that `token` reaches. `rest` is the text after it.
-  size_t advance(StringRef token, StringRef rest) {
-    size_t aliased = 0;
-    if (token.size() > 1 && StringRef("#!").contains(token.front()))
-      aliased = meetAlias(token, rest);
-    else if (token == "mod" || token == "floordiv" || token == "ceildiv")
-      meetPunctuation('*');
-    else if (token.size() == 1)
-      meetPunctuation(token.front());
-    size_t depth = open.size() + aliased;
-    deepestInAlias = std::max(deepestInAlias, depth);
-    return depth;
-  }
-
-private:
-  static constexpr char kOperator = '+';
-
-  size_t meetAlias(StringRef name, StringRef rest) {
-    if (!open.empty() || !rest.ltrim().starts_with("="))
-      return aliasDepths.lookup(name);
-    endAlias();
-    alias = name;
-    return 0;
-  }
-
-  void endAlias() {
-    aliasDepths[std::exchange(alias, {})] = std::exchange(deepestInAlias, 0);
-  }
-
-  void endExpression() {
-    while (!open.empty() && open.back() == kOperator)
-      open.pop_back();
-  }
-
-  void meetPunctuation(char c) {
-    if (StringRef("([{<").contains(c)) {
-      open.push_back(c);
-    } else if (StringRef("+-*").contains(c)) {
-      if (!open.empty() && StringRef("([+").contains(open.back()))
-        open.push_back(kOperator);
-    } else if (c == ',') {
-      endExpression();
-    } else if (c == '>') {
-      // Elsewhere it is the comparison of an affine set.
-      if (!open.empty() && open.back() == '<')
-        open.pop_back();
-    } else if (StringRef(")]}").contains(c)) {
-      while (!open.empty() && StringRef("<+").contains(open.pop_back_val())) {
-      }
-    } else if (c == '\n' && open.empty() && deepestInAlias > 0) {
-      endAlias();
-    }
-  }
-
-  SmallVector<char> open;
-  llvm::StringMap<size_t> aliasDepths;
-  StringRef alias; ///< The one that is being defined.
-  size_t deepestInAlias = 0;
-};
 
 /// Of an attribute, a type or an affine expression, written out in full.
 struct Extent {
@@ -171,24 +82,44 @@ private:
   DenseMap<const void *, Extent> known;
 };
 
+/// What the handler of `onStackOverflow` needs.
+struct StackWatch {
+  void (*report)();
+  uintptr_t top, bytes;
+  struct sigaction previous;
+} watch;
+
+void handleFault(int, siginfo_t *fault, void *) {
+  // The last frame may reach some way past the limit.
+  constexpr uintptr_t kSlackBytes = 1 << 20;
+  if (watch.top - reinterpret_cast<uintptr_t>(fault->si_addr) <=
+      watch.bytes + kSlackBytes)
+    watch.report();
+  // The instruction faults again, and then takes its usual course.
+  sigaction(SIGSEGV, &watch.previous, nullptr);
+}
+
+} // namespace
+
 std::string nestsTooDeeply(const Twine &place) {
   return llvm::formatv("{0}: error: the program nests more than {1} deep",
                        place, ir::kMaxNesting);
 }
 
-} // namespace
-
-std::optional<std::string> findDeepNesting(StringRef text, StringRef name) {
-  Depth depth;
-  for (StringRef rest = text; !rest.empty();) {
-    StringRef token = takeToken(rest);
-    if (depth.advance(token, rest) <= ir::kMaxNesting)
-      continue;
-    StringRef before = text.take_front(token.begin() - text.begin());
-    return nestsTooDeeply(name + ":" + Twine(before.count('\n') + 1) + ":" +
-                          Twine(before.size() - before.rfind('\n')));
-  }
-  return std::nullopt;
+void onStackOverflow(void (*report)()) {
+  rlimit limit = {};
+  if (getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+    return;
+  watch = {.report = report,
+           .top = reinterpret_cast<uintptr_t>(__builtin_frame_address(0)),
+           .bytes = limit.rlim_cur};
+  static std::array<char, 1 << 18> spare;
+  stack_t stack = {.ss_sp = spare.data(), .ss_size = spare.size()};
+  sigaltstack(&stack, nullptr);
+  struct sigaction action = {};
+  action.sa_sigaction = handleFault;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  sigaction(SIGSEGV, &action, &watch.previous);
 }
 
 std::optional<std::string> findDeepNesting(Operation *root, StringRef name) {

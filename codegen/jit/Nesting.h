@@ -1,5 +1,6 @@
 // MLIR's parser, verifier and printer recurse without a limit, so input that
-// nests deeply enough overflows the stack. These checks come before them.
+// nests deeply enough overflows the stack. That is caught where the parser does
+// it, and what the parser survives is measured before anything else sees it.
 
 #ifndef HETERO_CODEGEN_JIT_NESTING_H
 #define HETERO_CODEGEN_JIT_NESTING_H
@@ -11,13 +12,15 @@
 
 namespace hetero::codegen {
 
-/// An error message, with its place in the file `name`, if brackets, aliases
-/// and affine operators nest too deeply in `text`.
-std::optional<std::string> findDeepNesting(llvm::StringRef text,
-                                           llvm::StringRef name = "");
+/// The error message for a program that exceeds `ir::kMaxNesting` at `place`.
+std::string nestsTooDeeply(const llvm::Twine &place);
 
-/// The same for regions, attributes, types and locations, since bytecode has no
-/// brackets to count. It also finds those that would be too long to print: a
+/// Has a signal handler call `report`, which must end the process, if the main
+/// thread's stack overflows. It is for a process that Hetero owns.
+void onStackOverflow(void (*report)());
+
+/// An error message if regions, attributes, types or locations nest too deeply
+/// in the file `name`. It also finds those that would be too long to print: a
 /// few aliases that each use the one before twice stand for billions of parts.
 std::optional<std::string> findDeepNesting(mlir::Operation *root,
                                            llvm::StringRef name);

@@ -7,6 +7,7 @@
 #include "codegen/jit/Describe.h"
 #include "codegen/jit/ElementTypes.h"
 #include "codegen/jit/Isolate.h"
+#include "codegen/jit/Nesting.h"
 #include "codegen/jit/PoolConstants.h"
 #include "codegen/jit/ProgramState.h"
 #include "codegen/jit/Resume.h"
@@ -142,6 +143,8 @@ size_t findCrashingLine(StringRef source) {
 }
 
 std::string explain(Ending ending, StringRef source, const std::string &name) {
+  if (ending == Ending::OutOfStack)
+    return nestsTooDeeply(name);
   if (size_t line = ending == Ending::Crashed ? findCrashingLine(source) : 0)
     return llvm::formatv("{0}:{1}: error: MLIR's parser crashed on what ends "
                          "in this line; check its types and attributes",

@@ -1,7 +1,6 @@
 #include "codegen/jit/RunPasses.h"
 
 #include "codegen/jit/Isolate.h"
-#include "codegen/jit/Nesting.h"
 #include "codegen/jit/Plugins.h"
 #include "codegen/jit/Resume.h"
 #include "codegen/jit/Source.h"
@@ -25,7 +24,11 @@ SmallVector<StringRef> splitList(StringRef text) {
   int depth = 0;
   for (auto [offset, c] : llvm::enumerate(text)) {
     depth += static_cast<int>(c == '(' || c == '{');
-    depth -= static_cast<int>(c == ')' || c == '}');
+    depth -= static_cast<int>(depth > 0 && (c == ')' || c == '}'));
+    // Upstream's parser of pipelines recurses without a limit.
+    if (depth > ir::kMaxNesting)
+      throw Error(Error::Code::InvalidArgument,
+                  "the pipeline nests too deeply");
     if (c == ',' && depth == 0)
       parts.push_back(text.slice(std::exchange(start, offset + 1), offset));
   }
@@ -70,8 +73,6 @@ void addPasses(StringRef text, OpPassManager &manager) {
   std::call_once(registered, passes::registerPipelines);
 
   StringRef list = text.trim();
-  if (findDeepNesting(list))
-    throw Error(Error::Code::InvalidArgument, "the pipeline nests too deeply");
   if (splitList(list).size() == 1 && list.ends_with(")") &&
       list.consume_front("builtin.module("))
     list = list.drop_back();
@@ -117,8 +118,6 @@ void runPasses(Session &session, OwningModule &module, BuildPipeline build,
 std::vector<std::string> listSteps(ModuleOp module,
                                    const CompileOptions &options) {
   std::string text = options.pipeline;
-  if (findDeepNesting(text))
-    throw Error(Error::Code::InvalidArgument, "the pipeline nests too deeply");
   if (text.empty() && !options.plugins.empty())
     throw Error(Error::Code::InvalidArgument,
                 "a plugin's passes run only where a pipeline names them");

@@ -1,5 +1,6 @@
 #include "codegen/jit/Source.h"
 
+#include "codegen/jit/BinaryFiles.h"
 #include "codegen/jit/Nesting.h"
 #include "codegen/jit/Utf8.h"
 #include "dialects/tile/Outlined.h"
@@ -66,10 +67,11 @@ OwningModule parseSource(Session &session, StringRef source, StringRef name) {
       fail(Error::Code::InvalidProgram,
            name + " starts as UTF-16, but is not valid UTF-16");
     source = *text;
-    if (std::optional<std::string> error = findDeepNesting(source, name))
-      fail(Error::Code::InvalidProgram, *error);
   }
   OwningModule module = parseUnverified(session, source, name);
+  if (!module && !isBytecode(source))
+    if (std::optional<std::string> error = explainBinaryFile(source, name))
+      fail(Error::Code::InvalidProgram, *error);
   // The reader of bytecode does not always say why it failed.
   if (!module && !session.hasErrors())
     fail(Error::Code::InvalidProgram, name + " is damaged bytecode");

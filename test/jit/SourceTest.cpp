@@ -82,6 +82,24 @@ TEST(Source, ThatIsNoProgramIsRefused) {
                 refuses(Code::InvalidProgram, "in.mlir"));
 }
 
+TEST(Source, ThatIsABinaryFileIsNamed) {
+  using namespace std::string_literals;
+  for (const auto &[start, kind] :
+       {std::pair("\x89HETERO\n"s, "a compiled Hetero artifact"),
+        {"\x93NUMPY\x01\0"s, "a NumPy .npy array"},
+        {"PK\x03\x04"s, "a zip archive"},
+        {"\x28\x01\0\0\0\0\0\0{\"w\":"s, "a safetensors file"},
+        {"GGUF\x03\0\0\0"s, "a GGUF model"},
+        {"\177ELF\x02"s, "an ELF object"},
+        {"\x03\x02\x23\x07"s, "a SPIR-V module"},
+        {"BC\xC0\xDE"s, "LLVM bitcode"},
+        {"\x1F\x8B\x08"s, "a gzip archive"},
+        {"\x80\x02\x8A"s, "a Python pickle"},
+        {"\x08\x07\x12\x07pytorch"s, "a binary file"}})
+    EXPECT_THAT(parsing(start + repeat("[{(", 200)),
+                refuses(Code::InvalidProgram, "in.mlir is "s + kind));
+}
+
 TEST(Source, WithASizeBeyondTheLimitIsRefused) {
   EXPECT_THAT(parsing(R"(!t = tensor<4000000000xf32>
                          func.func @f(%a: !t) -> !t { return %a : !t })"),
@@ -94,11 +112,18 @@ TEST(Source, ThatWouldOverflowTheStackIsRefused) {
   for (int level = 0; level < kDeep; ++level)
     aliases += "#a" + std::to_string(level + 1) + " = [#a" +
                std::to_string(level) + "]\n";
+  // An alias that nothing uses does no harm.
+  auto inModule = [](const std::string &attribute) {
+    return "module attributes {test.a = " + attribute + "} {}";
+  };
+  aliases += inModule("#a" + std::to_string(kDeep));
   for (const std::string &source :
        {repeat("module {", kDeep), "#a = " + repeat("[", kDeep),
         "!t = " + repeat("tuple<() -> ", kDeep), aliases,
         "#a = affine_map<(i) -> (" + repeat("- ", kDeep) + "i)>",
-        "#a = affine_map<(i) -> (i" + repeat(" mod 2", kDeep) + ")>",
+        inModule("affine_map<(i)[n] -> (i" + repeat(" floordiv n", kDeep) +
+                 ")>"),
+        inModule(repeat("[", 101) + repeat("]", 101)),
         "// \"\r#a = " + repeat("[", kDeep)})
     EXPECT_THAT(parsing(source),
                 refuses(Code::InvalidProgram, "nests more than 100 deep"));

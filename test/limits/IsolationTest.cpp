@@ -105,9 +105,21 @@ TEST(Isolation, WithoutAHelperGivesTheSameCode) {
       return compileFor(Program::parse(source), "spirv-gpu").images.at(0).bytes;
     };
     std::string isolated = compile();
-    setLimit(RLIMIT_NOFILE, 0); // There can be no socket.
+    setLimit(RLIMIT_NOFILE, 0); // There can be no file for the request.
     return compile() == isolated;
   });
+}
+
+TEST(Isolation, WorksUnderALimitOnTheSizeOfFiles) {
+  // They stop the request, and then the reply alone.
+  for (rlim_t bytes : {0, 300})
+    expectInOwnProcess([&] {
+      setLimit(RLIMIT_FSIZE, bytes);
+      return Program::parse("func.func @f(%a: tensor<4xf32>) -> tensor<4xf32> "
+                            "{ return %a : tensor<4xf32> }")
+                 .signature()
+                 .name == "f";
+    });
 }
 
 TEST(Isolation, EndsAJobThatTakesTooLongOrTooMuch) {

@@ -32,6 +32,17 @@ class LimitsTest(unittest.TestCase):
         self.assertEqual(done.returncode, 1)
         self.assertRegex(done.stderr, f"^<stdin>:1:[0-9]+: error: the program {NESTS}")
 
+    def test_hetero_opt_reports_a_stack_overflow(self) -> None:
+        done = subprocess.run(
+            ["prlimit", f"--stack={8 << 20}", "hetero-opt"],
+            input="!t = " + "tuple<" * 10**6,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        self.assertEqual(done.returncode, 1)
+        self.assertEqual(done.stderr, f"<stdin>: error: the program {NESTS}\n")
+
     def test_the_manual_gives_each_limit(self) -> None:
         header = (ROOT / "dialects/hetero/Limits.h").read_text()
         manual = (ROOT / "docs/limits.md").read_text()

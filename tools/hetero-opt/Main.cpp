@@ -1,12 +1,11 @@
 // An mlir-opt that knows Hetero's dialects and passes.
 
-#include "codegen/jit/Nesting.h"
 #include "codegen/llvm/Backend.h"
 #include "passes/Pipelines.h"
 #include "tools/common/Files.h"
 #include "tools/hetero-opt/CheckFiles.h"
+#include "tools/hetero-opt/CheckInput.h"
 
-#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/Plugins/PassPlugin.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -49,10 +48,8 @@ static mlir::LogicalResult run(llvm::StringRef inputName,
   auto input = mlir::openInputFile(inputName, &problem);
   if (!input)
     return report(problem);
-  if (!mlir::isBytecode(*input))
-    if (auto error = hetero::codegen::findDeepNesting(
-            input->getBuffer(), input->getBufferIdentifier()))
-      return report(*error);
+  if (std::optional<std::string> error = hetero::opt::checkInput(*input))
+    return report(*error);
   if (hetero::tool::isStandardOutput(outputName.str()))
     return mlir::MlirOptMain(llvm::outs(), std::move(input), registry, config);
   // A file is replaced only by the whole output of a run that has succeeded.

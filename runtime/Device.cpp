@@ -135,10 +135,6 @@ std::string runtime::driverBinary(const Device &device, const Image &image) {
   return Handles::impl(device)->binaryOf(image);
 }
 
-void *runtime::nativeContext(const Device &device) {
-  return Handles::impl(device)->context();
-}
-
 void runtime::withContext(const Device &device,
                           const std::function<void()> &body) {
   Handles::impl(device)->withContext(body);

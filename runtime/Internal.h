@@ -41,8 +41,6 @@ HETERO_API Guard denseGuard(const Signature &signature,
 /// for PTX, which NVIDIA's drivers cache by themselves.
 HETERO_API std::string driverBinary(const Device &device, const Image &image);
 
-/// The `CUcontext` or `cl_context`; null for the host.
-HETERO_API void *nativeContext(const Device &device);
 /// The `CUstream` or `cl_command_queue`; null for the host. Work that was
 /// handed to the queue is in that stream when this returns.
 HETERO_API void *nativeStream(const Queue &queue);

@@ -24,9 +24,9 @@ std::vector<Device> openCLDevices() {
 class CallersContext : public OnEachDevice {
 protected:
   CallersContext() {
-    HETERO_CL(clGetContextInfo)(
-        static_cast<cl_context>(runtime::nativeContext(device)),
-        CL_CONTEXT_DEVICES, sizeof(void *), &id, nullptr);
+    HETERO_CL(clGetContextInfo)(static_cast<cl_context>(nativeContext(device)),
+                                CL_CONTEXT_DEVICES, sizeof(void *), &id,
+                                nullptr);
     context =
         HETERO_CL(clCreateContext)(nullptr, 1, &id, nullptr, nullptr, nullptr);
     stream = HETERO_CL(clCreateCommandQueue)(context, id, 0, nullptr);

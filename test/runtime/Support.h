@@ -3,6 +3,8 @@
 #ifndef HETERO_TEST_RUNTIME_SUPPORT_H
 #define HETERO_TEST_RUNTIME_SUPPORT_H
 
+#include "runtime/Backend.h"
+#include "runtime/Handles.h"
 #include "runtime/Internal.h"
 
 #include <gmock/gmock.h>
@@ -28,6 +30,11 @@ inline std::vector<Device> oneDeviceOfEachApi() {
       devices, {}, [](const Device &device) { return device.info().api; });
   devices.erase(repeats.begin(), repeats.end());
   return devices;
+}
+
+/// The `CUcontext` or `cl_context`; null for the host.
+inline void *nativeContext(const Device &device) {
+  return runtime::Handles::impl(device)->context();
 }
 
 using Floats = std::vector<float>;

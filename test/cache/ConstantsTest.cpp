@@ -1,7 +1,10 @@
 // A program's weights are kept once, however many variants it has.
 
+#include "codegen/aot/Aot.h"
+#include "hetero/Load.h"
 #include "runtime/ConstantPool.h"
 #include "runtime/Internal.h"
+#include "runtime/artifact/Format.h"
 #include "test/cache/Scratch.h"
 #include "test/jit/JitTest.h"
 
@@ -63,6 +66,18 @@ TEST_F(Constants, AreKeptOnceForAllVariantsAndNotInTheCache) {
   for (const std::string &name : entries)
     EXPECT_LT(std::filesystem::file_size(folder + "/kernels/" + name),
               kWeightBytes / 2);
+}
+
+TEST_F(Constants, AreKeptOnceInAnArtifactAndOnceWhenItIsLoaded) {
+  runtime::Artifact artifact = aot::compile(
+      Program::parse(twoLayers(3)), {.targets = {"host"}, .views = {"n"}});
+  EXPECT_EQ(artifact.data.size(), 1U);
+  std::string file = runtime::encodeArtifact(artifact);
+  Kernel kernel = load(device, std::as_bytes(std::span(file)));
+  const runtime::Variant &few = run(kernel, 1, 3), &many = run(kernel, 600, 3);
+  EXPECT_NE(&few, &many);
+  EXPECT_EQ(few.pool, many.pool);
+  EXPECT_EQ(many.constants.at(0).bytes, "");
 }
 
 TEST_F(Constants, OfAnotherProgramAreNotTakenFromTheCache) {

@@ -53,6 +53,20 @@ TEST_F(RecordFormat, FindsAndObeysVersion1) {
   EXPECT_EQ(record.read(), moved.schedule);
 }
 
+TEST_F(RecordFormat, NamesAProgramWithWeightsAsVersion1Did) {
+  Program program = Program::parse(R"(
+      func.func @f(%x: tensor<4x3xi32>) -> tensor<4x6xi32> {
+        %w = arith.constant dense<[[1, 2, 3, 4, 5, 6], [7, 8, 9, 1, 2, 3],
+                                   [4, 5, 6, 7, 8, 9]]> : tensor<3x6xi32>
+        %y = hetero.gemm %x, %w
+            : tensor<4x3xi32>, tensor<3x6xi32> -> tensor<4x6xi32>
+        return %y : tensor<4x6xi32>
+      })");
+  tuning::Record record(program, Device::named("host"), defaultGuard(program));
+  EXPECT_EQ(fs::path(record.path()).filename(),
+            "11bf24571483656580b77232b784d1c6.json");
+}
+
 TEST_F(RecordFormat, NoticesEveryTruncationAndFlippedBit) {
   for (std::size_t at = 0; at + 1 < golden.size(); ++at) {
     EXPECT_THROW(parseRecord(golden.substr(0, at)), Error) << at;

@@ -58,3 +58,4 @@ target_include_directories(hetero-runtime INTERFACE
 target_compile_features(hetero-runtime INTERFACE cxx_std_20)
 
 add_subdirectory(artifact)
+add_subdirectory(cost)

@@ -12,5 +12,5 @@ hetero_compiler_library(hetero_planning
   SelectSchedule.cpp
   SplitK.cpp
   SplitPrecision.cpp)
-target_link_libraries(hetero_planning PUBLIC hetero_tile)
+target_link_libraries(hetero_planning PUBLIC hetero_cost hetero_tile)
 hetero_tablegen(hetero_planning Passes.td Passes.h.inc -gen-pass-decls -name Planning)

@@ -1,3 +1,17 @@
+// Lists schedules in three steps.
+//
+// 1. A family (wgmma, mma.sync or FMA) proposes tiles. The types decide the
+//    depth of a K step, and whether operands are packed.
+// 2. `addWithSplits` drops a tile that is far too large for the matrix, and
+//    adds the splits of K that would fill the chip.
+// 3. `addFitted` gives each as many pipeline stages as fit shared memory and an
+//    order of tiles, and keeps it if it is legal.
+//
+// Take bf16 512x512x8192 on 132 multiprocessors. The wgmma family proposes
+// 128x128x64 among others. That makes 16 tiles, so step 2 adds 4, 8 and 16
+// slices of K, for half a wave, one and two. A stage takes 32 KiB, so step 3
+// finds room for 6 beside the buffers that stage the results.
+
 #include "passes/planning/Candidates.h"
 
 #include "dialects/hetero/Limits.h"
@@ -17,10 +31,18 @@ using ir::Schedule;
 
 /// Bytes along K of an operand's tile: one line of the widest swizzle.
 constexpr int64_t kLineBytes = 128;
-/// Sums to a thread with which two blocks fit the registers, and sums to a
-/// block with which four do.
-constexpr int64_t kSmallSums = 64;
+/// Accumulator registers to a thread with which two blocks fit the register
+/// file, and to a block with which four do.
+constexpr int64_t kSmallAccumulator = 64;
 constexpr int64_t kTinyBlock = 5120;
+/// The most accumulator registers for FMAs and mma.sync. Only NVIDIA's GPUs are
+/// known to have so many.
+constexpr int64_t kLargeAccumulator = 128;
+constexpr int64_t kPortableAccumulator = 16;
+/// Room for three pipeline stages of the largest mma.sync tile.
+constexpr int64_t kAmpleSharedBytes = int64_t{144} << 10;
+/// With fewer pipeline stages, one more is worth a staging buffer.
+constexpr int64_t kEnoughStages = 5;
 constexpr int64_t kShortLoop = 2; ///< In K steps.
 /// A shorter slice of K does not repay a second kernel.
 constexpr int64_t kLeastSlice = 256;
@@ -43,6 +65,60 @@ double countTiles(const Problem &kernel, const Schedule &schedule) {
          std::ceil(std::max(1.0, 1.0 * kernel.n / schedule.tile[1]));
 }
 
+/// A tile may reach past the matrix, but not by half, unless it is the least of
+/// its family.
+bool isTooLarge(const Problem &kernel, const Schedule &schedule) {
+  auto isTooLong = [&](int axis, int64_t size, int64_t least) {
+    int64_t span = schedule.tile[axis] * schedule.cluster[axis];
+    return span > least && span >= 2 * size;
+  };
+  bool wgmma = schedule.instruction == Instruction::Wgmma;
+  return isTooLong(0, kernel.m, wgmma ? kGroupRows : 32) ||
+         isTooLong(1, kernel.n, wgmma ? 16 : 32);
+}
+
+/// The rows of tiles to walk together, so that a wave's tiles form a square,
+/// which reads the least.
+int64_t squareGroup(const Schedule &schedule, const ir::Target &target) {
+  auto rows = static_cast<int64_t>(
+      std::sqrt(static_cast<double>(target.multiprocessors * schedule.tile[1]) /
+                static_cast<double>(schedule.tile[0])));
+  return std::clamp<int64_t>(rows / schedule.cluster[0], 1, 64);
+}
+
+/// How many of the schedule's staging buffers the result can use. A second one
+/// is filled while TMA stores the first, which needs an aligned result.
+int64_t usableStaging(const Problem &kernel, const Schedule &schedule) {
+  if (!schedule.staging || kernel.result.major != Major::N ||
+      !stagingBuffer(schedule, kernel.result.type).swizzle)
+    return 0;
+  return kernel.result.aligned ? schedule.staging : 1;
+}
+
+/// How many of the schedule's pipeline stages fit `room` bytes, beside so many
+/// staging buffers.
+int64_t stagesThatFit(const Problem &kernel, Schedule schedule, int64_t staging,
+                      int64_t room) {
+  int64_t most = std::exchange(schedule.stages, 1);
+  schedule.staging = 0;
+  int64_t stage = sharedBytes(schedule, kernel);
+  schedule.staging = staging;
+  return std::min(most, 1 + (room - sharedBytes(schedule, kernel)) / stage);
+}
+
+/// Lowers `stages` and `staging` until the block needs at most `room` bytes.
+void fitSharedMemory(const Problem &kernel, Schedule &schedule, int64_t room) {
+  schedule.staging = usableStaging(kernel, schedule);
+  int64_t stages = stagesThatFit(kernel, schedule, schedule.staging, room);
+  if (schedule.staging > 1 && stages < kEnoughStages)
+    if (int64_t more = stagesThatFit(kernel, schedule, 1, room);
+        more > stages) {
+      schedule.staging = 1;
+      stages = more;
+    }
+  schedule.stages = std::max<int64_t>(stages, 1);
+}
+
 class CandidateList {
 public:
   CandidateList(const Problem &problem, const ir::Target &target)
@@ -55,12 +131,12 @@ public:
   std::vector<Schedule> schedules;
 
 private:
-  /// Whether the epilogue needs many registers beside the sums.
+  /// Whether the epilogue needs many registers beside the accumulator.
   bool isBusy() const {
     return problem.epilogueTensors || problem.epilogueOps > 8 ||
            !problem.result.aligned;
   }
-  int64_t sumRegisters(const Shape &shape, Instruction instruction) const {
+  int64_t accumulatorOf(const Shape &shape, Instruction instruction) const {
     return planThreads({.tile = {shape.tile[0], shape.tile[1], 1},
                         .instruction = instruction,
                         .workers = shape.workers},
@@ -70,6 +146,9 @@ private:
   std::optional<Schedule> tensorCoreBase(Instruction instruction,
                                          Copy copy) const;
   bool isPlacedBadly(const Schedule &schedule, int64_t sharers) const;
+  void addFmaByThreads(Schedule schedule, int64_t accumulator);
+  void addFmaAsynchronous(Schedule schedule, int64_t accumulator);
+  void addMmaSyncTile(Schedule schedule, const Shape &shape);
   void addWgmmaTile(Schedule schedule);
   void addWithSplits(Schedule schedule, int64_t sharers = 1);
   void addFitted(Schedule schedule, int64_t sharers);
@@ -78,9 +157,10 @@ private:
   const ir::Target &target;
 };
 
-/// Blocks that start early go wherever the kernel before them leaves room, and
-/// not evenly over the chip. Where that can cost a fifth of the time or more,
-/// it outweighs the microsecond that an early start saves.
+/// With programmatic dependent launch, blocks start early. They go wherever the
+/// kernel before them leaves room, and not evenly over the chip. Where that can
+/// cost a fifth of the time or more, it outweighs the microsecond that an early
+/// start saves.
 bool CandidateList::isPlacedBadly(const Schedule &schedule,
                                   int64_t sharers) const {
   // Several fit one multiprocessor, which may then get twice its share.
@@ -100,35 +180,11 @@ bool CandidateList::isPlacedBadly(const Schedule &schedule,
 /// Completes `schedule`, whose `stages` and `staging` are the most it can use,
 /// so that `sharers` blocks fit a multiprocessor's shared memory.
 void CandidateList::addFitted(Schedule schedule, int64_t sharers) {
-  Problem kernel = problem.scheduled(schedule);
   schedule.overlap = target.hasLaunchOverlap();
-  // A wave's tiles should form a square, which reads the least.
-  auto side = static_cast<int64_t>(
-      std::sqrt(static_cast<double>(target.multiprocessors * schedule.tile[1]) /
-                static_cast<double>(schedule.tile[0])));
-  schedule.group = std::clamp<int64_t>(side / schedule.cluster[0], 1, 64);
-
-  if (schedule.staging) {
-    BufferLayout staging = stagingBuffer(schedule, kernel.result.type);
-    bool fits = staging.swizzle && kernel.result.major == Major::N;
-    schedule.staging = !fits ? 0 : kernel.result.aligned ? schedule.staging : 1;
-  }
+  schedule.group = squareGroup(schedule, target);
   int64_t room = (target.sharedBytes + kReservedSharedBytes) / sharers -
                  kReservedSharedBytes;
-  auto stagesWith = [&](int64_t staging) {
-    Schedule one = schedule;
-    one.stages = 1;
-    one.staging = 0;
-    int64_t slot = sharedBytes(one, kernel);
-    one.staging = staging;
-    return std::min(schedule.stages,
-                    1 + (room - sharedBytes(one, kernel)) / slot);
-  };
-  // A short ring needs another slot more than results need a second buffer.
-  if (int64_t stages = stagesWith(schedule.staging);
-      schedule.staging > 1 && stages < 5 && stagesWith(1) > stages)
-    schedule.staging = 1;
-  schedule.stages = std::max<int64_t>(stagesWith(schedule.staging), 1);
+  fitSharedMemory(problem.scheduled(schedule), schedule, room);
   if (checkSchedule(problem, schedule, target))
     return;
   schedule.overlap = schedule.overlap && !isPlacedBadly(schedule, sharers);
@@ -138,17 +194,11 @@ void CandidateList::addFitted(Schedule schedule, int64_t sharers) {
 /// Adds `schedule`, and its splits of K that come close to filling the chip.
 void CandidateList::addWithSplits(Schedule schedule, int64_t sharers) {
   Problem kernel = problem.scheduled(schedule);
-  // A tile may reach past the matrix, but not by half.
-  auto wastes = [](int64_t tile, int64_t size, int64_t least) {
-    return tile > least && tile >= 2 * size;
-  };
-  bool wgmma = schedule.instruction == Instruction::Wgmma;
-  if (wastes(schedule.tile[0] * schedule.cluster[0], kernel.m,
-             wgmma ? 64 : 32) ||
-      wastes(schedule.tile[1] * schedule.cluster[1], kernel.n, wgmma ? 16 : 32))
+  if (isTooLarge(kernel, schedule))
     return;
   addFitted(schedule, sharers);
-  // Clusters are placed badly while the kernel that adds up is waiting to run.
+  // Clusters are placed badly while the kernel that sums the slices is waiting
+  // to run.
   if (!problem.mayUseWorkspace || schedule.teams > 1 ||
       schedule.clusterBlocks() > 1)
     return;
@@ -164,6 +214,35 @@ void CandidateList::addWithSplits(Schedule schedule, int64_t sharers) {
   }
 }
 
+/// Threads load the next step into registers while they multiply this one.
+void CandidateList::addFmaByThreads(Schedule schedule, int64_t accumulator) {
+  bool isLarge = accumulator > kSmallAccumulator;
+  schedule.stages = 2;
+  schedule.tile[2] = isLarge ? 8 : 16;
+  // A large accumulator leaves no registers for guards or a long epilogue.
+  if (!isLarge || (problem.a.aligned && problem.b.aligned && !isBusy()))
+    addWithSplits(schedule);
+  // A small tile mostly waits for memory, and does so once in a step.
+  schedule.tile[2] = 2 * kLineBytes / ir::elementBytes(problem.sumType);
+  if (accumulator <= 4)
+    addWithSplits(schedule);
+}
+
+/// cp.async loads small tiles. Large ones have no issue slots to spare for it,
+/// and need TMA and a producer warp.
+void CandidateList::addFmaAsynchronous(Schedule schedule, int64_t accumulator) {
+  schedule.specialize = accumulator >= kSmallAccumulator;
+  if (schedule.specialize && !target.hasWgmma())
+    return;
+  schedule.stages = 4;
+  schedule.tile[2] = kLineBytes / ir::elementBytes(problem.sumType) /
+                     (accumulator > kSmallAccumulator ? 2 : 1);
+  schedule.resident = schedule.specialize ? 1 : 0;
+  schedule.copy = schedule.specialize ? Copy::Tma : Copy::CpAsync;
+  schedule.pack = needsPack(problem, schedule);
+  addWithSplits(schedule);
+}
+
 void CandidateList::addFma() {
   static constexpr Shape kShapes[] = {
       {{256, 128}, {16, 16}}, {{128, 128}, {16, 16}}, {{128, 64}, {16, 8}},
@@ -171,35 +250,19 @@ void CandidateList::addFma() {
       {{40, 40}, {8, 8}},     {{32, 32}, {8, 8}},     {{24, 24}, {8, 8}},
       {{16, 64}, {8, 16}},    {{64, 16}, {16, 8}},    {{16, 16}, {8, 8}},
       {{4, 64}, {2, 32}},     {{64, 4}, {32, 2}}};
-  int64_t bytes = ir::elementBytes(problem.sumType);
+  bool isNvidia = target.kind == ir::Target::Kind::Nvidia;
   for (const Shape &shape : kShapes) {
-    int64_t registers = sumRegisters(shape, Instruction::Fma);
-    // Only NVIDIA's GPUs are known to have the registers for large shares.
-    if (registers > (target.kind == ir::Target::Kind::Nvidia ? 128 : 16))
+    int64_t accumulator = accumulatorOf(shape, Instruction::Fma);
+    if (accumulator > (isNvidia ? kLargeAccumulator : kPortableAccumulator))
       continue;
-    Schedule schedule{
-        .tile = {shape.tile[0], shape.tile[1], registers > 64 ? 8 : 16},
-        .workers = shape.workers,
-        .vector = ir::kVectorBytes / bytes,
-        .swap = problem.result.major == Major::M,
-        .promote = true,
-        .stages = 2};
-    if (registers <= 64 ||
-        (problem.a.aligned && problem.b.aligned && !isBusy()))
-      addWithSplits(schedule);
-    // A small tile mostly waits for memory, and does so once in a step.
-    schedule.tile[2] = 2 * kLineBytes / bytes;
-    if (registers <= 4)
-      addWithSplits(schedule);
-
-    schedule.stages = 4;
-    schedule.tile[2] = kLineBytes / bytes / (registers > 64 ? 2 : 1);
-    schedule.specialize = target.hasWgmma() && registers >= 64;
-    schedule.resident = schedule.specialize ? 1 : 0;
-    schedule.copy = schedule.specialize ? Copy::Tma : Copy::CpAsync;
-    schedule.pack = needsPack(problem, schedule);
-    if (schedule.specialize || registers < 64)
-      addWithSplits(schedule);
+    Schedule schedule{.tile = {shape.tile[0], shape.tile[1], 1},
+                      .workers = shape.workers,
+                      .vector =
+                          ir::kVectorBytes / ir::elementBytes(problem.sumType),
+                      .swap = problem.result.major == Major::M,
+                      .promote = true};
+    addFmaByThreads(schedule, accumulator);
+    addFmaAsynchronous(schedule, accumulator);
   }
 }
 
@@ -219,8 +282,31 @@ std::optional<Schedule> CandidateList::tensorCoreBase(Instruction instruction,
   schedule.flush =
       isa<FloatType>(type) && (bytes == 1 || schedule.splitPrecision);
   schedule.copy = copy;
-  schedule.pack = copy != Copy::Threads && needsPack(split, schedule);
+  schedule.pack = needsPack(split, schedule);
   return schedule;
+}
+
+void CandidateList::addMmaSyncTile(Schedule schedule, const Shape &shape) {
+  int64_t accumulator = accumulatorOf(shape, Instruction::MmaSync);
+  bool isLarge = accumulator > kSmallAccumulator;
+  bool byThreads = schedule.copy == Copy::Threads;
+  // Carrying operands, or flushing, takes the registers of a large accumulator.
+  if (accumulator > kLargeAccumulator ||
+      (isLarge && (byThreads || schedule.flush)))
+    return;
+  bool isShallow = byThreads || 2 * problem.k <= schedule.tile[2] ||
+                   (isLarge && target.sharedBytes < kAmpleSharedBytes);
+  schedule.tile = {shape.tile[0], shape.tile[1],
+                   schedule.tile[2] / (isShallow ? 2 : 1)};
+  schedule.workers = shape.workers;
+  schedule.swap = problem.result.major == Major::M;
+  schedule.stages = byThreads ? 2 : isLarge ? 3 : 4;
+  schedule.staging = problem.result.bytes() < 8 ? 1 : 0;
+  addWithSplits(schedule);
+  // A block that fills the multiprocessor has no other to hide its barriers.
+  schedule.tile[2] *= 2;
+  if (isLarge && schedule.teamThreads() > ir::kWarpgroupThreads)
+    addWithSplits(schedule);
 }
 
 void CandidateList::addMmaSync() {
@@ -228,37 +314,23 @@ void CandidateList::addMmaSync() {
       {{128, 256}, {2, 4}}, {{128, 128}, {2, 2}}, {{128, 128}, {2, 4}},
       {{64, 128}, {2, 2}},  {{64, 64}, {2, 2}},   {{32, 64}, {1, 4}},
       {{16, 64}, {1, 4}},   {{64, 16}, {4, 1}},   {{32, 32}, {2, 2}}};
-  for (Copy copy : {Copy::CpAsync, Copy::Threads}) {
-    std::optional<Schedule> base = tensorCoreBase(Instruction::MmaSync, copy);
-    // Copying by threads is only for operands that would have to be packed.
-    if (!base || (copy == Copy::Threads &&
-                  !tensorCoreBase(Instruction::MmaSync, Copy::CpAsync)->pack))
-      continue;
-    for (const Shape &shape : kShapes) {
-      Schedule schedule = *base;
-      int64_t sums = sumRegisters(shape, Instruction::MmaSync);
-      if (sums > (copy == Copy::Threads || schedule.flush ? 64 : 128))
-        continue;
-      bool shallow = copy == Copy::Threads || 2 * problem.k <= base->tile[2] ||
-                     (sums > 64 && target.sharedBytes < 144 * 1024);
-      schedule.tile = {shape.tile[0], shape.tile[1],
-                       base->tile[2] / (shallow ? 2 : 1)};
-      schedule.workers = shape.workers;
-      schedule.swap = problem.result.major == Major::M;
-      schedule.stages = copy == Copy::Threads ? 2 : sums > 64 ? 3 : 4;
-      schedule.staging = problem.result.bytes() < 8 ? 1 : 0;
-      addWithSplits(schedule);
-      // A block that fills the multiprocessor has no other to hide its
-      // barriers.
-      schedule.tile[2] *= 2;
-      if (sums > 64 && schedule.teamThreads() > ir::kWarpgroupThreads)
-        addWithSplits(schedule);
-    }
-  }
+  std::optional<Schedule> base =
+      tensorCoreBase(Instruction::MmaSync, Copy::CpAsync);
+  if (!base)
+    return;
+  for (const Shape &shape : kShapes)
+    addMmaSyncTile(*base, shape);
+  // Copying by threads is only for operands that would have to be packed.
+  if (!std::exchange(base->pack, false))
+    return;
+  base->copy = Copy::Threads;
+  for (const Shape &shape : kShapes)
+    addMmaSyncTile(*base, shape);
 }
 
+/// Adds a tile alone, in clusters of two, and with less shared memory.
 void CandidateList::addWgmmaTile(Schedule schedule) {
-  // ptxas wants some registers beside the sums, and an epilogue wants more.
+  // ptxas wants some registers beside the accumulator, an epilogue more.
   ThreadPlan plan = planThreads(schedule, 4);
   if (plan.sumRegisters + (isBusy() ? 40 : 32) > plan.registers)
     return;
@@ -268,7 +340,7 @@ void CandidateList::addWgmmaTile(Schedule schedule) {
     pair.cluster[axis] = 2;
     addWithSplits(pair);
   }
-  if (plan.sumRegisters > kSmallSums || schedule.teams > 1)
+  if (plan.sumRegisters > kSmallAccumulator || schedule.teams > 1)
     return;
   // A small block can leave room for the next kernel's, or for more of its own,
   // which pays where a tile is mostly start and end.
@@ -288,11 +360,13 @@ void CandidateList::addWgmma() {
   schedule.resident = 1;
   schedule.stages = 16;
   schedule.staging = 2;
+  // A short K gets a step that it fills more than half.
   while (schedule.tile[2] >= 2 * problem.k &&
          schedule.tile[2] > base->tile[2] / 4)
     schedule.tile[2] /= 2;
+  // With two teams the kernel is ping-pong: they take tiles in turn.
   struct Arrangement {
-    int64_t rows, groups, teams;
+    int64_t rows, warpgroups, teams;
   };
   static constexpr Arrangement kShapes[] = {{128, 2, 1}, {256, 2, 1},
                                             {192, 3, 1}, {64, 1, 1},
@@ -304,7 +378,7 @@ void CandidateList::addWgmma() {
         schedule.swap = swap;
         schedule.tile[0] = shape.rows;
         schedule.tile[1] = columns;
-        schedule.workers = {shape.groups, 1};
+        schedule.workers = {shape.warpgroups, 1};
         schedule.teams = shape.teams;
         addWgmmaTile(schedule);
         // Deeper steps halve a small tile's trips through the barriers.

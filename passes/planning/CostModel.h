@@ -1,15 +1,23 @@
-// A model of a GPU, which says how long a schedule will take.
+// Describes a schedule to the GPU cost model, which is in `runtime/cost`.
 
 #ifndef HETERO_PASSES_PLANNING_COSTMODEL_H
 #define HETERO_PASSES_PLANNING_COSTMODEL_H
 
 #include "passes/planning/Problem.h"
+#include "runtime/cost/Profile.h"
 
 namespace hetero::passes {
 
 /// Multiply-adds in a cycle of one multiprocessor, on operands of `type`.
 double peakRate(ir::Instruction instruction, mlir::Type type,
                 const ir::Target &target);
+
+/// The facts about a legal schedule that hold at all sizes. Of `split_k`, only
+/// whether it is 1 matters.
+cost::Profile profileOf(const Problem &problem, const ir::Schedule &schedule,
+                        const ir::Target &target);
+/// The rest: the problem's sizes, and the number of slices.
+cost::Sizes sizesOf(const Problem &problem, const ir::Schedule &schedule);
 
 /// Clock cycles for all the kernels of a legal schedule.
 double estimateCycles(const Problem &problem, const ir::Schedule &schedule,

@@ -1,6 +1,14 @@
-// Chooses among CPU schedules by a model of one core: cycles in the
-// micro-kernel, plus cycles that move elements, times the tiles of the busiest
-// thread.
+// Chooses among CPU schedules by a model of one core:
+//
+// 1. The micro-kernel multiplies one register tile through one K step.
+// 2. A K step packs the operands, and calls it for each register tile.
+// 3. A tile is its K steps, and then the writing of its results.
+// 4. The product takes as long as the tiles of the busiest thread.
+//
+// Take f32 with AVX2. The register tile is 6x16, or 12 vectors. For each
+// element of K it makes 12 FMAs in 6 cycles, beside 8 loads that take 4, so the
+// FMAs set the pace. A tile of 192x256x256 has 512 register tiles, and its K
+// step takes 800,000 cycles in them and 60,000 to fetch A and pack B.
 
 #include "dialects/hetero/Limits.h"
 #include "dialects/hetero/Views.h"
@@ -23,12 +31,19 @@ constexpr double kFmaLatency = 4;
 constexpr double kFarBytesPerCycle = 8;
 /// Cycles to start on a new run of memory, before the prefetcher follows.
 constexpr double kRunCycles = 60;
-/// Cycles round each call of the micro-kernel, besides those for its sums.
+/// Cycles round each call of the micro-kernel, besides its accumulator's.
 constexpr double kCallCycles = 20;
+/// Cycles for an element that is gathered from a strided matrix, and for one
+/// that is transposed while it is packed.
+constexpr double kGatherCycles = 4;
+constexpr double kTransposeCycles = 0.25;
+/// Cycles to start a tile, and to start the kernel that sums slices of K.
 constexpr double kBlockCycles = 500;
 constexpr double kLaunchCycles = 20000;
 /// A K step of B should fill about half of a core's second-level cache.
 constexpr int64_t kPackedBytes = int64_t{256} << 10;
+
+double real(int64_t value) { return static_cast<double>(value); }
 
 int64_t lanesOf(const ir::Target &target, int64_t bytes) {
   return static_cast<int64_t>(llvm::bit_floor(static_cast<uint64_t>(
@@ -44,8 +59,8 @@ int64_t evenPiece(int64_t size, int64_t limit, int64_t unit) {
   return divideCeilSigned(divideCeilSigned(size, pieces), unit) * unit;
 }
 
-/// Sums take three quarters of the vector registers: of 32 with AVX-512, and
-/// of 16 otherwise. The rest hold a row of B and an element of A.
+/// The accumulator takes three quarters of the vector registers: of 32 with
+/// AVX-512, and of 16 otherwise. The rest hold a row of B and an element of A.
 std::array<int64_t, 2> chooseRegisterTile(const Problem &p, int64_t lanes,
                                           const ir::Target &target) {
   int64_t widest = target.simdBytes >= 64 || p.m <= 2 ? 4 : 2;
@@ -62,42 +77,58 @@ double fetchCycles(const Matrix &matrix, double width, double depth,
                    std::optional<bool> packedAlongK) {
   double elements = width * depth;
   if (matrix.major == Major::None)
-    return elements * 4;
+    return elements * kGatherCycles;
   bool alongK = matrix.major == Major::K;
   double cycles = (alongK ? width : depth) * kRunCycles;
   // Reading in place overlaps with the arithmetic.
   if (!packedAlongK)
     return cycles;
-  cycles += elements * static_cast<double>(matrix.bytes()) / kFarBytesPerCycle;
-  return cycles + (alongK == *packedAlongK ? 0 : elements / 4);
+  cycles += elements * real(matrix.bytes()) / kFarBytesPerCycle;
+  return cycles + (alongK == *packedAlongK ? 0 : elements * kTransposeCycles);
+}
+
+/// One register tile through one K step. Each element of K takes an FMA for
+/// each vector of the accumulator, a load for each of its rows and of its
+/// vectors of columns, and no less than an FMA's latency.
+double microKernelCycles(const ir::Schedule &s) {
+  auto [rows, columns] = registerTile(s);
+  double vectors = real(columns / s.vector);
+  double accumulator = real(rows) * vectors;
+  double perK = std::max({accumulator / kFmasPerCycle, kFmaLatency,
+                          (real(rows) + vectors) / kLoadsPerCycle});
+  // The accumulator is loaded before, and stored after.
+  return perK * real(s.tile[2]) + kCallCycles + 2 * accumulator;
+}
+
+double stepCycles(const Problem &p, const ir::Schedule &s) {
+  double m = real(s.tile[0]), n = real(s.tile[1]), k = real(s.tile[2]);
+  bool packsA = cpuPacksA(p.a.major == Major::K, p.a.type != p.sumType);
+  return real(s.workers[0] * s.workers[1]) * microKernelCycles(s) +
+         fetchCycles(p.a, m, k, packsA ? std::optional(true) : std::nullopt) +
+         fetchCycles(p.b, n, k, false);
+}
+
+double epilogueCycles(const Problem &p, const ir::Schedule &s) {
+  double perElement = p.result.major == Major::N ? 0.5 : 1;
+  return real(s.tile[0] * s.tile[1]) * perElement + kBlockCycles;
+}
+
+double countPieces(int64_t size, int64_t piece) {
+  return real(std::max<int64_t>(divideCeilSigned(size, piece), 1));
 }
 
 double estimateCycles(const Problem &problem, const ir::Schedule &s,
                       const ir::Target &target) {
   Problem p = problem.scheduled(s);
-  auto real = [](int64_t value) { return static_cast<double>(value); };
-  auto [rows, columns] = registerTile(s);
-  double m = real(s.tile[0]), n = real(s.tile[1]), k = real(s.tile[2]);
-  double vectors = real(columns / s.vector), sums = real(rows) * vectors;
-  double perK = std::max({sums / kFmasPerCycle, kFmaLatency,
-                          (real(rows) + vectors) / kLoadsPerCycle});
-  bool packsA = cpuPacksA(p.a.major == Major::K, p.a.type != p.sumType);
-  double step =
-      real(s.workers[0] * s.workers[1]) * (perK * k + kCallCycles + 2 * sums) +
-      fetchCycles(p.a, m, k, packsA ? std::optional(true) : std::nullopt) +
-      fetchCycles(p.b, n, k, false);
-  double finish = m * n * (p.result.major == Major::N ? 0.5 : 1) + kBlockCycles;
-
-  auto count = [&](int64_t size, int64_t tile) {
-    return real(std::max<int64_t>(divideCeilSigned(size, tile), 1));
-  };
-  double tiles = count(p.batch, 1) * real(p.slices) * count(p.m, s.tile[0]) *
-                 count(p.n, s.tile[1]);
+  double steps = countPieces(p.k, s.tile[2] * p.slices);
+  double tile = steps * stepCycles(p, s) + epilogueCycles(p, s);
+  double tiles = countPieces(p.batch, 1) * real(p.slices) *
+                 countPieces(p.m, s.tile[0]) * countPieces(p.n, s.tile[1]);
   double threads = real(target.multiprocessors);
-  double cycles = std::ceil(tiles / threads) *
-                  (count(p.k, s.tile[2] * p.slices) * step + finish);
+  double cycles = std::ceil(tiles / threads) * tile;
+  // A second kernel sums the slices, at a cycle for each element.
   if (p.slices > 1)
-    cycles += kLaunchCycles + tiles * m * n / threads;
+    cycles += kLaunchCycles + tiles * real(s.tile[0] * s.tile[1]) / threads;
   return cycles;
 }
 

@@ -1,3 +1,15 @@
+// Lays out a kernel's shared memory, and shares out its threads and registers.
+//
+// Take bf16 tiles of 128x256x64 for two consumer warpgroups, filled by TMA in
+// four pipeline stages, with both operands contiguous along K.
+//
+// - A's buffer has 128 lines and B's 256, each of 128 bytes and so with the
+//   widest swizzle. A stage is those 48 KiB and its two mbarriers.
+// - Each of the 256 consumer threads holds 128 registers of the accumulator.
+// - With one producer warp the block would have three warpgroups' registers to
+//   share evenly, 168 for each thread, and that is too few. So the producer
+//   becomes a whole warpgroup, which keeps 40 and leaves the consumers 232.
+
 #include "passes/planning/Resources.h"
 
 #include "dialects/hetero/Views.h"
@@ -10,20 +22,107 @@ namespace {
 using ir::Copy;
 using ir::Instruction;
 
-// Registers lie in four quarters, and are given to threads in eights.
+/// From the CUDA programming guide: a thread has at most so many registers, and
+/// gets them in steps.
 constexpr int64_t kMaxRegisters = 255;
 constexpr int64_t kRegisterStep = 8;
-/// What a thread wants beside its sums, for addresses and the epilogue.
+constexpr int64_t kRegisterBytes = 4;
+/// What a consumer wants beside its accumulator, for addresses and the
+/// epilogue, and what it can make do with.
 constexpr int64_t kSpareRegisters = 64;
+constexpr int64_t kFewSpareRegisters = 32;
+/// The same for a producer, in all. `setmaxnreg` allows no fewer.
+constexpr int64_t kProducerRegisters = 40;
+constexpr int64_t kFewProducerRegisters = 24;
 
 int64_t roundDown(int64_t value, int64_t step) { return value / step * step; }
 
-int64_t registersOf(int64_t threads, int64_t blocks) {
-  int64_t groups =
+/// For each thread, if `blocks` blocks share a multiprocessor evenly. Each warp
+/// scheduler has a quarter of the registers, so warps count in fours.
+int64_t evenRegisters(int64_t threads, int64_t blocks) {
+  int64_t warpgroups =
       llvm::divideCeilSigned(threads * blocks, ir::kWarpgroupThreads);
-  return std::min(kMaxRegisters,
-                  roundDown(kRegisterFile / (groups * ir::kWarpgroupThreads),
-                            kRegisterStep));
+  int64_t share = kRegisterFile / (warpgroups * ir::kWarpgroupThreads);
+  return std::min(kMaxRegisters, roundDown(share, kRegisterStep));
+}
+
+int64_t accumulatorRegisters(const ir::Schedule &schedule, int64_t bytes) {
+  int64_t registers = schedule.tile[0] * schedule.tile[1] * bytes /
+                      kRegisterBytes / schedule.teamThreads();
+  // To flush, one wgmma at a time writes to an accumulator of its own.
+  if (schedule.flush && schedule.instruction == Instruction::Wgmma)
+    registers += schedule.tile[1] / schedule.workers[1] * kGroupRows /
+                 ir::kWarpgroupThreads;
+  return registers;
+}
+
+/// Has the producer hand registers to the consumers, if they end up with more.
+/// `setmaxnreg` acts on whole warpgroups, so the producer must become one.
+void reallocateRegisters(ThreadPlan &plan, int64_t blocks) {
+  int64_t consumers = plan.consumers / ir::kWarpgroupThreads;
+  int64_t initial =
+      evenRegisters(plan.consumers + ir::kWarpgroupThreads, blocks);
+  // The registers of one thread from each warpgroup.
+  int64_t pool = initial * (consumers + 1);
+  bool isTight = (pool - kProducerRegisters) / consumers <
+                 plan.sumRegisters + kFewSpareRegisters;
+  int64_t kept = isTight ? kFewProducerRegisters : kProducerRegisters;
+  int64_t share = roundDown(std::min((pool - kept) / consumers, kMaxRegisters),
+                            kRegisterStep);
+  if (share <= plan.registers)
+    return;
+  plan.producers = ir::kWarpgroupThreads;
+  plan.initialRegisters = initial;
+  plan.registers = share;
+  plan.producerRegisters = std::min(
+      kProducerRegisters, roundDown(pool - share * consumers, kRegisterStep));
+}
+
+/// The bytes along M or N of one worker's part of an operand's tile.
+int64_t workerBytes(const ir::Schedule &schedule, int64_t side, int64_t bytes) {
+  return schedule.tile[side] / schedule.workers[side] * bytes;
+}
+
+/// Whether an operand's buffer is contiguous along K, and not along M or N.
+bool isStoredAlongK(const ir::Schedule &schedule, int64_t side, int64_t bytes,
+                    bool isSourceAcrossK) {
+  // TMA and cp.async keep the order of global memory.
+  if (schedule.copy != Copy::Threads)
+    return !isSourceAcrossK;
+  // Threads can transpose, and FMAs read best across K.
+  if (schedule.instruction == Instruction::Fma)
+    return false;
+  // Tensor cores take any type along K, and only 16-bit ones across it.
+  return !isSourceAcrossK || bytes != 2 ||
+         !widestSwizzle(workerBytes(schedule, side, bytes));
+}
+
+/// TMA, wgmma and ldmatrix avoid bank conflicts by a swizzle.
+bool needsSwizzle(const ir::Schedule &schedule, int64_t bytes) {
+  bool usesLdmatrix =
+      schedule.instruction == Instruction::MmaSync && bytes <= 2;
+  return usesLdmatrix || schedule.copy == Copy::Tma ||
+         schedule.instruction == Instruction::Wgmma;
+}
+
+/// 0 if none fits the buffer's shape.
+int64_t chooseSwizzle(const BufferLayout &layout, const ir::Schedule &schedule,
+                      int64_t side) {
+  if (layout.shape[1 - layout.minor] % tile::kSwizzleLines)
+    return 0;
+  int64_t bytes = ir::elementBytes(layout.type);
+  // A warpgroup's part of a line must start on a panel.
+  if (schedule.instruction == Instruction::Wgmma && layout.minor == side)
+    return widestSwizzle(workerBytes(schedule, side, bytes));
+  return widestSwizzle(layout.shape[layout.minor] * bytes);
+}
+
+/// Plain loads avoid bank conflicts by so many elements after each line.
+int64_t choosePadding(Instruction instruction, int64_t bytes, bool isAlongK) {
+  if (instruction != Instruction::MmaSync)
+    return ir::kVectorBytes / bytes;
+  // A warp reads 8 lines of 4 elements along K, or 4 lines of 8 across it.
+  return isAlongK ? 4 : 32 / bytes;
 }
 
 } // namespace
@@ -54,36 +153,13 @@ BufferLayout operandBuffer(const ir::Schedule &schedule, int64_t side,
   BufferLayout layout{.type = type};
   layout.shape[side] = schedule.tile[side];
   layout.shape[kAxis] = schedule.tile[2];
-  int64_t workerBytes = schedule.tile[side] / schedule.workers[side] * bytes;
-
-  // Copy engines keep the order of global memory. Threads can transpose: FMAs
-  // read best along M and N, and tensor cores take any type along K.
-  if (schedule.copy != Copy::Threads)
-    layout.minor = sourceAxis == side ? side : kAxis;
-  else if (schedule.instruction == Instruction::Fma)
-    layout.minor = side;
+  bool isAlongK = isStoredAlongK(schedule, side, bytes, sourceAxis == side);
+  layout.minor = isAlongK ? kAxis : side;
+  layout.needsSwizzle = needsSwizzle(schedule, bytes);
+  if (layout.needsSwizzle)
+    layout.swizzle = chooseSwizzle(layout, schedule, side);
   else
-    layout.minor =
-        sourceAxis == side && bytes == 2 && widestSwizzle(workerBytes) ? side
-                                                                       : kAxis;
-
-  bool readsMatrices =
-      schedule.instruction == Instruction::MmaSync && bytes <= 2;
-  layout.needsSwizzle = readsMatrices || schedule.copy == Copy::Tma ||
-                        schedule.instruction == Instruction::Wgmma;
-  if (layout.needsSwizzle) {
-    // A warpgroup's part of a line must start on a panel.
-    bool byWorker =
-        schedule.instruction == Instruction::Wgmma && layout.minor == side;
-    if (layout.shape[1 - layout.minor] % tile::kSwizzleLines == 0)
-      layout.swizzle = widestSwizzle(
-          byWorker ? workerBytes : layout.shape[layout.minor] * bytes);
-  } else if (schedule.instruction == Instruction::MmaSync) {
-    // A warp reads 8 lines of 4 elements along K, or 4 lines of 8 across it.
-    layout.padding = layout.minor == kAxis ? 4 : 32 / bytes;
-  } else {
-    layout.padding = ir::kVectorBytes / bytes;
-  }
+    layout.padding = choosePadding(schedule.instruction, bytes, isAlongK);
   return layout;
 }
 
@@ -103,7 +179,7 @@ BufferLayout stagingBuffer(const ir::Schedule &schedule, Type type) {
   int64_t swizzle =
       widestSwizzle(schedule.tile[1] / schedule.workers[1] * bytes);
   int64_t warps = schedule.teams * schedule.teamThreads() / ir::kWarpThreads;
-  // A piece holds whole blocks of sums.
+  // A line holds whole fragments of the accumulator.
   if (swizzle < kMmaColumns * bytes)
     swizzle = 0;
   return {.shape = {warps * schedule.staging * kWarpRows, swizzle / bytes},
@@ -115,10 +191,10 @@ BufferLayout stagingBuffer(const ir::Schedule &schedule, Type type) {
 int64_t sharedBytes(const ir::Schedule &schedule, const Problem &problem) {
   if (!schedule.promote)
     return 0;
-  int64_t slot = operandBuffer(schedule, 0, problem).bytes() +
-                 operandBuffer(schedule, 1, problem).bytes() +
-                 (schedule.copy == Copy::Tma ? 2 * kMbarrierBytes : 0);
-  return schedule.stages * slot +
+  int64_t stage = operandBuffer(schedule, 0, problem).bytes() +
+                  operandBuffer(schedule, 1, problem).bytes() +
+                  (schedule.copy == Copy::Tma ? 2 * kMbarrierBytes : 0);
+  return schedule.stages * stage +
          stagingBuffer(schedule, problem.result.type).bytes();
 }
 
@@ -127,34 +203,14 @@ ThreadPlan planThreads(const ir::Schedule &schedule, int64_t sumBytes) {
   ThreadPlan plan;
   plan.consumers =
       schedule.teamThreads() * (schedule.specialize ? schedule.teams : 1);
-  plan.sumRegisters = schedule.tile[0] * schedule.tile[1] * sumBytes / 4 /
-                      schedule.teamThreads();
-  if (schedule.flush && schedule.instruction == Instruction::Wgmma)
-    plan.sumRegisters += schedule.tile[1] / schedule.workers[1] * kGroupRows /
-                         ir::kWarpgroupThreads;
   plan.producers = schedule.specialize ? ir::kWarpThreads : 0;
-  plan.registers = plan.initialRegisters = registersOf(plan.threads(), blocks);
-  if (!schedule.specialize || plan.registers == kMaxRegisters ||
-      plan.sumRegisters + kSpareRegisters <= plan.registers)
-    return plan;
-
-  // Only a whole warpgroup can give registers away.
-  constexpr int64_t kLeast = 24, kComfortable = 40;
-  int64_t groups = plan.consumers / ir::kWarpgroupThreads;
-  int64_t pool = registersOf(plan.consumers + ir::kWarpgroupThreads, blocks) *
-                 (groups + 1);
-  bool tight = (pool - kComfortable) / groups < plan.sumRegisters + 32;
-  int64_t share =
-      std::min(roundDown((pool - (tight ? kLeast : kComfortable)) / groups,
-                         kRegisterStep),
-               roundDown(kMaxRegisters, kRegisterStep));
-  if (share > plan.registers) {
-    plan.producers = ir::kWarpgroupThreads;
-    plan.initialRegisters = registersOf(plan.threads(), blocks);
-    plan.registers = share;
-    plan.producerRegisters =
-        std::min(kComfortable, roundDown(pool - share * groups, kRegisterStep));
-  }
+  plan.sumRegisters = accumulatorRegisters(schedule, sumBytes);
+  plan.registers = plan.initialRegisters =
+      evenRegisters(plan.threads(), blocks);
+  bool isShort = plan.registers < kMaxRegisters &&
+                 plan.registers < plan.sumRegisters + kSpareRegisters;
+  if (schedule.specialize && isShort)
+    reallocateRegisters(plan, blocks);
   return plan;
 }
 

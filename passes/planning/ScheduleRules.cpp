@@ -1,3 +1,23 @@
+// A GPU schedule is legal if it passes these steps, in this order. Each may
+// take for granted what the ones before it have checked.
+//
+// 1. The target has the instructions that the schedule names.
+// 2. Each field has the others that it depends on.
+// 3. The workers divide the tile, and make a block that the target allows.
+// 4. The rewrites (packing, split K, split precision) apply to the problem.
+// 5. The instruction takes the types, and divides a worker's part of the tile,
+//    whose accumulator fits the registers.
+// 6. Each operand can be copied to its buffer, and all fit shared memory.
+// 7. The unrolled epilogue is not too long to compile.
+//
+// Steps 5 to 7 see the problem as the kernel does, after the rewrites. No step
+// looks at M, N or K, so a schedule that is legal runs at every size.
+//
+// For example, `tile = [128, 256, 64], instruction = wgmma, workers = [2, 1],
+// promote = true, copy = tma, stages = 5` on bf16 passes step 5, since each
+// warpgroup gets 64x256x64, a multiple of wgmma's 64x8x16. It fails step 6:
+// five pipeline stages of 48 KiB are more than the 227 KiB of sm_90a.
+
 #include "passes/planning/ScheduleRules.h"
 
 #include "dialects/hetero/Limits.h"
@@ -62,7 +82,7 @@ Objection checkWorkers(const Schedule &s, const Target &target) {
     return formatv(
         "specialize needs a multiple of {0} threads; workers has {1}",
         ir::kWarpgroupThreads, s.teamThreads());
-  // The ring's barriers count warps.
+  // The pipeline's mbarriers count warps.
   if (s.copy == Copy::Tma && s.teamThreads() % ir::kWarpThreads)
     return formatv(
         "copy = tma needs a multiple of {0} threads; workers has {1}",
@@ -72,11 +92,11 @@ Objection checkWorkers(const Schedule &s, const Target &target) {
     return formatv(
         "workers {0}x{1} make a block of {2} threads; {3} allows {4}",
         s.workers[0], s.workers[1], threads, nameOf(target), target.maxThreads);
-  if (int64_t sums = s.tile[0] * s.tile[1] / s.teamThreads();
-      sums > ir::kMaxSumsPerThread)
+  if (int64_t elements = s.tile[0] * s.tile[1] / s.teamThreads();
+      elements > ir::kMaxSumsPerThread)
     return formatv(
         "tile {0}x{1} gives each thread {2} elements; the limit is {3}",
-        s.tile[0], s.tile[1], sums, ir::kMaxSumsPerThread);
+        s.tile[0], s.tile[1], elements, ir::kMaxSumsPerThread);
   return std::nullopt;
 }
 
@@ -136,21 +156,24 @@ Objection checkRewrites(const Problem &p, const Schedule &s) {
   return std::nullopt;
 }
 
-Objection checkInstruction(const Problem &p, const Schedule &s,
-                           const Target &target) {
+/// A thread's K step is written out in full.
+Objection checkFmaStep(const Schedule &s) {
   int64_t rows = s.tile[0] / s.workers[0], columns = s.tile[1] / s.workers[1];
-  if (s.instruction == Instruction::Fma) {
-    if (rows * columns * s.tile[2] > ir::kMaxUnrolledProducts)
-      return formatv("tile gives each thread {0} products in a K step; the "
-                     "limit is {1}",
-                     rows * columns * s.tile[2], ir::kMaxUnrolledProducts);
-    if (int64_t read = std::max(rows, columns) * s.tile[2];
-        !s.promote && read > ir::kMaxReadPerThread)
-      return formatv("tile has each thread read {0} elements of an operand in "
-                     "a K step; without promote the limit is {1}",
-                     read, ir::kMaxReadPerThread);
-    return std::nullopt;
-  }
+  if (rows * columns * s.tile[2] > ir::kMaxUnrolledProducts)
+    return formatv("tile gives each thread {0} products in a K step; the "
+                   "limit is {1}",
+                   rows * columns * s.tile[2], ir::kMaxUnrolledProducts);
+  if (int64_t read = std::max(rows, columns) * s.tile[2];
+      !s.promote && read > ir::kMaxReadPerThread)
+    return formatv("tile has each thread read {0} elements of an operand in "
+                   "a K step; without promote the limit is {1}",
+                   read, ir::kMaxReadPerThread);
+  return std::nullopt;
+}
+
+Objection checkFragments(const Problem &p, const Schedule &s,
+                         const Target &target) {
+  int64_t rows = s.tile[0] / s.workers[0], columns = s.tile[1] / s.workers[1];
   Type type = p.operandType(p.a, s.instruction);
   if (!type || (type.isF64() && target.chip < 90))
     return formatv(
@@ -158,7 +181,7 @@ Objection checkInstruction(const Problem &p, const Schedule &s,
         "precision",
         nameOf(s.instruction), p.a.type, p.b.type, nameOf(target));
   bool wgmma = s.instruction == Instruction::Wgmma;
-  // ldmatrix fetches two blocks of columns at once, and integer wgmma has only
+  // ldmatrix fetches two fragments of B at once, and integer wgmma has only
   // every other width.
   bool byTwo = !wgmma || (type.isInteger() && columns > 32);
   std::array<int64_t, 3> unit = {wgmma ? kGroupRows : kWarpRows,
@@ -173,6 +196,10 @@ Objection checkInstruction(const Problem &p, const Schedule &s,
   if (wgmma && columns > kMaxGroupColumns)
     return formatv("tile gives each worker {0} columns; wgmma has at most {1}",
                    columns, kMaxGroupColumns);
+  return std::nullopt;
+}
+
+Objection checkRegisters(const Problem &p, const Schedule &s) {
   ThreadPlan plan = planThreads(s, ir::elementBytes(p.sumType));
   if (plan.sumRegisters + kLeastSpareRegisters > plan.registers)
     return formatv(
@@ -181,8 +208,10 @@ Objection checkInstruction(const Problem &p, const Schedule &s,
         s.tile[0], s.tile[1], plan.sumRegisters + kLeastSpareRegisters,
         plan.registers);
   // ptxas measures one wgmma against the registers that the kernel starts with.
+  // Each thread holds one of them for every two columns.
+  int64_t columns = s.tile[1] / s.workers[1];
   if (int64_t most = 2 * (plan.initialRegisters - kLeastSpareRegisters);
-      wgmma && columns > most)
+      s.instruction == Instruction::Wgmma && columns > most)
     return formatv(
         "tile gives each worker {0} columns; with these workers, teams and "
         "resident, one wgmma can have {1}",
@@ -190,6 +219,16 @@ Objection checkInstruction(const Problem &p, const Schedule &s,
   return std::nullopt;
 }
 
+Objection checkInstruction(const Problem &p, const Schedule &s,
+                           const Target &target) {
+  if (s.instruction == Instruction::Fma)
+    return checkFmaStep(s);
+  if (Objection objection = checkFragments(p, s, target))
+    return objection;
+  return checkRegisters(p, s);
+}
+
+/// For A (`side` 0) or B (1) of the kernel; messages name the user's operand.
 Objection checkOperand(const Problem &p, const Schedule &s, int64_t side) {
   const Matrix &operand = side == 0 ? p.a : p.b;
   StringRef name = (side == 0) != s.swap ? "A" : "B";
@@ -222,6 +261,7 @@ Objection checkOperand(const Problem &p, const Schedule &s, int64_t side) {
     return formatv("tile gives {0} lines of {1} bytes; copy = {2} needs a "
                    "multiple of {3}",
                    name, lineBytes, nameOf(s.copy), ir::kVectorBytes);
+  // Each block of a cluster multicasts its own part of the lines.
   int64_t sharers = s.cluster[1 - side];
   if (sharers > 1 && lines % (sharers * tile::kSwizzleLines))
     return formatv(
@@ -257,26 +297,27 @@ Objection checkMemory(const Problem &p, const Schedule &s,
 } // namespace
 
 Objection checkFields(const Schedule &schedule, const Target &target) {
-  Objection objection;
-  (void)((objection = checkTarget(schedule, target)) ||
-         (objection = checkDependencies(schedule)) ||
-         (objection = checkWorkers(schedule, target)));
-  return objection;
+  if (Objection objection = checkTarget(schedule, target))
+    return objection;
+  if (Objection objection = checkDependencies(schedule))
+    return objection;
+  return checkWorkers(schedule, target);
 }
 
 Objection checkSchedule(const Problem &problem, const Schedule &schedule,
                         const Target &target) {
   if (schedule.instruction == Instruction::Simd)
     return checkCpuSchedule(problem, schedule, target);
-  Objection objection;
+  if (Objection objection = checkFields(schedule, target))
+    return objection;
+  if (Objection objection = checkRewrites(problem, schedule))
+    return objection;
   Problem kernel = problem.scheduled(schedule);
-  (void)((objection = checkFields(schedule, target)) ||
-         (objection = checkRewrites(problem, schedule)) ||
-         (objection = checkInstruction(kernel, schedule, target)) ||
-         (objection = checkMemory(kernel, schedule, target)) ||
-         (objection = checkUnrolling(schedule, kernel.codeSize,
-                                     kernel.epilogueTensors)));
-  return objection;
+  if (Objection objection = checkInstruction(kernel, schedule, target))
+    return objection;
+  if (Objection objection = checkMemory(kernel, schedule, target))
+    return objection;
+  return checkUnrolling(schedule, kernel.codeSize, kernel.epilogueTensors);
 }
 
 Objection checkSchedule(const MapProblem &problem, const Schedule &schedule,

@@ -1,0 +1,325 @@
+// A kernel runs in waves of tiles, and a tile in K steps. Each level takes as
+// long as the slowest of the things that go on at once in it:
+//
+// 1. A step multiplies one pipeline stage while another is being loaded.
+// 2. A tile is its steps and then its epilogue. In a ping-pong kernel, one
+//    warpgroup's epilogue hides behind the other's steps.
+// 3. A wave is the tiles that run at once. It takes no less than their share of
+//    the traffic to memory.
+// 4. A kernel is its launch, its full waves and one that is partly filled.
+//
+// Take bf16 4096x4096x4096 on an H100, in tiles of 128x256x64. A step has 2^21
+// multiply-adds, and wgmma does 2048 in a cycle, so it takes 1024 cycles. Its
+// 48 KiB arrive sooner, and cost only what they interfere. A tile is 64 steps
+// and an epilogue that stores 64 KiB. The 512 tiles make three full waves of
+// 132 and one of 116, so the kernel takes about four times as long as a tile.
+//
+// All times are clock cycles of one multiprocessor.
+
+#include "runtime/cost/Model.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace hetero::cost {
+namespace {
+
+using Load = Profile::Load;
+using Store = Profile::Store;
+using Unit = Profile::Unit;
+
+// A multiprocessor has four warp schedulers, and 32 banks of four bytes.
+constexpr double kSchedulers = 4;
+constexpr double kWarpThreads = 32;
+constexpr double kWarpgroupThreads = 128;
+constexpr double kIssueSlotsPerCycle = kSchedulers * kWarpThreads;
+constexpr double kSharedBytesPerCycle = 128;
+constexpr double kCpAsyncBytes = 16;
+/// TMA takes as long for a shorter line of a box as for one of this length.
+constexpr double kTmaLineBytes = 128;
+
+double real(std::int64_t value) { return static_cast<double>(value); }
+double ceilDiv(double x, double y) { return std::ceil(x / y); }
+
+double elementsPerStep(const Profile &p) {
+  return (p.tile[0] + p.tile[1]) * p.tile[2];
+}
+
+double peakStep(const Profile &p) {
+  return p.tile[0] * p.tile[1] * p.tile[2] / p.peakRate;
+}
+
+} // namespace
+
+Model::Model(const Profile &profile, const Constants &constants)
+    : profile(profile), constants(&constants),
+      memoryBytesPerCycle(profile.gigabytesPerSecond *
+                          constants.memoryEfficiency / kGigahertz),
+      arithmetic(profile.unit == Unit::Fma ? fmaStep() : tensorCoreStep()) {}
+
+/// Two things that go on at once, though not without getting in each other's
+/// way.
+double Model::overlap(double x, double y) const {
+  double most = std::max(x, y), least = std::min(x, y);
+  if (most == 0)
+    return 0;
+  return most + constants->interference * least * std::sqrt(least / most);
+}
+
+/// Issue slots for threads that move a step's operands through registers.
+double Model::carrySlots() const {
+  if (profile.load != Load::Threads)
+    return 0;
+  return elementsPerStep(profile) * constants->carrySlots *
+         (profile.areOperandsAligned ? 1 : constants->unalignedCarry);
+}
+
+/// FMAs compete for issue slots with every other instruction, so all add up.
+double Model::fmaStep() const {
+  const Profile &p = profile;
+  double slots = p.sharedReads * constants->sharedReadSlots + carrySlots();
+  if (p.load == Load::CpAsync)
+    slots += elementsPerStep(p) * p.operandBytes / kCpAsyncBytes *
+             constants->cpAsyncSlots;
+  return peakStep(p) + slots / kIssueSlotsPerCycle;
+}
+
+/// Tensor cores work while shared memory is being read for them.
+double Model::tensorCoreStep() const {
+  const Profile &p = profile;
+  const Constants &c = *constants;
+  double reads = p.sharedReads / kSharedBytesPerCycle;
+  if (p.roundsToTf32)
+    reads *= c.tf32Reads;
+  bool isAsynchronous = p.unit == Unit::Wgmma && !p.flushes;
+  double step = isAsynchronous ? std::max(peakStep(p), reads)
+                               : overlap(peakStep(p), reads);
+  step += carrySlots() / kIssueSlotsPerCycle;
+  if (p.load == Load::CpAsync)
+    step += elementsPerStep(p) * p.operandBytes / c.cpAsyncBytes;
+  if (!p.flushes)
+    return step;
+
+  // A warpgroup stops to flush, and only another can fill the gap.
+  double flush = p.tile[0] * p.tile[1] / kIssueSlotsPerCycle +
+                 std::sqrt(p.wgmmasPerWarpgroup) * c.tileSwitch;
+  return p.threads > kWarpgroupThreads ? overlap(step, flush) + flush / 4
+                                       : step + flush;
+}
+
+/// The kernel that multiplies, at one set of sizes.
+class Model::Launch {
+public:
+  Launch(const Model &model, const Sizes &sizes);
+  [[nodiscard]] double cycles() const;
+
+private:
+  [[nodiscard]] double edgeCycles(int side) const;
+  [[nodiscard]] double loadCycles() const;
+  [[nodiscard]] double epilogueCycles() const;
+  [[nodiscard]] double stepAlone(double busy) const;
+  [[nodiscard]] double tileAlone(double step) const;
+  [[nodiscard]] double wave(double count) const;
+  [[nodiscard]] double memoryPerTile() const;
+
+  [[nodiscard]] bool isClustered() const {
+    return p.cluster[0] * p.cluster[1] > 1;
+  }
+
+  const Model &model;
+  const Profile &p;
+  const Constants &c;
+  double batch, depth, slices;
+  // In the tile's order.
+  std::array<double, 2> size, tilesAlong;
+  std::array<bool, 2> isUpperBound;
+  double tiles, steps;
+  double load = 0;     ///< Cycles for one step's operands.
+  double epilogue = 0; ///< Cycles for one tile's.
+};
+
+Model::Launch::Launch(const Model &model, const Sizes &sizes)
+    : model(model), p(model.profile), c(*model.constants),
+      batch(real(sizes.batch)), depth(real(sizes.k)),
+      slices(real(sizes.slices)), size{real(sizes.m), real(sizes.n)},
+      isUpperBound(sizes.isUpperBound) {
+  if (p.swap) {
+    std::swap(size[0], size[1]);
+    std::swap(isUpperBound[0], isUpperBound[1]);
+  }
+  for (int side : {0, 1})
+    tilesAlong[side] =
+        ceilDiv(size[side], p.tile[side] * p.cluster[side]) * p.cluster[side];
+  tiles = batch * slices * tilesAlong[0] * tilesAlong[1];
+  // Of the products of planes, only those count whose weight is large enough.
+  double terms = p.planes * (p.planes + 1) / 2;
+  steps = ceilDiv(ceilDiv(depth, p.tile[2]), slices) * terms;
+  if (tiles > 0) {
+    load = loadCycles();
+    epilogue = epilogueCycles();
+  }
+}
+
+/// What a step loses where TMA fills a box beyond the matrix's edge with zeros.
+/// Such tiles are few, but the kernel waits for the blocks that get them.
+double Model::Launch::edgeCycles(int side) const {
+  double sharers = p.cluster[1 - side];
+  // One box that holds all of the operand's lines is cut to fit them.
+  if (tilesAlong[side] == 1 && sharers == 1 && p.isAlongK[side])
+    return 0;
+  double missing = tilesAlong[side] * p.tile[side] - size[side];
+  if (isUpperBound[side])
+    missing += std::min(p.tile[side], size[side]) / 4;
+  double lines = missing * ceilDiv(p.tile[2] * p.operandBytes, kTmaLineBytes);
+  double waves = ceilDiv(tiles, p.multiprocessors);
+  return lines * c.missingLine / sharers /
+         std::min({tilesAlong[side], waves, c.edgeShare});
+}
+
+/// One K step's operands entering the multiprocessor.
+double Model::Launch::loadCycles() const {
+  if (p.load != Load::Tma)
+    return elementsPerStep(p) * p.operandBytes / c.bytesIn;
+  double cycles = 0;
+  for (int side : {0, 1}) {
+    double lines =
+        p.tile[side] * p.tile[2] * p.operandBytes / p.lineBytes[side];
+    cycles += lines * kTmaLineBytes / c.bytesIn;
+    cycles += edgeCycles(side);
+  }
+  return cycles;
+}
+
+/// A tile's results leave while its later ones are still being worked out.
+double Model::Launch::epilogueCycles() const {
+  double elements = std::min(p.tile[0], size[0]) * std::min(p.tile[1], size[1]);
+  double stores = elements * p.resultBytes / c.bytesOut;
+  if (p.store == Store::Staged)
+    stores *= 1 + c.stagedLineOverhead / p.stagedLineBytes;
+  else if (p.store != Store::Rows)
+    stores *= c.fragmentStores;
+  if (p.store == Store::UnalignedFragments)
+    stores *= c.unalignedStores;
+
+  double issueRate =
+      std::min(kSchedulers, p.threads / kWarpThreads * c.loneWarpIssue);
+  double instructions =
+      p.tile[0] * p.tile[1] / kWarpThreads * (p.epilogueOps + 1);
+  return model.overlap(stores, instructions / issueRate) + c.tileSwitch;
+}
+
+/// A step that keeps the units `busy` for so long, in a block that has the
+/// multiprocessor to itself. No other block hides what it waits for.
+double Model::Launch::stepAlone(double busy) const {
+  double step = busy;
+  // Too few warps leave schedulers idle; wgmma needs next to no issue slots.
+  if (p.unit != Unit::Wgmma) {
+    double issue = p.unit == Unit::Fma ? c.loneFmaIssue : c.loneWarpIssue;
+    step *= std::max(1.0, kSchedulers / (p.threads / kWarpThreads * issue));
+  }
+  step = p.load == Load::Tma ? std::max(step, c.leastStep) : step + c.barrier;
+  // The loads that are in flight share one latency.
+  double inFlight = std::max(p.stages - 1, 1.0);
+  step = model.overlap(step, (c.latency + load) / inFlight);
+  if (isClustered())
+    step *= 1 + (p.flushes ? c.flushCoupling : c.coupling);
+  return step;
+}
+
+/// From the start of one tile to the start of the block's next.
+double Model::Launch::tileAlone(double step) const {
+  double loop = steps * step;
+  if (p.isPingPong) {
+    loop += (p.store == Store::Staged ? c.stagedInterference
+                                      : c.fragmentInterference) *
+            epilogue;
+    return std::max(loop + c.tileSwitch / 2, (loop + epilogue) / 2);
+  }
+  // A producer warp loads the next tile's first stages during the epilogue.
+  return loop + epilogue + (p.isWarpSpecialized ? 0 : c.latency);
+}
+
+/// For so many tiles that all run at once, if memory keeps up.
+double Model::Launch::wave(double count) const {
+  double blocks = ceilDiv(count, p.multiprocessors);
+  double activeShare = count / blocks / p.multiprocessors;
+  // Multicast fetches a tile once for all the blocks that share it.
+  double fetched = (p.tile[0] / p.cluster[1] + p.tile[1] / p.cluster[0]) *
+                   p.tile[2] * p.operandBytes;
+  double busy = model.overlap(
+      model.arithmetic, std::max(load, fetched * activeShare / c.cacheBytesIn));
+  double alone = tileAlone(stepAlone(busy));
+  if (blocks == 1)
+    return alone;
+  // Blocks that share a multiprocessor take turns at its units. Small ones may
+  // give one scheduler a warp more than the others.
+  double warps = p.threads / kWarpThreads;
+  double turns = ceilDiv(blocks * warps, kSchedulers) * kSchedulers / warps;
+  return std::max(alone, turns * model.overlap(steps * busy, epilogue));
+}
+
+/// A tile's share of the time that the kernel's traffic takes in memory.
+double Model::Launch::memoryPerTile() const {
+  auto reads = [&](int side) {
+    bool isShared = tilesAlong[1 - side] > p.cluster[1 - side];
+    return size[side] * (isShared ? 1 + c.refetch : 1);
+  };
+  double bytes =
+      batch * ((reads(0) + reads(1)) * depth * p.planes * p.operandBytes +
+               size[0] * size[1] * (slices * p.resultBytes));
+  // Memory prefers long runs, and a line of one step is a short one.
+  return bytes / tiles / model.memoryBytesPerCycle *
+         (1 + c.shortRunBytes / (p.tile[2] * p.operandBytes));
+}
+
+double Model::Launch::cycles() const {
+  if (tiles == 0)
+    return 0;
+  double memory = memoryPerTile();
+  double perWave = p.blocksAtOnce * p.multiprocessors;
+  double fullWaves = std::floor(tiles / perWave);
+  double rest = tiles - fullWaves * perWave;
+  double total = 0;
+  if (fullWaves > 0)
+    total = fullWaves * model.overlap(wave(perWave), perWave * memory);
+  if (rest > 0) {
+    double idleShare = std::max(0.0, 1 - rest / p.multiprocessors);
+    double regained = fullWaves > 1 ? c.idlePower * idleShare : 0;
+    total += model.overlap(wave(rest) * (1 - regained), rest * memory);
+  }
+
+  total += c.launch;
+  double blocks = std::min(tiles, perWave);
+  if (p.isDependentLaunch && 2 * blocks <= p.blocksThatFit * p.multiprocessors)
+    total -= c.hiddenLaunch;
+  // The first load and the last epilogue have nothing to hide behind.
+  if (p.isWarpSpecialized)
+    total += c.latency;
+  if (p.isPingPong)
+    total += epilogue;
+  return total + (isClustered() ? c.clusterLaunch : 0);
+}
+
+/// The kernel that packs A (`operand` 0) or B (1), if there is one.
+double Model::packing(int operand, double elements) const {
+  if (profile.packedBytes[operand] == 0)
+    return 0;
+  return constants->mapLaunch + constants->hostLaunch +
+         elements * profile.packedBytes[operand] / memoryBytesPerCycle;
+}
+
+double Model::cycles(const Sizes &sizes) const {
+  const Constants &c = *constants;
+  double batch = real(sizes.batch), slices = real(sizes.slices);
+  double m = real(sizes.m), n = real(sizes.n), k = real(sizes.k);
+  double total = Launch(*this, sizes).cycles() + packing(0, batch * m * k) +
+                 packing(1, batch * k * n);
+  // The slices have just been written, so they come from L2.
+  if (profile.addsSlices)
+    total += c.mapLaunch + slices * c.slice +
+             slices * (batch * m * n) * profile.resultBytes /
+                 (c.cacheSpeedup * memoryBytesPerCycle);
+  return total;
+}
+
+} // namespace hetero::cost

@@ -94,6 +94,15 @@ public:
   virtual double secondsSince(Marker &start) = 0;
 };
 
+/// The part of a device that runs a stream's work: a CUDA green context, or by
+/// default the whole device.
+struct Partition {
+  void *context = nullptr;
+  std::int64_t multiprocessors = 0;
+
+  bool operator==(const Partition &) const = default;
+};
+
 /// An in-order native queue. One thread at a time adds work; `mark` and
 /// `synchronize` may be called from any.
 class Stream : public Resource {
@@ -124,6 +133,7 @@ public:
   }
 
   void *handle = nullptr;
+  Partition partition;
 };
 
 /// One device.
@@ -135,6 +145,8 @@ public:
                                              std::size_t bytes) = 0;
   virtual std::unique_ptr<Stream> createStream() = 0;
   virtual std::unique_ptr<Stream> wrapStream(void *handle) = 0;
+  /// Where work goes if the calling thread adds it to this stream now.
+  virtual Partition partitionOf(void *stream) { return {}; }
   /// Takes `image.binary` if the driver accepts it, and else `image.bytes`.
   virtual std::unique_ptr<Module> load(const Image &image) = 0;
   virtual std::string binaryOf(const Image &image) { return {}; }

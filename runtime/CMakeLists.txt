@@ -10,6 +10,7 @@ add_library(hetero_runtime OBJECT
   Call.cpp
   Classify.cpp
   ConstantPool.cpp
+  Copies.cpp
   Device.cpp
   Elements.cpp
   Event.cpp

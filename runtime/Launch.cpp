@@ -163,7 +163,7 @@ Event Queue::launch(const Kernel &kernel, List<Input> inputs,
            impl->backend()->info.name);
   Call call(program->signature, *program->backend, inputs, outputs,
             Call::Unchecked{});
-  return Launcher(*impl, program, call, options).launch();
+  return Launcher(*current().impl, program, call, options).launch();
 }
 
 } // namespace hetero

@@ -1,58 +1,16 @@
-// A queue's operations on explicit memory, and recording for benchmarks.
+// Creating and finishing queues, and recording their work for benchmarks.
 
-#include "runtime/Errors.h"
 #include "runtime/Handles.h"
 #include "runtime/Internal.h"
-#include "runtime/Submission.h"
+#include "runtime/QueueState.h"
 
 #include <chrono>
-#include <cstring>
 
 namespace hetero {
 
 using namespace runtime;
 
 namespace {
-
-/// The first bytes of a buffer, which an operation is about to use.
-struct Operand {
-  Operand(const Buffer &buffer, std::size_t bytes)
-      : allocation(Handles::impl(buffer).get()), start(Handles::start(buffer)),
-        bytes(bytes) {
-    allocation->requireUnmapped();
-    if (bytes > buffer.bytes())
-      refuse("cannot copy ", bytes, " bytes to or from a buffer of ",
-             buffer.bytes());
-  }
-
-  [[nodiscard]] Memory &memory() const { return *allocation->memory; }
-  [[nodiscard]] Region region() const {
-    return allocation->region(start, bytes);
-  }
-  void use(Submission &submission, Access access) const {
-    submission.use(allocation->log(), region(), access);
-  }
-
-  Allocation *allocation;
-  std::size_t start, bytes;
-};
-
-/// A copy between a buffer, which sees `access`, and the program's memory.
-Event transfer(QueueState &queue, const Operand &buffer, Access access,
-               const void *host, List<Event> after,
-               std::function<void()> copy) {
-  buffer.allocation->requireOn(*queue.backend());
-  if (!host && buffer.bytes != 0)
-    refuse("cannot copy ", buffer.bytes, " bytes at a null pointer");
-  Submission submission(queue, after);
-  submission.requireLive();
-  buffer.use(submission, access);
-  submission.usePointer(Region(Address::of(host), buffer.bytes),
-                        access == Access::Read ? Access::Write : Access::Read);
-  if (buffer.bytes != 0)
-    submission.commitOnHost(std::move(copy));
-  return submission.end();
-}
 
 std::shared_ptr<QueueState> makeQueue(const Device &device,
                                       std::optional<void *> stream) {
@@ -71,79 +29,39 @@ Queue Queue::wrap(const Device &device, void *stream) {
   return Queue(makeQueue(device, stream));
 }
 
+const Queue &Queue::current() const {
+  if (!impl->wrapped)
+    return *this;
+  Partition partition = impl->backend()->partitionOf(*impl->wrapped);
+  if (partition == impl->stream().partition)
+    return *this;
+  std::scoped_lock lock(impl->siblingMutex);
+  for (const Queue &sibling : impl->siblings)
+    if (partition == sibling.impl->stream().partition)
+      return sibling;
+  return impl->siblings.emplace_back(wrap(device(), *impl->wrapped));
+}
+
 Device Queue::device() const { return Handles::make<Device>(impl->backend()); }
 
-Event Queue::write(const Buffer &to, const void *from, std::size_t bytes,
-                   List<Event> after) const {
-  Operand target(to, bytes);
-  return transfer(*impl, target, Access::Write, from, after,
-                  [=] { target.memory().write(target.start, from, bytes); });
+void Queue::finish() const {
+  impl->finish();
+  std::vector<Queue> siblings;
+  {
+    std::scoped_lock lock(impl->siblingMutex);
+    siblings.assign(impl->siblings.begin(), impl->siblings.end());
+  }
+  for (const Queue &sibling : siblings)
+    sibling.finish();
 }
-
-Event Queue::read(const Buffer &from, void *to, std::size_t bytes,
-                  List<Event> after) const {
-  Operand source(from, bytes);
-  return transfer(*impl, source, Access::Read, to, after,
-                  [=] { source.memory().read(source.start, to, bytes); });
-}
-
-Event Queue::copy(const Buffer &to, const Buffer &from,
-                  List<Event> after) const {
-  std::size_t bytes = from.bytes();
-  Operand target(to, bytes);
-  Operand source(from, bytes);
-  if (target.region().overlaps(source.region()))
-    refuse("the source and the target of a copy overlap");
-  bool isLocal = target.allocation->backend == impl->backend() &&
-                 source.allocation->backend == impl->backend();
-
-  Submission submission(*impl, after);
-  if (!isLocal)
-    submission.requireLive();
-  source.use(submission, Access::Read);
-  target.use(submission, Access::Write);
-  if (bytes != 0 && isLocal)
-    submission.task().onStream = [=](Stream &stream) {
-      stream.copy(target.memory(), target.start, source.memory(), source.start,
-                  bytes);
-    };
-  else if (bytes != 0)
-    submission.commitOnHost([=] {
-      copyThroughHost(target.memory(), target.start, source.memory(),
-                      source.start, bytes);
-    });
-  return submission.end();
-}
-
-Event Queue::fillBytes(const Buffer &buffer, const void *pattern,
-                       std::size_t bytes, List<Event> after) const {
-  Operand target(buffer, buffer.bytes());
-  target.allocation->requireOn(*impl->backend());
-  std::uint64_t bits = 0;
-  if (bytes > sizeof bits)
-    refuse("cannot fill with a value of ", bytes, " bytes; the limit is 8");
-  if (target.bytes % bytes != 0 || target.region().origin().byte % bytes != 0)
-    refuse("cannot fill ", target.bytes, " bytes at offset ", target.start,
-           " with whole, aligned values of ", bytes, " bytes");
-  std::memcpy(&bits, pattern, bytes);
-
-  Submission submission(*impl, after);
-  target.use(submission, Access::Write);
-  if (target.bytes != 0)
-    submission.task().onStream = [=](Stream &stream) {
-      stream.fill(target.memory(), target.start, target.bytes, bits, bytes);
-    };
-  return submission.end();
-}
-
-void Queue::finish() const { impl->finish(); }
 
 void *runtime::nativeStream(const Queue &queue) {
-  return Handles::impl(queue)->expose().handle;
+  return Handles::impl(queue.current())->expose().handle;
 }
 
-std::function<double()> runtime::record(const Queue &queue,
+std::function<double()> runtime::record(const Queue &given,
                                         std::function<void()> enqueue) {
+  const Queue &queue = given.current();
   QueueState &state = *Handles::impl(queue);
   Stream &stream = state.expose();
   queue.finish();

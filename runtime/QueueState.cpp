@@ -37,10 +37,9 @@ void Task::clear() {
 
 QueueState::QueueState(const std::shared_ptr<Backend> &backend,
                        std::optional<void *> stream)
-    : timeline(std::make_shared<Timeline>(backend,
-                                          stream ? backend->wrapStream(*stream)
-                                                 : backend->createStream())),
-      isWrapped(stream.has_value()) {
+    : wrapped(stream), timeline(std::make_shared<Timeline>(
+                           backend, stream ? backend->wrapStream(*stream)
+                                           : backend->createStream())) {
   // By now the driver has registered its own exit handlers.
   static std::array<std::once_flag, 3> firstOfApi;
   std::call_once(firstOfApi[static_cast<std::size_t>(backend->info.api)],

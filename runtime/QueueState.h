@@ -12,6 +12,7 @@
 #ifndef HETERO_RUNTIME_QUEUESTATE_H
 #define HETERO_RUNTIME_QUEUESTATE_H
 
+#include "hetero/Queue.h"
 #include "runtime/Executable.h"
 
 #include <list>
@@ -63,6 +64,12 @@ public:
   /// long as the result is held.
   std::shared_ptr<Memory> workspace(std::size_t bytes);
 
+  /// The caller's handle, if the queue wraps one.
+  const std::optional<void *> wrapped;
+  /// The queues over the streams that the handle means in other partitions.
+  std::list<Queue> siblings;
+  std::mutex siblingMutex;
+
 private:
   friend class Submission;
 
@@ -80,7 +87,7 @@ private:
   bool isDoneForExit();
 
   const std::shared_ptr<Timeline> timeline;
-  const bool isWrapped;
+  const bool isWrapped = wrapped.has_value();
   /// Graphs that the runtime knows nothing of may hold its workspaces.
   std::atomic<bool> isExposed = isWrapped;
 

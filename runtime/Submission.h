@@ -33,7 +33,7 @@ public:
   void requireLive() const;
 
   /// Keeps an allocation until the lock is released and the tasks handed on.
-  void release(std::shared_ptr<Allocation> allocation) {
+  void release(std::shared_ptr<void> allocation) {
     released.push_back(std::move(allocation));
   }
 
@@ -45,7 +45,7 @@ private:
 
   QueueState &queue;
   List<Event> after;
-  std::vector<std::shared_ptr<Allocation>> released;
+  std::vector<std::shared_ptr<void>> released;
   std::unique_lock<std::mutex> submissionLock, planningLock;
   std::list<Task> tasks;
   Point last;

@@ -36,6 +36,11 @@ public:
   /// calling thread runs the kernels.
   static Queue wrap(const Device &device, void *stream);
 
+  /// The queue that takes this one's work at present, and lives as long. It is
+  /// this queue itself unless it wraps a handle that means another stream here,
+  /// as CUDA's default stream does inside a green context.
+  [[nodiscard]] const Queue &current() const;
+
   [[nodiscard]] Device device() const;
 
   /// For a function on memrefs, `outputs` may be left empty: it then updates

@@ -7,6 +7,8 @@
 namespace hetero::python {
 namespace {
 
+using StreamQueues = std::map<std::pair<const DeviceInfo *, void *>, Queue>;
+
 /// It is never destroyed. A queue's destructor waits for its stream, which the
 /// caller may have destroyed long ago, and for its thread, which a forked child
 /// lacks. A queue that is merely kept touches neither.
@@ -18,7 +20,7 @@ struct Registry {
   std::map<int, const Device *> gpus;
   /// A new stream that gets a dead one's handle gets its queue too. That is
   /// sound, since such a queue has neither memory nor work of its own.
-  std::map<std::pair<const DeviceInfo *, void *>, Queue> streams;
+  StreamQueues streams;
   std::map<const DeviceInfo *, std::vector<Queue>> idle;
 };
 
@@ -67,11 +69,18 @@ const Device &cudaDevice(int ordinal) {
 }
 
 const Queue &streamQueue(const Device &device, void *stream) {
-  auto &streams = registry().streams;
+  // This handle means another stream on each thread, which ends with it.
+  constexpr std::uintptr_t kPerThreadStream = 2;
+  thread_local StreamQueues perThread;
+  StreamQueues &streams =
+      reinterpret_cast<std::uintptr_t>(stream) == kPerThreadStream
+          ? perThread
+          : registry().streams;
   std::pair key(&device.info(), stream);
-  if (auto found = streams.find(key); found != streams.end())
-    return found->second;
-  return streams.emplace(key, Queue::wrap(device, stream)).first->second;
+  auto found = streams.find(key);
+  if (found == streams.end())
+    found = streams.emplace(key, Queue::wrap(device, stream)).first;
+  return found->second.current();
 }
 
 Queue takeIdleQueue(const Device &device) {

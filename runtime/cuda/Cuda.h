@@ -36,6 +36,7 @@ public:
   std::unique_ptr<Memory> wrapMemory(void *handle, std::size_t bytes) override;
   std::unique_ptr<Stream> createStream() override;
   std::unique_ptr<Stream> wrapStream(void *handle) override;
+  Partition partitionOf(void *stream) override;
   /// There is no `binaryOf`. The driver hands out a cubin only from its linker,
   /// which compiles PTX as relocatable code: it ignores `setmaxnreg`, and
   /// spills. Loading PTX gives better code, and the driver caches that on disk.
@@ -50,16 +51,22 @@ public:
   Handle transferStream();
 
 private:
+  /// Whether the calling thread's context is one of this device's.
+  [[nodiscard]] bool isCurrent() const;
+  /// Refuses a stream whose context does not share the primary one's memory.
+  void requireOwn(Handle stream, const Partition &partition);
+
   int device = 0;
   std::mutex mutex;
   std::atomic<Handle> primary = nullptr;
   Owned transfers{*this, driver().StreamDestroy};
 };
 
-/// Makes a device's context current, and restores the caller's afterwards.
+/// Makes the primary context of a device current, or the green context of one
+/// of its partitions, and restores the caller's afterwards.
 class ContextScope {
 public:
-  explicit ContextScope(CudaDevice &device);
+  explicit ContextScope(CudaDevice &device, const Partition &partition = {});
   ContextScope(const ContextScope &) = delete;
   ContextScope &operator=(const ContextScope &) = delete;
   ~ContextScope();
@@ -72,7 +79,7 @@ private:
 /// captured, which would otherwise spoil that capture.
 class RelaxedScope {
 public:
-  explicit RelaxedScope(CudaDevice &device);
+  explicit RelaxedScope(CudaDevice &device, const Partition &partition = {});
   RelaxedScope(const RelaxedScope &) = delete;
   RelaxedScope &operator=(const RelaxedScope &) = delete;
   ~RelaxedScope();

@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <cstring>
+#include <optional>
 
 namespace hetero::runtime {
 namespace cuda {
@@ -153,8 +154,58 @@ std::unique_ptr<Memory> CudaDevice::wrapMemory(void *handle,
                                       bytes);
 }
 
-ContextScope::ContextScope(CudaDevice &device) {
-  Handle wanted = device.context();
+bool CudaDevice::isCurrent() const {
+  int current = -1;
+  driver().CtxGetDevice(&current);
+  return current == device;
+}
+
+Partition CudaDevice::partitionOf(void *stream) {
+  const Driver &cu = driver();
+  Handle whole = context();
+  // A default stream's handle stands for that of the current context. A thread
+  // that has none on this device means the primary one, as in CUDA's runtime.
+  bool isDefault = reinterpret_cast<std::uintptr_t>(stream) <= kPerThreadStream;
+  std::optional<ContextScope> scope;
+  if (isDefault) {
+    Handle current = nullptr;
+    cu.CtxGetCurrent(&current);
+    if (!current || current == whole || !isCurrent())
+      return {};
+  } else {
+    scope.emplace(*this);
+  }
+
+  Handle green = nullptr;
+  if (cu.StreamGetGreenCtx.unchecked)
+    cu.StreamGetGreenCtx(isDefault ? nullptr : stream, &green);
+  if (!green && isDefault)
+    refuse("the default stream belongs to the current context, which is "
+           "neither the primary context of ",
+           info.name, " nor a green context in it");
+  if (!green)
+    return {};
+  Partition partition;
+  cu.CtxFromGreenCtx(&partition.context, green);
+  DeviceResource resource;
+  cu.GreenCtxGetDevResource(green, &resource, kMultiprocessorResource);
+  partition.multiprocessors = resource.multiprocessors;
+  return partition;
+}
+
+void CudaDevice::requireOwn(Handle stream, const Partition &partition) {
+  RelaxedScope scope(*this, partition);
+  Handle owner = nullptr;
+  if (!partition.context)
+    driver().StreamGetCtx(stream, &owner);
+  if (partition.context ? !isCurrent() : owner != context())
+    refuse("the stream does not belong to the primary context of ", info.name,
+           " or to a green context in it");
+}
+
+ContextScope::ContextScope(CudaDevice &device, const Partition &partition) {
+  Handle whole = device.context();
+  Handle wanted = partition.context ? partition.context : whole;
   Handle current = nullptr;
   driver().CtxGetCurrent(&current);
   if (current == wanted)
@@ -169,7 +220,8 @@ ContextScope::~ContextScope() {
     driver().CtxPopCurrent.unchecked(&popped);
 }
 
-RelaxedScope::RelaxedScope(CudaDevice &device) : context(device) {
+RelaxedScope::RelaxedScope(CudaDevice &device, const Partition &partition)
+    : context(device, partition) {
   driver().ThreadExchangeStreamCaptureMode(&mode);
 }
 

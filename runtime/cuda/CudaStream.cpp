@@ -6,18 +6,29 @@
 namespace hetero::runtime::cuda {
 namespace {
 
+/// Unlike `std::thread::id`, it is never given to another thread.
+std::uint64_t threadSerial() {
+  static std::atomic<std::uint64_t> count = 0;
+  thread_local const std::uint64_t serial = ++count;
+  return serial;
+}
+
+bool isCaptured(Handle stream) {
+  int status = kNotCapturing;
+  driver().StreamIsCapturing(stream, &status);
+  return status != kNotCapturing;
+}
+
 class CudaMarker : public Marker {
 public:
-  CudaMarker(CudaDevice &device, bool timed)
+  CudaMarker(CudaDevice &device, const Partition &partition, bool timed)
       : device(device), event(device, driver().EventDestroy) {
-    RelaxedScope scope(device);
+    RelaxedScope scope(device, partition);
     driver().EventCreate(&event.handle, timed ? 0 : kUntimed);
   }
 
-  void record(Handle stream) {
-    ContextScope scope(device);
-    driver().EventRecord(event.handle, stream);
-  }
+  /// Needs the stream's context to be current.
+  void record(Handle stream) { driver().EventRecord(event.handle, stream); }
 
   void wait() override {
     RelaxedScope scope(device);
@@ -50,15 +61,16 @@ private:
 /// A captured graph, and the events that time it.
 class Replay {
 public:
-  Replay(CudaDevice &device, Handle stream, Handle graph)
-      : device(device), stream(stream),
-        executable(device, driver().GraphExecDestroy), start(device, true),
-        end(device, true) {
+  Replay(CudaDevice &device, const Partition &partition, Handle stream,
+         Handle graph)
+      : device(device), partition(partition), stream(stream),
+        executable(device, driver().GraphExecDestroy),
+        start(device, partition, true), end(device, partition, true) {
     driver().GraphInstantiateWithFlags(&executable.handle, graph, 0);
   }
 
   double run() {
-    ContextScope scope(device);
+    ContextScope scope(device, partition);
     start.record(stream);
     driver().GraphLaunch(executable.handle, stream);
     try {
@@ -74,6 +86,7 @@ public:
 
 private:
   CudaDevice &device;
+  Partition partition;
   Handle stream;
   Owned executable;
   CudaMarker start, end;
@@ -81,22 +94,25 @@ private:
 
 class CudaStream : public Stream {
 public:
-  explicit CudaStream(CudaDevice &device)
+  explicit CudaStream(CudaDevice &device, const Partition &where = {})
       : device(device), owned(device, driver().StreamDestroy),
-        tail(device, false) {}
+        tail(device, where, false) {
+    partition = where;
+  }
 
   void create() {
-    RelaxedScope scope(device);
+    RelaxedScope scope(device, partition);
     driver().StreamCreate(&owned.handle, kNonBlocking);
     handle = owned.handle;
   }
 
   void launch(Function &function, const Launch &launch, std::int64_t blocks,
               std::span<const Binding> bindings) override {
-    ContextScope scope(device);
+    ContextScope scope(device, partition);
     marshal(launch.arguments, bindings);
+    blocks = fitToPartition(launch, blocks);
     LaunchShape shape(launch, blocks);
-    shape.config.stream = handle;
+    shape.config.stream = native();
     if (launch.overlapsPrevious)
       shape.add({kOverlap, {1}});
     Result result = driver().LaunchKernelEx.unchecked(
@@ -111,42 +127,44 @@ public:
 
   void copy(Memory &to, std::size_t toOffset, Memory &from,
             std::size_t fromOffset, std::size_t bytes) override {
-    ContextScope scope(device);
+    ContextScope scope(device, partition);
     driver().MemcpyAsync(to.address.byte + toOffset,
-                         from.address.byte + fromOffset, bytes, handle);
+                         from.address.byte + fromOffset, bytes, native());
   }
 
   void fill(Memory &memory, std::size_t offset, std::size_t bytes,
             std::uint64_t pattern, std::size_t patternBytes) override {
-    ContextScope scope(device);
+    ContextScope scope(device, partition);
     const Driver &cu = driver();
+    Handle stream = native();
     Pointer start = memory.address.byte + offset;
     auto low = static_cast<unsigned>(pattern);
     auto high = static_cast<unsigned>(pattern >> 32);
     if (patternBytes == 1)
-      return cu.MemsetD8Async(start, low, bytes, handle);
+      return cu.MemsetD8Async(start, low, bytes, stream);
     if (patternBytes == 2)
-      return cu.MemsetD16Async(start, low, bytes / 2, handle);
+      return cu.MemsetD16Async(start, low, bytes / 2, stream);
     if (patternBytes == 4 || low == high)
-      return cu.MemsetD32Async(start, low, bytes / 4, handle);
+      return cu.MemsetD32Async(start, low, bytes / 4, stream);
     // There is no 64-bit fill, so write one value and keep doubling it.
-    cu.MemsetD32Async(start, low, 1, handle);
-    cu.MemsetD32Async(start + 4, high, 1, handle);
+    cu.MemsetD32Async(start, low, 1, stream);
+    cu.MemsetD32Async(start + 4, high, 1, stream);
     for (std::size_t done = 8; done < bytes; done *= 2)
-      cu.MemcpyAsync(start + done, start, std::min(done, bytes - done), handle);
+      cu.MemcpyAsync(start + done, start, std::min(done, bytes - done), stream);
   }
 
   std::unique_ptr<Marker> mark(bool timed) override {
+    ContextScope scope(device, partition);
     requireLive();
-    auto marker = std::make_unique<CudaMarker>(device, timed);
-    marker->record(handle);
+    auto marker = std::make_unique<CudaMarker>(device, partition, timed);
+    marker->record(native());
     return marker;
   }
 
   void synchronize() override {
-    RelaxedScope scope(device);
+    RelaxedScope scope(device, partition);
     requireLive();
-    driver().StreamSynchronize(handle);
+    driver().StreamSynchronize(native());
   }
 
   bool canFollow(Stream &other) override {
@@ -160,21 +178,22 @@ public:
     // A wait refers to the event as it was recorded last, so one is enough.
     auto &peer = static_cast<CudaStream &>(other);
     std::scoped_lock lock(peer.tailMutex);
-    peer.tail.record(peer.handle);
-    ContextScope scope(device);
-    driver().StreamWaitEvent(handle, peer.tail.handle(), 0);
+    {
+      ContextScope scope(peer.device, peer.partition);
+      peer.tail.record(peer.native());
+    }
+    ContextScope scope(device, partition);
+    driver().StreamWaitEvent(native(), peer.tail.handle(), 0);
   }
 
   bool isCapturing() override {
-    ContextScope scope(device);
-    int status = kNotCapturing;
-    driver().StreamIsCapturing(handle, &status);
-    return status != kNotCapturing;
+    ContextScope scope(device, partition);
+    return isCaptured(native());
   }
 
   std::function<double()>
   capture(const std::function<void()> &enqueue) override {
-    ContextScope scope(device);
+    ContextScope scope(device, partition);
     Owned graph(device, driver().GraphDestroy);
     driver().StreamBeginCapture(handle, kRelaxedCapture);
     try {
@@ -184,11 +203,37 @@ public:
       throw;
     }
     driver().StreamEndCapture(handle, &graph.handle);
-    auto replay = std::make_shared<Replay>(device, handle, graph.handle);
+    auto replay =
+        std::make_shared<Replay>(device, partition, handle, graph.handle);
     return [replay] { return replay->run(); };
   }
 
 private:
+  /// The handle by which the calling thread reaches this stream. That of the
+  /// per-thread default stream means another stream on each thread, so all but
+  /// the creator use the legacy stream, which CUDA orders with every one of
+  /// them. A capture runs nothing, and so needs no such order.
+  /// Needs the stream's context to be current.
+  [[nodiscard]] Handle native() const {
+    bool isPerThread =
+        reinterpret_cast<std::uintptr_t>(handle) == kPerThreadStream;
+    if (isPerThread && threadSerial() != creator && !isCaptured(handle))
+      return reinterpret_cast<Handle>(kLegacyStream);
+    return handle;
+  }
+
+  /// A persistent kernel's grid was sized for the whole device. In a partition
+  /// it would run in several waves, the last of them partly empty.
+  [[nodiscard]] std::int64_t fitToPartition(const Launch &launch,
+                                            std::int64_t blocks) const {
+    if (partition.multiprocessors == 0 || launch.grid.resident == 0)
+      return blocks;
+    std::int64_t clusters =
+        partition.multiprocessors * launch.grid.resident / launch.cluster;
+    return std::min(blocks,
+                    std::max<std::int64_t>(clusters, 1) * launch.cluster);
+  }
+
   /// Refusing here leaves the capture intact, which the driver would not.
   void requireLive() {
     if (isCapturing())
@@ -218,6 +263,7 @@ private:
 
   TensorMapEncoder encoder;
   CudaDevice &device;
+  const std::uint64_t creator = threadSerial();
   Owned owned; ///< Empty for the caller's stream.
   std::mutex tailMutex;
   CudaMarker tail;
@@ -235,21 +281,9 @@ std::unique_ptr<Stream> CudaDevice::createStream() {
 }
 
 std::unique_ptr<Stream> CudaDevice::wrapStream(void *handle) {
-  // That handle means another stream on each thread, the queue's own included.
-  // The legacy stream is ordered with all of them.
-  if (reinterpret_cast<std::uintptr_t>(handle) == kPerThreadStream)
-    handle = reinterpret_cast<void *>(kLegacyStream);
-  auto stream = std::make_unique<CudaStream>(*this);
+  auto stream = std::make_unique<CudaStream>(*this, partitionOf(handle));
   stream->handle = handle;
-  // A call that is not allowed during a capture would spoil it, so skip this.
-  if (!stream->isCapturing()) {
-    RelaxedScope scope(*this);
-    Handle owner = nullptr;
-    driver().StreamGetCtx(handle, &owner);
-    if (owner != context())
-      refuse("the stream does not belong to the primary context of ",
-             info.name);
-  }
+  requireOwn(handle, stream->partition);
   return stream;
 }
 

@@ -13,6 +13,10 @@ Driver load() {
   library.require("cu" #name suffix, table.name.unchecked);
   HETERO_CUDA_FUNCTIONS(HETERO_LOAD)
 #undef HETERO_LOAD
+#define HETERO_LOAD(name, suffix, ...)                                         \
+  library.find("cu" #name suffix, table.name.unchecked);
+  HETERO_CUDA_OPTIONAL_FUNCTIONS(HETERO_LOAD)
+#undef HETERO_LOAD
   return table;
 }
 

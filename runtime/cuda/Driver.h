@@ -57,6 +57,7 @@ using Pointer = std::uint64_t;
   X(kNonBlocking, 1, CU_STREAM_NON_BLOCKING)                                   \
   X(kNotCapturing, 0, CU_STREAM_CAPTURE_STATUS_NONE)                           \
   X(kRelaxedCapture, 2, CU_STREAM_CAPTURE_MODE_RELAXED)                        \
+  X(kMultiprocessorResource, 1, CU_DEV_RESOURCE_TYPE_SM)                       \
   X(kUntimed, 2, CU_EVENT_DISABLE_TIMING)                                      \
   X(kPortable, 1, CU_MEMHOSTALLOC_PORTABLE)                                    \
   X(kDeviceMapped, 2, CU_MEMHOSTALLOC_DEVICEMAP)                               \
@@ -119,6 +120,14 @@ struct alignas(128) TensorMap {
   std::array<std::uint64_t, 16> opaque{};
 };
 
+/// What a green context has of a device. The driver writes all of it.
+struct DeviceResource {
+  int type = 0;
+  std::array<unsigned char, 92> internal{};
+  unsigned multiprocessors = 0;
+  std::array<unsigned char, 44> rest{};
+};
+
 /// X(name without "cu", the symbol's version suffix, parameters...). The newest
 /// of them, cuTensorMapEncodeTiled, came with CUDA 12.0.
 // clang-format off
@@ -178,6 +187,12 @@ struct alignas(128) TensorMap {
   X(GraphLaunch, "", Handle, Handle)                                           \
   X(GraphDestroy, "", Handle)                                                  \
   X(GraphExecDestroy, "", Handle)
+
+/// These came with green contexts, in CUDA 12.4, and stay null before that.
+#define HETERO_CUDA_OPTIONAL_FUNCTIONS(X)                                      \
+  X(StreamGetGreenCtx, "", Handle, Handle *)                                   \
+  X(CtxFromGreenCtx, "", Handle *, Handle)                                     \
+  X(GreenCtxGetDevResource, "", Handle, DeviceResource *, int)
 // clang-format on
 
 /// Throws an error that names the call, the cause and, if known, the remedy.
@@ -200,6 +215,7 @@ struct Entry {
 struct Driver {
 #define HETERO_DECLARE(name, suffix, ...) Entry<__VA_ARGS__> name{"cu" #name};
   HETERO_CUDA_FUNCTIONS(HETERO_DECLARE)
+  HETERO_CUDA_OPTIONAL_FUNCTIONS(HETERO_DECLARE)
 #undef HETERO_DECLARE
 };
 

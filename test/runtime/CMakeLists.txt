@@ -1,7 +1,7 @@
 # Without the compiler: hand-written kernels on the host and on fake drivers.
 add_subdirectory(fake)
 if(TARGET hetero_fake_cuda)
-  set(cuda_tests CudaDeclarationsTest.cpp CudaTest.cpp)
+  set(cuda_tests CudaDeclarationsTest.cpp CudaStreamTest.cpp CudaTest.cpp)
 endif()
 set(fakes hetero_fake_driver hetero_fake_opencl)
 

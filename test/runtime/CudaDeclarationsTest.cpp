@@ -34,6 +34,7 @@ TEST(CudaDeclarations, FunctionsHaveTheSameParameters) {
   EXPECT_EQ(abiOf(Driver{}.name.unchecked), abiOf(decltype(&cu##name){}))      \
       << #name;
   HETERO_CUDA_FUNCTIONS(HETERO_CHECK)
+  HETERO_CUDA_OPTIONAL_FUNCTIONS(HETERO_CHECK)
 #undef HETERO_CHECK
 }
 
@@ -43,6 +44,7 @@ TEST(CudaDeclarations, SymbolsAreTheVersionsThatTheHeaderCalls) {
 #define HETERO_CHECK(name, suffix, ...)                                        \
   EXPECT_STREQ("cu" #name suffix, HETERO_SYMBOL_OF(cu##name));
   HETERO_CUDA_FUNCTIONS(HETERO_CHECK)
+  HETERO_CUDA_OPTIONAL_FUNCTIONS(HETERO_CHECK)
 #undef HETERO_CHECK
 }
 
@@ -69,6 +71,8 @@ TEST(CudaDeclarations, StructuresHaveTheSameLayout) {
             offsetof(CUlaunchConfig, attrs));
   EXPECT_EQ(offsetof(LaunchConfig, attributeCount),
             offsetof(CUlaunchConfig, numAttrs));
+  EXPECT_EQ(offsetof(DeviceResource, multiprocessors),
+            offsetof(CUdevResource, sm.smCount));
   EXPECT_GE(alignof(TensorMap), alignof(CUtensorMap));
 }
 

@@ -89,6 +89,10 @@ struct State {
 /// Use it only while no queue is at work.
 State &state();
 
+/// A green `CUcontext` with that many multiprocessors, or with 0 a context of
+/// the kind that `cuCtxCreate` makes.
+void *makeCudaContext(int device, int multiprocessors);
+
 } // namespace hetero::test::fake
 
 #endif // HETERO_TEST_RUNTIME_FAKE_CONTROL_H

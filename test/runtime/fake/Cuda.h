@@ -8,6 +8,13 @@
 
 #include <cuda.h>
 
+struct CUctx_st {
+  CUdevice device = 0;
+  /// For a green context: the primary one, whose modules it shares.
+  CUcontext primary = nullptr;
+  unsigned multiprocessors = 0;
+};
+
 namespace hetero::test::fake {
 
 enum class Call {

@@ -3,15 +3,14 @@
 #include "test/runtime/fake/Cuda.h"
 
 #include <cstring>
+#include <list>
 #include <utility>
 
 using namespace hetero::test::fake;
 
-struct CUctx_st {};
-
 namespace {
 
-CUctx_st contexts[3];
+CUctx_st contexts[] = {{0}, {1}, {2}};
 thread_local CUcontext contextStack[8];
 thread_local int contextDepth = 0;
 thread_local CUstreamCaptureMode captureMode = CU_STREAM_CAPTURE_MODE_GLOBAL;
@@ -47,6 +46,12 @@ CUresult allocate(const char *name, void **memory, size_t bytes) {
 
 CUcontext hetero::test::fake::currentContext() {
   return contextDepth == 0 ? nullptr : contextStack[contextDepth - 1];
+}
+
+void *hetero::test::fake::makeCudaContext(int device, int multiprocessors) {
+  static auto *made = new std::list<CUctx_st>;
+  return &made->emplace_back(
+      device, multiprocessors ? &contexts[device] : nullptr, multiprocessors);
 }
 
 CUresult hetero::test::fake::admit(const char *name, Call kind) {
@@ -119,6 +124,21 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
 }
 CUresult cuCtxGetCurrent(CUcontext *context) {
   return answer(__func__, Call::Thread, context, currentContext());
+}
+CUresult cuCtxGetDevice(CUdevice *device) {
+  return serve(__func__, Call::Plain,
+               [&] { *device = currentContext()->device; });
+}
+CUresult cuCtxFromGreenCtx(CUcontext *context, CUgreenCtx green) {
+  return answer(__func__, Call::Global, context,
+                reinterpret_cast<CUcontext>(green));
+}
+CUresult cuGreenCtxGetDevResource(CUgreenCtx green, CUdevResource *resource,
+                                  CUdevResourceType type) {
+  return serve(__func__, Call::Global, [&] {
+    *resource = {.type = type};
+    resource->sm.smCount = reinterpret_cast<CUcontext>(green)->multiprocessors;
+  });
 }
 CUresult cuCtxPushCurrent(CUcontext context) {
   return serve(__func__, Call::Thread,

@@ -98,8 +98,9 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
                           void **parameters, void **) {
   return serve(__func__, Call::Plain, [&] {
     LaunchSeen seen = state().lastLaunch = describe(*config);
-    if (function->context != currentContext() || seen.blocks == 0 ||
-        seen.blocks % seen.cluster != 0 ||
+    bool isLoaded = function->context == currentContext() ||
+                    function->context == currentContext()->primary;
+    if (!isLoaded || seen.blocks == 0 || seen.blocks % seen.cluster != 0 ||
         seen.sharedBytes > function->sharedLimit ||
         config->gridDimY * config->gridDimZ * config->blockDimY *
                 config->blockDimZ !=

@@ -23,6 +23,10 @@ struct CUevent_st {
 
 namespace {
 
+/// A context's legacy stream has no thread.
+using Key = std::pair<CUcontext, std::thread::id>;
+auto &defaults = *new std::map<Key, CUstream_st>;
+
 /// Null and CU_STREAM_LEGACY stand for a context's default stream, and
 /// CU_STREAM_PER_THREAD for another on each thread.
 CUstream_st &resolve(CUstream stream) {
@@ -30,18 +34,35 @@ CUstream_st &resolve(CUstream stream) {
     requireLive(stream);
     return *stream;
   }
-  using Key = std::pair<CUcontext, std::thread::id>;
-  static auto *defaults = new std::map<Key, CUstream_st>;
   Key key(currentContext(), stream == CU_STREAM_PER_THREAD
                                 ? std::this_thread::get_id()
                                 : std::thread::id());
-  return defaults->try_emplace(key, CUstream_st{key.first}).first->second;
+  return defaults.try_emplace(key, CUstream_st{key.first}).first->second;
+}
+
+/// Also makes a legacy stream wait for the per-thread streams of its context,
+/// and one of those for the legacy stream.
+CUstream_st &resolveForWork(CUstream handle) {
+  CUstream_st &stream = resolve(handle);
+  bool isLegacy = !handle || handle == CU_STREAM_LEGACY;
+  if (stream.capture || (!isLegacy && handle != CU_STREAM_PER_THREAD))
+    return stream;
+  for (auto &[key, other] : defaults) {
+    bool otherIsLegacy = key.second == std::thread::id();
+    if (key.first != stream.context || otherIsLegacy == isLegacy)
+      continue;
+    if (other.capture)
+      misuse("work in the legacy stream, which ends another's capture");
+    if (Mark mark{other.backlog, other.backlog->end()}; !mark.isReached())
+      stream.backlog->add(mark);
+  }
+  return stream;
 }
 
 } // namespace
 
 CUresult hetero::test::fake::append(CUstream handle, Work work) {
-  CUstream_st &stream = resolve(handle);
+  CUstream_st &stream = resolveForWork(handle);
   if (stream.context != currentContext())
     return CUDA_ERROR_INVALID_HANDLE;
   if (stream.capture)
@@ -52,7 +73,7 @@ CUresult hetero::test::fake::append(CUstream handle, Work work) {
 }
 
 void hetero::test::fake::drain(CUstream stream) {
-  resolve(stream).backlog->runAll();
+  resolveForWork(stream).backlog->runAll();
 }
 
 // The runtime calls the first version, which every driver has.
@@ -67,6 +88,12 @@ CUresult cuStreamDestroy(CUstream stream) { return destroy(stream); }
 CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
   return serve(__func__, Call::Plain,
                [&] { *context = resolve(stream).context; });
+}
+CUresult cuStreamGetGreenCtx(CUstream stream, CUgreenCtx *green) {
+  return serve(__func__, Call::Plain, [&] {
+    CUcontext context = resolve(stream).context;
+    *green = context->primary ? reinterpret_cast<CUgreenCtx>(context) : nullptr;
+  });
 }
 CUresult cuStreamSynchronize(CUstream stream) {
   // Unless the device is lost, the stream is idle whatever the result.
@@ -116,7 +143,7 @@ CUresult cuEventCreate(CUevent *event, unsigned flags) {
 CUresult cuEventDestroy(CUevent event) { return destroy(event); }
 CUresult cuEventRecord(CUevent event, CUstream handle) {
   return serve(__func__, Call::Plain, [&] {
-    CUstream_st &stream = resolve(handle);
+    CUstream_st &stream = resolveForWork(handle);
     if (stream.capture)
       misuse("an event that draws other streams into the caller's capture");
     if (event->context != stream.context)

@@ -1,6 +1,7 @@
 #include "blas/Dispatch.h"
 
 #include "blas/Loops.h"
+#include "blas/NextBlas.h"
 #include "blas/Router.h"
 #include "hetero/Error.h"
 
@@ -15,56 +16,47 @@ namespace hetero::blas {
 namespace {
 
 struct Settings {
-  static const char *variable(const char *name) {
-    const char *value = std::getenv(name);
-    return value ? value : "";
-  }
-  const char *device = variable("HETERO_BLAS_DEVICE");
-  bool isVerbose = std::string_view(variable("HETERO_BLAS_VERBOSE")) == "1";
+  std::string_view device;
+  bool isVerbose = false;
 };
 
 const Settings &settings() {
-  static const Settings values;
+  auto variable = [](const char *name) -> std::string_view {
+    const char *value = std::getenv(name);
+    return value ? value : "";
+  };
+  static constinit Settings values;
+  // Unlike the guard of a static object, this is safe across a fork.
+  static std::once_flag once;
+  std::call_once(once, [&] {
+    values = {variable("HETERO_BLAS_DEVICE"),
+              variable("HETERO_BLAS_VERBOSE") == "1"};
+  });
   return values;
 }
 
-/// Gives a call the process's router, and looks after it across `fork`.
-///
-/// A child has none of its parent's threads or driver state, so it starts
-/// afresh, on the host. If another thread was inside a call at the fork, any
-/// lock of the runtime or the compiler may be held for ever, and the child has
-/// only the loops.
-class Visit {
-public:
-  Visit() {
-    [[maybe_unused]] static int once = pthread_atfork(nullptr, nullptr, forked);
-    ++visitors;
-  }
-  Visit(const Visit &) = delete;
-  ~Visit() { --visitors; }
+std::atomic<Router *> currentRouter = nullptr;
+bool hasInheritedDrivers = false;
 
-  /// It is never destroyed, since calls may come from any static destructor.
-  [[nodiscard]] Router *router() const {
-    if (wasInterrupted)
-      return nullptr;
-    std::scoped_lock lock(mutex);
-    if (!current)
-      current = new Router(settings().device, /*mayUseDrivers=*/!isChild);
-    return current;
-  }
+/// A child has none of its parent's threads or driver state, and the router's
+/// locks may be held, so it starts afresh, on the host.
+[[gnu::constructor]] void watchForks() {
+  pthread_atfork(nullptr, nullptr, [] {
+    hasInheritedDrivers |= currentRouter.exchange(nullptr) != nullptr;
+  });
+}
 
-private:
-  static void forked() {
-    wasInterrupted = wasInterrupted || visitors > 0;
-    isChild = true;
-    current = nullptr;
-  }
-
-  static inline std::atomic<int> visitors = 0;
-  static inline bool isChild = false, wasInterrupted = false;
-  static inline std::mutex mutex;
-  static inline Router *current = nullptr;
-};
+/// It is never destroyed, since calls may come from any static destructor.
+Router &router() {
+  Router *current = currentRouter;
+  if (current)
+    return *current;
+  auto made = std::make_unique<Router>(std::string(settings().device),
+                                       /*mayUseDrivers=*/!hasInheritedDrivers);
+  return currentRouter.compare_exchange_strong(current, made.get())
+             ? *made.release()
+             : *current;
+}
 
 /// Mirrors the classes of docs/runtime.md. A mismatch costs time, nothing else.
 template <typename T>
@@ -99,19 +91,18 @@ bool willRecur(const std::exception &failure) {
 /// Gives the name of the device that computed the product, or null.
 template <typename T>
 const char *tryKernels(const Product<T> &product, const Work &work) {
-  Visit visit;
+  auto load = [&](Engine &engine) { return engine.loadCached(product); };
   for (auto choose : {&Router::chooseDevice, &Router::chooseHost}) {
     Engine *engine = nullptr;
     try {
-      if (Router *router = visit.router())
-        engine = (router->*choose)(work, classOf(product));
+      engine = (router().*choose)(work, classOf(product), load);
       if (engine) {
         engine->multiply(product);
         return engine->device.name().c_str();
       }
     } catch (const std::exception &failure) {
       if (engine && willRecur(failure))
-        visit.router()->retire(*engine);
+        router().retire(*engine);
       if (settings().isVerbose)
         std::fprintf(stderr, "hetero-blas: falling back: %s\n", failure.what());
     }
@@ -121,7 +112,7 @@ const char *tryKernels(const Product<T> &product, const Work &work) {
 
 /// Gives the name of the place where it ran.
 template <typename T>
-const char *compute(const Product<T> &product) {
+const char *compute(const Product<T> &product, const void *caller) {
   if (product.m == 0 || product.n == 0)
     return "none";
   if (product.k == 0 || product.alpha == 0) {
@@ -130,9 +121,19 @@ const char *compute(const Product<T> &product) {
   }
   Work work{static_cast<double>(product.m), static_cast<double>(product.n),
             static_cast<double>(product.k), sizeof(T)};
-  if (*settings().device != '\0' || secondsInLoops(work) > kHostLaunchSeconds)
+  std::string_view forced = settings().device;
+  const NextBlas<T> *next =
+      forced == "loops" ? nullptr : NextBlas<T>::find(caller);
+  if (next)
+    work.nextSlowness = next->slowness;
+  if (forced.empty() ? secondsInLoops(work) > kHostLaunchSeconds
+                     : forced != "loops")
     if (const char *device = tryKernels(product, work))
       return device;
+  if (next && prefersNext(work)) {
+    next->multiply(product);
+    return "next";
+  }
   multiplyInLoops(product);
   return "loops";
 }
@@ -140,15 +141,18 @@ const char *compute(const Product<T> &product) {
 } // namespace
 
 template <typename T>
-void dispatch(const char *routine, const Product<T> &product) noexcept {
-  const char *place = compute(product);
+void dispatch(const char *routine, const Product<T> &product,
+              const void *caller) noexcept {
+  const char *place = compute(product, caller);
   if (settings().isVerbose)
     std::fprintf(stderr,
                  "hetero-blas: %s %" PRId64 "x%" PRId64 "x%" PRId64 " %s\n",
                  routine, product.m, product.n, product.k, place);
 }
 
-template void dispatch(const char *, const Product<float> &) noexcept;
-template void dispatch(const char *, const Product<double> &) noexcept;
+template void dispatch(const char *, const Product<float> &,
+                       const void *) noexcept;
+template void dispatch(const char *, const Product<double> &,
+                       const void *) noexcept;
 
 } // namespace hetero::blas

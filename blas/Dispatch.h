@@ -8,9 +8,11 @@
 namespace hetero::blas {
 
 /// Computes a product whose arguments are valid. BLAS has no way to report a
-/// failure, so this has none. `routine` is for the log.
+/// failure, so this has none. `routine` is for the log, and `caller` is the
+/// return address of the call.
 template <typename T>
-void dispatch(const char *routine, const Product<T> &product) noexcept;
+void dispatch(const char *routine, const Product<T> &product,
+              const void *caller) noexcept;
 
 } // namespace hetero::blas
 

@@ -1,5 +1,6 @@
 #include "blas/Engine.h"
 
+#include "hetero/Cache.h"
 #include "hetero/Jit.h"
 
 namespace hetero::blas {
@@ -41,18 +42,34 @@ template void Engine::multiply(const Product<float> &);
 template void Engine::multiply(const Product<double> &);
 
 template <typename T>
-void Engine::launch(const Product<T> &product) {
-  Kernel kernel = kernelFor(elementTypeOf<T>());
+bool Engine::loadCached(const Product<T> &product) {
+  Tensor c = transposeOf(product.c, product.m, product.n);
+  return prepareIfCached(kernelFor(elementTypeOf<T>()), inputsOf(product, c),
+                         {c});
+}
+
+template bool Engine::loadCached(const Product<float> &);
+template bool Engine::loadCached(const Product<double> &);
+
+template <typename T>
+std::vector<Input> Engine::inputsOf(const Product<T> &product,
+                                    const Tensor &c) const {
   Tensor a = transposeOf(product.a, product.m, product.k);
   Tensor b = transposeOf(product.b, product.k, product.n);
+  if (isHost())
+    return {b, a, product.alpha, product.beta, c};
+  return {b, a, product.alpha};
+}
+
+template <typename T>
+void Engine::launch(const Product<T> &product) {
+  Kernel kernel = kernelFor(elementTypeOf<T>());
   Tensor c = transposeOf(product.c, product.m, product.n);
+  std::vector<Input> inputs = inputsOf(product, c);
 
   // A queue that has failed stays so, and is not put back.
   Queue queue = takeQueue();
-  if (isHost())
-    queue.launch(kernel, {b, a, product.alpha, product.beta, c}, {c});
-  else
-    queue.launch(kernel, {b, a, product.alpha}, {c});
+  queue.launch(kernel, inputs, {c});
   queue.finish();
 
   // C has changed, so from here on nothing may throw.

@@ -20,9 +20,15 @@ public:
   template <typename T>
   void multiply(const Product<T> &product);
 
+  /// Makes `multiply` ready without compiling, or gives false.
+  template <typename T>
+  bool loadCached(const Product<T> &product);
+
   const Device device;
 
 private:
+  template <typename T>
+  std::vector<Input> inputsOf(const Product<T> &product, const Tensor &c) const;
   template <typename T>
   void launch(const Product<T> &product);
 

@@ -22,10 +22,14 @@ extern "C" {
 namespace hetero::blas {
 namespace {
 
-// The values of CBLAS_LAYOUT and CBLAS_TRANSPOSE.
-enum : int { RowMajor = 101, ColMajor, NoTrans = 111, Trans, ConjTrans };
+// The values of CBLAS_LAYOUT and CBLAS_TRANSPOSE. The last is OpenBLAS's.
+enum : int { RowMajor = 101, ColMajor };
+enum : int { NoTrans = 111, Trans, ConjTrans, ConjNoTrans };
 
-/// The arguments of CBLAS, in order.
+/// Conjugating a real matrix does nothing.
+bool transposes(int trans) { return trans == Trans || trans == ConjTrans; }
+
+/// The arguments of CBLAS, in order, and the code that passed them.
 template <typename T>
 struct Call {
   int layout, transA, transB, m, n, k;
@@ -37,16 +41,17 @@ struct Call {
   T beta;
   T *c;
   int ldc;
+  const void *caller;
 };
 
 /// The position of the first invalid argument, counted from 1, or 0.
 template <typename T>
 int firstInvalid(const Call<T> &call) {
   auto isTranspose = [](int value) {
-    return value >= NoTrans && value <= ConjTrans;
+    return value >= NoTrans && value <= ConjNoTrans;
   };
   auto covers = [&](int leading, int trans, int rows, int columns) {
-    bool runsDown = (call.layout == ColMajor) == (trans == NoTrans);
+    bool runsDown = (call.layout == ColMajor) != transposes(trans);
     return leading >= std::max(runsDown ? rows : columns, 1);
   };
   const std::pair<int, bool> checks[] = {
@@ -68,8 +73,8 @@ int firstInvalid(const Call<T> &call) {
 /// A row-major C is the column-major Cᵀ = Bᵀ Aᵀ.
 template <typename T>
 Product<T> productOf(const Call<T> &call) {
-  Matrix<const T> a{call.a, call.lda, call.transA != NoTrans};
-  Matrix<const T> b{call.b, call.ldb, call.transB != NoTrans};
+  Matrix<const T> a{call.a, call.lda, transposes(call.transA)};
+  Matrix<const T> b{call.b, call.ldb, transposes(call.transB)};
   Matrix<T> c{call.c, call.ldc};
   if (call.layout == RowMajor)
     return {call.n, call.m, call.k, call.alpha, b, a, call.beta, c};
@@ -98,7 +103,7 @@ template <typename T>
 void cblasGemm(const char *routine, const Call<T> &call) {
   if (int position = firstInvalid(call))
     return reportToCblas(routine, position);
-  dispatch(routine, productOf(call));
+  dispatch(routine, productOf(call), call.caller);
 }
 
 /// `name` is as Fortran spells it, which pads it to six letters.
@@ -106,7 +111,7 @@ template <typename T>
 void fortranGemm(const char *routine, const char *name, const Call<T> &call) {
   if (int position = firstInvalid(call))
     return reportToBlas(name, position - 1); // It has no layout argument.
-  dispatch(routine, productOf(call));
+  dispatch(routine, productOf(call), call.caller);
 }
 
 int transposeFrom(char letter) {
@@ -137,7 +142,8 @@ HETERO_API void sgemm_(const char *transA, const char *transB, const int *m,
                        const int *ldc) {
   fortranGemm<float>(__func__, "SGEMM ",
                      {ColMajor, transposeFrom(*transA), transposeFrom(*transB),
-                      *m, *n, *k, *alpha, a, *lda, b, *ldb, *beta, c, *ldc});
+                      *m, *n, *k, *alpha, a, *lda, b, *ldb, *beta, c, *ldc,
+                      __builtin_return_address(0)});
 }
 
 HETERO_API void dgemm_(const char *transA, const char *transB, const int *m,
@@ -147,7 +153,8 @@ HETERO_API void dgemm_(const char *transA, const char *transB, const int *m,
                        const int *ldc) {
   fortranGemm<double>(__func__, "DGEMM ",
                       {ColMajor, transposeFrom(*transA), transposeFrom(*transB),
-                       *m, *n, *k, *alpha, a, *lda, b, *ldb, *beta, c, *ldc});
+                       *m, *n, *k, *alpha, a, *lda, b, *ldb, *beta, c, *ldc,
+                       __builtin_return_address(0)});
 }
 
 HETERO_API void cblas_sgemm(int layout, int transA, int transB, int m, int n,
@@ -155,15 +162,16 @@ HETERO_API void cblas_sgemm(int layout, int transA, int transB, int m, int n,
                             const float *b, int ldb, float beta, float *c,
                             int ldc) {
   cblasGemm<float>(__func__, {layout, transA, transB, m, n, k, alpha, a, lda, b,
-                              ldb, beta, c, ldc});
+                              ldb, beta, c, ldc, __builtin_return_address(0)});
 }
 
 HETERO_API void cblas_dgemm(int layout, int transA, int transB, int m, int n,
                             int k, double alpha, const double *a, int lda,
                             const double *b, int ldb, double beta, double *c,
                             int ldc) {
-  cblasGemm<double>(__func__, {layout, transA, transB, m, n, k, alpha, a, lda,
-                               b, ldb, beta, c, ldc});
+  cblasGemm<double>(__func__,
+                    {layout, transA, transB, m, n, k, alpha, a, lda, b, ldb,
+                     beta, c, ldc, __builtin_return_address(0)});
 }
 
 } // extern "C"

@@ -1,9 +1,22 @@
 #include "blas/Router.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace hetero::blas {
 
-bool Router::Place::repays(const ArgumentClass &arguments, double saving) {
-  return saving > 0 && (savings[arguments] += saving) >= kCompileSeconds;
+bool Router::Place::repays(const ArgumentClass &arguments, double saving,
+                           const LoadCached &load) {
+  if (saving <= 0)
+    return false;
+  Account &account = accounts[arguments];
+  account.savings += saving;
+  if (account.savings >= kCompileSeconds)
+    return true;
+  if (engine && account.savings >= kLoadSeconds &&
+      !std::exchange(account.wasCacheAsked, true))
+    account.isCached = load(*engine);
+  return account.isCached;
 }
 
 Engine &Router::openHost() {
@@ -30,7 +43,8 @@ double Router::savingOnGpu(const Work &work) {
          secondsOnGpu(work, multiprocessors);
 }
 
-Engine *Router::chooseDevice(const Work &work, const ArgumentClass &arguments) {
+Engine *Router::chooseDevice(const Work &work, const ArgumentClass &arguments,
+                             const LoadCached &load) {
   std::scoped_lock lock(mutex);
   if (device.isClosed || !mayUseDrivers || forcedDevice == "host")
     return nullptr;
@@ -45,19 +59,22 @@ Engine *Router::chooseDevice(const Work &work, const ArgumentClass &arguments) {
     if (savingsBeforeStart >= kDriverStartSeconds)
       openDevice();
   }
-  bool repays = device.repays(arguments, savingOnGpu(work));
+  bool repays = device.repays(arguments, savingOnGpu(work), load);
   return repays && device.engine ? &*device.engine : nullptr;
 }
 
-Engine *Router::chooseHost(const Work &work, const ArgumentClass &arguments) {
+Engine *Router::chooseHost(const Work &work, const ArgumentClass &arguments,
+                           const LoadCached &load) {
   std::scoped_lock lock(mutex);
   if (host.isClosed)
     return nullptr;
   Engine &engine = openHost();
-  double saving = secondsInLoops(work) -
-                  secondsOnHost(work, engine.device.info().computeUnits);
-  return !forcedDevice.empty() || host.repays(arguments, saving) ? &engine
-                                                                 : nullptr;
+  std::int64_t threads = engine.device.info().computeUnits;
+  double saving =
+      secondsWithoutKernels(work, threads) - secondsOnHost(work, threads);
+  return !forcedDevice.empty() || host.repays(arguments, saving, load)
+             ? &engine
+             : nullptr;
 }
 
 void Router::retire(const Engine &engine) {

@@ -12,11 +12,15 @@ constexpr std::size_t kMaxEntries = 64;
 
 std::atomic<std::uint64_t> hostTurns = 0;
 
+/// A fork must not find another thread in the middle of making it.
+[[gnu::constructor]] void makeHostLog() { AccessLog::ofHost(); }
+
 } // namespace
 
-std::mutex &planningMutex() {
-  static auto *mutex = new std::mutex;
-  return *mutex;
+ForkSafeMutex &planningMutex() {
+  static constinit ForkSafeMutex mutex;
+  static_assert(std::is_trivially_destructible_v<ForkSafeMutex>);
+  return mutex;
 }
 
 HostTurn::~HostTurn() { ++hostTurns; }

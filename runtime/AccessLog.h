@@ -13,7 +13,7 @@ enum class Access : std::uint8_t { Read, Write };
 /// Guards every log, and where each tensor is current. Planning under one lock
 /// puts all tasks in one order, in which they wait only for earlier ones, so
 /// queues cannot deadlock. Nobody waits for a task while holding it.
-std::mutex &planningMutex();
+ForkSafeMutex &planningMutex();
 
 /// When this goes out of scope the program may have learned that work is done,
 /// and is free to change the memory that it lent. Hetero cannot see such

@@ -15,6 +15,9 @@ public:
              Buffer::Kind kind = Buffer::Kind::Device);
   /// Wraps the caller's memory.
   Allocation(std::shared_ptr<Backend> backend, void *handle, std::size_t bytes);
+  /// Takes the result of `Backend::borrow`.
+  Allocation(std::shared_ptr<Backend> backend,
+             std::unique_ptr<Memory> borrowed);
   ~Allocation() override;
 
   [[nodiscard]] Region region(std::size_t start, std::size_t bytes) const {
@@ -22,9 +25,7 @@ public:
   }
   [[nodiscard]] Region whole() const { return region(0, memory->bytes); }
 
-  AccessLog &log() {
-    return isWrapped && backend->isHost() ? AccessLog::ofHost() : ownLog;
-  }
+  AccessLog &log() { return isLentByHost ? AccessLog::ofHost() : ownLog; }
 
   void requireOn(const Backend &device) const;
   /// Also throws if the last mapping could not be written back.
@@ -36,6 +37,7 @@ public:
 
 private:
   const bool isWrapped = false;
+  const bool isLentByHost = isWrapped && backend->isHost();
   /// OpenCL leaves it undefined what happens if one queue changes a `cl_mem`
   /// while another uses it, even elsewhere: a driver may cache it whole.
   AccessLog ownLog{/*isIndivisible=*/backend->info.api ==

@@ -1,6 +1,7 @@
 #include "runtime/Backend.h"
 
 #include "runtime/Errors.h"
+#include "runtime/Shield.h"
 
 #include <mutex>
 
@@ -74,13 +75,19 @@ void Backend::targetChip(std::int64_t major, std::int64_t minor) {
             "use a Turing GPU or a later one");
 }
 
-std::unique_ptr<Memory> Backend::obtain(std::size_t bytes, Buffer::Kind kind) {
+void Backend::requireRoom(std::size_t bytes) const {
   requireUsable();
   if (bytes > static_cast<std::size_t>(info.maxBufferBytes))
     fail(Error::Code::OutOfMemory, "cannot allocate ", bytes, " bytes on ",
          info.name, ", whose largest buffer has ", info.maxBufferBytes);
+}
+
+std::unique_ptr<Memory> Backend::obtain(std::size_t bytes, Buffer::Kind kind) {
+  requireRoom(bytes);
   // No driver allocates zero bytes.
-  return allocate(std::max<std::size_t>(bytes, kVectorBytes), kind);
+  return withStack(kLaunchStackBytes, [&] {
+    return allocate(std::max<std::size_t>(bytes, kVectorBytes), kind);
+  });
 }
 
 void Discovery::attempt(const std::function<void()> &step) {
@@ -92,12 +99,14 @@ void Discovery::attempt(const std::function<void()> &step) {
 }
 
 const Discovery &cudaDevices() {
-  static const auto *found = new Discovery(discoverCuda());
+  DelayForks delay;
+  static const auto *found = new Discovery(shielded(discoverCuda));
   return *found;
 }
 
 const Discovery &openCLDevices() {
-  static const auto *found = new Discovery(discoverOpenCL());
+  DelayForks delay;
+  static const auto *found = new Discovery(shielded(discoverOpenCL));
   return *found;
 }
 

@@ -143,6 +143,11 @@ public:
                                            Buffer::Kind kind) = 0;
   virtual std::unique_ptr<Memory> wrapMemory(void *handle,
                                              std::size_t bytes) = 0;
+  /// A buffer over the host's own bytes, on a device that `sharesHostMemory`.
+  virtual std::unique_ptr<Memory> borrow(void *start, std::size_t bytes,
+                                         bool isReadOnly) {
+    return wrapMemory(start, bytes);
+  }
   virtual std::unique_ptr<Stream> createStream() = 0;
   virtual std::unique_ptr<Stream> wrapStream(void *handle) = 0;
   /// Where work goes if the calling thread adds it to this stream now.
@@ -166,9 +171,13 @@ public:
 
   DeviceInfo info;
   TargetInfo target;
+  /// As CPUs and integrated GPUs do.
+  bool sharesHostMemory = false;
   const Birthplace birthplace;
 
 protected:
+  /// Throws if the device is unusable, or has no buffer of that size.
+  void requireRoom(std::size_t bytes) const;
   void ruleOut(std::string problem, std::string remedy);
   /// Sets the target of an NVIDIA GPU, or rules it out.
   void targetChip(std::int64_t major, std::int64_t minor);

@@ -15,6 +15,11 @@ Allocation::Allocation(std::shared_ptr<Backend> backend, void *handle,
     : backend(std::move(backend)),
       memory(this->backend->wrapMemory(handle, bytes)), isWrapped(true) {}
 
+Allocation::Allocation(std::shared_ptr<Backend> backend,
+                       std::unique_ptr<Memory> borrowed)
+    : backend(std::move(backend)), memory(std::move(borrowed)), isWrapped(true),
+      isLentByHost(true) {}
+
 Allocation::~Allocation() {
   // Nothing of the caller's is freed, so wrapping a pointer for one launch does
   // not make that launch synchronous. On the host, though, issuing is running.

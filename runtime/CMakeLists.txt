@@ -15,6 +15,7 @@ add_library(hetero_runtime OBJECT
   Elements.cpp
   Event.cpp
   Executable.cpp
+  Fork.cpp
   Kernel.cpp
   Launch.cpp
   Layout.cpp
@@ -24,6 +25,7 @@ add_library(hetero_runtime OBJECT
   Queue.cpp
   QueueState.cpp
   Region.cpp
+  Stack.cpp
   Storage.cpp
   Submission.cpp
   Tensor.cpp
@@ -35,11 +37,13 @@ add_library(hetero_runtime OBJECT
   cuda/Driver.cpp
   host/HostDevice.cpp
   host/Parallel.cpp
+  host/Team.cpp
   opencl/Driver.cpp
   opencl/OpenCLDevice.cpp
   opencl/OpenCLMemory.cpp
   opencl/OpenCLModule.cpp
-  opencl/OpenCLStream.cpp)
+  opencl/OpenCLStream.cpp
+  opencl/Pocl.cpp)
 set_target_properties(hetero_runtime PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(hetero_runtime SYSTEM PRIVATE

@@ -2,6 +2,7 @@
 #include "runtime/Errors.h"
 #include "runtime/Handles.h"
 #include "runtime/Internal.h"
+#include "runtime/Shield.h"
 
 #include <cstdlib>
 
@@ -120,7 +121,8 @@ Device Device::named(std::string_view name) {
 }
 
 Device Device::wrapOpenCL(void *context, void *device) {
-  return deviceOf(wrapOpenCLDevice(context, device), "in that context");
+  return deviceOf(shielded([&] { return wrapOpenCLDevice(context, device); }),
+                  "in that context");
 }
 
 const DeviceInfo &Device::info() const { return impl->info; }

@@ -20,8 +20,11 @@ HETERO_API TargetInfo targetOf(const Device &device);
 /// once.
 using Compiler = std::function<Variant(const Guard &)>;
 
+/// Whether a `Compiler` has the variant for a guard without generating code.
+using CacheLookup = std::function<bool(const Guard &)>;
+
 HETERO_API Kernel makeKernel(const Device &device, Signature signature,
-                             Compiler compiler);
+                             Compiler compiler, CacheLookup isCached = nullptr);
 
 HETERO_API const Signature &signatureOf(const Kernel &kernel);
 HETERO_API std::size_t compiledVariants(const Kernel &kernel);

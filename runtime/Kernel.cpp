@@ -1,6 +1,8 @@
+#include "hetero/Cache.h"
 #include "runtime/Call.h"
 #include "runtime/Handles.h"
 #include "runtime/Program.h"
+#include "runtime/Shield.h"
 #include "runtime/artifact/Validate.h"
 
 #include <algorithm>
@@ -9,9 +11,9 @@ namespace hetero {
 namespace runtime {
 
 Program::Program(std::shared_ptr<Backend> backend, Signature signature,
-                 Provider provider)
+                 Provider provider, CacheLookup isCached)
     : backend(std::move(backend)), signature(std::move(signature)),
-      provider(std::move(provider)) {
+      provider(std::move(provider)), isCached(std::move(isCached)) {
   this->backend->requireUsable();
   explainMalformed(Error::Code::Internal,
                    concat("the signature of ", this->signature.name),
@@ -29,23 +31,33 @@ Program::Entry &Program::entryFor(const Guard &guard) {
 
 Executable &Program::executableFor(const Guard &guard) {
   Entry &entry = entryFor(guard);
+  DelayForks delay;
   std::scoped_lock lock(entry.mutex);
   if (!entry.executable) {
-    entry.executable = provider(*this, entry.guard);
+    entry.executable = shielded([&] { return provider(*this, entry.guard); });
     ++compiled;
   }
   return *entry.executable;
 }
 
-Kernel makeKernel(const Device &device, Signature signature,
-                  Compiler compiler) {
+bool Program::needsCompiler(const Guard &guard) {
+  Entry &entry = entryFor(guard);
+  return isCached && shielded([&] {
+           std::scoped_lock lock(entry.mutex);
+           return !entry.executable && !isCached(guard);
+         });
+}
+
+Kernel makeKernel(const Device &device, Signature signature, Compiler compiler,
+                  CacheLookup isCached) {
   auto compile = [compiler = std::move(compiler)](const Program &program,
                                                   const Guard &guard) {
     return std::make_shared<Executable>(program.backend, program.signature,
                                         compiler(guard));
   };
-  return Handles::make<Kernel>(std::make_shared<Program>(
-      Handles::impl(device), std::move(signature), std::move(compile)));
+  return Handles::make<Kernel>(
+      std::make_shared<Program>(Handles::impl(device), std::move(signature),
+                                std::move(compile), std::move(isCached)));
 }
 
 const Signature &signatureOf(const Kernel &kernel) {
@@ -71,6 +83,16 @@ Device Kernel::device() const {
 
 void Kernel::prepare(List<Input> inputs, List<Tensor> outputs) const {
   static_cast<void>(workspaceBytes(inputs, outputs));
+}
+
+bool prepareIfCached(const Kernel &kernel, List<Input> inputs,
+                     List<Tensor> outputs) {
+  runtime::Program &program = *runtime::Handles::impl(kernel);
+  if (runtime::Call call(program.signature, *program.backend, inputs, outputs);
+      !call.hasNothingToDo() && program.needsCompiler(call.state.guard))
+    return false;
+  kernel.prepare(inputs, outputs);
+  return true;
 }
 
 std::size_t Kernel::workspaceBytes(List<Input> inputs,

@@ -41,6 +41,19 @@ Extents axesByStride(const Layout &layout) {
   return axes;
 }
 
+/// Evenly spaced elements, along which one or more axes of a view run. Both
+/// axes of `windows[i][j] = signal[3 * i + 2 * j]` run along the signal.
+struct Line {
+  std::int64_t step = 0, count = 0;
+
+  /// The shortest line that holds every sum of an offset on each.
+  [[nodiscard]] Line joinedWith(const Line &other) const {
+    std::int64_t common = std::gcd(step, other.step);
+    std::int64_t reach = (count - 1) * step + (other.count - 1) * other.step;
+    return {common, reach / common + 1};
+  }
+};
+
 struct Loop {
   std::int64_t count, toStep, fromStep;
 };
@@ -135,18 +148,6 @@ std::int64_t Layout::highByte() const {
   return offset * width();
 }
 
-Layout Layout::compacted() const {
-  Layout compact = *this;
-  std::int64_t stride = 1;
-  for (std::int64_t axis : axesByStride(*this)) {
-    if (strides[axis] == 0 || sizes[axis] <= 1)
-      continue;
-    compact.strides[axis] = stride;
-    stride = roundUp(stride * sizes[axis], kVectorBytes / width());
-  }
-  return compact;
-}
-
 bool Layout::isSame(const Layout &other) const {
   if (width() != other.width() || sizes != other.sizes)
     return false;
@@ -161,6 +162,56 @@ std::string Layout::str() const {
   for (std::int64_t size : sizes)
     text += concat(size, "x");
   return concat(text, nameOf(type));
+}
+
+// Each axis, from the finest, joins the first line with which it has fewer
+// elements than the two have apart, or else starts a line. Only axes that
+// overlap can do the former. Each line is one axis of the copy.
+Compaction::Compaction(const Layout &view) : layout(view) {
+  std::array<Line, Extents::kMaxRank> lines{};
+  // A line is known by its first axis, and is copied in that axis's direction.
+  std::array<std::int64_t, Extents::kMaxRank> lineOf{};
+  Extents order = axesByStride(view);
+  auto moves = [&](std::int64_t axis) {
+    return view.strides[axis] != 0 && view.sizes[axis] > 1;
+  };
+  for (std::int64_t axis : order) {
+    if (!moves(axis))
+      continue;
+    Line own{std::abs(view.strides[axis]), view.sizes[axis]};
+    const auto *host = std::ranges::find_if(order, [&](std::int64_t first) {
+      const Line &line = lines[first];
+      return line.count != 0 &&
+             line.joinedWith(own).count / own.count < line.count;
+    });
+    bool joins = host != order.end();
+    lineOf[axis] = joins ? *host : axis;
+    lines[lineOf[axis]] = joins ? lines[*host].joinedWith(own) : own;
+  }
+
+  target = source = view;
+  std::int64_t stride = 1;
+  for (std::int64_t axis : order) {
+    if (!moves(axis)) {
+      source.sizes[axis] = target.sizes[axis] =
+          std::min<std::int64_t>(view.sizes[axis], 1);
+      continue;
+    }
+    std::int64_t first = lineOf[axis];
+    const Line &line = lines[first];
+    if (axis == first) {
+      source.strides[axis] = view.strides[axis] < 0 ? -line.step : line.step;
+      target.strides[axis] = stride;
+      stride = roundUp(stride * line.count, kVectorBytes / view.width());
+    }
+    source.sizes[axis] = target.sizes[axis] = axis == first ? line.count : 1;
+    layout.strides[axis] =
+        view.strides[axis] / source.strides[first] * target.strides[first];
+    if (layout.strides[axis] < 0)
+      sourceOffset +=
+          (view.sizes[axis] - 1) * view.strides[axis] * view.width();
+  }
+  origin = -layout.lowByte();
 }
 
 void forEachRun(const Layout &to, const Layout &from,

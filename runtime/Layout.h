@@ -47,15 +47,27 @@ struct Layout {
   [[nodiscard]] std::int64_t lowByte() const;
   [[nodiscard]] std::int64_t highByte() const;
 
-  /// The layout for a copy on a device: axes in the same order, but with no
-  /// gaps beyond those that align rows, and broadcast axes stored once.
-  [[nodiscard]] Layout compacted() const;
-
   /// Whether both place each element at the same offset.
   [[nodiscard]] bool isSame(const Layout &other) const;
 
   /// Like `3x4xf32`.
   [[nodiscard]] std::string str() const;
+};
+
+/// How a view is copied to a device. The copy has its axes in the same order,
+/// no gaps beyond those that align rows, and each element once, however many
+/// indices of a broadcast or overlapping view name it.
+struct Compaction {
+  explicit Compaction(const Layout &view);
+
+  /// The view of the copy, whose element at index 0 is at `origin`.
+  Layout layout;
+  std::int64_t origin = 0;
+  /// The distinct elements, as two layouts of one shape: in the copy, from its
+  /// first byte, and in the view's memory, from `sourceOffset` bytes past the
+  /// view's element at index 0.
+  Layout target, source;
+  std::int64_t sourceOffset = 0;
 };
 
 /// Elements that are adjacent in two layouts of one shape, and so move as one.

@@ -6,7 +6,6 @@
 #include <cstdlib>
 #include <list>
 #include <mutex>
-#include <pthread.h>
 #include <thread>
 #include <unistd.h>
 
@@ -19,24 +18,27 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::seconds kPatienceAtExit{10};
 
 struct Awaited {
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::list<std::function<bool()> *> conditions;
 };
 
 /// Never destroyed, since objects in static storage leave it at any time.
 Awaited &awaited() {
+  DelayForks delay;
   static auto *awaited = new Awaited;
   return *awaited;
 }
 
 void awaitAll() {
   static const Clock::time_point deadline = Clock::now() + kPatienceAtExit;
-  std::scoped_lock lock(awaited().mutex);
-  for (std::function<bool()> *isDone : awaited().conditions)
-    ignoringErrors([&] {
-      while (Clock::now() < deadline && !(*isDone)())
-        std::this_thread::sleep_for(std::chrono::microseconds(100));
-    });
+  ignoringErrors([] {
+    std::scoped_lock lock(awaited().mutex);
+    for (std::function<bool()> *isDone : awaited().conditions)
+      ignoringErrors([&] {
+        while (Clock::now() < deadline && !(*isDone)())
+          std::this_thread::sleep_for(std::chrono::microseconds(100));
+      });
+  });
 }
 
 /// Exit handlers run in reverse order, so ours follow the destructors of every
@@ -51,23 +53,9 @@ void watchMainThread() {
     thread_local Watch watch;
 }
 
-/// It takes no lock round a fork: drivers fork to run their linkers, while the
-/// holder of a lock may be waiting for them.
-[[gnu::constructor]] void onLoad() {
-  pthread_atfork(nullptr, nullptr, [] { ++forkDepth; });
-  watchMainThread();
-}
+[[gnu::constructor]] void onLoad() { watchMainThread(); }
 
 } // namespace
-
-unsigned forkDepth = 0;
-
-void Birthplace::refuseInherited(std::string_view owner) {
-  fail(Error::Code::Unsupported, owner,
-       " dates from before this process was forked, and works only in the "
-       "parent; use a new queue on the host, or start the process with exec "
-       "(in Python, with the spawn method)");
-}
 
 AwaitedAtExit::AwaitedAtExit(std::function<bool()> isDone)
     : isDone(std::move(isDone)) {

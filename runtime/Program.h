@@ -18,11 +18,14 @@ public:
                                                              const Guard &)>;
 
   Program(std::shared_ptr<Backend> backend, Signature signature,
-          Provider provider);
+          Provider provider, CacheLookup isCached = nullptr);
 
   /// Finds and loads the variant on first use. Threads that need the same
   /// one wait for each other; others carry on.
   Executable &executableFor(const Guard &guard);
+
+  /// Whether `executableFor` would have to run the compiler.
+  bool needsCompiler(const Guard &guard);
 
   [[nodiscard]] std::size_t compiledVariants() const { return compiled; }
 
@@ -39,8 +42,9 @@ private:
   Entry &entryFor(const Guard &guard);
 
   Provider provider;
+  CacheLookup isCached; ///< Null if the provider never compiles.
   std::atomic<std::size_t> compiled = 0;
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::list<Entry> entries; ///< The last used comes first.
 };
 

@@ -3,6 +3,7 @@
 #include "runtime/Handles.h"
 #include "runtime/Internal.h"
 #include "runtime/QueueState.h"
+#include "runtime/Stack.h"
 
 #include <chrono>
 
@@ -15,7 +16,11 @@ namespace {
 std::shared_ptr<QueueState> makeQueue(const Device &device,
                                       std::optional<void *> stream) {
   Handles::impl(device)->requireUsable();
-  return {new QueueState(Handles::impl(device), stream), [](QueueState *queue) {
+  // The first queue on a GPU creates the driver's context.
+  QueueState *state = withStack(kLaunchStackBytes, [&] {
+    return new QueueState(Handles::impl(device), stream);
+  });
+  return {state, [](QueueState *queue) {
             if (!queue->birthplace().isInherited())
               delete queue;
           }};

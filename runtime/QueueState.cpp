@@ -1,6 +1,7 @@
 #include "runtime/QueueState.h"
 
 #include "runtime/Errors.h"
+#include "runtime/host/Team.h"
 
 #include <algorithm>
 #include <cfenv>
@@ -108,8 +109,7 @@ std::shared_ptr<Memory> QueueState::workspace(std::size_t bytes) {
 }
 
 bool QueueState::canIssueNow(const Task &task) {
-  // After a fork, a thread's OpenMP team is gone, and it would wait for them.
-  if (backend()->isHost() && (!isWrapped || forkDepth != 0))
+  if (backend()->isHost() && (!isWrapped || !host::canLeadTeam()))
     return false;
   if (task.onHost || !timeline->isIssued(task.position - 1))
     return false;
@@ -157,8 +157,12 @@ void QueueState::issue(Task &task) {
     task.timing->start = stream().mark(/*timed=*/true);
   if (task.onStream)
     task.onStream(stream());
-  if (task.executable)
+  if (task.executable && backend()->isHost()) {
+    ScopedFloatModes modes(&task.floatModes);
     task.executable->run(stream(), task.dispatch);
+  } else if (task.executable) {
+    task.executable->run(stream(), task.dispatch);
+  }
   if (task.timing)
     task.timing->end = stream().mark(/*timed=*/true);
 }

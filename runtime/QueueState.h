@@ -14,6 +14,7 @@
 
 #include "hetero/Queue.h"
 #include "runtime/Executable.h"
+#include "runtime/FloatModes.h"
 
 #include <list>
 #include <optional>
@@ -28,6 +29,8 @@ struct Task {
 
   std::uint64_t position = 0;
   std::vector<Point> waits;
+  /// The caller's, under which the host runs the task.
+  femode_t floatModes{};
 
   /// Blocking work, which runs after all that came before has completed.
   std::function<void()> onHost;

@@ -2,6 +2,7 @@
 
 #include "runtime/Errors.h"
 #include "runtime/Handles.h"
+#include "runtime/Stack.h"
 
 #include <utility>
 
@@ -14,9 +15,10 @@ constexpr std::uint64_t kMaxPending = 1024;
 } // namespace
 
 Submission::Submission(QueueState &queue, List<Event> after)
-    : queue(queue), after(after), submissionLock(queue.submissionMutex),
-      last{queue.timeline, queue.submitted} {
+    : queue(queue), after(after), last{queue.timeline} {
   queue.birthplace().requireHere("a queue");
+  submissionLock = std::unique_lock(queue.submissionMutex);
+  last.position = queue.submitted;
   if (last.position > kMaxPending)
     last.timeline->awaitIssue(last.position - kMaxPending);
   last.timeline->throwIfFailed(last.position);
@@ -31,6 +33,7 @@ Task &Submission::task() {
   queue.takeSpare(tasks);
   Task &task = tasks.back();
   task.position = ++last.position;
+  task.floatModes = currentFloatModes();
   queue.submitted.store(task.position, std::memory_order_release);
   isOpen = true;
   for (const Event &event : std::exchange(after, {}))
@@ -65,7 +68,7 @@ void Submission::requireLive() const {
 void Submission::issueNow() {
   std::exception_ptr error;
   try {
-    queue.issue(tasks.front());
+    withStack(kLaunchStackBytes, [&] { queue.issue(tasks.front()); });
   } catch (...) {
     // The caller hears of it at once, so the queue itself stays usable.
     error = std::current_exception();

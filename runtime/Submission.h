@@ -46,7 +46,8 @@ private:
   QueueState &queue;
   List<Event> after;
   std::vector<std::shared_ptr<void>> released;
-  std::unique_lock<std::mutex> submissionLock, planningLock;
+  std::unique_lock<std::mutex> submissionLock;
+  std::unique_lock<ForkSafeMutex> planningLock;
   std::list<Task> tasks;
   Point last;
   bool isOpen = false;

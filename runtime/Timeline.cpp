@@ -20,6 +20,7 @@ void Timeline::awaitIssue(std::uint64_t position) {
 }
 
 Timeline::Probe Timeline::probeFor(std::uint64_t position) {
+  birthplace.requireHere("a queue");
   std::scoped_lock lock(probeMutex);
   if (probe.position < position) {
     std::uint64_t tail = issued; // Read first: the marker covers at least this.
@@ -112,7 +113,9 @@ void Timeline::markComplete(std::uint64_t position) {
 }
 
 void Timeline::markFailed(std::uint64_t position, std::exception_ptr error) {
-  std::scoped_lock lock(mutex);
+  // A child abandons its parent's work, whose thread may have held `mutex`.
+  static ForkSafeMutex failureMutex;
+  std::scoped_lock lock(failureMutex);
   if (failedAt == kNever)
     failure = std::move(error);
   failedAt = std::min<std::uint64_t>(failedAt, position);

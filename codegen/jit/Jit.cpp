@@ -2,6 +2,7 @@
 
 #include "codegen/jit/Program.h"
 #include "hetero/Error.h"
+#include "runtime/Shield.h"
 
 namespace hetero {
 
@@ -16,13 +17,18 @@ static Kernel makeKernel(const Device &device, const codegen::Program &program,
 
 Kernel jit(const Device &device, std::string_view mlir,
            const JitOptions &options) {
-  return makeKernel(
-      device, codegen::Program::parse(mlir, options.sourceName, options.entry),
-      options);
+  return runtime::shielded([&] {
+    return makeKernel(
+        device,
+        codegen::Program::parse(mlir, options.sourceName, options.entry),
+        options);
+  });
 }
 
 Kernel jit(const Device &device, const Gemm &gemm, const JitOptions &options) {
-  return makeKernel(device, codegen::Program::describe(gemm), options);
+  return runtime::shielded([&] {
+    return makeKernel(device, codegen::Program::describe(gemm), options);
+  });
 }
 
 Gemm Gemm::like(const Tensor &a, const Tensor &b, const Tensor &result) {

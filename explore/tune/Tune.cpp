@@ -8,6 +8,7 @@
 #include "runtime/Handles.h"
 #include "runtime/Internal.h"
 
+#include "runtime/Shield.h"
 #include "llvm/Support/MathExtras.h"
 
 namespace hetero {
@@ -98,16 +99,20 @@ TuneResult tuneProgram(const Device &device, const codegen::Program &program,
 
 TuneResult tune(const Device &device, std::string_view mlir, List<Input> inputs,
                 List<Tensor> outputs, const TuneOptions &options) {
-  return tuneProgram(
-      device,
-      codegen::Program::parse(mlir, options.jit.sourceName, options.jit.entry),
-      inputs, outputs, options);
+  return runtime::withDefaultThreadState([&] {
+    return tuneProgram(device,
+                       codegen::Program::parse(mlir, options.jit.sourceName,
+                                               options.jit.entry),
+                       inputs, outputs, options);
+  });
 }
 
 TuneResult tune(const Device &device, const Gemm &gemm, List<Input> inputs,
                 List<Tensor> outputs, const TuneOptions &options) {
-  return tuneProgram(device, codegen::Program::describe(gemm), inputs, outputs,
-                     options);
+  return runtime::withDefaultThreadState([&] {
+    return tuneProgram(device, codegen::Program::describe(gemm), inputs,
+                       outputs, options);
+  });
 }
 
 } // namespace hetero

@@ -4,6 +4,7 @@
 #define HETERO_HETERO_H
 
 #include "hetero/Buffer.h"
+#include "hetero/Cache.h"
 #include "hetero/Device.h"
 #include "hetero/ElementType.h"
 #include "hetero/Error.h"

@@ -3,6 +3,7 @@
 #include "runtime/Backend.h"
 #include "runtime/Errors.h"
 #include "runtime/host/Parallel.h"
+#include "runtime/host/Team.h"
 
 #include <chrono>
 #include <cstdlib>
@@ -210,6 +211,7 @@ public:
 } // namespace host
 
 const std::shared_ptr<Backend> &hostDevice() {
+  DelayForks delay;
   static const auto *device =
       new std::shared_ptr<Backend>(std::make_shared<host::HostDevice>());
   return *device;

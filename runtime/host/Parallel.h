@@ -7,12 +7,9 @@
 
 namespace hetero::runtime::host {
 
-/// The size of OpenMP's teams: the processors that this process may use, or
-/// `OMP_NUM_THREADS`.
-int threadCount();
-
 /// Returns when all blocks have run. Thread `t` of at most `threads` gets the
-/// scratch memory at `shared + t * sharedStride`.
+/// scratch memory at `shared + t * sharedStride`. All of them round and flush
+/// as the calling thread does.
 void runBlocks(HostKernel kernel, void *const *arguments, std::int32_t blocks,
                int threads, std::byte *shared, std::size_t sharedStride);
 

@@ -2,6 +2,7 @@
 
 #include "runtime/DriverError.h"
 #include "runtime/SharedLibrary.h"
+#include "runtime/opencl/Pocl.h"
 
 namespace hetero::runtime::opencl {
 namespace {
@@ -9,10 +10,11 @@ namespace {
 Driver load() {
   SharedLibrary library("libOpenCL.so.1", "a loader for OpenCL 1.2");
   Driver table;
-#define HETERO_LOAD(name) library.require("cl" #name, table.name.unchecked);
+#define HETERO_LOAD(name) library.require("cl" #name, table.name.address);
   HETERO_OPENCL_FUNCTIONS(HETERO_LOAD)
 #undef HETERO_LOAD
-  library.find("clCreateProgramWithIL", table.CreateProgramWithIL.unchecked);
+  library.find("clCreateProgramWithIL", table.CreateProgramWithIL.address);
+  containPocl(reinterpret_cast<void *>(table.GetPlatformIDs.address));
   return table;
 }
 

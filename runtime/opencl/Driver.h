@@ -3,7 +3,8 @@
 #ifndef HETERO_RUNTIME_OPENCL_DRIVER_H
 #define HETERO_RUNTIME_OPENCL_DRIVER_H
 
-#include "runtime/Process.h"
+#include "runtime/Fork.h"
+#include "runtime/Stack.h"
 
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
@@ -73,6 +74,12 @@ void checkOutcome(const char *call, cl_int status);
 /// conventions.
 template <typename Function>
 struct Entry {
+  /// Gives whatever it returns. A driver may compile in any call.
+  template <typename... Arguments>
+  auto unchecked(Arguments... arguments) const {
+    return withStack(kLaunchStackBytes, [&] { return address(arguments...); });
+  }
+
   /// It returns a status.
   template <typename... Arguments>
   void operator()(Arguments... arguments) const {
@@ -114,7 +121,7 @@ struct Entry {
   }
 
   const char *name;
-  Function *unchecked = nullptr;
+  Function *address = nullptr;
 };
 
 struct Driver {

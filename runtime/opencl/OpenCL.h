@@ -19,6 +19,8 @@ public:
   std::unique_ptr<Memory> allocate(std::size_t bytes,
                                    Buffer::Kind kind) override;
   std::unique_ptr<Memory> wrapMemory(void *handle, std::size_t bytes) override;
+  std::unique_ptr<Memory> borrow(void *start, std::size_t bytes,
+                                 bool isReadOnly) override;
   std::unique_ptr<Stream> createStream() override;
   std::unique_ptr<Stream> wrapStream(void *handle) override;
   std::unique_ptr<Module> load(const Image &image) override;
@@ -35,12 +37,14 @@ private:
   void describe();
   void chooseTarget();
   void checkFitness();
+  Owned<cl_mem> createBuffer(cl_mem_flags flags, std::size_t bytes, void *host);
   void requireFormat(const Image &image) const;
   Owned<cl_program> buildBinary(const std::string &binary);
   Owned<cl_program> buildSpirv(const std::string &spirv);
   /// Refuses a caller's object that belongs to another context.
   void requireOwnContext(cl_context other, std::string_view object);
 
+  const char *buildOptions = "";
   std::mutex mutex;
   Owned<cl_context> ownContext;
   Owned<cl_command_queue> transfers;

@@ -43,6 +43,17 @@ std::string newestSpirv(cl_device_id device) {
   return newest;
 }
 
+bool hasUnifiedMemory(cl_device_id device) {
+  const auto &query = driver().GetDeviceInfo;
+  // OpenCL 2.0 deprecated the question, so it may be an error.
+  cl_bool answer = CL_FALSE;
+  cl_int status = query.unchecked(device, CL_DEVICE_HOST_UNIFIED_MEMORY,
+                                  sizeof answer, &answer, nullptr);
+  if (status != CL_INVALID_VALUE)
+    check(query.name, status);
+  return answer != CL_FALSE;
+}
+
 /// Drivers pad their names with spaces, or give none.
 std::string trimmed(const std::string &name) {
   std::size_t first = name.find_first_not_of(' ');
@@ -53,6 +64,14 @@ std::string trimmed(const std::string &name) {
 
 std::string nameOf(cl_platform_id platform) {
   return trimmed(driver().GetPlatformInfo.text(platform, CL_PLATFORM_NAME));
+}
+
+/// The extension alone does not tell: PoCL's CUDA device has it too.
+bool isNvidiasDriver(cl_device_id device) {
+  auto *platform =
+      driver().GetDeviceInfo.get<cl_platform_id>(device, CL_DEVICE_PLATFORM);
+  return nameOf(platform).starts_with("NVIDIA") &&
+         hasExtension(device, "cl_nv_device_attribute_query");
 }
 
 std::vector<cl_device_id> devicesOf(cl_platform_id platform) {
@@ -107,6 +126,7 @@ void OpenCLDevice::describe() {
   info.memoryBytes = number<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE);
   info.maxBufferBytes = number<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   info.hasF64 = hasExtension(id, "cl_khr_fp64");
+  sharesHostMemory = hasUnifiedMemory(id);
 
   target.hasF64 = info.hasF64;
   target.multiprocessors = info.computeUnits;
@@ -128,13 +148,18 @@ void OpenCLDevice::describe() {
 }
 
 void OpenCLDevice::chooseTarget() {
-  if (hasExtension(id, "cl_nv_device_attribute_query")) {
+  if (isNvidiasDriver(id)) {
     // NVIDIA's OpenCL refuses SPIR-V, but takes PTX as a program binary.
     target.throughOpenCL = true;
     return targetChip(
         number<cl_uint>(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV),
         number<cl_uint>(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
   }
+  // PTX states each instruction's rounding; SPIR-V leaves it to this option,
+  // which is an error on a device that lacks the feature.
+  if ((number<cl_device_fp_config>(id, CL_DEVICE_SINGLE_FP_CONFIG) &
+       CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0)
+    buildOptions = "-cl-fp32-correctly-rounded-divide-sqrt";
   bool isCpu = info.kind == DeviceInfo::Kind::Cpu;
   std::string spirv = newestSpirv(id);
   if (spirv.empty())
@@ -167,6 +192,7 @@ void OpenCLDevice::checkFitness() {
 }
 
 cl_context OpenCLDevice::clContext() {
+  birthplace.requireHere(info.name);
   std::scoped_lock lock(mutex);
   if (!ownContext) {
     auto *platform =

@@ -61,17 +61,34 @@ Address addressOf(cl_mem buffer) {
 
 } // namespace
 
+Owned<cl_mem> OpenCLDevice::createBuffer(cl_mem_flags flags, std::size_t bytes,
+                                         void *host) {
+  cl_int status = CL_SUCCESS;
+  Owned<cl_mem> buffer(driver().CreateBuffer.unchecked(clContext(), flags,
+                                                       bytes, host, &status));
+  if (status != CL_SUCCESS)
+    check("clCreateBuffer", status, concat(bytes, " bytes on ", info.name));
+  return buffer;
+}
+
 std::unique_ptr<Memory> OpenCLDevice::allocate(std::size_t bytes,
                                                Buffer::Kind kind) {
   cl_mem_flags flags = CL_MEM_READ_WRITE;
   if (kind == Buffer::Kind::Pinned)
     flags |= CL_MEM_ALLOC_HOST_PTR;
-  cl_int status = CL_SUCCESS;
-  Owned<cl_mem> buffer(driver().CreateBuffer.unchecked(
-      clContext(), flags, bytes, nullptr, &status));
-  if (status != CL_SUCCESS)
-    check("clCreateBuffer", status, concat(bytes, " bytes on ", info.name));
-  return std::make_unique<OpenCLMemory>(*this, std::move(buffer), bytes);
+  return std::make_unique<OpenCLMemory>(
+      *this, createBuffer(flags, bytes, nullptr), bytes);
+}
+
+/// OpenCL lets such a buffer be read to, and written from, its own host memory.
+std::unique_ptr<Memory> OpenCLDevice::borrow(void *start, std::size_t bytes,
+                                             bool isReadOnly) {
+  requireRoom(bytes);
+  cl_mem_flags access = isReadOnly ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE;
+  auto memory = std::make_unique<OpenCLMemory>(
+      *this, createBuffer(access | CL_MEM_USE_HOST_PTR, bytes, start), bytes);
+  memory->address = Address::of(start);
+  return memory;
 }
 
 std::unique_ptr<Memory> OpenCLDevice::wrapMemory(void *handle,

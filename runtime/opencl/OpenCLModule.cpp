@@ -31,22 +31,23 @@ Entry<decltype(clCreateProgramWithIL)> spirvLoader(cl_device_id device) {
   const Driver &cl = driver();
   Entry loader = cl.CreateProgramWithIL;
   std::string version = cl.GetDeviceInfo.text(device, CL_DEVICE_VERSION);
-  if (!loader.unchecked || version < "OpenCL 2.1") {
+  if (!loader.address || version < "OpenCL 2.1") {
     loader.name = "clCreateProgramWithILKHR";
-    loader.unchecked = reinterpret_cast<decltype(loader.unchecked)>(
+    loader.address = reinterpret_cast<decltype(loader.address)>(
         cl.GetExtensionFunctionAddressForPlatform.unchecked(
             cl.GetDeviceInfo.get<cl_platform_id>(device, CL_DEVICE_PLATFORM),
             loader.name));
   }
-  if (!loader.unchecked)
+  if (!loader.address)
     fail(Error::Code::Unsupported,
          "the OpenCL loader has no clCreateProgramWithIL; install a newer one");
   return loader;
 }
 
-Owned<cl_program> build(Owned<cl_program> program, cl_device_id device) {
-  cl_int status = driver().BuildProgram.unchecked(program.get(), 1, &device, "",
-                                                  nullptr, nullptr);
+Owned<cl_program> build(Owned<cl_program> program, cl_device_id device,
+                        const char *options) {
+  cl_int status = driver().BuildProgram.unchecked(program.get(), 1, &device,
+                                                  options, nullptr, nullptr);
   std::string log;
   if (status != CL_SUCCESS)
     ignoringErrors([&] {
@@ -92,13 +93,13 @@ Owned<cl_program> OpenCLDevice::buildBinary(const std::string &binary) {
   std::size_t size = binary.size();
   return build(Owned<cl_program>(driver().CreateProgramWithBinary.create(
                    clContext(), 1, &id, &size, &bytes, nullptr)),
-               id);
+               id, buildOptions);
 }
 
 Owned<cl_program> OpenCLDevice::buildSpirv(const std::string &spirv) {
   return build(Owned<cl_program>(spirvLoader(id).create(
                    clContext(), spirv.data(), spirv.size())),
-               id);
+               id, buildOptions);
 }
 
 std::unique_ptr<Module> OpenCLDevice::load(const Image &image) {

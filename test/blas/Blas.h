@@ -3,7 +3,7 @@
 #ifndef HETERO_TEST_BLAS_BLAS_H
 #define HETERO_TEST_BLAS_BLAS_H
 
-enum { RowMajor = 101, ColMajor, NoTrans = 111, Trans, ConjTrans };
+enum { RowMajor = 101, ColMajor, NoTrans = 111, Trans, ConjTrans, ConjNoTrans };
 
 template <typename T>
 using FortranGemm = void(const char *transA, const char *transB, const int *m,

@@ -26,3 +26,9 @@ endif()
 add_test(NAME blas-netlib COMMAND Python3::Interpreter
   ${CMAKE_CURRENT_SOURCE_DIR}/test_netlib.py $<TARGET_FILE:hetero-blas>)
 hetero_test_environment(blas-netlib)
+
+add_library(hetero_other_blas MODULE OtherBlas.cpp)
+add_test(NAME blas-places COMMAND Python3::Interpreter
+  ${CMAKE_CURRENT_SOURCE_DIR}/test_places.py $<TARGET_FILE:hetero-blas>
+  $<TARGET_FILE:hetero_other_blas>)
+hetero_test_environment(blas-places)

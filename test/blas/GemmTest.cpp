@@ -34,7 +34,10 @@ TYPED_TEST_SUITE(Blas, Types);
 
 TYPED_TEST(Blas, HonoursLayoutsAndTransposes) {
   for (int layout : {RowMajor, ColMajor})
-    for (auto [a, b] : {std::pair{NoTrans, Trans}, {ConjTrans, NoTrans}})
+    for (auto [a, b] : {std::pair{NoTrans, Trans},
+                        {ConjTrans, NoTrans},
+                        {ConjNoTrans, ConjTrans},
+                        {Trans, ConjNoTrans}})
       EXPECT_TRUE(
           (Problem<TypeParam>{{38, 38, 150, layout, a, b}}).comesOutRight())
           << layout << " " << a << " " << b;

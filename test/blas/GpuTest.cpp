@@ -16,11 +16,14 @@ namespace {
 
 constexpr Work kHuge{16384, 16384, 16384, sizeof(float)};
 
+bool notCached(Engine &) { return false; }
+
 /// The number of equal calls after which `choose` first gives an engine.
-int callsUntil(Engine *(Router::*choose)(const Work &, const ArgumentClass &),
+int callsUntil(Engine *(Router::*choose)(const Work &, const ArgumentClass &,
+                                         const LoadCached &),
                Router &router, const Work &work, ArgumentClass arguments = {}) {
   for (int calls = 1; calls <= 100000; ++calls)
-    if ((router.*choose)(work, arguments))
+    if ((router.*choose)(work, arguments, notCached))
       return calls;
   return -1;
 }
@@ -37,14 +40,14 @@ TEST(BlasRouter, LeavesTheDriverAloneWhereCopiesWouldNotRepay) {
 
 TEST(BlasRouter, TakesTheGpuAtOnceForAHugeProduct) {
   Router router("", /*mayUseDrivers=*/true);
-  Engine *engine = router.chooseDevice(kHuge, {});
+  Engine *engine = router.chooseDevice(kHuge, {}, notCached);
   ASSERT_NE(engine, nullptr);
   EXPECT_EQ(engine->device.name(), "cuda:0");
-  EXPECT_EQ(router.chooseDevice({128, 128, 128, 4}, {}), nullptr);
+  EXPECT_EQ(router.chooseDevice({128, 128, 128, 4}, {}, notCached), nullptr);
 
   router.retire(*engine);
-  EXPECT_EQ(router.chooseDevice(kHuge, {}), nullptr);
-  EXPECT_NE(router.chooseHost(kHuge, {}), nullptr);
+  EXPECT_EQ(router.chooseDevice(kHuge, {}, notCached), nullptr);
+  EXPECT_NE(router.chooseHost(kHuge, {}, notCached), nullptr);
 }
 
 TEST(BlasRouter, TakesTheGpuForALargeProductOnceItRecurs) {
@@ -61,6 +64,31 @@ TEST(BlasRouter, CompilesEachClassOnceItHasRecurred) {
   EXPECT_EQ(callsUntil(&Router::chooseHost, router, work), 1);
   EXPECT_EQ(callsUntil(&Router::chooseHost, router, work, {1}), calls);
   EXPECT_EQ(callsUntil(&Router::chooseHost, router, {16, 16, 16, 4}), -1);
+}
+
+TEST(BlasRouter, AsksTheCacheOnceForEachClass) {
+  Router router("", /*mayUseDrivers=*/false);
+  Work work{600, 600, 600, 4};
+  for (bool isCached : {false, true}) {
+    testing::MockFunction<bool(Engine &)> load;
+    EXPECT_CALL(load, Call).WillOnce(testing::Return(isCached));
+    for (int call = 0; call < 2; ++call)
+      EXPECT_EQ(router.chooseHost(work, {isCached}, load.AsStdFunction()) !=
+                    nullptr,
+                isCached);
+  }
+}
+
+TEST(BlasRouter, LeavesATunedBlasAllButWhatAGpuDoesFaster) {
+  Router router("", /*mayUseDrivers=*/true);
+  Work work = kHuge;
+  work.nextSlowness = 0.5;
+  EXPECT_EQ(callsUntil(&Router::chooseHost, router, work), -1);
+  EXPECT_EQ(callsUntil(&Router::chooseDevice, router, work), 1);
+  work.nextSlowness = 5;
+  EXPECT_EQ(callsUntil(&Router::chooseHost, router, work), 1);
+  EXPECT_FALSE(prefersNext(work));
+  EXPECT_TRUE(prefersNext({1, 1, 1000, 4, 5}));
 }
 
 TEST(BlasOnAFailingGpu, MovesToTheHostForGood) {

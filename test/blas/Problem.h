@@ -21,7 +21,8 @@ struct Shape {
 template <typename T>
 struct Operand {
   Operand(int rows, int columns, int layout, int trans, unsigned seed)
-      : runsDown((layout == ColMajor) == (trans == NoTrans)),
+      : runsDown((layout == ColMajor) ==
+                 (trans == NoTrans || trans == ConjNoTrans)),
         leading((runsDown ? rows : columns) + 1),
         values(leading * (runsDown ? columns : rows), NAN) {
     std::minstd_rand random(seed);

@@ -77,10 +77,11 @@ class Netlib(unittest.TestCase):
         return set(places) - {"none"}
 
     def test_passes_as_shipped(self) -> None:
-        self.assertEqual(self.check(), {"loops"})
+        # Netlib's own BLAS is the better place for the narrowest products.
+        self.assertEqual(self.check() - {"loops"}, {"next"})
 
     def test_passes_at_sizes_up_to_65(self) -> None:
-        self.assertIn("loops", self.check("0 1 7 16 33 64 65"))
+        self.assertEqual(self.check("0 1 7 16 33 64 65", "loops"), {"loops"})
 
     def test_passes_on_the_hosts_kernels(self) -> None:
         # Each list stays within one class of sizes and of alignment, so a tester

@@ -8,7 +8,8 @@ set(fakes hetero_fake_driver hetero_fake_opencl)
 set(threaded_tests HandWritten.cpp ModelTest.cpp OrderingTest.cpp FaultTest.cpp)
 hetero_test(hetero-runtime-test
   SOURCES Allocations.cpp LaunchTest.cpp ViewsTest.cpp FakeOpenCLTest.cpp
-    EnduranceTest.cpp ProcessTest.cpp ${threaded_tests} ${cuda_tests}
+    CallerStateTest.cpp EnduranceTest.cpp ProcessTest.cpp TeamTest.cpp
+    ${threaded_tests} ${cuda_tests}
   LIBRARIES hetero_runtime ${fakes})
 
 # The same under ThreadSanitizer. One translation unit keeps its build short.
@@ -30,7 +31,7 @@ add_test(NAME hetero-runtime-tsan COMMAND hetero-runtime-tsan --gtest_brief=1
 # With the compiler, on every device that the machine has.
 hetero_test(hetero-model-test
   SOURCES Compiled.cpp ModelTest.cpp OpenCLTest.cpp EnduranceTest.cpp
-    ProcessTest.cpp
+    CallerStateTest.cpp ProcessTest.cpp
   LIBRARIES hetero ${CMAKE_DL_LIBS})
 target_include_directories(hetero-model-test SYSTEM PRIVATE
   ${HETERO_OPENCL_INCLUDE_DIR})

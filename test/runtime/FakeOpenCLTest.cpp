@@ -25,9 +25,9 @@ protected:
   }
 
   /// Of a usual device, but for these replies.
-  static DeviceInfo infoWith(Replies replies) {
+  static DeviceInfo infoWith(Replies replies, const char *platform = "Fake") {
     replies.merge(fake::usualDevice().replies);
-    return discover({{"Fake", {{replies}}}}).devices.at(0)->info;
+    return discover({{platform, {{replies}}}}).devices.at(0)->info;
   }
 
   Device device = Device::named("opencl:0");
@@ -84,14 +84,35 @@ TEST_F(FakeOpenCL, AnUnfitDeviceIsListedWithItsProblem) {
               HasSubstr("neither"));
 }
 
-TEST_F(FakeOpenCL, NvidiasDriverGetsPlainPtx) {
-  auto chip = [](cl_uint major) {
+TEST_F(FakeOpenCL, OnlyNvidiasDriverGetsPlainPtx) {
+  auto chip = [](cl_uint major, const char *platform) {
     return infoWith({{CL_DEVICE_EXTENSIONS, "cl_nv_device_attribute_query"},
                      {CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, reply(major)},
-                     {CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, reply(0U)}});
+                     {CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, reply(0U)}},
+                    platform);
   };
-  EXPECT_EQ(chip(9).target, "sm_90");
-  EXPECT_EQ(chip(7).problem, "sm_70 is older than sm_75");
+  EXPECT_EQ(chip(9, "NVIDIA CUDA").target, "sm_90");
+  EXPECT_EQ(chip(7, "NVIDIA CUDA").problem, "sm_70 is older than sm_75");
+  EXPECT_EQ(chip(9, "Portable Computing Language").target, "spirv-gpu");
+}
+
+TEST_F(FakeOpenCL, CorrectDivisionIsRequestedWhereTheDeviceHasIt) {
+  _cl_device_id &id = fake::platforms()[0].devices[0];
+  const _cl_device_id usual = id;
+  for (bool hasIt : {true, false}) {
+    id = usual;
+    if (hasIt)
+      id.replies[CL_DEVICE_SINGLE_FP_CONFIG] =
+          reply<cl_device_fp_config>(CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
+    std::shared_ptr<Backend> backend = discoverOpenCL().devices.at(0);
+    std::string wanted = hasIt ? "-cl-fp32-correctly-rounded-divide-sqrt" : "";
+    Image image = variantOf(device, {}).images[0];
+    image.binary = backend->binaryOf(image);
+    EXPECT_EQ(std::exchange(id.lastBuildOptions, "none"), wanted);
+    // A driver's binary may be intermediate code, which is compiled again.
+    backend->load(image);
+    EXPECT_EQ(id.lastBuildOptions, wanted);
+  }
 }
 
 TEST_F(FakeOpenCL, TheBinaryIsThatOfTheRightDeviceAndIsBuiltOnce) {

@@ -112,8 +112,8 @@ TEST_P(Model, BorrowedMemoryIsCopiedOnceUntilTheHostWaits) {
   queue.launch(product, {b, a}, {c}).wait();
   EXPECT_EQ(square, power(2));
   EXPECT_EQ(cube, power(3));
-  EXPECT_EQ(copies.toDevice(), unlessHost(1));
-  EXPECT_EQ(copies.toHost(), unlessHost(2));
+  EXPECT_EQ(copies.toDevice(), worksInPlace() ? 0 : 1);
+  EXPECT_EQ(copies.toHost(), worksInPlace() ? 0 : 2);
 
   x[5] = 9;
   queue.launch(product, {a, a}, {b}).wait();

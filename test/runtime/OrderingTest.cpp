@@ -152,9 +152,12 @@ TEST_F(Ordering, AQueueWhoseThreadCannotStartFailsItsWork) {
 TEST_F(Ordering, AQueueDoesNotRoundAsItsFirstCallerDid) {
   int rounding = -1;
   Kernel noting = hostKernelCalling([&] { rounding = std::fegetround(); });
+  Queue queue(host);
   std::fesetround(FE_UPWARD);
-  Queue(host).launch(noting, {matrix()}, {matrix()});
+  queue.launch(noting, {matrix()}, {matrix()}).wait();
   std::fesetround(FE_TONEAREST);
+  EXPECT_EQ(rounding, FE_UPWARD);
+  queue.launch(noting, {matrix()}, {matrix()}).wait();
   EXPECT_EQ(rounding, FE_TONEAREST);
 }
 

@@ -1,9 +1,6 @@
 // Exiting and forking with live objects, on each device.
 
-#include "test/runtime/Support.h"
-
-#include <sys/wait.h>
-#include <unistd.h>
+#include "test/runtime/Threads.h"
 
 namespace hetero::test {
 namespace {
@@ -111,25 +108,7 @@ TEST(ExitOnHost, AnotherThreadMayBeCompilingAndLaunching) {
   EXPECT_EXIT(program(), testing::ExitedWithCode(0), "");
 }
 
-class Fork : public OnEachDevice {
-protected:
-  /// Gives the child's status, which is 0 if its expectations held.
-  static int inChild(const std::function<void()> &body) {
-    std::fflush(nullptr);
-    pid_t child = fork();
-    if (child == 0) {
-      alarm(60);
-      body();
-      // This thread's objects are destroyed, but the drivers' handlers, which
-      // are not written for a child, do not run.
-      std::atexit([] { _exit(HasFailure() ? 1 : 0); });
-      std::exit(1);
-    }
-    int status = -1;
-    waitpid(child, &status, 0);
-    return status;
-  }
-};
+class Fork : public OnEachDevice {};
 
 INSTANTIATE_TEST_SUITE_P(Each, Fork, testing::ValuesIn(oneDeviceOfEachApi()),
                          testNameOf);
@@ -170,6 +149,31 @@ TEST_P(Fork, AChildComputesOnTheHostWhateverIsInFlight) {
                 onHost.requireResult();
               }
             }));
+}
+
+TEST(ForkOnHost, OtherThreadsMayBeCompilingAndLaunching) {
+  Device host = Device::named("host");
+  Job shared(host);
+  shared.queue.finish();
+  auto compileAndLaunch = [&] {
+    Job job(host);
+    job.queue.finish();
+    job.requireResult();
+  };
+  auto launch = [&] {
+    Tensor c(ElementType::F32, {Job::kSize, Job::kSize});
+    Queue(host).launch(shared.kernel, {shared.a, shared.a}, {c}).wait();
+  };
+  auto repeat = [](const std::stop_token &stop, std::function<void()> work) {
+    while (!stop.stop_requested())
+      work();
+  };
+  std::jthread compiler(repeat, compileAndLaunch), launcher(repeat, launch);
+  for (int child = 0; child < cyclesInCi() / 5; ++child)
+    ASSERT_EQ(0, inChild([&] {
+                launch();
+                compileAndLaunch();
+              }));
 }
 
 } // namespace

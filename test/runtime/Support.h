@@ -97,6 +97,10 @@ protected:
   [[nodiscard]] bool isHost() const {
     return device.info().api == DeviceInfo::Api::Host;
   }
+  /// Whether it uses borrowed views that have no gaps where they lie.
+  [[nodiscard]] bool worksInPlace() const {
+    return isHost() || runtime::Handles::impl(device)->sharesHostMemory;
+  }
 
   Device device = GetParam();
   Queue queue{device};

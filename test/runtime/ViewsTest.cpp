@@ -4,6 +4,7 @@
 #include "test/runtime/HandWritten.h"
 
 #include <cmath>
+#include <numeric>
 #include <random>
 #include <set>
 
@@ -139,6 +140,52 @@ TEST(Classes, OfViews) {
   EXPECT_EQ(classOf({1, 8}, {-3, 1}), classOf({2, 8}, {8, 1}));
   EXPECT_EQ(classOf({1, 8}, {1, 4}), classOf({2, 8}, {1, 4}));
   EXPECT_EQ(classOf({1, 1}, {1, 1}).unitAxis, 1);
+}
+
+TEST(Compaction, EveryIndexFindsItsElementInTheCopy) {
+  std::minstd_rand random(1);
+  std::vector<std::int32_t> memory(4096);
+  std::iota(memory.begin(), memory.end(), 0);
+  auto *middle = reinterpret_cast<std::byte *>(&memory[2048]);
+  for (int trial = 0; trial < 5000; ++trial) {
+    Extents sizes = extentsOfRank(1 + random() % 4), strides = sizes;
+    for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+      sizes[axis] = 1 + random() % 7;
+      int most = random() % 2 == 0 ? 3 : 60;
+      strides[axis] = static_cast<int>(random() % (2 * most + 1)) - most;
+    }
+    Layout view = Layout::checked(I32, sizes, strides);
+    Compaction compact(view);
+    ASSERT_EQ(compact.origin + compact.layout.highByte(),
+              compact.target.highByte());
+    ASSERT_LE(compact.target.elements(), view.elements());
+    ASSERT_GE(compact.sourceOffset + compact.source.lowByte(), view.lowByte());
+    ASSERT_LE(compact.sourceOffset + compact.source.highByte(),
+              view.highByte());
+
+    std::vector<std::byte> copy(compact.target.highByte());
+    copyElements(copy.data(), compact.target, middle + compact.sourceOffset,
+                 compact.source);
+    Layout dense = Layout::checked(I32, sizes);
+    std::vector<std::byte> wanted(dense.highByte()), found(dense.highByte());
+    copyElements(wanted.data(), dense, middle, view);
+    copyElements(found.data(), dense, copy.data() + compact.origin,
+                 compact.layout);
+    ASSERT_EQ(found, wanted) << trial;
+  }
+}
+
+TEST(Compaction, OverlappingElementsAreStoredOnce) {
+  auto stored = [](const Extents &sizes, const Extents &strides) {
+    return Compaction(Layout::checked(F32, sizes, strides)).target.elements();
+  };
+  EXPECT_EQ(stored({901, 100}, {1, 1}), 1000);   // Sliding windows.
+  EXPECT_EQ(stored({901, 100}, {-1, 1}), 1000);  // A Toeplitz matrix.
+  EXPECT_EQ(stored({901, 100}, {50, 50}), 1000); // Windows down a column.
+  EXPECT_EQ(stored({101, 51}, {3, 2}), 401);     // Strided and dilated ones.
+  EXPECT_EQ(stored({7, 901, 100}, {0, 1, 1}), 1000);
+  // The 3 x 3 patches of five 32 x 32 crops of wider images.
+  EXPECT_EQ(stored({5, 30, 30, 3, 3}, {90000, 300, 1, 300, 1}), 5 * 32 * 32);
 }
 
 TEST(Classes, RangesPartitionTheSizes) {

@@ -22,6 +22,8 @@ _cl_device_id usualDevice() {
            {CL_DEVICE_MAX_WORK_ITEM_SIZES,
             opencl::replyOfAll<std::size_t>({256, 256, 64})},
            {CL_DEVICE_MAX_PARAMETER_SIZE, reply<std::size_t>(1024)},
+           {CL_DEVICE_SINGLE_FP_CONFIG,
+            reply<cl_device_fp_config>(CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN)},
            {CL_DEVICE_ADDRESS_BITS, reply<cl_uint>(64)},
            {CL_DEVICE_ENDIAN_LITTLE, reply<cl_bool>(CL_TRUE)},
            {CL_DEVICE_COMPILER_AVAILABLE, reply<cl_bool>(CL_TRUE)},
@@ -32,6 +34,7 @@ std::vector<_cl_platform_id> &platforms() {
   static auto *all = [] {
     _cl_device_id old = usualDevice();
     old.replies[CL_DEVICE_VERSION] = "OpenCL 1.2";
+    old.replies[CL_DEVICE_HOST_UNIFIED_MEMORY] = reply<cl_bool>(CL_TRUE);
     return new std::vector<_cl_platform_id>{{"Fake", {usualDevice(), old}}};
   }();
   return *all;

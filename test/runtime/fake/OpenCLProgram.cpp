@@ -103,8 +103,10 @@ cl_program clCreateProgramWithBinary(cl_context, cl_uint,
   });
 }
 cl_int clBuildProgram(cl_program program, cl_uint, const cl_device_id *devices,
-                      const char *, void (*)(cl_program, void *), void *) {
+                      const char *options, void (*)(cl_program, void *),
+                      void *) {
   return serve(__func__, [&] {
+    devices[0]->lastBuildOptions = options;
     if (program->code == kBadCode)
       return CL_BUILD_PROGRAM_FAILURE;
     state().builds += program->code.starts_with(kBinaryMark) ? 0 : 1;

@@ -26,6 +26,7 @@ std::string reply(const T &value) {
 struct _cl_device_id {
   /// A query that has no reply here is an error.
   std::map<cl_device_info, std::string> replies;
+  std::string lastBuildOptions;
 };
 
 struct _cl_platform_id {
@@ -39,7 +40,8 @@ namespace hetero::test::fake {
 _cl_device_id usualDevice();
 
 /// At first, one platform with two usual devices, but the second has only
-/// OpenCL 1.2 and its extension for SPIR-V.
+/// OpenCL 1.2 and its extension for SPIR-V. That one also claims to share the
+/// host's memory, and yet keeps a copy of it, as a driver may.
 std::vector<_cl_platform_id> &platforms();
 
 } // namespace hetero::test::fake

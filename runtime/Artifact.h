@@ -33,6 +33,16 @@ struct Size {
   bool operator==(const Size &) const = default;
 };
 
+/// An operator such as `+`, or else a size. One whose axis is negative is the
+/// value of a scalar input.
+struct SizeStep {
+  std::string op;
+  Size size;
+};
+
+/// Two sizes that must be equal, as expressions in postfix order.
+using SizeCheck = std::vector<SizeStep>;
+
 struct Parameter {
   ElementType type = ElementType::F32;
   bool isScalar = false;
@@ -43,6 +53,11 @@ struct Parameter {
   std::vector<int> inPlaceInputs;
   /// For an output of a function on memrefs: the argument that it updates.
   int updatedInput = -1;
+  /// For an output of I8, or the input that it updates: U8 will do as well.
+  bool takesEitherSign = false;
+  /// For an output: what computing it needs of the inputs, beyond their
+  /// `sizes`.
+  std::vector<SizeCheck> sizeChecks;
 };
 
 struct Signature {

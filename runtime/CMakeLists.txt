@@ -25,6 +25,7 @@ add_library(hetero_runtime OBJECT
   Queue.cpp
   QueueState.cpp
   Region.cpp
+  SizeChecks.cpp
   Stack.cpp
   Storage.cpp
   Submission.cpp

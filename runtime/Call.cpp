@@ -3,6 +3,7 @@
 #include "runtime/Classify.h"
 #include "runtime/Errors.h"
 #include "runtime/Handles.h"
+#include "runtime/SizeChecks.h"
 
 #include <algorithm>
 #include <cmath>
@@ -33,7 +34,13 @@ std::string describeParameter(const Parameter &parameter) {
   std::string text = "a tensor of ";
   for (const Size &size : parameter.sizes)
     text += size.input < 0 ? concat(size.constant, "x") : "?x";
-  return concat(text, nameOf(parameter.type));
+  return concat(text, nameOf(parameter.type),
+                parameter.takesEitherSign ? " or u8" : "");
+}
+
+bool takes(const Parameter &parameter, ElementType type) {
+  return type == parameter.type ||
+         (parameter.takesEitherSign && type == ElementType::U8);
 }
 
 std::optional<std::int64_t> exactInteger(double number) {
@@ -134,13 +141,17 @@ void Call::collect(List<Input> inputs, List<Tensor> outputs) {
   if (updatesInputs)
     for (const Parameter &output : signature.outputs)
       addTensor(*state.views[output.updatedInput]);
+  // These may read scalars, so a plan for like layouts does not excuse them.
+  for (const Parameter &output : signature.outputs)
+    for (const SizeCheck &check : output.sizeChecks)
+      runSizeCheck(check, signature, state.dispatch.bindings);
 }
 
 void Call::addTensor(const View &view) {
   std::size_t argument = state.views.size();
   const Parameter &parameter = parameterOf(argument);
   const Layout &layout = view.layout();
-  if (parameter.isScalar || layout.type != parameter.type ||
+  if (parameter.isScalar || !takes(parameter, layout.type) ||
       layout.rank() != parameter.sizes.size())
     refuseMismatch(argument, concat("a tensor of ", layout.str()));
   state.views.push_back(&view);

@@ -10,6 +10,7 @@ add_library(hetero_jit OBJECT
   Helper.cpp
   Isolate.cpp
   Jit.cpp
+  LaunchRules.cpp
   Lower.cpp
   Plugins.cpp
   PoolConstants.cpp

@@ -7,6 +7,7 @@
 #include "codegen/jit/Describe.h"
 #include "codegen/jit/ElementTypes.h"
 #include "codegen/jit/Isolate.h"
+#include "codegen/jit/LaunchRules.h"
 #include "codegen/jit/Nesting.h"
 #include "codegen/jit/PoolConstants.h"
 #include "codegen/jit/ProgramState.h"
@@ -51,6 +52,7 @@ runtime::Signature readSignature(Session &session, func::FuncOp function) {
   runtime::Signature to{.name = function.getName().str()};
   llvm::transform(from.inputs, std::back_inserter(to.inputs), toRuntime);
   llvm::transform(from.outputs, std::back_inserter(to.outputs), toRuntime);
+  session.check(addLaunchRules(function, to));
   return to;
 }
 
@@ -194,6 +196,7 @@ Program Program::describe(const Gemm &gemm) {
        llvm::zip(state->signature.inputs, described.inputTypes))
     input.type = type;
   state->signature.outputs.front().type = gemm.result;
+  state->signature.outputs.front().takesEitherSign = false;
   return Program(std::move(state));
 }
 

@@ -8,6 +8,7 @@
 #include "codegen/jit/ProgramState.h"
 #include "codegen/jit/Source.h"
 #include "codegen/tune/RecordFormat.h"
+#include "dialects/hetero/SizeChecks.h"
 #include "runtime/Internal.h"
 
 #include "llvm/Support/JSON.h"
@@ -41,8 +42,8 @@ std::string describe(const runtime::Guard &guard) {
   return text + (guard.mayUseWorkspace ? "workspace" : "no workspace");
 }
 
-/// Of the program after the front end, so that its file's name, its comments
-/// and the values of its large constants make no difference.
+/// Of the program after the front end, so that its file's name, its comments,
+/// its size checks and the values of its large constants make no difference.
 std::string fingerprint(const codegen::Program &program) {
   codegen::Session session;
   std::string text;
@@ -50,6 +51,7 @@ std::string fingerprint(const codegen::Program &program) {
   codegen::OwningModule module =
       codegen::readBack(session, program.state().bytecode);
   codegen::elideConstants(*module);
+  codegen::entryOf(*module)->removeAttr(ir::kSizeChecksAttrName);
   module->print(out, mlir::OpPrintingFlags().elideLargeElementsAttrs());
   return digest(text);
 }

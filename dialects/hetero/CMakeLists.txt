@@ -5,6 +5,7 @@ hetero_compiler_library(hetero_dialect
   HeteroOps.cpp
   HeteroSyntax.cpp
   Signature.cpp
+  SizeChecks.cpp
   Target.cpp
   Views.cpp)
 hetero_tablegen(hetero_dialect HeteroDialect.td HeteroDialect.h.inc -gen-dialect-decls)

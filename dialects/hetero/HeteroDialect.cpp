@@ -2,6 +2,7 @@
 
 #include "dialects/hetero/HeteroOps.h"
 #include "dialects/hetero/Signature.h"
+#include "dialects/hetero/SizeChecks.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
@@ -76,6 +77,8 @@ HeteroDialect::verifyOperationAttribute(Operation *op,
     return refuse(op, attribute, "");
   if (name == kSignatureAttrName)
     return Signature::fromAttribute(value, [&] { return op->emitOpError(); });
+  if (name == kSizeChecksAttrName)
+    return readSizeChecks(cast<FunctionOpInterface>(op));
   if (name != kNoWorkspaceAttrName)
     return refuse(op, attribute, "");
   if (!isa<UnitAttr>(value))

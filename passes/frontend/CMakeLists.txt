@@ -2,10 +2,14 @@ hetero_compiler_library(hetero_frontend
   Cleanup.cpp
   Constants.cpp
   Fuse.cpp
+  Importable.cpp
   ImportLinalg.cpp
   InferSignature.cpp
   ScalarCode.cpp
+  Signs.cpp
+  SizeClasses.cpp
   Sizes.cpp
+  SplitCode.cpp
   StructuredOps.cpp)
 hetero_tablegen(hetero_frontend Passes.td Passes.h.inc -gen-pass-decls -name Frontend)
 target_link_libraries(hetero_frontend PUBLIC hetero_dialect)

@@ -23,7 +23,7 @@ struct Operand {
   bool isUnsigned = false;
 };
 
-/// Whether a gemm that converts the source of `cast` by itself gets the same
+/// Whether a GEMM that converts the source of `cast` by itself gets the same
 /// numbers as from reading its result as `isUnsigned` says.
 bool isImpliedCast(Operation *cast, bool isUnsigned) {
   if (isa<arith::ExtFOp, arith::ExtUIOp>(cast))
@@ -36,8 +36,24 @@ bool isImpliedCast(Operation *cast, bool isUnsigned) {
          cast->getResult(0).getType().getIntOrFloatBitWidth() >= 16;
 }
 
+/// Whether a GEMM can read an operand with roles `source` in place of
+/// `operand`: its axes are only permuted, or it is one matrix for the whole
+/// batch.
+bool canReadAs(ArrayRef<ir::Role> source, const Operand &operand,
+               const Operand &other) {
+  bool hasBatch = llvm::is_contained(source, ir::Role::Batch);
+  bool sharesMatrix = operand.roles.size() == 3 && other.roles.size() == 3 &&
+                      source.size() == 2 && !hasBatch;
+  bool permutes = source.size() == operand.roles.size() &&
+                  (!hasBatch || source.front() == ir::Role::Batch);
+  return sharesMatrix || permutes;
+}
+
 /// Replaces `operand` by the input of the map that made it, if `gemm` can do
-/// that map's work. `other` is the gemm's other operand.
+/// that map's work. `other` is the GEMM's other operand. The map must
+///  1. have one input, a tensor, and yield it as it is or widened;
+///  2. leave the accumulator's type the same when it is gone; and
+///  3. only transpose, or broadcast over the batch.
 bool foldMap(ir::GemmOp gemm, Operand &operand, const Operand &other) {
   auto map = operand.tensor.getDefiningOp<ir::MapOp>();
   if (!map || map.getSchedule() || map.getInputs().size() != 1 ||
@@ -64,12 +80,7 @@ bool foldMap(ir::GemmOp gemm, Operand &operand, const Operand &other) {
       return false;
     source.roles.push_back(operand.roles[axis]);
   }
-  bool hasBatch = llvm::is_contained(source.roles, ir::Role::Batch);
-  bool sharesMatrix = operand.roles.size() == 3 && other.roles.size() == 3 &&
-                      source.roles.size() == 2 && !hasBatch;
-  bool permutes = source.roles.size() == operand.roles.size() &&
-                  (!hasBatch || source.roles.front() == ir::Role::Batch);
-  if (!sharesMatrix && !permutes)
+  if (!canReadAs(source.roles, operand, other))
     return false;
   operand = source;
   return true;
@@ -129,6 +140,48 @@ void dropEmptyEpilogue(ir::GemmOp gemm) {
     code.front().erase();
 }
 
+/// A hash of what `code` yields. It is the same for equivalent regions, and
+/// does not change when their common or dead ops are removed.
+size_t hashOfCode(Block &code) {
+  DenseMap<Value, size_t> hashes;
+  for (BlockArgument argument : code.getArguments())
+    hashes[argument] = llvm::hash_value(argument.getArgNumber());
+  auto hashOfOp = [&](Operation &op) {
+    size_t hash = OperationEquivalence::computeHash(
+        &op, OperationEquivalence::ignoreHashValue,
+        OperationEquivalence::ignoreHashValue,
+        OperationEquivalence::IgnoreLocations);
+    bool commutes = op.hasTrait<OpTrait::IsCommutative>();
+    for (Value operand : op.getOperands())
+      hash = commutes
+                 ? hash + hashes.lookup(operand)
+                 : size_t(llvm::hash_combine(hash, hashes.lookup(operand)));
+    return hash;
+  };
+  for (Operation &op : code.without_terminator())
+    for (OpResult result : op.getResults())
+      hashes[result] =
+          llvm::hash_combine(hashOfOp(op), result.getResultNumber());
+  return hashOfOp(code.back());
+}
+
+/// MLIR's CSE leaves regions out of an op's hash. Maps that differ only in
+/// their code, such as the fills of a thousand constants, would all be compared
+/// with each other. So each carries the hash of its code while CSE runs.
+void mergeEqualOps(func::FuncOp function) {
+  IRRewriter rewriter(function.getContext());
+  StringAttr hashName = rewriter.getStringAttr("code_hash");
+  for (Operation &op : function.front())
+    if (isa<ir::GemmOp, ir::MapOp>(op) && !op.getRegion(0).empty())
+      op.setDiscardableAttr(hashName,
+                            rewriter.getI64IntegerAttr(static_cast<int64_t>(
+                                hashOfCode(op.getRegion(0).front()))));
+  DominanceInfo dominance;
+  eliminateCommonSubExpressions(rewriter, dominance, function);
+  for (Operation &op : function.front())
+    op.removeDiscardableAttr(hashName);
+}
+
 } // namespace
 
 void eraseDeadOps(Block &block) {
@@ -178,6 +231,16 @@ BlockArgument findUpdatedArgument(func::FuncOp function, unsigned result) {
                 : BlockArgument();
 }
 
+Operation *findLastReader(Value argument) {
+  Operation *last = nullptr;
+  for (Operation *user : argument.getUsers()) {
+    Operation *reader = argument.getParentBlock()->findAncestorOpInBlock(*user);
+    if (!isa<tensor::DimOp>(reader) && (!last || last->isBeforeInBlock(reader)))
+      last = reader;
+  }
+  return last;
+}
+
 bool canOverwrite(Value result, Value argument) {
   Operation *writer = result.getDefiningOp();
   return llvm::all_of(argument.getUses(), [&](OpOperand &use) {
@@ -190,11 +253,9 @@ bool canOverwrite(Value result, Value argument) {
 }
 
 void cleanUp(func::FuncOp function) {
-  IRRewriter rewriter(function.getContext());
-  DominanceInfo dominance;
   eraseDeadOps(function.front());
   llvm::for_each(function.getOps<ir::GemmOp>(), dropEmptyEpilogue);
-  eliminateCommonSubExpressions(rewriter, dominance, function);
+  mergeEqualOps(function);
   separateResults(function);
   eraseDeadOps(function.front());
   updateFunctionType(function);

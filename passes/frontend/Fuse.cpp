@@ -1,22 +1,26 @@
-// Visits the ops in order, and lets each take in what produces its inputs.
+// Visits the ops in order, and lets each take in what produces its inputs:
+//
+//   %h = gemm %x, %w
+//   %t = map (%h) { tanh }        %h has two readers, so %t stays for now.
+//   %y = map (%h, %t) { mulf }    Takes in %t. It is then the only reader of
+//                                 %h, and becomes the epilogue of that GEMM.
 //
 // A map goes into its reader if
 //  1. neither adds up an axis, and the map has no schedule;
 //  2. each of its elements is then still computed once, or it is cheap; and
-//  3. the fused code stays within the limits below.
+//  3. the fused code stays within the limits in SplitCode.h.
 //
-// A map becomes the epilogue of a gemm if it also
-//  4. is that gemm's only reader, and reads each element at its own position.
+// A map becomes the epilogue of a GEMM if it also
+//  4. is that GEMM's only reader, and reads each element at its own position.
 //
-// A value with two readers that meet again, as in `x * tanh(x)`, needs no rule
-// of its own: the last map takes in the other, and is then the only reader.
+// Code that has more inputs than a kernel may take is split beforehand.
 
 #include "dialects/hetero/CodeSize.h"
-#include "dialects/hetero/Limits.h"
 #include "passes/frontend/Cleanup.h"
 #include "passes/frontend/Passes.h"
 #include "passes/frontend/ScalarCode.h"
-#include "passes/frontend/Sizes.h"
+#include "passes/frontend/SizeClasses.h"
+#include "passes/frontend/SplitCode.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -31,17 +35,17 @@ namespace hetero::passes {
 
 namespace {
 
-/// Fused code is unrolled over a thread's elements, and each input costs
-/// registers and kernel parameters.
-constexpr size_t kMaxFusedOps = 256;
-constexpr int64_t kMaxFusedSize = ir::kMaxCodeSize / 2;
-constexpr size_t kMaxFusedInputs = 16;
 /// So many simple ops cost less than a trip through memory.
-constexpr size_t kMaxCheapOps = 8;
+constexpr int64_t kMaxCheapOps = 8;
 
+/// An input of a map or an epilogue, and the result's axes that it follows.
 struct Read {
   Value input;
   ArrayRef<int64_t> axes;
+
+  bool operator==(const Read &other) const {
+    return input == other.input && axes == other.axes;
+  }
 };
 
 template <typename Op>
@@ -52,14 +56,29 @@ SmallVector<Read> readsOfOp(Op op) {
   return reads;
 }
 
-/// The inputs of a map or an epilogue.
 SmallVector<Read> readsOf(Operation *op) {
   auto map = dyn_cast<ir::MapOp>(op);
   return map ? readsOfOp(map) : readsOfOp(cast<ir::GemmOp>(op));
 }
 
-size_t countOps(Operation *op) {
-  return llvm::range_size(op->getRegion(0).getOps());
+/// The axes of `outer`'s reader that `inner`, a read by its producer, follows.
+Axes compose(const Read &inner, const Read &outer) {
+  return llvm::map_to_vector(inner.axes, [&](int64_t axis) {
+    return axis == ir::kBroadcastAxis ? axis : outer.axes[axis];
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// What may be fused
+//===----------------------------------------------------------------------===//
+
+/// Stops just past the limit, so that each reader of a huge map is quick.
+int64_t countOps(Operation *op) {
+  int64_t count = 0;
+  for ([[maybe_unused]] Operation &scalar : op->getRegion(0).getOps())
+    if (++count > kMaxFusedOps)
+      break;
+  return count;
 }
 
 bool addsUp(Operation *op) {
@@ -68,13 +87,17 @@ bool addsUp(Operation *op) {
   });
 }
 
-bool fitTogether(Operation *first, Operation *second) {
-  return !addsUp(first) && !addsUp(second) &&
-         countOps(first) + countOps(second) <= kMaxFusedOps &&
-         ir::codeSize(first->getRegion(0)) +
-                 ir::codeSize(second->getRegion(0)) <=
-             kMaxFusedSize &&
-         readsOf(first).size() + readsOf(second).size() <= kMaxFusedInputs + 1;
+/// Rule 3, and the first half of rule 1.
+bool fitTogether(Operation *producer, Operation *reader) {
+  if (addsUp(producer) || addsUp(reader) ||
+      countOps(producer) + countOps(reader) > kMaxFusedOps)
+    return false;
+  int64_t size =
+      ir::codeSize(producer->getRegion(0)) + ir::codeSize(reader->getRegion(0));
+  // The producer's result is no input any more.
+  int64_t inputs =
+      std::ssize(readsOf(producer)) + std::ssize(readsOf(reader)) - 1;
+  return size <= kMaxFusedSize && inputs <= kMaxFusedInputs;
 }
 
 bool isCheap(ir::MapOp map) {
@@ -89,40 +112,51 @@ bool isCheap(ir::MapOp map) {
 
 /// Whether all uses of `read.input` are this very read by `reader`.
 bool isOnlyRead(const Read &read, Operation *reader) {
-  auto isSame = [&](const Read &other) {
-    return other.input == read.input && other.axes == read.axes;
-  };
-  return read.input.hasNUses(llvm::count_if(readsOf(reader), isSame));
+  return read.input.hasNUses(llvm::count(readsOf(reader), read));
 }
 
-/// The axes of `outer`'s reader that `inner`, a read by its producer, follows.
-Axes compose(const Read &inner, const Read &outer) {
-  return llvm::map_to_vector(inner.axes, [&](int64_t axis) {
-    return axis == ir::kBroadcastAxis ? axis : outer.axes[axis];
-  });
-}
-
-bool canInline(const Read &read, Operation *reader, bool isOnly) {
-  auto map = read.input.getDefiningOp<ir::MapOp>();
-  if (!map || map.getSchedule() || !fitTogether(map, reader))
-    return false;
-  size_t tensors = 0;
-  for (const Read &inner : readsOf(map)) {
-    tensors += inner.axes.empty() ? 0 : 1;
+/// Whether inlining `map` would broadcast an axis whose size is not static.
+bool broadcastsDynamicAxis(ir::MapOp map, const Read &read) {
+  for (const Read &inner : readsOf(map))
     for (auto [own, axis] : llvm::enumerate(compose(inner, read)))
       if (axis == ir::kBroadcastAxis &&
           tensorTypeOf(inner.input).isDynamicDim(own))
-        return false;
-  }
-  // Each further reader would load all of the map's inputs in place of one.
-  if (!isOnly)
-    return isCheap(map) && tensors <= 1;
+        return true;
+  return false;
+}
+
+/// Whether `reader` reads an element of `read.input` more than once.
+bool repeatsElements(const Read &read, Operation *reader) {
   RankedTensorType type = tensorTypeOf(reader->getResult(0));
-  bool repeats = llvm::any_of(llvm::seq(type.getRank()), [&](int64_t axis) {
+  return llvm::any_of(llvm::seq(type.getRank()), [&](int64_t axis) {
     return type.getDimSize(axis) != 1 && !llvm::is_contained(read.axes, axis);
   });
-  return !repeats || isCheap(map);
 }
+
+/// Rules 1 to 3. `isOnly` says that `read` is the only use of its input.
+bool canInline(const Read &read, Operation *reader, bool isOnly) {
+  auto map = read.input.getDefiningOp<ir::MapOp>();
+  if (!map || map.getSchedule() || !fitTogether(map, reader) ||
+      broadcastsDynamicAxis(map, read))
+    return false;
+  if (isOnly)
+    return !repeatsElements(read, reader) || isCheap(map);
+  // Each further reader would load all of the map's inputs in place of one.
+  auto isTensor = [](const Read &inner) { return !inner.axes.empty(); };
+  return isCheap(map) && llvm::count_if(readsOf(map), isTensor) <= 1;
+}
+
+/// Rule 4.
+bool canBecomeEpilogue(ir::MapOp map, const Read &read) {
+  auto gemm = read.input.getDefiningOp<ir::GemmOp>();
+  return gemm && !gemm.getSlices() && !map.getSchedule() &&
+         gemm->getBlock() == map->getBlock() && fitTogether(gemm, map) &&
+         isOnlyRead(read, map) && isSamePosition(gemm, read.axes, map);
+}
+
+//===----------------------------------------------------------------------===//
+// Fusing
+//===----------------------------------------------------------------------===//
 
 /// Appends the code of the map that `read` reads, and returns its element.
 Value inlineMap(ScalarCode &code, const Read &read) {
@@ -134,46 +168,70 @@ Value inlineMap(ScalarCode &code, const Read &read) {
 }
 
 /// Appends the code of `op`, with `element` for what `replaced` reads, and
-/// returns what it yields. `sum` is for a gemm.
-Value appendOp(ScalarCode &code, Operation *op, Value sum,
+/// returns what it yields. `accumulator` is null for a map.
+Value appendOp(ScalarCode &code, Operation *op, Value accumulator,
                const Read &replaced = {}, Value element = {}) {
   RankedTensorType type = tensorTypeOf(op->getResult(0));
   if (op->getRegion(0).empty())
-    return ir::convertScalar(code.builder(), op->getLoc(), sum,
+    return ir::convertScalar(code.builder(), op->getLoc(), accumulator,
                              type.getElementType());
   SmallVector<Value> arguments;
-  if (sum)
-    arguments.push_back(sum);
+  if (accumulator)
+    arguments.push_back(accumulator);
   for (const Read &read : readsOf(op))
-    arguments.push_back(read.input == replaced.input &&
-                                read.axes == replaced.axes
-                            ? element
-                            : code.read(read.input, read.axes));
+    arguments.push_back(read == replaced ? element
+                                         : code.read(read.input, read.axes));
   return code.append(op->getRegion(0).front(), arguments,
                      identityAxes(type.getRank()));
 }
 
+/// One sweep over a function. It replaces and erases only ops up to the current
+/// one.
+class Sweep {
+public:
+  /// Returns whether anything was fused.
+  bool run(Block &body);
+
+private:
+  Operation *fuseOnce(Operation *op);
+  Operation *absorbMap(Operation *reader, const Read &read);
+  bool absorbC(ir::GemmOp gemm);
+  std::optional<Read> findGemmToJoin(ir::MapOp map) const;
+  ir::GemmOp joinGemm(ir::MapOp map, const Read &read);
+  void eraseIfUnused(Value value);
+
+  SizeTracer sizes;
+  /// The order of the GEMMs. `isBeforeInBlock` would number the whole block
+  /// again each time that one has moved.
+  DenseMap<Value, int64_t> positions;
+  int64_t position = 0;
+};
+
 /// Erases an op that was fused, unless it has another reader.
-void eraseIfUnused(Value value) {
-  if (value.use_empty())
-    value.getDefiningOp()->erase();
+void Sweep::eraseIfUnused(Value value) {
+  if (!value.use_empty())
+    return;
+  sizes.forget(value);
+  value.getDefiningOp()->erase();
 }
 
 /// Takes in the map behind `read`. Returns the op that replaces `reader`.
-Operation *absorbMap(Operation *reader, const Read &read) {
+Operation *Sweep::absorbMap(Operation *reader, const Read &read) {
   ScalarCode code(reader->getLoc());
   if (auto gemm = dyn_cast<ir::GemmOp>(reader)) {
-    Value sum = code.addSum(gemm.getSumType());
-    code.finishEpilogue(gemm,
-                        appendOp(code, gemm, sum, read, inlineMap(code, read)));
+    Value accumulator = code.addAccumulator(gemm.getSumType());
+    Value element = inlineMap(code, read);
+    code.finishEpilogue(gemm, appendOp(code, gemm, accumulator, read, element));
   } else {
     auto map = cast<ir::MapOp>(reader);
     OpBuilder builder(map);
-    Value value = appendOp(code, map, {}, read, inlineMap(code, read));
-    ir::MapOp fused = code.finishMap(builder, value, buildSizes(builder, map));
+    Value element = inlineMap(code, read);
+    Value value = appendOp(code, map, {}, read, element);
+    ir::MapOp fused =
+        code.finishMap(builder, value, sizes.buildSizes(builder, map));
     fused.setScheduleAttr(map.getScheduleAttr());
     map.replaceAllUsesWith(fused.getResult());
-    map.erase();
+    eraseIfUnused(map);
     reader = fused;
   }
   eraseIfUnused(read.input);
@@ -182,7 +240,7 @@ Operation *absorbMap(Operation *reader, const Read &read) {
 
 /// Without beta, C is just one more term. If a map makes it, as from a bias,
 /// the epilogue can compute it in place of loading it.
-bool absorbC(ir::GemmOp gemm) {
+bool Sweep::absorbC(ir::GemmOp gemm) {
   Axes axes = identityAxes(gemm.getType().getRank());
   Read read{gemm.getC(), axes};
   if (!read.input || gemm.getBeta() ||
@@ -190,40 +248,37 @@ bool absorbC(ir::GemmOp gemm) {
     return false;
   Location loc = gemm.getLoc();
   ScalarCode code(loc);
-  Value sum = code.addSum(gemm.getSumType());
+  Value accumulator = code.addAccumulator(gemm.getSumType());
   Value term = inlineMap(code, read);
-  term = ir::convertScalar(code.builder(), loc, term, sum.getType());
-  if (sum.getType().isInteger())
-    sum = arith::AddIOp::create(code.builder(), loc, sum, term);
+  term = ir::convertScalar(code.builder(), loc, term, accumulator.getType());
+  if (accumulator.getType().isInteger())
+    accumulator = arith::AddIOp::create(code.builder(), loc, accumulator, term);
   else
-    sum = arith::AddFOp::create(code.builder(), loc, sum, term);
-  code.finishEpilogue(gemm, appendOp(code, gemm, sum));
+    accumulator = arith::AddFOp::create(code.builder(), loc, accumulator, term);
+  code.finishEpilogue(gemm, appendOp(code, gemm, accumulator));
   gemm.getCMutable().clear();
   eraseIfUnused(read.input);
   return true;
 }
 
-/// The read of the last gemm whose epilogue `map` can become.
-std::optional<Read> findGemmToJoin(ir::MapOp map) {
-  std::optional<Read> best;
-  for (const Read &read : readsOf(map)) {
-    auto gemm = read.input.getDefiningOp<ir::GemmOp>();
-    if (gemm && !gemm.getSlices() && !map.getSchedule() &&
-        gemm->getBlock() == map->getBlock() && fitTogether(gemm, map) &&
-        isOnlyRead(read, map) && isSamePosition(gemm, read.axes, map) &&
-        (!best || best->input.getDefiningOp()->isBeforeInBlock(gemm)))
-      best = read;
-  }
-  return best;
+/// The read of the last GEMM whose epilogue `map` can become.
+std::optional<Read> Sweep::findGemmToJoin(ir::MapOp map) const {
+  std::optional<Read> last;
+  for (const Read &read : readsOf(map))
+    if (canBecomeEpilogue(map, read) &&
+        (!last || positions.at(last->input) < positions.at(read.input)))
+      last = read;
+  return last;
 }
 
-/// The gemm moves down to the map, where all of the map's inputs exist.
-ir::GemmOp joinGemm(ir::MapOp map, const Read &read) {
+/// The GEMM moves down to the map, where all of the map's inputs exist.
+ir::GemmOp Sweep::joinGemm(ir::MapOp map, const Read &read) {
   auto gemm = read.input.getDefiningOp<ir::GemmOp>();
   ScalarCode code(map.getLoc());
-  Value element = appendOp(code, gemm, code.addSum(gemm.getSumType()));
+  Value element = appendOp(code, gemm, code.addAccumulator(gemm.getSumType()));
   code.finishEpilogue(gemm, appendOp(code, map, {}, read, element));
   gemm->moveBefore(map);
+  positions[gemm] = ++position;
 
   RankedTensorType own = gemm.getType();
   gemm.getResult().setType(map.getType());
@@ -231,12 +286,12 @@ ir::GemmOp joinGemm(ir::MapOp map, const Read &read) {
     if (!own.isDynamicDim(axis))
       setStaticSize({gemm, axis}, own.getDimSize(axis));
   map.replaceAllUsesWith(gemm.getResult());
-  map.erase();
+  eraseIfUnused(map);
   return gemm;
 }
 
 /// Fuses one producer with `op`. Returns the fused op, or null if none can be.
-Operation *fuseOnce(Operation *op) {
+Operation *Sweep::fuseOnce(Operation *op) {
   for (const Read &read : readsOf(op))
     if (canInline(read, op, isOnlyRead(read, op)))
       return absorbMap(op, read);
@@ -247,12 +302,13 @@ Operation *fuseOnce(Operation *op) {
   return read ? joinGemm(map, *read) : nullptr;
 }
 
-/// Only ops up to the current one are ever replaced or erased.
-bool fuseAll(Block &body) {
+bool Sweep::run(Block &body) {
   bool changed = false;
   for (Operation &next : llvm::make_early_inc_range(body)) {
-    if (auto gemm = dyn_cast<ir::GemmOp>(next))
+    if (auto gemm = dyn_cast<ir::GemmOp>(next)) {
       foldOperands(gemm);
+      positions[gemm] = ++position;
+    }
     if (!isa<ir::GemmOp, ir::MapOp>(next))
       continue;
     for (Operation *op = &next; (op = fuseOnce(op));)
@@ -262,16 +318,36 @@ bool fuseAll(Block &body) {
   return changed;
 }
 
+void splitWideCode(Block &body) {
+  SizeTracer sizes;
+  auto countsOnce = [](Value) -> int64_t { return 1; };
+  SmallVector<Operation *> wide;
+  for (Operation &op : body)
+    if (isa<ir::GemmOp, ir::MapOp>(op) &&
+        std::ssize(readsOf(&op)) > ir::kMaxCodeInputs)
+      wide.push_back(&op);
+  for (Operation *op : wide)
+    splitCode(op, {countsOnce, kMaxFusedInputs}, sizes);
+}
+
+LogicalResult fuse(func::FuncOp function) {
+  SizeClasses sizes;
+  if (failed(sizes.addFunction(function)) ||
+      failed(sizes.addRecorded(function)))
+    return failure();
+  splitWideCode(function.front());
+  // Fusing a later reader can leave an earlier one as the only one.
+  while (Sweep().run(function.front())) {
+  }
+  cleanUp(function);
+  return sizes.recordLost(function);
+}
+
 struct FusePass : impl::FuseBase<FusePass> {
   void runOnOperation() override {
-    for (auto function : getOperation().getOps<func::FuncOp>()) {
-      if (!function.getBody().hasOneBlock())
-        continue;
-      // Fusing a later reader can leave an earlier one as the only one.
-      while (fuseAll(function.front())) {
-      }
-      cleanUp(function);
-    }
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      if (function.getBody().hasOneBlock() && failed(fuse(function)))
+        return signalPassFailure();
   }
 };
 

@@ -1,22 +1,30 @@
 // Reads a function from top to bottom and writes a new one, keeping for each
-// old value the new tensor or scalar that it stands for.
+// old value the new tensor or scalar that it stands for:
 //
-// Rewrite patterns would be the obvious way, but this one makes the two hard
-// cases easy. A memref stands for the tensor that was last written to it, and
-// a call is read like any other code, with its arguments bound first.
+//   func.func @f(%a: memref, %c: memref) {     %a and %c stand for arguments
+//     linalg.fill ins(%zero) outs(%c)          %c for a map of zeros
+//     linalg.matmul ins(%a, %a) outs(%c)       %c for `hetero.gemm %a, %a`
+//     return                                   which becomes a result
+//
+//  1. A memref stands for the tensor that was last written to it.
+//  2. A call is read like any other code, with its arguments bound first.
+//  3. A cast makes the type of the tensor that it stands for more static.
+//  4. Sizes that an op needs to be equal are checked, even if the op or the
+//     operand is then dropped (SizeClasses.h).
+//
+// Rewrite patterns would be the obvious way, but would make rules 1 and 2 hard.
 
 #include "dialects/hetero/Limits.h"
 #include "dialects/hetero/Signature.h"
 #include "passes/frontend/Cleanup.h"
 #include "passes/frontend/Constants.h"
+#include "passes/frontend/Importable.h"
 #include "passes/frontend/Passes.h"
 #include "passes/frontend/ScalarCode.h"
-#include "passes/frontend/Sizes.h"
 #include "passes/frontend/StructuredOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
@@ -31,56 +39,6 @@ namespace hetero::passes {
 #include "passes/frontend/Passes.h.inc"
 
 namespace {
-
-using EmitError = function_ref<InFlightDiagnostic()>;
-
-/// Booleans and indices pass between ops, but not in and out of a program.
-LogicalResult checkType(Type type, bool isParameter, EmitError emitError) {
-  if (auto shaped = dyn_cast<ShapedType>(type)) {
-    auto memref = dyn_cast<MemRefType>(type);
-    auto tensor = dyn_cast<RankedTensorType>(type);
-    if (memref ? !memref.isStrided() : !tensor || tensor.getEncoding())
-      return emitError() << ": " << type
-                         << " is no ranked dense tensor or strided memref";
-    if (shaped.getRank() > ir::kMaxRank)
-      return emitError() << ": it has rank " << shaped.getRank()
-                         << ", and the limit is " << ir::kMaxRank;
-  }
-  Type element = getElementTypeOrSelf(type);
-  bool mayConvert = !isParameter || type.isIndex();
-  if (ir::isElementType(mayConvert ? ScalarCode::getStorageType(element)
-                                   : element))
-    return success();
-  return emitError() << ": it uses " << element << ", and the types are "
-                     << ir::kElementTypeNames;
-}
-
-bool isArithmetic(Operation *op) {
-  return isa_and_present<arith::ArithDialect, math::MathDialect>(
-      op->getDialect());
-}
-
-/// Checks the types of `op`, and the scalar code in its region.
-LogicalResult checkOp(Operation *op) {
-  for (Type type : op->getResultTypes())
-    if (failed(checkType(type, false, [&] { return refuse(op); })))
-      return failure();
-  auto isShaped = llvm::IsaPred<ShapedType>;
-  for (Region &region : op->getRegions())
-    for (Operation &nested : region.getOps()) {
-      if (!isArithmetic(&nested) &&
-          !isa<ir::IndexOp, ir::YieldOp, linalg::IndexOp, linalg::YieldOp>(
-              nested))
-        return refuse(&nested)
-               << ": elementwise code is limited to arith and math";
-      if (llvm::any_of(nested.getOperandTypes(), isShaped) ||
-          llvm::any_of(nested.getResultTypes(), isShaped))
-        return refuse(&nested) << ": elementwise code is limited to scalars";
-      if (failed(checkOp(&nested)))
-        return failure();
-    }
-  return success();
-}
 
 class FunctionImporter {
 public:
@@ -103,7 +61,11 @@ private:
   LogicalResult importReshape(Operation *op);
   LogicalResult importGlobal(memref::GetGlobalOp op);
   LogicalResult importClone(Operation *op);
+  LogicalResult importCopy(memref::CopyOp op);
+  LogicalResult classifyNewSizes();
   LogicalResult checkSizes(Operation *op, ValueRange sizes);
+  LogicalResult requireStatedSize(Operation *op, int64_t axis,
+                                  TensorAxis source);
 
   Value lookup(Value old) { return contents[places.at(old)]; }
   LogicalResult define(Value old, FailureOr<Value> value);
@@ -117,25 +79,46 @@ private:
   /// Memrefs that alias share a place in `contents`. The arguments come first.
   DenseMap<Value, size_t> places;
   SmallVector<Value> contents;
+  SizeTracer tracer;
+  SizeClasses classes;
+  Operation *lastClassified = nullptr;
   SmallVector<func::FuncOp> callers;
   int64_t opCount = 0;
 };
 
-/// Makes the type of `tensor` at least as static as that of `old`. That is all
-/// that there is to a cast.
+/// Adds the ops built since the last call to `classes`.
+LogicalResult FunctionImporter::classifyNewSizes() {
+  Block *body = builder.getInsertionBlock();
+  auto first =
+      lastClassified ? std::next(lastClassified->getIterator()) : body->begin();
+  for (Operation &op : llvm::make_range(first, body->end())) {
+    lastClassified = &op;
+    if (failed(classes.addOp(&op)))
+      return failure();
+  }
+  return success();
+}
+
+/// Rule 3: makes the type of `tensor` at least as static as that of `old`.
 LogicalResult FunctionImporter::refine(Value tensor, Value old) {
+  if (failed(classifyNewSizes()))
+    return failure();
   auto type = dyn_cast<ShapedType>(old.getType());
   for (int64_t axis : llvm::seq(type ? type.getRank() : 0)) {
     if (type.isDynamicDim(axis))
       continue;
     int64_t size = type.getDimSize(axis);
-    OpFoldResult traced = buildSize(builder, {tensor, axis});
-    if (std::optional<int64_t> known = getConstantIntValue(traced)) {
-      if (*known != size)
-        return emitError(old.getLoc())
-               << "a size of " << *known << " is used as " << size
-               << ", along axis " << axis << " of " << type;
-    } else if (auto dim = cast<Value>(traced).getDefiningOp<tensor::DimOp>()) {
+    OpFoldResult traced = tracer.buildSize(builder, {tensor, axis});
+    std::optional<int64_t> known = getConstantIntValue(traced);
+    if (known && *known != size)
+      return emitError(old.getLoc())
+             << "a size of " << *known << " is used as " << size
+             << ", along axis " << axis << " of " << type;
+    if (failed(classes.requireSize({tensor, axis}, builder.getIndexAttr(size),
+                                   old.getLoc())))
+      return failure();
+    if (auto dim = known ? tensor::DimOp()
+                         : cast<Value>(traced).getDefiningOp<tensor::DimOp>()) {
       TensorAxis origin = {dim.getSource(), dim.getConstantIndex().value_or(0)};
       if (tensorTypeOf(origin.first).isDynamicDim(origin.second))
         setStaticSize(origin, size);
@@ -178,12 +161,22 @@ LogicalResult FunctionImporter::importClone(Operation *op) {
   for (Value operand : op->getOperands())
     mapping.map(operand, lookup(operand));
   Operation *clone = builder.clone(*op, mapping);
+  if (failed(classifyNewSizes()))
+    return failure();
   if (auto gemm = dyn_cast<ir::GemmOp>(clone))
     foldOperands(gemm);
   for (auto [old, value] : llvm::zip(op->getResults(), clone->getResults()))
     if (failed(define(old, Value(value))))
       return failure();
   return success();
+}
+
+LogicalResult FunctionImporter::importCopy(memref::CopyOp op) {
+  Value tensor = lookup(op.getSource());
+  if (failed(classes.requireSameShape(lookup(op.getTarget()), tensor,
+                                      op.getLoc())))
+    return failure();
+  return write(op.getTarget(), tensor);
 }
 
 LogicalResult FunctionImporter::importArithmetic(Operation *op) {
@@ -211,7 +204,7 @@ LogicalResult FunctionImporter::importArithmetic(Operation *op) {
       each.setType(getElementTypeOrSelf(each));
     Value map =
         code.finishMap(builder, scalar->getResult(result.getResultNumber()),
-                       buildSizes(builder, shape));
+                       tracer.buildSizes(builder, shape));
     if (failed(define(result, map)))
       return failure();
   }
@@ -219,8 +212,8 @@ LogicalResult FunctionImporter::importArithmetic(Operation *op) {
 }
 
 LogicalResult FunctionImporter::importLinalg(linalg::LinalgOp op) {
-  FailureOr<SmallVector<Value>> values =
-      importStructuredOp(builder, op, [&](Value old) { return lookup(old); });
+  FailureOr<SmallVector<Value>> values = importStructuredOp(
+      builder, op, [&](Value old) { return lookup(old); }, tracer, classes);
   if (failed(values))
     return failure();
   for (auto [out, value] : llvm::zip(op.getDpsInitsMutable(), *values))
@@ -237,9 +230,10 @@ LogicalResult FunctionImporter::importDim(Operation *op) {
   std::optional<int64_t> axis = getConstantIntValue(lookup(op->getOperand(1)));
   if (!axis || *axis < 0 || *axis >= rank)
     return refuse(op) << ": its axis must be a constant below " << rank;
-  return define(op->getResult(0), getValueOrCreateConstantIndexOp(
-                                      builder, op->getLoc(),
-                                      buildSize(builder, {tensor, *axis})));
+  return define(
+      op->getResult(0),
+      getValueOrCreateConstantIndexOp(
+          builder, op->getLoc(), tracer.buildSize(builder, {tensor, *axis})));
 }
 
 /// Without a `scalar` the elements are undefined. Zeros then let a contraction
@@ -261,6 +255,18 @@ LogicalResult FunctionImporter::importFill(Operation *op, Value scalar,
                     : createZeros(builder, loc, type.getElementType(), sizes));
 }
 
+/// An `expand_shape` states the size of its result's `axis`, which is `source`.
+LogicalResult FunctionImporter::requireStatedSize(Operation *op, int64_t axis,
+                                                  TensorAxis source) {
+  auto expand = dyn_cast<tensor::ExpandShapeOp>(op);
+  if (!expand)
+    return success();
+  OpFoldResult size = expand.getMixedOutputShape()[axis];
+  if (auto old = dyn_cast<Value>(size))
+    size = lookup(old);
+  return classes.requireSize(source, size, op->getLoc());
+}
+
 /// A reshape that only adds or drops axes of size 1 is a map.
 LogicalResult FunctionImporter::importReshape(Operation *op) {
   Value input = lookup(op->getOperand(0));
@@ -278,7 +284,9 @@ LogicalResult FunctionImporter::importReshape(Operation *op) {
   SmallVector<OpFoldResult> sizes(to.getRank(), builder.getIndexAttr(1));
   for (auto [own, followed] : llvm::zip(longAxes(from), longAxes(to))) {
     axes[own] = followed;
-    sizes[followed] = buildSize(builder, {input, own});
+    sizes[followed] = tracer.buildSize(builder, {input, own});
+    if (failed(requireStatedSize(op, followed, {input, own})))
+      return failure();
   }
   ScalarCode code(op->getLoc());
   return define(
@@ -341,9 +349,7 @@ LogicalResult FunctionImporter::importOp(Operation *op) {
           [&](auto) { return importReshape(op); })
       .Case<tensor::CastOp, memref::CastOp>(
           [&](auto cast) { return alias(cast.getResult(), cast.getSource()); })
-      .Case([&](memref::CopyOp copy) {
-        return write(copy.getTarget(), lookup(copy.getSource()));
-      })
+      .Case([&](memref::CopyOp copy) { return importCopy(copy); })
       .Case([](memref::DeallocOp) { return success(); })
       .Default([](Operation *other) { return refuse(other); });
 }
@@ -398,17 +404,16 @@ LogicalResult FunctionImporter::importResults(func::FuncOp function) {
   }
   SmallVector<DictionaryAttr> attributes;
   source.getAllResultAttrs(attributes);
+  DenseMap<size_t, size_t> resultOfPlace;
+  for (auto [index, old] : llvm::enumerate(olds))
+    resultOfPlace.try_emplace(places.at(old), index);
 
   for (BlockArgument old : source.getArguments()) {
     unsigned number = old.getArgNumber();
     if (!isa<MemRefType>(old.getType()) ||
         lookup(old) == function.getArgument(number))
       continue;
-    size_t index = llvm::find_if(olds,
-                                 [&](Value returned) {
-                                   return places.at(returned) == number;
-                                 }) -
-                   olds.begin();
+    size_t index = resultOfPlace.lookup_or(number, olds.size());
     if (index == olds.size()) {
       olds.push_back(old);
       attributes.emplace_back();
@@ -432,10 +437,13 @@ LogicalResult FunctionImporter::importResults(func::FuncOp function) {
 
 OwningOpRef<func::FuncOp> FunctionImporter::run() {
   OwningOpRef<func::FuncOp> function = source.cloneWithoutRegions();
-  if (failed(importArguments(*builder.createBlock(&function->getBody()))) ||
+  if (failed(classes.addRecorded(source)) ||
+      failed(importArguments(*builder.createBlock(&function->getBody()))) ||
       failed(importBody(source)) || failed(importResults(*function)))
     return {};
   cleanUp(*function);
+  if (failed(classes.recordLost(*function)))
+    return {};
   return function;
 }
 

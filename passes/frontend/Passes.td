@@ -29,7 +29,9 @@ def ImportLinalg : Pass<"hetero-import-linalg", "::mlir::ModuleOp"> {
     that result over the argument would destroy what is still to be read, it is
     computed aside and copied at the end.
 
-    An op that cannot be imported is named, at its location.
+    An op that cannot be imported is named, at its location. Sizes that only a
+    dropped operand ties together, such as an `outs` of zeros, are recorded in
+    `hetero.size_checks`, which each launch checks.
   }];
   let dependentDialects = ["::hetero::ir::HeteroDialect"];
 }
@@ -59,7 +61,8 @@ def Fuse : Pass<"hetero-fuse", "::mlir::ModuleOp"> {
 
     Every rounding step stays, so the values do not change. A gemm is never
     computed twice, and a map only if it is a few cheap ops. A map with a
-    `schedule` remains a kernel of its own.
+    `schedule` remains a kernel of its own. A map or epilogue with more than 32
+    inputs is split into several.
   }];
   let dependentDialects = ["::hetero::ir::HeteroDialect"];
 }

@@ -39,9 +39,11 @@ Value ScalarCode::read(Value input, ArrayRef<int64_t> axes) {
   auto constant = input.getDefiningOp<arith::ConstantOp>();
   if (constant && !isa<ShapedType>(input.getType()))
     return codeBuilder.clone(*constant)->getResult(0);
-  for (auto [index, known, knownAxes] : llvm::enumerate(inputs, inputAxes))
-    if (known == input && llvm::equal(knownAxes, axes))
+  SmallVectorImpl<size_t> &known = places[input];
+  for (size_t index : known)
+    if (llvm::equal(inputAxes[index], axes))
       return region.getArgument(firstInput + index);
+  known.push_back(inputs.size());
   inputs.push_back(input);
   inputAxes.emplace_back(axes);
   return region.addArgument(getElementTypeOrSelf(input), loc);
@@ -58,7 +60,7 @@ Value ScalarCode::position(int64_t axis) {
                              axis);
 }
 
-Value ScalarCode::addSum(Type type) {
+Value ScalarCode::addAccumulator(Type type) {
   firstInput = 1;
   return region.addArgument(type, loc);
 }
@@ -79,13 +81,20 @@ Value ScalarCode::append(Block &code, ValueRange arguments,
 void ScalarCode::finish(Value value) {
   ir::YieldOp::create(codeBuilder, loc, value);
   eraseDeadOps(region.front());
-  for (size_t index : llvm::reverse(llvm::seq(inputs.size()))) {
-    if (!region.getArgument(firstInput + index).use_empty())
+
+  size_t kept = 0;
+  for (size_t index : llvm::seq(inputs.size())) {
+    if (region.getArgument(firstInput + index).use_empty())
       continue;
-    region.eraseArgument(firstInput + index);
-    inputs.erase(inputs.begin() + index);
-    inputAxes.erase(inputAxes.begin() + index);
+    inputs[kept] = inputs[index];
+    inputAxes[kept++] = inputAxes[index];
   }
+  inputs.truncate(kept);
+  inputAxes.truncate(kept);
+  BitVector unused(region.getNumArguments());
+  for (BlockArgument argument : region.getArguments().drop_front(firstInput))
+    unused[argument.getArgNumber()] = argument.use_empty();
+  region.front().eraseArguments(unused);
 }
 
 ir::MapOp ScalarCode::finishMap(OpBuilder &builder, Value value,

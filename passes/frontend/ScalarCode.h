@@ -39,7 +39,7 @@ public:
   mlir::Value position(int64_t axis);
 
   /// An epilogue's first argument. It must be asked for before any `read`.
-  mlir::Value addSum(mlir::Type type);
+  mlir::Value addAccumulator(mlir::Type type);
 
   /// Copies another op's code, whose result's axes follow `axes`, and returns
   /// what it yields.
@@ -64,6 +64,8 @@ private:
   mlir::OpBuilder codeBuilder;
   llvm::SmallVector<mlir::Value> inputs;
   llvm::SmallVector<Axes> inputAxes;
+  /// For each value that is read, its places in `inputs`.
+  llvm::DenseMap<mlir::Value, llvm::SmallVector<size_t, 1>> places;
   unsigned firstInput = 0; ///< Among the block's arguments.
 };
 

@@ -1,13 +1,16 @@
 #include "passes/frontend/Sizes.h"
 
-#include "dialects/hetero/Views.h"
-
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 
 namespace hetero::passes {
+
+int64_t rankOf(Value value) {
+  auto type = dyn_cast<RankedTensorType>(value.getType());
+  return type ? type.getRank() : 0;
+}
 
 SmallVector<TensorAxis> findAxes(ir::GemmOp gemm, ir::Role role) {
   SmallVector<TensorAxis> axes;
@@ -20,26 +23,34 @@ SmallVector<TensorAxis> findAxes(ir::GemmOp gemm, ir::Role role) {
   return axes;
 }
 
+/// Appends the axes of a map's or an epilogue's inputs that follow `axis`.
+template <typename Op>
+static void appendInputAxes(Op op, int64_t axis,
+                            SmallVectorImpl<TensorAxis> &axes) {
+  for (auto [index, input] : llvm::enumerate(op.getInputs()))
+    for (auto [own, followed] : llvm::enumerate(op.getAxesOfInput(index)))
+      if (followed == axis)
+        axes.emplace_back(input, own);
+}
+
+SmallVector<TensorAxis> findSourceAxes(TensorAxis of) {
+  auto [tensor, axis] = of;
+  SmallVector<TensorAxis> axes;
+  if (auto map = tensor.getDefiningOp<ir::MapOp>())
+    appendInputAxes(map, axis, axes);
+  if (auto gemm = tensor.getDefiningOp<ir::GemmOp>()) {
+    axes = findAxes(gemm, gemm.getRolesOfResult()[axis]);
+    if (gemm.getC())
+      axes.emplace_back(gemm.getC(), axis);
+    appendInputAxes(gemm, axis, axes);
+  }
+  return axes;
+}
+
 Value findSizeOperand(ir::MapOp map, int64_t axis) {
   if (map.getSizes().empty() || !map.getType().isDynamicDim(axis))
     return {};
   return map.getSizes()[map.getType().getDynamicDimIndex(axis)];
-}
-
-OpFoldResult buildSize(OpBuilder &builder, TensorAxis of) {
-  auto [tensor, axis] = ir::findFirstAxis(of.first, of.second);
-  if (RankedTensorType type = tensorTypeOf(tensor); !type.isDynamicDim(axis))
-    return builder.getIndexAttr(type.getDimSize(axis));
-  if (auto map = tensor.getDefiningOp<ir::MapOp>())
-    return getAsOpFoldResult(findSizeOperand(map, axis));
-  return tensor::DimOp::create(builder, tensor.getLoc(), tensor, axis)
-      .getResult();
-}
-
-SmallVector<OpFoldResult> buildSizes(OpBuilder &builder, Value tensor) {
-  return llvm::map_to_vector(
-      llvm::seq(tensorTypeOf(tensor).getRank()),
-      [&](int64_t axis) { return buildSize(builder, {tensor, axis}); });
 }
 
 void setStaticSize(TensorAxis of, int64_t size) {
@@ -51,6 +62,46 @@ void setStaticSize(TensorAxis of, int64_t size) {
   SmallVector<int64_t> shape(type.getShape());
   shape[axis] = size;
   tensor.setType(type.clone(shape));
+}
+
+/// Follows first source axes back to one that is static or has no source.
+TensorAxis SizeTracer::findOrigin(TensorAxis of) {
+  SmallVector<TensorAxis> path;
+  while (tensorTypeOf(of.first).isDynamicDim(of.second)) {
+    SmallVector<TensorAxis> sources;
+    if (auto known = origins.find(of); known != origins.end())
+      sources = {known->second};
+    else
+      sources = findSourceAxes(of);
+    if (sources.empty())
+      break;
+    path.push_back(std::exchange(of, sources.front()));
+  }
+  for (TensorAxis passed : path)
+    origins[passed] = of;
+  return of;
+}
+
+OpFoldResult SizeTracer::buildSize(OpBuilder &builder, TensorAxis of) {
+  auto [tensor, axis] = findOrigin(of);
+  if (RankedTensorType type = tensorTypeOf(tensor); !type.isDynamicDim(axis))
+    return builder.getIndexAttr(type.getDimSize(axis));
+  if (auto map = tensor.getDefiningOp<ir::MapOp>())
+    return getAsOpFoldResult(findSizeOperand(map, axis));
+  return tensor::DimOp::create(builder, tensor.getLoc(), tensor, axis)
+      .getResult();
+}
+
+SmallVector<OpFoldResult> SizeTracer::buildSizes(OpBuilder &builder,
+                                                 Value tensor) {
+  return llvm::map_to_vector(llvm::seq(rankOf(tensor)), [&](int64_t axis) {
+    return buildSize(builder, {tensor, axis});
+  });
+}
+
+void SizeTracer::forget(Value tensor) {
+  for (int64_t axis : llvm::seq(rankOf(tensor)))
+    origins.erase({tensor, axis});
 }
 
 } // namespace hetero::passes

@@ -1,16 +1,27 @@
 // Every structured op is a nest of loops around scalar code, so none is known
 // here by name. All rests on one step, `buildMap`: any value of the body,
-// together with some of the loops, makes a map.
+// together with some of the loops, makes a map. For example,
 //
-// Without a reduction, that is done for each yielded value. With one, the body
-// must be `out + x * y`; x and y each make a map, with its axes in the order
-// that a gemm wants, and `foldOperands` takes away again those that only
-// transpose or widen.
+//   for n, m, k: out[n, m] += extf(x[m, k]) * w[n, k]
+//
+// becomes, before the maps that a GEMM can do without are folded into it,
+//
+//   %a[n, k] = map w[n, k]
+//   %b[k, m] = map extf(x[m, k])
+//   %y[n, m] = gemm %a, %b c %out
+//
+//  1. Each index of an operand is one loop, or 0 along a size of 1.
+//  2. Without a reduction, each yielded value makes a map.
+//  3. With one, the body must be `out + x * y`, and the reduction is K. A loop
+//     of the result is the batch if both x and y vary along it, and otherwise M
+//     or N. x and y each make a map, with its axes in a GEMM's order.
+//  4. An `out` of zeros is not read, but its sizes are still checked.
 
 #include "passes/frontend/StructuredOps.h"
 
 #include "passes/frontend/Cleanup.h"
 #include "passes/frontend/Constants.h"
+#include "passes/frontend/Importable.h"
 #include "passes/frontend/ScalarCode.h"
 #include "passes/frontend/Sizes.h"
 
@@ -63,13 +74,16 @@ std::optional<std::array<Value, 2>> matchFactors(Value sum, Value out) {
 class StructuredImporter {
 public:
   StructuredImporter(OpBuilder &builder, linalg::LinalgOp op,
-                     function_ref<Value(Value)> lookup)
-      : builder(builder), op(op), body(*op.getBlock()), lookup(lookup) {}
+                     function_ref<Value(Value)> lookup, SizeTracer &sizes,
+                     SizeClasses &classes)
+      : builder(builder), op(op), body(*op.getBlock()), lookup(lookup),
+        sizes(sizes), classes(classes) {}
 
   FailureOr<SmallVector<Value>> run();
 
 private:
   LogicalResult readLoops();
+  LogicalResult addAxisToLoop(TensorAxis axis, unsigned loop);
   SmallVector<OpFoldResult> sizesOf(ArrayRef<int64_t> loops);
   SetVector<Value> sliceOf(Value value);
   Loops loopsOf(const SetVector<Value> &slice);
@@ -90,15 +104,32 @@ private:
   linalg::LinalgOp op;
   Block &body;
   function_ref<Value(Value)> lookup;
+  SizeTracer &sizes;
+  SizeClasses &classes;
   SmallVector<Loops> operandLoops;
+  /// For each loop, the first axis along it and its size.
+  SmallVector<TensorAxis> loopAxes;
   SmallVector<OpFoldResult> loopSizes;
 };
 
+/// A loop has the size of its first axis, or of one that is static.
+LogicalResult StructuredImporter::addAxisToLoop(TensorAxis axis,
+                                                unsigned loop) {
+  bool isFirst = !loopSizes[loop];
+  if (isFirst)
+    loopAxes[loop] = axis;
+  if (isFirst || !tensorTypeOf(axis.first).isDynamicDim(axis.second))
+    loopSizes[loop] = sizes.buildSize(builder, axis);
+  return classes.requireEqual(loopAxes[loop], axis, op.getLoc());
+}
+
+/// Rule 1.
 LogicalResult StructuredImporter::readLoops() {
+  loopAxes.resize(op.getNumLoops());
   loopSizes.resize(op.getNumLoops());
-  for (OpOperand &operand : op->getOpOperands()) {
+  for (auto [operand, map] :
+       llvm::zip_equal(op->getOpOperands(), op.getIndexingMapsArray())) {
     Value tensor = lookup(operand.get());
-    AffineMap map = op.getMatchingIndexingMap(&operand);
     Loops &loops = operandLoops.emplace_back();
     for (auto [axis, index] : llvm::enumerate(map.getResults())) {
       if (index == 0 && tensorTypeOf(tensor).getDimSize(axis) == 1) {
@@ -112,9 +143,8 @@ LogicalResult StructuredImporter::readLoops() {
                           << ", but each index must be a loop of its own, or "
                              "0 along a size of 1";
       loops.push_back(loop.getPosition());
-      OpFoldResult &size = loopSizes[loop.getPosition()];
-      if (!size || !tensorTypeOf(tensor).isDynamicDim(axis))
-        size = buildSize(builder, {tensor, axis});
+      if (failed(addAxisToLoop({tensor, axis}, loop.getPosition())))
+        return failure();
     }
   }
   return success();
@@ -151,28 +181,40 @@ Loops StructuredImporter::loopsOf(const SetVector<Value> &slice) {
 
 Value StructuredImporter::buildMap(Value value, ArrayRef<int64_t> loops) {
   SetVector<Value> slice = sliceOf(value);
+  // The map keeps the body's order of arguments and ops.
+  SmallVector<BlockArgument> arguments;
+  SmallVector<Value> captured;
+  SmallVector<Operation *> scalars;
+  for (Value needed : slice) {
+    if (needed.getParentBlock() != &body)
+      captured.push_back(needed);
+    else if (auto argument = dyn_cast<BlockArgument>(needed))
+      arguments.push_back(argument);
+    else
+      scalars.push_back(needed.getDefiningOp());
+  }
+  llvm::sort(arguments, [](BlockArgument x, BlockArgument y) {
+    return x.getArgNumber() < y.getArgNumber();
+  });
+  llvm::sort(scalars, std::mem_fn(&Operation::isBeforeInBlock));
+  scalars.erase(llvm::unique(scalars), scalars.end());
+
   ScalarCode code(op.getLoc());
   IRMapping mapping;
-  for (BlockArgument argument : body.getArguments())
-    if (slice.contains(argument))
-      mapping.map(
-          argument,
-          code.readAs(argument.getType(), lookup(operandOf(argument).get()),
-                      axesOf(operandLoops[argument.getArgNumber()], loops)));
-  for (Value captured : slice)
-    if (captured.getParentBlock() != &body)
-      mapping.map(captured, code.read(lookup(captured)));
-
-  for (Operation &scalar : body) {
-    if (llvm::none_of(scalar.getResults(),
-                      [&](Value result) { return slice.contains(result); }))
-      continue;
+  for (BlockArgument argument : arguments)
+    mapping.map(
+        argument,
+        code.readAs(argument.getType(), lookup(operandOf(argument).get()),
+                    axesOf(operandLoops[argument.getArgNumber()], loops)));
+  for (Value outside : captured)
+    mapping.map(outside, code.read(lookup(outside)));
+  for (Operation *scalar : scalars) {
     if (auto index = dyn_cast<linalg::IndexOp>(scalar))
       mapping.map(
           index.getResult(),
           code.position(llvm::find(loops, index.getDim()) - loops.begin()));
     else
-      code.builder().clone(scalar, mapping);
+      code.builder().clone(*scalar, mapping);
   }
   return lookThroughCopy(
       code.finishMap(builder, mapping.lookup(value), sizesOf(loops)));
@@ -189,8 +231,8 @@ FailureOr<Product> StructuredImporter::matchProduct() {
     return refuse(op) << ": a reduction must be a sum of products, "
                          "'out + x * y'";
   if (!ir::isElementType(out.getType()) || out.getType().isInteger(64))
-    return refuse(op) << ": its sums are " << out.getType()
-                      << ", but those of integers can have 8 to 32 bits";
+    return refuse(op) << ": its accumulator is " << out.getType()
+                      << ", but one of integers can have 8 to 32 bits";
   if (op.getNumReductionLoops() != 1)
     return refuse(op) << ": it sums over " << op.getNumReductionLoops()
                       << " loops, and the limit is 1";
@@ -201,6 +243,7 @@ FailureOr<Product> StructuredImporter::matchProduct() {
   return product;
 }
 
+/// Rule 3: sorts the loops into batch, M, N and K.
 LogicalResult StructuredImporter::assignRoles(Product &product) {
   SmallVector<unsigned> reductions;
   op.getReductionDims(reductions);
@@ -235,14 +278,14 @@ LogicalResult StructuredImporter::assignRoles(Product &product) {
   auto join = [](auto &&...parts) {
     return llvm::to_vector(llvm::concat<const int64_t>(parts...));
   };
-  Loops sum = {k};
-  product.ofA = join(batch, m, sum);
+  Loops reduction = {k};
+  product.ofA = join(batch, m, reduction);
   if (n.size() == 2) {
     product.ofB = {n[0], k, n[1]};
     product.ofResult = {n[0], n[1]};
     product.ofResult.insert(product.ofResult.begin() + 1, m.begin(), m.end());
   } else {
-    product.ofB = join(batch, sum, n);
+    product.ofB = join(batch, reduction, n);
     product.ofResult = join(batch, m, n);
   }
   return success();
@@ -295,14 +338,11 @@ FailureOr<SmallVector<Value>> StructuredImporter::run() {
 
 } // namespace
 
-InFlightDiagnostic refuse(Operation *op) {
-  return emitError(op->getLoc()) << "cannot import '" << op->getName() << "'";
-}
-
 FailureOr<SmallVector<Value>>
 importStructuredOp(OpBuilder &builder, linalg::LinalgOp op,
-                   function_ref<Value(Value)> lookup) {
-  return StructuredImporter(builder, op, lookup).run();
+                   function_ref<Value(Value)> lookup, SizeTracer &sizes,
+                   SizeClasses &classes) {
+  return StructuredImporter(builder, op, lookup, sizes, classes).run();
 }
 
 } // namespace hetero::passes

@@ -3,19 +3,20 @@
 #ifndef HETERO_PASSES_FRONTEND_STRUCTUREDOPS_H
 #define HETERO_PASSES_FRONTEND_STRUCTUREDOPS_H
 
+#include "passes/frontend/SizeClasses.h"
+
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 namespace hetero::passes {
 
-/// Starts the message for an op that cannot be imported.
-mlir::InFlightDiagnostic refuse(mlir::Operation *op);
-
 /// Returns the new value of each of the op's `outs`. `lookup` gives the
 /// imported tensor or scalar for a value from outside the op. The op's body
-/// must hold only `arith`, `math` and `linalg.index`.
+/// must hold only `arith`, `math` and `linalg.index`. `classes` learns that all
+/// axes along one loop have one size.
 mlir::FailureOr<llvm::SmallVector<mlir::Value>>
 importStructuredOp(mlir::OpBuilder &builder, mlir::linalg::LinalgOp op,
-                   llvm::function_ref<mlir::Value(mlir::Value)> lookup);
+                   llvm::function_ref<mlir::Value(mlir::Value)> lookup,
+                   SizeTracer &sizes, SizeClasses &classes);
 
 } // namespace hetero::passes
 

@@ -4,10 +4,11 @@ hetero_compiler_library(hetero_tiling
   MapToGpu.cpp
   OrderTiles.cpp
   OutlineKernels.cpp
+  Parameters.cpp
   Pipeline.cpp
   Promote.cpp
   SharedMemory.cpp
   Specialize.cpp
   Tile.cpp)
-target_link_libraries(hetero_tiling PUBLIC hetero_planning)
+target_link_libraries(hetero_tiling PUBLIC hetero_frontend hetero_planning)
 hetero_tablegen(hetero_tiling Passes.td Passes.h.inc -gen-pass-decls -name Tiling)

@@ -66,33 +66,54 @@ View KernelBuilder::view(Value tensor, bool padded) {
   return cast<View>(addInput(tensor, viewType(tensor, padded)));
 }
 
-Value KernelBuilder::scalar(Value value) {
-  if (Value known = scalars.lookupOrNull(value))
-    return known;
+/// Whether a kernel can compute the results of `op` from its operands.
+static bool isScalarCode(Operation *op) {
+  return isMemoryEffectFree(op) && op->getNumRegions() == 0 &&
+         llvm::none_of(op->getOperandTypes(), llvm::IsaPred<ShapedType>);
+}
+
+/// One step of `scalar`. The operands of scalar code have been copied.
+Value KernelBuilder::copyScalar(Value value) {
   Operation *source = value.getDefiningOp();
   if (!source)
     return addInput(value, value.getType());
-
-  OpBuilder::InsertionGuard guard(builder);
-  if (grid)
-    builder.setInsertionPoint(grid);
-  if (auto dim = dyn_cast<tensor::DimOp>(source); dim && ir::traceSize(value)) {
-    ir::SizeSource from = *ir::traceSize(value);
-    Int extent = from.argument ? size(view(from.argument, false), from.axis)
-                               : Int(builder, from.constant);
-    scalars.map(value, extent.toIndex().get());
+  if (isScalarCode(source)) {
+    builder.clone(*source, scalars);
     return scalars.lookup(value);
   }
-  if (!isMemoryEffectFree(source) || source->getNumRegions() != 0 ||
-      llvm::any_of(source->getOperandTypes(), llvm::IsaPred<ShapedType>)) {
+  std::optional<ir::SizeSource> from =
+      isa<tensor::DimOp>(source) ? ir::traceSize(value) : std::nullopt;
+  if (!from) {
     source->emitOpError("computes a scalar that a kernel needs, and cannot be "
                         "moved into the kernel");
     failed = true;
     return zeroOf(builder, value.getType());
   }
-  for (Value operand : source->getOperands())
-    scalars.map(operand, scalar(operand));
-  builder.clone(*source, scalars);
+  Int extent = from->argument ? size(view(from->argument, false), from->axis)
+                              : Int(builder, from->constant);
+  return extent.toIndex();
+}
+
+Value KernelBuilder::scalar(Value value) {
+  OpBuilder::InsertionGuard guard(builder);
+  if (grid)
+    builder.setInsertionPoint(grid);
+  // A chain of scalar ops can be too long to follow by recursion.
+  SmallVector<Value> pending = {value};
+  while (!pending.empty()) {
+    Value next = pending.back();
+    size_t count = pending.size();
+    if (Operation *source = next.getDefiningOp();
+        source && isScalarCode(source))
+      for (Value operand : llvm::reverse(source->getOperands()))
+        if (!scalars.contains(operand))
+          pending.push_back(operand);
+    if (pending.size() > count)
+      continue;
+    if (!scalars.contains(next))
+      scalars.map(next, copyScalar(next));
+    pending.pop_back();
+  }
   return scalars.lookup(value);
 }
 

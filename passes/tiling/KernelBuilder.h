@@ -59,6 +59,7 @@ public:
 
 private:
   mlir::Value addInput(mlir::Value value, mlir::Type type);
+  mlir::Value copyScalar(mlir::Value value);
 
   mlir::Operation *op;
   tile::KernelOp kernel;

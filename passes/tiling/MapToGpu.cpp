@@ -1,8 +1,19 @@
+// Turns a vectorised `tile.kernel` into a `gpu.func`, and a `tile.launch` that
+// tells the runtime how to call it. Passes.td has an example. The steps are:
+//
+//  1. Buffers get offsets, and the ring becomes barriers (SharedMemory.cpp).
+//  2. The roles of warp specialisation become a branch on the warp's number,
+//     and the order of ping-pong becomes named barriers.
+//  3. The grid becomes arithmetic on the block's number.
+//  4. Each pointer, size, stride, tensor map and scalar that the body asks of
+//     its inputs becomes a parameter.
+
 #include "dialects/hetero/Views.h"
 #include "dialects/tile/Outlined.h"
 #include "passes/planning/Resources.h"
 #include "passes/tiling/Kernels.h"
 #include "passes/tiling/OutlineKernels.h"
+#include "passes/tiling/Parameters.h"
 #include "passes/tiling/Passes.h"
 #include "passes/tiling/SharedMemory.h"
 
@@ -43,11 +54,20 @@ public:
   LogicalResult run(gpu::GPUModuleOp module);
 
 private:
+  /// What a launch must give each block.
+  struct BlockShape {
+    int64_t threads = 0, sharedBytes = 0, cluster = 1, resident = 0;
+  };
+
   FailureOr<ArrayAttr> describeGrid();
+  FailureOr<BlockShape> lowerBody();
   void lowerGrid();
-  int64_t lowerRoles();
-  void lowerTurns();
-  SmallVector<Attribute> flattenArguments(Block &entry);
+  FailureOr<int64_t> lowerRoles();
+  void lowerPingPong();
+  void enableDependentLaunch();
+  FailureOr<SmallVector<Attribute>> flattenArguments(Block &entry);
+  gpu::GPUFuncOp createFunction(gpu::GPUModuleOp module, BlockShape block);
+  void moveBodyTo(Block &entry);
 
   tile::KernelOp kernel;
   ir::Schedule schedule;
@@ -85,7 +105,9 @@ void KernelMapper::lowerGrid() {
 
   // With a block for each tile, the loop over tiles runs exactly once.
   scf::ForOp loop = findTileLoop(grid);
-  if (loop && !grid.getResident() && loop->use_empty()) {
+  if (loop && !grid.getResident() && loop->use_empty() &&
+      loop.getUpperBound() == grid.getCount() &&
+      loop.getStep() == grid.getStep()) {
     IRRewriter rewriter(builder.getContext());
     SmallVector<Value> arguments = {grid.getFirst()};
     llvm::append_range(arguments, loop.getInitArgs());
@@ -108,10 +130,14 @@ void KernelMapper::lowerGrid() {
 
 /// Consumers take the first warps and the producer the last. Gives the block's
 /// size.
-int64_t KernelMapper::lowerRoles() {
+FailureOr<int64_t> KernelMapper::lowerRoles() {
   auto roles = tile::findFirst<tile::RolesOp>(kernel);
   if (!roles)
     return schedule.teamThreads();
+  if (!schedule.specialize ||
+      std::cmp_not_equal(roles.getTeams(), schedule.teams))
+    return roles.emitOpError("needs a schedule with specialize and teams = ")
+           << roles.getTeams();
   ThreadPlan plan = planThreads(schedule, /*sumBytes=*/4);
   auto setRegisters = [&](int64_t count, NVVM::SetMaxRegisterAction action) {
     if (plan.producerRegisters)
@@ -126,9 +152,9 @@ int64_t KernelMapper::lowerRoles() {
 
   builder.setInsertionPoint(branch.thenYield());
   setRegisters(plan.registers, NVVM::SetMaxRegisterAction::increase);
-  Int team = warp / (schedule.teamThreads() / ir::kWarpThreads);
+  Int group = warp / (schedule.teamThreads() / ir::kWarpThreads);
   rewriter.inlineBlockBefore(&roles.getConsumers().front(), branch.thenYield(),
-                             team.get());
+                             group.get());
 
   builder.setInsertionPoint(branch.elseYield());
   setRegisters(plan.producerRegisters, NVVM::SetMaxRegisterAction::decrease);
@@ -144,25 +170,35 @@ int64_t KernelMapper::lowerRoles() {
   return plan.threads();
 }
 
-/// Team t waits at named barrier 1 + t; barrier 0 is the whole block's.
-void KernelMapper::lowerTurns() {
+/// Consumer group g waits at named barrier 1 + g, where the other one arrives.
+/// Barrier 0 is the whole block's.
+void KernelMapper::lowerPingPong() {
   kernel.walk([&](Operation *op) {
     if (!isa<tile::TakeTurnOp, tile::PassTurnOp>(op))
       return;
     builder.setInsertionPoint(op);
-    Int team(builder, op->getOperand(0)),
+    Int group(builder, op->getOperand(0)),
         both(builder, 2 * schedule.teamThreads());
     if (isa<tile::TakeTurnOp>(op))
-      NVVM::BarrierOp::create(builder, TypeRange(), team + 1, both,
+      NVVM::BarrierOp::create(builder, TypeRange(), group + 1, both,
                               NVVM::BarrierReductionAttr(), Value());
     else
-      NVVM::BarrierArriveOp::create(builder, (team ^ 1) + 1, both);
+      NVVM::BarrierArriveOp::create(builder, (group ^ 1) + 1, both);
     op->erase();
   });
 }
 
+/// Programmatic dependent launch: what precedes the grid touches no global
+/// memory, and so may overlap the kernel before.
+void KernelMapper::enableDependentLaunch() {
+  builder.setInsertionPoint(grid);
+  NVVM::GriddepcontrolOp::create(builder, NVVM::GridDepActionKind::wait);
+  NVVM::GriddepcontrolOp::create(builder,
+                                 NVVM::GridDepActionKind::launch_dependents);
+}
+
 /// Gives `entry` a parameter for each thing that the kernel asks of its inputs.
-SmallVector<Attribute> KernelMapper::flattenArguments(Block &entry) {
+FailureOr<SmallVector<Attribute>> KernelMapper::flattenArguments(Block &entry) {
   llvm::MapVector<Attribute, Value> parameters;
   auto replace = [&](Value use, ArgumentKind kind, Value input,
                      int64_t axis = 0, tile::BoxAttr box = {}) {
@@ -189,20 +225,22 @@ SmallVector<Attribute> KernelMapper::flattenArguments(Block &entry) {
       replace(use, ArgumentKind::Offset, view);
     op->erase();
   });
-  for (Value input : kernel.getBody()->getArguments())
-    if (!isa<tile::ViewType>(input.getType()) && !input.use_empty())
-      replace(input, ArgumentKind::Scalar, input);
-  return llvm::to_vector(llvm::make_first_range(parameters));
+  for (Value input : kernel.getBody()->getArguments()) {
+    if (input.use_empty())
+      continue;
+    if (isa<tile::ViewType>(input.getType()))
+      return input.user_begin()->emitOpError(
+          "takes a whole view, which cannot be a kernel's parameter");
+    replace(input, ArgumentKind::Scalar, input);
+  }
+  if (failed(
+          checkParameters(kernel.getLoc(), entry.getArgumentTypes(), target)))
+    return failure();
+  return SmallVector<Attribute>(llvm::make_first_range(parameters));
 }
 
-LogicalResult KernelMapper::run(gpu::GPUModuleOp module) {
-  FailureOr<ArrayAttr> gridRule = describeGrid();
-  if (failed(gridRule))
-    return failure();
-  int64_t cluster = grid.getClusterBlocks();
-  int64_t resident =
-      grid.getResidentAttr() ? grid.getResidentAttr().getInt() : 0;
-
+/// Steps 1 to 3.
+FailureOr<KernelMapper::BlockShape> KernelMapper::lowerBody() {
   Builder prologue(kernel.getLoc(), &kernel.getBody()->front());
   FailureOr<int64_t> sharedBytes = lowerSharedMemory(kernel, prologue);
   if (failed(sharedBytes))
@@ -211,42 +249,47 @@ LogicalResult KernelMapper::run(gpu::GPUModuleOp module) {
     return emitError(kernel.getLoc())
            << "the kernel needs " << *sharedBytes << " bytes of shared memory; "
            << target.name() << " has " << target.sharedBytes;
-  int64_t threads = lowerRoles();
-  lowerTurns();
-
-  builder.setInsertionPoint(grid);
-  if (schedule.overlap) {
-    // Nothing before this point touches global memory.
-    NVVM::GriddepcontrolOp::create(builder, NVVM::GridDepActionKind::wait);
-    NVVM::GriddepcontrolOp::create(builder,
-                                   NVVM::GridDepActionKind::launch_dependents);
-  }
+  FailureOr<int64_t> threads = lowerRoles();
+  if (failed(threads))
+    return failure();
+  lowerPingPong();
+  if (schedule.overlap)
+    enableDependentLaunch();
+  BlockShape block{.threads = *threads,
+                   .sharedBytes = *sharedBytes,
+                   .cluster = grid.getClusterBlocks(),
+                   .resident = static_cast<int64_t>(grid.getResident())};
   lowerGrid();
+  return block;
+}
 
+/// A kernel function with no parameters and no ops yet.
+gpu::GPUFuncOp KernelMapper::createFunction(gpu::GPUModuleOp module,
+                                            BlockShape block) {
   builder.setInsertionPointToEnd(module.getBody());
   std::string name =
       kernelName(kernel->getParentOfType<func::FuncOp>().getName(),
                  module.getBody()->getOperations().size());
   auto function =
       gpu::GPUFuncOp::create(builder, name, builder.getFunctionType({}, {}));
-  Block &entry = function.front();
-  SmallVector<Attribute> arguments = flattenArguments(entry);
-  function.setFunctionType(
-      builder.getFunctionType(entry.getArgumentTypes(), {}));
   function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(),
                     builder.getUnitAttr());
   function.setKnownBlockSize(
-      ArrayRef<int32_t>{static_cast<int32_t>(threads), 1, 1});
+      ArrayRef<int32_t>{static_cast<int32_t>(block.threads), 1, 1});
   function->setAttr(tile::kSharedBytesAttrName,
-                    builder.getI64IntegerAttr(*sharedBytes));
-  if (cluster > 1)
+                    builder.getI64IntegerAttr(block.sharedBytes));
+  if (block.cluster > 1)
     function->setAttr(tile::kClusterAttrName,
-                      builder.getI64IntegerAttr(cluster));
-  if (resident || schedule.specialize)
+                      builder.getI64IntegerAttr(block.cluster));
+  if (block.resident || schedule.specialize)
     function->setAttr(
         tile::kResidentAttrName,
         builder.getI64IntegerAttr(std::max<int64_t>(schedule.resident, 1)));
+  return function;
+}
 
+/// The function starts by prefetching its tensor maps.
+void KernelMapper::moveBodyTo(Block &entry) {
   builder.setInsertionPointToStart(&entry);
   for (Value parameter : entry.getArguments())
     if (isa<tile::TensorMapType>(parameter.getType()))
@@ -255,19 +298,36 @@ LogicalResult KernelMapper::run(gpu::GPUModuleOp module) {
   entry.getOperations().splice(entry.end(), kernel.getBody()->getOperations());
   builder.setInsertionPointToEnd(&entry);
   gpu::ReturnOp::create(builder);
+}
+
+LogicalResult KernelMapper::run(gpu::GPUModuleOp module) {
+  FailureOr<ArrayAttr> gridRule = describeGrid();
+  if (failed(gridRule))
+    return failure();
+  FailureOr<BlockShape> block = lowerBody();
+  if (failed(block))
+    return failure();
+
+  gpu::GPUFuncOp function = createFunction(module, *block);
+  Block &entry = function.front();
+  FailureOr<SmallVector<Attribute>> arguments = flattenArguments(entry);
+  if (failed(arguments))
+    return failure();
+  function.setFunctionType(
+      builder.getFunctionType(entry.getArgumentTypes(), {}));
+  moveBodyTo(entry);
 
   builder.setInsertionPoint(kernel);
   auto resultView =
       cast<tile::ViewType>(kernel.getBody()->getArguments().back().getType());
   auto symbol = SymbolRefAttr::get(module.getNameAttr(),
                                    FlatSymbolRefAttr::get(function));
-  kernel.replaceAllUsesWith(
-      tile::LaunchOp::create(
-          builder, kernel.getType(), kernel.getInputs(), kernel.getSizes(),
-          symbol, builder.getArrayAttr(arguments), *gridRule, threads,
-          *sharedBytes, resultView.getLayout().getUnit(), cluster, resident,
-          schedule.overlap)
-          .getResult());
+  auto launch = tile::LaunchOp::create(
+      builder, kernel.getType(), kernel.getInputs(), kernel.getSizes(), symbol,
+      builder.getArrayAttr(*arguments), *gridRule, block->threads,
+      block->sharedBytes, resultView.getLayout().getUnit(), block->cluster,
+      block->resident, schedule.overlap);
+  kernel.replaceAllUsesWith(launch.getResult());
   kernel.erase();
   return success();
 }

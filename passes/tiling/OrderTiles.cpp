@@ -1,7 +1,23 @@
+// Changes which tile a block's number stands for. With `group = 2`, a matrix of
+// 4 x 4 tiles is numbered
+//
+//    0  2  4  6
+//    1  3  5  7
+//   14 12 10  8
+//   15 13 11  9
+//
+//  1. A number is split into the batch, a band of `group` rows, and a place in
+//     that band. The last band may be lower.
+//  2. With a cluster, the grid counts whole clusters, and each block adds its
+//     own place in the cluster.
+//  3. Every `tile.origin` is replaced alike, so all must be of the grid's
+//  tiles.
+
 #include "passes/tiling/Kernels.h"
 #include "passes/tiling/Passes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 
@@ -54,27 +70,37 @@ void reorder(tile::OriginOp origin, tile::GridOp grid, int64_t group) {
 }
 
 /// A cluster that reaches past the edge has blocks whose whole tile lies
-/// outside. They still run, since the others need their part of the loads.
+/// outside. They still run, since the others need their part of the loads. So
+/// no access at `coordinate`, or at one computed from it, is in bounds for
+/// sure.
 void guardOverhang(Value coordinate) {
-  for (Operation *user : coordinate.getUsers())
-    llvm::TypeSwitch<Operation *>(user).Case<tile::LoadOp, tile::StoreOp>(
-        [&](auto access) {
-          tile::Window window = tile::Window::of(access);
-          for (auto [origin, inBounds] :
-               llvm::zip(window.origin, window.inBounds))
-            inBounds = inBounds && origin != coordinate;
-          access.setInBounds(window.inBounds);
-        });
+  SetVector<Value> derived;
+  derived.insert(coordinate);
+  auto guard = [&](auto access, Value origin) {
+    tile::Window window = tile::Window::of(access);
+    for (auto [own, inBounds] : llvm::zip(window.origin, window.inBounds))
+      inBounds = inBounds && own != origin;
+    access.setInBounds(window.inBounds);
+  };
+  for (size_t next = 0; next < derived.size(); ++next)
+    for (Operation *user : derived[next].getUsers())
+      llvm::TypeSwitch<Operation *>(user)
+          .Case<tile::LoadOp, tile::StoreOp>(
+              [&](auto access) { guard(access, derived[next]); })
+          .Default(
+              [&](Operation *op) { derived.insert_range(op->getResults()); });
 }
 
-void formClusters(tile::GridOp grid, tile::OriginOp origin,
+void formClusters(tile::GridOp grid, ArrayRef<tile::OriginOp> origins,
                   std::array<int64_t, 2> cluster) {
   SmallVector<int64_t> span(grid.getShape());
   for (auto [index, blocks] : llvm::enumerate(cluster)) {
     size_t axis = span.size() - 2 + index;
     span[axis] *= blocks;
     std::optional<int64_t> size = getConstantIntValue(grid.getSizes()[axis]);
-    if (!size || *size % span[axis] != 0)
+    if (size && *size % span[axis] == 0)
+      continue;
+    for (tile::OriginOp origin : origins)
       guardOverhang(origin.getOrigin()[axis]);
   }
   grid.setShape(span);
@@ -83,17 +109,25 @@ void formClusters(tile::GridOp grid, tile::OriginOp origin,
 
 LogicalResult orderTiles(tile::KernelOp kernel, const ir::Schedule &schedule) {
   auto grid = tile::findFirst<tile::GridOp>(kernel);
-  auto origin = tile::findFirst<tile::OriginOp>(kernel);
+  SmallVector<tile::OriginOp> origins;
+  kernel.walk([&](tile::OriginOp origin) { origins.push_back(origin); });
   bool reorders = schedule.group > 1 || schedule.clusterBlocks() > 1;
-  if (!origin || (!reorders && !schedule.resident))
+  if (origins.empty() || (!reorders && !schedule.resident))
     return success();
   if (tile::findFirst<tile::RingOp>(kernel) || isVectorized(kernel))
     return wrongOrder(kernel, "hetero-order-tiles",
                       "hetero-pipeline and hetero-vectorize");
   grid.setResident(schedule.resident);
+  if (!reorders)
+    return success();
+
+  for (tile::OriginOp origin : origins)
+    if (origin.getShape() != grid.getShape())
+      return origin.emitOpError("numbers other tiles than the grid's, so "
+                                "hetero-order-tiles cannot reorder them");
   if (schedule.clusterBlocks() > 1)
-    formClusters(grid, origin, schedule.cluster);
-  if (reorders)
+    formClusters(grid, origins, schedule.cluster);
+  for (tile::OriginOp origin : origins)
     reorder(origin, grid, schedule.group);
   return success();
 }

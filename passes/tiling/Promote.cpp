@@ -1,3 +1,7 @@
+// Takes the operands of the mma through buffers: shared memory on a GPU, and
+// packed panels on a CPU. Passes.td has an example. It only adds ops, so
+// whatever else the kernel holds stays as it is.
+
 #include "passes/planning/CpuSchedule.h"
 #include "passes/planning/Resources.h"
 #include "passes/tiling/Kernels.h"
@@ -66,6 +70,9 @@ LogicalResult promote(tile::KernelOp kernel, const ir::Schedule &schedule) {
   auto mma = tile::findFirst<tile::MmaOp>(kernel);
   if (!mma || !tile::isTile(mma.getB().getType()))
     return success();
+  if (!tile::isTile(mma.getA().getType()))
+    return mma.emitOpError("takes A from a buffer and B from a tile; "
+                           "hetero-promote needs two tiles");
   if (schedule.instruction == ir::Instruction::Simd) {
     packOperands(mma, schedule);
     return success();

@@ -1,3 +1,19 @@
+// Gives buffers their offsets in shared memory, and turns the ring's ops into
+// the synchronisation that its signal stands for:
+//
+//              barriers    groups (cp.async)       mbarriers (TMA)
+//   acquire    nothing     nothing                 wait for `empty`; expect
+//   bytes commit     nothing     commit_group            nothing wait barrier
+//   wait_group; barrier     wait for `full` release    nothing     nothing
+//   arrive at `empty` drain      barrier     wait_group 0; barrier   is not
+//   used
+//
+//  1. A position counts through two laps of the ring. With 3 pipeline stages,
+//     position 4 is stage 1 on an odd lap. The lap is an mbarrier's phase.
+//  2. Memory holds the buffers, the most strictly aligned first, and then a
+//     `full` and an `empty` mbarrier for each stage.
+//  3. Any other op on a buffer or the ring is refused.
+
 #include "passes/tiling/SharedMemory.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -26,13 +42,14 @@ public:
 private:
   enum class Barrier : uint8_t { Full, Empty };
 
-  int64_t slots() { return ring.getType().getSlots(); }
+  int64_t stages() { return ring.getType().getSlots(); }
   bool hasMbarriers() { return ring && ring.getSignal() == Signal::Mbarriers; }
+  FailureOr<SmallVector<Operation *>> findOps();
   int64_t layOut();
   Value memoryAt(Int offset, MemRefType type);
-  Int slotOf(Value position);
+  Int stageOf(Value position);
   Int lapOf(Value position);
-  Value barrier(Barrier which, Int slot);
+  Value barrier(Barrier which, Int stage);
 
   Int advance(Value position, Int count);
   void waitUntilFree(Value position);
@@ -75,8 +92,8 @@ int64_t SharedMemory::layOut() {
     blocks.push_back(
         {cast<tile::BufferType>(alloc.getType()), 1, &allocOffsets[alloc]});
   if (ring) {
-    blocks.push_back({ring.getType().getA(), slots(), &ringOffsets.front()});
-    blocks.push_back({ring.getType().getB(), slots(), &ringOffsets.back()});
+    blocks.push_back({ring.getType().getA(), stages(), &ringOffsets.front()});
+    blocks.push_back({ring.getType().getB(), stages(), &ringOffsets.back()});
   }
   int64_t bytes = 0;
   while (!blocks.empty()) {
@@ -88,7 +105,7 @@ int64_t SharedMemory::layOut() {
     blocks.erase(next);
   }
   barrierOffset = bytes;
-  return bytes + (hasMbarriers() ? 2 * slots() * kMbarrierBytes : 0);
+  return bytes + (hasMbarriers() ? 2 * stages() * kMbarrierBytes : 0);
 }
 
 Value SharedMemory::memoryAt(Int offset, MemRefType type) {
@@ -96,32 +113,32 @@ Value SharedMemory::memoryAt(Int offset, MemRefType type) {
                                 ValueRange());
 }
 
-Int SharedMemory::slotOf(Value position) {
+Int SharedMemory::stageOf(Value position) {
   Int place(builder, position);
-  if (llvm::isPowerOf2_64(slots()))
-    return place & (slots() - 1);
+  if (llvm::isPowerOf2_64(stages()))
+    return place & (stages() - 1);
   // On an even lap the difference wraps round, and is the greater.
-  return place.min(place - slots());
+  return place.min(place - stages());
 }
 
 Int SharedMemory::lapOf(Value position) {
-  return Int(builder, position).exceeds(slots() - 1).to(builder.getI32Type());
+  return Int(builder, position).exceeds(stages() - 1).to(builder.getI32Type());
 }
 
-Value SharedMemory::barrier(Barrier which, Int slot) {
+Value SharedMemory::barrier(Barrier which, Int stage) {
   int64_t first =
-      barrierOffset + (which == Barrier::Empty ? slots() * kMbarrierBytes : 0);
-  return memoryAt(slot * kMbarrierBytes + first,
+      barrierOffset + (which == Barrier::Empty ? stages() * kMbarrierBytes : 0);
+  return memoryAt(stage * kMbarrierBytes + first,
                   tile::sharedMemRef(1, builder.getI64Type()));
 }
 
-/// A slot is full after the copy thread's arrival and its bytes, and empty
+/// A stage is full after the copy thread's arrival and its bytes, and empty
 /// after an arrival from every warp that reads it, anywhere in the cluster.
 void SharedMemory::setUpBarriers() {
   int64_t readers = kernel.getSchedule().getValue().teamThreads() /
                     ir::kWarpThreads * clusterBlocks;
   Int thread = threadId(builder);
-  emitIf(builder, thread < slots(), [&] {
+  emitIf(builder, thread < stages(), [&] {
     for (Barrier which : {Barrier::Full, Barrier::Empty}) {
       Value address = barrier(which, thread);
       tile::MbarrierInitOp::create(
@@ -139,7 +156,7 @@ void SharedMemory::setUpBarriers() {
 }
 
 /// No block may leave while another can still signal it. The copy thread stays
-/// until its slots have all been released, which is cheaper than a barrier.
+/// until its stages have all been released, which is cheaper than a barrier.
 void SharedMemory::outliveSignals() {
   scf::ForOp tiles;
   for (Operation *op = tile::findFirst<tile::AcquireOp>(kernel);
@@ -155,20 +172,20 @@ void SharedMemory::outliveSignals() {
   }
   builder.setInsertionPointAfter(tiles);
   emitIf(builder, isCopyThread(builder, tiles), [&] {
-    for (int64_t count = 0; count < slots(); ++count)
+    for (int64_t count = 0; count < stages(); ++count)
       waitUntilFree(advance(tiles.getResult(0), Int(builder, count)));
   });
 }
 
 Int SharedMemory::advance(Value position, Int count) {
-  Int next = count % (2 * slots()) + position;
-  return next.min(next - 2 * slots());
+  Int next = count % (2 * stages()) + position;
+  return next.min(next - 2 * stages());
 }
 
 /// On the first lap this waits for the phase before the first, which counts as
 /// complete.
 void SharedMemory::waitUntilFree(Value position) {
-  Value empty = barrier(Barrier::Empty, slotOf(position));
+  Value empty = barrier(Barrier::Empty, stageOf(position));
   tile::MbarrierWaitOp::create(builder, empty, lapOf(position) ^ 1);
 }
 
@@ -176,14 +193,14 @@ void SharedMemory::lower(tile::DataOp op) {
   auto buffer = cast<OpResult>(op.getSource());
   Int offset(builder, allocOffsets.lookup(buffer));
   if (!isa<tile::AllocOp>(buffer.getOwner()))
-    offset = slotOf(buffer.getOwner()->getOperand(1)) *
+    offset = stageOf(buffer.getOwner()->getOperand(1)) *
                  cast<tile::BufferType>(buffer.getType()).getBytes() +
              ringOffsets[buffer.getResultNumber()];
   op.replaceAllUsesWith(memoryAt(offset, op.getType()));
 }
 
 void SharedMemory::lower(tile::FullBarrierOp op) {
-  op.replaceAllUsesWith(barrier(Barrier::Full, slotOf(op.getPosition())));
+  op.replaceAllUsesWith(barrier(Barrier::Full, stageOf(op.getPosition())));
 }
 
 void SharedMemory::lower(tile::AdvanceOp op) {
@@ -191,7 +208,7 @@ void SharedMemory::lower(tile::AdvanceOp op) {
       advance(op.getPosition(), {builder, op.getCount()}).get());
 }
 
-/// What the copy engine will deliver to one buffer of a slot.
+/// What TMA will deliver to one buffer of a stage.
 Int arrivingBytes(Builder &builder, TypedValue<tile::BufferType> buffer) {
   tile::BufferType type = buffer.getType();
   for (Operation *data : buffer.getUsers())
@@ -214,7 +231,7 @@ void SharedMemory::lower(tile::AcquireOp op) {
     return;
   emitIf(builder, isCopyThread(builder, op), [&] {
     waitUntilFree(op.getPosition());
-    Value full = barrier(Barrier::Full, slotOf(op.getPosition()));
+    Value full = barrier(Barrier::Full, stageOf(op.getPosition()));
     Int ofA = arrivingBytes(builder, op.getA());
     Int ofB = arrivingBytes(builder, op.getB());
     tile::MbarrierExpectOp::create(builder, full, ofA + ofB);
@@ -228,13 +245,13 @@ void SharedMemory::lower(tile::CommitOp) {
 
 void SharedMemory::lower(tile::WaitOp op) {
   if (hasMbarriers()) {
-    Value full = barrier(Barrier::Full, slotOf(op.getPosition()));
+    Value full = barrier(Barrier::Full, stageOf(op.getPosition()));
     tile::MbarrierWaitOp::create(builder, full, lapOf(op.getPosition()));
     return;
   }
   if (ring.getSignal() == Signal::Groups)
     NVVM::CpAsyncWaitGroupOp::create(builder,
-                                     std::max<int64_t>(slots() - 2, 0));
+                                     std::max<int64_t>(stages() - 2, 0));
   gpu::BarrierOp::create(builder);
 }
 
@@ -248,7 +265,7 @@ void SharedMemory::lower(tile::ReleaseOp op) {
     NVVM::SyncWarpOp::create(builder, Int(builder, -1));
   }
   Int lane = threadId(builder) % ir::kWarpThreads;
-  Value empty = barrier(Barrier::Empty, slotOf(op.getPosition()));
+  Value empty = barrier(Barrier::Empty, stageOf(op.getPosition()));
   emitIf(builder, lane < clusterBlocks, [&] {
     tile::MbarrierArriveOp::create(builder, empty,
                                    clusterBlocks > 1 ? lane.get() : Value());
@@ -261,7 +278,31 @@ void SharedMemory::lower(tile::DrainOp) {
   gpu::BarrierOp::create(builder);
 }
 
+/// The ops that make or use a buffer or the ring. They must meet rule 3.
+FailureOr<SmallVector<Operation *>> SharedMemory::findOps() {
+  SmallVector<Operation *> ops;
+  kernel.getBody()->walk([&](Operation *op) {
+    auto isShared = llvm::IsaPred<tile::BufferType, tile::RingType>;
+    if (llvm::any_of(op->getOperandTypes(), isShared) ||
+        llvm::any_of(op->getResultTypes(), isShared))
+      ops.push_back(op);
+  });
+  for (Operation *op : ops) {
+    if (isa<tile::StashOp, tile::CopyOp, tile::MmaOp>(op))
+      return op->emitOpError(
+          "works on a whole tile, and hetero-vectorize has not lowered it");
+    if (op != ring && !isa<tile::AllocOp, tile::DataOp, tile::FullBarrierOp,
+                           tile::AdvanceOp, tile::AcquireOp, tile::CommitOp,
+                           tile::WaitOp, tile::ReleaseOp, tile::DrainOp>(op))
+      return op->emitOpError("cannot pass on a buffer, or add a second ring");
+  }
+  return ops;
+}
+
 FailureOr<int64_t> SharedMemory::run(Builder &prologue) {
+  FailureOr<SmallVector<Operation *>> ops = findOps();
+  if (failed(ops))
+    return failure();
   int64_t bytes = layOut();
   if (bytes == 0)
     return bytes;
@@ -271,29 +312,14 @@ FailureOr<int64_t> SharedMemory::run(Builder &prologue) {
   if (hasMbarriers())
     setUpBarriers();
 
-  SmallVector<Operation *> ops;
-  WalkResult result = kernel.getBody()->walk([&](Operation *op) {
-    auto isShared = llvm::IsaPred<tile::BufferType, tile::RingType>;
-    if (llvm::none_of(op->getOperandTypes(), isShared) &&
-        llvm::none_of(op->getResultTypes(), isShared))
-      return WalkResult::advance();
-    ops.push_back(op);
-    if (isa<tile::TileDialect>(op->getDialect()) &&
-        (!isa<tile::RingOp>(op) || op == ring))
-      return WalkResult::advance();
-    op->emitOpError("cannot pass on a buffer, or add a second ring");
-    return WalkResult::interrupt();
-  });
-  if (result.wasInterrupted())
-    return failure();
-  for (Operation *op : ops) {
+  for (Operation *op : *ops) {
     builder.setInsertionPoint(op);
     llvm::TypeSwitch<Operation *>(op)
         .Case<tile::DataOp, tile::FullBarrierOp, tile::AdvanceOp,
               tile::AcquireOp, tile::CommitOp, tile::WaitOp, tile::ReleaseOp,
               tile::DrainOp>([&](auto typed) { lower(typed); });
   }
-  for (Operation *op : llvm::reverse(ops))
+  for (Operation *op : llvm::reverse(*ops))
     op->erase();
   return bytes;
 }

@@ -1,6 +1,23 @@
-// The ring is the only channel between filling and multiplying, so a kernel can
-// be cut along it: each role gets a copy of the loops with only its own ops,
-// and works out its own positions.
+// Warp specialisation. The ring is the only channel between filling and
+// multiplying, so a kernel can be cut along it. Each role gets a copy of the
+// loops with only its own ops, and works out its own positions in the ring:
+//
+//   for tile { for k { acquire; copy; commit; wait; mma; release } store }
+//
+//   producer:   for tile { for k { acquire; copy; commit } }
+//   consumers:  for tile { for k { wait; mma; release } store }
+//
+//  1. The ops that fill a pipeline stage go to the producer.
+//  2. Those that read or release one, and all work on tiles, go to the
+//     consumers.
+//  3. Loops, branches and scalar arithmetic go to both, and so may use nothing
+//     that only one role has. A loop's accumulator stays with the consumers.
+//  4. Any other op with side effects would run twice, and is refused. So are
+//  the
+//     ops of rules 1 and 2 that have side effects outside the loop over tiles.
+//
+// With `teams = 2` there are two groups of consumers, which ping-pong: one runs
+// its epilogue while the other has the tensor cores.
 
 #include "passes/tiling/Kernels.h"
 #include "passes/tiling/Passes.h"
@@ -19,13 +36,80 @@ namespace {
 
 enum class Role : uint8_t { Producer, Consumer };
 
-bool belongsTo(Role role, Operation *op) {
+/// Rules 1 and 2: the one role that runs `op`, if not both do.
+std::optional<Role> findRole(Operation *op) {
   if (isa<tile::AcquireOp, tile::CopyOp, tile::CommitOp>(op))
-    return role == Role::Producer;
+    return Role::Producer;
   if (isa<tile::WaitOp, tile::ReleaseOp, tile::StoreOp>(op) ||
       llvm::any_of(op->getResultTypes(), tile::isTile))
-    return role == Role::Consumer;
-  return true;
+    return Role::Consumer;
+  return std::nullopt;
+}
+
+bool belongsTo(Role role, Operation *op) {
+  return findRole(op).value_or(role) == role;
+}
+
+/// Rules 3 and 4, for the ops of `block`. `cloneLoop` divides a loop's carried
+/// values only where `isInLoops` says that nothing but loops encloses it.
+LogicalResult checkRoles(Block &block, bool isInLoops) {
+  for (Operation &op : block) {
+    bool isDivided = isInLoops && isa<scf::ForOp, scf::YieldOp>(op);
+    std::optional<Role> role = isDivided ? std::nullopt : findRole(&op);
+    if (!role && !isa<scf::ForOp, scf::IfOp>(op) && !isMemoryEffectFree(&op))
+      return op.emitOpError("has side effects, and belongs to neither the "
+                            "producer nor the consumers");
+
+    for (Value operand : op.getOperands()) {
+      Operation *source = operand.getDefiningOp();
+      std::optional<Role> owner;
+      if (tile::isTile(operand.getType()))
+        owner = isDivided ? std::nullopt : std::optional(Role::Consumer);
+      else if (source && !isa<scf::ForOp>(source))
+        owner = findRole(source);
+      if (owner && owner != role)
+        return op.emitOpError("uses a value that only the ")
+               << (owner == Role::Producer ? "producer has" : "consumers have");
+    }
+
+    if (role) {
+      WalkResult nested = op.walk([&](Operation *inner) {
+        return WalkResult(success(belongsTo(*role, inner)));
+      });
+      if (nested.wasInterrupted())
+        return op.emitOpError("works on tiles, and so cannot fill the ring");
+      continue;
+    }
+    for (Region &region : op.getRegions())
+      for (Block &inner : region)
+        if (failed(checkRoles(inner, isDivided)))
+          return failure();
+  }
+  return success();
+}
+
+/// The rest of rule 4. All warps run what is outside the loop over tiles.
+LogicalResult checkOutside(scf::ForOp tiles) {
+  Operation *kernel = tiles->getParentOp();
+  WalkResult result = kernel->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (op == tiles)
+      return WalkResult::skip();
+    if (!findRole(op) || isa<tile::LoadOp>(op) || isMemoryEffectFree(op))
+      return WalkResult::advance();
+    op->emitOpError("must be inside the loop over tiles to be given a role");
+    return WalkResult::interrupt();
+  });
+  return failure(result.wasInterrupted());
+}
+
+/// Clones `op`, without the ops inside it that the other role runs.
+void cloneForRole(Builder &builder, Operation &op, Role role,
+                  IRMapping &mapping) {
+  builder.clone(op, mapping)
+      ->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *nested) {
+        if (!belongsTo(role, nested))
+          nested->erase();
+      });
 }
 
 /// Copies a loop with only the ops and carried values of `role`.
@@ -51,10 +135,7 @@ scf::ForOp cloneLoop(Builder &builder, scf::ForOp loop, Role role,
           if (auto inner = dyn_cast<scf::ForOp>(op))
             cloneLoop(builder, inner, role, mapping);
           else if (belongsTo(role, &op))
-            builder.clone(op, mapping)->walk([&](Operation *nested) {
-              if (!belongsTo(role, nested))
-                nested->erase();
-            });
+            cloneForRole(builder, op, role, mapping);
         }
         scf::YieldOp::create(builder, lookup(loop.getYieldedValues()));
       });
@@ -62,38 +143,57 @@ scf::ForOp cloneLoop(Builder &builder, scf::ForOp loop, Role role,
   return copy;
 }
 
-/// Makes `team` take every other tile of `tiles`, and step over the slots of
-/// the rest. The teams must also take turns: a wait knows only its lap's
-/// parity, so one that began a whole lap early would not wait at all.
-LogicalResult alternate(scf::ForOp tiles, Value team, Value ring) {
-  auto steps = llvm::to_vector(tiles.getOps<scf::ForOp>());
-  if (steps.size() != 1 || steps[0].getOps<tile::WaitOp>().empty() ||
-      !tiles.isDefinedOutsideOfLoop(steps[0].getUpperBound()) ||
-      getConstantIntValue(steps[0].getLowerBound()) != 0)
-    return tiles.emitOpError(
-        "needs one K loop, the same for every tile, to be shared among teams");
-  scf::ForOp inner = steps[0];
+/// The one K loop of `tiles`, if it reads one pipeline stage a step and has the
+/// same steps for every tile.
+scf::ForOp findUniformKLoop(scf::ForOp tiles) {
+  auto loops = llvm::to_vector(tiles.getOps<scf::ForOp>());
+  int64_t waits = 0;
+  tiles.walk([&](tile::WaitOp) { ++waits; });
+  if (loops.size() != 1 || waits != 1)
+    return {};
+  scf::ForOp loop = loops.front();
+  bool isUniform = !loop.getOps<tile::WaitOp>().empty() &&
+                   getConstantIntValue(loop.getLowerBound()) == 0 &&
+                   tiles.isDefinedOutsideOfLoop(loop.getUpperBound()) &&
+                   getConstantIntValue(loop.getStep()).has_value();
+  return isUniform ? loop : scf::ForOp();
+}
 
+/// Makes the consumer group `group` take every other tile of `tiles`, and step
+/// over the pipeline stages of the rest. The groups must also enter their K
+/// loops in order: a wait knows only its lap's parity, so one that began a
+/// whole lap early would not wait at all.
+LogicalResult pingPong(scf::ForOp tiles, Value group, Value ring) {
+  scf::ForOp kLoop = findUniformKLoop(tiles);
+  if (!kLoop)
+    return tiles.emitOpError("needs one K loop, the same for every tile, for "
+                             "the ping-pong of teams = 2");
+
+  // Group 1 starts one tile further on.
   Builder builder(tiles.getLoc(), tiles);
   Int first(builder, tiles.getLowerBound()), step(builder, tiles.getStep());
-  Int slots = Int(builder, inner.getUpperBound())
-                  .ceilDiv(getConstantIntValue(inner.getStep()).value_or(1));
-  tiles.setLowerBound(first + step * team);
+  Int stagesPerTile =
+      Int(builder, kLoop.getUpperBound())
+          .ceilDiv(getConstantIntValue(kLoop.getStep()).value_or(1));
+  tiles.setLowerBound(first + step * group);
   tiles.setStep(step * 2);
   OpOperand &start = tiles.getInitArgsMutable()[tiles.getNumResults() - 1];
-  start.set(tile::AdvanceOp::create(builder, ring, start.get(), slots * team));
+  start.set(tile::AdvanceOp::create(builder, ring, start.get(),
+                                    stagesPerTile * group));
 
+  // Each K loop but the block's first waits for the one before.
   Int number(builder, tiles.getInductionVar());
-  builder.setInsertionPoint(inner);
+  builder.setInsertionPoint(kLoop);
   emitIf(builder, number.differs(first),
-         [&] { tile::TakeTurnOp::create(builder, team); });
-  builder.setInsertionPointAfter(inner);
+         [&] { tile::TakeTurnOp::create(builder, group); });
+  builder.setInsertionPointAfter(kLoop);
   emitIf(builder, number + step < tiles.getUpperBound(),
-         [&] { tile::PassTurnOp::create(builder, team); });
+         [&] { tile::PassTurnOp::create(builder, group); });
 
+  // The stages that come next are the other group's.
   builder.setInsertionPoint(tiles.getBody()->getTerminator());
   OpOperand &next = tiles.getYieldedValuesMutable()->back();
-  next.set(tile::AdvanceOp::create(builder, ring, next.get(), slots));
+  next.set(tile::AdvanceOp::create(builder, ring, next.get(), stagesPerTile));
   return success();
 }
 
@@ -109,18 +209,21 @@ LogicalResult specialize(tile::KernelOp kernel, const ir::Schedule &schedule) {
       ring.getSignal() != tile::Signal::Mbarriers)
     return kernel.emitOpError(
         "has no loop over tiles with a ring of mbarriers");
+  if (failed(checkRoles(*tiles.getBody(), /*isInLoops=*/true)) ||
+      failed(checkOutside(tiles)))
+    return failure();
 
   Builder builder(tiles.getLoc(), tiles);
   auto roles = tile::RolesOp::create(builder, schedule.teams);
   IRMapping forProducer, forConsumers;
   builder.createBlock(&roles.getProducer());
   cloneLoop(builder, tiles, Role::Producer, forProducer);
-  Value team = builder.createBlock(&roles.getConsumers())
-                   ->addArgument(builder.getI32Type(), tiles.getLoc());
+  Value group = builder.createBlock(&roles.getConsumers())
+                    ->addArgument(builder.getI32Type(), tiles.getLoc());
   scf::ForOp consumers =
       cloneLoop(builder, tiles, Role::Consumer, forConsumers);
   tiles.erase();
-  if (schedule.teams > 1 && failed(alternate(consumers, team, ring)))
+  if (schedule.teams > 1 && failed(pingPong(consumers, group, ring)))
     return failure();
 
   // Each role is left with coordinates that only the other needs.

@@ -1,7 +1,29 @@
+// Writes the loops of each kernel. With `tile = [128, 256, 64]`,
+//
+//   %y = hetero.gemm %a, %b epilogue (%bias) { ... }
+//
+// becomes
+//
+//   for each tile (i, j) of this block {
+//     %acc = for k step 64 { mma(load A[i, k], load B[k, j], %acc) }
+//     store map(%acc, load bias[j]) { ... } to Y[i, j]
+//   }
+//
+//  1. The tile's rows and columns are M and N, or N and M with `swap`. The
+//     batch and the slices of K are further axes of the grid, with tiles of
+//     size 1.
+//  2. An operand is converted to the instruction's type as it is loaded.
+//  3. Operands that were split into planes get two more loops around K.
+//  4. alpha, beta, C and the epilogue make one `tile.map`.
+//  5. A `hetero.map` is the same without the K loop.
+//  6. An op whose kernel would have more parameters than the target allows is
+//     first split into several (Parameters.h).
+
 #include "dialects/tile/Stage.h"
 #include "passes/planning/Rewrites.h"
 #include "passes/planning/ScheduleRules.h"
 #include "passes/tiling/KernelBuilder.h"
+#include "passes/tiling/Parameters.h"
 #include "passes/tiling/Passes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -56,20 +78,30 @@ public:
         kernel(gemm, schedule), builder(kernel.builder),
         rowRole(schedule.swap ? Role::N : Role::M),
         columnRole(schedule.swap ? Role::M : Role::N),
-        sumType(VectorType::get({schedule.tile[0], schedule.tile[1]},
-                                problem.sumType)) {}
+        accumulatorType(VectorType::get({schedule.tile[0], schedule.tile[1]},
+                                        problem.sumType)) {}
 
   LogicalResult run();
 
 private:
+  /// The axes of the grid, by rule 1.
+  struct Space {
+    SmallVector<Role> roles;
+    SmallVector<Value> sizes;
+    SmallVector<int64_t> tileShape;
+  };
+
+  Space makeSpace();
+  void computeTile(Int depth, Value alpha);
   Value &originOf(Role role) { return origins[llvm::to_underlying(role)]; }
   SmallVector<Coordinate> place(ArrayRef<Role> roles, Role rows, Role columns,
                                 ArrayRef<int64_t> shape);
   std::pair<Int, Int> rangeOfK(Int depth);
   Value loadOperand(int64_t side, Value plane);
-  Value sumOverK(Value sum, Int begin, Int end, std::array<Value, 2> planes);
-  Value sumOverPlanes(Value sum, Int begin, Int end);
-  void storeResult(Value sum, Value alpha);
+  Value accumulateOverK(Value accumulator, Int begin, Int end,
+                        std::array<Value, 2> planes);
+  Value accumulateOverPlanes(Value accumulator, Int begin, Int end);
+  void storeResult(Value accumulator, Value alpha);
 
   ir::GemmOp gemm;
   const ir::Schedule &schedule;
@@ -77,7 +109,7 @@ private:
   KernelBuilder kernel;
   Builder &builder;
   Role rowRole, columnRole;
-  VectorType sumType;
+  VectorType accumulatorType;
   std::array<Value, 6> origins;
 };
 
@@ -126,8 +158,8 @@ Value GemmTiler::loadOperand(int64_t side, Value plane) {
   });
 }
 
-Value GemmTiler::sumOverK(Value sum, Int begin, Int end,
-                          std::array<Value, 2> planes) {
+Value GemmTiler::accumulateOverK(Value accumulator, Int begin, Int end,
+                                 std::array<Value, 2> planes) {
   auto step = [&](Int k, ValueRange carried) -> SmallVector<Value> {
     originOf(Role::K) = k;
     Value left = loadOperand(0, planes[0]), right = loadOperand(1, planes[1]);
@@ -140,43 +172,43 @@ Value GemmTiler::sumOverK(Value sum, Int begin, Int end,
         isUnsigned(right, schedule.swap), schedule.flush,
         /*async=*/false)};
   };
-  return emitFor(builder, begin, end, Int(builder, schedule.tile[2]), sum,
-                 step)[0];
+  return emitFor(builder, begin, end, Int(builder, schedule.tile[2]),
+                 accumulator, step)[0];
 }
 
 /// Adds up plane i times plane j, for i + j from the greatest down to 0. Bytes
 /// thus go by Horner's rule, and floats from the smallest terms up.
-Value GemmTiler::sumOverPlanes(Value sum, Int begin, Int end) {
+Value GemmTiler::accumulateOverPlanes(Value accumulator, Int begin, Int end) {
   Int zero(builder, 0), one(builder, 1), planes(builder, problem.planes);
   auto addWeight = [&](Int round, ValueRange outer) -> SmallVector<Value> {
     Value scaled = outer[0];
     if (problem.sumType.isInteger())
-      scaled = kernel.map(scaled, sumType, [&](ValueRange x) {
+      scaled = kernel.map(scaled, accumulatorType, [&](ValueRange x) {
         return Int(builder, x[0]) << 8;
       });
     Int pairs = planes - round;
-    return emitFor(builder, zero, pairs, one, scaled,
-                   [&](Int i, ValueRange inner) -> SmallVector<Value> {
-                     return {
-                         sumOverK(inner[0], begin, end, {i, pairs - 1 - i})};
-                   });
+    return emitFor(
+        builder, zero, pairs, one, scaled,
+        [&](Int i, ValueRange inner) -> SmallVector<Value> {
+          return {accumulateOverK(inner[0], begin, end, {i, pairs - 1 - i})};
+        });
   };
-  return emitFor(builder, zero, planes, one, sum, addWeight)[0];
+  return emitFor(builder, zero, planes, one, accumulator, addWeight)[0];
 }
 
-void GemmTiler::storeResult(Value sum, Value alpha) {
-  ArrayRef<int64_t> shape = sumType.getShape();
+void GemmTiler::storeResult(Value accumulator, Value alpha) {
+  ArrayRef<int64_t> shape = accumulatorType.getShape();
   SmallVector<Coordinate> at =
       place(gemm.getRolesOfResult(), rowRole, columnRole, shape);
-  VectorType type = sumType.clone(problem.result.type);
+  VectorType type = accumulatorType.clone(problem.result.type);
   bool hasEpilogue = !gemm.getEpilogue().empty();
-  if (!alpha && !gemm.getC() && !hasEpilogue && type == sumType) {
-    kernel.store(sum, at);
+  if (!alpha && !gemm.getC() && !hasEpilogue && type == accumulatorType) {
+    kernel.store(accumulator, at);
     return;
   }
 
   Value beta = gemm.getBeta() ? kernel.scalar(gemm.getBeta()) : Value();
-  SmallVector<Value> tiles = {sum};
+  SmallVector<Value> tiles = {accumulator};
   if (gemm.getC())
     tiles.push_back(kernel.load(kernel.view(gemm.getC(), true), at, shape,
                                 beta ? isNonZero(builder, beta) : Value()));
@@ -197,45 +229,56 @@ void GemmTiler::storeResult(Value sum, Value alpha) {
   kernel.store(result, at);
 }
 
+/// A product with a vector lacks M or N, which then has size 1.
+GemmTiler::Space GemmTiler::makeSpace() {
+  SmallVector<Role> ofResult = gemm.getRolesOfResult();
+  Space space;
+  auto addAxis = [&](Role role, int64_t tileSize) {
+    const Role *found = llvm::find(ofResult, role);
+    space.roles.push_back(role);
+    space.sizes.push_back(
+        found == ofResult.end()
+            ? Int(builder, 1)
+            : kernel.size(kernel.resultView(), found - ofResult.begin()));
+    space.tileShape.push_back(tileSize);
+  };
+  for (Role role : {Role::Batch, Role::Slice})
+    if (llvm::is_contained(ofResult, role))
+      addAxis(role, 1);
+  addAxis(rowRole, schedule.tile[0]);
+  addAxis(columnRole, schedule.tile[1]);
+  return space;
+}
+
+/// The body of the loop over tiles. `depth` is the size of K.
+void GemmTiler::computeTile(Int depth, Value alpha) {
+  auto [begin, end] = rangeOfK(depth);
+  Value zero = zeroOf(builder, accumulatorType);
+  Value accumulator = problem.planes > 1
+                          ? accumulateOverPlanes(zero, begin, end)
+                          : accumulateOverK(zero, begin, end, {});
+  // As in BLAS, K = 0 ignores alpha, even an infinite one.
+  if (alpha) {
+    Value none = zeroOf(builder, alpha.getType());
+    alpha = builder.createOrFold<arith::SelectOp>(begin < end, alpha, none);
+  }
+  storeResult(accumulator, alpha);
+}
+
 LogicalResult GemmTiler::run() {
-  SmallVector<Role> rolesOfA = gemm.getRolesOfA(),
-                    roles = gemm.getRolesOfResult();
-  Int depth = kernel.size(kernel.view(gemm.getA(), false),
+  SmallVector<Role> rolesOfA = gemm.getRolesOfA();
+  Int depth = kernel.size(kernel.view(gemm.getA(), /*padded=*/false),
                           llvm::find(rolesOfA, Role::K) - rolesOfA.begin());
-  // As in BLAS, alpha = 0 reads neither A nor B, and K = 0 ignores alpha.
+  // As in BLAS, alpha = 0 reads neither A nor B.
   Value alpha = gemm.getAlpha() ? kernel.scalar(gemm.getAlpha()) : Value();
   if (alpha)
     depth = Int(builder, isNonZero(builder, alpha)).select(depth, 0);
 
-  SmallVector<Role> space;
-  SmallVector<Value> sizes;
-  SmallVector<int64_t> shape;
-  for (Role role : {Role::Batch, Role::Slice, rowRole, columnRole}) {
-    const Role *found = llvm::find(roles, role);
-    if (found == roles.end() && role != rowRole && role != columnRole)
-      continue;
-    space.push_back(role);
-    sizes.push_back(found == roles.end() ? Int(builder, 1)
-                                         : kernel.size(kernel.resultView(),
-                                                       found - roles.begin()));
-    shape.push_back(role == rowRole      ? schedule.tile[0]
-                    : role == columnRole ? schedule.tile[1]
-                                         : 1);
-  }
-
-  kernel.forEachTile(sizes, shape, [&](ValueRange origin) {
-    for (auto [role, value] : llvm::zip_equal(space, origin))
+  Space space = makeSpace();
+  kernel.forEachTile(space.sizes, space.tileShape, [&](ValueRange origin) {
+    for (auto [role, value] : llvm::zip_equal(space.roles, origin))
       originOf(role) = value;
-    auto [begin, end] = rangeOfK(depth);
-    Value zero = zeroOf(builder, sumType);
-    Value sum = problem.planes > 1 ? sumOverPlanes(zero, begin, end)
-                                   : sumOverK(zero, begin, end, {});
-    Value scale;
-    if (alpha) {
-      Value none = zeroOf(builder, alpha.getType());
-      scale = builder.createOrFold<arith::SelectOp>(begin < end, alpha, none);
-    }
-    storeResult(sum, scale);
+    computeTile(depth, alpha);
   });
   return kernel.finish();
 }
@@ -316,6 +359,10 @@ LogicalResult tileOp(Operation *op) {
 
 struct TilePass : impl::TilePassBase<TilePass> {
   void runOnOperation() override {
+    if (failed(fitParameters(getOperation()))) {
+      signalPassFailure();
+      return;
+    }
     SmallVector<Operation *> ops;
     for (Operation &op : getOperation().getOps())
       if (isa<ir::GemmOp, ir::MapOp>(op))

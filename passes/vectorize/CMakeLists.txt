@@ -1,5 +1,6 @@
 hetero_compiler_library(hetero_vectorize
   Access.cpp
+  CheckOps.cpp
   Copies.cpp
   CpuMultiply.cpp
   CpuTiles.cpp

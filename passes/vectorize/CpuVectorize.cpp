@@ -71,6 +71,9 @@ LogicalResult CpuVectorizer::rewrite(Block &block) {
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
     if (!isa<tile::StashOp, tile::StoreOp>(op) &&
         llvm::none_of(op->getResultTypes(), tile::isTile)) {
+      // An mma in this loop overwrites the buffer for the next iteration.
+      if (isa<LoopLikeOpInterface>(op) && tile::findFirst<tile::MmaOp>(op))
+        tiles.held = {};
       for (Region &region : op->getRegions())
         for (Block &inner : region)
           if (failed(rewrite(inner)))

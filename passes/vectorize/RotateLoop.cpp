@@ -13,6 +13,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 
@@ -47,6 +48,28 @@ SmallVector<Operation *> findHead(tile::WaitOp wait, Operation *firstMma) {
   return head;
 }
 
+/// Whether `head` can run one step early. It must be all that reads the stage
+/// of `wait`, and need nothing else of its loop but arithmetic on the position.
+bool canRunEarly(ArrayRef<Operation *> head, tile::WaitOp wait) {
+  Block *body = wait->getBlock();
+  auto isInHead = [&](Operation *op) { return llvm::is_contained(head, op); };
+  if (!llvm::all_of(wait->getUsers(), isInHead) ||
+      !llvm::hasSingleElement(body->getOps<tile::WaitOp>()))
+    return false;
+  SetVector<Operation *> needed(head.begin(), head.end());
+  for (size_t next = 0; next < needed.size(); ++next)
+    for (Value operand : needed[next]->getOperands()) {
+      if (operand.getParentBlock() != body || operand == wait.getPosition())
+        continue;
+      Operation *source = operand.getDefiningOp();
+      if (!source || source->getNumRegions() != 0 ||
+          (source != wait && !isMemoryEffectFree(source)))
+        return false;
+      needed.insert(source);
+    }
+  return true;
+}
+
 /// Where the step no longer needs shared memory, and has freed enough
 /// registers.
 Operation *findTail(Block &body, ArrayRef<tile::WarpMmaOp> instructions) {
@@ -79,6 +102,8 @@ void rotateStepLoop(tile::KernelOp kernel) {
     return;
 
   SmallVector<Operation *> head = findHead(wait, instructions.front());
+  if (head.empty() || !canRunEarly(head, wait))
+    return;
   Operation *tail = findTail(*body, instructions);
   for (Operation &op : llvm::make_early_inc_range(
            llvm::make_range(tail->getIterator(), body->end())))

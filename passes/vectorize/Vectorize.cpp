@@ -12,6 +12,7 @@
 #include "passes/planning/Resources.h"
 #include "passes/planning/ScheduleRules.h"
 #include "passes/tiling/Kernels.h"
+#include "passes/vectorize/CheckOps.h"
 #include "passes/vectorize/Copies.h"
 #include "passes/vectorize/CpuTiles.h"
 #include "passes/vectorize/Multiply.h"
@@ -250,6 +251,8 @@ LogicalResult checkTileUse(OpOperand &use, const ir::Schedule &schedule) {
 LogicalResult vectorize(tile::KernelOp kernel, const ir::Schedule &schedule) {
   if (isVectorized(kernel))
     return success();
+  if (failed(checkOpsAreKept(kernel)))
+    return failure();
   if (schedule.instruction == Instruction::Simd)
     return vectorizeForCpu(kernel, schedule);
   FailureOr<ir::Target> target = ir::findTarget(kernel);

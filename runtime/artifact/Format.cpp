@@ -21,9 +21,13 @@ concept Is = std::same_as<std::remove_const_t<Record>, T>;
 void fields(auto &&visit, Is<Size> auto &size) {
   visit(size.constant, size.input, size.axis);
 }
+void fields(auto &&visit, Is<SizeStep> auto &step) {
+  visit(step.op, step.size);
+}
 void fields(auto &&visit, Is<Parameter> auto &parameter) {
   visit(parameter.type, parameter.isScalar, parameter.sizes,
         parameter.inPlaceInputs, parameter.updatedInput);
+  visit.added(parameter.takesEitherSign, parameter.sizeChecks);
 }
 void fields(auto &&visit, Is<Signature> auto &signature) {
   visit(signature.name, signature.inputs, signature.outputs);
@@ -80,6 +84,7 @@ constexpr unsigned kMoreDigits = 0x80;
 class Writer {
 public:
   void operator()(const auto &...values) { (write(values), ...); }
+  void added(const auto &...values) { (write(values), ...); }
 
   std::string bytes;
 
@@ -120,6 +125,11 @@ public:
   explicit Reader(std::string_view bytes) : rest(bytes) {}
 
   void operator()(auto &...values) { (read(values), ...); }
+  /// Fields that the files of an earlier release lack.
+  void added(auto &...values) {
+    if (!rest.empty())
+      (read(values), ...);
+  }
 
 private:
   std::int64_t number() {

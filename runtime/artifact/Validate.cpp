@@ -3,6 +3,7 @@
 #include "hetero/Tensor.h"
 #include "runtime/ConstantPool.h"
 #include "runtime/Elements.h"
+#include "runtime/SizeChecks.h"
 
 #include <algorithm>
 
@@ -67,6 +68,11 @@ void checkParameter(const Signature &signature, const Parameter &parameter) {
     refuseMalformed("a scalar has sizes");
   for (const Size &size : parameter.sizes)
     checkSize(signature, size);
+  if (parameter.takesEitherSign && parameter.type != ElementType::I8)
+    refuseMalformed("it takes either sign, but its type is not i8");
+  for (const SizeCheck &check : parameter.sizeChecks)
+    if (!isWellFormed(check, signature))
+      refuseMalformed("a size check does not give two sizes of the inputs");
   for (int input : parameter.inPlaceInputs)
     requireIndex("an in-place input", input, signature.inputs.size());
   if (parameter.updatedInput < 0)

@@ -16,6 +16,8 @@ Artifact sample() {
   Parameter result = matrix;
   result.inPlaceInputs = {0};
   result.updatedInput = 0;
+  result.sizeChecks = {
+      {{"", rows}, {"", {.input = 1, .axis = -1}}, {"", {2}}, {"*"}}};
   using enum Argument::Kind;
   Launch launch{
       .kernel = "k",
@@ -70,6 +72,17 @@ TEST(Format, EveryFieldComesBack) {
   EXPECT_EQ(std::tie(map.axes, map.box, map.swizzleBytes, map.roundToTf32,
                      map.clipsLines),
             std::tuple(std::vector{1, 0}, std::vector{64, 8}, 128, true, true));
+}
+
+TEST(Format, SignsAndSizeChecksComeBack) {
+  Artifact before = sample();
+  before.signature.outputs[0].type = ElementType::I8;
+  before.signature.outputs[0].takesEitherSign = true;
+  Parameter result =
+      decodeArtifact(encodeArtifact(before)).signature.outputs.at(0);
+  EXPECT_TRUE(result.takesEitherSign);
+  EXPECT_EQ(result.sizeChecks.at(0).at(1).size, (Size{.input = 1, .axis = -1}));
+  EXPECT_EQ(result.sizeChecks.at(0).at(3).op, "*");
 }
 
 TEST(Format, EveryTruncationAndFlippedBitIsRefused) {
@@ -153,6 +166,12 @@ TEST(Format, EveryIndexOfTheSignatureAndTheGuardsIsChecked) {
   EXPECT_REFUSED(output.sizes[0].axis = -1, "the axis of a size is -1");
   EXPECT_REFUSED(output.isScalar = true, "output 0: it is a scalar");
   EXPECT_REFUSED(output.inPlaceInputs[0] = 2, "an in-place input is 2");
+  EXPECT_REFUSED(output.takesEitherSign = true, "its type is not i8");
+  EXPECT_REFUSED(output.sizeChecks[0].pop_back(), "a size check");
+  EXPECT_REFUSED(output.sizeChecks[0][3].op = "?", "a size check");
+  EXPECT_REFUSED(output.sizeChecks[0][3].op = "select", "a size check");
+  EXPECT_REFUSED(output.sizeChecks[0][0].size.axis = 2, "a size check");
+  EXPECT_REFUSED(output.sizeChecks[0][1].size.input = 0, "a size check");
   EXPECT_REFUSED(output.updatedInput = 2, "the updated input is 2");
   EXPECT_REFUSED(output.updatedInput = 1, "the updated input is a scalar");
   EXPECT_REFUSED(guard.views.pop_back(), "2 views for 3 arguments");

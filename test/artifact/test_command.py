@@ -25,12 +25,14 @@ def run(*command: str | Path, stdin: bytes = b"") -> subprocess.CompletedProcess
     return subprocess.run(command, input=stdin, capture_output=True, check=False)
 
 
-def documented_records() -> dict[str, list[tuple[str, str]]]:
-    """The table of records in docs/artifacts.md."""
+def documented_records():
+    """The required and the optional fields of each record in docs/artifacts.md."""
     text = (HERE.parents[1] / "docs/artifacts.md").read_text()
     table = text.split("| Record | Fields |")[1].split("\n\n")[0]
     return {
-        name: re.findall(r"(\w+) `(.+?)`", fields)
+        name: [
+            re.findall(r"(\w+) `(.+?)`", part) for part in fields.partition(";")[::2]
+        ]
         for name, fields in re.findall(r"^\| `(\w+)` \| (.*) \|$", table, re.MULTILINE)
     }
 
@@ -61,7 +63,10 @@ class Reader:
         return Reader(self.read("bytes")).fields(kind)
 
     def fields(self, record: str) -> Record:
-        values = {name: self.read(kind) for name, kind in self.RECORDS[record]}
+        required, optional = self.RECORDS[record]
+        values = {name: self.read(kind) for name, kind in required}
+        if self.rest:
+            values |= {name: self.read(kind) for name, kind in optional}
         assert not self.rest, f"{record} has a field that is not documented"
         return values
 

@@ -16,6 +16,7 @@ hetero_test(hetero-device-test
     HarnessTest.cpp
     KnownFaultTest.cpp
     LaunchTest.cpp
+    ManyInputsTest.cpp
     ProgramTest.cpp
     PropertyTest.cpp
     ScheduleTest.cpp

@@ -10,8 +10,10 @@ hetero_test(hetero-jit-test
   SOURCES
     CompileTest.cpp
     DescriptionTest.cpp
+    DroppedSizeTest.cpp
     ImportTest.cpp
     RandomProgramTest.cpp
+    SignTest.cpp
     SourceTest.cpp
     ${bytecode}
   LIBRARIES hetero)

@@ -119,11 +119,45 @@ TEST(LargeExpr, IsRefusedByItsLimit) {
               refuses(Code::InvalidProgram, "instructions; the limit is 2048"));
   EXPECT_THAT(describing(sumOfProducts(2, 1 << 16)),
               refuses(Code::InvalidProgram, "more than 50000 ops"));
+}
+
+TEST(LargeExpr, WithManyInputsIsSplit) {
   Expr x = Expr::acc();
-  for (int input = 0; input < 33; ++input)
+  for (int input = 0; input < 100; ++input)
     x = x + Expr::perRow(ElementType::F32);
-  EXPECT_THAT(describing(x),
-              refuses(Code::InvalidProgram, "33 inputs; the limit is 32"));
+  // Each kernel takes the sum so far and 15 more.
+  EXPECT_EQ(describing(x)()
+                .schedules({.name = "host"}, defaultGuard(describing(x)()))
+                .size(),
+            7U);
+}
+
+// A front end that is quadratic in these runs into `kMaxReadSeconds`.
+TEST(LongSum, OfDifferentConstantsIsRead) {
+  constexpr int kTerms = 5000;
+  std::ostringstream text;
+  text << "!t = tensor<16x16xf32>\nfunc.func @f(%v0: !t) -> !t {\n";
+  for (int i = 0; i < kTerms; ++i)
+    text << "%c" << i << " = arith.constant dense<" << i << ".0> : !t\n"
+         << "%m" << i << " = arith.mulf %v0, %c" << i << " : !t\n"
+         << "%v" << i + 1 << " = arith.addf %v" << i << ", %m" << i
+         << " : !t\n";
+  text << "return %v" << kTerms << " : !t }";
+  EXPECT_EQ(Program::parse(text.str()).signature().outputs.size(), 1U);
+}
+
+TEST(LongChain, OfScalarsIsCopiedIntoAKernel) {
+  constexpr int kOps = 20000;
+  std::ostringstream text;
+  text << "func.func @f(%v0: i32) -> tensor<4xi32> {\n";
+  for (int i = 0; i < kOps; ++i)
+    text << "%v" << i + 1 << " = arith.addi %v" << i << ", %v0 : i32\n";
+  text << "%y = tensor.splat %v" << kOps << " : tensor<4xi32>\n"
+       << "return %y : tensor<4xi32> }";
+  Program program = Program::parse(text.str());
+  EXPECT_THAT(program.print(codegen::Stage::Gpu, {.name = "sm_80"},
+                            defaultGuard(program)),
+              testing::HasSubstr("tile.launch"));
 }
 
 TEST(LargeSource, IsRefusedBeforeItIsRead) {

@@ -153,8 +153,11 @@ CODE = [
     Case("epilogue of 40000 ops", lambda: integers(40000), "the limit is 2048"),
     Case("100 powers that are not fused", lambda: p.chain(100, p.MATRIX, POW)),
     Case("epilogue of 32 inputs", lambda: p.with_epilogue([], 32)),
+    Case("epilogue of 1000 inputs", lambda: p.with_epilogue([], 1000)),
     Case(
-        "epilogue of 1000 inputs", lambda: p.with_epilogue([], 1000), "the limit is 32"
+        "epilogue of 32 inputs in SPIR-V",
+        lambda: p.with_epilogue([], 32),
+        target="spirv-gpu",
     ),
 ]
 SCHEDULES = [

@@ -38,7 +38,7 @@ ALLOWED = {
     "passes/frontend": PASSES,
     "passes/legalize": PASSES,
     "passes/planning": {*PASSES, "runtime/cost"},
-    "passes/tiling": {*PASSES, "passes/planning"},
+    "passes/tiling": {*PASSES, "passes/frontend", "passes/planning"},
     "passes/vectorize": {*PASSES, "passes/planning", "passes/tiling"},
     "codegen": {*COMPILER, "runtime", "hetero"},
     **{folder: {*COMPILED, *EXPLORE[:i]} for i, folder in enumerate(EXPLORE)},

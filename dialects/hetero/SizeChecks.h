@@ -1,0 +1,34 @@
+// The `hetero.size_checks` attribute of a function: pairs of sizes that must be
+// equal at each launch, though no op of the function needs that any more.
+//
+//   hetero.size_checks = [[[0, 1], [1, 0]], [["+", [0, 0], 1], [2]]]
+//
+// A size is a *term*: a number; `[input, axis]`, the size of a tensor argument;
+// `[input]`, an integer argument; or an operator's name and its operands.
+
+#ifndef HETERO_DIALECTS_HETERO_SIZECHECKS_H
+#define HETERO_DIALECTS_HETERO_SIZECHECKS_H
+
+#include "dialects/hetero/Signature.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
+namespace hetero::ir {
+
+inline constexpr llvm::StringLiteral kSizeChecksAttrName = "hetero.size_checks";
+
+/// An operator, or else a size, whose axis is -1 for an integer argument.
+struct SizeStep {
+  llvm::StringRef op;
+  Signature::Size size;
+};
+
+/// The two terms of a check, in postfix order.
+using SizeCheck = llvm::SmallVector<SizeStep, 2>;
+
+/// Fails, with a message, unless the checks of `function` are well formed.
+mlir::FailureOr<llvm::SmallVector<SizeCheck>>
+readSizeChecks(mlir::FunctionOpInterface function);
+
+} // namespace hetero::ir
+
+#endif // HETERO_DIALECTS_HETERO_SIZECHECKS_H

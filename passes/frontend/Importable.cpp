@@ -1,0 +1,66 @@
+#include "passes/frontend/Importable.h"
+
+#include "dialects/hetero/Limits.h"
+#include "passes/frontend/ScalarCode.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace hetero::passes {
+
+InFlightDiagnostic refuse(Operation *op) {
+  return emitError(op->getLoc()) << "cannot import '" << op->getName() << "'";
+}
+
+LogicalResult checkType(Type type, bool isParameter,
+                        function_ref<InFlightDiagnostic()> emitError) {
+  if (auto shaped = dyn_cast<ShapedType>(type)) {
+    auto memref = dyn_cast<MemRefType>(type);
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    if (memref ? !memref.isStrided() : !tensor || tensor.getEncoding())
+      return emitError() << ": " << type
+                         << " is no ranked dense tensor or strided memref";
+    if (shaped.getRank() > ir::kMaxRank)
+      return emitError() << ": it has rank " << shaped.getRank()
+                         << ", and the limit is " << ir::kMaxRank;
+  }
+  Type element = getElementTypeOrSelf(type);
+  bool mayConvert = !isParameter || type.isIndex();
+  if (ir::isElementType(mayConvert ? ScalarCode::getStorageType(element)
+                                   : element))
+    return success();
+  return emitError() << ": it uses " << element << ", and the types are "
+                     << ir::kElementTypeNames;
+}
+
+bool isArithmetic(Operation *op) {
+  return isa_and_present<arith::ArithDialect, math::MathDialect>(
+      op->getDialect());
+}
+
+LogicalResult checkOp(Operation *op) {
+  for (Type type : op->getResultTypes())
+    if (failed(checkType(type, false, [&] { return refuse(op); })))
+      return failure();
+  auto isShaped = llvm::IsaPred<ShapedType>;
+  for (Region &region : op->getRegions())
+    for (Operation &nested : region.getOps()) {
+      if (!isArithmetic(&nested) &&
+          !isa<ir::IndexOp, ir::YieldOp, linalg::IndexOp, linalg::YieldOp>(
+              nested))
+        return refuse(&nested)
+               << ": elementwise code is limited to arith and math";
+      if (llvm::any_of(nested.getOperandTypes(), isShaped) ||
+          llvm::any_of(nested.getResultTypes(), isShaped))
+        return refuse(&nested) << ": elementwise code is limited to scalars";
+      if (failed(checkOp(&nested)))
+        return failure();
+    }
+  return success();
+}
+
+} // namespace hetero::passes

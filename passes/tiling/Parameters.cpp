@@ -1,0 +1,118 @@
+// A tensor reaches a kernel as a pointer, an offset in OpenCL, a stride for
+// each axis but the contiguous one, and its dynamic sizes. So 32 inputs of rank
+// 4 come to 288 parameters, where OpenCL promises room for only 128.
+
+#include "passes/tiling/Parameters.h"
+
+#include "dialects/hetero/Views.h"
+#include "dialects/tile/TileTypes.h"
+#include "passes/frontend/SplitCode.h"
+#include "passes/planning/Heuristic.h"
+#include "passes/planning/ScheduleRules.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+
+namespace hetero::passes {
+namespace {
+
+/// From "Universal Limits" in the SPIR-V specification.
+constexpr int64_t kMaxSpirvParameters = 255;
+/// A pointer or a stride. No other parameter is wider, but for a tensor map.
+constexpr int64_t kWordBytes = 8;
+constexpr int64_t kTensorMapBytes = 128;
+
+int64_t maxParameterBytes(const ir::Target &target) {
+  return target.isCuda() ? 4096 : target.opencl ? 1024 : 1 << 20;
+}
+
+bool isSpirv(const ir::Target &target) {
+  return target.kind == ir::Target::Kind::SpirvGpu ||
+         target.kind == ir::Target::Kind::SpirvCpu;
+}
+
+int64_t countTensorParameters(Value tensor, const ir::Target &target) {
+  RankedTensorType type = tensorTypeOf(tensor);
+  int64_t strides =
+      type.getRank() - (ir::viewOf(tensor).getUnit() >= 0 ? 1 : 0);
+  return (target.opencl ? 2 : 1) + strides +
+         static_cast<int64_t>(type.getNumDynamicDims());
+}
+
+/// A kernel computes a scalar by itself, from the function's arguments and
+/// their sizes.
+int64_t countScalarParameters(Value scalar) {
+  int64_t count = 0;
+  SetVector<Value> needed;
+  needed.insert(scalar);
+  for (size_t next = 0; next < needed.size(); ++next) {
+    Operation *op = needed[next].getDefiningOp();
+    if (!op || isa<tensor::DimOp>(op))
+      ++count;
+    else
+      needed.insert_range(op->getOperands());
+  }
+  return count;
+}
+
+void splitToFit(Operation *op, const ir::Target &target, SizeTracer &sizes) {
+  auto countParameters = [&](Value value) {
+    return isa<RankedTensorType>(value.getType())
+               ? countTensorParameters(value, target)
+               : countScalarParameters(value);
+  };
+  int64_t room = maxParameterBytes(target) / kWordBytes;
+  if (isSpirv(target))
+    room = std::min(room, kMaxSpirvParameters);
+  room -= countParameters(op->getResult(0));
+
+  int64_t needed = 0;
+  for (Value operand : op->getOperands())
+    needed += countParameters(operand);
+  if (needed <= room || op->getRegion(0).empty())
+    return;
+  for (ir::MapOp piece : splitCode(op, {countParameters, room}, sizes))
+    if (!piece.getSchedule())
+      scheduleMap(piece, target);
+}
+
+} // namespace
+
+LogicalResult fitParameters(func::FuncOp function) {
+  SmallVector<Operation *> ops;
+  for (Operation &op : function.getOps())
+    if (isa<ir::GemmOp, ir::MapOp>(op))
+      ops.push_back(&op);
+  SizeTracer sizes;
+  for (Operation *op : ops) {
+    if (failed(findSchedule(op)))
+      return failure();
+    FailureOr<ir::Target> target = ir::findTarget(op);
+    if (failed(target))
+      return failure();
+    splitToFit(op, *target, sizes);
+  }
+  return success();
+}
+
+LogicalResult checkParameters(Location loc, TypeRange parameters,
+                              const ir::Target &target) {
+  if (isSpirv(target) && std::ssize(parameters) > kMaxSpirvParameters)
+    return emitError(loc) << "the kernel has " << parameters.size()
+                          << " parameters; SPIR-V allows "
+                          << kMaxSpirvParameters;
+  int64_t bytes = 0;
+  for (Type type : parameters)
+    bytes += isa<tile::TensorMapType>(type) ? kTensorMapBytes
+             : type.isIntOrFloat()          ? ir::elementBytes(type)
+                                            : kWordBytes;
+  if (bytes > maxParameterBytes(target))
+    return emitError(loc) << "the kernel has " << bytes
+                          << " bytes of parameters; " << target.name()
+                          << " allows " << maxParameterBytes(target);
+  return success();
+}
+
+} // namespace hetero::passes

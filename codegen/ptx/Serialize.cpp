@@ -12,16 +12,40 @@ using namespace mlir;
 namespace hetero::codegen {
 namespace {
 
-/// The chips that LLVM knows, and the PTX version to write for each. A driver
-/// refuses a version newer than itself, so it is the oldest that has the chip
-/// and the instructions that Hetero uses on it.
+/// The chips that LLVM knows, and the first PTX version that has each. A driver
+/// refuses a version newer than itself, so a module asks for no more than its
+/// chip and its instructions need. All are from the PTX manual's release notes.
 struct Chip {
   int64_t capability;
   int ptxVersion;
 };
-constexpr Chip kChips[] = {{75, 65},  {80, 70},  {86, 71},  {87, 74},
-                           {89, 81},  {90, 80},  {100, 86}, {103, 88},
+constexpr Chip kChips[] = {{75, 63},  {80, 70},  {86, 71},  {87, 74},
+                           {89, 78},  {90, 78},  {100, 86}, {103, 88},
                            {110, 90}, {120, 87}, {121, 88}};
+constexpr int kHopperPtxVersion = 80;
+
+/// An instruction that came later than the first chip that has it. It is known
+/// by a part of the name of its op or intrinsic, or of its inline PTX.
+struct LateInstruction {
+  StringLiteral part;
+  int ptxVersion;
+  int64_t onlyChip = 0;
+};
+constexpr LateInstruction kLateInstructions[] = {
+    {"ldmatrix", 65},
+    {"cp.async.bulk", 80},
+    {"cluster.arrive.relaxed", 80},
+    {"elect.sync", 80},
+    {"expect_tx", 80},
+    {"fence.mbarrier", 80},
+    {"fence.proxy", 80},
+    {"nvvm.mapa", 80}, // For the arrival at another block's mbarrier.
+    {"nvvm.prefetch", 80},
+    {"e4m3x2", 81, 89},
+    {"e5m2x2", 81, 89},
+    {".s8.u8", 84, 90}, // `wgmma` on signed and unsigned bytes.
+    {".u8.s8", 84, 90},
+};
 
 /// The passes before have done the large transformations, and `ptxas` unrolls
 /// and schedules. What remains is to share and hoist address arithmetic. The
@@ -42,17 +66,24 @@ bool usesWgmma(Operation *module) {
       .wasInterrupted();
 }
 
-/// The first version in which `wgmma` multiplies signed by unsigned bytes.
-constexpr int kMixedSignsVersion = 84;
+StringRef spellingOf(Operation *op) {
+  if (auto assembly = dyn_cast<LLVM::InlineAsmOp>(op))
+    return assembly.getAsmString();
+  if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op))
+    return call.getIntrin();
+  return op->getName().getStringRef();
+}
 
-bool multipliesMixedSigns(Operation *module) {
-  auto check = [](LLVM::InlineAsmOp op) {
-    StringRef text = op.getAsmString();
-    return text.contains(".s8.u8") || text.contains(".u8.s8")
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
-  };
-  return module->walk(check).wasInterrupted();
+int lowestPtxVersion(Operation *module, Chip chip, bool isHopper) {
+  llvm::DenseSet<StringRef> spellings;
+  module->walk([&](Operation *op) { spellings.insert(spellingOf(op)); });
+  int version = isHopper ? kHopperPtxVersion : chip.ptxVersion;
+  for (const LateInstruction &late : kLateInstructions)
+    for (StringRef spelling : spellings)
+      if (spelling.contains(late.part) &&
+          (late.onlyChip == 0 || late.onlyChip == chip.capability))
+        version = std::max(version, late.ptxVersion);
+  return version;
 }
 
 void initializeBackEnd() {
@@ -79,15 +110,13 @@ FailureOr<std::string> serializeToPtx(Operation *module,
   for (const Chip &known : kChips)
     if (known.capability <= target.chip)
       chip = known;
-  if (target.hopper && multipliesMixedSigns(module))
-    chip.ptxVersion = kMixedSignsVersion;
+  int version = lowestPtxVersion(module, chip, target.hopper);
   Machine machine{.triple = target.opencl ? "nvptx64-nvidia-nvcl"
                                           : "nvptx64-nvidia-cuda",
                   .processor = "sm_" + std::to_string(chip.capability) +
                                (target.hopper ? "a" : ""),
-                  .features = "+ptx" + std::to_string(chip.ptxVersion),
+                  .features = "+ptx" + std::to_string(version),
                   .passes = kPasses.str(),
-
                   .fileType = llvm::CodeGenFileType::AssemblyFile};
   if (usesWgmma(module))
     machine.skippedPasses = kNeedlessWithWgmma;

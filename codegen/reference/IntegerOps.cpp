@@ -14,9 +14,8 @@ namespace {
 
 /// Holds the product of any two operands.
 __extension__ using Wide = __int128;
-/// No value: the op is undefined for these operands.
-using Outcome = std::optional<Wide>;
-using Function = Outcome (*)(Wide x, Wide y, int bits);
+__extension__ using UnsignedWide = unsigned __int128;
+using Function = Wide (*)(Wide x, Wide y, int bits);
 
 enum class Sign : std::uint8_t { Signed, Unsigned };
 /// Whether the ends of the operands' intervals give the ends of the result's.
@@ -45,19 +44,16 @@ static Interval<Wide> read(const Call &call, int operand, std::int64_t i,
 
 static Integer apply(Function f, Interval<Wide> x, Interval<Wide> y, int bits,
                      Shape shape) {
-  Outcome first = f(x.low, y.low, bits);
-  if (first && x.isExact() && y.isExact())
-    return wrap(*first, *first, bits);
+  Wide first = f(x.low, y.low, bits);
+  if (x.isExact() && y.isExact())
+    return wrap(first, first, bits);
   // On one bit, the ends are all the values that there are.
-  if (!first || (shape == Shape::Irregular && bits > 1))
+  if (shape == Shape::Irregular && bits > 1)
     return anyInteger(bits);
-  Interval<Wide> range = {*first, *first};
-  for (Outcome corner : {f(x.low, y.high, bits), f(x.high, y.low, bits),
-                         f(x.high, y.high, bits)}) {
-    if (!corner)
-      return anyInteger(bits);
-    range = {std::min(range.low, *corner), std::max(range.high, *corner)};
-  }
+  Interval<Wide> range = {first, first};
+  for (Wide corner : {f(x.low, y.high, bits), f(x.high, y.low, bits),
+                      f(x.high, y.high, bits)})
+    range = {std::min(range.low, corner), std::max(range.high, corner)};
   return wrap(range.low, range.high, bits);
 }
 
@@ -72,29 +68,62 @@ static Operation lift(Sign sign, Shape shape, Function f) {
   };
 }
 
-static Outcome same(Wide x, Wide, int) { return x; }
-static Outcome times(Wide x, Wide y, int) { return x * y; }
-static Outcome larger(Wide x, Wide y, int) { return std::max(x, y); }
-static Outcome smaller(Wide x, Wide y, int) { return std::min(x, y); }
+static Wide same(Wide x, Wide, int) { return x; }
+static Wide times(Wide x, Wide y, int) { return x * y; }
+static Wide larger(Wide x, Wide y, int) { return std::max(x, y); }
+static Wide smaller(Wide x, Wide y, int) { return std::min(x, y); }
 
 /// Hetero divides by 1 in place of 0.
-static Outcome quotient(Wide x, Wide y, int) { return y == 0 ? x : x / y; }
-static Outcome rest(Wide x, Wide y, int) { return y == 0 ? 0 : x % y; }
+static Wide quotient(Wide x, Wide y, int) { return y == 0 ? x : x / y; }
+static Wide rest(Wide x, Wide y, int) { return y == 0 ? 0 : x % y; }
 
-static Outcome quotientDown(Wide x, Wide y, int) {
+static Wide quotientDown(Wide x, Wide y, int) {
   return y == 0 ? x : (x / y) - (x % y != 0 && (x < 0) != (y < 0));
 }
 
-static Outcome quotientUp(Wide x, Wide y, int) {
+static Wide quotientUp(Wide x, Wide y, int) {
   return y == 0 ? x : (x / y) + (x % y != 0 && (x < 0) == (y < 0));
 }
 
-static Outcome shiftLeft(Wide x, Wide y, int bits) {
-  return y < 0 || y >= bits ? Outcome() : x << y;
+/// The count is unsigned, and one of the width or more moves every bit out.
+static Wide shiftLeft(Wide x, Wide y, int bits) {
+  return y < 0 || y >= bits ? 0 : x << y;
 }
 
-static Outcome shiftRight(Wide x, Wide y, int bits) {
-  return y < 0 || y >= bits ? Outcome() : x >> y;
+static Wide shiftRight(Wide x, Wide y, int bits) {
+  return x >> (y < 0 || y >= bits ? bits : y);
+}
+
+/// A shift is monotonic in the number, but not in the count.
+static Operation shift(Sign sign, Function f) {
+  return [=](const Call &call) {
+    for (std::int64_t i = 0; i < call.count; ++i) {
+      Interval<Wide> count = read(call, 1, i, sign);
+      int bits = call.step.type.bits;
+      bool isPlain = count.isExact() || (count.low >= 0 && count.high < bits);
+      call.result.integers.set(i, isPlain ? apply(f, read(call, 0, i, sign),
+                                                  count, bits, Shape::Monotonic)
+                                          : anyInteger(bits));
+    }
+  };
+}
+
+static Wide plus(Wide x, Wide y, int) { return x + y; }
+
+/// Two unsigned 64-bit factors overflow `Wide`, but not its unsigned kin.
+static Wide highHalf(Wide x, Wide y, int bits) {
+  return static_cast<Wide>(
+      (static_cast<UnsignedWide>(x) * static_cast<UnsignedWide>(y)) >> bits);
+}
+
+static void carries(const Call &call) {
+  Wide end = Wide{1} << call.step.operandType.bits;
+  for (std::int64_t i = 0; i < call.count; ++i) {
+    Interval<Wide> x = read(call, 0, i, Sign::Unsigned);
+    Interval<Wide> y = read(call, 1, i, Sign::Unsigned);
+    call.result.integers.set(
+        i, {x.high + y.high >= end ? -1 : 0, x.low + y.low >= end ? -1 : 0});
+  }
 }
 
 /// Compares by `eq`, `ne`, `lt`, `le`, `gt` or `ge`.
@@ -222,21 +251,24 @@ static std::map<std::string, Operation> makeOperations() {
       {"arith.index_cast", lift(Signed, Monotonic, same)},
       {"arith.extui", lift(Unsigned, Monotonic, same)},
       {"arith.index_castui", lift(Unsigned, Monotonic, same)},
-      {"arith.addi",
-       lift(Signed, Monotonic,
-            [](Wide x, Wide y, int) -> Outcome { return x + y; })},
-      {"arith.subi",
-       lift(Signed, Monotonic,
-            [](Wide x, Wide y, int) -> Outcome { return x - y; })},
+      {"arith.addi", lift(Signed, Monotonic, plus)},
+      {"arith.addui_extended", lift(Signed, Monotonic, plus)},
+      {"arith.addui_extended#1", carries},
+      {"arith.mulsi_extended", lift(Signed, Monotonic, times)},
+      {"arith.mulsi_extended#1", lift(Signed, Irregular, highHalf)},
+      {"arith.mului_extended", lift(Signed, Monotonic, times)},
+      {"arith.mului_extended#1", lift(Unsigned, Irregular, highHalf)},
+      {"arith.subi", lift(Signed, Monotonic,
+                          [](Wide x, Wide y, int) -> Wide { return x - y; })},
       {"arith.muli", lift(Signed, Monotonic, times)},
       {kScaleOp, lift(Signed, Monotonic, times)},
       {"arith.maxsi", lift(Signed, Monotonic, larger)},
       {"arith.maxui", lift(Unsigned, Monotonic, larger)},
       {"arith.minsi", lift(Signed, Monotonic, smaller)},
       {"arith.minui", lift(Unsigned, Monotonic, smaller)},
-      {"arith.shli", lift(Signed, Monotonic, shiftLeft)},
-      {"arith.shrsi", lift(Signed, Monotonic, shiftRight)},
-      {"arith.shrui", lift(Unsigned, Monotonic, shiftRight)},
+      {"arith.shli", shift(Signed, shiftLeft)},
+      {"arith.shrsi", shift(Signed, shiftRight)},
+      {"arith.shrui", shift(Unsigned, shiftRight)},
       {"arith.divui", lift(Unsigned, Monotonic, quotient)},
       {"arith.ceildivui", lift(Unsigned, Monotonic, quotientUp)},
       {"arith.divsi", lift(Signed, Irregular, quotient)},
@@ -244,28 +276,26 @@ static std::map<std::string, Operation> makeOperations() {
       {"arith.floordivsi", lift(Signed, Irregular, quotientDown)},
       {"arith.remsi", lift(Signed, Irregular, rest)},
       {"arith.remui", lift(Unsigned, Irregular, rest)},
-      {"arith.andi",
-       lift(Signed, Irregular,
-            [](Wide x, Wide y, int) -> Outcome { return x & y; })},
+      {"arith.andi", lift(Signed, Irregular,
+                          [](Wide x, Wide y, int) -> Wide { return x & y; })},
       {"arith.ori", lift(Signed, Irregular,
-                         [](Wide x, Wide y, int) -> Outcome { return x | y; })},
-      {"arith.xori",
-       lift(Signed, Irregular,
-            [](Wide x, Wide y, int) -> Outcome { return x ^ y; })},
+                         [](Wide x, Wide y, int) -> Wide { return x | y; })},
+      {"arith.xori", lift(Signed, Irregular,
+                          [](Wide x, Wide y, int) -> Wide { return x ^ y; })},
       {"math.absi",
        lift(Signed, Irregular,
-            [](Wide x, Wide, int) -> Outcome { return std::max(x, -x); })},
+            [](Wide x, Wide, int) -> Wide { return std::max(x, -x); })},
       {"math.ctpop", lift(Unsigned, Irregular,
-                          [](Wide x, Wide, int) -> Outcome {
+                          [](Wide x, Wide, int) -> Wide {
                             return std::popcount(static_cast<Bits>(x));
                           })},
       {"math.ctlz", lift(Unsigned, Irregular,
-                         [](Wide x, Wide, int bits) -> Outcome {
+                         [](Wide x, Wide, int bits) -> Wide {
                            return std::countl_zero(static_cast<Bits>(x)) - 64 +
                                   bits;
                          })},
       {"math.cttz", lift(Unsigned, Irregular,
-                         [](Wide x, Wide, int bits) -> Outcome {
+                         [](Wide x, Wide, int bits) -> Wide {
                            return std::min(
                                bits, std::countr_zero(static_cast<Bits>(x)));
                          })},

@@ -1,7 +1,9 @@
 #include "codegen/reference/ReadPlan.h"
 
 #include "codegen/jit/ProgramState.h"
+#include "codegen/reference/Functions.h"
 #include "dialects/hetero/HeteroOps.h"
+#include "passes/legalize/Activations.h"
 #include "runtime/Elements.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -22,12 +24,17 @@ using ir::Role;
                                             op->getName().getStringRef().str());
 }
 
+static ScalarType integerOf(int bits) {
+  using enum ElementType;
+  return {bits <= 8 ? I8 : bits <= 16 ? I16 : bits <= 32 ? I32 : I64, bits};
+}
+
 static ScalarType scalarTypeOf(Type shaped) {
   using enum ElementType;
   Type type = getElementTypeOrSelf(shaped);
   int bits = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
   if (type.isIntOrIndex() && bits <= 64)
-    return {bits <= 8 ? I8 : bits <= 16 ? I16 : bits <= 32 ? I32 : I64, bits};
+    return integerOf(bits);
   for (auto [matches, element] :
        {std::pair(type.isF64(), F64), std::pair(type.isF32(), F32),
         std::pair(type.isF16(), F16), std::pair(type.isBF16(), BF16),
@@ -39,17 +46,22 @@ static ScalarType scalarTypeOf(Type shaped) {
               llvm::formatv("the reference has no type {0}", type).str());
 }
 
-static Step readStep(Operation *op) {
-  if (op->getNumResults() != 1)
-    refuse(op);
+/// The step for a second result has `#1` after the name of its op.
+static Step readStep(OpResult result) {
+  Operation *op = result.getOwner();
   Step step = {op->getName().getStringRef().str()};
-  step.type = scalarTypeOf(op->getResult(0).getType());
+  if (result.getResultNumber() != 0)
+    step.op += "#1";
+  step.type = scalarTypeOf(result.getType());
   if (op->getNumOperands() != 0)
     step.operandType = scalarTypeOf(op->getOperand(0).getType());
   if (auto compare = dyn_cast<arith::CmpFOp>(op))
     step.predicate = stringifyEnum(compare.getPredicate());
   else if (auto compare = dyn_cast<arith::CmpIOp>(op))
     step.predicate = stringifyEnum(compare.getPredicate());
+  else if (auto cast = dyn_cast<arith::TruncFOp>(op);
+           cast && cast.getRoundingmode())
+    step.predicate = stringifyEnum(*cast.getRoundingmode());
   else if (auto index = dyn_cast<ir::IndexOp>(op))
     step.integer = static_cast<int64_t>(index.getAxis());
   else if (auto real = op->getAttrOfType<FloatAttr>("value"))
@@ -74,6 +86,13 @@ static Array readConstant(DenseElementsAttr elements) {
 
 /// Adds a step, and gives its register. All reads must have been added.
 static int append(Node &node, Step step) {
+  // A float's bits reach another float by way of an integer.
+  if (step.op == "arith.bitcast" && runtime::isFloat(step.type.element) &&
+      runtime::isFloat(step.operandType.element)) {
+    Step toBits = step;
+    toBits.type = step.operandType = integerOf(step.type.bits);
+    step.operands = {append(node, std::move(toBits))};
+  }
   node.steps.push_back(std::move(step));
   return (node.product ? 1 : 0) + node.reads.size() + node.steps.size() - 1;
 }
@@ -91,16 +110,27 @@ static int appendCast(Node &node, int operand, Type source, Type target) {
                        scalarTypeOf(source)});
 }
 
+static const char *nameOf(passes::Activation::Kind kind) {
+  if (kind == passes::Activation::Kind::Silu)
+    return kSiluOp;
+  return kind == passes::Activation::Kind::Gelu ? kGeluOp : kGeluErfOp;
+}
+
 static int appendBody(Node &node, Block &body, ArrayRef<int> arguments) {
   DenseMap<Value, int> registers;
   for (auto [argument, number] : llvm::zip(body.getArguments(), arguments))
     registers[argument] = number;
-  for (Operation &op : body.without_terminator()) {
-    Step step = readStep(&op);
-    for (Value operand : op.getOperands())
-      step.operands.push_back(registers[operand]);
-    registers[op.getResult(0)] = append(node, std::move(step));
-  }
+  for (Operation &op : body.without_terminator())
+    for (OpResult result : op.getResults()) {
+      Step step = readStep(result);
+      for (Value operand : op.getOperands())
+        step.operands.push_back(registers[operand]);
+      if (auto activation = passes::Activation::endingWith(&op)) {
+        step.op = nameOf(activation->kind);
+        step.operands = {registers[activation->x]};
+      }
+      registers[result] = append(node, std::move(step));
+    }
   return registers[body.getTerminator()->getOperand(0)];
 }
 
@@ -128,14 +158,17 @@ private:
       numbers[cast] = source;
       return;
     }
-    Node node = readNode(op);
-    node.type = scalarTypeOf(op->getResult(0).getType()).element;
-    numbers[op->getResult(0)] = layouts.size();
-    layouts.push_back({node.sizes, rowMajorStrides(node.sizes)});
-    plan.nodes.push_back(std::move(node));
+    for (OpResult result : op->getResults()) {
+      Node node = readNode(result);
+      node.type = scalarTypeOf(result.getType()).element;
+      numbers[result] = layouts.size();
+      layouts.push_back({node.sizes, rowMajorStrides(node.sizes)});
+      plan.nodes.push_back(std::move(node));
+    }
   }
 
-  Node readNode(Operation *op) {
+  Node readNode(OpResult result) {
+    Operation *op = result.getOwner();
     if (auto gemm = dyn_cast<ir::GemmOp>(op))
       return readGemm(gemm);
     if (auto map = dyn_cast<ir::MapOp>(op))
@@ -153,7 +186,7 @@ private:
     }
     if (llvm::any_of(op->getResultTypes(), llvm::IsaPred<ShapedType>))
       refuse(op);
-    Step step = readStep(op);
+    Step step = readStep(result);
     for (Value operand : op->getOperands())
       step.operands.push_back(addRead(node, operand, {}));
     node.result = append(node, std::move(step));

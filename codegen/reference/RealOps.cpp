@@ -4,6 +4,7 @@
 // device may fuse a multiplication with an addition. Casts do round: that is
 // what keeps the bounds of a bf16 result to one value, or two.
 
+#include "codegen/reference/Functions.h"
 #include "codegen/reference/Intervals.h"
 #include "codegen/reference/Vectorized.h"
 
@@ -39,12 +40,10 @@ struct Accuracy {
 constexpr Accuracy kRounded = {1};
 /// OpenCL allows division 2.5 units in the last place, and square roots 3.
 constexpr Accuracy kDivision = {6};
+/// More than any entry of dialects/hetero/ScalarOps.h.
 constexpr Accuracy kFunction = {16};
 /// GELU's `1 + tanh(x)` may be computed as a whole.
 constexpr Accuracy kTanh = {16, 16};
-/// Upstream expands these from formulas that lose their relative accuracy near
-/// a zero.
-constexpr Accuracy kExpanded = {256, 256};
 
 using Unary = double (*)(double);
 using Binary = double (*)(double, double);
@@ -170,16 +169,32 @@ static Operation extremum(Binary f) {
   });
 }
 
-/// The slope of sin and cos is at most 1, and reducing the argument costs an
-/// error in proportion to it.
+/// The slope of sin and cos is at most 1.
 static Operation wave(Unary f) {
   return lift(
       [f](Real x) {
-        double reach =
-            x.high - x.low + (std::fabs(x.low) * roundoffOf(ElementType::F32));
+        double reach = x.isExact() ? 0 : x.high - x.low;
         return Real{f(x.low) - reach, f(x.low) + reach};
       },
-      kExpanded);
+      kFunction);
+}
+
+/// An activation falls to its least value near `bottom`, and rises after it.
+/// Its exponential magnifies rounding errors, so the argument is blurred, as in
+/// `exponential`. Its gate may be flushed to zero.
+static Operation activation(Unary f, double bottom) {
+  return [=](const Call &call) {
+    ElementType type = call.step.type.element;
+    double slack = 8 * roundoffOf(type);
+    auto range = [=](Real x) {
+      double low = x.low * (1 - std::copysign(slack, x.low));
+      double high = x.high * (1 + std::copysign(slack, x.high));
+      double least = f(std::clamp(bottom, low, high));
+      return hull(between(f(low), f(high)), {least, least});
+    };
+    lift(range, kFunction)(call);
+    widen(call.result.reals, call.count, 0, 1024 * minNormalOf(type));
+  };
 }
 
 /// A fast division multiplies by the reciprocal, which may be flushed to zero.
@@ -212,12 +227,19 @@ static Real tangent(Real x) {
 
 static void cast(const Call &call) {
   call.result.reals = call.real(0);
+  if (!call.step.predicate.empty()) {
+    Rounding mode = roundingNamed(call.step.predicate);
+    lift([&](Real x) {
+      return Real{roundTo(call.step.type.element, x.low, mode),
+                  roundTo(call.step.type.element, x.high, mode)};
+    })(call);
+  }
   roundRun(call);
 }
 
 static void fromInteger(const Call &call) {
-  auto convert = [](auto x) {
-    return Real{static_cast<double>(x.low), static_cast<double>(x.high)};
+  auto convert = [isDouble = call.step.type.bits == 64](auto x) {
+    return Real{toReal(x.low, isDouble), toReal(x.high, isDouble)};
   };
   bool isUnsigned = call.step.op == "arith.uitofp";
   for (std::int64_t i = 0; i < call.count; ++i) {
@@ -242,6 +264,16 @@ static void fromBits(const Call &call) {
   });
 }
 
+/// The product is not rounded, so it cannot overflow against an infinite `z`.
+static Real multiplyAdd(Real x, Real y, Real z) {
+  auto isFinite = [](Real r) {
+    return std::isfinite(r.low) && std::isfinite(r.high);
+  };
+  if (isFinite(x) && isFinite(y) && z.isExact() && std::isinf(z.low))
+    return z;
+  return add(multiply(x, y), z);
+}
+
 static void scale(const Call &call) {
   if (call.real(0)[0].isExact() && call.real(0).low[0] == 0)
     call.result.reals = call.real(0);
@@ -249,14 +281,17 @@ static void scale(const Call &call) {
     binary<multiply>(kRounded)(call);
 }
 
-static void integerPower(const Call &call) {
+static void powerByInteger(const Call &call) {
   for (std::int64_t i = 0; i < call.count; ++i) {
-    Integer y = call.integer(1)[i];
-    call.result.reals.set(
-        i, power(call.real(0)[i],
-                 {static_cast<double>(y.low), static_cast<double>(y.high)}));
+    Real x = call.real(0)[i];
+    Integer n = call.integer(1)[i];
+    Real range =
+        power(x, {static_cast<double>(n.low), static_cast<double>(n.high)});
+    if (x.isExact() && n.isExact())
+      range.low = range.high = integerPower(x.low, n.low);
+    call.result.reals.set(i, range);
   }
-  addError(call, {kExpanded.relative});
+  addError(call, kFunction);
 }
 
 static std::map<std::string, Operation> makeOperations() {
@@ -273,6 +308,9 @@ static std::map<std::string, Operation> makeOperations() {
                i, select(call.integer(0)[i], call.real(1)[i], call.real(2)[i]));
        }},
       {kScaleOp, scale},
+      {kSiluOp, activation(silu, -1.278464542761074)},
+      {kGeluOp, activation(gelu, -0.752461422071016)},
+      {kGeluErfOp, activation(geluErf, -0.751791524693564)},
       {"arith.extf", cast},
       {"arith.truncf", cast},
       {"arith.sitofp", fromInteger},
@@ -295,9 +333,7 @@ static std::map<std::string, Operation> makeOperations() {
       {"math.clampf", lift([](Real x, Real low, Real high) {
          return corners(minimum, corners(maximum, x, low), high);
        })},
-      {"math.fma",
-       lift([](Real x, Real y, Real z) { return add(multiply(x, y), z); },
-            kRounded)},
+      {"math.fma", lift(multiplyAdd, kRounded)},
       {"math.ceil", monotonic(std::ceil)},
       {"math.floor", monotonic(std::floor)},
       {"math.round", monotonic(std::round)},
@@ -310,33 +346,35 @@ static std::map<std::string, Operation> makeOperations() {
       {"math.log", monotonic(std::log, kFunction)},
       {"math.tanh", monotonic(std::tanh, kTanh)},
       {"math.erf", monotonic(std::erf, kFunction)},
-      {"math.powf", binary<power>(Accuracy{kExpanded.relative})},
-      {"math.fpowi", integerPower},
-      {"math.cbrt", monotonic(std::cbrt, kExpanded)},
-      {"math.exp2", monotonic(std::exp2, kExpanded)},
-      {"math.expm1", monotonic(std::expm1, kExpanded)},
-      {"math.log2", monotonic(std::log2, kExpanded)},
-      {"math.log10", monotonic(std::log10, kExpanded)},
-      {"math.log1p", monotonic(std::log1p, kExpanded)},
-      {"math.erfc", monotonic(std::erfc, kExpanded)},
-      {"math.sinh", monotonic(std::sinh, kExpanded)},
+      {"math.powf", binary<power>(kFunction)},
+      {"math.fpowi", powerByInteger},
+      {"math.cbrt", monotonic(std::cbrt, kFunction)},
+      {"math.exp2", monotonic(std::exp2, kFunction)},
+      {"math.expm1", monotonic(std::expm1, kFunction)},
+      {"math.log2", monotonic(std::log2, kFunction)},
+      {"math.log10", monotonic(std::log10, kFunction)},
+      {"math.log1p", monotonic(std::log1p, kFunction)},
+      {"math.erfc", monotonic(std::erfc, kFunction)},
+      {"math.sinh", monotonic(std::sinh, kFunction)},
       {"math.cosh", lift(
                         [](Real x) {
                           Real size = absolute(x);
                           return Real{std::cosh(size.low),
                                       std::cosh(size.high)};
                         },
-                        kExpanded)},
-      {"math.asinh", monotonic(std::asinh, kExpanded)},
-      {"math.acosh", monotonic(std::acosh, kExpanded)},
-      {"math.atanh", monotonic(std::atanh, kExpanded)},
+                        kFunction)},
+      {"math.asinh", monotonic(std::asinh, kFunction)},
+      {"math.acosh", monotonic(std::acosh, kFunction)},
+      {"math.atanh", monotonic(std::atanh, kFunction)},
       {"math.sin", wave(std::sin)},
       {"math.cos", wave(std::cos)},
-      {"math.tan", lift(tangent, kExpanded)},
-      {"math.asin", monotonic(std::asin, kExpanded)},
-      {"math.acos", monotonic(std::acos, kExpanded)},
-      {"math.atan", monotonic(std::atan, kExpanded)},
-      {"math.atan2", binary<angle>(kExpanded)},
+      {"math.sincos", wave(std::sin)},
+      {"math.sincos#1", wave(std::cos)},
+      {"math.tan", lift(tangent, kFunction)},
+      {"math.asin", monotonic(std::asin, kFunction)},
+      {"math.acos", monotonic(std::acos, kFunction)},
+      {"math.atan", monotonic(std::atan, kFunction)},
+      {"math.atan2", binary<angle>(kFunction)},
   };
 }
 

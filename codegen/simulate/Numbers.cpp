@@ -1,7 +1,7 @@
 #include "codegen/simulate/Numbers.h"
 
 #include "codegen/jit/ElementTypes.h"
-#include "codegen/reference/Formats.h"
+#include "codegen/reference/Functions.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -57,8 +57,10 @@ Word convert(Word value, const Format &from, const Format &to,
                         : toInteger(from.decode(value), to, isUnsigned);
   if (!to.isFloat())
     return to.wrap(isUnsigned ? value : from.toSigned(value));
-  return to.encode(isUnsigned ? static_cast<double>(value)
-                              : static_cast<double>(from.toSigned(value)));
+  bool isDouble = to.bits == 64;
+  return to.encode(isUnsigned
+                       ? reference::toReal(value, isDouble)
+                       : reference::toReal(from.toSigned(value), isDouble));
 }
 
 Word roundToTf32(Word value) {

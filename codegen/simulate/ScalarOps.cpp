@@ -3,7 +3,12 @@
 
 #include "codegen/simulate/Code.h"
 
+#include "codegen/jit/ElementTypes.h"
+#include "codegen/reference/Functions.h"
+#include "passes/legalize/Activations.h"
+
 #include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/IR/TypeUtilities.h"
 
 #include <cmath>
 
@@ -25,7 +30,9 @@ struct Operands {
     bool overflows = signedY() == -1 && signedX() == llvm::minIntN(format.bits);
     return y == 0 || overflows ? 1 : signedY();
   }
-  Word shift() const { return y % format.bits; }
+  bool shiftsAllOut() const { return y >= static_cast<Word>(format.bits); }
+  APInt wholeX() const { return {static_cast<unsigned>(format.bits), x}; }
+  APInt wholeY() const { return {static_cast<unsigned>(format.bits), y}; }
 
   const Format &format;
   Word x, y, z;
@@ -39,6 +46,9 @@ using RealFunction = double (*)(const Operands &);
 #define REAL(name, value)                                                      \
   {name, [](const Operands &o) -> double { return value; }}
 #define LIBRARY(name) REAL("math." #name, std::name(o.realX()))
+/// In f64, the C library's own error in these exceeds what Hetero promises.
+#define LONG(name)                                                             \
+  REAL("math." #name, std::name(static_cast<long double>(o.realX())))
 
 constexpr auto kIntegerFunctions =
     std::to_array<std::pair<StringLiteral, IntegerFunction>>({
@@ -48,9 +58,9 @@ constexpr auto kIntegerFunctions =
         INTEGER("arith.andi", (o.x & o.y)),
         INTEGER("arith.ori", o.x | o.y),
         INTEGER("arith.xori", o.x ^ o.y),
-        INTEGER("arith.shli", o.x << o.shift()),
-        INTEGER("arith.shrui", o.x >> o.shift()),
-        INTEGER("arith.shrsi", o.signedX() >> o.shift()),
+        INTEGER("arith.shli", o.shiftsAllOut() ? 0 : o.x << o.y),
+        INTEGER("arith.shrui", o.shiftsAllOut() ? 0 : o.x >> o.y),
+        INTEGER("arith.shrsi", o.signedX() >> std::min<Word>(o.y, 63)),
         INTEGER("arith.divui", o.x / o.divisor()),
         INTEGER("arith.remui", o.x % o.divisor()),
         INTEGER("arith.divsi", o.signedX() / o.signedDivisor()),
@@ -82,6 +92,13 @@ double maximum(double x, double y) {
   return std::isnan(x) || x > y ? x : y;
 }
 
+/// In the operands' own type, since going through f64 would round an f32 twice.
+double multiplyAdd(const Operands &o) {
+  if (o.format.bits == 64)
+    return std::fma(o.realX(), o.realY(), o.realZ());
+  return std::fmaf(o.realX(), o.realY(), o.realZ());
+}
+
 constexpr auto kRealFunctions =
     std::to_array<std::pair<StringLiteral, RealFunction>>({
         REAL("arith.addf", o.realX() + o.realY()),
@@ -93,8 +110,8 @@ constexpr auto kRealFunctions =
         REAL("arith.minimumf", -maximum(-o.realX(), -o.realY())),
         REAL("arith.maxnumf", std::fmax(o.realX(), o.realY())),
         REAL("arith.minnumf", std::fmin(o.realX(), o.realY())),
-        REAL("math.fma", std::fma(o.realX(), o.realY(), o.realZ())),
-        REAL("vector.fma", std::fma(o.realX(), o.realY(), o.realZ())),
+        REAL("math.fma", multiplyAdd(o)),
+        REAL("vector.fma", multiplyAdd(o)),
         REAL("math.clampf",
              -maximum(-maximum(o.realX(), o.realY()), -o.realZ())),
         REAL("math.absf", std::fabs(o.realX())),
@@ -105,34 +122,35 @@ constexpr auto kRealFunctions =
         REAL("math.atan2", std::atan2(o.realX(), o.realY())),
         // clang-format off
     LIBRARY(floor), LIBRARY(ceil), LIBRARY(trunc), LIBRARY(round),
-    LIBRARY(sqrt), LIBRARY(cbrt), LIBRARY(erf), LIBRARY(erfc),
+    LIBRARY(sqrt), LONG(cbrt), LIBRARY(erf), LIBRARY(erfc),
     LIBRARY(exp), LIBRARY(exp2), LIBRARY(expm1),
-    LIBRARY(log), LIBRARY(log2), LIBRARY(log10), LIBRARY(log1p),
-    LIBRARY(sin), LIBRARY(cos), LIBRARY(tan),
+    LIBRARY(log), LIBRARY(log2), LONG(log10), LIBRARY(log1p),
+    LONG(sin), LONG(cos), LONG(tan),
     LIBRARY(asin), LIBRARY(acos), LIBRARY(atan),
-    LIBRARY(sinh), LIBRARY(cosh), LIBRARY(tanh),
-    LIBRARY(asinh), LIBRARY(acosh), LIBRARY(atanh),
+    LONG(sinh), LONG(cosh), LIBRARY(tanh),
+    LONG(asinh), LONG(acosh), LONG(atanh),
         // clang-format on
     });
 
+#undef LONG
 #undef LIBRARY
 #undef REAL
 #undef INTEGER
 
-/// Emits `function` for each lane of `op`'s result.
+/// Emits `function` of `operands` for each lane of `result`.
 template <typename Function>
-void emitLanes(Translator &t, Operation *op, Function function) {
+void emitLanes(Translator &t, ValueRange operands, Value result,
+               Function function) {
   // A missing operand repeats the last, and a scalar serves all lanes.
   std::array<Register, 3> from;
   std::array<size_t, 3> step;
-  for (unsigned i = 0; i < from.size(); ++i) {
-    Value operand = op->getOperand(std::min(i, op->getNumOperands() - 1));
+  for (size_t i = 0; i < from.size(); ++i) {
+    Value operand = operands[std::min(i, operands.size() - 1)];
     from[i] = t(operand);
     step[i] = lanesOf(operand.getType()) > 1;
   }
-  Value result = op->getResult(0);
   t.emit([=, to = t(result), lanes = lanesOf(result.getType()),
-          in = Format::of(op->getOperand(0).getType()),
+          in = Format::of(operands[0].getType()),
           out = Format::of(result.getType())](Thread &thread) {
     for (size_t i = 0; i < lanes; ++i)
       thread[to + i] = function(Operands{in, thread[from[0] + i * step[0]],
@@ -140,6 +158,39 @@ void emitLanes(Translator &t, Operation *op, Function function) {
                                          thread[from[2] + i * step[2]]},
                                 out);
   });
+}
+
+template <typename Function>
+void emitLanes(Translator &t, Operation *op, Function function) {
+  emitLanes(t, op->getOperands(), op->getResult(0), function);
+}
+
+void emitInteger(Translator &t, ValueRange operands, Value result,
+                 IntegerFunction function) {
+  emitLanes(t, operands, result,
+            [function](const Operands &o, const Format &out) {
+              return out.wrap(function(o));
+            });
+}
+
+void emitReal(Translator &t, ValueRange operands, Value result,
+              RealFunction function) {
+  emitLanes(t, operands, result,
+            [function](const Operands &o, const Format &out) {
+              return out.encode(function(o));
+            });
+}
+
+ElementType elementOf(Value value) {
+  return codegen::toElementType(getElementTypeOrSelf(value));
+}
+
+RealFunction functionOf(passes::Activation::Kind kind) {
+  if (kind == passes::Activation::Kind::Silu)
+    return [](const Operands &o) { return reference::silu(o.realX()); };
+  if (kind == passes::Activation::Kind::Gelu)
+    return [](const Operands &o) { return reference::gelu(o.realX()); };
+  return [](const Operands &o) { return reference::geluErf(o.realX()); };
 }
 
 struct ScalarOps {
@@ -192,9 +243,8 @@ struct ScalarOps {
     emitLanes(t, op,
               [predicate = op.getPredicate()](const Operands &o,
                                               const Format &) -> Word {
-                return arith::applyCmpPredicate(predicate,
-                                                APInt(o.format.bits, o.x),
-                                                APInt(o.format.bits, o.y));
+                return arith::applyCmpPredicate(predicate, o.wholeX(),
+                                                o.wholeY());
               });
   }
 
@@ -211,8 +261,61 @@ struct ScalarOps {
     emitLanes(t, op,
               [exponent = Format::of(op.getRhs().getType())](
                   const Operands &o, const Format &out) {
-                return out.encode(std::pow(o.realX(), exponent.toSigned(o.y)));
+                return out.encode(
+                    reference::integerPower(o.realX(), exponent.toSigned(o.y)));
               });
+  }
+
+  void translate(arith::TruncFOp op) {
+    auto mode =
+        op.getRoundingmode().value_or(arith::RoundingMode::to_nearest_even);
+    emitLanes(t, op,
+              [mode = reference::roundingNamed(stringifyEnum(mode)),
+               type = elementOf(op.getResult())](const Operands &o,
+                                                 const Format &out) {
+                return out.encode(reference::roundTo(type, o.realX(), mode));
+              });
+  }
+
+  void translate(math::IsNormalOp op) {
+    double least = reference::minNormalOf(elementOf(op.getOperand()));
+    emitLanes(t, op, [least](const Operands &o, const Format &) -> Word {
+      return std::isfinite(o.realX()) && std::fabs(o.realX()) >= least;
+    });
+  }
+
+  void translate(math::SincosOp op) {
+    emitReal(t, op->getOperands(), op.getSin(), [](const Operands &o) {
+      return static_cast<double>(sinl(o.realX()));
+    });
+    emitReal(t, op->getOperands(), op.getCos(), [](const Operands &o) {
+      return static_cast<double>(cosl(o.realX()));
+    });
+  }
+
+  void translate(arith::AddUIExtendedOp op) {
+    emitInteger(t, op->getOperands(), op.getSum(),
+                [](const Operands &o) { return o.x + o.y; });
+    emitInteger(t, op->getOperands(), op.getOverflow(),
+                [](const Operands &o) -> Word {
+                  return o.format.wrap(o.x + o.y) < o.x;
+                });
+  }
+
+  void translateProduct(Operation *op, IntegerFunction high) {
+    emitInteger(t, op->getOperands(), op->getResult(0),
+                [](const Operands &o) { return o.x * o.y; });
+    emitInteger(t, op->getOperands(), op->getResult(1), high);
+  }
+  void translate(arith::MulSIExtendedOp op) {
+    translateProduct(op, [](const Operands &o) {
+      return llvm::APIntOps::mulhs(o.wholeX(), o.wholeY()).getZExtValue();
+    });
+  }
+  void translate(arith::MulUIExtendedOp op) {
+    translateProduct(op, [](const Operands &o) {
+      return llvm::APIntOps::mulhu(o.wholeX(), o.wholeY()).getZExtValue();
+    });
   }
 
   void translate(vector::FromElementsOp op) {
@@ -255,8 +358,8 @@ struct ScalarOps {
 bool translateCast(Translator &t, Operation *op) {
   using namespace arith;
   bool isUnsigned = isa<ExtUIOp, IndexCastUIOp, UIToFPOp, FPToUIOp>(op);
-  if (!isUnsigned && !isa<ExtSIOp, TruncIOp, IndexCastOp, SIToFPOp, FPToSIOp,
-                          ExtFOp, TruncFOp>(op))
+  if (!isUnsigned &&
+      !isa<ExtSIOp, TruncIOp, IndexCastOp, SIToFPOp, FPToSIOp, ExtFOp>(op))
     return false;
   emitLanes(t, op, [=](const Operands &o, const Format &out) {
     return convert(o.x, o.format, out, isUnsigned);
@@ -267,28 +370,29 @@ bool translateCast(Translator &t, Operation *op) {
 } // namespace
 
 bool translateScalarOp(Translator &translator, Operation *op) {
+  if (auto activation = passes::Activation::endingWith(op)) {
+    emitReal(translator, activation->x, op->getResult(0),
+             functionOf(activation->kind));
+    return true;
+  }
   StringRef name = op->getName().getStringRef();
   for (auto [known, function] : kIntegerFunctions)
     if (name == known) {
-      emitLanes(translator, op,
-                [function](const Operands &o, const Format &out) {
-                  return out.wrap(function(o));
-                });
+      emitInteger(translator, op->getOperands(), op->getResult(0), function);
       return true;
     }
   for (auto [known, function] : kRealFunctions)
     if (name == known) {
-      emitLanes(translator, op,
-                [function](const Operands &o, const Format &out) {
-                  return out.encode(function(o));
-                });
+      emitReal(translator, op->getOperands(), op->getResult(0), function);
       return true;
     }
   return translateCast(translator, op) ||
          dispatch<arith::ConstantOp, ub::PoisonOp, arith::CmpIOp, arith::CmpFOp,
-                  math::FPowIOp, vector::FromElementsOp, vector::ToElementsOp,
-                  vector::BroadcastOp, vector::ExtractOp, vector::ShuffleOp>(
-             op, ScalarOps{translator});
+                  arith::TruncFOp, arith::AddUIExtendedOp,
+                  arith::MulSIExtendedOp, arith::MulUIExtendedOp, math::FPowIOp,
+                  math::IsNormalOp, math::SincosOp, vector::FromElementsOp,
+                  vector::ToElementsOp, vector::BroadcastOp, vector::ExtractOp,
+                  vector::ShuffleOp>(op, ScalarOps{translator});
 }
 
 } // namespace hetero::simulate

@@ -3,8 +3,10 @@
 
 #include "dialects/hetero/CodeSize.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Math/IR/Math.h"
+#include "dialects/hetero/ScalarOps.h"
+
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/OpDefinition.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -14,21 +16,6 @@ namespace {
 
 /// An address, a guard and the access.
 constexpr int64_t kLoadSize = 8;
-
-int64_t sizeOfFunction(Operation *op) {
-  if (isa<math::PowFOp, math::FPowIOp>(op))
-    return 160;
-  if (isa<math::LogOp, math::Log2Op, math::Log10Op>(op))
-    return 100;
-  if (isa<math::ExpOp, math::Exp2Op, math::TanhOp, math::ErfOp>(op))
-    return 50;
-  if (isa<math::RoundOp, arith::MaximumFOp, arith::MinimumFOp, arith::FPToSIOp,
-          arith::FPToUIOp, arith::DivSIOp, arith::DivUIOp, arith::RemSIOp,
-          arith::RemUIOp, arith::CeilDivSIOp, arith::CeilDivUIOp,
-          arith::FloorDivSIOp>(op))
-    return 10;
-  return 1;
-}
 
 /// Narrow floats are widened before each op, and rounded after it.
 int64_t sizeOfCast(Type type) {
@@ -44,10 +31,10 @@ int64_t codeSize(Operation *op) {
   if (op->hasTrait<OpTrait::ConstantLike>() ||
       op->hasTrait<OpTrait::IsTerminator>())
     return 0;
-  int64_t size = sizeOfFunction(op);
-  if (!isa_and_present<arith::ArithDialect, math::MathDialect>(
-          op->getDialect()))
-    return size;
+  const ScalarOp *listed = findScalarOp(op->getName().getStringRef());
+  if (!listed)
+    return 1;
+  int64_t size = listed->instructions;
   for (Type type : op->getOperandTypes())
     size += sizeOfCast(type);
   for (Type type : op->getResultTypes())

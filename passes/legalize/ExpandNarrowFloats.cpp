@@ -69,23 +69,29 @@ Number operandInF32(Operation *cast, const Number &x,
   return x.element().isF32() ? x : roundDoubleToOdd(x);
 }
 
-LogicalResult expandCast(Emitter &emitter, Operation *op,
-                         const ir::Target &target) {
+void expandCast(Emitter &emitter, Operation *op, const ir::Target &target) {
   Number x(emitter, op->getOperand(0));
   auto to = cast<FloatType>(getElementTypeOrSelf(op->getResult(0)));
   if (!isNarrowFloat(x.element()) && !isNarrowFloat(to))
-    return success();
-  if (auto trunc = dyn_cast<arith::TruncFOp>(op))
-    if (auto mode = trunc.getRoundingmode();
-        mode && *mode != arith::RoundingMode::to_nearest_even)
-      return emitError(op->getLoc())
-             << "a cast to " << to << " rounds to nearest even, not '"
-             << stringifyRoundingMode(*mode) << "'";
+    return;
   emitter.moveTo(op);
   Number wide = operandInF32(op, x, target);
   replace(op, isNarrowFloat(to) ? truncate(wide, to, target)
                                 : wide.to<arith::ExtFOp>(to));
-  return success();
+}
+
+void expandRoundingMode(Emitter &emitter, arith::TruncFOp op) {
+  std::optional<arith::RoundingMode> mode = op.getRoundingmode();
+  if (!mode)
+    return;
+  emitter.moveTo(op);
+  auto type = cast<FloatType>(getElementTypeOrSelf(op.getType()));
+  replace(op, truncateWithMode({emitter, op.getIn()}, type, *mode));
+}
+
+bool isCast(Operation *op) {
+  return isa<arith::ExtFOp, arith::TruncFOp, arith::SIToFPOp, arith::UIToFPOp>(
+      op);
 }
 
 LogicalResult checkFloatTypes(Operation *op) {
@@ -109,15 +115,16 @@ struct ExpandNarrowFloats : impl::ExpandNarrowFloatsBase<ExpandNarrowFloats> {
 
     Emitter emitter(root);
     root->walk([&](Operation *op) { widenToF32(emitter, op); });
-    WalkResult result = root->walk([&](Operation *op) -> WalkResult {
-      if (!isa<arith::ExtFOp, arith::TruncFOp, arith::SIToFPOp,
-               arith::UIToFPOp>(op))
-        return WalkResult::advance();
-      return success(succeeded(checkFloatTypes(op)) &&
-                     succeeded(expandCast(emitter, op, *target)));
+    auto check = [](Operation *op) {
+      return WalkResult(isCast(op) ? checkFloatTypes(op) : success());
+    };
+    if (root->walk(check).wasInterrupted())
+      return signalPassFailure();
+    root->walk([&](arith::TruncFOp op) { expandRoundingMode(emitter, op); });
+    root->walk([&](Operation *op) {
+      if (isCast(op))
+        expandCast(emitter, op, *target);
     });
-    if (result.wasInterrupted())
-      signalPassFailure();
   }
 };
 

@@ -133,6 +133,41 @@ Number encodeNarrow(const Number &x, FloatType type) {
       .as(type);
 }
 
+Number truncateWithMode(const Number &x, FloatType type,
+                        arith::RoundingMode mode) {
+  using enum arith::RoundingMode;
+  if (isNarrowFloat(x.element()))
+    return truncateWithMode(x.to<arith::ExtFOp>(x.builder().getF32Type()), type,
+                            mode);
+  Number nearest = x.to<arith::TruncFOp>(type);
+  if (mode == to_nearest_even)
+    return nearest;
+
+  // The answer is `nearest` or a neighbour, whose bits differ by 1.
+  auto sizeOf = [&](const Number &bits) {
+    return abs(bits.as(type).to<arith::ExtFOp>(x.element()));
+  };
+  Number bits = nearest.bits();
+  Number size = abs(x);
+  Number rounded = sizeOf(bits);
+  Number isTooLarge = rounded > size;
+  if (mode == toward_zero)
+    return bits.unless(isTooLarge, bits - 1).as(type);
+
+  // After the largest number of a type without infinity comes NaN, with which
+  // the comparisons are false.
+  Number next = sizeOf(bits + 1);
+  Number isTooSmall = (rounded < size) & (next > size);
+  if (mode == to_nearest_away)
+    return bits
+        .unless(isTooSmall & (size - rounded).equals(next - size), bits + 1)
+        .as(type);
+  Number outwards = mode == upward ? x > 0 : x < 0;
+  return bits.unless(isTooSmall & outwards, bits + 1)
+      .unless(isTooLarge & (outwards ^ 1), bits - 1)
+      .as(type);
+}
+
 Number roundDoubleToOdd(const Number &x) {
   Type f32 = x.builder().getF32Type();
   Number nearest = x.to<arith::TruncFOp>(f32);

@@ -1,9 +1,12 @@
-// Casts to and from the floats that are narrower than f32.
+// Casts to and from the floats that are narrower than f32, and the rounding
+// modes of `arith.truncf`.
 
 #ifndef HETERO_PASSES_LEGALIZE_NARROWCASTS_H
 #define HETERO_PASSES_LEGALIZE_NARROWCASTS_H
 
 #include "passes/legalize/Number.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
 
 namespace hetero::passes {
 
@@ -18,6 +21,11 @@ void widenToF32(Emitter &emitter, mlir::Operation *op);
 Number decodeNarrow(const Number &x);
 /// The f32 `x` rounded to nearest even in `type`, by integer code.
 Number encodeNarrow(const Number &x, mlir::FloatType type);
+
+/// `x` in the narrower `type`, rounded as `mode` says, by casts that round to
+/// nearest even. Those are all that every device has.
+Number truncateWithMode(const Number &x, mlir::FloatType type,
+                        mlir::arith::RoundingMode mode);
 
 // Rounding to nearest twice, first to f32, is wrong when the first rounding
 // lands on a tie of the second. These keep the last bit set if anything was

@@ -51,6 +51,12 @@ const llvm::fltSemantics &Number::semantics() const {
   return cast<FloatType>(element()).getFloatSemantics();
 }
 
+int Number::fractionBits() const {
+  return static_cast<int>(APFloat::semanticsPrecision(semantics())) - 1;
+}
+
+int Number::bias() const { return APFloat::semanticsMaxExponent(semantics()); }
+
 Type Number::withElement(Type type) const {
   auto vector = dyn_cast<VectorType>(ir.getType());
   return vector ? vector.clone(type) : type;
@@ -99,6 +105,9 @@ Number Number::operator&(const Operand &other) const {
 Number Number::operator|(const Operand &other) const {
   return apply<arith::OrIOp>(other);
 }
+Number Number::operator^(const Operand &other) const {
+  return apply<arith::XOrIOp>(other);
+}
 Number Number::operator<<(const Operand &other) const {
   return apply<arith::ShLIOp>(other);
 }
@@ -121,6 +130,12 @@ Number Number::differs(const Operand &other) const {
   return compare(*this, other, FloatTest::UNE, IntegerTest::ne);
 }
 Number Number::isNan() const { return differs(*this); }
+Number Number::shiftedDown(const Operand &count) const {
+  return apply<arith::ShRUIOp>(count);
+}
+Number Number::isBelow(const Operand &other) const {
+  return compare(*this, other, FloatTest::OLT, IntegerTest::ult);
+}
 
 Number Number::unless(const Number &condition,
                       const Operand &replacement) const {
@@ -128,6 +143,7 @@ Number Number::unless(const Number &condition,
 }
 
 Number abs(const Number &x) { return x.apply<math::AbsFOp>(); }
+Number sqrt(const Number &x) { return x.apply<math::SqrtOp>(); }
 
 Number copysign(const Number &magnitude, const Number &sign) {
   return magnitude.apply<math::CopySignOp>(sign);
@@ -145,6 +161,8 @@ Number polynomial(const Number &x, ArrayRef<double> coefficients) {
   return sum;
 }
 
+double factorial(int n) { return n <= 1 ? 1 : n * factorial(n - 1); }
+
 Number callIntrinsic(StringRef name, Type result, ArrayRef<Number> operands) {
   Emitter &builder = operands.front().builder();
   auto call = LLVM::CallIntrinsicOp::create(
@@ -153,8 +171,9 @@ Number callIntrinsic(StringRef name, Type result, ArrayRef<Number> operands) {
   return {builder, call.getResult(0)};
 }
 
-void replace(Operation *op, const Number &result) {
-  op->getResult(0).replaceAllUsesWith(result.value());
+void replace(Operation *op, ArrayRef<Number> results) {
+  for (auto [old, result] : llvm::zip_equal(op->getResults(), results))
+    old.replaceAllUsesWith(result.value());
   op->erase();
 }
 

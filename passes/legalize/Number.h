@@ -39,8 +39,12 @@ public:
   Emitter &builder() const { return *emitter; }
   mlir::Type element() const { return mlir::getElementTypeOrSelf(ir); }
   unsigned width() const;
-  /// For a float.
+  // These four are for floats.
   const llvm::fltSemantics &semantics() const;
+  bool isSingle() const { return element().isF32(); }
+  int fractionBits() const;
+  /// Of the exponent.
+  int bias() const;
 
   /// `operand`, with a literal as a constant of this number's type.
   Number like(const Operand &operand) const;
@@ -72,6 +76,7 @@ public:
   Number operator/(const Operand &other) const;
   Number operator&(const Operand &other) const;
   Number operator|(const Operand &other) const;
+  Number operator^(const Operand &other) const;
   Number operator<<(const Operand &other) const;
   Number operator>>(const Operand &other) const;
   Number operator<(const Operand &other) const;
@@ -81,6 +86,9 @@ public:
   Number equals(const Operand &other) const;
   Number differs(const Operand &other) const;
   Number isNan() const;
+  /// `>>` and `<` for unsigned integers.
+  Number shiftedDown(const Operand &count) const;
+  Number isBelow(const Operand &other) const;
 
   /// `replacement` where `condition` holds, and this number elsewhere.
   Number unless(const Number &condition, const Operand &replacement) const;
@@ -106,17 +114,20 @@ private:
 };
 
 Number abs(const Number &x);
+Number sqrt(const Number &x);
 Number copysign(const Number &magnitude, const Number &sign);
 /// `a * b + c`, rounded once.
 Number fma(const Number &a, const Number::Operand &b, const Number::Operand &c);
 /// Horner's rule. The coefficient of the highest power comes first.
 Number polynomial(const Number &x, llvm::ArrayRef<double> coefficients);
+/// For Taylor coefficients. It is exact up to 22.
+double factorial(int n);
 /// Calls an intrinsic of LLVM that no dialect has an op for.
 Number callIntrinsic(llvm::StringRef name, mlir::Type result,
                      llvm::ArrayRef<Number> operands);
 
-/// Puts `result` in the place of `op`, which it erases.
-void replace(mlir::Operation *op, const Number &result);
+/// Puts `results` in the place of `op`, which it erases.
+void replace(mlir::Operation *op, llvm::ArrayRef<Number> results);
 
 } // namespace hetero::passes
 

@@ -6,14 +6,15 @@ include "mlir/Pass/PassBase.td"
 def ExpandMath : Pass<"hetero-expand-math"> {
   let summary = "Expand math functions into branch-free arithmetic";
   let description = [{
-    Kernels link to no maths library. This pass writes out `exp`, `log`, `pow`,
-    `tanh`, `erf` and their kin, leaves to upstream what upstream expands, and
-    reports the rest. On NVIDIA's GPUs the f32 functions build on `ex2.approx`
-    and `rcp.approx`. `docs/numerics.md` gives the accuracy of each.
+    Kernels link to no maths library. This pass writes out `exp`, `log`, `sin`
+    and their kin, and reports any op of `arith` or `math` that is not listed in
+    `dialects/hetero/ScalarOps.h`. It computes the formulas of SiLU and GELU as a
+    whole. On NVIDIA's GPUs some f32 functions build on `ex2.approx` and
+    `rcp.approx`. `docs/numerics.md` gives the accuracy of each.
 
     It also gives every input a result, because a lane outside the tensor
-    computes on zeros: integer division never traps, and casts to integers
-    saturate.
+    computes on zeros: integer division never traps, a long shift moves every
+    bit out, and casts to integers saturate.
 
     ```mlir
     %r = math.rsqrt %x : f32
@@ -42,7 +43,8 @@ def ExpandNarrowFloats : Pass<"hetero-expand-narrow-floats"> {
     Each op on a narrow float becomes the f32 op between two casts. A cast that
     the target has no instruction for becomes integer code, so that narrow
     values are only ever loaded, stored, selected and bitcast. Casts round once,
-    to nearest even; those to `f8E4M3FN` saturate.
+    and those to `f8E4M3FN` saturate. An `arith.truncf` with a rounding mode, from
+    any type, becomes one to nearest even and a correction.
 
     ```mlir
     %y = arith.extf %x : bf16 to f32

@@ -2,10 +2,10 @@
 // RUN:   --hetero-expand-math --hetero-expand-narrow-floats
 
 module attributes {hetero.target = #hetero.target<"sm_80">} {
-  func.func @f(%x: f64) -> f64 {
-    // expected-error @+1 {{kernels cannot compute 'math.sin' in 'f64'}}
-    %y = math.sin %x : f64
-    return %y : f64
+  func.func @f(%x: i32) -> i32 {
+    // expected-error @+1 {{kernels cannot compute 'math.ipowi' in 'i32'}}
+    %y = math.ipowi %x, %x : i32
+    return %y : i32
   }
 }
 
@@ -32,9 +32,9 @@ module attributes {hetero.target = #hetero.target<"spirv-gpu">} {
 // -----
 
 module attributes {hetero.target = #hetero.target<"spirv-gpu">} {
-  func.func @f(%x: f32) -> f16 {
-    // expected-error @+1 {{a cast to 'f16' rounds to nearest even, not 'upward'}}
-    %y = arith.truncf %x upward : f32 to f16
-    return %y : f16
+  func.func @f(%x: f128) -> f128 {
+    // expected-error @+1 {{kernels cannot compute 'math.sin' in 'f128'}}
+    %y = math.sin %x : f128
+    return %y : f128
   }
 }

@@ -35,7 +35,34 @@ module attributes {hetero.target = #hetero.target<"sm_90a">} {
     return %y : f32
   }
 
-  // GELU's 1 + tanh needs no polynomial.
+  // GELU takes eight instructions, and nothing of its formula is left.
+  // CHECK-LABEL: func @gelu
+  // CHECK-NOT:     {{arith.mulf|math\.}}
+  // CHECK:         arith.mulf
+  // CHECK-NEXT:    math.fma
+  // CHECK-NEXT:    arith.mulf
+  // CHECK-NEXT:    arith.maxnumf
+  // CHECK-NEXT:    ex2.approx.ftz
+  // CHECK-NEXT:    arith.addf
+  // CHECK-NEXT:    rcp.approx.ftz
+  // CHECK-NEXT:    arith.mulf
+  // CHECK-NEXT:    return
+  func.func @gelu(%x: f32) -> f32 {
+    %half = arith.constant 0.5 : f32
+    %one = arith.constant 1.0 : f32
+    %cubic = arith.constant 0.035677408136300125 : f32
+    %linear = arith.constant 0.7978845608028654 : f32
+    %halved = arith.mulf %half, %x : f32
+    %square = arith.mulf %x, %x : f32
+    %factor = math.fma %square, %cubic, %linear : f32
+    %u = arith.mulf %x, %factor : f32
+    %tanh = math.tanh %u : f32
+    %gate = arith.addf %one, %tanh : f32
+    %y = arith.mulf %halved, %gate : f32
+    return %y : f32
+  }
+
+  // Another spelling's 1 + tanh needs no polynomial either.
   // CHECK-LABEL: func @gate
   // CHECK:         arith.mulf
   // CHECK-NEXT:    ex2.approx.ftz

@@ -27,6 +27,9 @@ cuda_wheels=(
 )
 # Debian's PoCL cannot load SPIR-V.
 pocl_package=pocl-cpu=7.1
+# PyPI's PyTorch brings 5 GB of CUDA libraries; conda-forge has a build for CPUs.
+pytorch_package='pytorch=2.13.0=cpu_generic*'
+pytorch_wheels=(ml_dtypes==0.7.0 pytest==9.2.0 transformers==5.27.1)
 
 say() { echo "dev: $*" >&2; }
 
@@ -77,13 +80,43 @@ install_wheels() {
     echo "$*" >"$folder/installed"
 }
 
+# install_conda_packages FOLDER PACKAGE... makes FOLDER a conda environment.
+install_conda_packages() {
+  local folder=$1 conda
+  shift
+  conda=$(type -P micromamba || type -P mamba || type -P conda) || return
+  say "installing $* in $folder"
+  "$conda" create --yes --quiet --prefix "$folder" --override-channels \
+    --channel conda-forge "$@"
+}
+
 install_pocl() {
   [[ ! -f $tools/pocl/etc/OpenCL/vendors/pocl.icd ]] || return 0
-  local conda
-  conda=$(type -P micromamba || type -P mamba || type -P conda) || return
-  say "installing $pocl_package in $tools/pocl"
-  "$conda" create --yes --quiet --prefix "$tools/pocl" --override-channels \
-    --channel conda-forge "$pocl_package"
+  install_conda_packages "$tools/pocl" "$pocl_package"
+}
+
+# Its Python has the version of python3, for which the tests build the wheel.
+install_pytorch() {
+  local folder=$tools/pytorch python wanted
+  python=$(python3 -c 'import sys; print("python=%d.%d" % sys.version_info[:2])')
+  wanted="$python $pytorch_package ${pytorch_wheels[*]}"
+  [[ $(cat "$folder/installed" 2>/dev/null) != "$wanted" ]] || return 0
+  rm -rf "$folder"
+  install_conda_packages "$folder" "$python" pip "$pytorch_package" &&
+    "$folder/bin/python" -m pip install --quiet --disable-pip-version-check \
+      --root-user-action ignore "${pytorch_wheels[@]}" &&
+    echo "$wanted" >"$folder/installed"
+}
+
+set_up_pytorch() {
+  [[ -z ${PYTORCH_PYTHON:-} ]] || return 0
+  if install_pytorch; then
+    export PYTORCH_PYTHON=$tools/pytorch/bin/python
+  else
+    do_without "no PyTorch, which the Python tests need. It is conda-forge's" \
+      "$pytorch_package, which ./dev installs if micromamba, mamba or conda is on" \
+      "PATH; or set PYTORCH_PYTHON to an interpreter that has it"
+  fi
 }
 
 # The OpenCL loader reads one folder of drivers, so PoCL and the system's are
@@ -131,6 +164,7 @@ set_up_build() {
 
 set_up_tests() {
   install_packages "${test_packages[@]}"
+  set_up_pytorch
 }
 
 set_up_linters() {

@@ -59,6 +59,7 @@ def binding_jobs() -> list[Job]:
     options = [
         *("--", "-std=c++20", f"-I{ROOT}/include", '-DHETERO_PYTHON_VERSION=""'),
         *("-isystem", str(nanobind.locate_file("nanobind/include"))),
+        *("-isystem", str(ROOT / "python/third_party")),
         *("-isystem", sysconfig.get_path("include")),
     ]
     headers = {*folder.glob("*.h"), *ROOT.glob("include/hetero/*.h")}

@@ -24,8 +24,11 @@ nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN hetero
   native/Module.cpp
   native/Product.cpp
   native/Program.cpp
+  native/Realign.cpp
   native/Site.cpp
   native/Types.cpp)
+# Debian's DLPack is 0.6, which has no versioned capsules and no exchange API.
+target_include_directories(_native SYSTEM PRIVATE third_party)
 target_link_libraries(_native PRIVATE Hetero::hetero)
 target_compile_options(_native PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_compile_definitions(_native PRIVATE

@@ -112,9 +112,10 @@ def matmul(
         bias, residual: Arrays that broadcast to the result's shape.
         activation: `gelu` is the form with tanh, `gelu_erf` the one with erf.
         out: Takes the result. It may be `residual` itself, and otherwise shares
-            no element with the inputs.
+            no element with the inputs. Fractions are cut into an integer `out`
+            only if `dtype` names its type too.
         dtype: The result's. By default that of the factors, but bfloat16 for
-            8-bit floats and int32 for integers.
+            8-bit floats and int32 for integers. The sums are as wide as it needs.
         precision: `tf32` and `f32x` let float32 factors use tensor cores.
         device: Computes arrays in host memory elsewhere, which copies them.
     """

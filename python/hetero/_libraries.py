@@ -63,10 +63,22 @@ class Library:
     A `gpu` is the ordinal of a CUDA device, or -1 for the host.
     """
 
-    doubts: tuple[Callable[[Any], bool], ...] | None = None
-    """If none of these holds for an array, `export` would give the array itself.
+    doubts: tuple[Callable[[Any], bool], ...] = ()
+    """If there are some and none holds, `export` would give the array itself.
 
     They are built-in functions, which cost half as much as one written in Python.
+    """
+
+    check_context: Callable[[], bool] | None = None
+    """Raises if the library's state forbids a call, as while a tracer runs.
+
+    It runs once a call. If it gives True, every array goes through `export`.
+    """
+
+    storage_queries: tuple[Callable[[Any], Any], ...] = ()
+    """Where storage can shrink under its views, three built-in functions.
+
+    They give an array's storage, that storage's bytes, and the array's offset in it.
     """
 
     adopt: Callable[[Any, Any], Any] | None = None
@@ -75,8 +87,9 @@ class Library:
     def export(self, array: Any) -> object:
         """Gives the array's memory, with no copy and no wait.
 
-        That is a DLPack capsule; or a capsule and the name of the dtype that its
-        bits really have; or the array itself, if DLPack's C functions can read it.
+        That is a DLPack capsule; or a capsule or a memoryview, and the name of the
+        dtype that its bits really have; or the array itself, if DLPack's C
+        functions can read it.
         """
         return _capsule(array)
 
@@ -112,9 +125,15 @@ class _NumPy(Library):
 
     def export(self, array: Any) -> object:
         narrow = _narrow_float(array.dtype)
-        if narrow is None:
-            return _capsule(array)
-        return _capsule(array.view(narrow[0])), narrow[1]
+        bits = array if narrow is None else array.view(narrow[0])
+        try:
+            return _capsule(bits) if narrow is None else (_capsule(bits), narrow[1])
+        except (BufferError, TypeError):
+            # NumPy before 2.1 exports no read-only array, and DLPack has no strides
+            # of part of an element, which the fields of packed records have.
+            if bits.dtype.kind not in "iuf" or not bits.dtype.isnative:
+                raise
+            return memoryview(bits), array.dtype.name
 
     def empty(self, gpu: int, shape: _Axes, strides: _Axes, dtype: str) -> _Fresh:
         return self._empty(shape, _numpy_dtype(dtype)), None
@@ -158,11 +177,47 @@ class _CuPy(Library):
         return scratch
 
 
+@functools.cache
+def _torch_context_check(torch: Any) -> Callable[[], bool]:
+    """`check_context` for every type of tensor, so that a call runs it only once."""
+    forward_ad = importlib.import_module("torch.autograd.forward_ad")
+    dispatch_modes = torch._C._len_torch_dispatch_stack
+    is_jit_tracing = torch._C._is_tracing
+    is_transforming = torch._C._are_functorch_transforms_active
+    has_function_mode = torch._C._is_torch_function_mode_enabled
+    is_included = torch._C._dispatch_tls_is_dispatch_key_included
+    pre_dispatch = torch._C.DispatchKey.PreDispatch
+
+    def check() -> bool:
+        # Tracing before dispatch comes with a function mode, which is quicker to see.
+        if dispatch_modes() or (has_function_mode() and is_included(pre_dispatch)):
+            observer = "make_fx, torch.export or another dispatch mode"
+        elif is_jit_tracing():
+            observer = "torch.jit.trace"
+        elif is_transforming():
+            observer = "a transform of torch.func"
+        else:
+            return bool(forward_ad._current_level >= 0)
+        raise ArgumentError(
+            f"Hetero was called under {observer}, which would not see its work; "
+            "call it from a torch.library.custom_op"
+        )
+
+    return check
+
+
 class _Torch(Library):
     """Avoids `Tensor.__dlpack__`, which alone takes longer than a launch."""
 
     def __init__(self, torch: Any, has_exchange_api: bool) -> None:
         self._torch = torch
+        self._forward_ad = importlib.import_module("torch.autograd.forward_ad")
+        self.check_context = _torch_context_check(torch)
+        self.storage_queries = (
+            torch.Tensor.untyped_storage,
+            torch.UntypedStorage.nbytes,
+            torch.Tensor.storage_offset,
+        )
         if has_exchange_api:
             self.doubts = (operator.attrgetter("requires_grad"), torch.Tensor.is_neg)
         # So does `torch.empty`. This is what the code of torch.compile calls: the
@@ -176,11 +231,23 @@ class _Torch(Library):
     def _has_one_gpu(self) -> bool:
         return bool(self._torch.cuda.device_count() == 1)
 
+    def _has_tangent(self, array: Any) -> bool:
+        return (
+            self._forward_ad._current_level >= 0
+            and self._torch._C._is_fwd_grad_enabled()
+            and self._forward_ad.unpack_dual(array).tangent is not None
+        )
+
     def export(self, array: Any) -> object:
         if array.requires_grad and self._torch.is_grad_enabled():
             raise ArgumentError(
                 "a tensor requires grad, but Hetero records no gradients; use "
                 "torch.no_grad(), detach it, or call Hetero from a custom op"
+            )
+        if self._has_tangent(array):
+            raise ArgumentError(
+                "a tensor has a forward-mode tangent, which Hetero would drop; detach "
+                "it, or call Hetero from a torch.autograd.Function that has a jvp"
             )
         if array.is_neg():
             raise ArgumentError("a tensor is a negated view; call its resolve_neg()")
@@ -223,7 +290,10 @@ def library_of(kind: Any, has_exchange_api: bool) -> Library | None:
         torch = sys.modules["torch"]
         # Such a subclass is fake, sharded or the like: its memory is not its value.
         if kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-            return None
+            raise TypeError(
+                f"a {kind.__name__} is no plain tensor, since it has a "
+                "__torch_dispatch__; call Hetero from a torch.library.custom_op"
+            )
         return _Torch(torch, has_exchange_api)
     if derives_from("cupy", "ndarray"):
         return _CuPy(sys.modules["cupy"])

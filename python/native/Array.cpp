@@ -7,6 +7,10 @@
 
 namespace hetero::python {
 
+static bool startsAligned(const std::byte *data, std::int64_t width) {
+  return (std::bit_cast<std::intptr_t>(data) & (width - 1)) == 0;
+}
+
 Extents extentsOfRank(std::size_t rank) {
   static constexpr std::array<std::int64_t, Extents::kMaxRank> zeros{};
   return {std::span(zeros).first(rank)};
@@ -35,71 +39,114 @@ std::span<std::byte> View::bytes() const {
   return {data + low * bytesOf(type), data + high * bytesOf(type)};
 }
 
-Array::Array(nb::handle array, std::string name)
+Array::Array(nb::handle array, std::string name, Library::Context &context)
     : name(std::move(name)), object(nb::borrow(array)),
       library(&Library::of(array, this->name)) {
-  nb::object exported = library->exportArray(array);
-  if (exported.is(array)) {
-    dlpack::Tensor tensor;
-    if (library->exchange->view(array.ptr(), &tensor) != 0)
+  nb::object exported = library->exportArray(array, context);
+  if (exported.is(array) && library->exchange) {
+    DLTensor tensor;
+    if (library->exchange->dltensor_from_py_object_no_sync(array.ptr(),
+                                                           &tensor) != 0)
       throw nb::python_error();
     read(tensor);
   } else if (nb::isinstance<nb::tuple>(exported)) {
     capsule = exported[0];
-    readCapsule();
+    if (PyMemoryView_Check(capsule.ptr()))
+      readMemoryView();
+    else
+      readCapsule();
     type = typeNamed(nb::cast<std::string_view>(exported[1]), this->name);
   } else {
     capsule = std::move(exported);
     readCapsule();
   }
+  checkStorage();
 }
 
 void Array::readCapsule() {
-  using dlpack::VersionedTensor;
   auto contents = [&](const char *kind) {
     return PyCapsule_IsValid(capsule.ptr(), kind)
                ? PyCapsule_GetPointer(capsule.ptr(), kind)
                : nullptr;
   };
   if (void *unversioned = contents("dltensor"))
-    return read(*static_cast<dlpack::Tensor *>(unversioned));
+    return read(static_cast<DLManagedTensor *>(unversioned)->dl_tensor);
   const auto *versioned =
-      static_cast<VersionedTensor *>(contents("dltensor_versioned"));
-  if (!versioned || versioned->version.major != dlpack::kMajorVersion)
+      static_cast<DLManagedTensorVersioned *>(contents("dltensor_versioned"));
+  if (!versioned || versioned->version.major != DLPACK_MAJOR_VERSION)
     refuseType("the __dlpack__ of ", name,
                " gave no fresh capsule of DLPack 0 or 1");
-  isWritable = (versioned->flags &
-                (VersionedTensor::kReadOnly | VersionedTensor::kIsCopy)) == 0;
-  read(versioned->tensor);
+  isWritable = (versioned->flags & (DLPACK_FLAG_BITMASK_READ_ONLY |
+                                    DLPACK_FLAG_BITMASK_IS_COPIED)) == 0;
+  read(versioned->dl_tensor);
 }
 
-void Array::read(const dlpack::Tensor &tensor) {
-  using enum dlpack::DeviceType;
-  if (tensor.deviceType == Cuda || tensor.deviceType == CudaManaged)
-    gpu = tensor.deviceId;
-  else if (tensor.deviceType != Cpu && tensor.deviceType != CudaHost)
-    refuse(name, " is on DLPack's device type ",
-           static_cast<int>(tensor.deviceType),
+/// Unlike DLPack, the buffer protocol counts strides in bytes.
+void Array::readMemoryView() {
+  const Py_buffer &buffer = *PyMemoryView_GET_BUFFER(capsule.ptr());
+  isWritable = buffer.readonly == 0;
+  data = static_cast<std::byte *>(buffer.buf);
+  readSizes(buffer.shape, buffer.ndim);
+  Extents byteStrides =
+      std::span<const std::int64_t>(buffer.strides, sizes.size());
+  bool hasWholeStrides =
+      std::ranges::all_of(byteStrides, [&](std::int64_t stride) {
+        return stride % buffer.itemsize == 0;
+      });
+  strides = denseStrides(sizes);
+  for (int axis = 0; axis < rank(); ++axis)
+    if (hasWholeStrides || byteStrides[axis] == 0)
+      strides[axis] = byteStrides[axis] / buffer.itemsize;
+  if (!isEmpty() && (!hasWholeStrides || !startsAligned(data, buffer.itemsize)))
+    misaligned = Misaligned{data, byteStrides};
+}
+
+void Array::read(const DLTensor &tensor) {
+  DLDeviceType device = tensor.device.device_type;
+  if (device == kDLCUDA || device == kDLCUDAManaged)
+    gpu = tensor.device.device_id;
+  else if (device != kDLCPU && device != kDLCUDAHost)
+    refuse(name, " is on DLPack's device type ", static_cast<int>(device),
            "; it must be in host or CUDA memory");
 
-  std::optional<ElementType> known = typeOf(tensor.type);
+  std::optional<ElementType> known = typeOf(tensor.dtype);
   if (!known)
     refuseTypeNamed(
         nb::str(nb::getattr(object, "dtype", nb::str("unknown"))).c_str(),
         name);
   type = *known;
 
-  auto axes = static_cast<std::size_t>(tensor.rank);
-  if (axes > Extents::kMaxRank)
-    refuse(name, " has ", axes, " axes; the limit is ", Extents::kMaxRank);
-  sizes = std::span<const std::int64_t>(tensor.sizes, axes);
+  readSizes(tensor.shape, tensor.ndim);
   readStrides(tensor);
   if (!tensor.data && !isEmpty())
     refuse(name, " has no memory behind it");
-  data = static_cast<std::byte *>(tensor.data) + tensor.byteOffset;
+  data = static_cast<std::byte *>(tensor.data) + tensor.byte_offset;
+  if (std::int64_t width = tensor.dtype.bits / 8;
+      !startsAligned(data, width) && !isEmpty()) {
+    misaligned = Misaligned{data, strides};
+    for (int axis = 0; axis < rank(); ++axis)
+      misaligned->byteStrides[axis] *= width;
+  }
 }
 
-void Array::readStrides(const dlpack::Tensor &tensor) {
+void Array::readSizes(const std::int64_t *first, std::size_t axes) {
+  if (axes > Extents::kMaxRank)
+    refuse(name, " has ", axes, " axes; the limit is ", Extents::kMaxRank);
+  sizes = std::span(first, axes);
+}
+
+/// FSDP, for one, frees a parameter's storage and keeps the views of it.
+void Array::checkStorage() const {
+  std::optional<Library::Storage> storage = library->storageOf(object);
+  if (!storage || isEmpty())
+    return;
+  std::int64_t needed = storage->offset * bytesOf(type) + std::ssize(bytes());
+  if (needed > storage->bytes)
+    refuse(name, " needs ", needed, " bytes of its storage, which has ",
+           storage->bytes, "; the storage has been freed or shrunk");
+}
+
+void Array::readStrides(const DLTensor &tensor) {
   strides = tensor.strides ? Extents(std::span(tensor.strides, sizes.size()))
                            : denseStrides(sizes);
   // CuPy 14.2 divides a negative stride's bytes by the width as if they were

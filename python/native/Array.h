@@ -34,7 +34,7 @@ public:
   static constexpr int kHost = -1;
 
   /// `name` is what errors call it.
-  Array(nb::handle array, std::string name);
+  Array(nb::handle array, std::string name, Library::Context &context);
 
   /// An array that the library has just made, whose memory is known.
   Array(nb::handle array, const Library &library, int gpu, const View &view)
@@ -50,12 +50,25 @@ public:
   const Library *library;
   int gpu = kHost; ///< The ordinal of a CUDA device.
 
+  /// Where the elements are, if that is not at multiples of their size. Such an
+  /// array must go through `realign`, after which the view is of `copy`.
+  struct Misaligned {
+    std::byte *data;
+    Extents byteStrides;
+    nb::object copy;
+  };
+  std::optional<Misaligned> misaligned;
+
 private:
   void readCapsule();
-  void read(const dlpack::Tensor &tensor);
-  void readStrides(const dlpack::Tensor &tensor);
+  void readMemoryView();
+  void read(const DLTensor &tensor);
+  void readSizes(const std::int64_t *first, std::size_t axes);
+  void readStrides(const DLTensor &tensor);
+  void checkStorage() const;
 
-  /// Never marked as used, so that its own destructor releases the memory.
+  /// A memoryview, or a DLPack capsule. That is never marked as used, so that
+  /// its own destructor releases the memory.
   nb::object capsule;
   bool isWritable = true;
 };

@@ -2,7 +2,7 @@
 
 #include "Interpreter.h"
 #include "Product.h"
-#include "Site.h"
+#include "Realign.h"
 #include "hetero/Jit.h"
 
 #include <map>
@@ -122,18 +122,21 @@ ElementType defaultResultType(const Product::Operands &operands,
 
 void checkFactor(const Array &factor) {
   if (factor.type == ElementType::I64)
-    refuseType(factor.name, " has dtype int64, but integer sums have 32 bits; "
+    refuseType(factor.name, " has dtype int64, but integer sums take factors of at most 32 bits; "
                             "convert it to int32 or float64");
 }
 
 void checkOut(const Array &out, const Extents &shape,
-              std::optional<ElementType> type) {
+              std::optional<ElementType> type, ElementType defaultType) {
   out.requireWritable();
   if (out.sizes != shape)
     refuse("out has shape ", out.sizes, ", but the result has ", shape);
   if (type && type != out.type)
     refuse("out has dtype ", nameOf(out.type), ", but dtype is ",
            nameOf(*type));
+  if (!type && isFloat(defaultType) && !isFloat(out.type))
+    refuseType("out has dtype ", nameOf(out.type), ", which would drop the fractions of a ", nameOf(defaultType),
+               " result; pass dtype='", nameOf(out.type), "' to ask for that");
 }
 
 void run(const Site &site, const Product::Operands &operands, Recipe recipe) {
@@ -174,10 +177,11 @@ nb::object matmul(nb::handle a, nb::handle b, nb::handle bias,
 
   std::array<std::optional<Array>, Product::OperandCount> arrays;
   Product::Operands operands{};
+  Library::Context context;
   auto take = [&](Product::Operand operand, nb::handle array,
                   const char *name) {
     if (operand <= Product::B || !array.is_none())
-      operands[operand] = &arrays[operand].emplace(array, name);
+      operands[operand] = &arrays[operand].emplace(array, name, context);
   };
   take(Product::A, a, "a");
   take(Product::B, b, "b");
@@ -192,16 +196,19 @@ nb::object matmul(nb::handle a, nb::handle b, nb::handle bias,
   Site site(operands, device);
   recipe.device = &site.device().info();
   std::optional<Array> &result = arrays[Product::Out];
+  ElementType defaultType = defaultResultType(operands, recipe.activation);
   if (result)
-    checkOut(*result, shape, type);
+    checkOut(*result, shape, type, defaultType);
   else
-    operands[Product::Out] = &result.emplace(site.allocate(
-        type ? *type : defaultResultType(operands, recipe.activation), shape));
+    operands[Product::Out] = &result.emplace(site.allocate(type.value_or(defaultType), shape));
+  for (std::optional<Array> &array : arrays)
+    if (array)
+      realign(site, *array, &array == &result ? Use::Write : Use::Read);
 
   run(site, operands, recipe);
   if (out.is_none())
     return site.result(*result);
-  result->library->markWritten(out);
+  finishWriting(site, *result);
   return result->object;
 }
 

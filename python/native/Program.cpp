@@ -2,6 +2,7 @@
 
 #include "Devices.h"
 #include "Interpreter.h"
+#include "Realign.h"
 
 #include <algorithm>
 #include <map>
@@ -13,7 +14,11 @@ static bool isResult(const ParameterInfo &output) {
 }
 
 /// Integers stay integers, since a double cannot hold all 64 bits of one.
-static Input numberOf(nb::handle number, std::size_t index) {
+static Input numberOf(nb::handle number, std::size_t index,
+                      Library::Context &context) {
+  // A tensor of one element passes for a number, and may be traced or dual.
+  if (const Library *library = Library::ofType(number.type()))
+    library->checkNumber(number, context);
   if (std::int64_t whole = 0;
       PyIndex_Check(number.ptr()) && nb::try_cast(number, whole))
     return whole;
@@ -62,21 +67,24 @@ Kernel Program::kernelFor(const Device &device) {
   return found != kernels.end() ? *found : kernels.emplace_back(kernel);
 }
 
-Program::Arrays Program::readArguments(const nb::tuple &arguments) const {
+Program::Arrays Program::readArguments(const nb::tuple &arguments,
+                                       Library::Context &context) const {
   if (arguments.size() != inputs.size())
     refuseType("the kernel takes ", inputs.size(), " inputs, but was given ",
                arguments.size());
   Arrays arrays(inputs.size());
   for (std::size_t index = 0; index < inputs.size(); ++index)
     if (!inputs[index].isScalar)
-      arrays[index].emplace(arguments[index], "input " + std::to_string(index));
+      arrays[index].emplace(arguments[index], "input " + std::to_string(index),
+                            context);
   for (const ParameterInfo &output : outputs)
     if (!isResult(output))
       arrays[output.updatedInput]->requireWritable();
   return arrays;
 }
 
-Program::Arrays Program::readOuts(const nb::tuple &outs) const {
+Program::Arrays Program::readOuts(const nb::tuple &outs,
+                                  Library::Context &context) const {
   Arrays arrays(outputs.size());
   if (outs.empty())
     return arrays;
@@ -90,26 +98,32 @@ Program::Arrays Program::readOuts(const nb::tuple &outs) const {
       continue;
     if (nb::object out = outs[next++]; !out.is_none())
       arrays[index]
-          .emplace(out, "output " + std::to_string(index))
+          .emplace(out, "output " + std::to_string(index), context)
           .requireWritable();
   }
   return arrays;
 }
 
 nb::list Program::call(const nb::tuple &arguments, const nb::tuple &outs) {
-  Arrays read = readArguments(arguments), written = readOuts(outs);
+  Library::Context context;
+  Arrays read = readArguments(arguments, context);
+  Arrays written = readOuts(outs, context);
   std::vector<const Array *> given;
   for (const Arrays *arrays : {&read, &written})
     for (const std::optional<Array> &array : *arrays)
       given.push_back(array ? &*array : nullptr);
   Site site(given, deviceName);
   Kernel kernel = kernelFor(site.device());
+  for (Arrays *arrays : {&read, &written})
+    for (std::optional<Array> &array : *arrays)
+      if (array)
+        realign(site, *array, arrays == &read ? Use::Read : Use::Write);
 
   std::vector<Input> values;
   values.reserve(inputs.size());
   for (std::size_t index = 0; index < inputs.size(); ++index)
     values.push_back(read[index] ? site.tensor(*read[index])
-                                 : numberOf(arguments[index], index));
+                                 : numberOf(arguments[index], index, context));
   std::vector<Tensor> tensors;
   tensors.reserve(outputs.size());
   for (std::size_t index = 0; index < outputs.size(); ++index) {
@@ -128,7 +142,7 @@ nb::list Program::call(const nb::tuple &arguments, const nb::tuple &outs) {
     const Array &array = *written[index];
     bool isCallers = given[inputs.size() + index] || !isResult(outputs[index]);
     if (isCallers)
-      array.library->markWritten(array.object);
+      finishWriting(site, array);
     if (isResult(outputs[index]))
       results.append(isCallers ? array.object : site.result(array));
   }

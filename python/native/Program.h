@@ -22,8 +22,10 @@ public:
 private:
   using Arrays = std::vector<std::optional<Array>>;
 
-  [[nodiscard]] Arrays readArguments(const nb::tuple &arguments) const;
-  [[nodiscard]] Arrays readOuts(const nb::tuple &outs) const;
+  [[nodiscard]] Arrays readArguments(const nb::tuple &arguments,
+                                     Library::Context &context) const;
+  [[nodiscard]] Arrays readOuts(const nb::tuple &outs,
+                                Library::Context &context) const;
   [[nodiscard]] Kernel compile(const Device &device) const;
   Kernel kernelFor(const Device &device);
 

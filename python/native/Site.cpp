@@ -97,17 +97,27 @@ Tensor Site::tensor(const View &view) const {
 Array Site::receive(nb::handle fresh, View view) const {
   nb::handle object = PyTuple_GetItem(fresh.ptr(), 0);
   nb::handle address = PyTuple_GetItem(fresh.ptr(), 1);
-  if (address.is_none())
-    return {object, "the result"};
+  if (address.is_none()) {
+    Library::Context context;
+    return {object, "the result", context};
+  }
   view.data = std::bit_cast<std::byte *>(nb::cast<std::uintptr_t>(address));
   return {object, library(), gpu(), view};
 }
 
 Array Site::allocate(ElementType type, const Extents &sizes) const {
   View view{.type = type, .sizes = sizes, .strides = denseStrides(sizes)};
-  return receive(library().empty(gpu(), tupleOf(sizes), tupleOf(view.strides),
-                                 pythonNameOf(type)),
-                 view);
+  Array array =
+      receive(library().empty(gpu(), tupleOf(sizes), tupleOf(view.strides),
+                              pythonNameOf(type)),
+              view);
+  // A library without an adapter of its own gets NumPy's arrays.
+  if (array.gpu != gpu())
+    refuse(leader->name, " is a ", nb::inst_name(leader->object).c_str(),
+           " on ", leader->location(),
+           ", where Hetero can allocate only PyTorch's and CuPy's arrays; "
+           "torch.from_dlpack and cupy.from_dlpack convert without a copy");
+  return array;
 }
 
 nb::object Site::result(const Array &array) const {
@@ -119,10 +129,29 @@ void Site::launch(const Kernel &kernel, List<Input> inputs,
                   List<Tensor> outputs) const {
   if (isOnGpu())
     return launchOnStream(kernel, inputs, outputs);
-  giveBack(withoutGil([&, idle = takeIdleQueue(device())] {
-    idle.launch(kernel, inputs, outputs).wait();
-    return idle;
-  }));
+  launchAndWait(kernel, inputs, outputs);
+}
+
+void Site::copyOnGpu(std::byte *to, std::byte *from, std::size_t bytes) const {
+  ReleasedGil released;
+  queue->copy(Buffer::wrap(device(), to, bytes),
+              Buffer::wrap(device(), from, bytes));
+}
+
+/// A queue keeps its workspace for as long as it lives. That saves small calls
+/// an allocation, but a queue that has served a large one is dropped.
+void Site::launchAndWait(const Kernel &kernel, List<Input> inputs,
+                         List<Tensor> outputs) const {
+  constexpr std::size_t kMaxKeptWorkspaceBytes = std::size_t{16} << 20;
+  std::optional<Queue> idle = takeIdleQueue(device());
+  bool isKept = withoutGil([&] {
+    idle->launch(kernel, inputs, outputs).wait();
+    if (kernel.workspaceBytes(inputs, outputs) > kMaxKeptWorkspaceBytes)
+      idle.reset();
+    return idle.has_value();
+  });
+  if (isKept)
+    giveBack(std::move(*idle));
 }
 
 std::optional<Array> Site::tryScratch(std::size_t bytes) const {

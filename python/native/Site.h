@@ -27,9 +27,13 @@ public:
 
   void launch(const Kernel &kernel, List<Input> inputs,
               List<Tensor> outputs) const;
+  /// Adds a copy between two places in the GPU's memory to the stream.
+  void copyOnGpu(std::byte *to, std::byte *from, std::size_t bytes) const;
 
 private:
   void follow(const Array &array);
+  void launchAndWait(const Kernel &kernel, List<Input> inputs,
+                     List<Tensor> outputs) const;
   void launchOnStream(const Kernel &kernel, List<Input> inputs,
                       List<Tensor> outputs) const;
   [[nodiscard]] std::optional<Array> tryScratch(std::size_t bytes) const;

@@ -5,26 +5,25 @@
 namespace hetero::python {
 namespace {
 
-using dlpack::TypeCode;
-
 struct TypeInfo {
   ElementType type;
   const char *name;
-  dlpack::DataType dlpack;
+  DLDataTypeCode code;
+  int bits;
 };
 
 constexpr TypeInfo kTypes[] = {
-    {ElementType::F64, "float64", {TypeCode::Float, 64}},
-    {ElementType::F32, "float32", {TypeCode::Float, 32}},
-    {ElementType::F16, "float16", {TypeCode::Float, 16}},
-    {ElementType::BF16, "bfloat16", {TypeCode::Bfloat, 16}},
-    {ElementType::E4M3, "float8_e4m3fn", {TypeCode::E4M3, 8}},
-    {ElementType::E5M2, "float8_e5m2", {TypeCode::E5M2, 8}},
-    {ElementType::I8, "int8", {TypeCode::Int, 8}},
-    {ElementType::U8, "uint8", {TypeCode::UInt, 8}},
-    {ElementType::I16, "int16", {TypeCode::Int, 16}},
-    {ElementType::I32, "int32", {TypeCode::Int, 32}},
-    {ElementType::I64, "int64", {TypeCode::Int, 64}},
+    {ElementType::F64, "float64", kDLFloat, 64},
+    {ElementType::F32, "float32", kDLFloat, 32},
+    {ElementType::F16, "float16", kDLFloat, 16},
+    {ElementType::BF16, "bfloat16", kDLBfloat, 16},
+    {ElementType::E4M3, "float8_e4m3fn", kDLFloat8_e4m3fn, 8},
+    {ElementType::E5M2, "float8_e5m2", kDLFloat8_e5m2, 8},
+    {ElementType::I8, "int8", kDLInt, 8},
+    {ElementType::U8, "uint8", kDLUInt, 8},
+    {ElementType::I16, "int16", kDLInt, 16},
+    {ElementType::I32, "int32", kDLInt, 32},
+    {ElementType::I64, "int64", kDLInt, 64},
 };
 
 const TypeInfo &infoOf(ElementType type) {
@@ -43,15 +42,19 @@ nb::handle pythonNameOf(ElementType type) {
   return name;
 }
 
-int bytesOf(ElementType type) { return infoOf(type).dlpack.bits / 8; }
+int bytesOf(ElementType type) { return infoOf(type).bits / 8; }
 
 bool isFloat(ElementType type) {
-  TypeCode code = infoOf(type).dlpack.code;
-  return code != TypeCode::Int && code != TypeCode::UInt;
+  DLDataTypeCode code = infoOf(type).code;
+  return code != kDLInt && code != kDLUInt;
 }
 
-std::optional<ElementType> typeOf(dlpack::DataType type) {
-  const TypeInfo *found = std::ranges::find(kTypes, type, &TypeInfo::dlpack);
+std::optional<ElementType> typeOf(DLDataType type) {
+  const TypeInfo *found =
+      std::ranges::find_if(kTypes, [&](const TypeInfo &info) {
+        return type.code == info.code && type.bits == info.bits &&
+               type.lanes == 1;
+      });
   return found == std::end(kTypes) ? std::nullopt : std::optional(found->type);
 }
 

@@ -3,8 +3,9 @@
 #ifndef HETERO_PYTHON_TYPES_H
 #define HETERO_PYTHON_TYPES_H
 
-#include "Dlpack.h"
 #include "Errors.h"
+
+#include <dlpack/dlpack.h>
 
 #include <optional>
 #include <string_view>
@@ -17,7 +18,7 @@ nb::handle pythonNameOf(ElementType type);
 int bytesOf(ElementType type);
 bool isFloat(ElementType type);
 
-std::optional<ElementType> typeOf(dlpack::DataType type);
+std::optional<ElementType> typeOf(DLDataType type);
 
 /// Raises `TypeError` for an unknown name. `owner` is what has that type.
 ElementType typeNamed(std::string_view name, std::string_view owner);

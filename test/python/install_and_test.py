@@ -1,6 +1,8 @@
 """Builds the wheel with pip, installs it in a scratch folder, and tests it there.
 
-binding  only the binding, against an installation of the build, with no MLIR
+binding  only the binding, against an installation of the build, with no MLIR;
+         it is also tested with the oldest NumPy, and with the PyTorch of the
+         interpreter that PYTORCH_PYTHON names, which ./dev test installs
 git      everything, from the last commit's git URL, with the system's compiler;
          that takes minutes, so it runs only with CI=true
 """
@@ -16,6 +18,8 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parent
 ROOT = TESTS.parents[1]
 SKIPPED = 77
+# The oldest series that pyproject.toml allows.
+OLDEST_NUMPY = ["numpy==1.23.5", "ml_dtypes==0.5.1"]
 
 
 def run(*command: object, **variables: str) -> None:
@@ -48,6 +52,36 @@ def build_binding(python: Path, build: Path, scratch: Path) -> None:
     shutil.rmtree(prefix)  # The wheel must carry all that it needs.
 
 
+def run_tests(python: Path, scratch: Path, selection: str, *first: Path) -> None:
+    """Runs the selected tests. Packages in the folders `first` replace others."""
+    run(
+        *(python, "-m", "pytest", "-q", "-rs", "-p", "no:cacheprovider", TESTS),
+        *("-k", selection),
+        PYTHONPATH=os.pathsep.join(map(str, [*first, scratch / "site"])),
+        HETERO_CACHE_DIR=str(scratch / "cache"),
+    )
+
+
+def run_with_oldest_numpy(python: Path, scratch: Path) -> None:
+    if sys.version_info >= (3, 12):
+        print("NumPy 1.23 is not tested, since it has no wheel for this Python")
+        return
+    pip(python, "install", "--target", scratch / "oldest", *OLDEST_NUMPY)
+    run_tests(python, scratch, "matmul or memory or errors or jit", scratch / "oldest")
+
+
+def run_with_pytorch(scratch: Path) -> None:
+    python = os.environ.get("PYTORCH_PYTHON")
+    if python:
+        # The tests would skip themselves if these could not be imported.
+        run(python, "-c", "import torch, transformers")
+        run_tests(Path(python), scratch, "torch")
+    elif os.environ.get("CI") == "true":
+        sys.exit("CI needs PyTorch; set PYTORCH_PYTHON, or use ./dev test")
+    else:
+        print("PyTorch is not tested, since PYTORCH_PYTHON is not set")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -69,13 +103,13 @@ def main() -> int:
             build_binding(python, arguments.build, scratch)
         (wheel,) = scratch.glob("hetero-*.whl")
         pip(python, "install", wheel, "--no-deps", "--target", scratch / "site")
-        # The same sources need not pass every test twice.
-        only = ["-k", "package or jit"] if arguments.route == "git" else []
-        run(
-            *(python, "-m", "pytest", "-q", "-p", "no:cacheprovider", TESTS, *only),
-            PYTHONPATH=str(scratch / "site"),
-            HETERO_CACHE_DIR=str(scratch / "cache"),
-        )
+        if arguments.route == "git":
+            # The same sources need not pass every test twice.
+            run_tests(python, scratch, "package or jit")
+        else:
+            run_tests(python, scratch, "")
+            run_with_oldest_numpy(python, scratch)
+            run_with_pytorch(scratch)
     return 0
 
 

@@ -15,6 +15,12 @@ def read_only(array):
     return array
 
 
+class CudaArray:
+    @property
+    def __cuda_array_interface__(self):
+        return {"shape": (4, 4), "typestr": "<f4", "data": (4096, False), "version": 3}
+
+
 SQUARE, BATCH = ones(4, 4), ones(2, 3, 4, 4)
 LOOP = {"a": ones(2, 1, 4, 4), "b": ones(3, 4, 4)}
 
@@ -50,6 +56,7 @@ def test_wrong_values(arguments, message):
     ("arguments", "message"),
     [
         ({"a": [[1.0]]}, "a must be a plain array that supports DLPack, not list"),
+        ({"a": CudaArray()}, "a must be a plain array that supports DLPack"),
         ({"b": None}, "b must be .* not NoneType"),
         ({"bias": np.ma.ones(4)}, "bias must be .*MaskedArray"),
         ({"a": ones(4, 4, dtype=np.complex64)}, "a has dtype complex64; Hetero knows"),
@@ -63,7 +70,7 @@ def test_wrong_types(arguments, message):
 
 
 def test_memory_that_dlpack_cannot_describe():
-    with pytest.raises(BufferError):
+    with pytest.raises((BufferError, TypeError), match="DLPack"):
         hetero.matmul(ones(4, 4, dtype=">f4"), SQUARE)
 
 

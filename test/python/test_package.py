@@ -77,10 +77,14 @@ EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 assert EXAMPLES
 
 
-@pytest.mark.parametrize("code", EXAMPLES, ids=range(len(EXAMPLES)))
+def imports_of(code):
+    return re.findall(r"^import (\w+)", code, re.MULTILINE)
+
+
+@pytest.mark.parametrize("code", EXAMPLES, ids=lambda code: imports_of(code)[-1])
 def test_the_examples_of_the_manual_run(code, request):
     if "cuda" in code:
         request.getfixturevalue("gpu")
-    for module in re.findall(r"^import (\w+)", code, re.MULTILINE):
+    for module in imports_of(code):
         pytest.importorskip(module)
     exec(code, {})

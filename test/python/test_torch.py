@@ -54,6 +54,38 @@ def test_tensors_whose_memory_is_not_their_value(make):
             hetero.matmul(other, x)
 
 
+@pytest.mark.parametrize("storage_bytes", [0, 64, 127])
+@pytest.mark.parametrize("operand", ["a", "out"])
+def test_a_view_of_freed_or_shrunken_storage(make, operand, storage_bytes):
+    x, view = make(4, 4), make(8, 4)[4:]
+    view.untyped_storage().resize_(storage_bytes)
+    with pytest.raises(hetero.ArgumentError, match=r"freed or shrunk|no memory"):
+        hetero.matmul(**{"a": x, "b": x, operand: view})
+
+
+def test_a_view_within_shrunken_storage(make):
+    view = make(8, 4)[:4]
+    view.untyped_storage().resize_(64)
+    assert torch.equal(hetero.matmul(view, view), view @ view)
+
+
+@pytest.mark.parametrize("has_exchange_api", [False, True])
+def test_another_library_gets_no_host_result_on_a_gpu(gpu, has_exchange_api):
+    x = torch.ones(64, 64, device="cuda")
+
+    class Foreign:
+        __cuda_array_interface__ = x.__cuda_array_interface__
+        if has_exchange_api:
+            __dlpack_c_exchange_api__ = getattr(x, "__dlpack_c_exchange_api__", None)
+
+        def __dlpack__(self, **options):
+            return x.__dlpack__(**options)
+
+    with pytest.raises(hetero.ArgumentError, match="from_dlpack"):
+        hetero.matmul(Foreign(), x)
+    assert (hetero.matmul(x, x) == 64).all()
+
+
 def test_a_tensor_with_no_exchange_api(make):
     """As in releases of PyTorch that came before those C functions."""
 

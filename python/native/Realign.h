@@ -1,0 +1,23 @@
+// Kernels need each element at a multiple of its size. Arrays that lie
+// elsewhere, such as weights mapped from a file, go through an aligned copy.
+
+#ifndef HETERO_PYTHON_REALIGN_H
+#define HETERO_PYTHON_REALIGN_H
+
+#include "Site.h"
+
+namespace hetero::python {
+
+enum class Use : std::uint8_t { Read, Write };
+
+/// Points a misaligned array at a copy from the site's allocator, which has the
+/// array's values if it is to be read. Other arrays stay as they are.
+void realign(const Site &site, Array &array, Use use);
+
+/// For one of the caller's arrays that a launch has written: moves the values
+/// back from its copy, if it has one, and tells its library.
+void finishWriting(const Site &site, const Array &array);
+
+} // namespace hetero::python
+
+#endif // HETERO_PYTHON_REALIGN_H

@@ -3,6 +3,7 @@
 #include "codegen/jit/BinaryFiles.h"
 #include "codegen/jit/Nesting.h"
 #include "codegen/jit/Utf8.h"
+#include "dialects/tile/Names.h"
 #include "dialects/tile/Outlined.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
@@ -134,6 +135,7 @@ OwningModule readBack(Session &session, StringRef written) {
 }
 
 std::string toText(ModuleOp module) {
+  tile::useNames(*module.getContext());
   std::string text;
   llvm::raw_string_ostream stream(text);
   module.print(stream);

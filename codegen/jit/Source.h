@@ -29,6 +29,8 @@ mlir::func::FuncOp entryOf(mlir::ModuleOp module);
 /// Parses what `toText` or `toBytecode` wrote.
 OwningModule readBack(Session &session, llvm::StringRef written);
 
+/// Prints for people, with aliases and value names. The module's context prints
+/// that way from then on, so text that must be stable needs another context.
 std::string toText(mlir::ModuleOp module);
 std::string toBytecode(Session &session, mlir::ModuleOp module);
 

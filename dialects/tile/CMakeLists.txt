@@ -1,4 +1,9 @@
-hetero_compiler_library(hetero_tile Stage.cpp TileOps.cpp TileTypes.cpp)
+hetero_compiler_library(hetero_tile
+  Names.cpp
+  Stage.cpp
+  TileOps.cpp
+  TileTypes.cpp
+  ValueNames.cpp)
 target_link_libraries(hetero_tile PUBLIC hetero_dialect)
 hetero_tablegen(hetero_tile TileTypes.td TileDialect.h.inc -gen-dialect-decls)
 hetero_tablegen(hetero_tile TileTypes.td TileDialect.cpp.inc -gen-dialect-defs)

@@ -131,33 +131,52 @@ LogicalResult KernelOp::verifyRegions() {
     return emitOpError("needs an argument for each input and for the result");
   for (auto [type, argument] : llvm::zip(expected, getBody()->getArguments())) {
     auto view = dyn_cast<ViewType>(argument.getType());
-    if (isa<TensorType>(argument.getType()) ||
-        (view ? view.getTensor() : argument.getType()) != type)
+    Type described = view ? view.getTensor() : argument.getType();
+    if (isa<TensorType>(argument.getType()) || described != type)
       return emitOpError("argument ")
              << argument.getArgNumber() << " does not stand for " << type;
   }
   return verifySizes(*this, getSizes(), getType());
 }
 
-LogicalResult LaunchOp::verify() {
-  auto count = static_cast<int64_t>(getInputs().size());
-  auto isAxisOf = [&](int64_t operand, int64_t axis) {
-    auto type = dyn_cast<RankedTensorType>(
-        operand == count ? getType() : getInputs()[operand].getType());
-    return type && axis >= 0 && axis < type.getRank();
-  };
-  for (auto argument : getArguments().getAsRange<ArgumentAttr>()) {
-    bool hasAxis = argument.getKind() == ArgumentKind::Size ||
-                   argument.getKind() == ArgumentKind::Stride;
-    if (argument.getOperand() < 0 || argument.getOperand() > count ||
-        (hasAxis && !isAxisOf(argument.getOperand(), argument.getAxis())) ||
-        (argument.getKind() == ArgumentKind::TensorMap && !argument.getBox()))
-      return emitOpError("has nothing for ") << argument;
+/// A launch's attributes number its inputs, and then its result.
+static bool hasOperand(LaunchOp launch, int64_t operand) {
+  return operand >= 0 && operand <= std::ssize(launch.getInputs());
+}
+
+static bool hasAxis(LaunchOp launch, int64_t operand, int64_t axis) {
+  if (!hasOperand(launch, operand))
+    return false;
+  bool isResult = operand == std::ssize(launch.getInputs());
+  auto type = dyn_cast<RankedTensorType>(
+      isResult ? launch.getType() : launch.getInputs()[operand].getType());
+  return type && axis >= 0 && axis < type.getRank();
+}
+
+static bool canSupply(LaunchOp launch, ArgumentAttr argument) {
+  switch (argument.getKind()) {
+  case ArgumentKind::Size:
+  case ArgumentKind::Stride:
+    return hasAxis(launch, argument.getOperand(), argument.getAxis());
+  case ArgumentKind::TensorMap:
+    return hasOperand(launch, argument.getOperand()) && argument.getBox();
+  default:
+    return hasOperand(launch, argument.getOperand());
   }
+}
+
+static bool canSupply(LaunchOp launch, GridAxisAttr axis) {
+  bool isConstant = axis.getOperand() < 0;
+  return axis.getTile() >= 1 &&
+         (isConstant || hasAxis(launch, axis.getOperand(), axis.getAxis()));
+}
+
+LogicalResult LaunchOp::verify() {
+  for (auto argument : getArguments().getAsRange<ArgumentAttr>())
+    if (!canSupply(*this, argument))
+      return emitOpError("has nothing for ") << argument;
   for (auto axis : getGrid().getAsRange<GridAxisAttr>())
-    if (axis.getTile() < 1 || axis.getOperand() > count ||
-        (axis.getOperand() >= 0 &&
-         !isAxisOf(axis.getOperand(), axis.getAxis())))
+    if (!canSupply(*this, axis))
       return emitOpError("has nothing for ") << axis;
   return verifySizes(*this, getSizes(), getType());
 }
@@ -213,9 +232,10 @@ LogicalResult CopyOp::verify() {
   Window window = Window::of(*this);
   if (failed(verifyWindow(*this, window, buffer.getTile())))
     return failure();
-  if (!getView().getType().getLayout().getAligned() ||
-      window.contiguousAxis() != buffer.getMinor() ||
-      llvm::count(window.axes, 1 - buffer.getMinor()) != 1)
+  bool isAligned = getView().getType().getLayout().getAligned();
+  bool hasSameLines = window.contiguousAxis() == buffer.getMinor() &&
+                      llvm::count(window.axes, 1 - buffer.getMinor()) == 1;
+  if (!isAligned || !hasSameLines)
     return emitOpError("needs an aligned view whose lines are the buffer's");
   if (!getBuffer().getDefiningOp<AcquireOp>())
     return emitOpError("can only fill a buffer that was acquired");

@@ -38,6 +38,20 @@ LogicalResult ViewType::verify(function_ref<InFlightDiagnostic()> emitError,
   return success();
 }
 
+static LogicalResult verifySwizzle(function_ref<InFlightDiagnostic()> emitError,
+                                   VectorType tile, int64_t minor,
+                                   int64_t swizzle) {
+  if (!llvm::is_contained({32, 64, 128}, swizzle))
+    return emitError() << "swizzle is " << swizzle
+                       << "; it must be 32, 64 or 128";
+  int64_t lineBytes = tile.getDimSize(minor) * ir::elementBytes(tile);
+  int64_t lines = tile.getDimSize(1 - minor);
+  if (lineBytes % swizzle != 0 || lines % kSwizzleLines != 0)
+    return emitError() << tile << " is no whole number of panels of "
+                       << kSwizzleLines << " lines of " << swizzle << " bytes";
+  return success();
+}
+
 LogicalResult BufferType::verify(function_ref<InFlightDiagnostic()> emitError,
                                  VectorType tile, int64_t minor,
                                  int64_t swizzle, int64_t padding,
@@ -54,16 +68,7 @@ LogicalResult BufferType::verify(function_ref<InFlightDiagnostic()> emitError,
     return emitError() << "panel is " << panel
                        << "; it must divide a line, and go with neither "
                           "padding nor a swizzle";
-  if (!swizzle)
-    return success();
-  if (!llvm::is_contained({32, 64, 128}, swizzle))
-    return emitError() << "swizzle is " << swizzle
-                       << "; it must be 32, 64 or 128";
-  if (tile.getDimSize(minor) * ir::elementBytes(tile) % swizzle != 0 ||
-      tile.getDimSize(1 - minor) % kSwizzleLines != 0)
-    return emitError() << tile << " is no whole number of panels of "
-                       << kSwizzleLines << " lines of " << swizzle << " bytes";
-  return success();
+  return swizzle ? verifySwizzle(emitError, tile, minor, swizzle) : success();
 }
 
 int64_t BufferType::getPitch() const {

@@ -5,6 +5,7 @@
 #include "codegen/jit/RunPasses.h"
 #include "codegen/jit/Specialize.h"
 #include "dialects/hetero/Views.h"
+#include "dialects/tile/Names.h"
 #include "explore/ladder/Ladder.h"
 #include "passes/Pipelines.h"
 #include "passes/planning/CostModel.h"
@@ -22,6 +23,7 @@ namespace {
 using ir::Instruction;
 
 std::string printBriefly(ModuleOp module) {
+  tile::useNames(*module.getContext());
   std::string text;
   llvm::raw_string_ostream stream(text);
   module.print(stream, OpPrintingFlags()

@@ -10,47 +10,63 @@
 using namespace mlir;
 
 namespace hetero::passes {
+namespace {
+
+/// XORs bits 4 and up of an element's byte offset with bits 7 and up, as
+/// `!tile.buffer` describes. Bits 4 and up number the 16-byte chunks of a line.
+Int applySwizzle(tile::BufferType type, Int index) {
+  constexpr int64_t kBitDistance = 7 - 4;
+  int64_t chunkElements = ir::kVectorBytes / ir::elementBytes(type.getTile());
+  int64_t chunksPerLine = type.getSwizzle() / ir::kVectorBytes;
+  int64_t chunkBits = (chunksPerLine - 1) * chunkElements;
+  return index ^ ((index >> kBitDistance) & chunkBits);
+}
+
+} // namespace
 
 Type Access::runType() const {
   Type element = getElementTypeOrSelf(memory);
   return width == 1 ? element : VectorType::get(width, element);
 }
 
+Value Access::loadRun(Value index) {
+  if (width == 1)
+    return memref::LoadOp::create(builder, memory, index);
+  auto type = cast<VectorType>(runType());
+  return vector::LoadOp::create(builder, type, memory, index,
+                                /*nontemporal=*/false,
+                                llvm::Align(width * ir::elementBytes(type)));
+}
+
+Value Access::loadRunOrZeros(Offset offset) {
+  Value index = indexOf(offset);
+  Value guard = guardOf(offset);
+  if (!guard)
+    return loadRun(index);
+  auto load = [&](OpBuilder &, Location) {
+    scf::YieldOp::create(builder, loadRun(index));
+  };
+  auto zeros = [&](OpBuilder &, Location) {
+    scf::YieldOp::create(builder, zeroOf(builder, runType()));
+  };
+  return scf::IfOp::create(builder, guard, load, zeros).getResult(0);
+}
+
 Value Access::read(Offset offset) {
   for (int i : {0, 1})
     offset[i] = varies[i] ? offset[i] : 0;
-  int64_t within = offset[axis] % width;
-  offset[axis] -= within;
-  SmallVector<Value> &elements = fetched[offset];
-  if (!elements.empty())
-    return elements[within];
+  int64_t withinRun = offset[axis] % width;
+  offset[axis] -= withinRun;
 
-  Type type = runType();
-  Value index = indexOf(offset), guard = guardOf(offset), run;
-  auto load = [&]() -> Value {
+  SmallVector<Value> &elements = fetched[offset];
+  if (elements.empty()) {
+    Value run = loadRunOrZeros(offset);
     if (width == 1)
-      return memref::LoadOp::create(builder, memory, index);
-    return vector::LoadOp::create(builder, cast<VectorType>(type), memory,
-                                  index, false,
-                                  llvm::Align(width * ir::elementBytes(type)));
-  };
-  if (guard)
-    run = scf::IfOp::create(
-              builder, guard,
-              [&](OpBuilder &, Location) {
-                scf::YieldOp::create(builder, load());
-              },
-              [&](OpBuilder &, Location) {
-                scf::YieldOp::create(builder, zeroOf(builder, type));
-              })
-              .getResult(0);
-  else
-    run = load();
-  if (width == 1)
-    elements = {run};
-  else
-    elements = vector::ToElementsOp::create(builder, run).getResults();
-  return elements[within];
+      elements = {run};
+    else
+      elements = vector::ToElementsOp::create(builder, run).getResults();
+  }
+  return elements[withinRun];
 }
 
 void Access::write(Offset offset, function_ref<Value(Offset)> element) {
@@ -68,7 +84,8 @@ void Access::write(Offset offset, function_ref<Value(Offset)> element) {
     if (width == 1)
       memref::StoreOp::create(builder, run, memory, index);
     else
-      vector::StoreOp::create(builder, run, memory, index, false,
+      vector::StoreOp::create(builder, run, memory, index,
+                              /*nontemporal=*/false,
                               llvm::Align(width * ir::elementBytes(type)));
   });
 }
@@ -86,9 +103,9 @@ int64_t GlobalAccess::widestRun(const tile::Window &window) {
   return ShapedType::isDynamic(size) ? 1 : std::gcd(widest, size);
 }
 
-GlobalAccess::GlobalAccess(const Team &team, const tile::Window &window,
-                           const Share &share, Value condition)
-    : Access(team.builder), condition(condition) {
+GlobalAccess::GlobalAccess(const ThreadGroup &group, const tile::Window &window,
+                           const ThreadLayout &layout, Value condition)
+    : Access(group.builder), condition(condition) {
   Value view = window.view;
   RankedTensorType tensor = window.view.getType().getTensor();
   int64_t unit = window.view.getType().getLayout().getUnit();
@@ -98,7 +115,7 @@ GlobalAccess::GlobalAccess(const Team &team, const tile::Window &window,
   if (window.contiguousAxis() >= 0) {
     axis = window.contiguousAxis();
     width =
-        std::min({widestRun(window), share.run[axis], team.schedule.vector});
+        std::min({widestRun(window), layout.run[axis], group.schedule.vector});
   }
 
   auto strideOf = [&](int64_t viewAxis) {
@@ -107,33 +124,40 @@ GlobalAccess::GlobalAccess(const Team &team, const tile::Window &window,
     return Int(builder,
                tile::StrideOp::create(builder, view, viewAxis).getResult());
   };
+  auto sizeOf = [&](int64_t viewAxis) {
+    if (!tensor.isDynamicDim(viewAxis))
+      return Int(builder, tensor.getDimSize(viewAxis));
+    return Int(builder,
+               tile::DimOp::create(builder, view, viewAxis).getResult());
+  };
+
+  // The thread's first element is at `tileStart + threadStart`. The second term
+  // is the same for every tile, so it can be hoisted out of loops.
+  Int tileStart = Int(builder, 0).toI64(), threadStart = tileStart;
   // OpenCL has no pointers into a buffer, so a view there starts at an offset.
-  Int fixed = Int(builder, 0).toI64(), own = fixed;
-  if (team.target.opencl)
-    fixed = Int(builder, tile::StrideOp::create(builder, view, -1).getResult());
+  if (group.target.opencl)
+    tileStart =
+        Int(builder, tile::StrideOp::create(builder, view, -1).getResult());
   for (auto [viewAxis, tileAxis] : llvm::enumerate(window.axes)) {
     Int origin(builder, window.origin[viewAxis]), stride = strideOf(viewAxis);
-    fixed = fixed + origin.toI64() * stride;
+    tileStart = tileStart + origin.toI64() * stride;
     if (tileAxis < 0)
       continue;
-    own = own + Int(builder, share.base[tileAxis]).toI64() * stride;
+    Value base = layout.base[tileAxis];
+    threadStart = threadStart + Int(builder, base).toI64() * stride;
+    // A diagonal moves along two of the view's axes at once.
     strides[tileAxis] = strides[tileAxis] ? stride + strides[tileAxis] : stride;
-    if (window.inBounds[viewAxis])
-      continue;
-    Int size =
-        tensor.isDynamicDim(viewAxis)
-            ? Int(builder,
-                  tile::DimOp::create(builder, view, viewAxis).getResult())
-            : Int(builder, tensor.getDimSize(viewAxis));
-    limits.push_back({tileAxis, size - share.base[tileAxis] - origin});
+    if (!window.inBounds[viewAxis])
+      limits.push_back({tileAxis, sizeOf(viewAxis) - base - origin});
   }
-  start = own + fixed;
+  start = threadStart + tileStart;
 }
 
-void GlobalAccess::clipRepeats(const Share &share, ArrayRef<int64_t> shape) {
+void GlobalAccess::clipRepeats(const ThreadLayout &layout,
+                               ArrayRef<int64_t> shape) {
   for (int64_t i : {0, 1})
     if (!varies[i] && shape[i] > 1)
-      limits.push_back({i, Int(builder, 1) - share.base[i]});
+      limits.push_back({i, Int(builder, 1) - layout.base[i]});
 }
 
 Value GlobalAccess::indexOf(Offset offset) {
@@ -188,32 +212,29 @@ SharedAccess::SharedAccess(Builder &builder, Value buffer,
                    ir::kVectorBytes / ir::elementBytes(type.getTile()));
 }
 
+/// A swizzle repeats in every panel and after every 8 lines. So an offset is
+/// split into whole periods, which add a constant, and a rest that needs
+/// arithmetic. Many offsets have the same rest, and share that arithmetic.
 Value SharedAccess::indexOf(Offset offset) {
-  // Whole periods of the swizzle add a constant, and only the rest of the
-  // offset needs arithmetic, which many offsets share.
-  int64_t pitch = type.getPitch(), line = offset[1 - axis],
-          along = offset[axis];
+  int64_t pitch = type.getPitch();
   Offset rest = {};
   if (type.getSwizzle()) {
-    rest[axis] = along % pitch;
-    rest[1 - axis] = line % tile::kSwizzleLines;
+    rest[axis] = offset[axis] % pitch;
+    rest[1 - axis] = offset[1 - axis] % tile::kSwizzleLines;
   }
-  int64_t constant =
-      (line - rest[1 - axis]) * pitch +
-      (along - rest[axis]) * (type.getSwizzle() ? type.getNumLines() : 1);
+  int64_t skippedLines = offset[1 - axis] - rest[1 - axis];
+  int64_t skippedElements = offset[axis] - rest[axis];
+  // Moving on by a panel passes over that panel's part of every line.
+  if (type.getSwizzle())
+    skippedElements *= type.getNumLines();
 
   Value &index = known[rest];
   if (!index) {
-    Int place = unswizzledIndex(type, {Int(builder, base[0]) + rest[0],
+    Int plain = unswizzledIndex(type, {Int(builder, base[0]) + rest[0],
                                        Int(builder, base[1]) + rest[1]});
-    if (type.getSwizzle()) {
-      int64_t chunk = ir::kVectorBytes / ir::elementBytes(type.getTile());
-      int64_t mask = (type.getSwizzle() / ir::kVectorBytes - 1) * chunk;
-      place = place ^ ((place >> 3) & mask);
-    }
-    index = place.toIndex();
+    index = (type.getSwizzle() ? applySwizzle(type, plain) : plain).toIndex();
   }
-  return Int(builder, index) + constant;
+  return Int(builder, index) + (skippedLines * pitch + skippedElements);
 }
 
 } // namespace hetero::passes

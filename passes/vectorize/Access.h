@@ -1,15 +1,18 @@
-// How a thread reaches its share of a tile in global or shared memory.
+// How a thread reads and writes its part of a tile in global or shared memory.
+//
+// A *line* is a row or column that is contiguous in memory. A *run* is a few
+// neighbouring elements of a line, which one vector access moves.
 
 #ifndef HETERO_PASSES_VECTORIZE_ACCESS_H
 #define HETERO_PASSES_VECTORIZE_ACCESS_H
 
-#include "passes/vectorize/Share.h"
+#include "passes/vectorize/ThreadLayout.h"
 
 #include <map>
 
 namespace hetero::passes {
 
-/// Reads and writes elements in runs, each of which is one vector access.
+/// Takes requests for single elements, and makes one access for each run.
 class Access {
 public:
   Access(const Access &) = delete;
@@ -23,7 +26,7 @@ public:
 
   mlir::Value getMemory() const { return memory; }
   virtual mlir::Value indexOf(Offset offset) = 0;
-  /// Whether the run at `offset` is there to be accessed; null if it always is.
+  /// Whether the run at `offset` is in bounds. It is null if it always is.
   virtual mlir::Value guardOf(Offset offset) { return {}; }
 
 protected:
@@ -31,28 +34,34 @@ protected:
 
   Builder &builder;
   mlir::Value memory;
-  int64_t axis = 1, width = 1; ///< Of a run.
+  int64_t axis = 1, width = 1; ///< The direction and the length of a run.
+  /// False for an axis of the tile along which the elements are broadcast.
   std::array<bool, 2> varies = {true, true};
 
 private:
   mlir::Type runType() const;
+  mlir::Value loadRun(mlir::Value index);
+  mlir::Value loadRunOrZeros(Offset offset);
+
   std::map<Offset, llvm::SmallVector<mlir::Value>> fetched;
 };
 
 class GlobalAccess : public Access {
 public:
-  /// With a false `condition`, no element is there.
-  GlobalAccess(const Team &team, const tile::Window &window, const Share &share,
-               mlir::Value condition = {});
+  /// If `condition` is false, every element counts as out of bounds.
+  GlobalAccess(const ThreadGroup &group, const tile::Window &window,
+               const ThreadLayout &layout, mlir::Value condition = {});
 
   /// The longest run that the view allows, whatever the schedule.
   static int64_t widestRun(const tile::Window &window);
-  /// For a write: drops all but the first of elements that share a place.
-  void clipRepeats(const Share &share, llvm::ArrayRef<int64_t> shape);
+  /// Where several elements of the tile lie at one address, lets only the first
+  /// of them be written.
+  void clipRepeats(const ThreadLayout &layout, llvm::ArrayRef<int64_t> shape);
 
   mlir::Value indexOf(Offset offset) override;
   mlir::Value guardOf(Offset offset) override;
-  /// Elements from `offset` to the end of its line; null if beyond the tile.
+  /// The number of elements from `offset` to the end of its line. It is null if
+  /// the line is known to reach the end of the tile.
   mlir::Value restOfLine(Offset offset);
 
 private:
@@ -64,7 +73,7 @@ private:
 
   mlir::Value condition;
   mlir::Value start;
-  /// For each axis of the tile; null for a stride of 0 or 1.
+  /// The stride along each axis of the tile, or null if it is broadcast.
   std::array<mlir::Value, 2> strides;
   llvm::SmallVector<Limit> limits;
 };
@@ -82,8 +91,8 @@ private:
   std::map<Offset, mlir::Value> known;
 };
 
-/// The index of an element in a buffer, were it not swizzled. The copy engine
-/// and wgmma want this, and apply the swizzle themselves.
+/// The index of an element in a buffer, were it not swizzled. TMA and `wgmma`
+/// take this index, and apply the swizzle themselves.
 Int unswizzledIndex(tile::BufferType type, std::array<Int, 2> place);
 
 /// A buffer's elements, as flat memory.

@@ -10,8 +10,8 @@ hetero_compiler_library(hetero_vectorize
   MultiplyMmaSync.cpp
   MultiplyWgmma.cpp
   RotateLoop.cpp
-  Share.cpp
   Stores.cpp
+  ThreadLayout.cpp
   Vectorize.cpp)
 target_link_libraries(hetero_vectorize PUBLIC hetero_tiling)
 hetero_tablegen(hetero_vectorize Passes.td Passes.h.inc -gen-pass-decls -name Vectorize)

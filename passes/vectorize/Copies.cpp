@@ -1,3 +1,11 @@
+// Fills a buffer in shared memory from global memory, in one of three ways.
+// For a 128x64 tile of f16 and 128 threads:
+//
+// - Through registers, each thread loads eight vectors of 16 bytes and stores
+//   them. Only this way can convert elements or read unaligned memory.
+// - With `cp.async`, each thread starts eight copies of 16 bytes.
+// - With TMA, one thread starts one copy of a 128x64 box.
+
 #include "passes/vectorize/Copies.h"
 
 #include "dialects/hetero/Views.h"
@@ -21,28 +29,40 @@ SmallVector<int64_t> boxAxes(const tile::Window &window) {
   return axes;
 }
 
-void emitThreadCopies(const Team &team, tile::CopyOp copy) {
-  Builder &builder = team.builder;
-  tile::BufferType type = copy.getBuffer().getType();
-  int64_t bytes = ir::elementBytes(type.getTile()), minor = type.getMinor();
-  int64_t width = ir::kVectorBytes / bytes;
-  Share share = shareLines(team.thread, team.schedule.teamThreads(),
-                           type.getTile().getShape(), minor, width);
-  GlobalAccess source(team, tile::Window::of(copy), share, copy.getCondition());
-  SharedAccess destination(builder, copy.getBuffer(), share.base);
-  bool whole = copy.getView().getType().getLayout().getWhole();
+/// How many of the 16 bytes at `offset` are in bounds, or null if all are.
+/// `cp.async` fills the others with zeros.
+Value bytesInBounds(Builder &builder, tile::CopyOp copy, GlobalAccess &source,
+                    Offset offset) {
+  Value guard = source.guardOf(offset);
+  if (!guard)
+    return {};
+  Int count(builder, ir::kVectorBytes);
+  // In a whole view, no line ends in the middle of a vector.
+  bool isWhole = copy.getView().getType().getLayout().getWhole();
+  if (Value rest = isWhole ? Value() : source.restOfLine(offset)) {
+    int64_t bytes = ir::elementBytes(copy.getBuffer().getType().getTile());
+    count = Int(builder, rest).min(ir::kVectorBytes / bytes) * bytes;
+  }
+  return Int(builder, guard).select(count, 0);
+}
 
-  emitIf(builder, share.active, [&] {
-    for (Offset offset : share.offsets) {
+void emitCpAsync(const ThreadGroup &group, tile::CopyOp copy) {
+  Builder &builder = group.builder;
+  tile::BufferType type = copy.getBuffer().getType();
+  int64_t minor = type.getMinor();
+  int64_t width = ir::kVectorBytes / ir::elementBytes(type.getTile());
+  ThreadLayout layout =
+      layoutAlongLines(group.thread, group.schedule.teamThreads(),
+                       type.getTile().getShape(), minor, width);
+  GlobalAccess source(group, tile::Window::of(copy), layout,
+                      copy.getCondition());
+  SharedAccess destination(builder, copy.getBuffer(), layout.base);
+
+  emitIf(builder, layout.active, [&] {
+    for (Offset offset : layout.offsets) {
       if (offset[minor] % width != 0)
         continue;
-      Value count;
-      if (Value guard = source.guardOf(offset)) {
-        Int present(builder, ir::kVectorBytes);
-        if (Value rest = whole ? Value() : source.restOfLine(offset))
-          present = Int(builder, rest).min(width) * bytes;
-        count = Int(builder, guard).select(present, 0);
-      }
+      Value count = bytesInBounds(builder, copy, source, offset);
       Value from = source.indexOf(offset), to = destination.indexOf(offset);
       tile::ThreadCopyOp::create(builder, source.getMemory(), from,
                                  destination.getMemory(), to, count);
@@ -61,9 +81,10 @@ Value multicastMask(Builder &builder, tile::GridOp grid, int64_t axis) {
   return (Int(builder, pattern) << first).to(builder.getI16Type());
 }
 
-/// The copy engine makes zeros several times more slowly than it copies. Zeros
-/// past K are needed, but lines past M or N reach only sums that are not
-/// stored, so an operand with fewer lines than its tile need not be filled up.
+/// Whether the operand may have fewer lines than its tile, along M or N. Its
+/// box is then clipped, because TMA fills with zeros several times more slowly
+/// than it copies. Zeros past the end of K are needed, but lines past M or N
+/// reach only accumulators that are never stored.
 bool mayLackLines(const tile::Window &window, tile::CopyOp copy) {
   tile::BufferType type = copy.getBuffer().getType();
   // A is M x K, and B is K x N.
@@ -75,8 +96,21 @@ bool mayLackLines(const tile::Window &window, tile::CopyOp copy) {
   return ShapedType::isDynamic(size) || size < type.getNumLines();
 }
 
-void emitBulkLoads(const Team &team, tile::CopyOp copy, tile::AcquireOp slot) {
-  Builder &builder = team.builder;
+/// The most lines that one box can have, such that boxes cover `lines` exactly.
+int64_t linesPerBox(int64_t lines) {
+  int64_t boxLines = std::min(lines, kMaxBoxSize);
+  while (lines % boxLines != 0)
+    boxLines -= tile::kSwizzleLines;
+  return boxLines;
+}
+
+/// 1. A box is one panel wide, since TMA swizzles within a panel.
+/// 2. With multicast, each block of the cluster fetches an equal part of the
+///    lines, and TMA delivers that part to all of them.
+/// 3. Every box reports its bytes to the mbarrier of the pipeline stage.
+void emitTmaLoads(const ThreadGroup &group, tile::CopyOp copy,
+                  tile::AcquireOp stage) {
+  Builder &builder = group.builder;
   tile::BufferType type = copy.getBuffer().getType();
   tile::Window window = tile::Window::of(copy);
   int64_t minor = type.getMinor(), lines = type.getNumLines();
@@ -89,21 +123,18 @@ void emitBulkLoads(const Team &team, tile::CopyOp copy, tile::AcquireOp slot) {
     firstLine = placeInCluster(builder, grid)[*axis] * lines;
     mask = multicastMask(builder, grid, static_cast<int64_t>(*axis));
   }
-  int64_t boxLines = std::min(lines, kMaxBoxSize);
-  while (lines % boxLines != 0)
-    boxLines -= tile::kSwizzleLines;
 
-  Value map = describeBoxes(
+  int64_t boxLines = linesPerBox(lines);
+  bool roundsToTf32 = type.getElementType().isF32() &&
+                      group.schedule.instruction == ir::Instruction::Wgmma;
+  bool clips = boxLines == type.getNumLines() && mayLackLines(window, copy);
+  Value map = makeTensorMap(
       builder, window, type,
-      {.lines = boxLines,
-       .tf32 = type.getElementType().isF32() &&
-               team.schedule.instruction == ir::Instruction::Wgmma,
-       .clipped =
-           boxLines == type.getNumLines() && mayLackLines(window, copy)});
+      {.lines = boxLines, .tf32 = roundsToTf32, .clipped = clips});
   Value memory = dataOf(builder, copy.getBuffer());
   Value barrier = tile::FullBarrierOp::create(
-      builder, tile::sharedMemRef(1, builder.getI64Type()), slot.getRing(),
-      slot.getPosition());
+      builder, tile::sharedMemRef(1, builder.getI64Type()), stage.getRing(),
+      stage.getPosition());
   for (int64_t along = 0; along < type.getLineLength();
        along += type.getPitch())
     for (int64_t line = 0; line < lines; line += boxLines) {
@@ -119,7 +150,7 @@ void emitBulkLoads(const Team &team, tile::CopyOp copy, tile::AcquireOp slot) {
 
 } // namespace
 
-Value describeBoxes(Builder &builder, const tile::Window &window,
+Value makeTensorMap(Builder &builder, const tile::Window &window,
                     tile::BufferType buffer, const BoxShape &box) {
   SmallVector<int64_t> axes = boxAxes(window),
                        sizes = {buffer.getPitch(), box.lines};
@@ -143,38 +174,41 @@ SmallVector<Value> boxOrigin(Builder &builder, const tile::Window &window,
   return origin;
 }
 
-Share shareOfStash(const Team &team, tile::StashOp stash) {
+ThreadLayout layoutOfStash(const ThreadGroup &group, tile::StashOp stash) {
   tile::BufferType type = stash.getBuffer().getType();
   int64_t axis = type.getMinor(), width = 1;
   if (tile::LoadOp load = tile::findLoad(stash.getValue())) {
     tile::Window window = tile::Window::of(load);
     axis = window.contiguousAxis() >= 0 ? window.contiguousAxis() : axis;
-    width = std::min(GlobalAccess::widestRun(window), team.schedule.vector);
+    width = std::min(GlobalAccess::widestRun(window), group.schedule.vector);
   }
-  return shareLines(team.thread, team.schedule.teamThreads(),
-                    type.getTile().getShape(), axis, width);
+  return layoutAlongLines(group.thread, group.schedule.teamThreads(),
+                          type.getTile().getShape(), axis, width);
 }
 
-void emitStash(const Team &team, tile::StashOp stash, Evaluator &evaluator) {
-  const Share &share = evaluator.getShare();
-  SharedAccess buffer(team.builder, stash.getBuffer(), share.base, share.run);
-  emitIf(team.builder, share.active, [&] {
-    for (Offset offset : share.offsets)
+void emitStash(const ThreadGroup &group, tile::StashOp stash,
+               Evaluator &evaluator) {
+  const ThreadLayout &layout = evaluator.getLayout();
+  SharedAccess buffer(group.builder, stash.getBuffer(), layout.base,
+                      layout.run);
+  emitIf(group.builder, layout.active, [&] {
+    for (Offset offset : layout.offsets)
       buffer.write(offset, [&](Offset place) {
         return evaluator.at(stash.getValue(), place);
       });
   });
-  if (team.schedule.instruction == ir::Instruction::Wgmma)
-    fenceAsyncProxy(team.builder);
+  // `wgmma` reads shared memory through the asynchronous proxy.
+  if (group.schedule.instruction == ir::Instruction::Wgmma)
+    fenceAsyncProxy(group.builder);
 }
 
-void emitCopy(const Team &team, tile::CopyOp copy) {
-  auto slot = copy.getBuffer().getDefiningOp<tile::AcquireOp>();
-  if (team.schedule.copy == ir::Copy::CpAsync)
-    emitThreadCopies(team, copy);
+void emitCopy(const ThreadGroup &group, tile::CopyOp copy) {
+  auto stage = copy.getBuffer().getDefiningOp<tile::AcquireOp>();
+  if (group.schedule.copy == ir::Copy::CpAsync)
+    emitCpAsync(group, copy);
   else
-    emitIf(team.builder, isCopyThread(team.builder, copy),
-           [&] { emitBulkLoads(team, copy, slot); });
+    emitIf(group.builder, isCopyThread(group.builder, copy),
+           [&] { emitTmaLoads(group, copy, stage); });
 }
 
 } // namespace hetero::passes

@@ -7,14 +7,17 @@
 
 namespace hetero::passes {
 
-/// The share in which `stash` is read: along the lines of global memory.
-Share shareOfStash(const Team &team, tile::StashOp stash);
-void emitStash(const Team &team, tile::StashOp stash, Evaluator &evaluator);
+/// The layout in which the threads read the tile that they store to shared
+/// memory. It follows the lines of global memory, so that the loads coalesce.
+ThreadLayout layoutOfStash(const ThreadGroup &group, tile::StashOp stash);
+void emitStash(const ThreadGroup &group, tile::StashOp stash,
+               Evaluator &evaluator);
 
-/// With cp.async or the copy engine, as the schedule says.
-void emitCopy(const Team &team, tile::CopyOp copy);
+/// Copies with `cp.async` or TMA, as the schedule says.
+void emitCopy(const ThreadGroup &group, tile::CopyOp copy);
 
-void emitStore(const Team &team, tile::StoreOp store, Evaluator &evaluator);
+void emitStore(const ThreadGroup &group, tile::StoreOp store,
+               Evaluator &evaluator);
 
 /// The fields of `#tile.box` that a buffer does not imply.
 struct BoxShape {
@@ -24,7 +27,7 @@ struct BoxShape {
 };
 
 /// The tensor map that moves lines of one panel between a window and a buffer.
-mlir::Value describeBoxes(Builder &builder, const tile::Window &window,
+mlir::Value makeTensorMap(Builder &builder, const tile::Window &window,
                           tile::BufferType buffer, const BoxShape &box);
 /// The coordinates of the box that starts at `corner` of the window.
 llvm::SmallVector<mlir::Value> boxOrigin(Builder &builder,

@@ -1,16 +1,15 @@
 // The micro-kernel. For a register tile of 6x16 and vectors of 8:
 //
-//   for i in rows step 6:            six rows of A stay in the first-level
-//   cache
-//     for j in columns step 16:      B's panels stream from the second
+//   for i in rows step 6:          six rows of A stay in the L1 cache
+//     for j in columns step 16:    B's panels stream from the L2 cache
 //       s[0..6][0..2] = 0
 //       for k in depth:
 //         s[r][v] += A[i + r, k] * B[k, j + 8v ..+ 8]      12 FMAs, 8 loads
-//       sums[i + r, j + 8v ..+ 8] += s[r][v]
+//       acc[i + r, j + 8v ..+ 8] += s[r][v]
 //
 // The loops stop at the matrix's edge, so a ragged tile costs only what it
 // holds. A register tile that crosses the edge repeats A's last row and finds
-// zeros in B's last panel; those sums are never stored.
+// zeros in B's last panel. Those accumulators are never stored.
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -23,7 +22,7 @@ using namespace mlir;
 namespace hetero::passes {
 namespace {
 
-/// Steps of K to an iteration, which makes the loop's own instructions few.
+/// The loop over K is unrolled this many times, to hide its overhead.
 constexpr int64_t kUnroll = 4;
 
 class MicroKernel {
@@ -45,13 +44,14 @@ public:
     if (getConstantIntValue((depth - unrolled).get()) != 0)
       partial = sumOverK(corner, unrolled, depth, 1, partial);
 
-    // Adding the old sums last lets their fetch overlap the next tile's start.
-    TileMemory sums(builder, tiles.sums);
+    // The accumulator is added last, so that its loads overlap the start of the
+    // next register tile.
+    TileMemory accumulators(builder, tiles.accumulators);
     for (auto [number, value] : llvm::enumerate(partial)) {
       auto position = static_cast<int64_t>(number);
       Run run{{corner[0] + position / vectors, corner[1]}, 1, lanes};
       int64_t skip = position % vectors * lanes;
-      sums.write(run, add(sums.read(run, skip), value), skip);
+      accumulators.write(run, add(accumulators.read(run, skip), value), skip);
     }
   }
 
@@ -76,8 +76,8 @@ private:
       Value a =
           tiles.broadcast(tiles.evaluate(mma.getA(), {{inside, k}}), lanes);
       for (int64_t vector : llvm::seq(vectors)) {
-        Value &sum = partial[row * vectors + vector];
-        sum = multiplyAdd(builder, a, b[vector], sum);
+        Value &acc = partial[row * vectors + vector];
+        acc = multiplyAdd(builder, a, b[vector], acc);
       }
     }
   }

@@ -173,7 +173,7 @@ bool CpuTiles::canEvaluate(Value tile) const {
 
 Value CpuTiles::evaluate(Value tile, const Run &run) const {
   if (tile == held || isa<tile::BufferType>(tile.getType()))
-    return TileMemory(builder, tile == held ? sums : tile).read(run);
+    return TileMemory(builder, tile == held ? accumulators : tile).read(run);
   if (auto load = tile.getDefiningOp<tile::LoadOp>())
     return evaluateLoad(load, run);
   if (auto map = tile.getDefiningOp<tile::MapOp>())
@@ -237,10 +237,11 @@ Value CpuTiles::evaluateMap(tile::MapOp map, const Run &run) const {
                    run.lanes);
 }
 
-/// That of the first input that has one, among those that span both axes.
+/// The axis along which `tile` is contiguous in memory, or -1. A map has that
+/// of its first input that spans both axes and is contiguous along one.
 int64_t CpuTiles::contiguousAxisOf(Value tile) const {
   if (tile == held)
-    return cast<tile::BufferType>(sums.getType()).getMinor();
+    return cast<tile::BufferType>(accumulators.getType()).getMinor();
   if (auto load = tile.getDefiningOp<tile::LoadOp>()) {
     tile::Window window = tile::Window::of(load);
     return window.spans(0) && window.spans(1) ? window.contiguousAxis() : -1;
@@ -267,6 +268,12 @@ void CpuTiles::transposeBlock(Value tile, const TileMemory &destination,
         lines[line]);
 }
 
+/// The tile is covered in three parts, each of which may be empty:
+///
+/// 1. If the source and the destination are contiguous along different axes,
+///    squares of `lanes` vectors are transposed in registers.
+/// 2. The remaining lines move in whole vectors.
+/// 3. The ends of all lines, which fill no vector, move as scalars.
 void CpuTiles::transfer(Value tile, const TileMemory &destination,
                         Place extent) const {
   // The inner loop follows the source, whose misses cost more than a write's.
@@ -284,26 +291,25 @@ void CpuTiles::transfer(Value tile, const TileMemory &destination,
     });
   };
 
-  // A transposition copies the code that computes an element once for each
-  // lane.
+  // A transposition repeats the map's body for each lane, so it must be short.
   constexpr int64_t kMaxTransposedOps = 8;
   auto map = tile.getDefiningOp<tile::MapOp>();
   bool isShort =
       !map || map.getBody()->getOperations().size() <= kMaxTransposedOps;
   bool transposes = to == outer && lanes > 1 && isShort;
 
-  Int zero = index(0), whole = extent[inner] & -lanes;
-  Int squared = transposes ? extent[outer] & -lanes : zero;
-  loop(zero, squared, lanes, [&](Int line) {
-    loop(zero, whole, lanes, [&](Int along) {
+  Int zero = index(0), vectorsEnd = extent[inner] & -lanes;
+  Int squaresEnd = transposes ? extent[outer] & -lanes : zero;
+  loop(zero, squaresEnd, lanes, [&](Int line) {
+    loop(zero, vectorsEnd, lanes, [&](Int along) {
       transposeBlock(tile, destination, {at(line, along), inner, lanes});
     });
   });
-  loop(squared, extent[outer], 1,
-       [&](Int line) { move(line, zero, whole, lanes); });
+  loop(squaresEnd, extent[outer], 1,
+       [&](Int line) { move(line, zero, vectorsEnd, lanes); });
   if (lanes > 1)
     loop(zero, extent[outer], 1,
-         [&](Int line) { move(line, whole, extent[inner], 1); });
+         [&](Int line) { move(line, vectorsEnd, extent[inner], 1); });
 }
 
 } // namespace hetero::passes

@@ -77,8 +77,8 @@ public:
   Builder &builder;
   const ir::Schedule &schedule;
   const ir::Target &target;
-  mlir::Value sums; ///< The buffer in which products add up.
-  mlir::Value held; ///< The tile that it holds at the insertion point.
+  mlir::Value accumulators; ///< The buffer that holds the accumulator.
+  mlir::Value held;         ///< The tile that it holds at the insertion point.
 
 private:
   mlir::Value evaluateLoad(tile::LoadOp load, const Run &run) const;
@@ -89,7 +89,7 @@ private:
 };
 
 /// Adds the product of `mma`'s operands, which span `extent` and `depth`, to
-/// the buffer of sums.
+/// the accumulator's buffer.
 void multiplyWithSimd(const CpuTiles &tiles, tile::MmaOp mma, Place extent,
                       Int depth);
 

@@ -1,7 +1,24 @@
-// On a GPU the sums are spread over many threads' registers, and loops carry
-// them. Here they are far too many for that, and live in one buffer. Each
-// `tile.mma` updates it in place, so it holds one tile at a time, and this file
-// follows which.
+// Vectorises a kernel for a CPU, where one thread has the whole tile.
+//
+// A GPU spreads the accumulator over many threads' registers. It is far too
+// large for one thread's, so here it lives in a buffer:
+//
+//   %acc = scf.for %k ... iter_args(%old = %zero) {
+//     %new = tile.mma %a, %b, %old
+//   }
+//   tile.store %acc to %Out[%row, %col]
+//
+// becomes
+//
+//   loops that fill the buffer with zeros
+//   scf.for %k ... { loops around the micro-kernel, which adds to the buffer }
+//   loops that run the epilogue on the buffer, and write %Out
+//
+// 1. Each `tile.mma` updates the buffer in place, so the buffer holds one tile
+//    at a time. `CpuTiles::held` says which.
+// 2. An accumulator is either that tile or a constant.
+// 3. A loop carries only the accumulator, and yields the tile that is held.
+// 4. Loops over a tile stop at the edge of its view, so they need no guards.
 
 #include "dialects/hetero/HeteroAttrs.h"
 #include "passes/planning/CpuSchedule.h"
@@ -37,7 +54,7 @@ public:
 
   LogicalResult run() {
     if (auto mma = tile::findFirst<tile::MmaOp>(kernel))
-      tiles.sums = tile::AllocOp::create(
+      tiles.accumulators = tile::AllocOp::create(
           builder, cpuSumBuffer(tiles.schedule, mma.getType().getElementType())
                        .toType());
     if (failed(rewrite(*kernel.getBody())))
@@ -56,6 +73,8 @@ private:
   LogicalResult rewrite(tile::MmaOp mma);
   LogicalResult rewrite(tile::StoreOp store);
   LogicalResult hold(Operation *user, Value tile);
+  void zeroLastPanel(const TileMemory &buffer, tile::BufferType type,
+                     Place extent);
 
   Place extentOf(tile::LoadOp load) {
     return tiles.extentOf(tile::Window::of(load), load.getType().getShape());
@@ -94,16 +113,17 @@ LogicalResult CpuVectorizer::rewrite(Block &block) {
   return success();
 }
 
-/// Makes the buffer of sums hold `tile`.
+/// Makes the accumulator's buffer hold `tile`.
 LogicalResult CpuVectorizer::hold(Operation *user, Value tile) {
   if (tile == tiles.held)
     return success();
-  // All of the buffer is written, so nothing may come from a view, which ends.
-  if (!tiles.sums || tile::tileTypeOf(tiles.sums) != tile.getType() ||
+  // The whole buffer is written, and a load could reach past its view's end.
+  if (!tiles.accumulators ||
+      tile::tileTypeOf(tiles.accumulators) != tile.getType() ||
       !tile.getDefiningOp<arith::ConstantOp>() || !tiles.canEvaluate(tile))
     return refuse(user);
   ArrayRef<int64_t> shape = tile::tileTypeOf(tile).getShape();
-  tiles.transfer(tile, TileMemory(builder, tiles.sums),
+  tiles.transfer(tile, TileMemory(builder, tiles.accumulators),
                  {tiles.index(shape[0]), tiles.index(shape[1])});
   return success();
 }
@@ -131,6 +151,20 @@ LogicalResult CpuVectorizer::rewrite(scf::ForOp loop) {
   return success();
 }
 
+/// The micro-kernel reads whole panels, also past the matrix's edge. Stale
+/// numbers there would give right results, but subnormal ones would be slow.
+void CpuVectorizer::zeroLastPanel(const TileMemory &buffer,
+                                  tile::BufferType type, Place extent) {
+  int64_t panel = type.getPanel(), lanes = tiles.schedule.vector;
+  Value zero = tiles.broadcast(zeroOf(builder, type.getElementType()), lanes);
+  Int lastVector = extent[1] & -lanes;
+  Int panelEnd = extent[1].ceilDiv(panel) * panel;
+  tiles.loop(lastVector, panelEnd, lanes, [&](Int column) {
+    tiles.loop(tiles.index(0), extent[0], 1,
+               [&](Int row) { buffer.write({{row, column}, 1, lanes}, zero); });
+  });
+}
+
 LogicalResult CpuVectorizer::rewrite(tile::StashOp stash) {
   tile::LoadOp load = tile::findLoad(stash.getValue());
   tile::BufferType type = stash.getBuffer().getType();
@@ -140,17 +174,8 @@ LogicalResult CpuVectorizer::rewrite(tile::StashOp stash) {
     return refuse(stash);
   Place extent = extentOf(load);
   TileMemory buffer(builder, stash.getBuffer());
-  if (panel) {
-    // The micro-kernel reads whole panels. Stale numbers beyond the edge would
-    // do no harm, unless they were subnormal, which is slow.
-    Value zero = tiles.broadcast(zeroOf(builder, type.getElementType()), lanes);
-    tiles.loop(extent[1] & -lanes, extent[1].ceilDiv(panel) * panel, lanes,
-               [&](Int column) {
-                 tiles.loop(tiles.index(0), extent[0], 1, [&](Int row) {
-                   buffer.write({{row, column}, 1, lanes}, zero);
-                 });
-               });
-  }
+  if (panel)
+    zeroLastPanel(buffer, type, extent);
   tiles.transfer(stash.getValue(), buffer, extent);
   return success();
 }

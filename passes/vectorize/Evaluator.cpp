@@ -15,30 +15,30 @@ TypedAttr splatOf(Value tile) {
              : TypedAttr();
 }
 
-int64_t lengthOf(Type piece) {
-  if (auto fragment = dyn_cast<tile::FragmentType>(piece))
-    return fragment.getSize();
-  auto vector = dyn_cast<VectorType>(piece);
+int64_t lengthOf(Type fragment) {
+  if (auto opaque = dyn_cast<tile::FragmentType>(fragment))
+    return opaque.getSize();
+  auto vector = dyn_cast<VectorType>(fragment);
   return vector ? vector.getNumElements() : 1;
 }
 
-SmallVector<Value> unpack(Builder &builder, Value piece) {
-  if (auto fragment = dyn_cast<tile::FragmentType>(piece.getType()))
+SmallVector<Value> unpack(Builder &builder, Value fragment) {
+  if (auto opaque = dyn_cast<tile::FragmentType>(fragment.getType()))
     return tile::FromFragmentOp::create(
                builder,
-               SmallVector<Type>(fragment.getSize(), fragment.getElementType()),
-               piece)
+               SmallVector<Type>(opaque.getSize(), opaque.getElementType()),
+               fragment)
         .getResults();
-  if (isa<VectorType>(piece.getType()))
-    return vector::ToElementsOp::create(builder, piece).getResults();
-  return {piece};
+  if (isa<VectorType>(fragment.getType()))
+    return vector::ToElementsOp::create(builder, fragment).getResults();
+  return {fragment};
 }
 
-Value pack(Builder &builder, Type piece, ValueRange elements) {
-  if (isa<tile::FragmentType>(piece))
-    return tile::ToFragmentOp::create(builder, piece, elements);
-  if (isa<VectorType>(piece))
-    return builder.createOrFold<vector::FromElementsOp>(piece, elements);
+Value pack(Builder &builder, Type fragment, ValueRange elements) {
+  if (isa<tile::FragmentType>(fragment))
+    return tile::ToFragmentOp::create(builder, fragment, elements);
+  if (isa<VectorType>(fragment))
+    return builder.createOrFold<vector::FromElementsOp>(fragment, elements);
   return elements.front();
 }
 
@@ -60,11 +60,11 @@ Access &Evaluator::accessTo(Value source) {
   if (access)
     return *access;
   if (auto load = source.getDefiningOp<tile::LoadOp>())
-    access = std::make_unique<GlobalAccess>(team, tile::Window::of(load), share,
-                                            load.getCondition());
+    access = std::make_unique<GlobalAccess>(group, tile::Window::of(load),
+                                            layout, load.getCondition());
   else
-    access = std::make_unique<SharedAccess>(team.builder, source, share.base,
-                                            share.run);
+    access = std::make_unique<SharedAccess>(group.builder, source, layout.base,
+                                            layout.run);
   return *access;
 }
 
@@ -74,22 +74,22 @@ Value Evaluator::runMap(tile::MapOp map, Offset offset) {
   for (int axis : {0, 1})
     if (!body.getArgument(axis).use_empty())
       mapping.map(body.getArgument(axis),
-                  (Int(team.builder, share.base[axis]) + offset[axis]).get());
+                  (Int(group.builder, layout.base[axis]) + offset[axis]).get());
   for (auto [input, argument] :
        llvm::zip_equal(map.getInputs(), body.getArguments().drop_front(2)))
     mapping.map(argument, at(input, offset));
   for (Operation &op : body.without_terminator())
-    team.builder.clone(op, mapping);
+    group.builder.clone(op, mapping);
   return mapping.lookupOrDefault(body.getTerminator()->getOperand(0));
 }
 
-Value Evaluator::readHeld(const Pieces &pieces, Offset offset) {
-  int64_t index = llvm::find(share.offsets, offset) - share.offsets.begin();
-  int64_t length = lengthOf(pieces.front().getType());
-  Value piece = pieces[index / length];
-  SmallVector<Value> &elements = unpacked[piece];
+Value Evaluator::readHeld(const Fragments &fragments, Offset offset) {
+  int64_t index = llvm::find(layout.offsets, offset) - layout.offsets.begin();
+  int64_t length = lengthOf(fragments.front().getType());
+  Value fragment = fragments[index / length];
+  SmallVector<Value> &elements = unpacked[fragment];
   if (elements.empty())
-    elements = unpack(team.builder, piece);
+    elements = unpack(group.builder, fragment);
   return elements[index % length];
 }
 
@@ -101,7 +101,7 @@ Value Evaluator::at(Value tile, Offset offset) {
   if (TypedAttr splat = splatOf(tile)) {
     SmallVector<Value> &element = unpacked[tile];
     if (element.empty())
-      element.push_back(arith::ConstantOp::create(team.builder, splat));
+      element.push_back(arith::ConstantOp::create(group.builder, splat));
     return element.front();
   }
   return accessTo(tile).read(offset);

@@ -7,23 +7,25 @@
 
 namespace hetero::passes {
 
-/// Each takes the thread's `share` of the sums and their values, and gives the
-/// new values.
-Pieces multiplyWithFma(const Team &team, tile::MmaOp mma, const Share &share,
-                       Pieces sums);
-Pieces multiplyWithMmaSync(const Team &team, tile::MmaOp mma,
-                           const Share &share, Pieces sums);
-Pieces multiplyWithWgmma(const Team &team, tile::MmaOp mma, const Share &share,
-                         Pieces sums);
+/// Each takes the accumulator's layout and fragments, and gives the new
+/// fragments.
+Fragments multiplyWithFma(const ThreadGroup &group, tile::MmaOp mma,
+                          const ThreadLayout &layout, Fragments accumulators);
+Fragments multiplyWithMmaSync(const ThreadGroup &group, tile::MmaOp mma,
+                              const ThreadLayout &layout,
+                              Fragments accumulators);
+Fragments multiplyWithWgmma(const ThreadGroup &group, tile::MmaOp mma,
+                            const ThreadLayout &layout, Fragments accumulators);
 
-/// Of four 8x8 matrices that make up a square, the line that a lane names for
-/// ldmatrix and stmatrix. Matrices 1 and 3 are further along `firstAxis`.
+/// `ldmatrix` and `stmatrix` move four 8x8 matrices, and each lane names one of
+/// their 32 lines. This gives where that line starts, if the four make up a
+/// square in which matrices 1 and 3 are further along `firstAxis`.
 std::array<Int, 2> matrixLineOf(Int lane, tile::BufferType buffer,
                                 int64_t firstAxis);
 
-/// `sum + x * y`, of scalars or vectors, rounded once.
+/// `acc + x * y`, of scalars or vectors, rounded once.
 mlir::Value multiplyAdd(Builder &builder, mlir::Value x, mlir::Value y,
-                        mlir::Value sum);
+                        mlir::Value acc);
 
 } // namespace hetero::passes
 

@@ -1,7 +1,23 @@
-// Each warp reads its operands from shared memory into registers, and
-// multiplies them 16x8 sums at a time. The layouts are those of the PTX ISA's
-// "Matrix Fragments" sections, which agree across types once K is counted in
-// registers.
+// Each warp reads fragments of its operands from shared memory into registers,
+// and multiplies them with `mma.sync`, 16x8 accumulators at a time. For a warp
+// with 32x16 accumulators and f16 operands, every 16 of K become:
+//
+//   b = ldmatrix B[k, 0 : 16]        four registers: two for each 8 columns
+//   a0 = ldmatrix A[0 : 16, k]       four registers
+//   a1 = ldmatrix A[16 : 32, k]
+//   acc0 = mma.sync a0, b[0 : 2]     acc1 = mma.sync a0, b[2 : 4]
+//   acc2 = mma.sync a1, b[0 : 2]     acc3 = mma.sync a1, b[2 : 4]
+//
+// 1. Elements of one or two bytes are read with `ldmatrix`. Wider ones fill a
+//    register each, and are read singly.
+// 2. With `cp.async`, the step's copies are spread among the instructions.
+// 3. ptxas moves no read past a copy. So with `cp.async`, each fragment is read
+//    one instruction's depth of K before it is needed.
+// 4. With accumulator promotion, the step is summed from zero, and then added
+//    to the accumulator by ordinary arithmetic.
+//
+// The layouts are those of the PTX ISA's "Matrix Fragments" sections, which
+// agree across types once K is counted in registers.
 
 #include "passes/vectorize/Multiply.h"
 
@@ -20,20 +36,23 @@ constexpr int64_t kMatrixLines = 8;
 /// registers: the quarters of that square, first along the buffer's axis 0.
 class OperandReader {
 public:
-  OperandReader(const Team &team, Value buffer, int64_t side, Value warpBase)
-      : builder(team.builder), type(cast<tile::BufferType>(buffer.getType())),
+  OperandReader(const ThreadGroup &group, Value buffer, int64_t side,
+                Value warpBase)
+      : builder(group.builder), type(cast<tile::BufferType>(buffer.getType())),
         side(side), bytes(ir::elementBytes(type.getTile())),
-        access(builder, buffer, baseOf(team.lane(), warpBase)) {}
+        access(builder, buffer, baseOf(group.lane(), warpBase)) {}
 
+  /// `place` is the first row of A or column of B, within the warp's part.
   SmallVector<Value> read(int64_t place, int64_t k) {
     Offset corner;
     corner[side] = place;
     corner[1 - side] = k;
-    if (bytes <= 2)
+    if (bytes <= 2) {
+      bool isTransposed = type.getMinor() == side;
       return tile::LoadMatricesOp::create(builder, access.getMemory(),
-                                          access.indexOf(corner),
-                                          type.getMinor() == side)
+                                          access.indexOf(corner), isTransposed)
           .getResults();
+    }
     Offset half;
     half[side] = kMatrixLines;
     half[1 - side] = instructionDepth(bytes) / 2;
@@ -46,11 +65,17 @@ public:
   }
 
 private:
+  std::array<Int, 2> placeOfLane(Int lane) const {
+    if (bytes <= 2)
+      return matrixLineOf(lane, type, 0);
+    // Four neighbouring lanes take neighbouring elements along K.
+    if (side == 0)
+      return {lane / 4, lane % 4};
+    return {lane % 4, lane / 4};
+  }
+
   std::array<Value, 2> baseOf(Int lane, Value warpBase) {
-    // Wider elements fill a register each, and are read singly.
-    std::array<Int, 2> base = bytes <= 2  ? matrixLineOf(lane, type, 0)
-                              : side == 0 ? std::array{lane / 4, lane % 4}
-                                          : std::array{lane % 4, lane / 4};
+    std::array<Int, 2> base = placeOfLane(lane);
     base[side] = base[side] + warpBase;
     return {base[0], base[1]};
   }
@@ -61,11 +86,21 @@ private:
   SharedAccess access;
 };
 
+/// The registers of A and of B for one instruction's depth of K. Each has an
+/// entry for every 16 rows or columns.
+using OperandFragments = std::array<SmallVector<SmallVector<Value>>, 2>;
+
+/// The two registers of B for the 8 columns that start at `column`.
+ArrayRef<Value> registersOfB(const OperandFragments &operands, int64_t column) {
+  ArrayRef<Value> square = operands[1][column / kWarpRows];
+  return column % kWarpRows == 0 ? square.take_front(2) : square.take_back(2);
+}
+
 /// Copies and reads of shared memory wait in one queue, so a step that began
 /// with all its copies would leave the tensor cores idle until they were
-/// through. This moves the copies that stand between `mma` and its slot's wait
-/// in among its `instructions`. They fill another slot, which is committed
-/// later.
+/// through. This takes the copies between `mma` and the wait for its pipeline
+/// stage, and moves them in among its `instructions`. That is safe because they
+/// fill another stage, which is committed later.
 void spreadCopies(tile::MmaOp mma, ArrayRef<Operation *> instructions) {
   SmallVector<Operation *> copies;
   for (Operation *op = mma; op && !isa<tile::WaitOp, tile::CommitOp>(op);
@@ -73,9 +108,10 @@ void spreadCopies(tile::MmaOp mma, ArrayRef<Operation *> instructions) {
     if (isa<tile::ThreadCopyOp>(op))
       copies.push_back(op);
   // The last quarter stays free, so that the queue is empty for the next step.
-  for (auto [index, copy] : llvm::enumerate(llvm::reverse(copies)))
-    copy->moveAfter(
-        instructions[index * instructions.size() * 3 / 4 / copies.size()]);
+  for (auto [index, copy] : llvm::enumerate(llvm::reverse(copies))) {
+    size_t place = index * instructions.size() * 3 / 4 / copies.size();
+    copy->moveAfter(instructions[place]);
+  }
 }
 
 } // namespace
@@ -94,51 +130,55 @@ std::array<Int, 2> matrixLineOf(Int lane, tile::BufferType buffer,
   return place;
 }
 
-Pieces multiplyWithMmaSync(const Team &team, tile::MmaOp mma,
-                           const Share &share, Pieces sums) {
-  Builder &builder = team.builder;
+Fragments multiplyWithMmaSync(const ThreadGroup &group, tile::MmaOp mma,
+                              const ThreadLayout &layout,
+                              Fragments accumulators) {
+  Builder &builder = group.builder;
   VectorType tileOfA = tile::tileTypeOf(mma.getA());
-  OperandReader readerOfA(team, mma.getA(), 0, share.warpBase[0]);
-  OperandReader readerOfB(team, mma.getB(), 1, share.warpBase[1]);
-  Type type = sums.front().getType();
-  Pieces partial = sums;
+  OperandReader readerOfA(group, mma.getA(), 0, layout.warpBase[0]);
+  OperandReader readerOfB(group, mma.getB(), 1, layout.warpBase[1]);
+  Type type = accumulators.front().getType();
+  Fragments partial = accumulators;
   if (mma.getFlush())
     llvm::fill(partial, zeroOf(builder, type));
 
-  // The registers of one instruction's depth, for each 16 rows and columns.
-  using Operands = std::array<SmallVector<SmallVector<Value>>, 2>;
   auto readAt = [&](int64_t k) {
-    Operands operands;
-    for (int64_t side : {1, 0})
-      for (int64_t place = 0; place < team.workerTile()[side];
+    OperandFragments operands;
+    for (int64_t side : {1, 0}) {
+      OperandReader &reader = side == 0 ? readerOfA : readerOfB;
+      for (int64_t place = 0; place < group.workerTile()[side];
            place += kWarpRows)
-        operands[side].push_back(
-            (side == 0 ? readerOfA : readerOfB).read(place, k));
+        operands[side].push_back(reader.read(place, k));
+    }
     return operands;
   };
-  int64_t depth = tileOfA.getDimSize(1),
-          step = instructionDepth(ir::elementBytes(tileOfA));
   SmallVector<Operation *> instructions;
-  // ptxas moves no read past a copy, so among copies they are placed a step
-  // early.
-  int64_t lead = team.schedule.copy == ir::Copy::CpAsync ? step : 0;
-  Operands next = lead ? readAt(0) : Operands();
-  for (int64_t k = 0; k < depth; k += step) {
-    Operands read = k + lead < depth ? readAt(k + lead) : Operands();
-    auto [a, b] = lead ? std::exchange(next, read) : read;
-    for (auto [index, sum] : llvm::enumerate(partial)) {
-      auto [row, column] = share.offsets[index * lengthOf(type)];
-      sum = tile::WarpMmaOp::create(
-          builder, sum, a[row / kWarpRows],
-          ArrayRef(b[column / kWarpRows]).slice(column % kWarpRows ? 2 : 0, 2),
-          tileOfA.getElementType(), mma.getUnsignedA(), mma.getUnsignedB());
-      instructions.push_back(sum.getDefiningOp());
+  auto multiply = [&](const OperandFragments &operands) {
+    for (auto [index, acc] : llvm::enumerate(partial)) {
+      auto [row, column] = layout.offsets[index * lengthOf(type)];
+      acc = tile::WarpMmaOp::create(builder, acc, operands[0][row / kWarpRows],
+                                    registersOfB(operands, column),
+                                    tileOfA.getElementType(),
+                                    mma.getUnsignedA(), mma.getUnsignedB());
+      instructions.push_back(acc.getDefiningOp());
     }
+  };
+
+  int64_t depth = tileOfA.getDimSize(1);
+  int64_t step = instructionDepth(ir::elementBytes(tileOfA));
+  if (group.schedule.copy == ir::Copy::CpAsync) {
+    OperandFragments current = readAt(0);
+    for (int64_t k = step; k < depth; k += step)
+      multiply(std::exchange(current, readAt(k)));
+    multiply(current);
+  } else {
+    for (int64_t k = 0; k < depth; k += step)
+      multiply(readAt(k));
   }
   spreadCopies(mma, instructions);
   if (mma.getFlush())
-    for (auto [sum, part] : llvm::zip(sums, partial))
-      part = addScaled(builder, sum, {}, part);
+    for (auto [acc, part] : llvm::zip(accumulators, partial))
+      part = addScaled(builder, acc, {}, part);
   return partial;
 }
 

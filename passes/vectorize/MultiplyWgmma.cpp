@@ -1,5 +1,19 @@
-// A warpgroup multiplies straight from shared memory, 64 rows at a time. It
-// names its operands by descriptors, and the work runs on while it goes ahead.
+// A warpgroup multiplies straight from shared memory with `wgmma`, in slabs of
+// 64 rows. It names its operands by descriptors, and the tensor cores work on
+// while it goes ahead. For 128 rows of f16 and a K step of 32:
+//
+//   fence
+//   acc0 = wgmma A[0 : 64, 0 : 16], B[0 : 16], acc0
+//   acc1 = wgmma A[64 : 128, 0 : 16], B[0 : 16], acc1
+//   acc0 = wgmma A[0 : 64, 16 : 32], B[16 : 32], acc0
+//   acc1 = wgmma A[64 : 128, 16 : 32], B[16 : 32], acc1
+//   commit; wait
+//
+// 1. A fence comes before the first instruction, and a commit after the last.
+// 2. An asynchronous `tile.mma` leaves the wait to its `tile.mma_wait`.
+// 3. With accumulator promotion, each slab is summed from zero, waited for, and
+//    added to the accumulator by ordinary arithmetic. The slabs go one after
+//    another, so that one set of spare registers serves them all.
 
 #include "passes/vectorize/Multiply.h"
 
@@ -28,6 +42,8 @@ public:
         type.getSwizzle() * type.getNumLines());
   }
 
+  /// The descriptor for row or column `place` of that part. Its address field
+  /// counts in chunks of 16 bytes.
   Value at(int64_t place, int64_t k) {
     std::array<Int, 2> corner = {Int(builder, place), Int(builder, k)};
     if (side == 1)
@@ -47,53 +63,78 @@ private:
   Value first;
 };
 
-} // namespace
+/// Writes the instructions of one `tile.mma`.
+class WgmmaSequence {
+public:
+  WgmmaSequence(Builder &builder, tile::MmaOp mma, const ThreadLayout &layout)
+      : builder(builder), mma(mma),
+        // All four warps name the first row of their warpgroup.
+        a(builder, mma.getA(), 0,
+          Int(builder, layout.warpBase[0]) & -kGroupRows),
+        b(builder, mma.getB(), 1, Int(builder, layout.warpBase[1])),
+        depth(tile::tileTypeOf(mma.getA()).getDimSize(1)),
+        step(instructionDepth(ir::elementBytes(tile::tileTypeOf(mma.getA())))) {
+  }
 
-Pieces multiplyWithWgmma(const Team &team, tile::MmaOp mma, const Share &share,
-                         Pieces sums) {
-  Builder &builder = team.builder;
-  VectorType tileOfA = tile::tileTypeOf(mma.getA());
-  Descriptors a(builder, mma.getA(), 0,
-                Int(builder, share.warpBase[0]) & -kGroupRows);
-  Descriptors b(builder, mma.getB(), 1, Int(builder, share.warpBase[1]));
-  SmallVector<int64_t> steps;
-  for (int64_t k = 0; k < tileOfA.getDimSize(1);
-       k += instructionDepth(ir::elementBytes(tileOfA)))
-    steps.push_back(k);
-  auto start = [&](size_t slab, int64_t k, Value sum, bool fromZero) -> Value {
-    Value left = a.at(static_cast<int64_t>(slab) * kGroupRows, k),
-          right = b.at(0, k);
+  void accumulate(Fragments &accumulators) {
+    NVVM::WgmmaFenceAlignedOp::create(builder);
+    for (int64_t k = 0; k < depth; k += step)
+      for (auto [slab, acc] : llvm::enumerate(accumulators))
+        acc = issue(slab, k, acc, /*fromZero=*/false);
+    commit();
+    if (!mma.getAsync())
+      waitForAll();
+  }
+
+  void accumulateWithPromotion(Fragments &accumulators) {
+    for (auto [slab, acc] : llvm::enumerate(accumulators)) {
+      Value partial = ub::PoisonOp::create(builder, acc.getType());
+      NVVM::WgmmaFenceAlignedOp::create(builder);
+      for (int64_t k = 0; k < depth; k += step)
+        partial = issue(slab, k, partial, /*fromZero=*/k == 0);
+      commit();
+      waitForAll();
+      acc = add(acc, partial);
+    }
+  }
+
+private:
+  Value issue(size_t slab, int64_t k, Value acc, bool fromZero) {
+    Value left = a.at(static_cast<int64_t>(slab) * kGroupRows, k);
+    Value right = b.at(0, k);
     return tile::GroupMmaOp::create(
-        builder, left, right, sum, a.getElementType(), b.getElementType(),
+        builder, left, right, acc, a.getElementType(), b.getElementType(),
         mma.getUnsignedA(), mma.getUnsignedB(), a.isTransposed(),
         b.isTransposed(), fromZero);
-  };
-
-  if (!mma.getFlush()) {
-    NVVM::WgmmaFenceAlignedOp::create(builder);
-    for (int64_t k : steps)
-      for (auto [slab, sum] : llvm::enumerate(sums))
-        sum = start(slab, k, sum, false);
-    NVVM::WgmmaGroupSyncAlignedOp::create(builder);
-    if (!mma.getAsync())
-      NVVM::WgmmaWaitGroupSyncOp::create(builder, 0UL);
-    return sums;
   }
 
-  // One slab at a time, so that one set of spare registers serves them all.
-  for (auto [slab, sum] : llvm::enumerate(sums)) {
-    Value part = ub::PoisonOp::create(builder, sum.getType());
-    NVVM::WgmmaFenceAlignedOp::create(builder);
-    for (int64_t k : steps)
-      part = start(slab, k, part, k == 0);
-    NVVM::WgmmaGroupSyncAlignedOp::create(builder);
-    NVVM::WgmmaWaitGroupSyncOp::create(builder, 0UL);
-    SmallVector<Value> totals = unpack(builder, sum);
-    for (auto [total, element] : llvm::zip(totals, unpack(builder, part)))
+  void commit() { NVVM::WgmmaGroupSyncAlignedOp::create(builder); }
+  void waitForAll() { NVVM::WgmmaWaitGroupSyncOp::create(builder, 0UL); }
+
+  Value add(Value acc, Value partial) {
+    SmallVector<Value> totals = unpack(builder, acc);
+    for (auto [total, element] : llvm::zip(totals, unpack(builder, partial)))
       total = addScaled(builder, total, {}, element);
-    sum = pack(builder, sum.getType(), totals);
+    return pack(builder, acc.getType(), totals);
   }
-  return sums;
+
+  Builder &builder;
+  tile::MmaOp mma;
+  Descriptors a, b;
+  int64_t depth, step; ///< The K of the tile, and of one instruction.
+};
+
+} // namespace
+
+Fragments multiplyWithWgmma(const ThreadGroup &group, tile::MmaOp mma,
+                            const ThreadLayout &layout,
+                            Fragments accumulators) {
+  WgmmaSequence sequence(group.builder, mma, layout);
+  if (mma.getFlush())
+    sequence.accumulateWithPromotion(accumulators);
+  else
+    sequence.accumulate(accumulators);
+  return accumulators;
 }
 
 } // namespace hetero::passes

@@ -1,12 +1,21 @@
-// A step that begins with a barrier and reads of shared memory leaves the
+// A K step that begins with a barrier and reads of shared memory leaves the
 // tensor cores idle until those return. But the end of a step needs only
 // registers, so the next step's wait and first reads can go there:
 //
-//   loop { wait; read 0; read 1; mma 0; mma 1 }
-//   wait; read 0; loop { read 1; mma 0; wait; read 0; mma 1 }
+//   before:                 loop { wait; read 0; read 1; mma 0; mma 1 }
+//   after:    wait; read 0; loop { read 1; mma 0; wait; read 0; mma 1 }
 //
-// The last step then waits for a slot past the end, which hetero-pipeline has
-// committed like any other, and reads zeros that nobody uses.
+// The wait and the first reads are the step's *head*, and the instructions that
+// now follow the next head are its *tail*. The loop carries what the head read.
+//
+// 1. The ring has at least three pipeline stages. With two, the wait would be
+//    for copies that have only just begun.
+// 2. The loop carries the position that the step waits for.
+// 3. The tail neither reads nor fills shared memory, and the step's commit and
+//    release come before it. The wait's barrier then still separates a stage's
+//    readers from the copies that refill it.
+// 4. The last step waits for a stage past the end. hetero-pipeline has
+//    committed that like any other, and it holds zeros that nothing uses.
 
 #include "passes/vectorize/RotateLoop.h"
 
@@ -34,9 +43,9 @@ void cloneWithInputs(OpBuilder &builder, Operation *op, Block *body,
   builder.clone(*op, mapping);
 }
 
-/// The slot's memory and the reads for the first instructions. Those are the
-/// first half of the reads that precede all instructions, since reads run one
-/// ahead.
+/// Finds the ops of the head: those that give the stage's memory, and the reads
+/// for the first instructions. Reads run one instruction's depth ahead, so
+/// those are the first half of the reads that precede `firstMma`.
 SmallVector<Operation *> findHead(tile::WaitOp wait, Operation *firstMma) {
   SmallVector<Operation *> head, reads;
   for (Operation *op = wait; op != firstMma; op = op->getNextNode())
@@ -70,8 +79,9 @@ bool canRunEarly(ArrayRef<Operation *> head, tile::WaitOp wait) {
   return true;
 }
 
-/// Where the step no longer needs shared memory, and has freed enough
-/// registers.
+/// Finds the first op of the tail. It comes after the last use of shared
+/// memory, and after three quarters of the instructions, which frees enough
+/// registers for the next head.
 Operation *findTail(Block &body, ArrayRef<tile::WarpMmaOp> instructions) {
   Operation *tail = instructions[instructions.size() * 3 / 4];
   for (Operation &op : body)
@@ -83,12 +93,51 @@ Operation *findTail(Block &body, ArrayRef<tile::WarpMmaOp> instructions) {
   return tail;
 }
 
+void moveRingOpsBefore(Operation *tail) {
+  auto rest = llvm::make_range(tail->getIterator(), tail->getBlock()->end());
+  for (Operation &op : llvm::make_early_inc_range(rest))
+    if (isa<tile::CommitOp, tile::ReleaseOp>(op))
+      op.moveBefore(tail);
+}
+
+/// Copies the head for the stage at `stage`, and gives the copies' results.
+SmallVector<Value> cloneHead(OpBuilder &builder, ArrayRef<Operation *> head,
+                             BlockArgument position, Value stage) {
+  IRMapping mapping;
+  mapping.map(position, stage);
+  SmallVector<Value> results;
+  for (Operation *op : head) {
+    cloneWithInputs(builder, op, position.getOwner(), mapping);
+    for (Value result : op->getResults())
+      results.push_back(mapping.lookup(result));
+  }
+  return results;
+}
+
+/// Computes the next step's position at the builder's insertion point.
+Value cloneNextPosition(OpBuilder &builder, scf::ForOp loop,
+                        BlockArgument position) {
+  Value next = loop.getTiedLoopYieldedValue(position)->get();
+  IRMapping mapping;
+  if (Operation *advance = next.getDefiningOp())
+    cloneWithInputs(builder, advance, loop.getBody(), mapping);
+  return mapping.lookupOrDefault(next);
+}
+
+void replaceHead(ArrayRef<Operation *> head, ValueRange carried) {
+  for (Operation *op : head) {
+    op->replaceAllUsesWith(carried.take_front(op->getNumResults()));
+    carried = carried.drop_front(op->getNumResults());
+  }
+  for (Operation *op : head)
+    op->erase();
+}
+
 } // namespace
 
 void rotateStepLoop(tile::KernelOp kernel) {
   auto ring = tile::findFirst<tile::RingOp>(kernel);
   auto wait = tile::findFirst<tile::WaitOp>(kernel);
-  // With two slots, the wait would be for copies that have only just begun.
   if (!ring || !wait || ring.getSignal() != tile::Signal::Groups ||
       ring.getType().getSlots() < 3)
     return;
@@ -105,41 +154,19 @@ void rotateStepLoop(tile::KernelOp kernel) {
   if (head.empty() || !canRunEarly(head, wait))
     return;
   Operation *tail = findTail(*body, instructions);
-  for (Operation &op : llvm::make_early_inc_range(
-           llvm::make_range(tail->getIterator(), body->end())))
-    if (isa<tile::CommitOp, tile::ReleaseOp>(op))
-      op.moveBefore(tail);
+  moveRingOpsBefore(tail);
 
   IRRewriter rewriter(loop);
-  auto startStep = [&](Value slot) {
-    IRMapping mapping;
-    mapping.map(position, slot);
-    SmallVector<Value> values;
-    for (Operation *op : head) {
-      cloneWithInputs(rewriter, op, body, mapping);
-      for (Value result : op->getResults())
-        values.push_back(mapping.lookup(result));
-    }
-    return values;
-  };
-  SmallVector<Value> first = startStep(loop.getTiedLoopInit(position)->get());
+  Value firstStage = loop.getTiedLoopInit(position)->get();
+  SmallVector<Value> first = cloneHead(rewriter, head, position, firstStage);
   rewriter.setInsertionPoint(tail);
-  IRMapping advanced;
-  Value nextSlot = loop.getTiedLoopYieldedValue(position)->get();
-  if (Operation *advance = nextSlot.getDefiningOp())
-    cloneWithInputs(rewriter, advance, body, advanced);
-  SmallVector<Value> next = startStep(advanced.lookupOrDefault(nextSlot));
+  Value nextStage = cloneNextPosition(rewriter, loop, position);
+  SmallVector<Value> next = cloneHead(rewriter, head, position, nextStage);
 
   auto rotated = *loop.replaceWithAdditionalYields(
       rewriter, first, /*replaceInitOperandUsesInLoop=*/false,
       [&](OpBuilder &, Location, ArrayRef<BlockArgument>) { return next; });
-  ValueRange carried = rotated.getRegionIterArgs().take_back(first.size());
-  for (Operation *op : head) {
-    op->replaceAllUsesWith(carried.take_front(op->getNumResults()));
-    carried = carried.drop_front(op->getNumResults());
-  }
-  for (Operation *op : head)
-    op->erase();
+  replaceHead(head, rotated.getRegionIterArgs().take_back(first.size()));
   wait.erase();
 }
 

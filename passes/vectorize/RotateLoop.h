@@ -7,8 +7,8 @@
 
 namespace hetero::passes {
 
-/// For a vectorised K loop of mma.sync on a ring that cp.async fills. Any other
-/// kernel is left alone.
+/// Rotates a vectorised K loop of `mma.sync` whose pipeline stages `cp.async`
+/// fills. Any other kernel is left alone.
 void rotateStepLoop(tile::KernelOp kernel);
 
 } // namespace hetero::passes

@@ -1,3 +1,34 @@
+// Replaces what a block does to whole tiles with what each thread does to its
+// part. With a 32x32 tile, 8x8 threads and vectors of four, a thread holds 16
+// accumulators, in four fragments:
+//
+//   %acc = scf.for %k ... iter_args(%old = %zero) -> vector<32x32xf32> {
+//     %new = tile.mma %a_buffer, %b_buffer, %old
+//   }
+//   tile.store %acc to %Out[%row, %col]
+//
+// becomes
+//
+//   %acc:4 = scf.for %k ... -> (vector<4xf32>, vector<4xf32>, ...) {
+//     %b = vector.load %b_shared[%index]
+//     %new0 = vector.fma %a0, %b, %old0
+//     ...
+//   }
+//   vector.store %acc#0, %global[%index]
+//   ...
+//
+// 1. The instruction decides the accumulator's layout (ThreadLayout.h). Every
+//    tile that a loop carries or that is stored to the result has that layout,
+//    and so must have the schedule's shape.
+// 2. Loads and maps have no layout. They are computed in their consumer's
+//    (Evaluator.h), and no other op may compute a tile.
+// 3. A tile on its way to shared memory is loaded where its `tile.load` stands,
+//    because hetero-pipeline chose that place.
+// 4. Tensor cores read their operands from shared memory only.
+// 5. No loop is added or removed. The work on a tile is unrolled.
+//
+// A CPU's thread has the whole tile, and CpuVectorize.cpp handles that case.
+
 #include "passes/vectorize/Passes.h"
 
 #include "dialects/hetero/Views.h"
@@ -28,8 +59,7 @@ namespace {
 
 using ir::Instruction;
 
-/// The axis along which an operand's neighbours are neighbours in memory, or
-/// -1.
+/// The axis along which an operand is contiguous in memory, or -1.
 int64_t contiguousAxisOf(Value operand) {
   if (auto buffer = dyn_cast<tile::BufferType>(operand.getType()))
     return buffer.getMinor();
@@ -37,92 +67,106 @@ int64_t contiguousAxisOf(Value operand) {
   return load ? tile::Window::of(load).contiguousAxis() : -1;
 }
 
-Share shareOfResult(const Team &team, tile::KernelOp kernel, tile::MmaOp mma) {
-  if (team.schedule.instruction != Instruction::Fma)
-    return shareTensorCoreSums(team);
-  int64_t width = team.schedule.vector;
-  if (!mma) {
-    bool transposes = false;
-    kernel.walk([&](tile::LoadOp load) {
-      transposes |= tile::Window::of(load).contiguousAxis() == 0;
-    });
-    return shareGrid(team, {transposes ? width : 1, width}, transposes);
-  }
-  // Where an operand runs along K, its vectors do, and neighbouring threads
-  // take neighbouring lines of it.
-  width = std::min(width, ir::kVectorBytes / ir::elementBytes(mma.getType()));
-  return shareGrid(team,
-                   {contiguousAxisOf(mma.getA()) == 0 ? width : 1,
-                    contiguousAxisOf(mma.getB()) == 1 ? width : 1},
-                   !tile::isTile(mma.getA().getType()));
+/// A map that transposes gives each thread a square, so that both its loads and
+/// its stores are vectors.
+ThreadLayout layoutOfMap(const ThreadGroup &group, tile::KernelOp kernel) {
+  int64_t width = group.schedule.vector;
+  bool transposes = false;
+  kernel.walk([&](tile::LoadOp load) {
+    transposes |= tile::Window::of(load).contiguousAxis() == 0;
+  });
+  return gridLayout(group, {transposes ? width : 1, width},
+                    /*compact=*/transposes);
+}
+
+/// A thread takes neighbouring rows if A is contiguous along M, and
+/// neighbouring columns if B is contiguous along N. An operand that is
+/// contiguous along K is read in vectors along K, and neighbouring threads take
+/// neighbouring lines.
+ThreadLayout layoutOfFma(const ThreadGroup &group, tile::MmaOp mma) {
+  int64_t widest = ir::kVectorBytes / ir::elementBytes(mma.getType());
+  int64_t width = std::min(group.schedule.vector, widest);
+  Offset run = {contiguousAxisOf(mma.getA()) == 0 ? width : 1,
+                contiguousAxisOf(mma.getB()) == 1 ? width : 1};
+  bool readsSharedMemory = !tile::isTile(mma.getA().getType());
+  return gridLayout(group, run, /*compact=*/readsSharedMemory);
+}
+
+ThreadLayout layoutOfResult(const ThreadGroup &group, tile::KernelOp kernel) {
+  if (group.schedule.instruction != Instruction::Fma)
+    return accumulatorLayout(group);
+  auto mma = tile::findFirst<tile::MmaOp>(kernel);
+  return mma ? layoutOfFma(group, mma) : layoutOfMap(group, kernel);
 }
 
 class Vectorizer {
 public:
-  Vectorizer(const Team &team, Share share)
-      : team(team), builder(team.builder), share(std::move(share)) {}
+  Vectorizer(const ThreadGroup &group, ThreadLayout layout)
+      : group(group), builder(group.builder), layout(std::move(layout)) {}
 
   void rewrite(Block &block);
   /// Erases the block ops, whose work is done.
   void finish();
 
 private:
-  Type pieceType(Value tile) const;
-  Pieces piecesOf(Value tile);
+  Type fragmentType(Value tile) const;
+  Fragments fragmentsOf(Value tile);
   SmallVector<Value> expand(ValueRange values);
   void bind(ValueRange old, ValueRange expanded);
 
   void rewrite(scf::ForOp loop);
   void rewrite(tile::LoadOp load);
   void rewrite(tile::StashOp stash);
-  void rewrite(tile::CopyOp copy) { emitCopy(team, copy); }
+  void rewrite(tile::CopyOp copy) { emitCopy(group, copy); }
   void rewrite(tile::MmaOp mma);
   void rewrite(tile::MmaWaitOp wait);
   void rewrite(tile::StoreOp store);
   Evaluator &evaluatorOf(tile::StashOp stash);
 
-  const Team &team;
+  const ThreadGroup &group;
   Builder &builder;
-  Share share; ///< Of the result's tile.
+  ThreadLayout layout; ///< The layout of the result's tile.
   HeldTiles held;
   DenseMap<Operation *, std::unique_ptr<Evaluator>> stashEvaluators;
   SmallVector<Operation *> replaced;
 };
 
-Type Vectorizer::pieceType(Value tile) const {
+Type Vectorizer::fragmentType(Value tile) const {
   Type element = tile::tileTypeOf(tile).getElementType();
-  switch (team.schedule.instruction) {
+  switch (group.schedule.instruction) {
   case Instruction::Wgmma:
     return tile::FragmentType::get(
         builder.getContext(),
-        team.workerTile()[1] * kGroupRows / ir::kWarpgroupThreads, element);
+        group.workerTile()[1] * kGroupRows / ir::kWarpgroupThreads, element);
   case Instruction::MmaSync:
     return VectorType::get(kWarpRows * kMmaColumns / ir::kWarpThreads, element);
   default:
-    return share.run[1] == 1 ? element : VectorType::get(share.run[1], element);
+    return layout.run[1] == 1 ? element
+                              : VectorType::get(layout.run[1], element);
   }
 }
 
-Pieces Vectorizer::piecesOf(Value tile) {
+Fragments Vectorizer::fragmentsOf(Value tile) {
   if (held.contains(tile))
     return held.at(tile);
-  Evaluator evaluator(team, share, &held);
-  Type type = pieceType(tile);
-  Pieces pieces;
+  Evaluator evaluator(group, layout, &held);
+  Type type = fragmentType(tile);
+  Fragments fragments;
   SmallVector<Value> elements;
-  for (Offset offset : share.offsets) {
+  for (Offset offset : layout.offsets) {
     elements.push_back(evaluator.at(tile, offset));
     if (std::ssize(elements) == lengthOf(type))
-      pieces.push_back(pack(builder, type, std::exchange(elements, {})));
+      fragments.push_back(pack(builder, type, std::exchange(elements, {})));
   }
-  return pieces;
+  return fragments;
 }
 
+/// Replaces each tile among `values` with its fragments.
 SmallVector<Value> Vectorizer::expand(ValueRange values) {
   SmallVector<Value> expanded;
   for (Value value : values)
-    expanded.append(tile::isTile(value.getType()) ? piecesOf(value)
-                                                  : Pieces{value});
+    expanded.append(tile::isTile(value.getType()) ? fragmentsOf(value)
+                                                  : Fragments{value});
   return expanded;
 }
 
@@ -131,7 +175,7 @@ void Vectorizer::bind(ValueRange old, ValueRange expanded) {
   for (Value value : old) {
     size_t count = 1;
     if (tile::isTile(value.getType())) {
-      count = share.offsets.size() / lengthOf(pieceType(value));
+      count = layout.offsets.size() / lengthOf(fragmentType(value));
       held[value] = expanded.take_front(count);
     } else {
       value.replaceAllUsesWith(expanded.front());
@@ -157,41 +201,42 @@ void Vectorizer::rewrite(scf::ForOp loop) {
 Evaluator &Vectorizer::evaluatorOf(tile::StashOp stash) {
   std::unique_ptr<Evaluator> &evaluator = stashEvaluators[stash];
   if (!evaluator)
-    evaluator = std::make_unique<Evaluator>(team, shareOfStash(team, stash));
+    evaluator = std::make_unique<Evaluator>(group, layoutOfStash(group, stash));
   return *evaluator;
 }
 
-/// A load for a stash happens where it stands: hetero-pipeline put it there.
+/// Only a load whose tile goes to shared memory happens here, by rule 3.
 void Vectorizer::rewrite(tile::LoadOp load) {
   for (tile::StashOp stash : load->getBlock()->getOps<tile::StashOp>())
     if (tile::findLoad(stash.getValue()) == load) {
       Evaluator &evaluator = evaluatorOf(stash);
-      evaluator.prefetch(load, evaluator.getShare().offsets);
+      evaluator.prefetch(load, evaluator.getLayout().offsets);
     }
 }
 
 void Vectorizer::rewrite(tile::StashOp stash) {
-  emitStash(team, stash, evaluatorOf(stash));
+  emitStash(group, stash, evaluatorOf(stash));
 }
 
 void Vectorizer::rewrite(tile::MmaOp mma) {
-  Instruction instruction = team.schedule.instruction;
+  Instruction instruction = group.schedule.instruction;
   auto *multiply = instruction == Instruction::Wgmma     ? multiplyWithWgmma
                    : instruction == Instruction::MmaSync ? multiplyWithMmaSync
                                                          : multiplyWithFma;
-  Pieces sums = multiply(team, mma, share, piecesOf(mma.getSum()));
-  held[mma] = std::move(sums);
+  Fragments accumulators =
+      multiply(group, mma, layout, fragmentsOf(mma.getSum()));
+  held[mma] = std::move(accumulators);
 }
 
 void Vectorizer::rewrite(tile::MmaWaitOp wait) {
   NVVM::WgmmaWaitGroupSyncOp::create(builder, wait.getPending());
-  Pieces sums = piecesOf(wait.getSum());
-  held[wait] = std::move(sums);
+  Fragments accumulators = fragmentsOf(wait.getSum());
+  held[wait] = std::move(accumulators);
 }
 
 void Vectorizer::rewrite(tile::StoreOp store) {
-  Evaluator evaluator(team, share, &held);
-  emitStore(team, store, evaluator);
+  Evaluator evaluator(group, layout, &held);
+  emitStore(group, store, evaluator);
 }
 
 bool touchesTiles(Operation *op) {
@@ -235,17 +280,30 @@ LogicalResult checkTileUse(OpOperand &use, const ir::Schedule &schedule) {
     return emitError(op->getLoc())
            << "tensor cores read shared memory; run hetero-promote before "
               "hetero-vectorize";
-  bool isSum = !isOperand && !isa<tile::StashOp>(op);
+  bool isAccumulator = !isOperand && !isa<tile::StashOp>(op);
   Operation *user = isa<scf::YieldOp>(op) ? op->getParentOp() : op;
   if (!isa<scf::ForOp, tile::MmaOp, tile::MmaWaitOp, tile::StashOp,
            tile::StoreOp>(user) ||
-      !Evaluator::canEvaluate(use.get(), isSum))
+      !Evaluator::canEvaluate(use.get(), isAccumulator))
     return op->emitOpError("takes a tile that cannot be shared among threads; "
                            "elementwise work belongs in a tile.map");
-  if (isSum && tile::tileTypeOf(use.get()).getShape() !=
-                   ArrayRef(schedule.tile).take_front(2))
+  if (isAccumulator && tile::tileTypeOf(use.get()).getShape() !=
+                           ArrayRef(schedule.tile).take_front(2))
     return op->emitOpError("takes a tile whose shape is not the schedule's");
   return success();
+}
+
+ThreadGroup makeThreadGroup(Builder &builder, const ir::Schedule &schedule,
+                            const ir::Target &target) {
+  int64_t threads = schedule.teamThreads();
+  Int thread = threadId(builder);
+  ThreadGroup group{builder, schedule, target,
+                    schedule.specialize ? thread % threads : thread};
+  if (schedule.instruction != Instruction::Fma) {
+    group.blockWarp = tile::WarpIdOp::create(builder);
+    group.warp = Int(builder, group.blockWarp) % (threads / ir::kWarpThreads);
+  }
+  return group;
 }
 
 LogicalResult vectorize(tile::KernelOp kernel, const ir::Schedule &schedule) {
@@ -269,16 +327,8 @@ LogicalResult vectorize(tile::KernelOp kernel, const ir::Schedule &schedule) {
     return emitError(kernel.getLoc()) << "impossible schedule: " << *objection;
 
   Builder builder(kernel.getLoc(), &kernel.getBody()->front());
-  Int thread = threadId(builder);
-  Team team{builder, schedule, *target,
-            schedule.specialize ? thread % schedule.teamThreads() : thread};
-  if (schedule.instruction != Instruction::Fma) {
-    team.blockWarp = tile::WarpIdOp::create(builder);
-    team.warp = Int(builder, team.blockWarp) %
-                (schedule.teamThreads() / ir::kWarpThreads);
-  }
-  Vectorizer vectorizer(
-      team, shareOfResult(team, kernel, tile::findFirst<tile::MmaOp>(kernel)));
+  ThreadGroup group = makeThreadGroup(builder, schedule, *target);
+  Vectorizer vectorizer(group, layoutOfResult(group, kernel));
   vectorizer.rewrite(*kernel.getBody());
   vectorizer.finish();
   rotateStepLoop(kernel);
@@ -295,7 +345,7 @@ struct VectorizePass : impl::VectorizePassBase<VectorizePass> {
       tile::advanceStage(function, tile::LoweringStage::Vectorized);
       return WalkResult::skip();
     });
-    // Each access worked out its address on its own.
+    // Each access computed its own address, and many have parts in common.
     IRRewriter rewriter(&getContext());
     eliminateCommonSubExpressions(rewriter, getAnalysis<DominanceInfo>(),
                                   getOperation());

@@ -17,6 +17,10 @@ config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".test"]
 config.excludes = ["Inputs"]
 config.substitutions += [
+    # A pass's test checks structure, and should not change when a name does.
+    # Tests of names say %named-opt, which is hetero-opt as users run it.
+    (r"(?<![\w/-])hetero-opt(?= )", "hetero-opt --plain-names"),
+    ("%named-opt", "hetero-opt"),
     ("%examples", os.path.join(config.project_dir, "examples")),
     ("%bench", os.path.join(config.project_dir, "bench")),
     ("%ptx", "hetero compile --emit ptx"),

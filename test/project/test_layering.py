@@ -82,7 +82,7 @@ class Layering(unittest.TestCase):
             ("runtime/a.cpp", '#include "{}"', "llvm/ADT/SmallVector.h"),
             ("include/hetero/a.h", "#include <{}>", "CL/cl.h"),
             ("passes/a.cpp", '#include "{}"', "passes/../codegen/jit/Jit.h"),
-            ("passes/tiling/a.cpp", '#include "{}"', "passes/vectorize/Share.h"),
+            ("passes/tiling/a.cpp", '#include "{}"', "passes/vectorize/ThreadLayout.h"),
             ("dialects/tile/a.td", 'include "{}"', "passes/tiling/Passes.td"),
             ("explore/bench/a.cpp", '#include "{}"', "explore/report/Report.h"),
             ("explore/report/a.cpp", '#include "{}"', "tools/hetero/Flags.h"),

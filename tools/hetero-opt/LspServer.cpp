@@ -1,5 +1,6 @@
 // A language server that knows Hetero's dialects, for editors.
 
+#include "dialects/tile/Names.h"
 #include "passes/Pipelines.h"
 
 #include "mlir/Tools/mlir-lsp-server/MlirLspServerMain.h"
@@ -7,5 +8,6 @@
 int main(int argc, char **argv) {
   mlir::DialectRegistry registry;
   hetero::passes::registerDialects(registry);
+  hetero::tile::registerNames(registry);
   return mlir::failed(mlir::MlirLspServerMain(argc, argv, registry)) ? 1 : 0;
 }

@@ -1,6 +1,7 @@
 // An mlir-opt that knows Hetero's dialects and passes.
 
 #include "codegen/llvm/Backend.h"
+#include "dialects/tile/Names.h"
 #include "passes/Pipelines.h"
 #include "tools/common/Files.h"
 #include "tools/hetero-opt/CheckFiles.h"
@@ -9,9 +10,26 @@
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/Plugins/PassPlugin.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/raw_ostream.h"
+
+static llvm::cl::opt<bool>
+    plainNames("plain-names",
+               llvm::cl::desc("Print with none of Hetero's aliases and value "
+                              "names, as suits FileCheck"));
+
+/// Only a whole module prints with aliases, so dumps between passes show one,
+/// which needs a single thread. These flags come first, and the user's own win.
+static void dumpWholeModules(std::vector<char *> &arguments) {
+  static std::array<std::string, 2> flags = {"--mlir-print-ir-module-scope",
+                                             "--mlir-disable-threading"};
+  if (llvm::any_of(llvm::drop_begin(arguments), [](llvm::StringRef argument) {
+        return argument.ltrim('-').starts_with("mlir-print-ir-");
+      }))
+    arguments.insert(arguments.begin() + 1, {flags[0].data(), flags[1].data()});
+}
 
 /// Loads the pass plugins, and takes their flags out of `arguments`. Upstream
 /// loads them only once the flags are settled, so that their passes get none,
@@ -70,6 +88,7 @@ int main(int argc, char **argv) try {
     llvm::logAllUnhandledErrors(std::move(error), llvm::errs(), "hetero-opt: ");
     return 1;
   }
+  dumpWholeModules(arguments);
   mlir::DialectRegistry registry;
   hetero::passes::registerDialects(registry);
   hetero::codegen::registerBackendDialects(registry);
@@ -80,6 +99,8 @@ int main(int argc, char **argv) try {
       "Runs Hetero's passes on an MLIR file.\n\n"
       "Example: hetero-opt matmul.mlir --hetero-to-gpu=target=sm_90a\n",
       registry);
+  if (!plainNames)
+    hetero::tile::registerNames(registry);
   auto config = mlir::MlirOptMainConfig::createFromCLOptions();
   if (config.shouldShowDialects() || config.shouldListPasses())
     return mlir::asMainReturnCode(

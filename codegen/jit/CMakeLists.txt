@@ -3,6 +3,7 @@ hetero_compiler_library(hetero_source_checks BinaryFiles.cpp Nesting.cpp)
 
 # Objects, since the library exports nothing that comes from an archive.
 add_library(hetero_jit OBJECT
+  Accumulation.cpp
   CheckLimits.cpp
   Describe.cpp
   EmitExpr.cpp

@@ -1,5 +1,6 @@
 #include "codegen/jit/Describe.h"
 
+#include "codegen/jit/Accumulation.h"
 #include "codegen/jit/ElementTypes.h"
 #include "codegen/jit/ExprNode.h"
 #include "passes/frontend/Cleanup.h"
@@ -37,6 +38,8 @@ void checkFields(const Gemm &gemm) {
   require(gemm.batch == Gemm::kDynamic || gemm.rankA == 3 || gemm.rankB == 3,
           "batch is " + Twine(gemm.batch) +
               ", but neither rankA nor rankB is 3");
+  require(gemm.c != ElementType::U8,
+          "C cannot be u8; add it in the epilogue, with Expr::perElement");
 }
 
 ir::Precision precisionOf(const Gemm &gemm) {
@@ -48,8 +51,9 @@ ir::Precision precisionOf(const Gemm &gemm) {
 /// Builds the function, and adds each argument as the need for it comes up.
 class GemmBuilder {
 public:
-  GemmBuilder(const Gemm &gemm, ModuleOp module)
-      : gemm(gemm), builder(module.getLoc(), module.getBodyRegion()) {}
+  GemmBuilder(const Gemm &gemm, Accumulation accumulation, ModuleOp module)
+      : gemm(gemm), accumulation(accumulation),
+        builder(module.getLoc(), module.getBodyRegion()) {}
 
   std::vector<ElementType> build();
 
@@ -57,12 +61,20 @@ private:
   RankedTensorType tensorOf(ElementType type, ArrayRef<Role> roles);
   Value addArgument(ElementType type, std::optional<ArrayRef<Role>> roles);
   Value addMatrix(ElementType type, int rank, Role outer, Role inner);
+  Value widenLimb(Value factor, ElementType type, Limbs limbs, int limb);
+  ir::GemmOp addProducts(Value a, Value b);
   void addScaling(ir::GemmOp op);
+  Value joinLimbs(passes::ScalarCode &code, Value highest);
+  Value scaleWholeSum(passes::ScalarCode &code, Value sum);
   Value readInput(passes::ScalarCode &code, const ExprNode &input);
   void addEpilogue(ir::GemmOp op);
 
   const Gemm &gemm;
+  Accumulation accumulation;
   ImplicitLocOpBuilder builder;
+  /// The products of all limbs but the highest two, each with its shift.
+  SmallVector<std::pair<Value, int>> lowerProducts;
+  int highestShift = 0;
   SmallVector<Role> resultRoles;
   std::vector<ElementType> inputTypes;
 };
@@ -93,16 +105,118 @@ Value GemmBuilder::addMatrix(ElementType type, int rank, Role outer,
   return addArgument(type, ArrayRef(roles).take_back(rank));
 }
 
+/// A map that gives one limb of each element of `factor`, or all of it, in f64.
+Value GemmBuilder::widenLimb(Value factor, ElementType type, Limbs limbs,
+                             int limb) {
+  auto tensor = cast<RankedTensorType>(factor.getType());
+  auto map =
+      ir::MapOp::create(builder, tensor.clone(builder.getF64Type()), factor,
+                        {passes::identityAxes(tensor.getRank())});
+  Block *body = &map.getBody().front();
+  auto code = ImplicitLocOpBuilder::atBlockEnd(builder.getLoc(), body);
+  Value value = body->getArgument(0);
+  if (limbs.count > 1) {
+    Type wide = code.getI64Type();
+    auto integer = [&](int64_t number) -> Value {
+      return arith::ConstantIntOp::create(code, wide, number);
+    };
+    value = ir::convertScalar(code, code.getLoc(), value, wide,
+                              type == ElementType::U8);
+    value = arith::ShRSIOp::create(code, value,
+                                   integer(int64_t{limb} * limbs.bits));
+    if (limb + 1 < limbs.count)
+      value = arith::AndIOp::create(code, value,
+                                    integer(llvm::maxUIntN(limbs.bits)));
+  }
+  ir::YieldOp::create(code, ir::convertScalar(code, code.getLoc(), value,
+                                              code.getF64Type(),
+                                              type == ElementType::U8));
+  return map;
+}
+
+/// Gives the last product, whose epilogue makes the result.
+ir::GemmOp GemmBuilder::addProducts(Value a, Value b) {
+  RankedTensorType result = tensorOf(gemm.result, resultRoles);
+  if (!accumulation.isInF64) {
+    auto op = ir::GemmOp::create(builder, result, a, b);
+    op.setUnsignedA(gemm.a == ElementType::U8);
+    op.setUnsignedB(gemm.b == ElementType::U8);
+    op.setPrecision(precisionOf(gemm));
+    return op;
+  }
+  auto [limbsOfA, limbsOfB] = accumulation.limbs;
+  SmallVector<Value> ofA, ofB;
+  for (int limb : llvm::seq(limbsOfA.count))
+    ofA.push_back(widenLimb(a, gemm.a, limbsOfA, limb));
+  for (int limb : llvm::seq(limbsOfB.count))
+    ofB.push_back(widenLimb(b, gemm.b, limbsOfB, limb));
+  for (int i : llvm::seq(limbsOfA.count))
+    for (int j : llvm::seq(limbsOfB.count)) {
+      highestShift = i * limbsOfA.bits + j * limbsOfB.bits;
+      if (i + 1 < limbsOfA.count || j + 1 < limbsOfB.count)
+        lowerProducts.emplace_back(
+            ir::GemmOp::create(builder, result.clone(builder.getF64Type()),
+                               ofA[i], ofB[j]),
+            highestShift);
+    }
+  return ir::GemmOp::create(builder, result, ofA.back(), ofB.back());
+}
+
 void GemmBuilder::addScaling(ir::GemmOp op) {
   ElementType sum = toElementType(op.getSumType());
   if (gemm.alpha)
     op.getAlphaMutable().assign(addArgument(sum, std::nullopt));
   if (!gemm.c)
     return;
-  require(*gemm.c != ElementType::U8,
-          "C cannot be u8; add it in the epilogue, with Expr::perElement");
   op.getBetaMutable().assign(addArgument(sum, std::nullopt));
   op.getCMutable().assign(addArgument(*gemm.c, resultRoles));
+}
+
+/// The sum as an i64, from the products of limbs, which are whole numbers.
+Value GemmBuilder::joinLimbs(passes::ScalarCode &code, Value highest) {
+  ImplicitLocOpBuilder in(builder.getLoc(), code.builder());
+  auto shifted = [&](Value product, int shift) -> Value {
+    return arith::ShLIOp::create(
+        in, arith::FPToSIOp::create(in, in.getI64Type(), product),
+        arith::ConstantIntOp::create(in, in.getI64Type(), shift));
+  };
+  Value sum = shifted(highest, highestShift);
+  for (auto [product, shift] : lowerProducts) {
+    Value element =
+        code.read(product, passes::identityAxes(std::ssize(resultRoles)));
+    sum = arith::AddIOp::create(in, sum, shifted(element, shift));
+  }
+  return sum;
+}
+
+/// `alpha * sum + beta * C` for integers, in 64 bits, where the op has only 32.
+Value GemmBuilder::scaleWholeSum(passes::ScalarCode &code, Value sum) {
+  ImplicitLocOpBuilder in(builder.getLoc(), code.builder());
+  bool isReal = sum.getType().isF64();
+  auto widen = [&](Value value) {
+    return ir::convertScalar(in, in.getLoc(), value,
+                             isReal ? sum.getType() : in.getI64Type());
+  };
+  auto timesArgument = [&](Value argument, Value value) -> Value {
+    Value factor = widen(code.read(argument));
+    if (isReal)
+      return arith::MulFOp::create(in, factor, widen(value));
+    return arith::MulIOp::create(in, factor, widen(value));
+  };
+  if (gemm.alpha)
+    sum = timesArgument(addArgument(ElementType::I32, std::nullopt), sum);
+  if (!gemm.c)
+    return sum;
+  require(!runtime::isFloat(*gemm.c),
+          "C must hold signed integers if A and B hold integers; add it in the "
+          "epilogue, with Expr::perElement");
+  Value beta = addArgument(ElementType::I32, std::nullopt);
+  Value addend = timesArgument(
+      beta, code.read(addArgument(*gemm.c, resultRoles),
+                      passes::identityAxes(std::ssize(resultRoles))));
+  if (isReal)
+    return arith::AddFOp::create(in, sum, addend);
+  return arith::AddIOp::create(in, widen(sum), addend);
 }
 
 Value GemmBuilder::readInput(passes::ScalarCode &code, const ExprNode &input) {
@@ -122,14 +236,24 @@ Value GemmBuilder::readInput(passes::ScalarCode &code, const ExprNode &input) {
 }
 
 void GemmBuilder::addEpilogue(ir::GemmOp op) {
+  bool isWhole = needsWholeIntegerSums(gemm);
+  if (!isWhole)
+    addScaling(op);
+  bool scalesHere = isWhole && (gemm.alpha || gemm.c);
   bool saturates =
       !op.getSumType().isInteger() && !runtime::isFloat(gemm.result);
-  if (ExprNode::of(gemm.epilogue).kind == ExprNode::Kind::Acc && !saturates)
+  if (ExprNode::of(gemm.epilogue).kind == ExprNode::Kind::Acc && !saturates &&
+      !scalesHere)
     return;
   passes::ScalarCode code(builder.getLoc());
-  Value value = emitExpr(
-      code.builder(), gemm.epilogue, gemm.result, code.addSum(op.getSumType()),
-      [&](const ExprNode &input) { return readInput(code, input); });
+  Value sum = code.addAccumulator(op.getSumType());
+  if (accumulation.givesI64)
+    sum = joinLimbs(code, sum);
+  if (scalesHere)
+    sum = scaleWholeSum(code, sum);
+  Value value =
+      emitExpr(code.builder(), gemm.epilogue, gemm.result, sum,
+               [&](const ExprNode &input) { return readInput(code, input); });
   code.finishEpilogue(op, value);
 }
 
@@ -146,12 +270,7 @@ std::vector<ElementType> GemmBuilder::build() {
 
   Value a = addMatrix(gemm.a, gemm.rankA, Role::M, Role::K);
   Value b = addMatrix(gemm.b, gemm.rankB, Role::K, Role::N);
-  auto op =
-      ir::GemmOp::create(builder, tensorOf(gemm.result, resultRoles), a, b);
-  op.setUnsignedA(gemm.a == ElementType::U8);
-  op.setUnsignedB(gemm.b == ElementType::U8);
-  op.setPrecision(precisionOf(gemm));
-  addScaling(op);
+  ir::GemmOp op = addProducts(a, b);
   addEpilogue(op);
   func::ReturnOp::create(builder, op.getResult());
   passes::updateFunctionType(function);
@@ -160,14 +279,18 @@ std::vector<ElementType> GemmBuilder::build() {
 
 } // namespace
 
-DescribedModule buildModule(Session &session, const Gemm &gemm) {
+DescribedModule buildModule(Session &session, const Gemm &gemm,
+                            int64_t leastK) {
   checkFields(gemm);
+  Accumulation accumulation =
+      chooseAccumulation(gemm, std::max(gemm.k, leastK));
   session.context()
       ->loadDialect<func::FuncDialect, ir::HeteroDialect, math::MathDialect>();
   OwningModule module = ModuleOp::create(UnknownLoc::get(session.context()));
-  std::vector<ElementType> inputTypes = GemmBuilder(gemm, *module).build();
+  std::vector<ElementType> inputTypes =
+      GemmBuilder(gemm, accumulation, *module).build();
   session.check(verify(*module), Error::Code::InvalidArgument);
-  return {std::move(module), std::move(inputTypes)};
+  return {std::move(module), std::move(inputTypes), accumulation.maxK};
 }
 
 } // namespace hetero::codegen

@@ -14,9 +14,11 @@ struct DescribedModule {
   OwningModule module;
   /// The types of the function's arguments, with the signs that MLIR drops.
   std::vector<ElementType> inputTypes;
+  int64_t maxK; ///< As in `Accumulation`.
 };
 
-DescribedModule buildModule(Session &session, const Gemm &gemm);
+/// Where K is dynamic, the module is the cheapest that is right at `leastK`.
+DescribedModule buildModule(Session &session, const Gemm &gemm, int64_t leastK);
 
 } // namespace hetero::codegen
 

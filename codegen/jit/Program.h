@@ -41,7 +41,12 @@ public:
   static Program parse(std::string_view source,
                        const std::string &sourceName = "<source>",
                        const std::string &entry = {});
-  static Program describe(const Gemm &gemm);
+  /// Where K is dynamic, the result is right from `leastK` up to some longer K.
+  static Program describe(const Gemm &gemm, std::int64_t leastK = 0);
+
+  /// A described GEMM may need wider sums at the guard's K. This gives the next
+  /// program to try, with the same signature, or null if this one is right.
+  [[nodiscard]] const Program *widerFor(const runtime::Guard &guard) const;
 
   [[nodiscard]] const runtime::Signature &signature() const;
   /// Whether passes have left too little of the program for a reference.

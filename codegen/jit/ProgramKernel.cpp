@@ -46,15 +46,21 @@ public:
       : program(std::move(program)), device(device),
         target(runtime::targetOf(device)), given(std::move(given)) {}
 
-  runtime::Variant variantFor(const runtime::Guard &guard) {
+  /// Gives nothing where only the compiler could, and `mayCompile` is false.
+  std::optional<runtime::Variant> variantFor(const runtime::Guard &guard,
+                                             bool mayCompile) {
+    if (const Program *wider = program.widerFor(guard))
+      return sourceOf(*wider).variantFor(guard, mayCompile);
     CompileOptions options = tuning::withRecord(given, program, device, guard);
-    // Another pipeline may choose in another way.
-    bool isShared = options.pipeline.empty() && !guard.ranges.empty();
-    runtime::Variant variant =
-        isShared ? share(guard, options)
-                 : obtain({guard, options.schedule, options.pipeline}, guard,
-                          options);
-    variant.guard = guard;
+    Entry &entry = entryFor(requestFor(guard, options));
+    std::scoped_lock lock(entry.mutex);
+    if (!entry.variant)
+      entry.variant = readCache(entry.request);
+    if (!entry.variant && mayCompile)
+      entry.variant = compile(entry.request, guard, options);
+    std::optional<runtime::Variant> variant = entry.variant;
+    if (variant)
+      variant->guard = guard;
     return variant;
   }
 
@@ -68,15 +74,21 @@ private:
   /// Size ranges reach the code only through the schedules chosen for them, and
   /// neighbouring ranges mostly get the same ones. Choosing is cheap, so such
   /// guards share one compilation.
-  runtime::Variant share(const runtime::Guard &guard,
-                         const CompileOptions &options) {
+  cache::Request requestFor(const runtime::Guard &guard,
+                            const CompileOptions &options) {
+    // Another pipeline may choose in another way.
+    if (!options.pipeline.empty() || guard.ranges.empty())
+      return {guard, options.schedule, options.pipeline};
     cache::Request request{guard, program.schedule(target, guard, options)};
     request.guard.ranges.clear();
-    Entry &entry = entryFor(request);
-    std::scoped_lock lock(entry.mutex);
-    if (!entry.variant)
-      entry.variant = obtain(request, guard, options);
-    return *entry.variant;
+    return request;
+  }
+
+  VariantSource &sourceOf(const Program &wider) {
+    std::scoped_lock lock(mutex);
+    if (!widerSource)
+      widerSource = std::make_unique<VariantSource>(wider, device, given);
+    return *widerSource;
   }
 
   Entry &entryFor(const cache::Request &request) {
@@ -89,18 +101,20 @@ private:
     return entry;
   }
 
-  runtime::Variant obtain(const cache::Request &request,
-                          const runtime::Guard &guard,
-                          const CompileOptions &options) {
+  std::optional<runtime::Variant> readCache(const cache::Request &request) {
     const std::optional<cache::KernelCache> &disk = openCache();
-    if (auto found = disk ? disk->find(request, program.state().constants)
-                          : std::nullopt) {
-      ++cachedCount;
-      return std::move(*found);
-    }
+    auto found =
+        disk ? disk->find(request, program.state().constants) : std::nullopt;
+    cachedCount += found ? 1 : 0;
+    return found;
+  }
+
+  runtime::Variant compile(const cache::Request &request,
+                           const runtime::Guard &guard,
+                           const CompileOptions &options) {
     runtime::Variant variant = program.compile(target, guard, options);
     ++compiledCount;
-    if (disk)
+    if (const std::optional<cache::KernelCache> &disk = openCache())
       disk->add(request, variant);
     return variant;
   }
@@ -121,6 +135,7 @@ private:
   CompileOptions given;
   std::mutex mutex;
   std::list<Entry> entries;
+  std::unique_ptr<VariantSource> widerSource;
   bool wasCacheOpened = false;
   std::optional<cache::KernelCache> kernelCache;
 };
@@ -139,10 +154,14 @@ Kernel Program::kernel(const Device &device,
   Program lean(std::move(state));
   auto source =
       std::make_shared<VariantSource>(std::move(lean), device, options);
-  return runtime::makeKernel(device, signature(),
-                             [source](const runtime::Guard &guard) {
-                               return source->variantFor(guard);
-                             });
+  return runtime::makeKernel(
+      device, signature(),
+      [source](const runtime::Guard &guard) {
+        return source->variantFor(guard, /*mayCompile=*/true).value();
+      },
+      [source](const runtime::Guard &guard) {
+        return source->variantFor(guard, /*mayCompile=*/false).has_value();
+      });
 }
 
 VariantCounts variantCounts() { return {compiledCount, cachedCount}; }

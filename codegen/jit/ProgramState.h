@@ -8,6 +8,7 @@
 #include "runtime/ConstantPool.h"
 
 #include <functional>
+#include <mutex>
 
 namespace hetero::codegen {
 
@@ -25,6 +26,14 @@ struct Program::State {
   /// It was lowered so far that `loadUnfused` has nothing to give.
   bool isLowered = false;
   std::string statedTarget;
+  /// For a described GEMM whose sums are right only up to some K.
+  struct Wider {
+    int64_t afterK;
+    Gemm gemm;
+    std::once_flag once;
+    std::optional<Program> program; ///< Made when it is first needed.
+  };
+  std::shared_ptr<Wider> wider;
 };
 
 /// The program's one function after `hetero-import-linalg` and

@@ -182,15 +182,17 @@ Program Program::parse(std::string_view source, const std::string &sourceName,
   return Program(std::move(state));
 }
 
-Program Program::describe(const Gemm &gemm) {
+Program Program::describe(const Gemm &gemm, int64_t leastK) {
   Session session;
-  DescribedModule described = buildModule(session, gemm);
+  DescribedModule described = buildModule(session, gemm, leastK);
   prepare(session, described.module, /*isResumed=*/false);
   std::shared_ptr<State> state =
       makeState(session, *described.module, /*isResumed=*/false);
-  state->loadSource = [gemm](Session &other) {
-    return buildModule(other, gemm).module;
+  state->loadSource = [gemm, leastK](Session &other) {
+    return buildModule(other, gemm, leastK).module;
   };
+  if (gemm.k == Gemm::kDynamic && described.maxK < runtime::kMaxSize)
+    state->wider.reset(new State::Wider{described.maxK, gemm});
   // The description states the signs that the signature could only infer.
   for (auto [input, type] :
        llvm::zip(state->signature.inputs, described.inputTypes))
@@ -198,6 +200,20 @@ Program Program::describe(const Gemm &gemm) {
   state->signature.outputs.front().type = gemm.result;
   state->signature.outputs.front().takesEitherSign = false;
   return Program(std::move(state));
+}
+
+const Program *Program::widerFor(const runtime::Guard &guard) const {
+  State::Wider *wider = impl->wider.get();
+  auto isLonger = [&](const runtime::SizeRange &range) {
+    bool isK = range.input == 0 && range.axis == wider->gemm.rankA - 1;
+    return isK && range.max > wider->afterK;
+  };
+  if (!wider || llvm::none_of(guard.ranges, isLonger))
+    return nullptr;
+  std::call_once(wider->once, [&] {
+    wider->program = describe(wider->gemm, wider->afterK + 1);
+  });
+  return &*wider->program; // NOLINT(bugprone-unchecked-optional-access)
 }
 
 OwningModule loadUnfused(const Program &program, Session &session) {

@@ -7,8 +7,8 @@
 #include "explore/workload/Arguments.h"
 #include "runtime/Handles.h"
 #include "runtime/Internal.h"
-
 #include "runtime/Shield.h"
+
 #include "llvm/Support/MathExtras.h"
 
 namespace hetero {
@@ -83,6 +83,8 @@ TuneResult tuneProgram(const Device &device, const codegen::Program &program,
                 "cannot tune with a pipeline: records are for the usual one");
   runtime::Guard guard =
       explore::guardOf(device, program.signature(), inputs, outputs);
+  if (const codegen::Program *wider = program.widerFor(guard))
+    return tuneProgram(device, *wider, inputs, outputs, options);
   auto report = [&](const TuneResult &progress, const std::string &) {
     return !options.onProgress || options.onProgress(progress);
   };

@@ -72,9 +72,29 @@ Expr plus(const Expr &value, const Form &addend) {
   return value + Expr::perElement(addend.type);
 }
 
+/// The sum of integer factors, in a type in which the epilogue neither wraps
+/// nor rounds more than the result does.
+Expr integerSum(const Recipe &recipe) {
+  using enum ElementType;
+  const auto &[a, b, bias, residual, out] = recipe.forms;
+  bool addsIntegers = false;
+  bool hasFractions =
+      recipe.activation && recipe.activation != Activation{relu};
+  for (const Form &addend : {bias, residual})
+    if (addend.spread != Spread::None)
+      (isFloat(addend.type) ? hasFractions : addsIntegers) = true;
+  if (out.type == F64 || out.type == I64)
+    return cast(Expr::acc(), out.type == F64 || hasFractions ? F64 : I64);
+  if (!isFloat(out.type) || !addsIntegers)
+    return Expr::acc();
+  bool fitsI64 = a.type != I32 && b.type != I32;
+  return cast(Expr::acc(), fitsI64 ? I64 : F64);
+}
+
 Gemm describe(const Recipe &recipe) {
   const auto &[a, b, bias, residual, out] = recipe.forms;
-  Expr value = plus(Expr::acc(), bias);
+  bool isInteger = !isFloat(a.type) && !isFloat(b.type);
+  Expr value = plus(isInteger ? integerSum(recipe) : Expr::acc(), bias);
   if (recipe.activation)
     value = recipe.activation(value);
   return {.a = a.type,
@@ -122,8 +142,10 @@ ElementType defaultResultType(const Product::Operands &operands,
 
 void checkFactor(const Array &factor) {
   if (factor.type == ElementType::I64)
-    refuseType(factor.name, " has dtype int64, but integer sums take factors of at most 32 bits; "
-                            "convert it to int32 or float64");
+    refuseType(
+        factor.name,
+        " has dtype int64, but integer sums take factors of at most 32 bits; "
+        "convert it to int32 or float64");
 }
 
 void checkOut(const Array &out, const Extents &shape,
@@ -135,7 +157,8 @@ void checkOut(const Array &out, const Extents &shape,
     refuse("out has dtype ", nameOf(out.type), ", but dtype is ",
            nameOf(*type));
   if (!type && isFloat(defaultType) && !isFloat(out.type))
-    refuseType("out has dtype ", nameOf(out.type), ", which would drop the fractions of a ", nameOf(defaultType),
+    refuseType("out has dtype ", nameOf(out.type),
+               ", which would drop the fractions of a ", nameOf(defaultType),
                " result; pass dtype='", nameOf(out.type), "' to ask for that");
 }
 
@@ -200,7 +223,8 @@ nb::object matmul(nb::handle a, nb::handle b, nb::handle bias,
   if (result)
     checkOut(*result, shape, type, defaultType);
   else
-    operands[Product::Out] = &result.emplace(site.allocate(type.value_or(defaultType), shape));
+    operands[Product::Out] =
+        &result.emplace(site.allocate(type.value_or(defaultType), shape));
   for (std::optional<Array> &array : arrays)
     if (array)
       realign(site, *array, &array == &result ? Use::Write : Use::Read);

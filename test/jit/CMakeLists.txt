@@ -15,6 +15,7 @@ hetero_test(hetero-jit-test
     RandomProgramTest.cpp
     SignTest.cpp
     SourceTest.cpp
+    WideSumTest.cpp
     ${bytecode}
   LIBRARIES hetero)
 target_compile_definitions(hetero-jit-test PRIVATE

@@ -54,12 +54,12 @@ def build_jobs(build: Path) -> list[Job]:
 
 def binding_jobs() -> list[Job]:
     """Only pip builds these, so the build folder knows nothing of them."""
-    folder = ROOT / "python/native"
+    folder = ROOT / "bindings/python/native"
     nanobind = distribution("nanobind")
     options = [
         *("--", "-std=c++20", f"-I{ROOT}/include", '-DHETERO_PYTHON_VERSION=""'),
         *("-isystem", str(nanobind.locate_file("nanobind/include"))),
-        *("-isystem", str(ROOT / "python/third_party")),
+        *("-isystem", str(ROOT / "bindings/python/third_party")),
         *("-isystem", sysconfig.get_path("include")),
     ]
     headers = {*folder.glob("*.h"), *ROOT.glob("include/hetero/*.h")}
@@ -120,7 +120,7 @@ def main() -> int:
         return any(path.is_relative_to(each.resolve()) for each in arguments.paths)
 
     jobs = build_jobs(arguments.build.resolve())
-    if is_wanted(ROOT / "python/native"):
+    if is_wanted(ROOT / "bindings/python/native"):
         jobs += binding_jobs()
     jobs = [job for job in jobs if is_wanted(job.source)]
     unbuilt = [job.source for job in jobs if not job.inputs]

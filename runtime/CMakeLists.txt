@@ -3,48 +3,54 @@ find_package(Threads REQUIRED)
 find_path(HETERO_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 
 add_library(hetero_runtime OBJECT
-  AccessLog.cpp
-  Backend.cpp
-  BorrowedStorage.cpp
-  Buffer.cpp
-  Call.cpp
-  Classify.cpp
-  ConstantPool.cpp
-  Copies.cpp
-  Device.cpp
-  Elements.cpp
-  Event.cpp
-  Executable.cpp
-  Fork.cpp
-  Kernel.cpp
-  Launch.cpp
-  Layout.cpp
-  OwnedStorage.cpp
-  Parameters.cpp
-  Process.cpp
-  Queue.cpp
-  QueueState.cpp
-  Region.cpp
-  SizeChecks.cpp
-  Stack.cpp
-  Storage.cpp
-  Submission.cpp
-  Tensor.cpp
-  Timeline.cpp
-  Transfer.cpp
+  artifact/Choose.cpp
+  artifact/Envelope.cpp
+  artifact/Format.cpp
+  artifact/LinkObject.cpp
+  artifact/SizeChecks.cpp
+  artifact/Validate.cpp
   cuda/CudaDevice.cpp
   cuda/CudaModule.cpp
   cuda/CudaStream.cpp
   cuda/Driver.cpp
+  device/Backend.cpp
+  device/Device.cpp
+  device/Layout.cpp
+  device/Region.cpp
   host/HostDevice.cpp
   host/Parallel.cpp
   host/Team.cpp
+  launch/Call.cpp
+  launch/Classify.cpp
+  launch/ConstantPool.cpp
+  launch/Executable.cpp
+  launch/Kernel.cpp
+  launch/Launch.cpp
+  launch/Load.cpp
+  launch/Parameters.cpp
+  memory/BorrowedStorage.cpp
+  memory/Buffer.cpp
+  memory/Copies.cpp
+  memory/OwnedStorage.cpp
+  memory/Storage.cpp
+  memory/Tensor.cpp
+  memory/Transfer.cpp
   opencl/Driver.cpp
   opencl/OpenCLDevice.cpp
   opencl/OpenCLMemory.cpp
   opencl/OpenCLModule.cpp
   opencl/OpenCLStream.cpp
-  opencl/Pocl.cpp)
+  opencl/Pocl.cpp
+  queue/AccessLog.cpp
+  queue/Event.cpp
+  queue/Queue.cpp
+  queue/QueueState.cpp
+  queue/Submission.cpp
+  queue/Timeline.cpp
+  support/Elements.cpp
+  support/Fork.cpp
+  support/Process.cpp
+  support/Stack.cpp)
 set_target_properties(hetero_runtime PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(hetero_runtime SYSTEM PRIVATE
@@ -63,5 +69,4 @@ target_include_directories(hetero-runtime INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(hetero-runtime INTERFACE cxx_std_20)
 
-add_subdirectory(artifact)
 add_subdirectory(cost)

@@ -6,9 +6,9 @@
 
 #include "hetero/Error.h"
 #include "hetero/Queue.h"
-#include "runtime/Artifact.h"
-#include "runtime/Elements.h"
-#include "runtime/TargetInfo.h"
+#include "runtime/artifact/Artifact.h"
+#include "runtime/artifact/TargetInfo.h"
+#include "runtime/support/Elements.h"
 
 namespace hetero::runtime {
 

@@ -1,10 +1,24 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Testing.cmake)
 
-file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
-list(FILTER suites EXCLUDE REGEX "/fuzz/CMakeLists.txt$")
-foreach(suite IN LISTS suites)
-  cmake_path(GET suite PARENT_PATH folder)
-  add_subdirectory(${folder})
-endforeach()
+# These mirror the folders that they test.
+add_subdirectory(runtime)
+add_subdirectory(runtime/artifact)
+add_subdirectory(dialects)
+add_subdirectory(passes)
+add_subdirectory(codegen)
+add_subdirectory(compiler)
+add_subdirectory(check)
+add_subdirectory(explore)
+add_subdirectory(bindings/blas)
+add_subdirectory(bindings/c)
+add_subdirectory(bindings/python)
+add_subdirectory(tools)
+add_subdirectory(examples/plugin)
+add_subdirectory(docs)
+
+# These test the whole.
+add_subdirectory(device)
+add_subdirectory(device/math)
+add_subdirectory(project)
 # Last, since it compiles the sources of other suites again.
 add_subdirectory(fuzz)

@@ -19,7 +19,7 @@ inline constexpr int64_t kMaxAttributeParts = int64_t{1} << 20;
 inline constexpr int64_t kMaxReadSeconds = 8;
 /// For lowering one kernel of IR that was edited between two passes.
 inline constexpr int64_t kMaxKernelSeconds = 8;
-/// The memory of the process that does either: see codegen/jit/Isolate.h.
+/// The memory of the process that does either: see compiler/isolate/Isolate.h.
 inline constexpr int64_t kMaxJobBytes = int64_t{1792} << 20;
 
 // The program.

@@ -1,6 +1,6 @@
 #include "explore/bench/Benchmark.h"
 
-#include "codegen/reference/Parallel.h"
+#include "compiler/support/Parallel.h"
 #include "explore/support/Text.h"
 
 namespace hetero::explore {
@@ -52,7 +52,7 @@ bool Benchmark::needsNaive(const ProblemRows &problem,
 }
 
 Kernel Benchmark::kernelFor(const Workload &workload,
-                            const codegen::CompileOptions &settings) {
+                            const compiler::CompileOptions &settings) {
   Kernel kernel = workload.program.kernel(device, settings);
   if (!options.leavesRowsDynamic || !workload.gemm)
     return kernel;
@@ -89,7 +89,7 @@ void Benchmark::prepare(ProblemRows &problem) {
 
 void Benchmark::prepare(const ProblemRows &problem, ContestEntry &entry) {
   Measurement &measurement = entry.measurement;
-  codegen::CompileOptions settings = options.compile;
+  compiler::CompileOptions settings = options.compile;
   if (!measurement.row.schedule.empty())
     settings.schedule = measurement.row.schedule;
   measurement.schedule = settings.schedule;
@@ -107,7 +107,7 @@ void Benchmark::prepare(const ProblemRows &problem, ContestEntry &entry) {
 }
 
 void Benchmark::compile() {
-  reference::parallelFor(std::ssize(problems), 1, [&](auto i, auto) {
+  compiler::parallelFor(std::ssize(problems), 1, [&](auto i, auto) {
     try {
       prepare(problems[i]);
     } catch (const std::exception &error) {
@@ -118,7 +118,7 @@ void Benchmark::compile() {
   for (ProblemRows &problem : problems)
     for (ContestEntry &entry : problem.entries)
       waiting.emplace_back(&problem, &entry);
-  reference::parallelFor(std::ssize(waiting), 1, [&](auto i, auto) {
+  compiler::parallelFor(std::ssize(waiting), 1, [&](auto i, auto) {
     try {
       prepare(*waiting[i].first, *waiting[i].second);
     } catch (const std::exception &error) {

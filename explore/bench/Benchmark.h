@@ -11,8 +11,8 @@
 namespace hetero::explore {
 
 struct BenchmarkOptions {
-  codegen::CompileOptions compile; ///< A row's own schedule wins.
-  double seconds = 0;              ///< For each problem.
+  compiler::CompileOptions compile; ///< A row's own schedule wins.
+  double seconds = 0;               ///< For each problem.
   /// M is left to run time, so rows that differ only in M share a kernel.
   bool leavesRowsDynamic = false;
   bool racesNaive = false;
@@ -50,7 +50,7 @@ private:
 
   bool needsNaive(const ProblemRows &problem, double multiplications) const;
   Kernel kernelFor(const Workload &workload,
-                   const codegen::CompileOptions &settings);
+                   const compiler::CompileOptions &settings);
   void prepare(ProblemRows &problem);
   void prepare(const ProblemRows &problem, ContestEntry &entry);
   void measure(ProblemRows &problem, const OnRow &report);

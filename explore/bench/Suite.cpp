@@ -1,6 +1,6 @@
 #include "explore/bench/Suite.h"
 
-#include "codegen/jit/Utf8.h"
+#include "compiler/support/Utf8.h"
 #include "explore/bench/Csv.h"
 #include "explore/support/Text.h"
 
@@ -213,7 +213,7 @@ static void forEachRecord(const std::vector<CsvRecord> &records,
 std::vector<SuiteRow> parseSuite(std::string_view bytes,
                                  const std::string &name) {
   std::string converted;
-  std::optional<llvm::StringRef> text = codegen::toUtf8(bytes, converted);
+  std::optional<llvm::StringRef> text = compiler::toUtf8(bytes, converted);
   if (!text)
     fail(name, ": the file starts as UTF-16, but is not valid UTF-16");
   std::vector<CsvRecord> records = findTable(*text);

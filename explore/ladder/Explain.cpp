@@ -1,9 +1,9 @@
 #include "explore/ladder/Explain.h"
 
-#include "codegen/jit/PoolConstants.h"
-#include "codegen/jit/ProgramState.h"
-#include "codegen/jit/RunPasses.h"
-#include "codegen/jit/Specialize.h"
+#include "compiler/program/PoolConstants.h"
+#include "compiler/program/ProgramState.h"
+#include "compiler/program/RunPasses.h"
+#include "compiler/program/Specialize.h"
 #include "dialects/hetero/Views.h"
 #include "dialects/tile/Names.h"
 #include "explore/ladder/Ladder.h"
@@ -15,7 +15,7 @@
 #include "mlir/Pass/PassRegistry.h"
 
 using namespace mlir;
-using namespace hetero::codegen;
+using namespace hetero::compiler;
 
 namespace hetero::explore {
 namespace {

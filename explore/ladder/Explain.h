@@ -4,7 +4,7 @@
 #ifndef HETERO_EXPLORE_LADDER_EXPLAIN_H
 #define HETERO_EXPLORE_LADDER_EXPLAIN_H
 
-#include "codegen/jit/Program.h"
+#include "compiler/program/Program.h"
 
 #include <array>
 
@@ -22,24 +22,24 @@ struct Snapshot {
 
 /// The source, and then the module after each pass down to the GPU dialect.
 HETERO_API std::vector<Snapshot>
-tracePasses(const codegen::Program &program, const runtime::TargetInfo &target,
+tracePasses(const compiler::Program &program, const runtime::TargetInfo &target,
             const runtime::Guard &guard,
-            const codegen::CompileOptions &options);
+            const compiler::CompileOptions &options);
 
 /// One way to compile a program, which adds one idea to the way before it.
 struct Rung {
   std::string name;
   std::string idea;
-  codegen::CompileOptions options;
+  compiler::CompileOptions options;
   bool isDefault = false; ///< The default proved to be this very rung.
 };
 
 /// From the naive kernel to the default one, as far as the target goes. If
 /// `options` has a schedule or a pipeline, a rung for those comes last.
-HETERO_API std::vector<Rung> planLadder(const codegen::Program &program,
-                                        const runtime::TargetInfo &target,
-                                        const runtime::Guard &guard,
-                                        const codegen::CompileOptions &options);
+HETERO_API std::vector<Rung>
+planLadder(const compiler::Program &program, const runtime::TargetInfo &target,
+           const runtime::Guard &guard,
+           const compiler::CompileOptions &options);
 
 /// How a schedule cuts up one GEMM. M and N are the tile's, so after any swap.
 struct Tiling {
@@ -62,10 +62,10 @@ struct Tilings {
   runtime::TargetInfo target;
 };
 
-HETERO_API Tilings describeTilings(const codegen::Program &program,
+HETERO_API Tilings describeTilings(const compiler::Program &program,
                                    const runtime::TargetInfo &target,
                                    const runtime::Guard &guard,
-                                   const codegen::CompileOptions &options);
+                                   const compiler::CompileOptions &options);
 
 struct Occupancy {
   int blocks = 0;     ///< That a multiprocessor holds at once.

@@ -1,7 +1,7 @@
 #include "explore/peers/Peer.h"
 
 #include "explore/support/Text.h"
-#include "runtime/Elements.h"
+#include "runtime/support/Elements.h"
 
 namespace hetero::explore {
 

@@ -1,6 +1,6 @@
 #include "explore/report/Explorer.h"
 
-#include "codegen/reference/Parallel.h"
+#include "compiler/support/Parallel.h"
 #include "explore/report/Roof.h"
 #include "explore/report/Usage.h"
 #include "explore/support/Text.h"
@@ -19,11 +19,11 @@ static double countBytes(const Workload &workload) {
 
 Explorer::Explorer(Workload given, std::string title,
                    std::optional<Device> chosen, runtime::TargetInfo info,
-                   const codegen::CompileOptions &options)
+                   const compiler::CompileOptions &options)
     : workload(std::move(given)), device(std::move(chosen)),
       target(std::move(info)), guard(workload.guard()),
       reference(workload.makeReference(device)) {
-  const codegen::Program &program = workload.program;
+  const compiler::Program &program = workload.program;
   report.title = std::move(title);
   if (device)
     report.device = concat(device->name(), ", ", device->info().model);
@@ -33,15 +33,15 @@ Explorer::Explorer(Workload given, std::string title,
 
   for (const Rung &rung : planLadder(program, target, guard, options))
     report.steps.push_back({rung});
-  const codegen::CompileOptions &last = report.steps.back().rung.options;
+  const compiler::CompileOptions &last = report.steps.back().rung.options;
   report.plan = describeTilings(program, target, guard, last);
   report.snapshots = tracePasses(program, target, guard, last);
   report.pipeline = last.pipeline.empty() ? defaultPipeline() : last.pipeline;
 }
 
 std::optional<Kernel> Explorer::compile(RungResult &step) const {
-  const codegen::Program &program = workload.program;
-  const codegen::CompileOptions &settings = step.rung.options;
+  const compiler::Program &program = workload.program;
+  const compiler::CompileOptions &settings = step.rung.options;
   std::string &schedules = step.measurement.schedule;
   for (const std::string &each : program.schedules(target, guard, settings))
     schedules += (schedules.empty() ? "" : "; ") + each;
@@ -63,7 +63,7 @@ std::optional<Kernel> Explorer::compile(RungResult &step) const {
 
 void Explorer::compile() {
   entries.resize(report.steps.size());
-  reference::parallelFor(std::ssize(entries), 1, [&](auto i, auto) {
+  compiler::parallelFor(std::ssize(entries), 1, [&](auto i, auto) {
     RungResult &step = report.steps[i];
     try {
       entries[i].kernel = compile(step);
@@ -88,8 +88,8 @@ void Explorer::measure(const Queue &queue,
 }
 
 void Explorer::describeCode() {
-  const codegen::Program &program = workload.program;
-  const codegen::CompileOptions &settings = report.steps.back().rung.options;
+  const compiler::Program &program = workload.program;
+  const compiler::CompileOptions &settings = report.steps.back().rung.options;
   if (target.name.starts_with("sm_")) {
     report.codeFormat = "PTX";
     report.code = program.compile(target, guard, settings).images.front().bytes;
@@ -98,7 +98,7 @@ void Explorer::describeCode() {
   bool isHost = target.name == "host";
   report.codeFormat = isHost ? "LLVM IR" : "SPIR-V";
   report.code =
-      program.print(isHost ? codegen::Stage::Llvm : codegen::Stage::SpirvText,
+      program.print(isHost ? compiler::Stage::Llvm : compiler::Stage::SpirvText,
                     target, guard, settings);
 }
 

@@ -15,7 +15,7 @@ public:
   /// Plans the ladder. Whatever is wrong with the schedule or the passes in
   /// `options` is thrown here, before any time is spent.
   Explorer(Workload workload, std::string title, std::optional<Device> device,
-           runtime::TargetInfo target, const codegen::CompileOptions &options);
+           runtime::TargetInfo target, const compiler::CompileOptions &options);
 
   /// A rung that fails keeps its error, and stops no other.
   void compile();

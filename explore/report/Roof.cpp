@@ -1,6 +1,6 @@
 #include "explore/report/Roof.h"
 
-#include "codegen/reference/Parallel.h"
+#include "compiler/support/Parallel.h"
 #include "explore/report/CudaQueries.h"
 #include "explore/support/Text.h"
 #include "runtime/Internal.h"
@@ -33,7 +33,7 @@ double measureHostBandwidth() {
   Clock::duration least = Clock::duration::max();
   for (int turn = 0; turn < 3; ++turn) {
     Clock::time_point start = Clock::now();
-    reference::parallelFor(kBytes, kPiece, [&](auto begin, auto end) {
+    compiler::parallelFor(kBytes, kPiece, [&](auto begin, auto end) {
       std::memcpy(&to[begin], &from[begin], end - begin);
     });
     least = std::min(least, Clock::now() - start);

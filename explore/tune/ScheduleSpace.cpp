@@ -1,7 +1,7 @@
 #include "explore/tune/ScheduleSpace.h"
 
-#include "codegen/jit/ProgramState.h"
-#include "codegen/jit/Specialize.h"
+#include "compiler/program/ProgramState.h"
+#include "compiler/program/Specialize.h"
 #include "passes/planning/Heuristic.h"
 #include "passes/planning/ScheduleRules.h"
 
@@ -134,10 +134,10 @@ struct ScheduledOp {
 
 class ScheduleSpace::Impl {
 public:
-  Impl(const codegen::Program &program, const runtime::TargetInfo &info,
+  Impl(const compiler::Program &program, const runtime::TargetInfo &info,
        const runtime::Guard &guard, bool isRanked) {
-    codegen::OwningModule module =
-        codegen::specialize(session, program.state(), info, guard, "");
+    compiler::OwningModule module =
+        compiler::specialize(session, program.state(), info, guard, "");
     FailureOr<ir::Target> found = ir::findTarget(*module);
     session.check(found);
     target = found.value_or(target);
@@ -149,7 +149,7 @@ public:
 
   Schedules parse(StringRef point) {
     Schedules schedules;
-    for (ir::ScheduleAttr each : codegen::parseSchedules(session, point))
+    for (ir::ScheduleAttr each : compiler::parseSchedules(session, point))
       schedules.push_back(each.getValue());
     return schedules;
   }
@@ -217,10 +217,10 @@ private:
     return llvm::join(
         llvm::map_range(schedules,
                         [&](const Schedule &each) {
-                          return codegen::printSchedule(
+                          return compiler::printSchedule(
                               ir::ScheduleAttr::get(session.context(), each));
                         }),
-        codegen::kScheduleSeparator);
+        compiler::kScheduleSeparator);
   }
 
   bool isSpellable(const Schedule &schedule) {
@@ -259,13 +259,13 @@ private:
     return false;
   }
 
-  codegen::Session session;
+  compiler::Session session;
   ir::Target target;
   size_t firstSite = 0;
   std::mt19937 random; // NOLINT(bugprone-random-generator-seed): repeatable.
 };
 
-ScheduleSpace::ScheduleSpace(const codegen::Program &program,
+ScheduleSpace::ScheduleSpace(const compiler::Program &program,
                              const runtime::TargetInfo &target,
                              const runtime::Guard &guard, bool isRanked)
     : impl(std::make_unique<Impl>(program, target, guard, isRanked)) {}

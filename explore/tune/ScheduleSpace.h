@@ -3,7 +3,7 @@
 #ifndef HETERO_EXPLORE_TUNE_SCHEDULESPACE_H
 #define HETERO_EXPLORE_TUNE_SCHEDULESPACE_H
 
-#include "codegen/jit/Program.h"
+#include "compiler/program/Program.h"
 
 namespace hetero::explore {
 
@@ -15,7 +15,7 @@ public:
   using Points = std::vector<std::string>;
 
   /// Without `isRanked`, the heuristic's candidates come in a shuffled order.
-  ScheduleSpace(const codegen::Program &program,
+  ScheduleSpace(const compiler::Program &program,
                 const runtime::TargetInfo &target, const runtime::Guard &guard,
                 bool isRanked);
   ScheduleSpace(const ScheduleSpace &) = delete;

@@ -7,7 +7,7 @@
 
 #include "explore/tune/Search.h"
 
-#include "codegen/reference/Parallel.h"
+#include "compiler/support/Parallel.h"
 #include "hetero/Error.h"
 
 #include <algorithm>
@@ -136,7 +136,7 @@ Trials Search::compile(const Points &points) {
   Trials trials;
   for (const std::string &point : points)
     trials.push_back({point});
-  reference::parallelFor(std::ssize(trials), 1, [&](std::int64_t i, auto) {
+  compiler::parallelFor(std::ssize(trials), 1, [&](std::int64_t i, auto) {
     try {
       trials[i].contender = judge.compile(trials[i].schedule);
     } catch (const Error &error) {

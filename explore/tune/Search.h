@@ -4,7 +4,7 @@
 #ifndef HETERO_EXPLORE_TUNE_SEARCH_H
 #define HETERO_EXPLORE_TUNE_SEARCH_H
 
-#include "codegen/tune/Records.h"
+#include "compiler/records/Records.h"
 #include "explore/tune/ScheduleSpace.h"
 #include "hetero/Tune.h"
 

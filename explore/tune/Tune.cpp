@@ -5,9 +5,9 @@
 
 #include "explore/tune/Tuner.h"
 #include "explore/workload/Arguments.h"
-#include "runtime/Handles.h"
 #include "runtime/Internal.h"
-#include "runtime/Shield.h"
+#include "runtime/support/Handles.h"
+#include "runtime/support/Shield.h"
 
 #include "llvm/Support/MathExtras.h"
 
@@ -44,7 +44,7 @@ reference::Array toArray(ElementType type, const Input &number) {
   return array;
 }
 
-explore::Workload workloadLike(const codegen::Program &program,
+explore::Workload workloadLike(const compiler::Program &program,
                                List<Input> inputs,
                                const runtime::Guard &guard) {
   auto tensorOf = [&](size_t input) {
@@ -75,7 +75,7 @@ explore::Workload workloadLike(const codegen::Program &program,
   return workload;
 }
 
-TuneResult tuneProgram(const Device &device, const codegen::Program &program,
+TuneResult tuneProgram(const Device &device, const compiler::Program &program,
                        List<Input> inputs, List<Tensor> outputs,
                        const TuneOptions &options) {
   if (!options.jit.pipeline.empty())
@@ -83,7 +83,7 @@ TuneResult tuneProgram(const Device &device, const codegen::Program &program,
                 "cannot tune with a pipeline: records are for the usual one");
   runtime::Guard guard =
       explore::guardOf(device, program.signature(), inputs, outputs);
-  if (const codegen::Program *wider = program.widerFor(guard))
+  if (const compiler::Program *wider = program.widerFor(guard))
     return tuneProgram(device, *wider, inputs, outputs, options);
   auto report = [&](const TuneResult &progress, const std::string &) {
     return !options.onProgress || options.onProgress(progress);
@@ -103,8 +103,8 @@ TuneResult tune(const Device &device, std::string_view mlir, List<Input> inputs,
                 List<Tensor> outputs, const TuneOptions &options) {
   return runtime::withDefaultThreadState([&] {
     return tuneProgram(device,
-                       codegen::Program::parse(mlir, options.jit.sourceName,
-                                               options.jit.entry),
+                       compiler::Program::parse(mlir, options.jit.sourceName,
+                                                options.jit.entry),
                        inputs, outputs, options);
   });
 }
@@ -112,7 +112,7 @@ TuneResult tune(const Device &device, std::string_view mlir, List<Input> inputs,
 TuneResult tune(const Device &device, const Gemm &gemm, List<Input> inputs,
                 List<Tensor> outputs, const TuneOptions &options) {
   return runtime::withDefaultThreadState([&] {
-    return tuneProgram(device, codegen::Program::describe(gemm), inputs,
+    return tuneProgram(device, compiler::Program::describe(gemm), inputs,
                        outputs, options);
   });
 }

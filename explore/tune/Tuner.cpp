@@ -1,7 +1,7 @@
 #include "explore/tune/Tuner.h"
 
-#include "codegen/jit/ProgramState.h"
-#include "codegen/reference/Parallel.h"
+#include "compiler/program/ProgramState.h"
+#include "compiler/support/Parallel.h"
 #include "explore/timing/Race.h"
 #include "explore/workload/Arguments.h"
 #include "runtime/Internal.h"
@@ -116,7 +116,7 @@ private:
   }
 
   Clock::time_point start = Clock::now();
-  codegen::Program program;
+  compiler::Program program;
   runtime::Guard guard;
   Arguments arguments;
   std::vector<reference::Bounds> bounds;
@@ -125,7 +125,7 @@ private:
 /// One schedule for each core, but enough for a race to be worth its while, and
 /// few enough that the search soon learns from them.
 std::size_t chooseRoundSize() {
-  return std::clamp<std::int64_t>(reference::usableCores(), 6, 24);
+  return std::clamp<std::int64_t>(compiler::usableCores(), 6, 24);
 }
 
 } // namespace
@@ -138,7 +138,7 @@ SearchResult tuneWorkload(const Workload &workload, const runtime::Guard &guard,
                 llvm::formatv("cannot tune for {0} seconds; the time must be "
                               "from 0 to {1:f0}",
                               options.seconds, kMaxSeconds));
-  const codegen::Program &program = workload.program;
+  const compiler::Program &program = workload.program;
   if (program.state().isLowered)
     throw Error(Error::Code::InvalidArgument,
                 "it is too late to tune: passes have already acted on the "

@@ -3,8 +3,8 @@
 #ifndef HETERO_EXPLORE_WORKLOAD_ARGUMENTS_H
 #define HETERO_EXPLORE_WORKLOAD_ARGUMENTS_H
 
-#include "codegen/reference/Compare.h"
-#include "codegen/reference/DeviceArray.h"
+#include "check/reference/Compare.h"
+#include "check/reference/DeviceArray.h"
 #include "explore/workload/Workload.h"
 
 namespace hetero::explore {

@@ -1,8 +1,8 @@
 #include "explore/workload/GemmProblem.h"
 
 #include "explore/support/Text.h"
-#include "runtime/Artifact.h"
-#include "runtime/Elements.h"
+#include "runtime/artifact/Artifact.h"
+#include "runtime/support/Elements.h"
 
 namespace hetero::explore {
 

@@ -3,7 +3,7 @@
 #include "explore/workload/Npy.h"
 
 #include "explore/support/Text.h"
-#include "runtime/Elements.h"
+#include "runtime/support/Elements.h"
 
 #include <bit>
 #include <cstring>

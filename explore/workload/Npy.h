@@ -3,7 +3,7 @@
 #ifndef HETERO_EXPLORE_WORKLOAD_NPY_H
 #define HETERO_EXPLORE_WORKLOAD_NPY_H
 
-#include "codegen/reference/Array.h"
+#include "check/reference/Array.h"
 
 #include <string_view>
 

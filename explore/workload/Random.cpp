@@ -1,7 +1,7 @@
 #include "explore/workload/Random.h"
 
-#include "codegen/reference/Parallel.h"
-#include "runtime/Elements.h"
+#include "compiler/support/Parallel.h"
+#include "runtime/support/Elements.h"
 
 #include <cmath>
 #include <numbers>
@@ -40,11 +40,11 @@ template <typename Bits>
 static void fill(const Array &array, std::uint64_t stream) {
   auto *elements = reinterpret_cast<Bits *>(array.data());
   auto generate = [&](auto element) {
-    reference::parallelFor(array.count(), 1 << 19,
-                           [=](std::int64_t begin, std::int64_t end) {
-                             for (std::int64_t i = begin; i < end; ++i)
-                               elements[i] = element(randomBits(stream, i));
-                           });
+    compiler::parallelFor(array.count(), 1 << 19,
+                          [=](std::int64_t begin, std::int64_t end) {
+                            for (std::int64_t i = begin; i < end; ++i)
+                              elements[i] = element(randomBits(stream, i));
+                          });
   };
   if (!runtime::isFloat(array.type())) {
     generate([](std::uint64_t bits) { return static_cast<Bits>(bits); });

@@ -1,6 +1,6 @@
 #include "explore/workload/Workload.h"
 
-#include "codegen/tune/Records.h"
+#include "compiler/records/Records.h"
 #include "explore/workload/Random.h"
 #include "runtime/Internal.h"
 
@@ -92,7 +92,7 @@ Workload makeWorkload(const GemmProblem &problem, bool leaveRowsDynamic) {
     }
     return operands;
   };
-  auto program = codegen::Program::describe(gemm);
+  auto program = compiler::Program::describe(gemm);
   Workload workload = {.program = program,
                        .inputs = operandsOf(program.signature().inputs),
                        .outputs = operandsOf(program.signature().outputs),
@@ -107,7 +107,7 @@ Workload makeWorkload(const GemmProblem &problem, bool leaveRowsDynamic) {
 std::vector<std::string> schedulesOn(const Device &device,
                                      const Workload &workload,
                                      const runtime::Guard &guard,
-                                     const codegen::CompileOptions &settings) {
+                                     const compiler::CompileOptions &settings) {
   return workload.program.schedules(
       runtime::targetOf(device), guard,
       tuning::withRecord(settings, workload.program, device, guard));

@@ -3,7 +3,7 @@
 #ifndef HETERO_EXPLORE_WORKLOAD_WORKLOAD_H
 #define HETERO_EXPLORE_WORKLOAD_WORKLOAD_H
 
-#include "codegen/reference/Reference.h"
+#include "check/Reference.h"
 #include "explore/workload/GemmProblem.h"
 
 #include <map>
@@ -24,17 +24,17 @@ struct HETERO_API ArrayShape {
 };
 
 struct HETERO_API Workload {
-  codegen::Program program;
+  compiler::Program program;
   std::vector<ArrayShape> inputs;
   std::vector<ArrayShape> outputs;
   /// By their place among `inputs`.
   std::map<std::size_t, reference::Array> givenInputs = {};
   /// What `program` was lowered from, if that is known.
-  std::optional<codegen::Program> original = {};
+  std::optional<compiler::Program> original = {};
   std::optional<GemmProblem> gemm = {}; ///< If the program is that and no more.
 
   /// The program that says what the results must be.
-  [[nodiscard]] const codegen::Program &source() const {
+  [[nodiscard]] const compiler::Program &source() const {
     return original ? *original : program;
   }
   /// The class of these arguments, for compiling with no device.
@@ -58,7 +58,7 @@ HETERO_API Workload makeWorkload(const GemmProblem &problem,
 HETERO_API std::vector<std::string>
 schedulesOn(const Device &device, const Workload &workload,
             const runtime::Guard &guard,
-            const codegen::CompileOptions &settings);
+            const compiler::CompileOptions &settings);
 
 } // namespace hetero::explore
 

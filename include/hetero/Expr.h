@@ -11,9 +11,9 @@
 
 namespace hetero {
 
-namespace codegen {
+namespace compiler {
 struct ExprNode;
-} // namespace codegen
+} // namespace compiler
 
 /// The formula for one element of a result:
 ///
@@ -42,12 +42,12 @@ public:
   static Expr scalar(ElementType type);
 
 private:
-  friend codegen::ExprNode;
-  explicit Expr(std::shared_ptr<const codegen::ExprNode> impl)
+  friend compiler::ExprNode;
+  explicit Expr(std::shared_ptr<const compiler::ExprNode> impl)
       : impl(std::move(impl)) {}
   static Expr real(double constant);
   static Expr integer(std::int64_t constant);
-  std::shared_ptr<const codegen::ExprNode> impl;
+  std::shared_ptr<const compiler::ExprNode> impl;
 };
 
 HETERO_API Expr operator+(const Expr &x, const Expr &y);

@@ -1,6 +1,6 @@
 #include "runtime/artifact/Choose.h"
 
-#include "runtime/Errors.h"
+#include "runtime/support/Errors.h"
 
 #include <algorithm>
 #include <charconv>

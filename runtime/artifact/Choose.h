@@ -4,8 +4,8 @@
 #define HETERO_RUNTIME_ARTIFACT_CHOOSE_H
 
 #include "hetero/Export.h"
-#include "runtime/Artifact.h"
-#include "runtime/TargetInfo.h"
+#include "runtime/artifact/Artifact.h"
+#include "runtime/artifact/TargetInfo.h"
 
 #include <array>
 #include <optional>

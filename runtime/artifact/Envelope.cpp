@@ -1,8 +1,8 @@
 // The header and the checksum of an artifact. They are the same in every
 // version, so that any release can tell a newer file from a damaged one.
 
-#include "runtime/Errors.h"
 #include "runtime/artifact/Format.h"
+#include "runtime/support/Errors.h"
 
 #include <array>
 #include <bit>

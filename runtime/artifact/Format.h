@@ -4,7 +4,7 @@
 #define HETERO_RUNTIME_ARTIFACT_FORMAT_H
 
 #include "hetero/Export.h"
-#include "runtime/Artifact.h"
+#include "runtime/artifact/Artifact.h"
 
 #include <string_view>
 

@@ -9,8 +9,8 @@
 
 #include "runtime/artifact/LinkObject.h"
 
-#include "runtime/Layout.h"
 #include "runtime/artifact/Validate.h"
+#include "runtime/support/Arithmetic.h"
 
 #include <algorithm>
 #include <cerrno>

@@ -1,9 +1,8 @@
 #include "runtime/artifact/Validate.h"
 
 #include "hetero/Tensor.h"
-#include "runtime/ConstantPool.h"
-#include "runtime/Elements.h"
-#include "runtime/SizeChecks.h"
+#include "runtime/artifact/SizeChecks.h"
+#include "runtime/support/Elements.h"
 
 #include <algorithm>
 
@@ -103,8 +102,8 @@ void checkGuard(const Signature &signature, const Guard &guard) {
 class CodeChecker {
 public:
   CodeChecker(const Signature &signature, const Variant &variant,
-              std::span<const std::string> data)
-      : signature(signature), variant(variant), data(data) {
+              std::span<const std::size_t> dataBytes)
+      : signature(signature), variant(variant), dataBytes(dataBytes) {
     for (const auto *parameters : {&signature.inputs, &signature.outputs})
       for (const Parameter &parameter : *parameters)
         buffers.push_back({parameter.sizes.size(), parameter.isScalar});
@@ -137,15 +136,13 @@ private:
     std::size_t given = constant.bytes.size();
     if (constant.data >= 0) {
       // With one use for each, a variant needs no more memory than its file.
-      const ConstantPool *pool = variant.pool.get();
-      std::int64_t entries =
-          pool ? std::ssize(pool->sizes()) : std::ssize(data);
+      std::int64_t entries = std::ssize(dataBytes);
       requireWithin("the data index", constant.data, 0, entries - 1);
       isDataUsed.resize(entries);
       if (isDataUsed[constant.data])
         refuseMalformed("an earlier constant has the same data");
       isDataUsed[constant.data] = true;
-      given = pool ? pool->sizes()[constant.data] : data[constant.data].size();
+      given = dataBytes[constant.data];
     }
     // Sizes are exact in a double for as long as they could match.
     auto bytes = static_cast<double>(bytesOf(constant.type));
@@ -214,7 +211,7 @@ private:
 
   const Signature &signature;
   const Variant &variant;
-  std::span<const std::string> data;
+  std::span<const std::size_t> dataBytes;
   std::vector<Shape> buffers;
   std::vector<bool> isDataUsed;
 };
@@ -238,15 +235,17 @@ void checkSignature(const Signature &signature) {
 }
 
 void checkCode(const Signature &signature, const Variant &variant,
-               std::span<const std::string> data) {
-  CodeChecker(signature, variant, data).run();
+               std::span<const std::size_t> dataBytes) {
+  CodeChecker(signature, variant, dataBytes).run();
 }
 
 void checkArtifact(const Artifact &artifact) {
   checkSignature(artifact.signature);
+  std::vector<std::size_t> dataBytes(artifact.data.size());
+  std::ranges::transform(artifact.data, dataBytes.begin(), std::ranges::size);
   checkEach("variant", artifact.variants, [&](const Variant &variant) {
     checkGuard(artifact.signature, variant.guard);
-    checkCode(artifact.signature, variant, artifact.data);
+    checkCode(artifact.signature, variant, dataBytes);
   });
 }
 

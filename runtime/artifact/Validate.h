@@ -4,17 +4,18 @@
 #ifndef HETERO_RUNTIME_ARTIFACT_VALIDATE_H
 #define HETERO_RUNTIME_ARTIFACT_VALIDATE_H
 
-#include "runtime/Artifact.h"
-#include "runtime/Errors.h"
+#include "runtime/artifact/Artifact.h"
+#include "runtime/support/Errors.h"
 
 #include <span>
 
 namespace hetero::runtime {
 
 void checkSignature(const Signature &signature);
-/// All of a variant but its guard, given a sound signature.
+/// All of a variant but its guard, given a sound signature and the size of each
+/// entry that its constants may refer to.
 void checkCode(const Signature &signature, const Variant &variant,
-               std::span<const std::string> data = {});
+               std::span<const std::size_t> dataBytes);
 void checkArtifact(const Artifact &artifact);
 
 [[noreturn]] void refuseMalformed(const auto &...parts) {

@@ -3,8 +3,8 @@
 #ifndef HETERO_RUNTIME_CUDA_CUDA_H
 #define HETERO_RUNTIME_CUDA_CUDA_H
 
-#include "runtime/Backend.h"
 #include "runtime/cuda/Driver.h"
+#include "runtime/device/Backend.h"
 
 #include <atomic>
 #include <mutex>

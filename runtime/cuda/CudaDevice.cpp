@@ -1,7 +1,7 @@
 // CUDA devices, their contexts and their memory.
 
-#include "runtime/Errors.h"
 #include "runtime/cuda/Cuda.h"
+#include "runtime/support/Errors.h"
 
 #include <bit>
 #include <cstring>

@@ -1,7 +1,7 @@
 // Loading PTX, and describing its kernels' launches and tensor maps.
 
-#include "runtime/Errors.h"
 #include "runtime/cuda/Cuda.h"
+#include "runtime/support/Errors.h"
 
 #include <algorithm>
 #include <bit>

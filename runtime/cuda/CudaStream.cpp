@@ -1,7 +1,7 @@
 // CUDA streams, events and graphs.
 
-#include "runtime/Errors.h"
 #include "runtime/cuda/Cuda.h"
+#include "runtime/support/Errors.h"
 
 namespace hetero::runtime::cuda {
 namespace {

@@ -1,7 +1,7 @@
 #include "runtime/cuda/Driver.h"
 
-#include "runtime/DriverError.h"
-#include "runtime/SharedLibrary.h"
+#include "runtime/support/DriverError.h"
+#include "runtime/support/SharedLibrary.h"
 
 namespace hetero::runtime::cuda {
 namespace {

@@ -1,9 +1,9 @@
 // The host device. Its streams work synchronously, on the thread that calls.
 
-#include "runtime/Backend.h"
-#include "runtime/Errors.h"
+#include "runtime/device/Backend.h"
 #include "runtime/host/Parallel.h"
 #include "runtime/host/Team.h"
+#include "runtime/support/Errors.h"
 
 #include <chrono>
 #include <cstdlib>
@@ -162,6 +162,8 @@ std::int64_t systemValue(int name) { return std::max(sysconf(name), 0L); }
 
 class HostDevice : public Backend {
 public:
+  bool canRunOnThisThread() override { return canLeadTeam(); }
+
   HostDevice() {
     target = {.name = "host",
               .multiprocessors = threadCount(),

@@ -1,9 +1,9 @@
 #include "runtime/host/Parallel.h"
 
-#include "runtime/Errors.h"
-#include "runtime/FloatModes.h"
-#include "runtime/Stack.h"
 #include "runtime/host/Team.h"
+#include "runtime/support/Errors.h"
+#include "runtime/support/FloatModes.h"
+#include "runtime/support/Stack.h"
 
 #include <algorithm>
 #include <atomic>

@@ -3,7 +3,7 @@
 #ifndef HETERO_RUNTIME_HOST_PARALLEL_H
 #define HETERO_RUNTIME_HOST_PARALLEL_H
 
-#include "runtime/Artifact.h"
+#include "runtime/artifact/Artifact.h"
 
 namespace hetero::runtime::host {
 

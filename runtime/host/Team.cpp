@@ -15,8 +15,8 @@
 
 #include "runtime/host/Team.h"
 
-#include "runtime/FloatModes.h"
-#include "runtime/Fork.h"
+#include "runtime/support/FloatModes.h"
+#include "runtime/support/Fork.h"
 
 #include <algorithm>
 #include <dlfcn.h>

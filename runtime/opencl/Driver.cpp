@@ -1,8 +1,8 @@
 #include "runtime/opencl/Driver.h"
 
-#include "runtime/DriverError.h"
-#include "runtime/SharedLibrary.h"
 #include "runtime/opencl/Pocl.h"
+#include "runtime/support/DriverError.h"
+#include "runtime/support/SharedLibrary.h"
 
 namespace hetero::runtime::opencl {
 namespace {

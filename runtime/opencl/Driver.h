@@ -3,8 +3,8 @@
 #ifndef HETERO_RUNTIME_OPENCL_DRIVER_H
 #define HETERO_RUNTIME_OPENCL_DRIVER_H
 
-#include "runtime/Fork.h"
-#include "runtime/Stack.h"
+#include "runtime/support/Fork.h"
+#include "runtime/support/Stack.h"
 
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS

@@ -3,7 +3,7 @@
 #ifndef HETERO_RUNTIME_OPENCL_OPENCL_H
 #define HETERO_RUNTIME_OPENCL_OPENCL_H
 
-#include "runtime/Backend.h"
+#include "runtime/device/Backend.h"
 #include "runtime/opencl/Driver.h"
 
 #include <mutex>

@@ -1,7 +1,7 @@
 // Finding OpenCL devices, and deciding what to compile for each.
 
-#include "runtime/Errors.h"
 #include "runtime/opencl/OpenCL.h"
+#include "runtime/support/Errors.h"
 
 #include <algorithm>
 #include <sstream>

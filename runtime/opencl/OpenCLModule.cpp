@@ -1,7 +1,7 @@
 // Building OpenCL programs from SPIR-V or PTX.
 
-#include "runtime/Errors.h"
 #include "runtime/opencl/OpenCL.h"
+#include "runtime/support/Errors.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // OpenCL command queues and events.
 
-#include "runtime/Errors.h"
 #include "runtime/opencl/OpenCL.h"
+#include "runtime/support/Errors.h"
 
 namespace hetero::runtime::opencl {
 namespace {

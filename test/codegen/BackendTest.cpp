@@ -1,6 +1,6 @@
 // What the back ends make of kernels in the GPU dialect, and how they fail.
 
-#include "codegen/llvm/Backend.h"
+#include "codegen/Backend.h"
 
 #include "codegen/spirv/Serialize.h"
 #include "dialects/hetero/HeteroAttrs.h"

@@ -1,7 +1,7 @@
 // An artifact has few variants, so most launches run code that was compiled for
 // other sizes, and that assumes less than the arguments offer.
 
-#include "codegen/aot/Aot.h"
+#include "compiler/aot/Aot.h"
 #include "runtime/Internal.h"
 #include "runtime/artifact/Choose.h"
 #include "runtime/artifact/Format.h"
@@ -56,7 +56,7 @@ std::vector<Case> variationsOf(const Case &model) {
 void checkArtifact(const Device &device, const Case &model,
                    const aot::Request &request) {
   std::string file = runtime::encodeArtifact(
-      aot::compile(codegen::Program::parse(programOf(model).mlir), request));
+      aot::compile(compiler::Program::parse(programOf(model).mlir), request));
   Kernel kernel = load(device, std::as_bytes(std::span(file)));
   std::vector<Case> cases = variationsOf(model);
   expectNoFaults(

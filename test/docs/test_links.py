@@ -12,8 +12,8 @@ from pages import ROOT, blocks_of, prose_of
 
 LINK = re.compile(r"\]\((?!\w+:)([^)\s#]*)(?:#([^)\s]*))?\)")
 CODE = re.compile(r"`([^`\n]+)`")
-FOLDERS = ".ci bench blas capi cmake codegen dialects docs examples passes python"
-FOLDERS += " runtime test tools include/hetero"
+FOLDERS = ".ci bench bindings check cmake codegen compiler dialects docs examples"
+FOLDERS += " explore passes runtime test tools include/hetero"
 SOURCE_PATH = re.compile(
     rf"(?<![\w/.${{}}-])(?:{'|'.join(map(re.escape, FOLDERS.split()))})/[\w./*-]*"
 )

@@ -1,6 +1,7 @@
+hetero_lit_suite(lit-explore)
+
 hetero_test(hetero-explore-test
-  SOURCES BoundTest.cpp InterpreterTest.cpp NpyTest.cpp ParallelTest.cpp
-    RaceTest.cpp SearchTest.cpp SuiteTest.cpp
+  SOURCES NpyTest.cpp RaceTest.cpp SearchTest.cpp SuiteTest.cpp
   LIBRARIES hetero_explore)
 target_compile_definitions(hetero-explore-test PRIVATE
   HETERO_EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples")

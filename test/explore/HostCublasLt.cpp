@@ -3,7 +3,7 @@
 //
 // Compiling this also holds the peer's declarations against NVIDIA's.
 
-#include "codegen/reference/Formats.h"
+#include "check/reference/Formats.h"
 #include "explore/peers/CublasLtApi.h"
 
 #include <cublasLt.h>

@@ -1,7 +1,7 @@
 // The search, on real schedules for sm_90a but with made-up times.
 
 #include "explore/tune/Search.h"
-#include "test/jit/JitTest.h"
+#include "test/compiler/jit/JitTest.h"
 
 #include <cmath>
 #include <set>

@@ -3,7 +3,7 @@
 #ifndef HETERO_TEST_EXPLORE_SIMULATED_H
 #define HETERO_TEST_EXPLORE_SIMULATED_H
 
-#include "codegen/reference/Array.h"
+#include "check/reference/Array.h"
 
 namespace hetero::explore {
 

@@ -19,7 +19,7 @@ hetero_sanitized_copy(hetero-runtime-asan hetero-runtime-test)
 set_property(TEST hetero-runtime-asan APPEND PROPERTY ENVIRONMENT
   GTEST_FILTER=-*MemoryFlat*)
 hetero_sanitized_test(hetero-artifact-asan
-  SOURCES test/artifact/ChooseTest.cpp test/artifact/FormatTest.cpp
+  SOURCES test/runtime/artifact/ChooseTest.cpp test/runtime/artifact/FormatTest.cpp
   LIBRARIES hetero_runtime_asan)
 
 hetero_fuzzer(object ObjectFuzzer.cpp RUNS 10000 LIBRARIES hetero_runtime_asan)
@@ -35,8 +35,8 @@ if(NOT HETERO_BUILD_TOOLS)
 endif()
 
 hetero_instrumented_library(hetero_tool_asan SOURCES
-  codegen/reference/Array.cpp
-  codegen/reference/Parallel.cpp
+  check/reference/Array.cpp
+  compiler/support/Parallel.cpp
   explore/workload/GemmProblem.cpp
   explore/workload/Npy.cpp
   explore/bench/Csv.cpp
@@ -50,7 +50,7 @@ hetero_sanitized_test(hetero-tool-asan
   SOURCES test/explore/NpyTest.cpp test/explore/SuiteTest.cpp LIBRARIES ${tool})
 
 hetero_instrumented_library(hetero_schedule_asan MLIR SOURCES
-  codegen/jit/Specialize.cpp
+  compiler/program/Specialize.cpp
   dialects/hetero/HeteroAttrs.cpp
   passes/planning/CpuSchedule.cpp
   passes/planning/Resources.cpp
@@ -71,19 +71,19 @@ set_target_properties(hetero-opt-asan PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_link_options(hetero-opt-asan PRIVATE ${sanitizers} LINKER:--gc-sections)
 target_link_libraries(hetero-opt-asan PRIVATE hetero_tool_files
   hetero_schedule_asan hetero_jit_archive hetero-runtime hetero_mlir_shared)
-set(lit ${PROJECT_SOURCE_DIR}/test/lit)
+set(tests ${PROJECT_SOURCE_DIR}/test)
 set(flags --split-input-file --verify-diagnostics -o /dev/null)
 hetero_add_instrumented_test(hetero-opt-asan:attribute ${flags}
-  ${lit}/hetero/attribute-errors.mlir)
+  ${tests}/dialects/hetero/attribute-errors.mlir)
 foreach(case field problem target)
   hetero_add_instrumented_test(hetero-opt-asan:${case} ${flags}
-    --hetero-select-schedule ${lit}/planning/${case}-errors.mlir)
+    --hetero-select-schedule ${tests}/passes/planning/${case}-errors.mlir)
 endforeach()
 
 hetero_instrumented_library(hetero_record_asan MLIR SOURCES
-  codegen/tune/RecordFormat.cpp)
+  compiler/records/RecordFormat.cpp)
 hetero_fuzzer(record RecordFuzzer.cpp RUNS 5000
   LIBRARIES hetero_record_asan hetero-runtime hetero_mlir_shared)
-hetero_sanitized_test(hetero-record-asan SOURCES test/tune/RecordFormatTest.cpp
+hetero_sanitized_test(hetero-record-asan SOURCES test/compiler/records/RecordFormatTest.cpp
   LIBRARIES hetero_record_asan hetero hetero_mlir_shared)
 hetero_copy_settings(hetero-record-asan hetero-tune-test)

@@ -2,7 +2,7 @@
 // that is written and read back unchanged.
 
 #include "explore/workload/Npy.h"
-#include "runtime/Elements.h"
+#include "runtime/support/Elements.h"
 #include "test/fuzz/Fuzz.h"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 // A tuning record is refused, or is printed and parsed back unchanged. Few
 // inputs pass the checksum, so each also serves as the fields of a new record.
 
-#include "codegen/tune/RecordFormat.h"
+#include "compiler/records/RecordFormat.h"
 #include "hetero/Error.h"
 #include "test/fuzz/Fuzz.h"
 

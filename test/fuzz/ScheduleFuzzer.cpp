@@ -1,7 +1,7 @@
 // A schedule's text is refused, or is printed and parsed back unchanged. The
 // rules then say for any problem and target whether it is legal, or why not.
 
-#include "codegen/jit/Specialize.h"
+#include "compiler/program/Specialize.h"
 #include "passes/planning/ScheduleRules.h"
 #include "test/fuzz/Fuzz.h"
 
@@ -55,18 +55,18 @@ void checkRules(const ir::Schedule &schedule,
 
 void checkInput(std::string_view bytes) {
   // Making a context takes far longer than all the rest.
-  static codegen::Session session;
+  static compiler::Session session;
   static const std::vector<Problem> problems = makeProblems(session.context());
 
   llvm::SmallVector<ir::ScheduleAttr> schedules;
   try {
-    schedules = codegen::parseSchedules(session, bytes);
+    schedules = compiler::parseSchedules(session, bytes);
   } catch (const Error &error) {
     require(error.code() != Error::Code::Internal, "a refusal says why");
     return;
   }
   for (ir::ScheduleAttr schedule : schedules) {
-    require(codegen::parseSchedule(session, codegen::printSchedule(schedule))
+    require(compiler::parseSchedule(session, compiler::printSchedule(schedule))
                     .getValue() == schedule.getValue(),
             "what is printed parses back");
     checkRules(schedule.getValue(), problems);

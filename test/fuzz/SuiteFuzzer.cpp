@@ -3,7 +3,7 @@
 
 #include "explore/bench/Suite.h"
 #include "explore/support/Text.h"
-#include "runtime/Artifact.h"
+#include "runtime/artifact/Artifact.h"
 #include "test/fuzz/Fuzz.h"
 
 #include <variant>

@@ -9,46 +9,70 @@ INCLUDE = re.compile(r'^\s*#?\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 SUFFIXES = {".c", ".cpp", ".def", ".h", ".td"}
 
 UPSTREAM = {"llvm", "llvm-c", "mlir", "mlir-c"}
-COMPILER = {*UPSTREAM, "dialects", "passes"}
-# The first part of an include's path, for every layer that has a rule. Other
-# libraries, the standard one among them, are open to all.
-LAYERS = {
-    *COMPILER,
-    *("CL", "cuda.h", "hetero", "codegen", "explore", "runtime", "tools"),
-    *("blas", "capi", "python", "test", "..", "."),
-}
-PASSES = {*UPSTREAM, "dialects", "passes/Int.h"}
-COMPILED = {*COMPILER, "codegen", "runtime", "hetero"}
-# Each of these may include those before it.
-EXPLORE = [
-    f"explore/{name}"
-    for name in (
-        *("support", "workload", "timing", "tune", "ladder"),
-        *("peers", "bench", "report"),
-    )
-]
+
+
+def in_order(parent: str, names: str, below: set[str]) -> dict[str, set[str]]:
+    """Rules for subfolders, each of which may include `below` and those before it.
+
+    Folders that are joined by `|` stand side by side, and may not include each other.
+    """
+    rules, earlier = {}, set(below)
+    for level in names.split():
+        folders = [f"{parent}/{name}" for name in level.split("|")]
+        rules |= {folder: set(earlier) for folder in folders}
+        earlier |= set(folders)
+    return rules
+
+
+RUNTIME = {"hetero", "runtime"}
+DIALECTS = {*UPSTREAM, "dialects"}
+PASSES = {*DIALECTS, "passes"}
+CODEGEN = {*PASSES, *RUNTIME, "codegen"}
+COMPILER = {*CODEGEN, "compiler"}
 # What a folder may include, besides itself. The longest name that fits counts.
 ALLOWED = {
     "include": {"hetero"},
-    "runtime": {"hetero", "CL"},
+    "runtime": {"hetero"},
     "runtime/cost": set(),
-    "dialects/hetero": UPSTREAM,
-    "dialects/tile": {*UPSTREAM, "dialects"},
-    "passes": COMPILER,
-    "passes/frontend": PASSES,
-    "passes/legalize": PASSES,
-    "passes/planning": {*PASSES, "runtime/cost"},
-    "passes/tiling": {*PASSES, "passes/frontend", "passes/planning"},
-    "passes/vectorize": {*PASSES, "passes/planning", "passes/tiling"},
-    "codegen": {*COMPILER, "runtime", "hetero"},
-    **{folder: {*COMPILED, *EXPLORE[:i]} for i, folder in enumerate(EXPLORE)},
-    "tools": {*COMPILED, "explore"},
-    "capi": {"hetero", "runtime"},
-    "blas": {"hetero"},
-    "python": {"hetero"},
+    **in_order(
+        "runtime",
+        "support artifact device cuda|host|opencl|queue memory launch",
+        {"hetero", "runtime/Internal.h", "runtime/cost"},
+    ),
+    **in_order("dialects", "hetero tile", UPSTREAM),
+    "passes": DIALECTS,
+    **in_order(
+        "passes",
+        "frontend|legalize|planning tiling vectorize",
+        {*DIALECTS, "passes/Int.h", "runtime/cost"},
+    ),
+    "codegen": CODEGEN,
+    **in_order("codegen", "llvm host|ptx|spirv", DIALECTS),
+    "compiler": set(),
+    **in_order(
+        "compiler", "support source isolate cache program records aot|jit", CODEGEN
+    ),
+    "check": COMPILER,
+    **in_order("check", "reference simulate", COMPILER),
+    **in_order(
+        "explore",
+        "support workload timing tune ladder peers bench report",
+        {*COMPILER, "check"},
+    ),
+    **in_order("tools", "common hetero|hetero-opt", {*COMPILER, "check", "explore"}),
+    "bindings/c": {"hetero", "runtime/support"},
+    "bindings/blas": {"hetero"},
+    "bindings/python": {"hetero"},
     "examples": {"hetero"},
     # A pass plugin is part of the compiler, not a user of the library.
-    "examples/plugin": COMPILER,
+    "examples/plugin": DIALECTS,
+}
+ALLOWED["runtime/opencl"].add("CL")
+# The first part of an include's path, for every layer that has a rule. Other
+# libraries, the standard one among them, are open to all.
+LAYERS = {
+    *(folder.split("/")[0] for folder in ALLOWED),
+    *(*UPSTREAM, "CL", "cuda.h", "hetero", "test", "..", "."),
 }
 
 
@@ -77,16 +101,26 @@ class Layering(unittest.TestCase):
                 with self.subTest(file=str(name)):
                     self.assertEqual(forbidden_includes(name, file.read_text()), [])
 
+    def test_every_subfolder_has_a_rule_of_its_own(self) -> None:
+        for layer in {folder.split("/")[0] for folder in ALLOWED} - {"include"}:
+            for folder in (ROOT / layer).iterdir():
+                if any(file.suffix in SUFFIXES for file in folder.glob("*")):
+                    self.assertIn(str(folder.relative_to(ROOT)), ALLOWED)
+
     def test_an_include_from_above_is_found(self) -> None:
         for file, line, path in [
             ("runtime/a.cpp", '#include "{}"', "llvm/ADT/SmallVector.h"),
             ("include/hetero/a.h", "#include <{}>", "CL/cl.h"),
-            ("passes/a.cpp", '#include "{}"', "passes/../codegen/jit/Jit.h"),
+            ("passes/a.cpp", '#include "{}"', "passes/../compiler/jit/Jit.h"),
             ("passes/tiling/a.cpp", '#include "{}"', "passes/vectorize/ThreadLayout.h"),
             ("dialects/tile/a.td", 'include "{}"', "passes/tiling/Passes.td"),
             ("explore/bench/a.cpp", '#include "{}"', "explore/report/Report.h"),
             ("explore/report/a.cpp", '#include "{}"', "tools/hetero/Flags.h"),
-            ("python/native/a.cpp", '#include "{}"', "runtime/Internal.h"),
+            ("runtime/queue/a.cpp", '#include "{}"', "runtime/launch/Call.h"),
+            ("codegen/ptx/a.cpp", '#include "{}"', "codegen/spirv/Passes.h"),
+            ("compiler/jit/a.cpp", '#include "{}"', "explore/tune/Tuner.h"),
+            ("check/reference/a.cpp", '#include "{}"', "check/simulate/Simulate.h"),
+            ("bindings/python/native/a.cpp", '#include "{}"', "runtime/Internal.h"),
         ]:
             text = "#include <vector>\n" + line.format(path)
             self.assertEqual(forbidden_includes(Path(file), text), [path])

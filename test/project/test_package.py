@@ -120,7 +120,7 @@ class Package(unittest.TestCase):
             )
 
     def test_embeds_a_kernel_in_a_project(self) -> None:
-        built = self.build_with("g++", "CXX", "test/artifact/consumer")
+        built = self.build_with("g++", "CXX", "test/runtime/artifact/consumer")
         self.assertIn("right on host", run(built / "linear"))
         self.assert_has_no_compiler(built / "linear")
 

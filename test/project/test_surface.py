@@ -8,6 +8,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PAGE = (ROOT / "docs/compatibility.md").read_text()
 FLAG = r"--?[a-z][a-z-]*"
+SOURCE_FOLDERS = [
+    *("runtime", "codegen", "compiler", "check", "explore", "bindings", "tools"),
+]
 
 
 def section(title):
@@ -41,10 +44,7 @@ class Surface(unittest.TestCase):
 
     def test_environment(self):
         read = set()
-        for folder in (
-            *("runtime", "codegen", "explore", "tools"),
-            *("capi", "blas", "python"),
-        ):
+        for folder in SOURCE_FOLDERS:
             for file in (ROOT / folder).rglob("*.cpp"):
                 read |= set(re.findall('"(HETERO_[A-Z_]+)"', file.read_text()))
         self.assertEqual(

@@ -1,6 +1,6 @@
 // The CUDA back end, against the fake driver.
 
-#include "runtime/Backend.h"
+#include "runtime/device/Backend.h"
 #include "test/runtime/Allocations.h"
 #include "test/runtime/HandWritten.h"
 #include "test/runtime/fake/Control.h"

@@ -1,7 +1,7 @@
 // The OpenCL back end, against the replies that drivers may give.
 
-#include "runtime/Backend.h"
-#include "runtime/SharedLibrary.h"
+#include "runtime/device/Backend.h"
+#include "runtime/support/SharedLibrary.h"
 #include "test/runtime/HandWritten.h"
 #include "test/runtime/fake/Control.h"
 #include "test/runtime/fake/Platforms.h"

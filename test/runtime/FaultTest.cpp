@@ -1,9 +1,9 @@
 // What the user sees when a driver fails, shown with the fake ones.
 
-#include "runtime/Backend.h"
-#include "runtime/Handles.h"
 #include "runtime/cuda/Driver.h"
+#include "runtime/device/Backend.h"
 #include "runtime/opencl/Driver.h"
+#include "runtime/support/Handles.h"
 #include "test/runtime/Footprint.h"
 #include "test/runtime/HandWritten.h"
 #include "test/runtime/fake/Control.h"

@@ -3,9 +3,9 @@
 #ifndef HETERO_TEST_RUNTIME_SUPPORT_H
 #define HETERO_TEST_RUNTIME_SUPPORT_H
 
-#include "runtime/Backend.h"
-#include "runtime/Handles.h"
 #include "runtime/Internal.h"
+#include "runtime/device/Backend.h"
+#include "runtime/support/Handles.h"
 
 #include <gmock/gmock.h>
 

@@ -1,8 +1,8 @@
 // Sharing OpenMP's team with the application.
 
 #include "runtime/host/Team.h"
-#include "runtime/Shield.h"
 #include "runtime/host/Parallel.h"
+#include "runtime/support/Shield.h"
 #include "test/runtime/Threads.h"
 
 #include <latch>

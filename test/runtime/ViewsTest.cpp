@@ -1,6 +1,6 @@
 // Elements, layouts, overlap and classes: the runtime's arithmetic.
 
-#include "runtime/Classify.h"
+#include "runtime/launch/Classify.h"
 #include "test/runtime/HandWritten.h"
 
 #include <cmath>

@@ -1,7 +1,7 @@
 // Outputs are written whole, and all of them, or not at all.
 
 #include "tools/common/Files.h"
-#include "test/cache/Scratch.h"
+#include "test/compiler/cache/Scratch.h"
 
 #include <thread>
 

@@ -1,6 +1,6 @@
 #include "tools/common/Files.h"
 
-#include "codegen/cache/WriteWhole.h"
+#include "compiler/support/WriteWhole.h"
 #include "explore/support/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"

@@ -1,7 +1,7 @@
 #include "tools/hetero-opt/CheckInput.h"
 
-#include "codegen/jit/BinaryFiles.h"
-#include "codegen/jit/Nesting.h"
+#include "compiler/source/BinaryFiles.h"
+#include "compiler/source/Nesting.h"
 #include "dialects/hetero/Limits.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
@@ -37,21 +37,22 @@ static size_t findDeepBracket(StringRef text) {
 std::optional<std::string> checkInput(llvm::MemoryBufferRef input) {
   StringRef text = input.getBuffer(), name = input.getBufferIdentifier();
   static std::string overflow;
-  overflow = codegen::nestsTooDeeply(name) + "\n";
-  codegen::onStackOverflow([] {
+  overflow = compiler::nestsTooDeeply(name) + "\n";
+  compiler::onStackOverflow([] {
     llvm::errs() << overflow;
     _exit(1);
   });
   if (mlir::isBytecode(input))
     return std::nullopt;
-  if (std::optional<std::string> error = codegen::explainBinaryFile(text, name))
+  if (std::optional<std::string> error =
+          compiler::explainBinaryFile(text, name))
     return error;
   size_t offset = findDeepBracket(text);
   if (offset == StringRef::npos)
     return std::nullopt;
   StringRef before = text.take_front(offset);
-  return codegen::nestsTooDeeply(name + ":" + Twine(before.count('\n') + 1) +
-                                 ":" + Twine(offset - before.rfind('\n')));
+  return compiler::nestsTooDeeply(name + ":" + Twine(before.count('\n') + 1) +
+                                  ":" + Twine(offset - before.rfind('\n')));
 }
 
 } // namespace hetero::opt

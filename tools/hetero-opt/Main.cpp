@@ -1,6 +1,6 @@
 // An mlir-opt that knows Hetero's dialects and passes.
 
-#include "codegen/llvm/Backend.h"
+#include "codegen/Backend.h"
 #include "dialects/tile/Names.h"
 #include "passes/Pipelines.h"
 #include "tools/common/Files.h"

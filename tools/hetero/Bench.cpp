@@ -47,7 +47,7 @@ static int runAndPrint(Benchmark &benchmark, const Device &device,
   double seconds = timeOnHost([&] { benchmark.compile(); });
   if (!options.suite.empty()) {
     out << "compiled in " << std::round(10 * seconds) / 10 << " s";
-    if (std::int64_t cached = codegen::variantCounts().cached)
+    if (std::int64_t cached = compiler::variantCounts().cached)
       out << ", with " << counted(cached, "kernel") << " from the cache";
     out << '\n';
   }

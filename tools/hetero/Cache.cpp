@@ -1,7 +1,7 @@
 // `hetero cache`
 
-#include "codegen/cache/PrivateFolder.h"
-#include "codegen/cache/Store.h"
+#include "compiler/cache/PrivateFolder.h"
+#include "compiler/cache/Store.h"
 #include "explore/support/Text.h"
 #include "tools/hetero/Commands.h"
 

@@ -1,6 +1,6 @@
 // `hetero run --check-each-pass`
 
-#include "codegen/simulate/Simulate.h"
+#include "check/simulate/Simulate.h"
 #include "explore/support/Text.h"
 #include "runtime/Internal.h"
 #include "tools/hetero/Flags.h"
@@ -12,7 +12,7 @@ using namespace hetero::explore;
 namespace hetero::tool {
 
 static runtime::TargetInfo chooseTarget(const Options &options,
-                                        const codegen::Program &program) {
+                                        const compiler::Program &program) {
   if (!options.target.empty())
     return {options.target};
   if (options.device.empty() && !program.statedTarget().empty())
@@ -25,7 +25,7 @@ std::vector<Array> checkEachPass(std::ostream &out, const Options &options,
   constexpr int kNameWidth = 26;
   runtime::TargetInfo target = chooseTarget(options, workload.program);
   runtime::Guard guard = workload.guard();
-  codegen::CompileOptions settings = compileOptionsOf(options);
+  compiler::CompileOptions settings = compileOptionsOf(options);
   if (options.printSchedule)
     for (const std::string &schedule :
          workload.program.schedules(target, guard, settings))

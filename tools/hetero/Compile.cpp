@@ -55,10 +55,10 @@ int compileCommand(const Options &options) {
   if (!options.views.empty())
     fail("--views needs --emit artifact");
   Workload workload = readWorkload(options);
-  const codegen::Program &program = workload.program;
+  const compiler::Program &program = workload.program;
   runtime::TargetInfo target = {options.target};
   runtime::Guard guard = workload.guard();
-  codegen::CompileOptions settings = compileOptionsOf(options);
+  compiler::CompileOptions settings = compileOptionsOf(options);
 
   // This also refuses an unknown target, before its formats are looked at.
   std::vector<std::string> schedules =
@@ -75,9 +75,9 @@ int compileCommand(const Options &options) {
   std::string format = chooseFormat(options);
   std::string code;
   if (format == "llvm")
-    code = program.print(codegen::Stage::Llvm, target, guard, settings);
+    code = program.print(compiler::Stage::Llvm, target, guard, settings);
   else if (format == "spirv-text")
-    code = program.print(codegen::Stage::SpirvText, target, guard, settings);
+    code = program.print(compiler::Stage::SpirvText, target, guard, settings);
   else
     for (const runtime::Image &image :
          program.compile(target, guard, settings).images)

@@ -1,6 +1,6 @@
 // `hetero compile --emit artifact`
 
-#include "codegen/aot/Aot.h"
+#include "compiler/aot/Aot.h"
 #include "explore/support/Text.h"
 #include "runtime/artifact/Format.h"
 #include "tools/common/Files.h"

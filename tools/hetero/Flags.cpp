@@ -159,13 +159,13 @@ static GemmProblem readGemmProblem(const Options &options) {
   return problem;
 }
 
-static std::optional<codegen::Program>
+static std::optional<compiler::Program>
 readOriginal(const Options &options, const runtime::Signature &signature) {
   if (options.reference.empty())
     return std::nullopt;
   auto original =
-      codegen::Program::parse(readFile(options.reference, ir::kMaxSourceBytes),
-                              options.reference, options.entry);
+      compiler::Program::parse(readFile(options.reference, ir::kMaxSourceBytes),
+                               options.reference, options.entry);
   auto isAlike = [](const Parameter &x, const Parameter &y) {
     return x.type == y.type && x.isScalar == y.isScalar && x.sizes == y.sizes;
   };
@@ -188,7 +188,7 @@ Workload readWorkload(const Options &options) {
   }
   if (options.file.empty())
     fail("there is no problem: name an MLIR file, or give --gemm MxNxK");
-  auto program = codegen::Program::parse(
+  auto program = compiler::Program::parse(
       readFile(options.file, ir::kMaxSourceBytes),
       options.file == "-" ? "<stdin>" : options.file, options.entry);
   const runtime::Signature &signature = program.signature();
@@ -205,7 +205,7 @@ Device chooseDevice(const Options &options) {
                                 : Device::named(options.device);
 }
 
-codegen::CompileOptions compileOptionsOf(const Options &options) {
+compiler::CompileOptions compileOptionsOf(const Options &options) {
   return {.schedule = options.schedule,
           .pipeline = options.pipeline,
           .plugins = options.plugins,

@@ -13,7 +13,7 @@ namespace hetero::tool {
 /// From the file or `--gemm`, with `--dim` and `--input`.
 explore::Workload readWorkload(const Options &options);
 Device chooseDevice(const Options &options);
-codegen::CompileOptions compileOptionsOf(const Options &options);
+compiler::CompileOptions compileOptionsOf(const Options &options);
 /// One of `--vs`. Null, with a note, if it does not run beside this device.
 std::unique_ptr<explore::Peer> choosePeer(const std::string &name,
                                           const Queue &queue);

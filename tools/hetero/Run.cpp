@@ -81,7 +81,7 @@ int runCommand(const Options &options) {
 
   Device device = chooseDevice(options);
   Arguments arguments(workload, Queue(device));
-  codegen::CompileOptions settings = compileOptionsOf(options);
+  compiler::CompileOptions settings = compileOptionsOf(options);
   settings.useRecords = !options.untuned;
   Kernel kernel = workload.program.kernel(device, settings);
   runtime::Guard guard = arguments.prepare(kernel);

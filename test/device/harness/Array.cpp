@@ -1,6 +1,6 @@
 #include "test/device/harness/Array.h"
 
-#include "codegen/reference/Parallel.h"
+#include "compiler/support/Parallel.h"
 
 #include <cmath>
 #include <numbers>
@@ -98,7 +98,7 @@ Array absolute(const Array &array) {
 }
 
 void parallelFor(int64_t count, const std::function<void(int64_t)> &function) {
-  reference::parallelFor(count, 1, [&](int64_t i, int64_t) { function(i); });
+  compiler::parallelFor(count, 1, [&](int64_t i, int64_t) { function(i); });
 }
 
 } // namespace hetero::test

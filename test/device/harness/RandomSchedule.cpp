@@ -3,7 +3,7 @@
 
 #include "test/device/harness/RandomSchedule.h"
 
-#include "codegen/jit/Program.h"
+#include "compiler/program/Program.h"
 #include "hetero/Error.h"
 #include "test/device/harness/Mlir.h"
 
@@ -154,7 +154,7 @@ std::string drawSchedules(Dice &dice, const Program &program,
                           const Types &types,
                           const runtime::TargetInfo &target) {
   constexpr int kTriesForProducts = 12, kTries = 16;
-  auto parsed = codegen::Program::parse(program.mlir);
+  auto parsed = compiler::Program::parse(program.mlir);
   runtime::Guard guard = guardOf(program, parsed.signature());
   std::vector<std::string> schedules = parsed.schedules(target, guard);
   auto areAccepted = [&] {

@@ -3,7 +3,7 @@
 #ifndef HETERO_TEST_DEVICE_HARNESS_RANDOMSCHEDULE_H
 #define HETERO_TEST_DEVICE_HARNESS_RANDOMSCHEDULE_H
 
-#include "runtime/TargetInfo.h"
+#include "runtime/artifact/TargetInfo.h"
 #include "test/device/harness/Case.h"
 #include "test/device/harness/Dice.h"
 

@@ -1,6 +1,6 @@
 #include "test/device/harness/Simulation.h"
 
-#include "codegen/simulate/Simulate.h"
+#include "check/simulate/Simulate.h"
 
 #include <algorithm>
 
@@ -55,15 +55,15 @@ Program withPlainResults(Program program) {
 
 std::string faultsInSimulation(const runtime::TargetInfo &target,
                                const Program &program) {
-  auto source = codegen::Program::parse(program.mlir);
+  auto source = compiler::Program::parse(program.mlir);
   runtime::Guard guard = guardOf(program, source.signature());
   std::vector<simulate::Argument> arguments;
   arguments.reserve(program.inputs.size());
   for (const Operand &input : program.inputs)
     arguments.push_back(toArgument(input, guard.views[arguments.size()]));
 
-  auto firstFault = [&](const codegen::Program &start,
-                        const codegen::CompileOptions &options) {
+  auto firstFault = [&](const compiler::Program &start,
+                        const compiler::CompileOptions &options) {
     std::string faults;
     simulate::runEachPass(
         start, target, guard, options, arguments,
@@ -74,9 +74,9 @@ std::string faultsInSimulation(const runtime::TargetInfo &target,
     return faults;
   };
 
-  codegen::CompileOptions options = {.schedule = program.options.schedule};
-  auto kernels = codegen::Program::parse(
-      source.print(codegen::Stage::Gpu, target, guard, options));
+  compiler::CompileOptions options = {.schedule = program.options.schedule};
+  auto kernels = compiler::Program::parse(
+      source.print(compiler::Stage::Gpu, target, guard, options));
   // The back end must take them too.
   (void)kernels.compile(target, guard);
   // Running every stage takes many times as long, and only finds the culprit.

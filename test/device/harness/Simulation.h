@@ -3,7 +3,7 @@
 #ifndef HETERO_TEST_DEVICE_HARNESS_SIMULATION_H
 #define HETERO_TEST_DEVICE_HARNESS_SIMULATION_H
 
-#include "runtime/TargetInfo.h"
+#include "runtime/artifact/TargetInfo.h"
 #include "test/device/harness/Trial.h"
 
 namespace hetero::test {

@@ -4,7 +4,7 @@
 #define HETERO_TEST_DEVICE_HARNESS_TRIAL_H
 
 #include "hetero/Jit.h"
-#include "runtime/Artifact.h"
+#include "runtime/artifact/Artifact.h"
 #include "test/device/harness/GuardedTensor.h"
 
 #include <optional>

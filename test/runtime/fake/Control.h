@@ -8,7 +8,7 @@
 #ifndef HETERO_TEST_RUNTIME_FAKE_CONTROL_H
 #define HETERO_TEST_RUNTIME_FAKE_CONTROL_H
 
-#include "runtime/Artifact.h"
+#include "runtime/artifact/Artifact.h"
 
 #include <map>
 

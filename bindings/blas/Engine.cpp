@@ -1,0 +1,102 @@
+#include "bindings/blas/Engine.h"
+
+#include "hetero/Cache.h"
+#include "hetero/Jit.h"
+
+namespace hetero::blas {
+namespace {
+
+/// Kernels favour row-major results. A column-major C is the row-major Cᵀ, and
+/// Cᵀ = Bᵀ Aᵀ, so every matrix is passed as its transpose.
+template <typename T>
+Tensor transposeOf(const Matrix<T> &matrix, std::int64_t rows,
+                   std::int64_t columns) {
+  return Tensor(matrix.data, {columns, rows},
+                {matrix.columnStride(), matrix.rowStride()});
+}
+
+} // namespace
+
+template <typename T>
+void Engine::multiply(const Product<T> &product) {
+  // The host's kernels cannot fail once they have begun to write.
+  if (isHost() || product.beta == 0)
+    return launch(product);
+
+  // A copy from a device can fail half-way, so it must not land on a C that is
+  // still needed. Adding C here also saves sending it.
+  auto memory = std::make_unique_for_overwrite<T[]>(product.m * product.n);
+  Product<T> apart = product;
+  apart.beta = 0;
+  apart.c = {memory.get(), product.m};
+  launch(apart);
+  for (std::int64_t column = 0; column < product.n; ++column) {
+    T *c = &product.c(0, column);
+    const T *scaled = &apart.c(0, column);
+    for (std::int64_t row = 0; row < product.m; ++row)
+      c[row] = scaled[row] + product.beta * c[row];
+  }
+}
+
+template void Engine::multiply(const Product<float> &);
+template void Engine::multiply(const Product<double> &);
+
+template <typename T>
+bool Engine::loadCached(const Product<T> &product) {
+  Tensor c = transposeOf(product.c, product.m, product.n);
+  return prepareIfCached(kernelFor(elementTypeOf<T>()), inputsOf(product, c),
+                         {c});
+}
+
+template bool Engine::loadCached(const Product<float> &);
+template bool Engine::loadCached(const Product<double> &);
+
+template <typename T>
+std::vector<Input> Engine::inputsOf(const Product<T> &product,
+                                    const Tensor &c) const {
+  Tensor a = transposeOf(product.a, product.m, product.k);
+  Tensor b = transposeOf(product.b, product.k, product.n);
+  if (isHost())
+    return {b, a, product.alpha, product.beta, c};
+  return {b, a, product.alpha};
+}
+
+template <typename T>
+void Engine::launch(const Product<T> &product) {
+  Kernel kernel = kernelFor(elementTypeOf<T>());
+  Tensor c = transposeOf(product.c, product.m, product.n);
+  std::vector<Input> inputs = inputsOf(product, c);
+
+  // A queue that has failed stays so, and is not put back.
+  Queue queue = takeQueue();
+  queue.launch(kernel, inputs, {c});
+  queue.finish();
+
+  // C has changed, so from here on nothing may throw.
+  std::scoped_lock lock(mutex);
+  if (idleQueues.size() < idleQueues.capacity())
+    idleQueues.push_back(std::move(queue));
+}
+
+Kernel Engine::kernelFor(ElementType type) {
+  std::scoped_lock lock(mutex);
+  if (auto found = kernels.find(type); found != kernels.end())
+    return found->second;
+  Gemm gemm{.a = type, .b = type, .result = type, .alpha = true};
+  if (isHost())
+    gemm.c = type;
+  return kernels.emplace(type, jit(device, gemm)).first->second;
+}
+
+Queue Engine::takeQueue() {
+  constexpr std::size_t maxIdleQueues = 64;
+  std::scoped_lock lock(mutex);
+  idleQueues.reserve(maxIdleQueues);
+  if (idleQueues.empty())
+    return Queue(device);
+  Queue queue = std::move(idleQueues.back());
+  idleQueues.pop_back();
+  return queue;
+}
+
+} // namespace hetero::blas

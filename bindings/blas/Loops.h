@@ -1,0 +1,93 @@
+// Products in plain C++ on the calling thread. They need no compiler, memory or
+// lock, so they serve the smallest calls, and any that all else has failed.
+
+#ifndef HETERO_BINDINGS_BLAS_LOOPS_H
+#define HETERO_BINDINGS_BLAS_LOOPS_H
+
+#include "bindings/blas/Product.h"
+
+#include <algorithm>
+
+namespace hetero::blas {
+
+/// `C = beta C`
+template <typename T>
+void scaleResult(const Product<T> &product) {
+  if (product.beta == 1)
+    return;
+  for (std::int64_t column = 0; column < product.n; ++column) {
+    T *values = &product.c(0, column);
+    if (product.beta == 0)
+      std::fill_n(values, product.m, T{0});
+    else
+      for (std::int64_t row = 0; row < product.m; ++row)
+        values[row] *= product.beta;
+  }
+}
+
+/// A few rows of A, over part of K, copied so that their products with B run on
+/// vectors whichever way A lies.
+///
+/// Beyond a matrix's edge the last row or column is repeated. Zeros there would
+/// raise the floating-point "invalid" flag on meeting an infinity.
+template <typename T>
+class Panel {
+public:
+  static constexpr std::int64_t kRows = 32 / sizeof(T);
+  static constexpr std::int64_t kColumns = 4;
+  static constexpr std::int64_t kDepth = 128;
+
+  Panel(const Product<T> &product, std::int64_t firstRow, std::int64_t firstK)
+      : product(product), firstRow(firstRow), firstK(firstK),
+        rows(std::min(kRows, product.m - firstRow)),
+        depth(std::min(kDepth, product.k - firstK)) {
+    for (std::int64_t k = 0; k < depth; ++k)
+      for (std::int64_t row = 0; row < kRows; ++row)
+        values[k][row] =
+            product.a(firstRow + std::min(row, rows - 1), firstK + k);
+  }
+
+  /// Adds its share to kColumns columns of C.
+  void accumulate(std::int64_t firstColumn) const {
+    std::int64_t columns = std::min(kColumns, product.n - firstColumn);
+    const T *b[kColumns];
+    for (std::int64_t column = 0; column < kColumns; ++column)
+      b[column] =
+          &product.b(firstK, firstColumn + std::min(column, columns - 1));
+
+    Column sums[kColumns] = {};
+    std::int64_t stride = product.b.rowStride();
+    for (std::int64_t k = 0; k < depth; ++k)
+      for (std::int64_t column = 0; column < kColumns; ++column)
+        sums[column] += values[k] * b[column][k * stride];
+
+    for (std::int64_t column = 0; column < columns; ++column) {
+      T *c = &product.c(firstRow, firstColumn + column);
+      for (std::int64_t row = 0; row < rows; ++row)
+        c[row] += product.alpha * sums[column][row];
+    }
+  }
+
+private:
+  using Column [[gnu::vector_size(kRows * sizeof(T))]] = T;
+
+  const Product<T> &product;
+  std::int64_t firstRow, firstK, rows, depth;
+  Column values[kDepth];
+};
+
+template <typename T>
+void multiplyInLoops(const Product<T> &product) {
+  scaleResult(product);
+  for (std::int64_t k = 0; k < product.k; k += Panel<T>::kDepth)
+    for (std::int64_t row = 0; row < product.m; row += Panel<T>::kRows) {
+      Panel<T> panel(product, row, k);
+      for (std::int64_t column = 0; column < product.n;
+           column += Panel<T>::kColumns)
+        panel.accumulate(column);
+    }
+}
+
+} // namespace hetero::blas
+
+#endif // HETERO_BINDINGS_BLAS_LOOPS_H

@@ -1,0 +1,41 @@
+// One call of GEMM, in a form that is the same for BLAS and CBLAS.
+
+#ifndef HETERO_BINDINGS_BLAS_PRODUCT_H
+#define HETERO_BINDINGS_BLAS_PRODUCT_H
+
+#include <cstdint>
+
+namespace hetero::blas {
+
+/// A column-major matrix, or the transpose of one.
+template <typename T>
+struct Matrix {
+  T *data;
+  std::int64_t leading; ///< Elements from one stored column to the next.
+  bool isTransposed = false;
+
+  [[nodiscard]] std::int64_t rowStride() const {
+    return isTransposed ? leading : 1;
+  }
+  [[nodiscard]] std::int64_t columnStride() const {
+    return isTransposed ? 1 : leading;
+  }
+  T &operator()(std::int64_t row, std::int64_t column) const {
+    return data[row * rowStride() + column * columnStride()];
+  }
+};
+
+/// `C = alpha A B + beta C`, where A is m x k and B is k x n. C is never
+/// transposed, and is not read where beta is 0.
+template <typename T>
+struct Product {
+  std::int64_t m, n, k;
+  T alpha;
+  Matrix<const T> a, b;
+  T beta;
+  Matrix<T> c;
+};
+
+} // namespace hetero::blas
+
+#endif // HETERO_BINDINGS_BLAS_PRODUCT_H

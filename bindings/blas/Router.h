@@ -1,0 +1,70 @@
+// Chooses among plain loops or the next BLAS, the host's kernels and a GPU.
+//
+// A kernel is faster than loops, but must first be compiled, and a GPU must
+// first be started. Nobody knows how many calls are still to come, so this
+// rents until it could have bought: it adds up the time that a faster place
+// would have saved, and moves there when that sum would have paid for the move.
+// By the estimates, that takes at most twice the time of the best choice. A
+// kernel that is in the cache costs far less, so the cache is asked early.
+
+#ifndef HETERO_BINDINGS_BLAS_ROUTER_H
+#define HETERO_BINDINGS_BLAS_ROUTER_H
+
+#include "bindings/blas/Costs.h"
+#include "bindings/blas/Engine.h"
+
+#include <array>
+#include <functional>
+
+namespace hetero::blas {
+
+/// Products that differ in this need different variants of a kernel.
+using ArgumentClass = std::array<int, 7>;
+
+/// Loads an engine's kernel for the product in hand, if the cache has it.
+using LoadCached = std::function<bool(Engine &)>;
+
+class Router {
+public:
+  /// With a `forcedDevice`, all products go there, whatever they cost.
+  Router(std::string forcedDevice, bool mayUseDrivers)
+      : forcedDevice(std::move(forcedDevice)), mayUseDrivers(mayUseDrivers) {}
+
+  /// These give null where the product is better off in the next place, and
+  /// throw, once, if their device cannot be opened.
+  Engine *chooseDevice(const Work &work, const ArgumentClass &arguments,
+                       const LoadCached &load);
+  Engine *chooseHost(const Work &work, const ArgumentClass &arguments,
+                     const LoadCached &load);
+
+  /// The engine is not chosen again.
+  void retire(const Engine &engine);
+
+private:
+  struct Account {
+    double savings = 0;
+    bool wasCacheAsked = false, isCached = false;
+  };
+  struct Place {
+    std::optional<Engine> engine;
+    bool isClosed = false;
+    std::map<ArgumentClass, Account> accounts;
+
+    bool repays(const ArgumentClass &arguments, double saving,
+                const LoadCached &load);
+  };
+
+  void openDevice();
+  Engine &openHost();
+  [[nodiscard]] double savingOnGpu(const Work &work);
+
+  const std::string forcedDevice;
+  const bool mayUseDrivers;
+  std::mutex mutex;
+  Place host, device;
+  double savingsBeforeStart = 0;
+};
+
+} // namespace hetero::blas
+
+#endif // HETERO_BINDINGS_BLAS_ROUTER_H

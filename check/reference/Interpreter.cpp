@@ -1,0 +1,187 @@
+#include "check/reference/Interpreter.h"
+
+#include "compiler/support/Parallel.h"
+#include "runtime/support/Arithmetic.h"
+
+#include <numeric>
+#include <stdexcept>
+
+namespace hetero::reference {
+
+template <typename T>
+static void load(const Bounds &bounds, std::int64_t first, std::int64_t stride,
+                 std::int64_t count, Run<T> &run) {
+  bounds.low.load(first, std::span(run.low).first(count), stride);
+  bounds.high.load(first, std::span(run.high).first(count), stride);
+}
+
+template <typename T>
+static void store(const Bounds &bounds, std::int64_t first, std::int64_t count,
+                  const Run<T> &run) {
+  bounds.low.store(first, std::span(run.low).first(count));
+  bounds.high.store(first, std::span(run.high).first(count));
+}
+
+namespace {
+
+/// Runs one node's scalar code. Each thread brings registers of its own.
+class Evaluator {
+public:
+  Evaluator(const Node &node, const std::vector<Bounds> &values)
+      : node(node), values(values), firstRead(node.product ? 1 : 0),
+        firstStep(firstRead + node.reads.size()),
+        result{Array(node.type, node.sizes), Array(node.type, node.sizes)} {
+    for (const Step &step : node.steps) {
+      operations.push_back(isFloat(step.type.element)
+                               ? findRealOperation(step)
+                               : findIntegerOperation(step));
+      if (!operations.back() && step.op != kIndexOp)
+        throw std::runtime_error("the reference cannot interpret " + step.op);
+    }
+  }
+
+  Bounds evaluate(const Multiplier &multiplier) const {
+    if (result.low.count() == 0)
+      return result;
+    if (node.product)
+      evaluateProduct(*node.product, multiplier);
+    else
+      evaluateMap();
+    return result;
+  }
+
+private:
+  std::vector<Register> makeRegisters() const {
+    return std::vector<Register>(firstStep + node.steps.size());
+  }
+
+  void evaluateMap() const {
+    std::int64_t width = node.sizes.empty() ? 1 : node.sizes.back();
+    compiler::parallelFor(
+        result.low.count(), 1 << 16, [&](std::int64_t index, std::int64_t end) {
+          std::vector<Register> registers = makeRegisters();
+          while (index < end) {
+            std::int64_t count =
+                std::min({kRunLength, end - index, width - (index % width)});
+            evaluateRun(index, count, registers);
+            index += count;
+          }
+        });
+  }
+
+  void evaluateProduct(const Product &product,
+                       const Multiplier &multiplier) const {
+    Sums sums(product, values[product.a.value], values[product.b.value],
+              multiplier);
+    // A deep product of few elements needs small tiles to keep all cores busy.
+    bool isSmall = result.low.count() < 64 * kRunLength;
+    std::int64_t height = isSmall ? 16 : 128;
+    std::int64_t width = isSmall ? 16 : kRunLength;
+    Sizes grid = {product.batch, runtime::ceilDiv(product.m(), height),
+                  runtime::ceilDiv(product.n(), width)};
+    auto evaluateTiles = [&](std::int64_t begin, std::int64_t end) {
+      std::vector<Register> registers = makeRegisters();
+      for (std::int64_t i = begin; i < end; ++i) {
+        Sizes at = coordinatesOf(i, grid);
+        Tile tile = {at[0], at[1] * height, at[2] * width};
+        tile.height = std::min(height, product.m() - tile.top);
+        tile.width = std::min(width, product.n() - tile.left);
+        sums.forEachRow(tile, registers[0],
+                        [&](std::int64_t index, std::int64_t count) {
+                          evaluateRun(index, count, registers);
+                        });
+      }
+    };
+    std::int64_t tiles = countElements(grid);
+    compiler::parallelFor(tiles, runtime::ceilDiv(tiles, 256), evaluateTiles);
+  }
+
+  /// Computes `count` neighbours along the last axis.
+  void evaluateRun(std::int64_t index, std::int64_t count,
+                   std::vector<Register> &registers) const {
+    Sizes at = coordinatesOf(index, node.sizes);
+    for (std::size_t i = 0; i < node.reads.size(); ++i)
+      loadRead(node.reads[i], at, count, registers[firstRead + i]);
+    for (std::size_t i = 0; i < node.steps.size(); ++i) {
+      Register &target = registers[firstStep + i];
+      if (operations[i])
+        operations[i]({node.steps[i], registers.data(), target, count});
+      else
+        loadIndex(node.steps[i].integer, at, count, target);
+    }
+    if (isFloat(node.type))
+      store(result, index, count, registers[node.result].reals);
+    else
+      store(result, index, count, registers[node.result].integers);
+  }
+
+  void loadRead(const Read &read, const Sizes &at, std::int64_t count,
+                Register &target) const {
+    const Bounds &source = values[read.value];
+    std::int64_t first = std::inner_product(
+        at.begin(), at.end(), read.strides.begin(), std::int64_t{0});
+    std::int64_t stride = at.empty() ? 0 : read.strides.back();
+    if (isFloat(source.low.type()))
+      load(source, first, stride, count, target.reals);
+    else
+      load(source, first, stride, count, target.integers);
+  }
+
+  static void loadIndex(std::int64_t axis, const Sizes &at, std::int64_t count,
+                        Register &target) {
+    std::int64_t step = axis + 1 == std::ssize(at) ? 1 : 0;
+    for (std::int64_t i = 0; i < count; ++i)
+      target.integers.set(i, {at[axis] + (i * step), at[axis] + (i * step)});
+  }
+
+  const Node &node;
+  const std::vector<Bounds> &values;
+  std::size_t firstRead;
+  std::size_t firstStep;
+  std::vector<Operation> operations;
+  Bounds result;
+};
+
+} // namespace
+
+/// For each value, the last node that needs it.
+static std::vector<std::size_t> findLastUses(const Plan &plan,
+                                             std::size_t inputs) {
+  std::vector<std::size_t> lastUses(inputs + plan.nodes.size());
+  for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
+    const Node &node = plan.nodes[i];
+    for (const Read &read : node.reads)
+      lastUses[read.value] = i;
+    if (node.product)
+      lastUses[node.product->a.value] = lastUses[node.product->b.value] = i;
+  }
+  for (int result : plan.results)
+    lastUses[result] = plan.nodes.size();
+  return lastUses;
+}
+
+std::vector<Bounds> interpret(const Plan &plan,
+                              const std::vector<Array> &inputs,
+                              const Multiplier &multiplier) {
+  std::vector<std::size_t> lastUses = findLastUses(plan, inputs.size());
+  std::vector<Bounds> values;
+  values.reserve(lastUses.size());
+  for (const Array &input : inputs)
+    values.push_back({input, input});
+  for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
+    const Node &node = plan.nodes[i];
+    values.push_back(node.constant
+                         ? Bounds{*node.constant, *node.constant}
+                         : Evaluator(node, values).evaluate(multiplier));
+    for (std::size_t value = 0; value < values.size(); ++value)
+      if (lastUses[value] == i)
+        values[value] = {};
+  }
+  std::vector<Bounds> results;
+  results.reserve(plan.results.size());
+  for (int result : plan.results)
+    results.push_back(values[result]);
+  return results;
+}
+
+} // namespace hetero::reference

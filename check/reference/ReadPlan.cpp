@@ -1,0 +1,320 @@
+#include "check/reference/ReadPlan.h"
+
+#include "check/reference/Functions.h"
+#include "compiler/program/ProgramState.h"
+#include "dialects/hetero/HeteroOps.h"
+#include "passes/legalize/Activations.h"
+#include "runtime/support/Elements.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace hetero::reference {
+
+using ir::Role;
+
+[[noreturn]] static void refuse(Operation *op, const std::string &what = {}) {
+  throw Error(Error::Code::Unsupported, "the reference cannot interpret " +
+                                            what +
+                                            op->getName().getStringRef().str());
+}
+
+static ScalarType integerOf(int bits) {
+  using enum ElementType;
+  return {bits <= 8 ? I8 : bits <= 16 ? I16 : bits <= 32 ? I32 : I64, bits};
+}
+
+static ScalarType scalarTypeOf(Type shaped) {
+  using enum ElementType;
+  Type type = getElementTypeOrSelf(shaped);
+  int bits = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
+  if (type.isIntOrIndex() && bits <= 64)
+    return integerOf(bits);
+  for (auto [matches, element] :
+       {std::pair(type.isF64(), F64), std::pair(type.isF32(), F32),
+        std::pair(type.isF16(), F16), std::pair(type.isBF16(), BF16),
+        std::pair(isa<Float8E4M3FNType>(type), E4M3),
+        std::pair(isa<Float8E5M2Type>(type), E5M2)})
+    if (matches)
+      return {element, bits};
+  throw Error(Error::Code::Unsupported,
+              llvm::formatv("the reference has no type {0}", type).str());
+}
+
+/// The step for a second result has `#1` after the name of its op.
+static Step readStep(OpResult result) {
+  Operation *op = result.getOwner();
+  Step step = {op->getName().getStringRef().str()};
+  if (result.getResultNumber() != 0)
+    step.op += "#1";
+  step.type = scalarTypeOf(result.getType());
+  if (op->getNumOperands() != 0)
+    step.operandType = scalarTypeOf(op->getOperand(0).getType());
+  if (auto compare = dyn_cast<arith::CmpFOp>(op))
+    step.predicate = stringifyEnum(compare.getPredicate());
+  else if (auto compare = dyn_cast<arith::CmpIOp>(op))
+    step.predicate = stringifyEnum(compare.getPredicate());
+  else if (auto cast = dyn_cast<arith::TruncFOp>(op);
+           cast && cast.getRoundingmode())
+    step.predicate = stringifyEnum(*cast.getRoundingmode());
+  else if (auto index = dyn_cast<ir::IndexOp>(op))
+    step.integer = static_cast<int64_t>(index.getAxis());
+  else if (auto real = op->getAttrOfType<FloatAttr>("value"))
+    step.real = real.getValueAsDouble();
+  else if (auto integer = op->getAttrOfType<IntegerAttr>("value"))
+    step.integer = integer.getValue().getSExtValue();
+  return step;
+}
+
+static Array readConstant(DenseElementsAttr elements) {
+  Array array(scalarTypeOf(elements.getType()).element,
+              elements.getType().getShape().vec());
+  int64_t index = 0;
+  if (runtime::isFloat(array.type()))
+    for (const APFloat &value : elements.getValues<APFloat>())
+      array.store(index++, std::array{value.convertToDouble()});
+  else
+    for (const APInt &value : elements.getValues<APInt>())
+      array.store(index++, std::array{value.getSExtValue()});
+  return array;
+}
+
+/// Adds a step, and gives its register. All reads must have been added.
+static int append(Node &node, Step step) {
+  // A float's bits reach another float by way of an integer.
+  if (step.op == "arith.bitcast" && runtime::isFloat(step.type.element) &&
+      runtime::isFloat(step.operandType.element)) {
+    Step toBits = step;
+    toBits.type = step.operandType = integerOf(step.type.bits);
+    step.operands = {append(node, std::move(toBits))};
+  }
+  node.steps.push_back(std::move(step));
+  return (node.product ? 1 : 0) + node.reads.size() + node.steps.size() - 1;
+}
+
+static int appendCast(Node &node, int operand, Type source, Type target) {
+  if (source == target)
+    return operand;
+  const char *fromFloat =
+      isa<FloatType>(target) ? "arith.truncf" : "arith.fptosi";
+  const char *fromInteger =
+      isa<FloatType>(target) ? "arith.sitofp" : "arith.trunci";
+  return append(node, {isa<FloatType>(source) ? fromFloat : fromInteger,
+                       {operand},
+                       scalarTypeOf(target),
+                       scalarTypeOf(source)});
+}
+
+static const char *nameOf(passes::Activation::Kind kind) {
+  if (kind == passes::Activation::Kind::Silu)
+    return kSiluOp;
+  return kind == passes::Activation::Kind::Gelu ? kGeluOp : kGeluErfOp;
+}
+
+static int appendBody(Node &node, Block &body, ArrayRef<int> arguments) {
+  DenseMap<Value, int> registers;
+  for (auto [argument, number] : llvm::zip(body.getArguments(), arguments))
+    registers[argument] = number;
+  for (Operation &op : body.without_terminator())
+    for (OpResult result : op.getResults()) {
+      Step step = readStep(result);
+      for (Value operand : op.getOperands())
+        step.operands.push_back(registers[operand]);
+      if (auto activation = passes::Activation::endingWith(&op)) {
+        step.op = nameOf(activation->kind);
+        step.operands = {registers[activation->x]};
+      }
+      registers[result] = append(node, std::move(step));
+    }
+  return registers[body.getTerminator()->getOperand(0)];
+}
+
+namespace {
+
+class Reader {
+public:
+  Plan read(func::FuncOp function, const std::vector<Layout> &inputs) {
+    layouts = inputs;
+    for (BlockArgument argument : function.getArguments())
+      numbers[argument] = argument.getArgNumber();
+    for (Operation &op : function.front().without_terminator())
+      readOp(&op);
+    for (Value result : function.front().getTerminator()->getOperands())
+      plan.results.push_back(numbers[result]);
+    return std::move(plan);
+  }
+
+private:
+  const Layout &layoutOf(Value value) { return layouts[numbers[value]]; }
+
+  void readOp(Operation *op) {
+    if (auto cast = dyn_cast<tensor::CastOp>(op)) {
+      int source = numbers[cast.getSource()];
+      numbers[cast] = source;
+      return;
+    }
+    for (OpResult result : op->getResults()) {
+      Node node = readNode(result);
+      node.type = scalarTypeOf(result.getType()).element;
+      numbers[result] = layouts.size();
+      layouts.push_back({node.sizes, rowMajorStrides(node.sizes)});
+      plan.nodes.push_back(std::move(node));
+    }
+  }
+
+  Node readNode(OpResult result) {
+    Operation *op = result.getOwner();
+    if (auto gemm = dyn_cast<ir::GemmOp>(op))
+      return readGemm(gemm);
+    if (auto map = dyn_cast<ir::MapOp>(op))
+      return readMap(map);
+    Node node;
+    if (isa<tensor::DimOp>(op)) {
+      node.constant = Array(ElementType::I64, {});
+      node.constant->store(0, std::array{sizeFrom(op->getResult(0))});
+      return node;
+    }
+    if (DenseElementsAttr elements; matchPattern(op, m_Constant(&elements))) {
+      node.constant = readConstant(elements);
+      node.sizes = node.constant->sizes();
+      return node;
+    }
+    if (llvm::any_of(op->getResultTypes(), llvm::IsaPred<ShapedType>))
+      refuse(op);
+    Step step = readStep(result);
+    for (Value operand : op->getOperands())
+      step.operands.push_back(addRead(node, operand, {}));
+    node.result = append(node, std::move(step));
+    return node;
+  }
+
+  int64_t sizeFrom(Value size) {
+    if (std::optional<int64_t> constant = getConstantIntValue(size))
+      return *constant;
+    auto dim = size.getDefiningOp<tensor::DimOp>();
+    if (!dim)
+      throw Error(Error::Code::Unsupported,
+                  "the reference needs each size to be a constant or a "
+                  "tensor's");
+    return layoutOf(dim.getSource()).sizes.at(sizeFrom(dim.getIndex()));
+  }
+
+  /// Gives the register that the value's elements will be in.
+  int addRead(Node &node, Value value, ArrayRef<int64_t> axes) {
+    Read read = {numbers[value], Sizes(node.sizes.size())};
+    for (auto [axis, stride] : llvm::zip(axes, layoutOf(value).strides))
+      if (axis >= 0)
+        read.strides[axis] += stride;
+    node.reads.push_back(std::move(read));
+    return (node.product ? 1 : 0) + node.reads.size() - 1;
+  }
+
+  Node readMap(ir::MapOp map) {
+    Node node;
+    node.sizes = map.getType().getShape().vec();
+    ValueRange given = map.getSizes();
+    for (int64_t &size : node.sizes) {
+      if (ShapedType::isDynamic(size) && !given.empty()) {
+        size = sizeFrom(given.front());
+        given = given.drop_front();
+      }
+    }
+    SmallVector<int> arguments;
+    for (auto [index, input] : llvm::enumerate(map.getInputs())) {
+      ArrayRef<int64_t> axes = map.getAxesOfInput(index);
+      if (llvm::is_contained(axes, ir::kSummedAxis))
+        refuse(map, "an internal form of ");
+      for (auto [axis, size] : llvm::zip(axes, layoutOf(input).sizes))
+        if (axis >= 0)
+          node.sizes[axis] = size;
+      arguments.push_back(addRead(node, input, axes));
+    }
+    node.result = appendBody(node, map.getBody().front(), arguments);
+    return node;
+  }
+
+  Factor readFactor(Value value, ArrayRef<Role> roles, bool isUnsigned) {
+    Factor factor = {numbers[value], {1, 1, 1}, {0, 0, 0}, isUnsigned};
+    for (auto [axis, role] : llvm::enumerate(roles)) {
+      int position = role == Role::Batch ? 0 : role == Role::K ? 2 : 1;
+      factor.sizes[position] = layoutOf(value).sizes[axis];
+      factor.strides[position] = layoutOf(value).strides[axis];
+    }
+    return factor;
+  }
+
+  Product readProduct(ir::GemmOp gemm) {
+    if (gemm.getPlanes() || gemm.getSlices())
+      refuse(gemm, "an internal form of ");
+    Product product = {
+        readFactor(gemm.getA(), gemm.getRolesOfA(), gemm.getUnsignedA()),
+        readFactor(gemm.getB(), gemm.getRolesOfB(), gemm.getUnsignedB())};
+    product.batch = (product.a.sizes[0] == 1 ? product.b : product.a).sizes[0];
+    product.sumType = scalarTypeOf(gemm.getSumType()).element;
+    if (gemm.getPrecision() != ir::Precision::Exact)
+      product.precision = gemm.getPrecision() == ir::Precision::Tf32
+                              ? Precision::Tf32
+                              : Precision::F32x;
+    return product;
+  }
+
+  /// Adds the reads and steps of `alpha * sum + beta * C`.
+  int appendScaling(Node &node, ir::GemmOp gemm) {
+    auto everyAxis = llvm::to_vector(llvm::seq<int64_t>(node.sizes.size()));
+    int alpha = gemm.getAlpha() ? addRead(node, gemm.getAlpha(), {}) : -1;
+    int beta = gemm.getBeta() ? addRead(node, gemm.getBeta(), {}) : -1;
+    int c = gemm.getC() ? addRead(node, gemm.getC(), everyAxis) : -1;
+    Type sumType = gemm.getSumType();
+    ScalarType type = scalarTypeOf(sumType);
+    auto scale = [&](int factor, int value) {
+      return factor < 0 ? value
+                        : append(node, {kScaleOp, {factor, value}, type, type});
+    };
+    int sum = scale(alpha, 0);
+    if (c < 0)
+      return sum;
+    c = appendCast(node, c, getElementTypeOrSelf(gemm.getC()), sumType);
+    return append(node, {isa<FloatType>(sumType) ? "arith.addf" : "arith.addi",
+                         {sum, scale(beta, c)},
+                         type,
+                         type});
+  }
+
+  Node readGemm(ir::GemmOp gemm) {
+    Node node;
+    const Product &product = node.product.emplace(readProduct(gemm));
+    for (Role role : gemm.getRolesOfResult())
+      node.sizes.push_back(role == Role::M   ? product.m()
+                           : role == Role::N ? product.n()
+                                             : product.batch);
+    SmallVector<int> arguments = {0};
+    for (auto [index, input] : llvm::enumerate(gemm.getInputs()))
+      arguments.push_back(addRead(node, input, gemm.getAxesOfInput(index)));
+    arguments[0] = appendScaling(node, gemm);
+    node.result = gemm.getEpilogue().empty()
+                      ? appendCast(node, arguments[0], gemm.getSumType(),
+                                   gemm.getType().getElementType())
+                      : appendBody(node, gemm.getEpilogue().front(), arguments);
+    return node;
+  }
+
+  Plan plan;
+  DenseMap<Value, int> numbers;
+  std::vector<Layout> layouts;
+};
+
+} // namespace
+
+Plan readPlan(const compiler::Program &program,
+              const std::vector<Layout> &inputs) {
+  compiler::Session session;
+  compiler::OwningModule module = compiler::loadUnfused(program, session);
+  return Reader().read(*module->getOps<func::FuncOp>().begin(), inputs);
+}
+
+} // namespace hetero::reference

@@ -1,0 +1,175 @@
+#include "check/reference/Sums.h"
+
+#include "check/reference/Vectorized.h"
+#include "compiler/support/Parallel.h"
+#include "runtime/support/Arithmetic.h"
+
+#include <random>
+#include <stdexcept>
+
+namespace hetero::reference {
+
+/// Splits bounds into a middle, in their own type, and a radius.
+static std::pair<Array, Array> split(const Bounds &bounds) {
+  Array middle(bounds.low.type(), bounds.low.sizes());
+  Array radius(ElementType::F64, bounds.low.sizes());
+  auto splitRun = [&](std::int64_t begin, std::int64_t end) {
+    std::vector<double> low(end - begin);
+    std::vector<double> high(low.size());
+    std::vector<double> values(low.size());
+    bounds.low.load(begin, low);
+    bounds.high.load(begin, high);
+    for (std::size_t i = 0; i < low.size(); ++i)
+      values[i] =
+          isAnything({low[i], high[i]}) ? 0 : (low[i] / 2) + (high[i] / 2);
+    middle.store(begin, values);
+    middle.load(begin, values);
+    for (std::size_t i = 0; i < low.size(); ++i)
+      values[i] = low[i] < high[i]
+                      ? std::fmin(kInfinity, std::max(high[i] - values[i],
+                                                      values[i] - low[i]))
+                      : 0;
+    radius.store(begin, values);
+  };
+  compiler::parallelFor(middle.count(), 1 << 14, splitRun);
+  return {middle, radius};
+}
+
+Sums::Operand::Operand(const Factor &factor, const Bounds &bounds) {
+  auto asRows = [&](const Array &array) {
+    return array.gather(factor.sizes, factor.strides);
+  };
+  if (bounds.isExact()) {
+    middle = {asRows(bounds.low), factor.isUnsigned};
+    radii.resize(factor.sizes[0] * factor.sizes[1]);
+  } else {
+    auto [centre, radius] = split(bounds);
+    middle = {asRows(centre), factor.isUnsigned};
+    radii = normsOf({asRows(radius)});
+  }
+  norms = normsOf(middle);
+}
+
+Sums::Sums(const Product &product, const Bounds &boundsOfA,
+           const Bounds &boundsOfB, const Multiplier &multiplier)
+    : product(product), wraps(!isFloat(product.sumType)),
+      a(product.a, boundsOfA), b(product.b, boundsOfB) {
+  // With random signs, a sum's standard deviation is |a| |b| / sqrt(K).
+  double deviation = 1 / std::sqrt(std::max<std::int64_t>(product.k(), 1));
+  peakFraction = std::min(1.0, 4 * deviation);
+  walkFraction = 6 * deviation;
+  if (multiplier)
+    computed = multiplier(product, a.middle.array, b.middle.array);
+  if (!wraps) {
+    errors = deviceErrors(product, boundsOfA.low.type(), boundsOfB.low.type());
+    errors +=
+        roundedSums(computed ? product.sumType : ElementType::F64, product.k());
+  }
+  sample();
+}
+
+/// Adds up some elements in order on the host. They show whether partial sums
+/// run higher than random signs explain, and whether `computed` can be trusted.
+void Sums::sample() {
+  constexpr std::int64_t kSamples = 256;
+  Sizes sizes = {product.batch, product.m(), product.n()};
+  std::int64_t count = countElements(sizes);
+  Sizes indices = {0, count - 1};
+  std::minstd_rand random(count);
+  std::uniform_int_distribution<std::int64_t> anyIndex(0, count - 1);
+  while (std::ssize(indices) < std::min(kSamples, 2 * count))
+    indices.push_back(anyIndex(random));
+
+  std::vector<double> fractions(indices.size());
+  auto take = [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i) {
+      Sizes at = coordinatesOf(indices[i], sizes);
+      std::int64_t row = a.middle.number(at[0], at[1]);
+      std::int64_t column = b.middle.number(at[0], at[2]);
+      Dot dot = multiplyRows(a.middle, row, b.middle, column, wraps);
+      double norm = a.norms[row] * b.norms[column];
+      fractions[i] = dot.peak / norm;
+      checkSample(indices[i], dot, norm);
+    }
+  };
+  compiler::parallelFor(std::ssize(indices),
+                        runtime::ceilDiv(1 << 19, product.k() + 1), take);
+  for (double fraction : fractions)
+    peakFraction = std::fmax(peakFraction, std::isinf(fraction) ? 1 : fraction);
+}
+
+void Sums::checkSample(std::int64_t index, Dot dot, double norm) const {
+  if (!computed)
+    return;
+  double sum = 0;
+  computed->load(index, {&sum, 1});
+  double peak = std::max(dot.peak, peakFraction * norm);
+  double error = wraps ? 0
+                       : 2 * roundedSums(product.sumType, product.k())
+                                 .bound(peak, walkFraction * norm);
+  if (sum == dot.sum || std::fabs(sum - dot.sum) <= error ||
+      (std::isnan(sum) && std::isnan(dot.sum)))
+    return;
+  throw std::runtime_error(
+      "the naive kernel cannot serve as a reference: its sum at " +
+      toString(coordinatesOf(index, computed->sizes())) + " is " +
+      computed->print(index) + ", and the host's is " +
+      std::to_string(dot.sum));
+}
+
+void Sums::bound(std::int64_t rowOfA, std::int64_t rowOfB,
+                 std::span<const double> sums, Register &target) const {
+  double normOfA = a.norms[rowOfA];
+  double radiusOfA = a.radii[rowOfA];
+  const double *normsOfB = &b.norms[rowOfB];
+  const double *radiiOfB = &b.radii[rowOfB];
+  // By Cauchy and Schwarz, the most that the operands' own errors can do.
+  auto inherited = [=](std::size_t j) {
+    return (radiusOfA * (normsOfB[j] + radiiOfB[j])) + (normOfA * radiiOfB[j]);
+  };
+  if (wraps) {
+    Integer range = anyInteger(32);
+    for (std::size_t j = 0; j < sums.size(); ++j) {
+      auto sum = static_cast<std::int64_t>(sums[j]);
+      auto error =
+          static_cast<std::int64_t>(std::min(inherited(j) + 0.5, 0x1p33));
+      bool fits = range.holds(sum - error) && range.holds(sum + error);
+      target.integers.set(j, fits ? Integer{sum - error, sum + error} : range);
+    }
+    return;
+  }
+  vectorized([&, errors = errors, peaks = peakFraction, walks = walkFraction] {
+    for (std::size_t j = 0; j < sums.size(); ++j) {
+      double sum = sums[j];
+      double norm = normOfA * normsOfB[j];
+      double peak = std::max(peaks * norm, std::fabs(sum));
+      // Inherited errors cancel about as much as the terms themselves do.
+      double kept = 2 * peak < norm ? 2 * peak / norm : 1;
+      double error = errors.bound(peak, walks * norm) + (kept * inherited(j));
+      error = error < kInfinity ? error : kInfinity;
+      error = std::fabs(sum) < kInfinity ? error : 0;
+      target.reals.low[j] = sum - error;
+      target.reals.high[j] = sum + error;
+    }
+  });
+}
+
+void Sums::forEachRow(
+    const Tile &tile, Register &target,
+    const std::function<void(std::int64_t, std::int64_t)> &use) const {
+  std::vector<double> sums =
+      computed ? std::vector<double>(tile.width)
+               : multiplyTile(a.middle, b.middle, tile, wraps);
+  for (std::int64_t i = 0; i < tile.height; ++i) {
+    std::int64_t row = (tile.batch * product.m()) + tile.top + i;
+    std::int64_t index = (row * product.n()) + tile.left;
+    std::span<double> run(&sums[computed ? 0 : i * tile.width], tile.width);
+    if (computed)
+      computed->load(index, run);
+    bound(a.middle.number(tile.batch, tile.top + i),
+          b.middle.number(tile.batch, tile.left), run, target);
+    use(index, tile.width);
+  }
+}
+
+} // namespace hetero::reference

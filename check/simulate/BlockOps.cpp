@@ -1,0 +1,329 @@
+// What a whole block does to a tile. A buffer here is its lines one after
+// another: swizzles and padding matter only once threads work out addresses.
+
+#include "check/simulate/Code.h"
+
+using namespace mlir;
+
+namespace hetero::simulate {
+namespace {
+
+/// Connects a tile's elements with those of a view.
+class Window {
+public:
+  template <typename Op>
+  Window(Translator &t, Op op, VectorType tile, Value condition = {})
+      : view(t(op.getView())), origin(t(op.getOrigin())), axes(op.getAxes()),
+        inBounds(op.getInBounds()), shape(tile.getShape()),
+        format(Format::of(tile)) {
+    if (condition)
+      this->condition = t(condition);
+  }
+
+  void load(const Thread &thread, Word *tile) const {
+    std::fill_n(tile, shape[0] * shape[1], 0);
+    if (!condition || thread[*condition])
+      visit(thread, shape, [&](int64_t index, std::byte *element) {
+        tile[index] = format.load(element);
+      });
+  }
+
+  void store(const Thread &thread, const Word *tile) const {
+    auto extent = [&](int64_t axis) {
+      return llvm::is_contained(axes, axis) ? shape[axis] : 1;
+    };
+    visit(thread, {extent(0), extent(1)},
+          [&](int64_t index, std::byte *element) {
+            format.store(tile[index], element);
+          });
+  }
+
+private:
+  /// Visits those of the first `extents` rows and columns that the view has.
+  void visit(const Thread &thread, ArrayRef<int64_t> extents,
+             function_ref<void(int64_t, std::byte *)> visitor) const {
+    GlobalTensor &tensor = thread.launch->machine.tensor(thread[view]);
+    Indices start = readIndices(thread, origin), position = start;
+    for (auto [axis, along] : llvm::enumerate(axes))
+      if (int64_t end = start[axis] + (along < 0 ? 1 : shape[along]);
+          inBounds[axis] && (start[axis] < 0 || end > tensor.sizes[axis]))
+        throw Fault("is in_bounds along axis {0}, but takes elements {1} to "
+                    "{2} of {3}",
+                    axis, start[axis], end - 1, tensor.sizes[axis]);
+    forEachPosition(extents, [&](const Indices &place) {
+      for (size_t axis = 0; axis < axes.size(); ++axis)
+        position[axis] = start[axis] + (axes[axis] < 0 ? 0 : place[axes[axis]]);
+      if (std::byte *element = tensor.find(position))
+        visitor(place[0] * shape[1] + place[1], element);
+    });
+  }
+
+  Register view;
+  Registers origin;
+  std::optional<Register> condition;
+  ArrayRef<int64_t> axes;
+  ArrayRef<bool> inBounds;
+  ArrayRef<int64_t> shape;
+  Format format;
+};
+
+/// Where a buffer's element number `index` is in its tile.
+int64_t placeInTile(tile::BufferType type, int64_t index) {
+  int64_t length = type.getLineLength();
+  return type.getMinor() == 1
+             ? index
+             : index % length * type.getNumLines() + index / length;
+}
+
+/// Writes `count` of a buffer's elements, from number `first` on, to `bytes`.
+void writeElements(tile::BufferType type, const Word *tile, int64_t first,
+                   int64_t count, std::byte *bytes) {
+  Format format = Format::of(type.getTile());
+  for (int64_t i = 0; i < count; ++i)
+    format.store(tile[placeInTile(type, first + i)], bytes + i * format.bytes);
+}
+
+/// An operand of `tile.mma`.
+struct Operand {
+  Operand(Translator &t, tile::MmaOp mma, int64_t side)
+      : from(t(mma->getOperand(side))), side(side), isAsync(mma.getAsync()),
+        type(tile::tileTypeOf(mma->getOperand(side))),
+        buffer(dyn_cast<tile::BufferType>(mma->getOperand(side).getType())),
+        factor{Format::of(type),
+               side ? mma.getUnsignedB() : mma.getUnsignedA()} {
+    auto kernel = mma->getParentOfType<tile::KernelOp>();
+    factor.isTf32 =
+        kernel && type.getElementType().isF32() &&
+        llvm::is_contained({ir::Instruction::MmaSync, ir::Instruction::Wgmma},
+                           kernel.getSchedule().getValue().instruction);
+  }
+
+  /// Widened, with its lines along K.
+  std::vector<Word> read(Thread &thread, const Format &sum) const {
+    int64_t count = type.getNumElements(), columns = type.getDimSize(1);
+    const std::byte *bytes = nullptr;
+    if (buffer) {
+      Span span = {static_cast<int64_t>(thread[from]),
+                   count * factor.format.bytes};
+      bytes = thread.read(span.start, span.size, 1);
+      if (isAsync) {
+        thread.block->shared.startRead(span);
+        thread.warp->products.open.push_back(span);
+      }
+    }
+    std::vector<Word> lines(count);
+    for (int64_t i = 0; i < count; ++i) {
+      int64_t place = buffer ? placeInTile(buffer, i) : i;
+      if (side == 1)
+        place = place % columns * (count / columns) + place / columns;
+      lines[place] = factor.widen(
+          buffer ? factor.format.load(bytes + i * factor.format.bytes)
+                 : thread[from + i],
+          sum);
+    }
+    return lines;
+  }
+
+  Register from;
+  int64_t side;
+  bool isAsync;
+  VectorType type;
+  tile::BufferType buffer;
+  Factor factor;
+};
+
+/// The blocks that get what one block copies, and which part that block copies.
+struct Multicast {
+  Indices ranks;
+  int64_t part = 0;
+};
+
+Multicast multicastOf(const Thread &thread, std::array<int64_t, 2> cluster,
+                      std::optional<uint64_t> axis) {
+  int64_t rank = thread.block->number % thread.launch->clusterBlocks;
+  if (!axis)
+    return {{rank}};
+  int64_t stride = *axis == 0 ? 1 : cluster[0];
+  Multicast multicast{.part = rank / stride % cluster[*axis]};
+  for (int64_t peer = 0; peer < cluster[*axis]; ++peer)
+    multicast.ranks.push_back(rank + (peer - multicast.part) * stride);
+  return multicast;
+}
+
+void startCopy(Thread &thread, const Window &window, tile::BufferType type,
+               int64_t address, const Multicast &multicast) {
+  const Ring &ring = thread.launch->code.ring;
+  int64_t slot = ring.slotAt(address);
+  if (slot < 0)
+    throw Fault("fills a buffer that is not a ring's");
+  thread.checkWrite(address);
+  std::vector<Word> tile(type.getTile().getNumElements());
+  window.load(thread, tile.data());
+  int64_t count = std::ssize(tile) / std::ssize(multicast.ranks);
+  int64_t bytes = count * Format::of(type.getTile()).bytes;
+  Span span = {address + multicast.part * bytes, bytes};
+  for (int64_t rank : multicast.ranks) {
+    ThreadBlock &block = thread.launch->blockOfRank(rank);
+    writeElements(type, tile.data(), multicast.part * count, count,
+                  block.shared.startWrite(span));
+    (ring.signal == tile::Signal::Mbarriers
+         ? block.mbarrier(Ring::full(slot)).incoming
+         : thread.copies.open)
+        .push_back(span);
+  }
+}
+
+Indices countTiles(const Thread &thread, const Registers &sizes,
+                   ArrayRef<int64_t> shape) {
+  Indices counts = readIndices(thread, sizes);
+  for (auto [count, extent] : llvm::zip(counts, shape))
+    count = llvm::divideCeilSigned(count, extent);
+  return counts;
+}
+
+struct BlockOps {
+  void translate(tile::DimOp op) {
+    t.define([view = t(op.getView()), axis = op.getAxis()](Thread &thread) {
+      return thread.launch->machine.tensor(thread[view]).sizes[axis];
+    });
+  }
+
+  void translate(tile::GridOp op) {
+    t.emit([sizes = t(op.getSizes()), shape = op.getShape(),
+            isResident = op.getResident() != 0,
+            to = t(op.getResults())](Thread &thread) {
+      Launch &launch = *thread.launch;
+      int64_t count = llvm::product_of(countTiles(thread, sizes, shape));
+      launch.clusters = std::max<int64_t>(
+          isResident ? std::min(count, kResidentClusters) : count, 1);
+      thread[to[0]] = thread.block->number / launch.clusterBlocks;
+      thread[to[1]] = count;
+      thread[to[2]] = launch.clusters;
+    });
+  }
+
+  void translate(tile::OriginOp op) {
+    t.emit([from = t(op.getNumber()), sizes = t(op.getSizes()),
+            shape = op.getShape(), to = t(op.getOrigin())](Thread &thread) {
+      Indices counts = countTiles(thread, sizes, shape);
+      Word number = thread[from];
+      for (size_t axis = counts.size(); axis-- > 0;) {
+        Word count = axis ? std::max<int64_t>(counts[axis], 1) : ~Word{0};
+        thread[to[axis]] = static_cast<uint32_t>(number % count * shape[axis]);
+        number /= count;
+      }
+    });
+  }
+
+  void translate(tile::LoadOp op) {
+    t.emit([window = Window(t, op, op.getType(), op.getCondition()),
+            to = t(op.getResult())](Thread &thread) {
+      window.load(thread, &thread[to]);
+    });
+  }
+
+  void translate(tile::StoreOp op) {
+    t.emit([window = Window(t, op, op.getValue().getType()),
+            from = t(op.getValue())](Thread &thread) {
+      if (thread.warp->products.isBusy())
+        throw Fault("stores sums before a tile.mma_wait for all of them");
+      window.store(thread, &thread[from]);
+    });
+  }
+
+  void translate(tile::MapOp op) {
+    t.emit([body = t.translateScalarCode(*op.getBody()),
+            inputs = t(op.getInputs()), shape = op.getType().getShape(),
+            to = t(op.getResult())](Thread &thread) {
+      for (int64_t i = 0; i < shape[0] * shape[1]; ++i) {
+        thread[body.arguments[0]] = i / shape[1];
+        thread[body.arguments[1]] = i % shape[1];
+        for (size_t input = 0; input < inputs.size(); ++input)
+          thread[body.arguments[2 + input]] = thread[inputs[input] + i];
+        thread[to + i] = body.run(thread);
+      }
+    });
+  }
+
+  void translate(tile::MmaOp op) {
+    t.emit([a = Operand(t, op, 0), b = Operand(t, op, 1), from = t(op.getSum()),
+            to = t(op.getResult()), format = Format::of(op.getType()),
+            flush = op.getFlush()](Thread &thread) {
+      std::vector<Word> rows = a.read(thread, format),
+                        columns = b.read(thread, format);
+      int64_t depth = a.type.getDimSize(1), width = b.type.getDimSize(1);
+      for (int64_t i = 0, end = a.type.getDimSize(0) * width; i < end; ++i) {
+        Word old = thread[from + i];
+        Word sum = dot(format, flush ? 0 : old, &rows[i / width * depth],
+                       &columns[i % width * depth], depth);
+        thread[to + i] = flush ? format.add(old, sum) : sum;
+      }
+      if (a.isAsync)
+        thread.warp->products.commit();
+    });
+  }
+
+  void translate(tile::MmaWaitOp op) {
+    t.emit([pending = op.getPending()](Thread &thread) {
+      thread.block->shared.finishReads(thread.warp->products.finish(pending));
+    });
+    t.move(op.getSum(), op.getResult());
+  }
+
+  void translate(tile::AllocOp op) {
+    t.define([address = t.allocateShared(op.getType().getBytes())](Thread &) {
+      return address;
+    });
+  }
+
+  void translate(tile::StashOp op) {
+    tile::BufferType type = op.getBuffer().getType();
+    t.emit([type, from = t(op.getValue()), to = t(op.getBuffer()),
+            count = type.getTile().getNumElements(),
+            bytes = Format::of(type.getTile()).bytes](Thread &thread) {
+      writeElements(type, &thread[from], 0, count,
+                    thread.write(thread[to], count * bytes, 1));
+    });
+  }
+
+  void translate(tile::CopyOp op) {
+    tile::BufferType type = op.getBuffer().getType();
+    auto grid = tile::findFirst<tile::GridOp>(t.code.root);
+    if (!grid)
+      throw Fault("is in a kernel without a tile.grid");
+    t.emit([type, window = Window(t, op, type.getTile(), op.getCondition()),
+            to = t(op.getBuffer()), cluster = grid.getClusterShape(),
+            axis = op.getMulticast()](Thread &thread) {
+      startCopy(thread, window, type, static_cast<int64_t>(thread[to]),
+                multicastOf(thread, cluster, axis));
+    });
+  }
+
+  /// The last thread is the producer.
+  void translate(tile::RolesOp op) {
+    Block &consumers = op.getConsumers().front();
+    size_t choose = t.emit();
+    t.translateBlock(op.getProducer().front());
+    size_t skip = t.emit();
+    t.translateBlock(consumers);
+    t.patch(skip, [end = t.here()](Thread &thread) { thread.next = end; });
+    t.patch(choose, [skip, team = t(consumers.getArgument(0))](Thread &thread) {
+      thread[team] = thread.id / thread.launch->teamThreads;
+      if (thread.id + 1 < thread.launch->threads)
+        thread.next = skip + 1;
+    });
+  }
+
+  Translator &t;
+};
+
+} // namespace
+
+bool translateBlockOp(Translator &translator, Operation *op) {
+  using namespace tile;
+  return dispatch<DimOp, GridOp, OriginOp, LoadOp, StoreOp, MapOp, MmaOp,
+                  MmaWaitOp, AllocOp, StashOp, CopyOp, RolesOp>(
+      op, BlockOps{translator});
+}
+
+} // namespace hetero::simulate

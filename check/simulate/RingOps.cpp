@@ -1,0 +1,329 @@
+// The ring, and all else by which threads wait for each other.
+//
+// A ring waits just as `hetero-map-to-gpu` will make it wait, so a wait that
+// the hardware would let through too early is let through here. Beside that,
+// each thread remembers what it last did with each slot, which tells whether
+// that was too early.
+
+#include "check/simulate/Code.h"
+
+#include "dialects/hetero/Views.h"
+
+using namespace mlir;
+
+namespace hetero::simulate {
+namespace {
+
+using tile::Signal;
+
+/// One thread at one position of the ring.
+class Slot {
+public:
+  Slot(Thread &thread, Word position, bool fillsForAll)
+      : thread(thread), block(*thread.block), ring(thread.launch->code.ring),
+        number(static_cast<int64_t>(position % ring.slots)),
+        lap(position / ring.slots), use(thread.slots[number]),
+        hasMbarriers(ring.signal == Signal::Mbarriers),
+        signals(hasMbarriers && (fillsForAll || thread.id == 0)) {
+    if (lap > 1)
+      throw Fault("has the position {0}; with {1} slots it must be below {2}",
+                  position, ring.slots, 2 * ring.slots);
+  }
+
+  void acquire(int64_t bytes);
+  void commit();
+  void wait();
+  void release();
+
+  void giveBuffers(const Registers &to) const {
+    thread[to[0]] = ring.slot(number).start;
+    thread[to[1]] = ring.slot(number).start + ring.offsetOfB;
+  }
+
+private:
+  bool await(int64_t mbarrier, Word parity) {
+    bool isComplete = thread.waitFor(block.mbarrier(mbarrier), parity);
+    thread.awaitedSlot = isComplete ? -1 : number;
+    return isComplete;
+  }
+
+  Thread &thread;
+  ThreadBlock &block;
+  const Ring &ring;
+  int64_t number;
+  Word lap;
+  SlotUse &use;
+  bool hasMbarriers;
+  bool signals; ///< Only the copy engine's thread uses a filler's mbarriers.
+};
+
+bool meetBlock(Thread &thread, function_ref<void()> last = {}) {
+  return thread.meet(thread.block->barriers[0], thread.launch->threads, last);
+}
+
+void finishCopies(Thread &thread, size_t pending) {
+  thread.block->shared.finishWrites(thread.copies.finish(pending));
+}
+
+void Slot::acquire(int64_t bytes) {
+  if (!hasMbarriers && use != SlotUse::Free)
+    throw Fault("takes slot {0} while it is still in use: {1}", number,
+                use == SlotUse::Released
+                    ? "no tile.wait has followed its tile.release"
+                    : "it has not been released");
+  if (signals) {
+    if (!await(Ring::empty(number), lap ^ 1))
+      return;
+    if (block.fills[number]++ != block.mbarrier(Ring::empty(number)).phases)
+      throw Fault("takes slot {0} while it is still in use: its position is a "
+                  "lap off",
+                  number);
+    block.mbarrier(Ring::full(number)).arrive(bytes);
+  }
+  use = SlotUse::Acquired;
+}
+
+void Slot::commit() {
+  if (use != SlotUse::Acquired)
+    throw Fault("commits slot {0}, which it has not acquired", number);
+  use = SlotUse::Committed;
+  if (signals)
+    block.mbarrier(Ring::full(number)).arrive();
+  if (!hasMbarriers)
+    ++block.fills[number];
+  if (ring.signal == Signal::Groups)
+    thread.copies.commit();
+}
+
+void Slot::wait() {
+  int64_t team = thread.launch->teamThreads, fills = 0;
+  if (hasMbarriers) {
+    if (!await(Ring::full(number), lap))
+      return;
+    fills = block.mbarrier(Ring::full(number)).phases;
+  } else {
+    finishCopies(thread, std::max<int64_t>(ring.slots - 2, 0));
+    if (!meetBlock(thread))
+      return;
+    llvm::replace(thread.slots, SlotUse::Released, SlotUse::Free);
+    fills = block.fills[number] / team;
+  }
+  if (fills <= block.releases[number] / team)
+    throw Fault("gives slot {0} to read before it is full: {1}", number,
+                hasMbarriers ? "its position is a lap off"
+                             : "it has not been committed");
+  use = SlotUse::Held;
+}
+
+void Slot::release() {
+  if (use != SlotUse::Held)
+    throw Fault("releases slot {0}, which it does not hold", number);
+  if (thread.warp->products.touches(ring.slot(number)))
+    throw Fault("releases slot {0} while it is still in use: an asynchronous "
+                "product that reads it has not been waited for",
+                number);
+  use = SlotUse::Released;
+  ++block.releases[number];
+  if (hasMbarriers)
+    for (ThreadBlock &peer : thread.launch->blocks)
+      peer.mbarrier(Ring::empty(number)).arrive();
+}
+
+struct RingOps {
+  template <typename Op, typename Step>
+  void withSlot(Op op, const Step &step) {
+    if (!t.code.ring.slots)
+      throw Fault("uses a ring that no tile.ring has made");
+    t.emit([step, position = t(op.getPosition()),
+            isProducer = tile::isInProducer(op)](Thread &thread) {
+      Slot slot(thread, thread[position], isProducer);
+      step(slot, thread);
+    });
+  }
+
+  void translate(tile::RingOp op) {
+    constexpr int64_t kMaxSlots = 1024;
+    tile::RingType type = op.getType();
+    Ring &ring = t.code.ring;
+    if (ring.slots)
+      throw Fault("is a second ring in its kernel");
+    if (type.getSlots() > kMaxSlots)
+      throw Fault("has {0} slots; the simulator's limit is {1}",
+                  type.getSlots(), kMaxSlots);
+    int64_t start = t.allocateShared(type.getA().getBytes());
+    int64_t offsetOfB = t.allocateShared(type.getB().getBytes()) - start;
+    int64_t slotBytes = t.allocateShared(0) - start;
+    t.allocateShared((type.getSlots() - 1) * slotBytes);
+    ring = {op.getSignal(), type.getSlots(), start, slotBytes, offsetOfB};
+  }
+
+  void translate(tile::AcquireOp op) {
+    int64_t bytes = 0;
+    for (Value buffer : op.getResults()) {
+      VectorType tile = tile::tileTypeOf(buffer);
+      bytes += tile.getNumElements() * ir::elementBytes(tile);
+    }
+    withSlot(op, [bytes, to = t(op.getResults())](Slot &slot, Thread &) {
+      slot.acquire(bytes);
+      slot.giveBuffers(to);
+    });
+  }
+
+  void translate(tile::WaitOp op) {
+    withSlot(op, [to = t(op.getResults())](Slot &slot, Thread &) {
+      slot.wait();
+      slot.giveBuffers(to);
+    });
+  }
+
+  void translate(tile::CommitOp op) {
+    withSlot(op, [](Slot &slot, Thread &) { slot.commit(); });
+  }
+  void translate(tile::ReleaseOp op) {
+    withSlot(op, [](Slot &slot, Thread &) { slot.release(); });
+  }
+
+  void translate(tile::FullBarrierOp op) {
+    t.define([position = t(op.getPosition()),
+              slots = op.getRing().getType().getSlots()](Thread &thread) {
+      return Ring::full(static_cast<int64_t>(thread[position] % slots));
+    });
+  }
+
+  void translate(tile::AdvanceOp op) {
+    t.define([position = t(op.getPosition()), count = t(op.getCount()),
+              slots = op.getRing().getType().getSlots()](Thread &thread) {
+      return (thread[position] + thread[count]) % (2 * slots);
+    });
+  }
+
+  void translate(tile::DrainOp) {
+    t.emit([](Thread &thread) {
+      finishCopies(thread, 0);
+      if (meetBlock(thread, [&] {
+            llvm::fill(thread.block->fills, 0);
+            llvm::fill(thread.block->releases, 0);
+          }))
+        llvm::fill(thread.slots, SlotUse::Free);
+    });
+  }
+
+  /// Team t waits at barrier 1 + t.
+  void translate(tile::TakeTurnOp op) {
+    t.emit([team = t(op.getTeam())](Thread &thread) {
+      thread.meet(thread.block->barriers[1 + thread[team]],
+                  2 * thread.launch->teamThreads);
+    });
+  }
+  void translate(tile::PassTurnOp op) {
+    t.emit([team = t(op.getTeam())](Thread &thread) {
+      thread.block->barriers[1 + (thread[team] ^ 1)].arrive(
+          2 * thread.launch->teamThreads);
+    });
+  }
+
+  void translate(gpu::BarrierOp) {
+    t.emit([](Thread &thread) { meetBlock(thread); });
+  }
+
+  void translate(NVVM::BarrierOp op) {
+    if (op->getNumOperands() != 2 || op->getNumResults() != 0)
+      throw Fault("is simulated only with a number and a count");
+    t.emit([in = t(op->getOperands())](Thread &thread) {
+      thread.meet(thread.block->barriers[thread[in[0]]],
+                  static_cast<int64_t>(thread[in[1]]));
+    });
+  }
+  void translate(NVVM::BarrierArriveOp op) {
+    if (op->getNumOperands() != 2)
+      throw Fault("is simulated only with a number and a count");
+    t.emit([in = t(op->getOperands())](Thread &thread) {
+      thread.block->barriers[thread[in[0]]].arrive(
+          static_cast<int64_t>(thread[in[1]]));
+    });
+  }
+
+  void translate(NVVM::SyncWarpOp) {
+    t.emit([](Thread &thread) {
+      thread.meet(thread.warp->barrier, std::ssize(thread.warp->lanes));
+    });
+  }
+
+  void arriveInCluster() {
+    t.emit([](Thread &thread) {
+      Launch &launch = *thread.launch;
+      thread.awaitedClusterRound = launch.clusterBarrier.rounds + 1;
+      launch.clusterBarrier.arrive(launch.threads * launch.clusterBlocks);
+    });
+  }
+  void translate(NVVM::ClusterArriveOp) { arriveInCluster(); }
+  void translate(NVVM::ClusterArriveRelaxedOp) { arriveInCluster(); }
+  void translate(NVVM::ClusterWaitOp) {
+    t.emit([](Thread &thread) {
+      if (thread.launch->clusterBarrier.rounds < thread.awaitedClusterRound)
+        thread.retry();
+    });
+  }
+
+  void translate(NVVM::CpAsyncCommitGroupOp) {
+    t.emit([](Thread &thread) { thread.copies.commit(); });
+  }
+  void translate(NVVM::CpAsyncWaitGroupOp op) {
+    t.emit([pending = op.getN()](Thread &thread) {
+      finishCopies(thread, pending);
+    });
+  }
+
+  template <typename Op, typename Step>
+  void withMbarrier(Op op, Step step) {
+    t.emit([step, address = t(op.getBarrier()),
+            value = t(op.getValue())](Thread &thread) {
+      step(thread, static_cast<int64_t>(thread[address]),
+           static_cast<int64_t>(thread[value]));
+    });
+  }
+  void translate(tile::MbarrierInitOp op) {
+    withMbarrier(op, [](Thread &thread, int64_t address, int64_t count) {
+      thread.block->mbarriers[address] = {.count = count};
+    });
+  }
+  void translate(tile::MbarrierExpectOp op) {
+    withMbarrier(op, [](Thread &thread, int64_t address, int64_t bytes) {
+      thread.block->mbarrier(address).arrive(bytes);
+    });
+  }
+  void translate(tile::MbarrierWaitOp op) {
+    withMbarrier(op, [](Thread &thread, int64_t address, int64_t parity) {
+      thread.waitFor(thread.block->mbarrier(address), parity);
+    });
+  }
+
+  /// Ends the turn, so that a refill which this allows comes at once.
+  void translate(tile::MbarrierArriveOp op) {
+    t.emit([in = t(op->getOperands())](Thread &thread) {
+      ThreadBlock &block =
+          in.size() == 1
+              ? *thread.block
+              : thread.launch->blockOfRank(static_cast<int64_t>(thread[in[1]]));
+      block.mbarrier(static_cast<int64_t>(thread[in[0]])).arrive();
+      thread.isPaused = true;
+    });
+  }
+
+  Translator &t;
+};
+
+} // namespace
+
+bool translateRingOp(Translator &translator, Operation *op) {
+  using namespace tile;
+  return dispatch<RingOp, AcquireOp, CommitOp, WaitOp, ReleaseOp, FullBarrierOp,
+                  AdvanceOp, DrainOp, TakeTurnOp, PassTurnOp, gpu::BarrierOp,
+                  NVVM::BarrierOp, NVVM::BarrierArriveOp, NVVM::SyncWarpOp,
+                  NVVM::ClusterArriveOp, NVVM::ClusterArriveRelaxedOp,
+                  NVVM::ClusterWaitOp, NVVM::CpAsyncCommitGroupOp,
+                  NVVM::CpAsyncWaitGroupOp, MbarrierInitOp, MbarrierExpectOp,
+                  MbarrierWaitOp, MbarrierArriveOp>(op, RingOps{translator});
+}
+
+} // namespace hetero::simulate

@@ -1,0 +1,324 @@
+// The ops of the function itself, which compute whole tensors.
+
+#include "check/simulate/Kernels.h"
+#include "dialects/hetero/HeteroOps.h"
+#include "dialects/hetero/Views.h"
+#include "dialects/tile/Outlined.h"
+
+using namespace mlir;
+
+namespace hetero::simulate {
+namespace {
+
+using ir::Role;
+
+/// The tensor that an op is to compute.
+struct Result {
+  Result(Translator &t, Value value, ValueRange dynamicSizes)
+      : value(value), to(t(value)), dynamicSizes(t(dynamicSizes)) {}
+
+  /// `infer` gives the dynamic sizes that the op does not state.
+  GlobalTensor &allocate(Thread &thread, int64_t unit = -1,
+                         function_ref<int64_t(int64_t)> infer = {}) const {
+    auto type = cast<RankedTensorType>(value.getType());
+    Indices sizes(type.getShape());
+    for (int64_t axis = 0; axis < type.getRank(); ++axis)
+      if (type.isDynamicDim(axis))
+        sizes[axis] =
+            dynamicSizes.empty()
+                ? infer(axis)
+                : static_cast<int64_t>(
+                      thread[dynamicSizes[type.getDynamicDimIndex(axis)]]);
+    Machine &machine = thread.launch->machine;
+    thread[to] =
+        machine.allocate(type, sizes, ir::isTemporary(value) ? unit : -1);
+    return machine.tensors.back();
+  }
+
+  Value value;
+  Register to;
+  Registers dynamicSizes;
+};
+
+/// An input of a map or an epilogue.
+struct Input {
+  template <typename Op>
+  static std::vector<Input> allOf(Translator &t, Op op) {
+    std::vector<Input> inputs;
+    for (auto [index, input] : llvm::enumerate(op.getInputs()))
+      inputs.push_back({t(input), isa<TensorType>(input.getType()),
+                        op.getAxesOfInput(index)});
+    return inputs;
+  }
+
+  Word read(const Thread &thread, const Indices &position) const {
+    if (!isTensor)
+      return thread[from];
+    GlobalTensor &tensor = thread.launch->machine.tensor(thread[from]);
+    Indices own;
+    for (int64_t axis : axes)
+      own.push_back(axis < 0 ? 0 : position[axis]);
+    Word element = tensor.format.load(tensor.at(own));
+    size_t summed = llvm::find(axes, ir::kSummedAxis) - axes.begin();
+    while (summed < axes.size() && ++own[summed] < tensor.sizes[summed])
+      element = tensor.format.add(element, tensor.format.load(tensor.at(own)));
+    return element;
+  }
+
+  Register from;
+  bool isTensor;
+  ArrayRef<int64_t> axes;
+};
+
+/// Runs `body` at `position`, with `inputs` as its last arguments.
+Word runBody(Thread &thread, const ScalarCode &body, ArrayRef<Input> inputs,
+             const Indices &position) {
+  thread.launch->machine.position = position;
+  for (auto [input, argument] :
+       llvm::zip(inputs, ArrayRef(body.arguments).take_back(inputs.size())))
+    thread[argument] = input.read(thread, position);
+  return body.run(thread);
+}
+
+/// One number for each role that an axis can have.
+struct ByRole {
+  ByRole(ArrayRef<Role> roles, ArrayRef<int64_t> values, int64_t otherwise) {
+    numbers.fill(otherwise);
+    for (auto [role, value] : llvm::zip(roles, values))
+      (*this)[role] = value;
+  }
+  int64_t &operator[](Role role) { return numbers[llvm::to_underlying(role)]; }
+  int64_t operator[](Role role) const {
+    return numbers[llvm::to_underlying(role)];
+  }
+
+  std::array<int64_t, llvm::to_underlying(Role::K) + 1> numbers;
+};
+
+/// A or B, widened, with its lines along K.
+class Lines {
+public:
+  Lines(GlobalTensor &tensor, ArrayRef<Role> roles, Role side, bool isUnsigned,
+        const Format &sum)
+      : sizes(roles, tensor.sizes, 1), side(side),
+        words(sizes[Role::Plane] * sizes[Role::Batch] * sizes[side] *
+              sizes[Role::K]) {
+    Factor factor{tensor.format, isUnsigned};
+    forEachPosition(tensor.sizes, [&](const Indices &position) {
+      ByRole at(roles, position, 0);
+      line(at, at[Role::Plane])[at[Role::K]] =
+          factor.widen(tensor.format.load(tensor.at(position)), sum);
+    });
+  }
+
+  Word *line(const ByRole &at, int64_t plane) {
+    int64_t matrix =
+        plane * sizes[Role::Batch] + at[Role::Batch] % sizes[Role::Batch];
+    return words.data() + (matrix * sizes[side] + at[side]) * sizes[Role::K];
+  }
+
+  ByRole sizes;
+
+private:
+  Role side;
+  std::vector<Word> words;
+};
+
+class Gemm {
+public:
+  Gemm(Translator &t, ir::GemmOp op)
+      : op(op), result(t, op, {}), inputs(Input::allOf(t, op)),
+        format(Format::of(op.getSumType())) {
+    for (Value operand : op->getOperands())
+      registers[operand] = t(operand);
+    if (!op.getEpilogue().empty())
+      epilogue = t.translateScalarCode(op.getEpilogue().front());
+  }
+
+  void operator()(Thread &thread) const;
+
+private:
+  Word sumAt(Lines &a, Lines &b, const ByRole &at, int64_t slices,
+             std::optional<Word> alpha) const;
+
+  mutable ir::GemmOp op;
+  Result result;
+  std::vector<Input> inputs;
+  Format format;
+  DenseMap<Value, Register> registers;
+  std::optional<ScalarCode> epilogue;
+};
+
+/// Slices and planes mean what `hetero-tile` makes of them.
+Word Gemm::sumAt(Lines &a, Lines &b, const ByRole &at, int64_t slices,
+                 std::optional<Word> alpha) const {
+  int64_t depth = a.sizes[Role::K];
+  ir::ScheduleAttr schedule = op.getScheduleAttr();
+  int64_t step = schedule ? schedule.getValue().tile[2] : 1;
+  int64_t steps = llvm::divideCeilSigned(depth, step);
+  auto startOf = [&](int64_t slice) {
+    return std::min(
+        depth,
+        (slice * (steps / slices) + std::min(slice, steps % slices)) * step);
+  };
+  int64_t begin = startOf(at[Role::Slice]), end = startOf(at[Role::Slice] + 1);
+  if (begin == end || (alpha && format.isZero(*alpha)))
+    return 0;
+  Word sum = 0;
+  for (int64_t weight = a.sizes[Role::Plane] - 1; weight >= 0; --weight) {
+    if (!format.isFloat())
+      sum = format.wrap(sum << 8);
+    for (int64_t plane = 0; plane <= weight; ++plane)
+      sum = dot(format, sum, a.line(at, plane) + begin,
+                b.line(at, weight - plane) + begin, end - begin);
+  }
+  return alpha ? format.multiply(*alpha, sum) : sum;
+}
+
+void Gemm::operator()(Thread &thread) const {
+  auto scalar = [&](Value value) -> std::optional<Word> {
+    return value ? std::optional(thread[registers.at(value)]) : std::nullopt;
+  };
+  auto tensor = [&](Value value) -> GlobalTensor & {
+    return thread.launch->machine.tensor(thread[registers.at(value)]);
+  };
+  Lines a(tensor(op.getA()), op.getRolesOfA(), Role::M, op.getUnsignedA(),
+          format);
+  Lines b(tensor(op.getB()), op.getRolesOfB(), Role::N, op.getUnsignedB(),
+          format);
+  SmallVector<Role> roles = op.getRolesOfResult();
+  GlobalTensor &out = result.allocate(thread, -1, [&](int64_t axis) {
+    bool isOfA = llvm::is_contained(op.getRolesOfA(), roles[axis]);
+    return (isOfA ? a : b).sizes[roles[axis]];
+  });
+  ByRole sizes(roles, out.sizes, 1);
+  auto fits = [&](const Lines &operand, Role side) {
+    return operand.sizes[side] == sizes[side] &&
+           operand.sizes[Role::K] == a.sizes[Role::K] &&
+           operand.sizes[Role::Plane] == a.sizes[Role::Plane] &&
+           llvm::is_contained({int64_t{1}, sizes[Role::Batch]},
+                              operand.sizes[Role::Batch]);
+  };
+  if (!fits(a, Role::M) || !fits(b, Role::N))
+    throw Fault("has operands whose sizes do not agree");
+
+  std::optional<Word> alpha = scalar(op.getAlpha()),
+                      beta = scalar(op.getBeta());
+  GlobalTensor *c = op.getC() && !(beta && format.isZero(*beta))
+                        ? &tensor(op.getC())
+                        : nullptr;
+  forEachPosition(out.sizes, [&](const Indices &position) {
+    Word sum = sumAt(a, b, {roles, position, 0}, sizes[Role::Slice], alpha);
+    if (c) {
+      Word term = convert(c->format.load(c->at(position)), c->format, format);
+      sum = format.add(sum, beta ? format.multiply(*beta, term) : term);
+    }
+    if (epilogue)
+      thread[epilogue->arguments[0]] = sum;
+    out.format.store(epilogue ? runBody(thread, *epilogue, inputs, position)
+                              : convert(sum, format, out.format),
+                     out.at(position));
+  });
+}
+
+struct TensorOps {
+  void translate(ir::GemmOp op) { t.emit(Gemm(t, op)); }
+
+  void translate(ir::MapOp op) {
+    t.emit([body = t.translateScalarCode(op.getBody().front()),
+            result = Result(t, op, op.getSizes()),
+            inputs = Input::allOf(t, op)](Thread &thread) {
+      GlobalTensor &out = result.allocate(thread, -1, [&](int64_t axis) {
+        for (const Input &input : inputs)
+          for (auto [own, followed] : llvm::enumerate(input.axes))
+            if (followed == axis)
+              return thread.launch->machine.tensor(thread[input.from])
+                  .sizes[own];
+        throw Fault("has no size for axis {0}", axis);
+      });
+      forEachPosition(out.sizes, [&](const Indices &position) {
+        out.format.store(runBody(thread, body, inputs, position),
+                         out.at(position));
+      });
+    });
+  }
+
+  void translate(ir::IndexOp op) {
+    t.define([axis = op.getAxis()](Thread &thread) {
+      return thread.launch->machine.position[axis];
+    });
+  }
+
+  void translate(tensor::DimOp op) {
+    t.define([from = t(op.getSource()),
+              axis = t(op.getIndex())](Thread &thread) {
+      const Indices &sizes = thread.launch->machine.tensor(thread[from]).sizes;
+      if (thread[axis] >= sizes.size())
+        throw Fault("asks for axis {0} at rank {1}", thread[axis],
+                    sizes.size());
+      return sizes[thread[axis]];
+    });
+  }
+
+  void translate(arith::ConstantOp op) {
+    auto elements = dyn_cast<DenseIntOrFPElementsAttr>(op.getValue());
+    if (!elements || !ir::isElementType(elements.getElementType()))
+      throw Fault("is not a dense constant");
+    t.emit([elements, result = Result(t, op, {})](Thread &thread) {
+      ArrayRef<char> raw = elements.getRawData();
+      for (auto [i, byte] : llvm::enumerate(result.allocate(thread).bytes))
+        byte = static_cast<std::byte>(raw[i % raw.size()]);
+    });
+  }
+
+  /// `site` has the operands and the result: it is `op`, or a call of it.
+  template <typename Op>
+  void translateKernel(Operation *site, Op op, int64_t unit,
+                       void (*run)(Machine &, Op, ArrayRef<Word>)) {
+    ValueRange given = site->getOperands();
+    size_t count = op.getInputs().size();
+    t.emit([=, result = Result(t, site->getResult(0), given.drop_front(count)),
+            inputs = t(given.take_front(count))](Thread &thread) {
+      result.allocate(thread, unit);
+      SmallVector<Word> operands;
+      for (Register input : inputs)
+        operands.push_back(thread[input]);
+      operands.push_back(thread[result.to]);
+      run(thread.launch->machine, op, operands);
+    });
+  }
+
+  void translate(Operation *site, tile::KernelOp op) {
+    auto view =
+        cast<tile::ViewType>(op.getBody()->getArguments().back().getType());
+    translateKernel(site, op, view.getLayout().getUnit(), runKernel);
+  }
+  void translate(tile::KernelOp op) { translate(op, op); }
+  void translate(func::CallOp op) {
+    tile::KernelOp kernel = tile::calledKernel(op);
+    if (!kernel)
+      throw Fault("calls no outlined kernel");
+    translate(op, kernel);
+  }
+  void translate(tile::LaunchOp op) {
+    translateKernel(op, op, op.getUnitAttr().getInt(), runLaunch);
+  }
+
+  Translator &t;
+};
+
+} // namespace
+
+bool translateTensorOp(Translator &translator, Operation *op) {
+  if (isa<arith::ConstantOp>(op) &&
+      !isa<RankedTensorType>(op->getResultTypes()[0]))
+    return false;
+  if (isa<tile::KernelOp, func::CallOp, tile::LaunchOp>(op) &&
+      !isa<func::FuncOp>(translator.code.root))
+    throw Fault("is inside a kernel");
+  return dispatch<ir::GemmOp, ir::MapOp, ir::IndexOp, tensor::DimOp,
+                  arith::ConstantOp, tile::KernelOp, func::CallOp,
+                  tile::LaunchOp>(op, TensorOps{translator});
+}
+
+} // namespace hetero::simulate

@@ -1,0 +1,302 @@
+// A thread's numbers, and its ways to move memory: loads and stores, cp.async
+// and the copy engine.
+
+#include "check/simulate/Code.h"
+
+using namespace mlir;
+
+namespace hetero::simulate {
+namespace {
+
+/// From the PTX ISA's `cp.async.bulk.tensor`.
+constexpr int64_t kBoxAlignment = 128;
+
+/// One box of a tensor map, and its place in shared memory.
+class Box {
+public:
+  template <typename Op>
+  Box(Translator &t, Op op)
+      : map(t(op.getMap())), origin(t(op.getOrigin())),
+        address(t, op.getMemory(), op.getIndex()) {}
+
+  Span spanOf(const Thread &thread) const {
+    auto start = static_cast<int64_t>(address(thread));
+    if (start % kBoxAlignment != 0)
+      throw Fault("uses byte {0}, which is not aligned to {1}", start,
+                  kBoxAlignment);
+    return {start,
+            llvm::product_of(sizesOf(thread)) * tensorOf(thread).format.bytes};
+  }
+
+  /// The lines that a clipped box leaves alone.
+  Span restOf(const Thread &thread) const {
+    Span span = spanOf(thread);
+    int64_t whole =
+        llvm::product_of(mapOf(thread).box.getSizes().asArrayRef()) *
+        tensorOf(thread).format.bytes;
+    return {span.start + span.size, whole - span.size};
+  }
+
+  void load(const Thread &thread, std::byte *shared) const {
+    const Format &format = tensorOf(thread).format;
+    bool tf32 = mapOf(thread).box.getTf32();
+    visit(thread, [&](int64_t offset, std::byte *element) {
+      Word value = element ? format.load(element) : 0;
+      format.store(tf32 ? roundToTf32(value) : value, shared + offset);
+    });
+  }
+
+  void store(const Thread &thread, const std::byte *shared) const {
+    int64_t bytes = tensorOf(thread).format.bytes;
+    visit(thread, [&](int64_t offset, std::byte *element) {
+      if (element)
+        std::memcpy(element, shared + offset, bytes);
+    });
+  }
+
+private:
+  const TensorMap &mapOf(const Thread &thread) const {
+    return thread.launch->machine.tensorMaps.at(thread[map]);
+  }
+  GlobalTensor &tensorOf(const Thread &thread) const {
+    return thread.launch->machine.tensor(mapOf(thread).tensor);
+  }
+
+  Indices sizesOf(const Thread &thread) const {
+    tile::BoxAttr box = mapOf(thread).box;
+    check(box, tensorOf(thread));
+    Indices sizes(box.getSizes().asArrayRef());
+    if (box.getClipped() && sizes.size() > 1)
+      sizes[1] = std::min(sizes[1], tensorOf(thread).sizes[box.getAxes()[1]]);
+    return sizes;
+  }
+
+  /// The limits of `cuTensorMapEncodeTiled` that concern where data goes.
+  void check(tile::BoxAttr box, const GlobalTensor &tensor) const {
+    ArrayRef<int64_t> axes = box.getAxes(), sizes = box.getSizes();
+    auto all = llvm::to_vector(llvm::seq(std::ssize(tensor.sizes)));
+    if (axes.empty() || !std::ranges::is_permutation(axes, all) ||
+        sizes.size() != axes.size() || origin.size() != axes.size() ||
+        *llvm::min_element(sizes) < 1)
+      throw Fault("has a box that does not fit a tensor of rank {0}",
+                  all.size());
+    if (box.getSwizzle() && sizes[0] * tensor.format.bytes != box.getSwizzle())
+      throw Fault("has lines of {0} bytes under a swizzle of {1}",
+                  sizes[0] * tensor.format.bytes, box.getSwizzle());
+    for (int64_t axis : axes)
+      if (int64_t stride = tensor.strides[axis];
+          tensor.sizes[axis] > 1 &&
+          (axis == axes[0] ? stride != 1
+                           : stride * tensor.format.bytes % ir::kVectorBytes))
+        throw Fault("cannot follow a stride of {0} along axis {1}", stride,
+                    axis);
+  }
+
+  /// Gives each element's offset in the span, and its address or null.
+  void visit(const Thread &thread,
+             function_ref<void(int64_t, std::byte *)> visitor) const {
+    tile::BoxAttr box = mapOf(thread).box;
+    GlobalTensor &tensor = tensorOf(thread);
+    ArrayRef<int64_t> axes = box.getAxes();
+    Indices sizes = sizesOf(thread);
+    Indices start = readIndices(thread, origin), position = start;
+    Span span = spanOf(thread);
+    Word next = span.start;
+    forEachPosition(Indices(llvm::reverse(sizes)), [&](const Indices &place) {
+      for (size_t i = 0; i < axes.size(); ++i)
+        position[axes[i]] = start[i] + place[axes.size() - 1 - i];
+      Word offset = swizzled(next, box.getSwizzle()) - span.start;
+      if (std::cmp_greater_equal(offset, span.size))
+        throw Fault("has a box that its swizzle does not keep together");
+      visitor(static_cast<int64_t>(offset), tensor.find(position));
+      next += tensor.format.bytes;
+    });
+  }
+
+  Register map;
+  Registers origin;
+  Address address;
+};
+
+struct ThreadOps {
+  /// Grids and blocks have one dimension.
+  template <typename Op, typename Compute>
+  void defineAlongX(Op op, Compute compute) {
+    if (op.getDimension() != gpu::Dimension::x)
+      throw Fault("is simulated only along x");
+    t.define(compute);
+  }
+  void translate(gpu::ThreadIdOp op) {
+    defineAlongX(op, [](Thread &thread) { return thread.id; });
+  }
+  void translate(gpu::BlockIdOp op) {
+    defineAlongX(op, [](Thread &thread) { return thread.block->number; });
+  }
+  void translate(gpu::BlockDimOp op) {
+    defineAlongX(op, [](Thread &thread) { return thread.launch->threads; });
+  }
+  void translate(gpu::GridDimOp op) {
+    defineAlongX(op, [](Thread &thread) {
+      return thread.launch->clusters * thread.launch->clusterBlocks;
+    });
+  }
+  void translate(tile::WarpIdOp) {
+    t.define([](Thread &thread) { return thread.id / ir::kWarpThreads; });
+  }
+  void translate(NVVM::ElectSyncOp) {
+    t.define([](Thread &thread) { return thread.id % ir::kWarpThreads == 0; });
+  }
+
+  void translate(gpu::DynamicSharedMemoryOp) {
+    t.define([](Thread &) { return 0; });
+  }
+  void translate(memref::ViewOp op) {
+    t.define(Address(t, op.getSource(), op.getByteShift()));
+  }
+
+  void translate(tile::DataOp op) {
+    t.define([from = t(op.getSource()),
+              isView = isa<tile::ViewType>(op.getSource().getType())](
+                 Thread &thread) {
+      return isView ? (thread[from] + 1) << kOffsetBits : thread[from];
+    });
+  }
+
+  void translate(tile::StrideOp op) {
+    int64_t axis = op.getAxisAttr().getInt();
+    if (axis >= op.getView().getType().getTensor().getRank())
+      throw Fault("asks for axis {0}, which its view lacks", axis);
+    t.define([view = t(op.getView()), axis](Thread &thread) {
+      return axis < 0
+                 ? 0
+                 : thread.launch->machine.tensor(thread[view]).strides[axis];
+    });
+  }
+
+  void translate(tile::DescribeOp op) {
+    t.define([view = t(op.getView()), box = op.getBox()](Thread &thread) {
+      std::vector<TensorMap> &maps = thread.launch->machine.tensorMaps;
+      TensorMap map = {thread[view], box};
+      if (!llvm::is_contained(maps, map))
+        maps.push_back(map);
+      return llvm::find(maps, map) - maps.begin();
+    });
+  }
+
+  template <typename Op>
+  void translateAccess(Op op, Value memory, Value value, bool isStore) {
+    if (op.getIndices().size() != 1)
+      throw Fault("is simulated only on flat memory");
+    Format format = Format::of(value.getType());
+    t.emit([=, address = Address(t, memory, op.getIndices()[0]), at = t(value),
+            lanes = static_cast<int64_t>(lanesOf(value.getType())),
+            alignment = static_cast<int64_t>(
+                op.getAlignment().value_or(format.bytes))](Thread &thread) {
+      int64_t size = lanes * format.bytes;
+      if (isStore) {
+        std::byte *to = thread.write(address(thread), size, alignment);
+        for (int64_t i = 0; i < lanes; ++i)
+          format.store(thread[at + i], to + i * format.bytes);
+        return;
+      }
+      const std::byte *from = thread.read(address(thread), size, alignment);
+      for (int64_t i = 0; i < lanes; ++i)
+        thread[at + i] = format.load(from + i * format.bytes);
+    });
+  }
+  void translate(memref::LoadOp op) {
+    translateAccess(op, op.getMemRef(), op.getResult(), false);
+  }
+  void translate(memref::StoreOp op) {
+    translateAccess(op, op.getMemRef(), op.getValue(), true);
+  }
+  void translate(vector::LoadOp op) {
+    translateAccess(op, op.getBase(), op.getResult(), false);
+  }
+  void translate(vector::StoreOp op) {
+    translateAccess(op, op.getBase(), op.getValueToStore(), true);
+  }
+
+  void translate(tile::ThreadCopyOp op) {
+    std::optional<Register> count;
+    if (op.getBytes())
+      count = t(op.getBytes());
+    t.emit([count, from = Address(t, op.getSource(), op.getSourceIndex()),
+            to = Address(t, op.getMemory(), op.getIndex())](Thread &thread) {
+      constexpr int64_t kSize = ir::kVectorBytes;
+      int64_t bytes = count ? static_cast<int64_t>(thread[*count]) : kSize;
+      if (bytes > kSize)
+        throw Fault("copies {0} bytes; the limit is {1}", bytes, kSize);
+      Span span = {static_cast<int64_t>(to(thread)), kSize};
+      std::byte *data = thread.write(span.start, kSize, kSize);
+      std::fill_n(data, kSize, std::byte{0});
+      if (bytes > 0)
+        std::memcpy(data, thread.read(from(thread), bytes, kSize), bytes);
+      thread.block->shared.startWrite(span);
+      thread.copies.open.push_back(span);
+    });
+  }
+
+  void translate(tile::BulkLoadOp op) {
+    std::optional<Register> mask;
+    if (op.getMask())
+      mask = t(op.getMask());
+    // A ring's slot is full when all of it is accounted for. A bare mbarrier
+    // counts only the bytes that arrive.
+    bool fillsSlot = op.getBarrier().getDefiningOp<tile::FullBarrierOp>();
+    t.emit([mask, fillsSlot, box = Box(t, op),
+            barrier = t(op.getBarrier())](Thread &thread) {
+      Launch &launch = *thread.launch;
+      Span span = box.spanOf(thread);
+      thread.checkWrite(span.start);
+      Word ranks = mask
+                       ? thread[*mask]
+                       : Word{1} << thread.block->number % launch.clusterBlocks;
+      for (; ranks; ranks &= ranks - 1) {
+        ThreadBlock &block = launch.blockOfRank(std::countr_zero(ranks));
+        box.load(thread, block.shared.startWrite(span));
+        Mbarrier &full = block.mbarrier(static_cast<int64_t>(thread[barrier]));
+        full.incoming.push_back(span);
+        // These lines may be read, and may hold anything: here, NaN.
+        if (Span rest = box.restOf(thread); rest.size > 0) {
+          std::memset(block.shared.write(rest), 0xFF, rest.size);
+          full.missingBytes -= fillsSlot ? rest.size : 0;
+        }
+      }
+    });
+  }
+
+  void translate(tile::BulkStoreOp op) {
+    t.emit([box = Box(t, op)](Thread &thread) {
+      Span span = box.spanOf(thread);
+      box.store(thread, thread.block->shared.startRead(span));
+      thread.stores.open.push_back(span);
+      thread.stores.commit();
+    });
+  }
+
+  void translate(NVVM::CpAsyncBulkWaitGroupOp op) {
+    t.emit([pending = op.getGroup()](Thread &thread) {
+      thread.block->shared.finishReads(thread.stores.finish(pending));
+    });
+  }
+
+  Translator &t;
+};
+
+} // namespace
+
+bool translateThreadOp(Translator &translator, Operation *op) {
+  using namespace tile;
+  // Memory has one order here, registers no limit, and kernels do not overlap.
+  return isa<PrefetchMapOp, NVVM::FenceProxyOp, NVVM::FenceMbarrierInitOp,
+             NVVM::SetMaxRegisterOp, NVVM::GriddepcontrolOp>(op) ||
+         dispatch<gpu::ThreadIdOp, gpu::BlockIdOp, gpu::BlockDimOp,
+                  gpu::GridDimOp, WarpIdOp, NVVM::ElectSyncOp,
+                  gpu::DynamicSharedMemoryOp, memref::ViewOp, DataOp, StrideOp,
+                  DescribeOp, memref::LoadOp, memref::StoreOp, vector::LoadOp,
+                  vector::StoreOp, ThreadCopyOp, BulkLoadOp, BulkStoreOp,
+                  NVVM::CpAsyncBulkWaitGroupOp>(op, ThreadOps{translator});
+}
+
+} // namespace hetero::simulate

@@ -1,0 +1,115 @@
+#include "codegen/Backend.h"
+
+#include "codegen/host/Passes.h"
+#include "codegen/host/Serialize.h"
+#include "codegen/ptx/Passes.h"
+#include "codegen/ptx/Serialize.h"
+#include "codegen/spirv/Passes.h"
+#include "codegen/spirv/Serialize.h"
+#include "dialects/hetero/HeteroAttrs.h"
+#include "passes/legalize/Passes.h"
+
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
+
+using namespace mlir;
+
+namespace hetero::codegen {
+namespace {
+
+using Format = runtime::Image::Format;
+
+/// The two halves of one target's back end.
+struct Route {
+  Format format;
+  std::unique_ptr<Pass> (*createConversion)();
+  std::function<FailureOr<std::string>(Operation *, const ir::Target &, Output)>
+      serialize;
+};
+
+Route routeFor(const ir::Target &target, StringRef processor = {}) {
+  if (target.kind == ir::Target::Kind::Nvidia)
+    return {Format::Ptx, createConvertToNvvm, serializeToPtx};
+  if (target.kind == ir::Target::Kind::Host)
+    return {Format::Object, createConvertToHost,
+            [=](Operation *module, const ir::Target &, Output output) {
+              return serializeToObject(module, processor, output);
+            }};
+  return {Format::Spirv, createConvertToSpirv, serializeToSpirv};
+}
+
+FailureOr<runtime::Image> emit(ModuleOp module, Output output,
+                               StringRef processor = {}) {
+  FailureOr<ir::Target> target = ir::findTarget(module);
+  if (failed(target))
+    return failure();
+  auto modules = module.getOps<gpu::GPUModuleOp>();
+  if (!llvm::hasSingleElement(modules))
+    return emitError(module.getLoc())
+           << "expected one 'gpu.module', but found "
+           << std::distance(modules.begin(), modules.end())
+           << "; did hetero-map-to-gpu run?";
+  gpu::GPUModuleOp kernels = *modules.begin();
+
+  Route route = routeFor(*target, processor);
+  auto manager = PassManager::on<gpu::GPUModuleOp>(module.getContext());
+  // The conversion checks its result, and LLVM verifies the translation.
+  manager.enableVerifier(false);
+  manager.addPass(passes::createExpandMath());
+  manager.addPass(passes::createExpandNarrowFloats());
+  manager.addPass(route.createConversion());
+  if (failed(manager.run(kernels)))
+    return failure();
+  FailureOr<std::string> bytes = route.serialize(kernels, *target, output);
+  if (failed(bytes))
+    return failure();
+  return runtime::Image{.format = route.format, .bytes = std::move(*bytes)};
+}
+
+} // namespace
+
+void registerBackendDialects(DialectRegistry &registry) {
+  registry
+      .insert<cf::ControlFlowDialect, LLVM::LLVMDialect, NVVM::NVVMDialect>();
+  registerGPUDialectTranslation(registry);
+  registerLLVMDialectTranslation(registry);
+  registerNVVMDialectTranslation(registry);
+}
+
+void registerConversionPasses() {
+  registerHostPasses();
+  registerPtxPasses();
+  registerSpirvPasses();
+}
+
+FailureOr<runtime::Image> emitImage(ModuleOp module, StringRef processor) {
+  return emit(module, Output::Code, processor);
+}
+
+FailureOr<std::string> emitLlvmText(ModuleOp module) {
+  FailureOr<runtime::Image> image = emit(module, Output::LlvmText);
+  if (failed(image))
+    return failure();
+  return std::move(image->bytes);
+}
+
+FailureOr<std::string> emitSpirvText(ModuleOp module) {
+  FailureOr<ir::Target> target = ir::findTarget(module);
+  if (failed(target))
+    return failure();
+  if (routeFor(*target).format != Format::Spirv)
+    return emitError(module.getLoc())
+           << "the target " << target->name()
+           << " has no SPIR-V; spirv-gpu and spirv-cpu do";
+  FailureOr<runtime::Image> image = emit(module, Output::Code);
+  if (failed(image))
+    return failure();
+  return disassembleSpirv(image->bytes, module.getLoc());
+}
+
+} // namespace hetero::codegen

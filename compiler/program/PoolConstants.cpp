@@ -1,0 +1,108 @@
+#include "compiler/program/PoolConstants.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/BuiltinDialect.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+
+using namespace mlir;
+
+namespace hetero::compiler {
+namespace {
+
+constexpr StringLiteral kPrefix = "pooled_";
+
+/// Constants up to this size stay in the IR. The digest of a tuning record
+/// covers their elements, and those of no others.
+constexpr int64_t kMaxInlineElements = 16;
+
+DenseResourceElementsHandle declareResource(MLIRContext *context,
+                                            StringRef name) {
+  return DenseResourceElementsHandle::getManagerInterface(context).insert(name);
+}
+
+void forEachTensorConstant(ModuleOp module,
+                           function_ref<void(arith::ConstantOp)> visit) {
+  module.walk([&](arith::ConstantOp constant) {
+    if (isa<RankedTensorType>(constant.getType()))
+      visit(constant);
+  });
+}
+
+} // namespace
+
+FailureOr<runtime::ConstantPool::Pointer> poolConstants(ModuleOp module) {
+  ConstantValues pooled;
+  std::vector<std::string_view> entries;
+  LogicalResult result = success();
+  forEachTensorConstant(module, [&](arith::ConstantOp constant) {
+    auto dense = dyn_cast<DenseIntOrFPElementsAttr>(constant.getValue());
+    if (!dense) {
+      result = emitError(constant.getLoc())
+               << "past the front end, a constant must list its elements, as "
+                  "in dense<...>";
+      return;
+    }
+    if (dense.isSplat() || dense.size() <= kMaxInlineElements ||
+        pooled.contains(dense))
+      return;
+    pooled[dense] = DenseResourceElementsAttr::get(
+        dense.getType(),
+        declareResource(module.getContext(),
+                        (kPrefix + Twine(entries.size())).str()));
+    entries.emplace_back(dense.getRawData().data(), dense.getRawData().size());
+  });
+  if (failed(result))
+    return failure();
+  replaceConstants(module, pooled);
+  runtime::ConstantPool::Pointer pool;
+  if (!entries.empty())
+    pool =
+        std::make_shared<runtime::ConstantPool>(Device::named("host"), entries);
+  return pool;
+}
+
+std::optional<int> pooledEntryOf(Attribute value) {
+  auto resource = dyn_cast<DenseResourceElementsAttr>(value);
+  if (!resource || resource.getRawHandle().getBlob())
+    return std::nullopt;
+  // A context that already has the name adds a suffix, as in `pooled_0_1`.
+  StringRef name = resource.getRawHandle().getKey();
+  int entry = 0;
+  if (!name.consume_front(kPrefix) || name.consumeInteger(10, entry))
+    return std::nullopt;
+  return entry;
+}
+
+ConstantValues embedConstants(ModuleOp module,
+                              const runtime::ConstantPool::Pointer &pool) {
+  ConstantValues undo;
+  forEachTensorConstant(module, [&](arith::ConstantOp constant) {
+    std::optional<int> entry = pooledEntryOf(constant.getValue());
+    if (!entry)
+      return;
+    std::string bytes = pool->read(*entry);
+    auto dense = DenseElementsAttr::getFromRawBuffer(
+        cast<ShapedType>(constant.getType()), {bytes.data(), bytes.size()});
+    undo[dense] = constant.getValue();
+    constant.setValueAttr(dense);
+  });
+  return undo;
+}
+
+void replaceConstants(ModuleOp module, const ConstantValues &values) {
+  forEachTensorConstant(module, [&](arith::ConstantOp constant) {
+    if (TypedAttr value = values.lookup(constant.getValue()))
+      constant.setValueAttr(value);
+  });
+}
+
+void elideConstants(ModuleOp module) {
+  auto elided = declareResource(module.getContext(), "__elided__");
+  forEachTensorConstant(module, [&](arith::ConstantOp constant) {
+    if (pooledEntryOf(constant.getValue()))
+      constant.setValueAttr(DenseResourceElementsAttr::get(
+          cast<ShapedType>(constant.getType()), elided));
+  });
+}
+
+} // namespace hetero::compiler

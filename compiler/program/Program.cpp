@@ -1,0 +1,102 @@
+// Each variant is compiled in a context of its own, from a copy of what the
+// front end left.
+
+#include "codegen/Backend.h"
+#include "compiler/program/Lower.h"
+#include "compiler/program/PoolConstants.h"
+#include "compiler/program/ProgramState.h"
+#include "compiler/program/ReadLaunches.h"
+#include "compiler/program/Resume.h"
+#include "compiler/program/Specialize.h"
+#include "compiler/source/Source.h"
+#include "dialects/tile/Stage.h"
+
+using namespace mlir;
+
+namespace hetero::compiler {
+
+OwningModule specialize(Session &session, const Program::State &state,
+                        const runtime::TargetInfo &target,
+                        const runtime::Guard &guard, StringRef schedule) {
+  OwningModule module = readBack(session, state.bytecode);
+  setTarget(session, *module, target, state.isResumed);
+  tile::advanceStage(entryOf(*module), tile::LoweringStage::Targeted);
+  setGuard(entryOf(*module), state.signature, guard, state.isResumed);
+  if (state.isResumed)
+    session.check(checkViews(entryOf(*module), guard),
+                  Error::Code::InvalidArgument);
+  if (state.isLowered && !schedule.empty())
+    throw Error(Error::Code::InvalidArgument,
+                "it is too late for another schedule: passes have already "
+                "acted on the one in this IR");
+  if (!schedule.empty())
+    setSchedules(entryOf(*module), parseSchedules(session, schedule));
+  return module;
+}
+
+const runtime::Signature &Program::signature() const { return impl->signature; }
+
+bool Program::isLowered() const { return impl->isLowered; }
+
+const std::string &Program::statedTarget() const { return impl->statedTarget; }
+
+runtime::Variant Program::compile(const runtime::TargetInfo &target,
+                                  const runtime::Guard &guard,
+                                  const CompileOptions &options) const {
+  Session session;
+  OwningModule module =
+      specialize(session, *impl, target, guard, options.schedule);
+  // A plugin's passes may want the elements.
+  ConstantValues pooled = options.plugins.empty()
+                              ? ConstantValues()
+                              : embedConstants(*module, impl->constants);
+  lower(session, module, options, impl->isResumed);
+  replaceConstants(*module, pooled);
+  runtime::Variant variant{
+      .target = target.name, .guard = guard, .pool = impl->constants};
+  session.check(readLaunches(entryOf(*module), variant));
+  variant.images.push_back(
+      makeImage(session, *module, options, impl->isResumed));
+  return variant;
+}
+
+std::string Program::print(Stage stage, const runtime::TargetInfo &target,
+                           const runtime::Guard &guard,
+                           const CompileOptions &options) const {
+  Session session;
+  OwningModule module =
+      specialize(session, *impl, target, guard, options.schedule);
+  bool printsIr = stage == Stage::Hetero || stage == Stage::Gpu;
+  if (printsIr || !options.plugins.empty())
+    embedConstants(*module, impl->constants);
+  if (stage != Stage::Hetero)
+    lower(session, module, options, impl->isResumed);
+  if (printsIr)
+    return toText(*module);
+  // What cannot be compiled cannot be printed, and this says so safely.
+  if (impl->isResumed)
+    makeImage(session, *OwningModule(module->clone()), options, true);
+  return session.take(stage == Stage::Llvm ? codegen::emitLlvmText(*module)
+                                           : codegen::emitSpirvText(*module),
+                      Error::Code::Unsupported);
+}
+
+std::vector<std::string>
+Program::schedules(const runtime::TargetInfo &target,
+                   const runtime::Guard &guard,
+                   const CompileOptions &options) const {
+  Session session;
+  OwningModule module =
+      specialize(session, *impl, target, guard, options.schedule);
+  lower(session, module, {.pipeline = "hetero-select-schedule"},
+        impl->isResumed);
+  return printSchedules(*module);
+}
+
+std::string Program::schedule(const runtime::TargetInfo &target,
+                              const runtime::Guard &guard,
+                              const CompileOptions &options) const {
+  return llvm::join(schedules(target, guard, options), kScheduleSeparator);
+}
+
+} // namespace hetero::compiler

@@ -1,0 +1,188 @@
+#include "compiler/program/ReadLaunches.h"
+
+#include "compiler/program/PoolConstants.h"
+#include "compiler/source/ElementTypes.h"
+#include "dialects/hetero/HeteroOps.h"
+#include "dialects/hetero/Views.h"
+#include "dialects/tile/TileOps.h"
+
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+
+namespace hetero::compiler {
+namespace {
+
+static_assert(ir::kVectorBytes == runtime::kVectorBytes);
+static_assert(llvm::to_underlying(tile::ArgumentKind::TensorMap) ==
+              llvm::to_underlying(runtime::Argument::Kind::TensorMap));
+
+std::vector<int> narrow(DenseI64ArrayAttr values) {
+  return {values.asArrayRef().begin(), values.asArrayRef().end()};
+}
+
+class Reader {
+public:
+  Reader(func::FuncOp function, runtime::Variant &variant)
+      : function(function), variant(variant),
+        launches(function.getOps<tile::LaunchOp>()) {}
+
+  LogicalResult run();
+
+private:
+  void addBuffer(Value value) { buffers[value] = nextBuffer++; }
+  FailureOr<runtime::Size> sizeOf(Value tensor, int64_t axis);
+  LogicalResult addResults();
+  LogicalResult addConstant(Value tensor);
+  LogicalResult addTemporaries();
+  LogicalResult addLaunch(tile::LaunchOp op);
+
+  func::FuncOp function;
+  runtime::Variant &variant;
+  SmallVector<tile::LaunchOp> launches;
+  DenseMap<Value, int> buffers;
+  DenseMap<Attribute, int> constantBuffers; ///< Equal ones have one buffer.
+  int nextBuffer = 0;
+};
+
+FailureOr<runtime::Size> Reader::sizeOf(Value tensor, int64_t axis) {
+  std::optional<ir::SizeSource> source = ir::traceSize(tensor, axis);
+  if (!source)
+    return emitError(tensor.getLoc())
+           << "the size of axis " << axis << " is unknown";
+  if (!source->argument)
+    return runtime::Size{.constant = source->constant};
+  return runtime::Size{.input =
+                           static_cast<int>(source->argument.getArgNumber()),
+                       .axis = static_cast<int>(source->axis)};
+}
+
+LogicalResult Reader::addResults() {
+  for (Value result : function.front().getTerminator()->getOperands()) {
+    if (!result.getDefiningOp<tile::LaunchOp>() || buffers.contains(result))
+      return emitError(result.getLoc())
+             << "no kernel of its own computes this result; the pipeline needs "
+                "hetero-tile, hetero-vectorize and hetero-map-to-gpu";
+    addBuffer(result);
+  }
+  return success();
+}
+
+LogicalResult Reader::addConstant(Value tensor) {
+  ElementsAttr value;
+  std::optional<int> entry;
+  if (matchPattern(tensor, m_Constant(&value)))
+    entry = pooledEntryOf(value);
+  auto dense = dyn_cast_if_present<DenseIntOrFPElementsAttr>(Attribute(value));
+  if (!entry && !dense)
+    return emitError(tensor.getLoc()) << "a kernel reads this value, which is "
+                                         "neither an argument, a dense "
+                                         "constant nor a kernel's result";
+  auto [known, isNew] = constantBuffers.try_emplace(value, nextBuffer);
+  if (!isNew) {
+    buffers[tensor] = known->second;
+    return success();
+  }
+  ShapedType type = value.getShapedType();
+  runtime::Constant constant{.type = toElementType(type.getElementType()),
+                             .sizes = type.getShape().vec(),
+                             .data = entry.value_or(-1)};
+  if (dense) {
+    ArrayRef<char> raw = dense.getRawData();
+    for (int64_t i = dense.isSplat() ? type.getNumElements() : 1; i > 0; --i)
+      constant.bytes.append(raw.begin(), raw.end());
+  }
+  variant.constants.push_back(std::move(constant));
+  addBuffer(tensor);
+  return success();
+}
+
+/// Each takes the first slot whose last reader has already been launched.
+LogicalResult Reader::addTemporaries() {
+  DenseMap<Value, size_t> lastReader;
+  for (auto [index, launch] : llvm::enumerate(launches))
+    for (Value input : launch.getInputs())
+      lastReader[input] = index;
+  SmallVector<size_t> busyUntil;
+  for (auto [index, launch] : llvm::enumerate(launches)) {
+    if (buffers.contains(launch))
+      continue;
+    size_t *slot =
+        llvm::find_if(busyUntil, [&](size_t last) { return last < index; });
+    if (slot == busyUntil.end())
+      slot = &busyUntil.emplace_back();
+    *slot = std::max(index, lastReader.lookup(launch));
+    runtime::Temporary temporary{
+        .type = toElementType(launch.getType().getElementType()),
+        .unitAxis = static_cast<int>(launch.getUnitAttr().getInt()),
+        .slot = static_cast<int>(slot - busyUntil.begin())};
+    for (int64_t axis : llvm::seq(launch.getType().getRank())) {
+      FailureOr<runtime::Size> size = sizeOf(launch, axis);
+      if (failed(size))
+        return failure();
+      temporary.sizes.push_back(*size);
+    }
+    variant.temporaries.push_back(std::move(temporary));
+    addBuffer(launch);
+  }
+  return success();
+}
+
+LogicalResult Reader::addLaunch(tile::LaunchOp op) {
+  SmallVector<Value> operands(op.getInputs());
+  operands.push_back(op);
+  runtime::Launch launch{
+      .kernel = op.getKernel().getLeafReference().str(),
+      .grid = {.resident = static_cast<int>(op.getResident())},
+      .threads = static_cast<int>(op.getThreads()),
+      .cluster = static_cast<int>(op.getCluster()),
+      .sharedBytes = static_cast<int>(op.getSharedBytes()),
+      .overlapsPrevious = op.getOverlap()};
+  for (auto axis : op.getGrid().getAsRange<tile::GridAxisAttr>()) {
+    FailureOr<runtime::Size> size =
+        axis.getOperand() < 0
+            ? runtime::Size{.constant = axis.getSize()}
+            : sizeOf(operands[axis.getOperand()], axis.getAxis());
+    if (failed(size))
+      return failure();
+    launch.grid.axes.push_back({*size, axis.getTile()});
+  }
+  for (auto source : op.getArguments().getAsRange<tile::ArgumentAttr>()) {
+    runtime::Argument argument{
+        .kind = static_cast<runtime::Argument::Kind>(source.getKind()),
+        .buffer = buffers.lookup(operands[source.getOperand()]),
+        .axis = static_cast<int>(source.getAxis())};
+    if (tile::BoxAttr box = source.getBox())
+      argument.recipe = {narrow(box.getAxes()), narrow(box.getSizes()),
+                         static_cast<int>(box.getSwizzle()), box.getTf32(),
+                         box.getClipped()};
+    launch.arguments.push_back(std::move(argument));
+  }
+  variant.launches.push_back(std::move(launch));
+  return success();
+}
+
+LogicalResult Reader::run() {
+  for (Value argument : function.getArguments())
+    addBuffer(argument);
+  if (failed(addResults()))
+    return failure();
+  for (tile::LaunchOp launch : launches)
+    for (Value input : launch.getInputs())
+      if (!buffers.contains(input) && !input.getDefiningOp<tile::LaunchOp>() &&
+          failed(addConstant(input)))
+        return failure();
+  if (failed(addTemporaries()))
+    return failure();
+  return success(llvm::all_of(launches, [&](tile::LaunchOp launch) {
+    return succeeded(addLaunch(launch));
+  }));
+}
+
+} // namespace
+
+LogicalResult readLaunches(func::FuncOp function, runtime::Variant &variant) {
+  return Reader(function, variant).run();
+}
+
+} // namespace hetero::compiler

@@ -1,0 +1,46 @@
+// Writes into a module what one variant is compiled for.
+
+#ifndef HETERO_COMPILER_PROGRAM_SPECIALIZE_H
+#define HETERO_COMPILER_PROGRAM_SPECIALIZE_H
+
+#include "compiler/source/Session.h"
+#include "dialects/hetero/HeteroAttrs.h"
+#include "runtime/artifact/Artifact.h"
+#include "runtime/artifact/TargetInfo.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace hetero::compiler {
+
+/// Adds `hetero.target`. Throws if the device cannot run the module's types.
+/// With `keepsOwn`, a target that the module has stays, if it fits the device.
+void setTarget(Session &session, mlir::ModuleOp module,
+               const runtime::TargetInfo &info, bool keepsOwn = false);
+
+/// Adds `hetero.no_workspace`, and unless `keepsViews` each `hetero.view`.
+void setGuard(mlir::func::FuncOp function, const runtime::Signature &signature,
+              const runtime::Guard &guard, bool keepsViews = false);
+
+/// `text` is a `#hetero.schedule<...>`, or just its fields.
+ir::ScheduleAttr parseSchedule(Session &session, llvm::StringRef text);
+
+inline constexpr llvm::StringLiteral kScheduleSeparator = "; ";
+
+/// `text` is one such schedule, or several with `;` between them.
+llvm::SmallVector<ir::ScheduleAttr> parseSchedules(Session &session,
+                                                   llvm::StringRef text);
+
+/// Puts a single schedule on every gemm, or on every map if there is no gemm.
+/// Of several, each gemm and map gets one, in order.
+void setSchedules(mlir::func::FuncOp function,
+                  llvm::ArrayRef<ir::ScheduleAttr> schedules);
+
+/// Its fields, as `parseSchedule` takes them.
+std::string printSchedule(ir::ScheduleAttr schedule);
+
+/// The fields of each op's schedule, in order.
+std::vector<std::string> printSchedules(mlir::ModuleOp module);
+
+} // namespace hetero::compiler
+
+#endif // HETERO_COMPILER_PROGRAM_SPECIALIZE_H

@@ -1,0 +1,215 @@
+// What the compiler hands to the runtime: plain data, free of MLIR.
+//
+// A program's *buffers* are numbered in one sequence: the signature's inputs
+// (scalars count too), its outputs, the variant's constants, its temporaries.
+
+#ifndef HETERO_RUNTIME_ARTIFACT_ARTIFACT_H
+#define HETERO_RUNTIME_ARTIFACT_ARTIFACT_H
+
+#include "hetero/ElementType.h"
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace hetero::runtime {
+
+class ConstantPool;
+
+/// Kernels keep coordinates in 32 bits, and only offsets in 64.
+inline constexpr std::int64_t kMaxSize = (std::int64_t{1} << 31) - 4096;
+
+/// The width of a vector access, and the alignment that the copy engine needs.
+inline constexpr std::int64_t kVectorBytes = 16;
+
+/// A constant, or the size that an input has along one axis.
+struct Size {
+  std::int64_t constant = 0;
+  int input = -1; ///< Negative for a constant.
+  int axis = 0;
+
+  bool operator==(const Size &) const = default;
+};
+
+/// An operator such as `+`, or else a size. One whose axis is negative is the
+/// value of a scalar input.
+struct SizeStep {
+  std::string op;
+  Size size;
+};
+
+/// Two sizes that must be equal, as expressions in postfix order.
+using SizeCheck = std::vector<SizeStep>;
+
+struct Parameter {
+  ElementType type = ElementType::F32;
+  bool isScalar = false;
+  /// What each size must be. A free size of an input refers to itself.
+  std::vector<Size> sizes;
+  /// For an output: the inputs that may be the very same view. It may share no
+  /// element with any other argument.
+  std::vector<int> inPlaceInputs;
+  /// For an output of a function on memrefs: the argument that it updates.
+  int updatedInput = -1;
+  /// For an output of I8, or the input that it updates: U8 will do as well.
+  bool takesEitherSign = false;
+  /// For an output: what computing it needs of the inputs, beyond their
+  /// `sizes`.
+  std::vector<SizeCheck> sizeChecks;
+};
+
+struct Signature {
+  std::string name;
+  std::vector<Parameter> inputs;
+  std::vector<Parameter> outputs;
+};
+
+/// What kernels may assume about a tensor argument. Axes of size 1 have no
+/// stride to speak of, and satisfy everything.
+struct ViewClass {
+  /// The axis whose stride is 1, or -1.
+  int unitAxis = -1;
+  /// The address and all other strides are non-negative multiples of
+  /// kVectorBytes (and below 2^40, for the copy engine).
+  bool aligned = false;
+  /// Also, the size along `unitAxis` is a whole number of such vectors.
+  bool whole = false;
+
+  bool operator==(const ViewClass &) const = default;
+};
+
+/// The sizes that a variant's schedule was chosen for. They affect only speed.
+struct SizeRange {
+  int input = 0;
+  int axis = 0;
+  std::int64_t min = 0;
+  std::int64_t max = kMaxSize;
+
+  bool operator==(const SizeRange &) const = default;
+};
+
+/// The arguments that a variant serves.
+struct Guard {
+  std::vector<ViewClass> views;  ///< One per input, then one per output.
+  std::vector<SizeRange> ranges; ///< One per free size.
+  /// False rules out schedules that pack operands or split K.
+  bool mayUseWorkspace = true;
+
+  bool operator==(const Guard &) const = default;
+};
+
+/// A dense row-major tensor that the program carries.
+struct Constant {
+  ElementType type = ElementType::F32;
+  std::vector<std::int64_t> sizes;
+  std::string bytes;
+  /// If not negative, the entry that stands for `bytes`: of `Variant::pool`,
+  /// or of `Artifact::data` in a variant that has none.
+  int data = -1;
+};
+
+/// A tensor in the workspace. `unitAxis` varies fastest and the others follow
+/// in row-major order; its start and its rows are padded to 128 bytes.
+struct Temporary {
+  ElementType type = ElementType::F32;
+  std::vector<Size> sizes;
+  int unitAxis = -1; ///< -1 only at rank 0.
+  /// Temporaries with one slot are never live together, and share memory.
+  int slot = 0;
+};
+
+/// How to encode a CUDA tensor map over a buffer. Loads outside it give zeros.
+struct TensorMapRecipe {
+  std::vector<int> axes; ///< The buffer's axes, the one of unit stride first.
+  std::vector<int> box;  ///< Elements moved by one copy, in that order.
+  int swizzleBytes = 0;  ///< 0, 32, 64 or 128.
+  bool roundToTf32 = false; ///< Loads round their f32 elements to tf32.
+  /// The box has no more lines (its second size) than the buffer.
+  bool clipsLines = false;
+};
+
+/// One parameter of a kernel.
+struct Argument {
+  enum class Kind : std::uint8_t {
+    Pointer,   ///< To the buffer's first element; in OpenCL, its `cl_mem`.
+    Offset,    ///< i64: elements from that `cl_mem`'s start. OpenCL only.
+    Size,      ///< i32: of the buffer along `axis`.
+    Stride,    ///< i64: elements, of the buffer along `axis`.
+    Scalar,    ///< The bits of a scalar input, in its own width.
+    TensorMap, ///< 128 bytes by value, encoded by `recipe`.
+  };
+  Kind kind = Kind::Pointer;
+  int buffer = 0;
+  int axis = 0;
+  TensorMapRecipe recipe;
+};
+
+/// A one-dimensional grid with one cluster for each tile of an index space.
+struct GridRule {
+  struct Axis {
+    Size size;
+    std::int64_t tile = 1;
+  };
+  /// There are `product(ceil(size / tile))` tiles; with none, nothing runs.
+  std::vector<Axis> axes;
+  /// If not 0, the kernel loops over tiles, and the grid holds no more clusters
+  /// than fit on the device with this many blocks to a multiprocessor.
+  int resident = 0;
+};
+
+struct Launch {
+  int image = 0;
+  std::string kernel;
+  GridRule grid;
+  int threads = 1; ///< To a block.
+  int cluster = 1; ///< Blocks to a cluster; the kernel declares it too.
+  /// Dynamic shared memory for CUDA. OpenCL kernels declare theirs.
+  int sharedBytes = 0;
+  /// The kernel waits for the one before it by itself (`griddepcontrol`), so it
+  /// may be launched with programmatic stream serialisation.
+  bool overlapsPrevious = false;
+  std::vector<Argument> arguments;
+};
+
+/// A kernel of the host device, which runs one block. `arguments[i]` points at
+/// the i-th argument's value, and `shared` is the calling thread's scratch of
+/// `Launch::sharedBytes`, aligned to 64 bytes.
+using HostKernel = void (*)(void *const *arguments, std::int32_t block,
+                            std::int32_t blocks, void *shared);
+
+struct Image {
+  enum class Format : std::uint8_t { Ptx, Spirv, Object };
+  Format format = Format::Ptx;
+  std::string bytes;
+  /// For an object: finds a `HostKernel` by name, or gives null. It keeps the
+  /// loaded code alive. Where it is not set, the runtime links `bytes`.
+  std::function<void *(const std::string &)> lookup;
+  /// What one device's driver made of `bytes`, or nothing. It only saves time:
+  /// if the driver refuses it, `bytes` are loaded.
+  std::string binary;
+};
+
+/// A program compiled for one target and one class of arguments.
+struct Variant {
+  std::string target;
+  Guard guard;
+  std::vector<Image> images;
+  std::vector<Constant> constants;
+  std::vector<Temporary> temporaries;
+  std::vector<Launch> launches; ///< In order.
+  bool needsF64 = false; ///< Ahead of time: a device without f64 skips it.
+  /// Shared with the program's other variants. No file holds it.
+  std::shared_ptr<const ConstantPool> pool;
+};
+
+struct Artifact {
+  Signature signature;
+  std::vector<Variant> variants; ///< The first whose guard holds runs.
+  std::vector<std::string> data; ///< Constants that variants have in common.
+};
+
+} // namespace hetero::runtime
+
+#endif // HETERO_RUNTIME_ARTIFACT_ARTIFACT_H

@@ -1,0 +1,60 @@
+// A variant that is loaded on a device.
+
+#ifndef HETERO_RUNTIME_LAUNCH_EXECUTABLE_H
+#define HETERO_RUNTIME_LAUNCH_EXECUTABLE_H
+
+#include "runtime/memory/Allocation.h"
+#include "runtime/queue/Runnable.h"
+
+namespace hetero::runtime {
+
+inline std::int64_t resolve(const Size &size,
+                            std::span<const Binding> bindings) {
+  return size.input < 0 ? size.constant
+                        : bindings[size.input].layout.sizes[size.axis];
+}
+
+class Executable : public Runnable {
+public:
+  Executable(const std::shared_ptr<Backend> &backend,
+             const Signature &signature, Variant variant);
+  /// Waits for the tasks that run it.
+  ~Executable() override;
+
+  /// Given the bindings of the arguments, adds those of constants and
+  /// temporaries and sizes the grids. Returns the bytes of workspace needed.
+  std::size_t plan(Dispatch &dispatch) const;
+  /// Moves the planned temporaries into a workspace.
+  void bindWorkspace(Dispatch &dispatch, const Memory &memory,
+                     std::size_t start) const;
+
+  void run(Stream &stream, const Dispatch &dispatch) const override;
+
+  /// Each task that runs the code logs a read of `code()`.
+  AccessLog &uses() { return log; }
+  static const Region &code();
+
+  const Variant variant;
+
+private:
+  [[nodiscard]] std::size_t firstTemporary() const {
+    return arguments + variant.constants.size();
+  }
+  void bind(const Constant &constant);
+  std::size_t planTemporaries(std::span<Binding> bindings) const;
+  [[nodiscard]] std::int64_t
+  countBlocks(std::size_t launch, std::span<const Binding> bindings) const;
+
+  Backend &backend;
+  std::size_t arguments;
+  std::vector<std::unique_ptr<Module>> modules;
+  std::vector<std::unique_ptr<Function>> functions;
+  std::vector<std::unique_ptr<Memory>> constantMemory;
+  std::vector<Binding> constants;
+  std::vector<std::vector<std::size_t>> slots; ///< The temporaries in each.
+  AccessLog log;
+};
+
+} // namespace hetero::runtime
+
+#endif // HETERO_RUNTIME_LAUNCH_EXECUTABLE_H

@@ -1,0 +1,63 @@
+// What a kernel tells its callers about its inputs and outputs.
+
+#include "runtime/Internal.h"
+#include "runtime/support/Errors.h"
+#include "runtime/support/Handles.h"
+
+namespace hetero {
+
+using namespace runtime;
+
+static std::vector<ParameterInfo>
+describe(const std::vector<Parameter> &parameters) {
+  std::vector<ParameterInfo> infos;
+  for (const Parameter &parameter : parameters) {
+    std::vector<std::int64_t> sizes;
+    sizes.reserve(parameter.sizes.size());
+    for (const Size &size : parameter.sizes)
+      sizes.push_back(size.input < 0 ? size.constant : -1);
+    infos.push_back({.type = parameter.type,
+                     .isScalar = parameter.isScalar,
+                     .sizes = sizes,
+                     .updatedInput = parameter.updatedInput});
+  }
+  return infos;
+}
+
+static std::int64_t valueOf(const Size &size, const Signature &signature,
+                            List<Input> inputs) {
+  if (size.input < 0)
+    return size.constant;
+  const auto *tensor = std::get_if<Tensor>(&Handles::value(inputs[size.input]));
+  std::size_t rank = signature.inputs[size.input].sizes.size();
+  if (!tensor || tensor->sizes().size() != rank)
+    refuse("input ", size.input, " of ", signature.name,
+           " must be a tensor of rank ", rank, ", but ",
+           tensor ? concat("has rank ", tensor->rank()) : "is a number");
+  return tensor->sizes()[size.axis];
+}
+
+std::vector<ParameterInfo> Kernel::inputs() const {
+  return describe(signatureOf(*this).inputs);
+}
+
+std::vector<ParameterInfo> Kernel::outputs() const {
+  return describe(signatureOf(*this).outputs);
+}
+
+Extents Kernel::outputSizes(std::size_t output, List<Input> inputs) const {
+  const Signature &signature = signatureOf(*this);
+  if (output >= signature.outputs.size())
+    refuse(signature.name, " has ", signature.outputs.size(),
+           " outputs, so there is no output ", output);
+  if (inputs.size() != signature.inputs.size())
+    refuse(signature.name, " takes ", signature.inputs.size(),
+           " inputs, but was given ", inputs.size());
+  const std::vector<Size> &sizes = signature.outputs[output].sizes;
+  std::array<std::int64_t, Extents::kMaxRank> values{};
+  for (std::size_t axis = 0; axis < sizes.size(); ++axis)
+    values[axis] = valueOf(sizes[axis], signature, inputs);
+  return {std::span(values).first(sizes.size())};
+}
+
+} // namespace hetero

@@ -1,0 +1,117 @@
+"""Builds the wheel with pip, installs it in a scratch folder, and tests it there.
+
+binding  only the binding, against an installation of the build, with no MLIR;
+         it is also tested with the oldest NumPy, and with the PyTorch of the
+         interpreter that PYTORCH_PYTHON names, which ./dev test installs
+git      everything, from the last commit's git URL, with the system's compiler;
+         that takes minutes, so it runs only with CI=true
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent
+ROOT = TESTS.parents[2]
+SKIPPED = 77
+# The oldest series that pyproject.toml allows.
+OLDEST_NUMPY = ["numpy==1.23.5", "ml_dtypes==0.5.1"]
+
+
+def run(*command: object, **variables: str) -> None:
+    subprocess.run(
+        [str(word) for word in command], env=os.environ | variables, check=True
+    )
+
+
+def pip(python: Path, *arguments: object) -> None:
+    run(python, "-m", "pip", "--quiet", "--disable-pip-version-check", *arguments)
+
+
+def python_with_tools(build: Path) -> Path:
+    python = build / "test/bindings/python/venv/bin/python"
+    if not python.exists():
+        run(sys.executable, "-m", "venv", python.parents[1])
+    pip(python, "install", "--requirement", TESTS / "requirements.txt")
+    return python
+
+
+def build_binding(python: Path, build: Path, scratch: Path) -> None:
+    prefix = scratch / "prefix"
+    run("cmake", "--install", build, "--prefix", prefix, "--component", "hetero")
+    pip(
+        python,
+        *("wheel", ROOT, "--no-deps", "--no-build-isolation"),
+        f"--config-settings=cmake.define.Hetero_ROOT={prefix}",
+        "--config-settings=cmake.define.CMAKE_DISABLE_FIND_PACKAGE_MLIR=ON",
+    )
+    shutil.rmtree(prefix)  # The wheel must carry all that it needs.
+
+
+def run_tests(python: Path, scratch: Path, selection: str, *first: Path) -> None:
+    """Runs the selected tests. Packages in the folders `first` replace others."""
+    run(
+        *(python, "-m", "pytest", "-q", "-rs", "-p", "no:cacheprovider", TESTS),
+        *("-k", selection),
+        PYTHONPATH=os.pathsep.join(map(str, [*first, scratch / "site"])),
+        HETERO_CACHE_DIR=str(scratch / "cache"),
+    )
+
+
+def run_with_oldest_numpy(python: Path, scratch: Path) -> None:
+    if sys.version_info >= (3, 12):
+        print("NumPy 1.23 is not tested, since it has no wheel for this Python")
+        return
+    pip(python, "install", "--target", scratch / "oldest", *OLDEST_NUMPY)
+    run_tests(python, scratch, "matmul or memory or errors or jit", scratch / "oldest")
+
+
+def run_with_pytorch(scratch: Path) -> None:
+    python = os.environ.get("PYTORCH_PYTHON")
+    if python:
+        # The tests would skip themselves if these could not be imported.
+        run(python, "-c", "import torch, transformers")
+        run_tests(Path(python), scratch, "torch")
+    elif os.environ.get("CI") == "true":
+        sys.exit("CI needs PyTorch; set PYTORCH_PYTHON, or use ./dev test")
+    else:
+        print("PyTorch is not tested, since PYTORCH_PYTHON is not set")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("build", type=lambda path: Path(path).resolve())
+    parser.add_argument("route", choices=["binding", "git"])
+    arguments = parser.parse_args()
+    if arguments.route == "git" and os.environ.get("CI") != "true":
+        return SKIPPED
+    python = python_with_tools(arguments.build)
+
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        os.chdir(scratch)
+        if arguments.route == "git":
+            os.environ["CMAKE_BUILD_PARALLEL_LEVEL"] = str(len(os.sched_getaffinity(0)))
+            pip(python, "wheel", f"git+{ROOT.as_uri()}", "--no-deps")
+        else:
+            build_binding(python, arguments.build, scratch)
+        (wheel,) = scratch.glob("hetero-*.whl")
+        pip(python, "install", wheel, "--no-deps", "--target", scratch / "site")
+        if arguments.route == "git":
+            # The same sources need not pass every test twice.
+            run_tests(python, scratch, "package or jit")
+        else:
+            run_tests(python, scratch, "")
+            run_with_oldest_numpy(python, scratch)
+            run_with_pytorch(scratch)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,6 @@
+add_subdirectory(jit)
+add_subdirectory(cache)
+add_subdirectory(limits)
+add_subdirectory(records)
+
+target_sources(hetero-jit-test PRIVATE ParallelTest.cpp)

@@ -1,0 +1,1 @@
+hetero_lit_suite(lit-dialects)

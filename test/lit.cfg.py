@@ -1,0 +1,66 @@
+"""Configures lit: the tools, substitutions and features that tests may use."""
+
+import os
+import shutil
+import subprocess
+from typing import Any
+
+import lit.formats
+
+# lit runs this file with both names already defined.
+config: Any = globals()["config"]
+lit_config: Any = globals()["lit_config"]
+
+PASSED_VARIABLES = ("CI", "HOME", "XDG_CACHE_HOME", "OCL_ICD_VENDORS")
+
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".test"]
+config.excludes = ["Inputs"]
+config.substitutions += [
+    # A pass's test checks structure, and should not change when a name does.
+    # Tests of names say %named-opt, which is hetero-opt as users run it.
+    (r"(?<![\w/-])hetero-opt(?= )", "hetero-opt --plain-names"),
+    ("%named-opt", "hetero-opt"),
+    ("%examples", os.path.join(config.project_dir, "examples")),
+    ("%bench", os.path.join(config.project_dir, "bench")),
+    ("%ptx", "hetero compile --emit ptx"),
+    ("%assemble", f"%python {config.project_dir}/test/codegen/ptx/Inputs/assemble.py"),
+    ("%python", config.python),
+]
+
+path = os.pathsep.join([config.programs_dir, config.llvm_tools_dir, os.environ["PATH"]])
+config.environment["PATH"] = path
+config.environment["HETERO_CACHE_DIR"] = os.path.join(config.test_exec_root, "cache")
+config.environment["HETERO_CACHE_SIZE"] = "0"
+config.environment.update(
+    {name: os.environ[name] for name in PASSED_VARIABLES if name in os.environ}
+)
+
+
+def list_devices() -> str:
+    """Returns what `hetero devices` prints, or nothing if it is not built."""
+    program = shutil.which("hetero", path=config.programs_dir)
+    if program is None:
+        return ""
+    return subprocess.run(
+        [program, "devices", "--json"],
+        env=config.environment,
+        capture_output=True,
+        text=True,
+        check=False,
+    ).stdout
+
+
+devices = list_devices()
+found = {
+    "cuda": '"cuda:' in devices,
+    "opencl": '"opencl:' in devices,
+    "ptxas": shutil.which("ptxas", path=path) is not None,
+    "chromium": shutil.which("chromium", path=path) is not None,
+}
+config.available_features.update(name for name in found if found[name])
+
+if os.environ.get("CI") == "true":
+    for name in ("chromium", "opencl", "ptxas"):
+        if not found[name]:
+            lit_config.fatal(f"CI needs {name}, which is missing; run ./dev build")

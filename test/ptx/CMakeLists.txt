@@ -1,1 +1,0 @@
-hetero_lit_suite(ptx)

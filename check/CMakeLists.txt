@@ -1,10 +1,10 @@
 # The parts that read MLIR.
 add_library(hetero_check OBJECT
-  reference/ReadPlan.cpp
+  reference/ReadGraph.cpp
   simulate/BlockOps.cpp
   simulate/Code.cpp
   simulate/Kernels.cpp
-  simulate/Launch.cpp
+  simulate/KernelRun.cpp
   simulate/Machine.cpp
   simulate/Numbers.cpp
   simulate/RingOps.cpp

@@ -2,7 +2,7 @@
 
 #include "check/reference/DeviceArray.h"
 #include "check/reference/Interpreter.h"
-#include "check/reference/ReadPlan.h"
+#include "check/reference/ReadGraph.h"
 #include "check/simulate/Simulate.h"
 
 namespace hetero::reference {
@@ -25,7 +25,7 @@ struct NaiveArguments {
           sizesOf(product.a.sizes[0], product.m(), product.k())),
         b(device, product.b.isUnsigned ? ElementType::U8 : typeOfB,
           sizesOf(product.b.sizes[0], product.k(), product.n())),
-        sums(device, product.sumType,
+        sums(device, product.accumulatorType,
              sizesOf(product.batch, product.m(), product.n())) {}
 
   static Sizes sizesOf(std::int64_t batch, std::int64_t rows,
@@ -70,10 +70,10 @@ static Array runNaive(const Kernel &kernel, const Product &product,
 }
 
 Reference::Reference(const compiler::Program &program,
-                     const std::vector<Layout> &inputs,
+                     const std::vector<ArrayLayout> &inputs,
                      const std::optional<Device> &device, double large)
-    : steps(std::make_shared<Plan>(
-          program.isLowered() ? Plan() : readPlan(program, inputs))),
+    : steps(std::make_shared<Graph>(
+          program.isLowered() ? Graph() : readGraph(program, inputs))),
       layouts(inputs) {
   if (program.isLowered())
     lowered = program;
@@ -102,7 +102,7 @@ Reference::Reference(const compiler::Program &program,
 std::vector<Bounds>
 Reference::evaluate(const std::vector<Array> &inputs) const {
   if (lowered) {
-    std::vector<simulate::Argument> arguments;
+    std::vector<simulate::ArrayArgument> arguments;
     arguments.reserve(inputs.size());
     for (std::size_t i = 0; i < inputs.size(); ++i)
       arguments.push_back({inputs[i], layouts[i]});

@@ -3,7 +3,7 @@
 #ifndef HETERO_CHECK_REFERENCE_H
 #define HETERO_CHECK_REFERENCE_H
 
-#include "check/reference/Plan.h"
+#include "check/reference/Graph.h"
 #include "compiler/program/Program.h"
 
 #include <map>
@@ -22,21 +22,22 @@ public:
 
   /// With a device, products of at least `large` multiplications run there, in
   /// a naive kernel that this compiles and that is itself checked on samples.
-  Reference(const compiler::Program &program, const std::vector<Layout> &inputs,
+  Reference(const compiler::Program &program,
+            const std::vector<ArrayLayout> &inputs,
             const std::optional<Device> &device = {},
             double large = kLargeProduct);
 
   /// `inputs` hold the elements, as the layouts say.
   std::vector<Bounds> evaluate(const std::vector<Array> &inputs) const;
 
-  const Plan &plan() const { return *steps; }
+  const Graph &plan() const { return *steps; }
 
 private:
-  std::shared_ptr<const Plan> steps;
+  std::shared_ptr<const Graph> steps;
   std::map<const Product *, Kernel> naiveKernels;
   /// A lowered program has an empty plan, and is simulated instead.
   std::optional<compiler::Program> lowered;
-  std::vector<Layout> layouts;
+  std::vector<ArrayLayout> layouts;
 };
 
 } // namespace hetero::reference

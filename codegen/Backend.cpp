@@ -22,28 +22,29 @@ using namespace mlir;
 namespace hetero::codegen {
 namespace {
 
-using Format = runtime::Image::Format;
+using ImageFormat = runtime::Image::Format;
 
 /// The two halves of one target's back end.
 struct Route {
-  Format format;
+  ImageFormat format;
   std::unique_ptr<Pass> (*createConversion)();
-  std::function<FailureOr<std::string>(Operation *, const ir::Target &, Output)>
+  std::function<FailureOr<std::string>(Operation *, const ir::Target &,
+                                       OutputKind)>
       serialize;
 };
 
 Route routeFor(const ir::Target &target, StringRef processor = {}) {
   if (target.kind == ir::Target::Kind::Nvidia)
-    return {Format::Ptx, createConvertToNvvm, serializeToPtx};
+    return {ImageFormat::Ptx, createConvertToNvvm, serializeToPtx};
   if (target.kind == ir::Target::Kind::Host)
-    return {Format::Object, createConvertToHost,
-            [=](Operation *module, const ir::Target &, Output output) {
+    return {ImageFormat::Object, createConvertToHost,
+            [=](Operation *module, const ir::Target &, OutputKind output) {
               return serializeToObject(module, processor, output);
             }};
-  return {Format::Spirv, createConvertToSpirv, serializeToSpirv};
+  return {ImageFormat::Spirv, createConvertToSpirv, serializeToSpirv};
 }
 
-FailureOr<runtime::Image> emit(ModuleOp module, Output output,
+FailureOr<runtime::Image> emit(ModuleOp module, OutputKind output,
                                StringRef processor = {}) {
   FailureOr<ir::Target> target = ir::findTarget(module);
   if (failed(target))
@@ -88,11 +89,11 @@ void registerConversionPasses() {
 }
 
 FailureOr<runtime::Image> emitImage(ModuleOp module, StringRef processor) {
-  return emit(module, Output::Code, processor);
+  return emit(module, OutputKind::Code, processor);
 }
 
 FailureOr<std::string> emitLlvmText(ModuleOp module) {
-  FailureOr<runtime::Image> image = emit(module, Output::LlvmText);
+  FailureOr<runtime::Image> image = emit(module, OutputKind::LlvmText);
   if (failed(image))
     return failure();
   return std::move(image->bytes);
@@ -102,11 +103,11 @@ FailureOr<std::string> emitSpirvText(ModuleOp module) {
   FailureOr<ir::Target> target = ir::findTarget(module);
   if (failed(target))
     return failure();
-  if (routeFor(*target).format != Format::Spirv)
+  if (routeFor(*target).format != ImageFormat::Spirv)
     return emitError(module.getLoc())
            << "the target " << target->name()
            << " has no SPIR-V; spirv-gpu and spirv-cpu do";
-  FailureOr<runtime::Image> image = emit(module, Output::Code);
+  FailureOr<runtime::Image> image = emit(module, OutputKind::Code);
   if (failed(image))
     return failure();
   return disassembleSpirv(image->bytes, module.getLoc());

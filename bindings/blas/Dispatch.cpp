@@ -60,7 +60,7 @@ Router &router() {
 
 /// Mirrors the classes of docs/runtime.md. A mismatch costs time, nothing else.
 template <typename T>
-ArgumentClass classOf(const Product<T> &product) {
+VariantKey classOf(const BlasProduct<T> &product) {
   auto range = [](std::uint64_t size) -> int {
     return std::bit_width((size - 1) | 7);
   };
@@ -90,7 +90,7 @@ bool willRecur(const std::exception &failure) {
 
 /// Gives the name of the device that computed the product, or null.
 template <typename T>
-const char *tryKernels(const Product<T> &product, const Work &work) {
+const char *tryKernels(const BlasProduct<T> &product, const Work &work) {
   auto load = [&](Engine &engine) { return engine.loadCached(product); };
   for (auto choose : {&Router::chooseDevice, &Router::chooseHost}) {
     Engine *engine = nullptr;
@@ -112,7 +112,7 @@ const char *tryKernels(const Product<T> &product, const Work &work) {
 
 /// Gives the name of the place where it ran.
 template <typename T>
-const char *compute(const Product<T> &product, const void *caller) {
+const char *compute(const BlasProduct<T> &product, const void *caller) {
   if (product.m == 0 || product.n == 0)
     return "none";
   if (product.k == 0 || product.alpha == 0) {
@@ -141,7 +141,7 @@ const char *compute(const Product<T> &product, const void *caller) {
 } // namespace
 
 template <typename T>
-void dispatch(const char *routine, const Product<T> &product,
+void dispatch(const char *routine, const BlasProduct<T> &product,
               const void *caller) noexcept {
   const char *place = compute(product, caller);
   if (settings().isVerbose)
@@ -150,9 +150,9 @@ void dispatch(const char *routine, const Product<T> &product,
                  routine, product.m, product.n, product.k, place);
 }
 
-template void dispatch(const char *, const Product<float> &,
+template void dispatch(const char *, const BlasProduct<float> &,
                        const void *) noexcept;
-template void dispatch(const char *, const Product<double> &,
+template void dispatch(const char *, const BlasProduct<double> &,
                        const void *) noexcept;
 
 } // namespace hetero::blas

@@ -11,7 +11,7 @@ namespace hetero::blas {
 /// failure, so this has none. `routine` is for the log, and `caller` is the
 /// return address of the call.
 template <typename T>
-void dispatch(const char *routine, const Product<T> &product,
+void dispatch(const char *routine, const BlasProduct<T> &product,
               const void *caller) noexcept;
 
 } // namespace hetero::blas

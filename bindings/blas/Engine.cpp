@@ -9,7 +9,7 @@ namespace {
 /// Kernels favour row-major results. A column-major C is the row-major Cᵀ, and
 /// Cᵀ = Bᵀ Aᵀ, so every matrix is passed as its transpose.
 template <typename T>
-Tensor transposeOf(const Matrix<T> &matrix, std::int64_t rows,
+Tensor transposeOf(const BlasMatrix<T> &matrix, std::int64_t rows,
                    std::int64_t columns) {
   return Tensor(matrix.data, {columns, rows},
                 {matrix.columnStride(), matrix.rowStride()});
@@ -18,7 +18,7 @@ Tensor transposeOf(const Matrix<T> &matrix, std::int64_t rows,
 } // namespace
 
 template <typename T>
-void Engine::multiply(const Product<T> &product) {
+void Engine::multiply(const BlasProduct<T> &product) {
   // The host's kernels cannot fail once they have begun to write.
   if (isHost() || product.beta == 0)
     return launch(product);
@@ -26,7 +26,7 @@ void Engine::multiply(const Product<T> &product) {
   // A copy from a device can fail half-way, so it must not land on a C that is
   // still needed. Adding C here also saves sending it.
   auto memory = std::make_unique_for_overwrite<T[]>(product.m * product.n);
-  Product<T> apart = product;
+  BlasProduct<T> apart = product;
   apart.beta = 0;
   apart.c = {memory.get(), product.m};
   launch(apart);
@@ -38,21 +38,21 @@ void Engine::multiply(const Product<T> &product) {
   }
 }
 
-template void Engine::multiply(const Product<float> &);
-template void Engine::multiply(const Product<double> &);
+template void Engine::multiply(const BlasProduct<float> &);
+template void Engine::multiply(const BlasProduct<double> &);
 
 template <typename T>
-bool Engine::loadCached(const Product<T> &product) {
+bool Engine::loadCached(const BlasProduct<T> &product) {
   Tensor c = transposeOf(product.c, product.m, product.n);
   return prepareIfCached(kernelFor(elementTypeOf<T>()), inputsOf(product, c),
                          {c});
 }
 
-template bool Engine::loadCached(const Product<float> &);
-template bool Engine::loadCached(const Product<double> &);
+template bool Engine::loadCached(const BlasProduct<float> &);
+template bool Engine::loadCached(const BlasProduct<double> &);
 
 template <typename T>
-std::vector<Input> Engine::inputsOf(const Product<T> &product,
+std::vector<Input> Engine::inputsOf(const BlasProduct<T> &product,
                                     const Tensor &c) const {
   Tensor a = transposeOf(product.a, product.m, product.k);
   Tensor b = transposeOf(product.b, product.k, product.n);
@@ -62,7 +62,7 @@ std::vector<Input> Engine::inputsOf(const Product<T> &product,
 }
 
 template <typename T>
-void Engine::launch(const Product<T> &product) {
+void Engine::launch(const BlasProduct<T> &product) {
   Kernel kernel = kernelFor(elementTypeOf<T>());
   Tensor c = transposeOf(product.c, product.m, product.n);
   std::vector<Input> inputs = inputsOf(product, c);

@@ -18,19 +18,20 @@ public:
   /// If this throws, the product can still be computed in another way: C has
   /// not changed, unless beta is 0.
   template <typename T>
-  void multiply(const Product<T> &product);
+  void multiply(const BlasProduct<T> &product);
 
   /// Makes `multiply` ready without compiling, or gives false.
   template <typename T>
-  bool loadCached(const Product<T> &product);
+  bool loadCached(const BlasProduct<T> &product);
 
   const Device device;
 
 private:
   template <typename T>
-  std::vector<Input> inputsOf(const Product<T> &product, const Tensor &c) const;
+  std::vector<Input> inputsOf(const BlasProduct<T> &product,
+                              const Tensor &c) const;
   template <typename T>
-  void launch(const Product<T> &product);
+  void launch(const BlasProduct<T> &product);
 
   [[nodiscard]] bool isHost() const {
     return device.info().api == DeviceInfo::Api::Host;

@@ -31,7 +31,7 @@ bool transposes(int trans) { return trans == Trans || trans == ConjTrans; }
 
 /// The arguments of CBLAS, in order, and the code that passed them.
 template <typename T>
-struct Call {
+struct CblasCall {
   int layout, transA, transB, m, n, k;
   T alpha;
   const T *a;
@@ -46,7 +46,7 @@ struct Call {
 
 /// The position of the first invalid argument, counted from 1, or 0.
 template <typename T>
-int firstInvalid(const Call<T> &call) {
+int firstInvalid(const CblasCall<T> &call) {
   auto isTranspose = [](int value) {
     return value >= NoTrans && value <= ConjNoTrans;
   };
@@ -72,10 +72,10 @@ int firstInvalid(const Call<T> &call) {
 
 /// A row-major C is the column-major Cᵀ = Bᵀ Aᵀ.
 template <typename T>
-Product<T> productOf(const Call<T> &call) {
-  Matrix<const T> a{call.a, call.lda, transposes(call.transA)};
-  Matrix<const T> b{call.b, call.ldb, transposes(call.transB)};
-  Matrix<T> c{call.c, call.ldc};
+BlasProduct<T> productOf(const CblasCall<T> &call) {
+  BlasMatrix<const T> a{call.a, call.lda, transposes(call.transA)};
+  BlasMatrix<const T> b{call.b, call.ldb, transposes(call.transB)};
+  BlasMatrix<T> c{call.c, call.ldc};
   if (call.layout == RowMajor)
     return {call.n, call.m, call.k, call.alpha, b, a, call.beta, c};
   return {call.m, call.n, call.k, call.alpha, a, b, call.beta, c};
@@ -100,7 +100,7 @@ void reportToCblas(const char *routine, int position) {
 }
 
 template <typename T>
-void cblasGemm(const char *routine, const Call<T> &call) {
+void cblasGemm(const char *routine, const CblasCall<T> &call) {
   if (int position = firstInvalid(call))
     return reportToCblas(routine, position);
   dispatch(routine, productOf(call), call.caller);
@@ -108,7 +108,8 @@ void cblasGemm(const char *routine, const Call<T> &call) {
 
 /// `name` is as Fortran spells it, which pads it to six letters.
 template <typename T>
-void fortranGemm(const char *routine, const char *name, const Call<T> &call) {
+void fortranGemm(const char *routine, const char *name,
+                 const CblasCall<T> &call) {
   if (int position = firstInvalid(call))
     return reportToBlas(name, position - 1); // It has no layout argument.
   dispatch(routine, productOf(call), call.caller);

@@ -12,7 +12,7 @@ namespace hetero::blas {
 
 /// `C = beta C`
 template <typename T>
-void scaleResult(const Product<T> &product) {
+void scaleResult(const BlasProduct<T> &product) {
   if (product.beta == 1)
     return;
   for (std::int64_t column = 0; column < product.n; ++column) {
@@ -37,7 +37,8 @@ public:
   static constexpr std::int64_t kColumns = 4;
   static constexpr std::int64_t kDepth = 128;
 
-  Panel(const Product<T> &product, std::int64_t firstRow, std::int64_t firstK)
+  Panel(const BlasProduct<T> &product, std::int64_t firstRow,
+        std::int64_t firstK)
       : product(product), firstRow(firstRow), firstK(firstK),
         rows(std::min(kRows, product.m - firstRow)),
         depth(std::min(kDepth, product.k - firstK)) {
@@ -71,13 +72,13 @@ public:
 private:
   using Column [[gnu::vector_size(kRows * sizeof(T))]] = T;
 
-  const Product<T> &product;
+  const BlasProduct<T> &product;
   std::int64_t firstRow, firstK, rows, depth;
   Column values[kDepth];
 };
 
 template <typename T>
-void multiplyInLoops(const Product<T> &product) {
+void multiplyInLoops(const BlasProduct<T> &product) {
   scaleResult(product);
   for (std::int64_t k = 0; k < product.k; k += Panel<T>::kDepth)
     for (std::int64_t row = 0; row < product.m; row += Panel<T>::kRows) {

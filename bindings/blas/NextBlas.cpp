@@ -59,7 +59,7 @@ const NextBlas<T> *NextBlas<T>::find(const void *caller) {
 }
 
 template <typename T>
-void NextBlas<T>::multiply(const Product<T> &product) const {
+void NextBlas<T>::multiply(const BlasProduct<T> &product) const {
   // All of these came as `int`.
   int m = product.m, n = product.n, k = product.k;
   int lda = product.a.leading, ldb = product.b.leading, ldc = product.c.leading;
@@ -79,14 +79,14 @@ void NextBlas<T>::measure() {
   std::unique_ptr<T[]> zeros(new (std::nothrow) T[2 * size * size]());
   if (!zeros)
     return;
-  Product<T> product{size,
-                     size,
-                     size,
-                     1,
-                     {&zeros[0], size, true},
-                     {&zeros[0], size},
-                     0,
-                     {&zeros[size * size], size}};
+  BlasProduct<T> product{size,
+                         size,
+                         size,
+                         1,
+                         {&zeros[0], size, true},
+                         {&zeros[0], size},
+                         0,
+                         {&zeros[size * size], size}};
   double theirs = 1e9, ours = 1e9;
   for (int round = 0; round < rounds; ++round) {
     theirs = std::min(theirs, secondsOf([&] { multiply(product); }));

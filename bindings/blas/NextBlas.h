@@ -16,7 +16,7 @@ public:
   /// looks for it, given the address of the code that asked for a product.
   static const NextBlas *find(const void *caller);
 
-  void multiply(const Product<T> &product) const;
+  void multiply(const BlasProduct<T> &product) const;
 
   /// Its time for a small product on one thread, over that of the plain loops.
   /// A tuned BLAS has about 0.3, and the reference BLAS about 5.

@@ -9,7 +9,7 @@ namespace hetero::blas {
 
 /// A column-major matrix, or the transpose of one.
 template <typename T>
-struct Matrix {
+struct BlasMatrix {
   T *data;
   std::int64_t leading; ///< Elements from one stored column to the next.
   bool isTransposed = false;
@@ -28,12 +28,12 @@ struct Matrix {
 /// `C = alpha A B + beta C`, where A is m x k and B is k x n. C is never
 /// transposed, and is not read where beta is 0.
 template <typename T>
-struct Product {
+struct BlasProduct {
   std::int64_t m, n, k;
   T alpha;
-  Matrix<const T> a, b;
+  BlasMatrix<const T> a, b;
   T beta;
-  Matrix<T> c;
+  BlasMatrix<T> c;
 };
 
 } // namespace hetero::blas

@@ -5,7 +5,7 @@
 
 namespace hetero::blas {
 
-bool Router::Place::repays(const ArgumentClass &arguments, double saving,
+bool Router::Place::repays(const VariantKey &arguments, double saving,
                            const LoadCached &load) {
   if (saving <= 0)
     return false;
@@ -43,7 +43,7 @@ double Router::savingOnGpu(const Work &work) {
          secondsOnGpu(work, multiprocessors);
 }
 
-Engine *Router::chooseDevice(const Work &work, const ArgumentClass &arguments,
+Engine *Router::chooseDevice(const Work &work, const VariantKey &arguments,
                              const LoadCached &load) {
   std::scoped_lock lock(mutex);
   if (device.isClosed || !mayUseDrivers || forcedDevice == "host")
@@ -63,7 +63,7 @@ Engine *Router::chooseDevice(const Work &work, const ArgumentClass &arguments,
   return repays && device.engine ? &*device.engine : nullptr;
 }
 
-Engine *Router::chooseHost(const Work &work, const ArgumentClass &arguments,
+Engine *Router::chooseHost(const Work &work, const VariantKey &arguments,
                            const LoadCached &load) {
   std::scoped_lock lock(mutex);
   if (host.isClosed)

@@ -19,7 +19,7 @@
 namespace hetero::blas {
 
 /// Products that differ in this need different variants of a kernel.
-using ArgumentClass = std::array<int, 7>;
+using VariantKey = std::array<int, 7>;
 
 /// Loads an engine's kernel for the product in hand, if the cache has it.
 using LoadCached = std::function<bool(Engine &)>;
@@ -32,9 +32,9 @@ public:
 
   /// These give null where the product is better off in the next place, and
   /// throw, once, if their device cannot be opened.
-  Engine *chooseDevice(const Work &work, const ArgumentClass &arguments,
+  Engine *chooseDevice(const Work &work, const VariantKey &arguments,
                        const LoadCached &load);
-  Engine *chooseHost(const Work &work, const ArgumentClass &arguments,
+  Engine *chooseHost(const Work &work, const VariantKey &arguments,
                      const LoadCached &load);
 
   /// The engine is not chosen again.
@@ -48,9 +48,9 @@ private:
   struct Place {
     std::optional<Engine> engine;
     bool isClosed = false;
-    std::map<ArgumentClass, Account> accounts;
+    std::map<VariantKey, Account> accounts;
 
-    bool repays(const ArgumentClass &arguments, double saving,
+    bool repays(const VariantKey &arguments, double saving,
                 const LoadCached &load);
   };
 

@@ -16,14 +16,14 @@ else()
 endif()
 
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN hetero
-  native/Array.cpp
+  native/ForeignArray.cpp
   native/Devices.cpp
   native/Interpreter.cpp
-  native/Library.cpp
+  native/ArrayLibrary.cpp
   native/Matmul.cpp
   native/Module.cpp
-  native/Product.cpp
-  native/Program.cpp
+  native/MatmulProblem.cpp
+  native/JitFunction.cpp
   native/Realign.cpp
   native/Site.cpp
   native/Types.cpp)

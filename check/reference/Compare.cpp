@@ -31,7 +31,7 @@ template <typename T>
 static void tallyRun(const Array &result, const Bounds &bounds,
                      std::int64_t first, std::int64_t count, Tally &tally) {
   std::array<T, kRunLength> values;
-  Run<T> allowed;
+  IntervalRun<T> allowed;
   result.load(first, std::span(values).first(count));
   bounds.low.load(first, std::span(allowed.low).first(count));
   bounds.high.load(first, std::span(allowed.high).first(count));

@@ -9,7 +9,7 @@
 #define HETERO_CHECK_REFERENCE_ERRORMODEL_H
 
 #include "check/reference/Formats.h"
-#include "check/reference/Plan.h"
+#include "check/reference/Graph.h"
 
 namespace hetero::reference {
 
@@ -43,9 +43,9 @@ inline ErrorModel roundedSums(ElementType type, std::int64_t depth) {
 /// Everything that a device may do to this product.
 inline ErrorModel deviceErrors(const Product &product, ElementType a,
                                ElementType b) {
-  ErrorModel errors = roundedSums(product.sumType, product.k());
+  ErrorModel errors = roundedSums(product.accumulatorType, product.k());
   bool isNarrow = bytesOf(a) <= 2 && bytesOf(b) <= 2;
-  if (product.sumType != ElementType::F32 ||
+  if (product.accumulatorType != ElementType::F32 ||
       (!isNarrow && product.precision == Precision::Exact))
     return errors;
 

@@ -15,11 +15,11 @@ namespace {
 /// Holds the product of any two operands.
 __extension__ using Wide = __int128;
 __extension__ using UnsignedWide = unsigned __int128;
-using Function = Wide (*)(Wide x, Wide y, int bits);
+using IntegerFormula = Wide (*)(Wide x, Wide y, int bits);
 
 enum class Sign : std::uint8_t { Signed, Unsigned };
 /// Whether the ends of the operands' intervals give the ends of the result's.
-enum class Shape : std::uint8_t { Monotonic, Irregular };
+enum class Monotonicity : std::uint8_t { Monotonic, Irregular };
 
 constexpr Integer kTrue = {-1, -1};
 constexpr Integer kFalse = {0, 0};
@@ -33,7 +33,7 @@ static Integer wrap(Wide low, Wide high, int bits) {
   return Wide{x.high} - x.low == high - low ? x : anyInteger(bits);
 }
 
-static Interval<Wide> read(const Call &call, int operand, std::int64_t i,
+static Interval<Wide> read(const StepCall &call, int operand, std::int64_t i,
                            Sign sign) {
   Integer x = call.integer(operand)[i];
   if (sign == Sign::Signed)
@@ -42,13 +42,13 @@ static Interval<Wide> read(const Call &call, int operand, std::int64_t i,
   return {positive.low, positive.high};
 }
 
-static Integer apply(Function f, Interval<Wide> x, Interval<Wide> y, int bits,
-                     Shape shape) {
+static Integer apply(IntegerFormula f, Interval<Wide> x, Interval<Wide> y,
+                     int bits, Monotonicity shape) {
   Wide first = f(x.low, y.low, bits);
   if (x.isExact() && y.isExact())
     return wrap(first, first, bits);
   // On one bit, the ends are all the values that there are.
-  if (shape == Shape::Irregular && bits > 1)
+  if (shape == Monotonicity::Irregular && bits > 1)
     return anyInteger(bits);
   Interval<Wide> range = {first, first};
   for (Wide corner : {f(x.low, y.high, bits), f(x.high, y.low, bits),
@@ -58,8 +58,8 @@ static Integer apply(Function f, Interval<Wide> x, Interval<Wide> y, int bits,
 }
 
 /// A function of one operand gets it twice.
-static Operation lift(Sign sign, Shape shape, Function f) {
-  return [=](const Call &call) {
+static Operation lift(Sign sign, Monotonicity shape, IntegerFormula f) {
+  return [=](const StepCall &call) {
     int last = static_cast<int>(call.step.operands.size()) - 1;
     for (std::int64_t i = 0; i < call.count; ++i)
       call.result.integers.set(i, apply(f, read(call, 0, i, sign),
@@ -95,15 +95,16 @@ static Wide shiftRight(Wide x, Wide y, int bits) {
 }
 
 /// A shift is monotonic in the number, but not in the count.
-static Operation shift(Sign sign, Function f) {
-  return [=](const Call &call) {
+static Operation shift(Sign sign, IntegerFormula f) {
+  return [=](const StepCall &call) {
     for (std::int64_t i = 0; i < call.count; ++i) {
       Interval<Wide> count = read(call, 1, i, sign);
       int bits = call.step.type.bits;
       bool isPlain = count.isExact() || (count.low >= 0 && count.high < bits);
-      call.result.integers.set(i, isPlain ? apply(f, read(call, 0, i, sign),
-                                                  count, bits, Shape::Monotonic)
-                                          : anyInteger(bits));
+      call.result.integers.set(i, isPlain
+                                      ? apply(f, read(call, 0, i, sign), count,
+                                              bits, Monotonicity::Monotonic)
+                                      : anyInteger(bits));
     }
   };
 }
@@ -116,7 +117,7 @@ static Wide highHalf(Wide x, Wide y, int bits) {
       (static_cast<UnsignedWide>(x) * static_cast<UnsignedWide>(y)) >> bits);
 }
 
-static void carries(const Call &call) {
+static void carries(const StepCall &call) {
   Wide end = Wide{1} << call.step.operandType.bits;
   for (std::int64_t i = 0; i < call.count; ++i) {
     Interval<Wide> x = read(call, 0, i, Sign::Unsigned);
@@ -144,7 +145,7 @@ static Integer compare(std::string_view relation, Interval<T> x,
   return {mayHold ? -1 : 0, mayFail ? 0 : -1};
 }
 
-static void compareIntegers(const Call &call) {
+static void compareIntegers(const StepCall &call) {
   std::string_view name = call.step.predicate;
   Sign sign = name[0] == 'u' ? Sign::Unsigned : Sign::Signed;
   for (std::int64_t i = 0; i < call.count; ++i)
@@ -167,7 +168,7 @@ static Integer compareReals(std::string_view name, Real x, Real y) {
 
 /// Lifts a function of one float's interval.
 static Operation ofReal(Integer (*f)(const Step &, Real)) {
-  return [f](const Call &call) {
+  return [f](const StepCall &call) {
     for (std::int64_t i = 0; i < call.count; ++i) {
       Real x = call.real(0)[i];
       call.result.integers.set(
@@ -216,16 +217,16 @@ static Integer classify(const Step &step, Real x) {
 
 static std::map<std::string, Operation> makeOperations() {
   using enum Sign;
-  using enum Shape;
+  using enum Monotonicity;
   using Bits = std::uint64_t;
   return {
       {"arith.constant",
-       [](const Call &call) {
+       [](const StepCall &call) {
          call.result.integers.low.fill(call.step.integer);
          call.result.integers.high.fill(call.step.integer);
        }},
       {"arith.select",
-       [](const Call &call) {
+       [](const StepCall &call) {
          for (std::int64_t i = 0; i < call.count; ++i)
            call.result.integers.set(i, select(call.integer(0)[i],
                                               call.integer(1)[i],
@@ -233,7 +234,7 @@ static std::map<std::string, Operation> makeOperations() {
        }},
       {"arith.cmpi", compareIntegers},
       {"arith.cmpf",
-       [](const Call &call) {
+       [](const StepCall &call) {
          for (std::int64_t i = 0; i < call.count; ++i)
            call.result.integers.set(i, compareReals(call.step.predicate,
                                                     call.real(0)[i],

@@ -10,14 +10,14 @@ namespace hetero::reference {
 
 template <typename T>
 static void load(const Bounds &bounds, std::int64_t first, std::int64_t stride,
-                 std::int64_t count, Run<T> &run) {
+                 std::int64_t count, IntervalRun<T> &run) {
   bounds.low.load(first, std::span(run.low).first(count), stride);
   bounds.high.load(first, std::span(run.high).first(count), stride);
 }
 
 template <typename T>
 static void store(const Bounds &bounds, std::int64_t first, std::int64_t count,
-                  const Run<T> &run) {
+                  const IntervalRun<T> &run) {
   bounds.low.store(first, std::span(run.low).first(count));
   bounds.high.store(first, std::span(run.high).first(count));
 }
@@ -25,9 +25,9 @@ static void store(const Bounds &bounds, std::int64_t first, std::int64_t count,
 namespace {
 
 /// Runs one node's scalar code. Each thread brings registers of its own.
-class Evaluator {
+class NodeEvaluator {
 public:
-  Evaluator(const Node &node, const std::vector<Bounds> &values)
+  NodeEvaluator(const Node &node, const std::vector<Bounds> &values)
       : node(node), values(values), firstRead(node.product ? 1 : 0),
         firstStep(firstRead + node.reads.size()),
         result{Array(node.type, node.sizes), Array(node.type, node.sizes)} {
@@ -145,7 +145,7 @@ private:
 } // namespace
 
 /// For each value, the last node that needs it.
-static std::vector<std::size_t> findLastUses(const Plan &plan,
+static std::vector<std::size_t> findLastUses(const Graph &plan,
                                              std::size_t inputs) {
   std::vector<std::size_t> lastUses(inputs + plan.nodes.size());
   for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
@@ -160,7 +160,7 @@ static std::vector<std::size_t> findLastUses(const Plan &plan,
   return lastUses;
 }
 
-std::vector<Bounds> interpret(const Plan &plan,
+std::vector<Bounds> interpret(const Graph &plan,
                               const std::vector<Array> &inputs,
                               const Multiplier &multiplier) {
   std::vector<std::size_t> lastUses = findLastUses(plan, inputs.size());
@@ -172,7 +172,7 @@ std::vector<Bounds> interpret(const Plan &plan,
     const Node &node = plan.nodes[i];
     values.push_back(node.constant
                          ? Bounds{*node.constant, *node.constant}
-                         : Evaluator(node, values).evaluate(multiplier));
+                         : NodeEvaluator(node, values).evaluate(multiplier));
     for (std::size_t value = 0; value < values.size(); ++value)
       if (lastUses[value] == i)
         values[value] = {};

@@ -7,7 +7,7 @@
 
 namespace hetero::reference {
 
-std::vector<Bounds> interpret(const Plan &plan,
+std::vector<Bounds> interpret(const Graph &plan,
                               const std::vector<Array> &inputs,
                               const Multiplier &multiplier = nullptr);
 

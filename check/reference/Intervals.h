@@ -4,7 +4,7 @@
 #define HETERO_CHECK_REFERENCE_INTERVALS_H
 
 #include "check/reference/Formats.h"
-#include "check/reference/Plan.h"
+#include "check/reference/Graph.h"
 
 #include <array>
 #include <functional>
@@ -39,7 +39,7 @@ inline Integer anyInteger(int bits) {
 }
 
 template <typename T>
-struct Run {
+struct IntervalRun {
   std::array<T, kRunLength> low;
   std::array<T, kRunLength> high;
 
@@ -52,33 +52,33 @@ struct Run {
 
 /// Its type says which of the two is in use.
 struct Register {
-  Run<double> reals;
-  Run<std::int64_t> integers;
+  IntervalRun<double> reals;
+  IntervalRun<std::int64_t> integers;
 };
 
 /// One step, about to be applied to `count` elements.
-struct Call {
+struct StepCall {
   const Step &step;
   const Register *registers;
   Register &result;
   std::int64_t count;
 
-  const Run<double> &real(int operand) const {
+  const IntervalRun<double> &real(int operand) const {
     return registers[step.operands[operand]].reals;
   }
-  const Run<std::int64_t> &integer(int operand) const {
+  const IntervalRun<std::int64_t> &integer(int operand) const {
     return registers[step.operands[operand]].integers;
   }
 };
 
-using Operation = std::function<void(const Call &)>;
+using Operation = std::function<void(const StepCall &)>;
 
 /// The ops that give a float, and those that give an integer. Empty if unknown.
 Operation findRealOperation(const Step &step);
 Operation findIntegerOperation(const Step &step);
 
 /// Grows each interval by an error of `relative * |x| + absolute`.
-void widen(Run<double> &run, std::int64_t count, double relative,
+void widen(IntervalRun<double> &run, std::int64_t count, double relative,
            double absolute);
 
 /// The interval that holds both.

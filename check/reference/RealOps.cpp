@@ -13,7 +13,7 @@
 
 namespace hetero::reference {
 
-void widen(Run<double> &run, std::int64_t count, double relative,
+void widen(IntervalRun<double> &run, std::int64_t count, double relative,
            double absolute) {
   auto slack = [=](double x) {
     return std::fabs(x) < kInfinity ? (relative * std::fabs(x)) + absolute : 0;
@@ -50,9 +50,9 @@ using Binary = double (*)(double, double);
 
 } // namespace
 
-static void roundRun(const Call &call) {
+static void roundRun(const StepCall &call) {
   withFormat(call.step.type.element, [&](auto format) {
-    Run<double> &run = call.result.reals;
+    IntervalRun<double> &run = call.result.reals;
     vectorized([&] {
       for (std::int64_t i = 0; i < call.count; ++i)
         run.set(i, isAnything(run[i]) ? kAnyReal
@@ -68,7 +68,7 @@ static ElementType widened(ElementType type) {
 }
 
 /// Results may be flushed to zero below the normal range of f32 or f64.
-static void addError(const Call &call, Accuracy accuracy) {
+static void addError(const StepCall &call, Accuracy accuracy) {
   ElementType type = call.step.type.element;
   ElementType wide = widened(type);
   // In f64, this interpreter's own error is as large as the device's.
@@ -136,7 +136,7 @@ static double minimum(double x, double y) {
 /// Lifts a function of intervals to runs. Without an accuracy it is exact.
 template <typename Function>
 static Operation lift(Function f, std::optional<Accuracy> accuracy = {}) {
-  return [=](const Call &call) {
+  return [=](const StepCall &call) {
     auto apply = [&](const auto &...runs) {
       for (std::int64_t i = 0; i < call.count; ++i)
         call.result.reals.set(i, (isAnything(runs[i]) || ...) ? kAnyReal
@@ -183,7 +183,7 @@ static Operation wave(Unary f) {
 /// Its exponential magnifies rounding errors, so the argument is blurred, as in
 /// `exponential`. Its gate may be flushed to zero.
 static Operation activation(Unary f, double bottom) {
-  return [=](const Call &call) {
+  return [=](const StepCall &call) {
     ElementType type = call.step.type.element;
     double slack = 8 * roundoffOf(type);
     auto range = [=](Real x) {
@@ -198,7 +198,7 @@ static Operation activation(Unary f, double bottom) {
 }
 
 /// A fast division multiplies by the reciprocal, which may be flushed to zero.
-static void quotient(const Call &call) {
+static void quotient(const StepCall &call) {
   double huge = 1 / minNormalOf(widened(call.step.type.element));
   auto divide = [huge](Real x, Real y) {
     if (y.holds(0) && !y.isExact())
@@ -211,7 +211,7 @@ static void quotient(const Call &call) {
 }
 
 /// A fast exponential rounds its argument once more, as it changes the base.
-static void exponential(const Call &call) {
+static void exponential(const StepCall &call) {
   double slack = 4 * roundoffOf(widened(call.step.type.element));
   auto exp = [slack](Real x) {
     return Real{std::exp(x.low * (1 - std::copysign(slack, x.low))),
@@ -225,7 +225,7 @@ static Real tangent(Real x) {
   return ends.low > ends.high || x.high - x.low > 1 ? kAnyReal : ends;
 }
 
-static void cast(const Call &call) {
+static void cast(const StepCall &call) {
   call.result.reals = call.real(0);
   if (!call.step.predicate.empty()) {
     Rounding mode = roundingNamed(call.step.predicate);
@@ -237,7 +237,7 @@ static void cast(const Call &call) {
   roundRun(call);
 }
 
-static void fromInteger(const Call &call) {
+static void fromInteger(const StepCall &call) {
   auto convert = [isDouble = call.step.type.bits == 64](auto x) {
     return Real{toReal(x.low, isDouble), toReal(x.high, isDouble)};
   };
@@ -251,7 +251,7 @@ static void fromInteger(const Call &call) {
   roundRun(call);
 }
 
-static void fromBits(const Call &call) {
+static void fromBits(const StepCall &call) {
   withFormat(call.step.type.element, [&]<typename Format>(Format) {
     for (std::int64_t i = 0; i < call.count; ++i) {
       Integer x = call.integer(0)[i];
@@ -274,14 +274,14 @@ static Real multiplyAdd(Real x, Real y, Real z) {
   return add(multiply(x, y), z);
 }
 
-static void scale(const Call &call) {
+static void scale(const StepCall &call) {
   if (call.real(0)[0].isExact() && call.real(0).low[0] == 0)
     call.result.reals = call.real(0);
   else
     binary<multiply>(kRounded)(call);
 }
 
-static void powerByInteger(const Call &call) {
+static void powerByInteger(const StepCall &call) {
   for (std::int64_t i = 0; i < call.count; ++i) {
     Real x = call.real(0)[i];
     Integer n = call.integer(1)[i];
@@ -297,12 +297,12 @@ static void powerByInteger(const Call &call) {
 static std::map<std::string, Operation> makeOperations() {
   return {
       {"arith.constant",
-       [](const Call &call) {
+       [](const StepCall &call) {
          call.result.reals.low.fill(call.step.real);
          call.result.reals.high.fill(call.step.real);
        }},
       {"arith.select",
-       [](const Call &call) {
+       [](const StepCall &call) {
          for (std::int64_t i = 0; i < call.count; ++i)
            call.result.reals.set(
                i, select(call.integer(0)[i], call.real(1)[i], call.real(2)[i]));

@@ -52,7 +52,7 @@ Sums::Operand::Operand(const Factor &factor, const Bounds &bounds) {
 
 Sums::Sums(const Product &product, const Bounds &boundsOfA,
            const Bounds &boundsOfB, const Multiplier &multiplier)
-    : product(product), wraps(!isFloat(product.sumType)),
+    : product(product), wraps(!isFloat(product.accumulatorType)),
       a(product.a, boundsOfA), b(product.b, boundsOfB) {
   // With random signs, a sum's standard deviation is |a| |b| / sqrt(K).
   double deviation = 1 / std::sqrt(std::max<std::int64_t>(product.k(), 1));
@@ -62,8 +62,8 @@ Sums::Sums(const Product &product, const Bounds &boundsOfA,
     computed = multiplier(product, a.middle.array, b.middle.array);
   if (!wraps) {
     errors = deviceErrors(product, boundsOfA.low.type(), boundsOfB.low.type());
-    errors +=
-        roundedSums(computed ? product.sumType : ElementType::F64, product.k());
+    errors += roundedSums(computed ? product.accumulatorType : ElementType::F64,
+                          product.k());
   }
   sample();
 }
@@ -105,7 +105,7 @@ void Sums::checkSample(std::int64_t index, Dot dot, double norm) const {
   computed->load(index, {&sum, 1});
   double peak = std::max(dot.peak, peakFraction * norm);
   double error = wraps ? 0
-                       : 2 * roundedSums(product.sumType, product.k())
+                       : 2 * roundedSums(product.accumulatorType, product.k())
                                  .bound(peak, walkFraction * norm);
   if (sum == dot.sum || std::fabs(sum - dot.sum) <= error ||
       (std::isnan(sum) && std::isnan(dot.sum)))

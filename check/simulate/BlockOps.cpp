@@ -9,13 +9,13 @@ namespace hetero::simulate {
 namespace {
 
 /// Connects a tile's elements with those of a view.
-class Window {
+class WindowMap {
 public:
   template <typename Op>
-  Window(Translator &t, Op op, VectorType tile, Value condition = {})
+  WindowMap(Translator &t, Op op, VectorType tile, Value condition = {})
       : view(t(op.getView())), origin(t(op.getOrigin())), axes(op.getAxes()),
         inBounds(op.getInBounds()), shape(tile.getShape()),
-        format(Format::of(tile)) {
+        format(NumberFormat::of(tile)) {
     if (condition)
       this->condition = t(condition);
   }
@@ -58,13 +58,13 @@ private:
     });
   }
 
-  Register view;
+  RegisterNumber view;
   Registers origin;
-  std::optional<Register> condition;
+  std::optional<RegisterNumber> condition;
   ArrayRef<int64_t> axes;
   ArrayRef<bool> inBounds;
   ArrayRef<int64_t> shape;
-  Format format;
+  NumberFormat format;
 };
 
 /// Where a buffer's element number `index` is in its tile.
@@ -78,18 +78,18 @@ int64_t placeInTile(tile::BufferType type, int64_t index) {
 /// Writes `count` of a buffer's elements, from number `first` on, to `bytes`.
 void writeElements(tile::BufferType type, const Word *tile, int64_t first,
                    int64_t count, std::byte *bytes) {
-  Format format = Format::of(type.getTile());
+  NumberFormat format = NumberFormat::of(type.getTile());
   for (int64_t i = 0; i < count; ++i)
     format.store(tile[placeInTile(type, first + i)], bytes + i * format.bytes);
 }
 
 /// An operand of `tile.mma`.
-struct Operand {
-  Operand(Translator &t, tile::MmaOp mma, int64_t side)
+struct MmaOperand {
+  MmaOperand(Translator &t, tile::MmaOp mma, int64_t side)
       : from(t(mma->getOperand(side))), side(side), isAsync(mma.getAsync()),
         type(tile::tileTypeOf(mma->getOperand(side))),
         buffer(dyn_cast<tile::BufferType>(mma->getOperand(side).getType())),
-        factor{Format::of(type),
+        factor{NumberFormat::of(type),
                side ? mma.getUnsignedB() : mma.getUnsignedA()} {
     auto kernel = mma->getParentOfType<tile::KernelOp>();
     factor.isTf32 =
@@ -99,7 +99,7 @@ struct Operand {
   }
 
   /// Widened, with its lines along K.
-  std::vector<Word> read(Thread &thread, const Format &sum) const {
+  std::vector<Word> read(Thread &thread, const NumberFormat &sum) const {
     int64_t count = type.getNumElements(), columns = type.getDimSize(1);
     const std::byte *bytes = nullptr;
     if (buffer) {
@@ -124,12 +124,12 @@ struct Operand {
     return lines;
   }
 
-  Register from;
+  RegisterNumber from;
   int64_t side;
   bool isAsync;
   VectorType type;
   tile::BufferType buffer;
-  Factor factor;
+  DotOperand factor;
 };
 
 /// The blocks that get what one block copies, and which part that block copies.
@@ -150,24 +150,24 @@ Multicast multicastOf(const Thread &thread, std::array<int64_t, 2> cluster,
   return multicast;
 }
 
-void startCopy(Thread &thread, const Window &window, tile::BufferType type,
+void startCopy(Thread &thread, const WindowMap &window, tile::BufferType type,
                int64_t address, const Multicast &multicast) {
   const Ring &ring = thread.launch->code.ring;
-  int64_t slot = ring.slotAt(address);
-  if (slot < 0)
+  int64_t stage = ring.stageAt(address);
+  if (stage < 0)
     throw Fault("fills a buffer that is not a ring's");
   thread.checkWrite(address);
   std::vector<Word> tile(type.getTile().getNumElements());
   window.load(thread, tile.data());
   int64_t count = std::ssize(tile) / std::ssize(multicast.ranks);
-  int64_t bytes = count * Format::of(type.getTile()).bytes;
+  int64_t bytes = count * NumberFormat::of(type.getTile()).bytes;
   Span span = {address + multicast.part * bytes, bytes};
   for (int64_t rank : multicast.ranks) {
     ThreadBlock &block = thread.launch->blockOfRank(rank);
     writeElements(type, tile.data(), multicast.part * count, count,
                   block.shared.startWrite(span));
     (ring.signal == tile::Signal::Mbarriers
-         ? block.mbarrier(Ring::full(slot)).incoming
+         ? block.mbarrier(Ring::full(stage)).incoming
          : thread.copies.open)
         .push_back(span);
   }
@@ -192,7 +192,7 @@ struct BlockOps {
     t.emit([sizes = t(op.getSizes()), shape = op.getShape(),
             isResident = op.getResident() != 0,
             to = t(op.getResults())](Thread &thread) {
-      Launch &launch = *thread.launch;
+      KernelRun &launch = *thread.launch;
       int64_t count = llvm::product_of(countTiles(thread, sizes, shape));
       launch.clusters = std::max<int64_t>(
           isResident ? std::min(count, kResidentClusters) : count, 1);
@@ -216,17 +216,18 @@ struct BlockOps {
   }
 
   void translate(tile::LoadOp op) {
-    t.emit([window = Window(t, op, op.getType(), op.getCondition()),
+    t.emit([window = WindowMap(t, op, op.getType(), op.getCondition()),
             to = t(op.getResult())](Thread &thread) {
       window.load(thread, &thread[to]);
     });
   }
 
   void translate(tile::StoreOp op) {
-    t.emit([window = Window(t, op, op.getValue().getType()),
+    t.emit([window = WindowMap(t, op, op.getValue().getType()),
             from = t(op.getValue())](Thread &thread) {
       if (thread.warp->products.isBusy())
-        throw Fault("stores sums before a tile.mma_wait for all of them");
+        throw Fault(
+            "stores accumulators before a tile.mma_wait for all of them");
       window.store(thread, &thread[from]);
     });
   }
@@ -246,9 +247,10 @@ struct BlockOps {
   }
 
   void translate(tile::MmaOp op) {
-    t.emit([a = Operand(t, op, 0), b = Operand(t, op, 1), from = t(op.getSum()),
-            to = t(op.getResult()), format = Format::of(op.getType()),
-            flush = op.getFlush()](Thread &thread) {
+    t.emit([a = MmaOperand(t, op, 0), b = MmaOperand(t, op, 1),
+            from = t(op.getAcc()), to = t(op.getResult()),
+            format = NumberFormat::of(op.getType()),
+            flush = op.getPromoteAcc()](Thread &thread) {
       std::vector<Word> rows = a.read(thread, format),
                         columns = b.read(thread, format);
       int64_t depth = a.type.getDimSize(1), width = b.type.getDimSize(1);
@@ -267,7 +269,7 @@ struct BlockOps {
     t.emit([pending = op.getPending()](Thread &thread) {
       thread.block->shared.finishReads(thread.warp->products.finish(pending));
     });
-    t.move(op.getSum(), op.getResult());
+    t.move(op.getAcc(), op.getResult());
   }
 
   void translate(tile::AllocOp op) {
@@ -276,11 +278,11 @@ struct BlockOps {
     });
   }
 
-  void translate(tile::StashOp op) {
+  void translate(tile::LocalStoreOp op) {
     tile::BufferType type = op.getBuffer().getType();
     t.emit([type, from = t(op.getValue()), to = t(op.getBuffer()),
             count = type.getTile().getNumElements(),
-            bytes = Format::of(type.getTile()).bytes](Thread &thread) {
+            bytes = NumberFormat::of(type.getTile()).bytes](Thread &thread) {
       writeElements(type, &thread[from], 0, count,
                     thread.write(thread[to], count * bytes, 1));
     });
@@ -291,7 +293,7 @@ struct BlockOps {
     auto grid = tile::findFirst<tile::GridOp>(t.code.root);
     if (!grid)
       throw Fault("is in a kernel without a tile.grid");
-    t.emit([type, window = Window(t, op, type.getTile(), op.getCondition()),
+    t.emit([type, window = WindowMap(t, op, type.getTile(), op.getCondition()),
             to = t(op.getBuffer()), cluster = grid.getClusterShape(),
             axis = op.getMulticast()](Thread &thread) {
       startCopy(thread, window, type, static_cast<int64_t>(thread[to]),
@@ -300,15 +302,16 @@ struct BlockOps {
   }
 
   /// The last thread is the producer.
-  void translate(tile::RolesOp op) {
+  void translate(tile::WarpSpecializeOp op) {
     Block &consumers = op.getConsumers().front();
     size_t choose = t.emit();
     t.translateBlock(op.getProducer().front());
     size_t skip = t.emit();
     t.translateBlock(consumers);
     t.patch(skip, [end = t.here()](Thread &thread) { thread.next = end; });
-    t.patch(choose, [skip, team = t(consumers.getArgument(0))](Thread &thread) {
-      thread[team] = thread.id / thread.launch->teamThreads;
+    t.patch(choose, [skip, consumerGroup =
+                               t(consumers.getArgument(0))](Thread &thread) {
+      thread[consumerGroup] = thread.id / thread.launch->workerThreads;
       if (thread.id + 1 < thread.launch->threads)
         thread.next = skip + 1;
     });
@@ -322,7 +325,7 @@ struct BlockOps {
 bool translateBlockOp(Translator &translator, Operation *op) {
   using namespace tile;
   return dispatch<DimOp, GridOp, OriginOp, LoadOp, StoreOp, MapOp, MmaOp,
-                  MmaWaitOp, AllocOp, StashOp, CopyOp, RolesOp>(
+                  MmaWaitOp, AllocOp, LocalStoreOp, CopyOp, WarpSpecializeOp>(
       op, BlockOps{translator});
 }
 

@@ -31,12 +31,12 @@ size_t lanesOf(Type type) {
 
 Indices readIndices(const Thread &thread, const Registers &registers) {
   Indices values;
-  for (Register each : registers)
+  for (RegisterNumber each : registers)
     values.push_back(static_cast<int32_t>(thread[each]));
   return values;
 }
 
-Word ScalarCode::run(Thread &thread) const {
+Word ScalarBody::run(Thread &thread) const {
   size_t caller = std::exchange(thread.next, begin);
   while (thread.next != end) {
     thread.launch->code.instructions[thread.next++].run(thread);
@@ -49,9 +49,10 @@ Word ScalarCode::run(Thread &thread) const {
   return thread[result];
 }
 
-Address::Address(Translator &translator, Value memory, Value index)
+ElementAddress::ElementAddress(Translator &translator, Value memory,
+                               Value index)
     : memory(translator(memory)), index(translator(index)),
-      bytes(Format::of(memory.getType()).bytes) {}
+      bytes(NumberFormat::of(memory.getType()).bytes) {}
 
 Code Translator::translate(Operation *root) {
   if (!root->getRegion(0).hasOneBlock())
@@ -71,14 +72,14 @@ Code Translator::translate(Operation *root) {
     translator.emit(
         [results = translator(translator.op->getOperands())](Thread &thread) {
           Machine &machine = thread.launch->machine;
-          for (Register result : results)
+          for (RegisterNumber result : results)
             machine.tensors.push_back(machine.tensor(thread[result]));
         });
   }
   return std::move(translator.code);
 }
 
-Register Translator::operator()(Value value) {
+RegisterNumber Translator::operator()(Value value) {
   auto [entry, isNew] = registers.try_emplace(value, code.registers);
   if (isNew)
     code.registers += lanesOf(value.getType());
@@ -101,19 +102,19 @@ void Translator::patch(size_t place, Action action) {
 
 void Translator::move(ValueRange from, ValueRange to) {
   auto lanes = [&](ValueRange values) {
-    std::vector<Register> all;
+    std::vector<RegisterNumber> all;
     for (Value value : values) {
-      Register first = (*this)(value);
+      RegisterNumber first = (*this)(value);
       llvm::append_range(all,
                          llvm::seq(first, first + lanesOf(value.getType())));
     }
     return all;
   };
-  std::vector<Register> sources = lanes(from), targets = lanes(to);
+  std::vector<RegisterNumber> sources = lanes(from), targets = lanes(to);
   if (sources.size() != targets.size())
     throw Fault("makes {0} elements of {1}", targets.size(), sources.size());
   // A loop may swap the values that it carries.
-  Register spare = code.registers;
+  RegisterNumber spare = code.registers;
   code.registers += sources.size();
   if (!sources.empty())
     emit([=](Thread &thread) {
@@ -133,9 +134,9 @@ int64_t Translator::allocateShared(int64_t bytes) {
 }
 
 static void translateFor(Translator &t, scf::ForOp loop) {
-  Register counter = t(loop.getInductionVar()), end = t(loop.getUpperBound()),
-           step = t(loop.getStep());
-  Format format = Format::of(loop.getStep().getType());
+  RegisterNumber counter = t(loop.getInductionVar()),
+                 end = t(loop.getUpperBound()), step = t(loop.getStep());
+  NumberFormat format = NumberFormat::of(loop.getStep().getType());
   t.move(loop.getLowerBound(), loop.getInductionVar());
   t.move(loop.getInitArgs(), loop.getRegionIterArgs());
   size_t test = t.emit();
@@ -203,9 +204,9 @@ void Translator::translateBlock(Block &block) {
   op = outer;
 }
 
-ScalarCode Translator::translateScalarCode(Block &block) {
+ScalarBody Translator::translateScalarCode(Block &block) {
   size_t skip = emit();
-  ScalarCode body{.arguments = (*this)(block.getArguments()), .begin = here()};
+  ScalarBody body{.arguments = (*this)(block.getArguments()), .begin = here()};
   translateBlock(block);
   body.result = (*this)(block.getTerminator()->getOperand(0));
   body.end = here();

@@ -13,14 +13,14 @@ namespace hetero::simulate {
 
 using Action = llvm::unique_function<void(Thread &) const>;
 
-struct Instruction {
+struct TranslatedOp {
   Action run;
   mlir::Operation *op = nullptr;
 };
 
 struct Code {
   mlir::Operation *root = nullptr;
-  std::vector<Instruction> instructions;
+  std::vector<TranslatedOp> instructions;
   size_t registers = 0;
   int64_t sharedBytes = 0; ///< Of its buffers and its ring.
   Ring ring;
@@ -32,8 +32,8 @@ std::string describe(mlir::Operation *op, const llvm::Twine &message);
 
 /// A value takes one register for each element, in row-major order. This is the
 /// number of the first.
-using Register = size_t;
-using Registers = llvm::SmallVector<Register>;
+using RegisterNumber = size_t;
+using Registers = llvm::SmallVector<RegisterNumber>;
 
 size_t lanesOf(mlir::Type type);
 
@@ -41,12 +41,12 @@ size_t lanesOf(mlir::Type type);
 Indices readIndices(const Thread &thread, const Registers &registers);
 
 /// The body of a map or an epilogue, which another instruction runs.
-struct ScalarCode {
+struct ScalarBody {
   /// Its arguments must have been written.
   Word run(Thread &thread) const;
 
   Registers arguments;
-  Register result = 0;
+  RegisterNumber result = 0;
   size_t begin = 0, end = 0;
 };
 
@@ -55,7 +55,7 @@ public:
   /// The arguments of `root`'s region get the first registers.
   static Code translate(mlir::Operation *root);
 
-  Register operator()(mlir::Value value);
+  RegisterNumber operator()(mlir::Value value);
   Registers operator()(mlir::ValueRange values);
   /// Adds an instruction for the op in hand, and gives its place.
   size_t emit(Action action = {});
@@ -74,7 +74,7 @@ public:
 
   /// All but the terminator.
   void translateBlock(mlir::Block &block);
-  ScalarCode translateScalarCode(mlir::Block &block);
+  ScalarBody translateScalarCode(mlir::Block &block);
   /// Gives the address of so many bytes of shared memory.
   int64_t allocateShared(int64_t bytes);
 
@@ -84,17 +84,17 @@ private:
   bool translateControlFlow();
 
   mlir::Operation *op = nullptr;
-  llvm::DenseMap<mlir::Value, Register> registers;
+  llvm::DenseMap<mlir::Value, RegisterNumber> registers;
 };
 
 /// Where `memory[index]` is, for a thread.
-struct Address {
-  Address(Translator &translator, mlir::Value memory, mlir::Value index);
+struct ElementAddress {
+  ElementAddress(Translator &translator, mlir::Value memory, mlir::Value index);
   Word operator()(const Thread &thread) const {
     return thread[memory] + thread[index] * bytes;
   }
 
-  Register memory, index;
+  RegisterNumber memory, index;
   int64_t bytes;
 };
 

@@ -44,31 +44,35 @@ void runLaunch(Machine &machine, tile::LaunchOp op, ArrayRef<Word> operands) {
     arguments.push_back(
         argumentOf(machine, argument, operands[argument.getOperand()]));
   Code code = Translator::translate(kernel);
-  Launch{.machine = machine,
-         .code = code,
-         .threads = op.getThreadsAttr().getInt(),
-         .warpThreads = ir::kWarpThreads,
-         .clusters =
-             op.getResident() ? std::min(tiles, kResidentClusters) : tiles,
-         .clusterBlocks = static_cast<int64_t>(op.getCluster()),
-         .sharedBytes = op.getSharedBytesAttr().getInt()}
+  KernelRun{.machine = machine,
+            .code = code,
+            .threads = op.getThreadsAttr().getInt(),
+            .warpThreads = ir::kWarpThreads,
+            .clusters =
+                op.getResident() ? std::min(tiles, kResidentClusters) : tiles,
+            .clusterBlocks = static_cast<int64_t>(op.getCluster()),
+            .sharedBytes = op.getSharedBytesAttr().getInt()}
       .run(arguments);
 }
 
 /// Its `tile.grid` says how many clusters follow the first.
 void runKernel(Machine &machine, tile::KernelOp op, ArrayRef<Word> operands) {
   bool hasThreads = tile::isVectorized(op);
-  int64_t team = hasThreads ? op.getSchedule().getValue().teamThreads() : 1;
-  auto roles = tile::findFirst<tile::RolesOp>(op);
+  int64_t workerThreads =
+      hasThreads ? op.getSchedule().getValue().workerThreads() : 1;
+  auto roles = tile::findFirst<tile::WarpSpecializeOp>(op);
   auto grid = tile::findFirst<tile::GridOp>(op);
   Code code = Translator::translate(op);
-  Launch{.machine = machine,
-         .code = code,
-         .threads = roles ? roles.getTeamsAttr().getInt() * team + 1 : team,
-         .teamThreads = team,
-         .warpThreads = hasThreads ? ir::kWarpThreads : 1,
-         .clusterBlocks = grid ? grid.getClusterBlocks() : 1,
-         .sharedBytes = code.sharedBytes}
+  KernelRun{.machine = machine,
+            .code = code,
+            .threads =
+                roles
+                    ? roles.getConsumerGroupsAttr().getInt() * workerThreads + 1
+                    : workerThreads,
+            .workerThreads = workerThreads,
+            .warpThreads = hasThreads ? ir::kWarpThreads : 1,
+            .clusterBlocks = grid ? grid.getClusterBlocks() : 1,
+            .sharedBytes = code.sharedBytes}
       .run(operands);
 }
 

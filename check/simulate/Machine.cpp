@@ -46,7 +46,8 @@ Word Machine::allocate(Type element, const Indices &sizes, int64_t unit) {
   if (reference::countElements(ArrayRef(sizes).vec()) > kMaxElements)
     throw Fault("makes a tensor of {0}; the simulator's limit is {1} elements",
                 reference::toString(ArrayRef(sizes).vec()), kMaxElements);
-  GlobalTensor tensor{Format::of(element), sizes, Indices(sizes.size(), 1)};
+  GlobalTensor tensor{NumberFormat::of(element), sizes,
+                      Indices(sizes.size(), 1)};
   int64_t count = 1;
   if (unit >= 0 && unit < std::ssize(sizes))
     count = llvm::alignTo(sizes[unit], kLineBytes / tensor.format.bytes);
@@ -66,16 +67,16 @@ GlobalTensor &Machine::tensor(Word number) {
   return tensors[number];
 }
 
-std::vector<Span> Groups::finish(size_t pending) {
+std::vector<Span> AsyncGroups::finish(size_t pending) {
   std::vector<Span> spans;
   for (; closed.size() > pending; closed.pop_front())
     llvm::append_range(spans, closed.front());
   return spans;
 }
 
-bool Groups::isBusy() const { return touches({0, INT64_MAX}); }
+bool AsyncGroups::isBusy() const { return touches({0, INT64_MAX}); }
 
-bool Groups::touches(Span span) const {
+bool AsyncGroups::touches(Span span) const {
   auto overlaps = [&](const std::vector<Span> &group) {
     return llvm::any_of(group, [&](Span other) {
       return other.start < span.start + span.size &&
@@ -167,9 +168,9 @@ void SharedMemory::finishWrites(ArrayRef<Span> spans) {
       shadow.state = State::Written;
 }
 
-int64_t Ring::slotAt(int64_t address) const {
-  bool isInside = address >= start && address < start + slots * slotBytes;
-  return isInside ? (address - start) / slotBytes : -1;
+int64_t Ring::stageAt(int64_t address) const {
+  bool isInside = address >= start && address < start + stages * stageBytes;
+  return isInside ? (address - start) / stageBytes : -1;
 }
 
 Mbarrier &ThreadBlock::mbarrier(int64_t address) {
@@ -217,20 +218,21 @@ bool Thread::waitFor(Mbarrier &barrier, Word parity) {
 }
 
 void Thread::checkRead(int64_t address) const {
-  int64_t slot = launch->code.ring.slotAt(address);
-  if (slot < 0 || slots[slot] == SlotUse::Held)
+  int64_t stage = launch->code.ring.stageAt(address);
+  if (stage < 0 || stages[stage] == StageUse::Held)
     return;
-  if (slots[slot] == SlotUse::Released)
-    throw Fault("reads slot {0}, which was released while still in use", slot);
-  throw Fault("reads slot {0} before it is full: no tile.wait has given it",
-              slot);
+  if (stages[stage] == StageUse::Released)
+    throw Fault("reads stage {0}, which was released while still in use",
+                stage);
+  throw Fault("reads stage {0} before it is full: no tile.wait has given it",
+              stage);
 }
 
 void Thread::checkWrite(int64_t address) const {
-  int64_t slot = launch->code.ring.slotAt(address);
-  if (slot >= 0 && slots[slot] != SlotUse::Acquired)
-    throw Fault("writes slot {0} outside its tile.acquire and tile.commit",
-                slot);
+  int64_t stage = launch->code.ring.stageAt(address);
+  if (stage >= 0 && stages[stage] != StageUse::Acquired)
+    throw Fault("writes stage {0} outside its tile.acquire and tile.commit",
+                stage);
 }
 
 /// The offset of `address` in its memory.

@@ -29,7 +29,7 @@ struct GlobalTensor {
   /// The same, where outside is a fault.
   std::byte *at(llvm::ArrayRef<int64_t> position);
 
-  Format format;
+  NumberFormat format;
   Indices sizes, strides;
   std::vector<std::byte> bytes;
 };
@@ -58,7 +58,7 @@ struct Machine {
 /// plus one, above this bit.
 inline constexpr int kOffsetBits = 40;
 
-/// Where the copy engine and `wgmma` keep the byte that would be at `address`.
+/// Where TMA and `wgmma` keep the byte that would be at `address`.
 inline Word swizzled(Word address, int64_t swizzle) {
   return swizzle ? address ^ (address >> 3 & (swizzle - ir::kVectorBytes))
                  : address;
@@ -70,7 +70,7 @@ struct Span {
 };
 
 /// Asynchronous work that is waited for in the order in which it was committed.
-struct Groups {
+struct AsyncGroups {
   void commit() { closed.push_back(std::exchange(open, {})); }
   /// Ends all but the last `pending` groups, and gives their spans.
   std::vector<Span> finish(size_t pending);
@@ -123,30 +123,30 @@ private:
 
 /// Where a `tile.ring` lies, for as long as it is an op.
 struct Ring {
-  Span slot(int64_t number) const {
-    return {start + number * slotBytes, slotBytes};
+  Span stage(int64_t number) const {
+    return {start + number * stageBytes, stageBytes};
   }
-  /// The slot that holds `address`, or -1.
-  int64_t slotAt(int64_t address) const;
+  /// The stage that holds `address`, or -1.
+  int64_t stageAt(int64_t address) const;
   /// Its mbarriers take no memory, and have negative addresses.
-  static int64_t full(int64_t slot) { return -1 - 2 * slot; }
-  static int64_t empty(int64_t slot) { return -2 - 2 * slot; }
+  static int64_t full(int64_t stage) { return -1 - 2 * stage; }
+  static int64_t empty(int64_t stage) { return -2 - 2 * stage; }
 
   tile::Signal signal = tile::Signal::Barriers;
-  int64_t slots = 0, start = 0, slotBytes = 0, offsetOfB = 0;
+  int64_t stages = 0, start = 0, stageBytes = 0, offsetOfB = 0;
 };
 
-/// The last thing that a thread did with a slot.
-enum class SlotUse : uint8_t { Free, Acquired, Committed, Held, Released };
+/// The last thing that a thread did with a stage.
+enum class StageUse : uint8_t { Free, Acquired, Committed, Held, Released };
 
 struct Code;
-struct Launch;
+struct KernelRun;
 struct Thread;
 
 struct Warp {
   std::vector<Thread *> lanes;
   Barrier barrier;
-  Groups products; ///< What its asynchronous products still read.
+  AsyncGroups products; ///< What its asynchronous products still read.
 };
 
 struct ThreadBlock {
@@ -158,12 +158,12 @@ struct ThreadBlock {
   std::vector<Warp> warps;
   std::map<int64_t, Barrier> barriers;
   std::map<int64_t, Mbarrier> mbarriers;
-  /// For each slot of the ring, the fills begun and the releases, by all
+  /// For each stage of the ring, the fills begun and the releases, by all
   /// threads.
   std::vector<int64_t> fills, releases;
 };
 
-/// Before `hetero-vectorize`, one of these stands for a whole team.
+/// Before `hetero-vectorize`, one of these stands for a whole consumer group.
 struct Thread {
   /// Ends its turn, and runs the same instruction at the next.
   void retry() {
@@ -189,20 +189,20 @@ struct Thread {
   Word &operator[](size_t index) const { return registers[index]; }
 
   Word *registers = nullptr;
-  Launch *launch = nullptr;
+  KernelRun *launch = nullptr;
   ThreadBlock *block = nullptr;
   Warp *warp = nullptr;
   int64_t id = 0;
   size_t next = 0;
   bool isPaused = false;
   int64_t awaitedRound = 0, awaitedClusterRound = 0;
-  int64_t awaitedSlot = -1; ///< For the message, should the wait never end.
-  Groups copies, stores;
-  std::vector<SlotUse> slots;
+  int64_t awaitedStage = -1; ///< For the message, should the wait never end.
+  AsyncGroups copies, stores;
+  std::vector<StageUse> stages;
 };
 
 /// One run of a kernel, or of the function around the kernels.
-struct Launch {
+struct KernelRun {
   /// Runs the clusters one after another. `arguments` fill the first registers.
   /// Throws `hetero::Error`.
   void run(llvm::ArrayRef<Word> arguments);
@@ -211,7 +211,7 @@ struct Launch {
 
   Machine &machine;
   const Code &code;
-  int64_t threads = 1, teamThreads = 1, warpThreads = 1;
+  int64_t threads = 1, workerThreads = 1, warpThreads = 1;
   int64_t clusters = 1, clusterBlocks = 1;
   int64_t sharedBytes = 0;
 

@@ -9,7 +9,7 @@ using namespace mlir;
 
 namespace hetero::simulate {
 
-Format Format::of(Type type) {
+NumberFormat NumberFormat::of(Type type) {
   type = getElementTypeOrSelf(type);
   if (type.isIndex())
     return {};
@@ -18,7 +18,7 @@ Format Format::of(Type type) {
   int bits = type.isIntOrFloat() ? type.getIntOrFloatBitWidth() : 0;
   if (!isFloat && (!type.isInteger() || bits < 1 || bits > 64))
     throw Fault("has the type {0}, which is not simulated", type);
-  Format format{bits, (bits + 7) / 8};
+  NumberFormat format{bits, (bits + 7) / 8};
   if (isFloat)
     reference::withFormat(element, [&]<typename F>(F) {
       using Bits = typename F::Bits;
@@ -38,7 +38,7 @@ Format Format::of(Type type) {
 }
 
 /// Saturates, and takes NaN to 0, as docs/numerics.md promises.
-static Word toInteger(double value, const Format &to, bool isUnsigned) {
+static Word toInteger(double value, const NumberFormat &to, bool isUnsigned) {
   int magnitudeBits = isUnsigned ? to.bits : to.bits - 1;
   double limit = std::ldexp(1, magnitudeBits);
   if (std::isnan(value))
@@ -50,7 +50,7 @@ static Word toInteger(double value, const Format &to, bool isUnsigned) {
   return to.wrap(static_cast<int64_t>(std::max(value, -limit)));
 }
 
-Word convert(Word value, const Format &from, const Format &to,
+Word convert(Word value, const NumberFormat &from, const NumberFormat &to,
              bool isUnsigned) {
   if (from.isFloat())
     return to.isFloat() ? to.encode(from.decode(value))
@@ -70,7 +70,7 @@ Word roundToTf32(Word value) {
   return (value + kDropped / 2 + 1) & ~kDropped;
 }
 
-Word Factor::widen(Word element, const Format &sum) const {
+Word DotOperand::widen(Word element, const NumberFormat &sum) const {
   if (format.isFloat())
     return std::bit_cast<Word>(
         format.decode(isTf32 ? roundToTf32(element) : element));
@@ -80,7 +80,7 @@ Word Factor::widen(Word element, const Format &sum) const {
                        : value;
 }
 
-Word dot(const Format &format, Word sum, const Word *a, const Word *b,
+Word dot(const NumberFormat &format, Word sum, const Word *a, const Word *b,
          int64_t depth) {
   if (!format.isFloat()) {
     for (int64_t k = 0; k < depth; ++k)

@@ -21,9 +21,9 @@ struct Fault : std::runtime_error {
 };
 
 /// An integer or float type.
-struct Format {
+struct NumberFormat {
   /// For a scalar type, or the elements of any other.
-  static Format of(mlir::Type type);
+  static NumberFormat of(mlir::Type type);
 
   bool isFloat() const { return decode != nullptr; }
   Word wrap(Word value) const { return value << (64 - bits) >> (64 - bits); }
@@ -55,25 +55,25 @@ struct Format {
 
 /// Any cast. `isUnsigned` describes the source if that is an integer, and else
 /// the result.
-Word convert(Word value, const Format &from, const Format &to,
+Word convert(Word value, const NumberFormat &from, const NumberFormat &to,
              bool isUnsigned = false);
 
 /// Rounds an f32 to ten bits of mantissa, with ties away from zero.
 Word roundToTf32(Word value);
 
 /// The elements of one operand of a product, on their way to `dot`.
-struct Factor {
+struct DotOperand {
   /// The bits of an f64 if `sum` is a float, and else of an i64.
-  Word widen(Word element, const Format &sum) const;
+  Word widen(Word element, const NumberFormat &sum) const;
 
-  Format format;
+  NumberFormat format;
   bool isUnsigned = false;
   bool isTf32 = false;
 };
 
 /// `sum + a . b`, by fused multiply-adds in order. Tensor cores round more
 /// coarsely, which is no fault of a pass.
-Word dot(const Format &format, Word sum, const Word *a, const Word *b,
+Word dot(const NumberFormat &format, Word sum, const Word *a, const Word *b,
          int64_t depth);
 
 } // namespace hetero::simulate

@@ -2,7 +2,7 @@
 //
 // A ring waits just as `hetero-map-to-gpu` will make it wait, so a wait that
 // the hardware would let through too early is let through here. Beside that,
-// each thread remembers what it last did with each slot, which tells whether
+// each thread remembers what it last did with each stage, which tells whether
 // that was too early.
 
 #include "check/simulate/Code.h"
@@ -17,17 +17,17 @@ namespace {
 using tile::Signal;
 
 /// One thread at one position of the ring.
-class Slot {
+class StageHandle {
 public:
-  Slot(Thread &thread, Word position, bool fillsForAll)
+  StageHandle(Thread &thread, Word position, bool fillsForAll)
       : thread(thread), block(*thread.block), ring(thread.launch->code.ring),
-        number(static_cast<int64_t>(position % ring.slots)),
-        lap(position / ring.slots), use(thread.slots[number]),
+        number(static_cast<int64_t>(position % ring.stages)),
+        phase(position / ring.stages), use(thread.stages[number]),
         hasMbarriers(ring.signal == Signal::Mbarriers),
         signals(hasMbarriers && (fillsForAll || thread.id == 0)) {
-    if (lap > 1)
-      throw Fault("has the position {0}; with {1} slots it must be below {2}",
-                  position, ring.slots, 2 * ring.slots);
+    if (phase > 1)
+      throw Fault("has the position {0}; with {1} stages it must be below {2}",
+                  position, ring.stages, 2 * ring.stages);
   }
 
   void acquire(int64_t bytes);
@@ -36,14 +36,14 @@ public:
   void release();
 
   void giveBuffers(const Registers &to) const {
-    thread[to[0]] = ring.slot(number).start;
-    thread[to[1]] = ring.slot(number).start + ring.offsetOfB;
+    thread[to[0]] = ring.stage(number).start;
+    thread[to[1]] = ring.stage(number).start + ring.offsetOfB;
   }
 
 private:
   bool await(int64_t mbarrier, Word parity) {
     bool isComplete = thread.waitFor(block.mbarrier(mbarrier), parity);
-    thread.awaitedSlot = isComplete ? -1 : number;
+    thread.awaitedStage = isComplete ? -1 : number;
     return isComplete;
   }
 
@@ -51,10 +51,10 @@ private:
   ThreadBlock &block;
   const Ring &ring;
   int64_t number;
-  Word lap;
-  SlotUse &use;
+  Word phase;
+  StageUse &use;
   bool hasMbarriers;
-  bool signals; ///< Only the copy engine's thread uses a filler's mbarriers.
+  bool signals; ///< Only the TMA thread uses a filler's mbarriers.
 };
 
 bool meetBlock(Thread &thread, function_ref<void()> last = {}) {
@@ -65,28 +65,28 @@ void finishCopies(Thread &thread, size_t pending) {
   thread.block->shared.finishWrites(thread.copies.finish(pending));
 }
 
-void Slot::acquire(int64_t bytes) {
-  if (!hasMbarriers && use != SlotUse::Free)
-    throw Fault("takes slot {0} while it is still in use: {1}", number,
-                use == SlotUse::Released
+void StageHandle::acquire(int64_t bytes) {
+  if (!hasMbarriers && use != StageUse::Free)
+    throw Fault("takes stage {0} while it is still in use: {1}", number,
+                use == StageUse::Released
                     ? "no tile.wait has followed its tile.release"
                     : "it has not been released");
   if (signals) {
-    if (!await(Ring::empty(number), lap ^ 1))
+    if (!await(Ring::empty(number), phase ^ 1))
       return;
     if (block.fills[number]++ != block.mbarrier(Ring::empty(number)).phases)
-      throw Fault("takes slot {0} while it is still in use: its position is a "
-                  "lap off",
+      throw Fault("takes stage {0} while it is still in use: its position is "
+                  "in the wrong phase",
                   number);
     block.mbarrier(Ring::full(number)).arrive(bytes);
   }
-  use = SlotUse::Acquired;
+  use = StageUse::Acquired;
 }
 
-void Slot::commit() {
-  if (use != SlotUse::Acquired)
-    throw Fault("commits slot {0}, which it has not acquired", number);
-  use = SlotUse::Committed;
+void StageHandle::commit() {
+  if (use != StageUse::Acquired)
+    throw Fault("commits stage {0}, which it has not acquired", number);
+  use = StageUse::Committed;
   if (signals)
     block.mbarrier(Ring::full(number)).arrive();
   if (!hasMbarriers)
@@ -95,34 +95,34 @@ void Slot::commit() {
     thread.copies.commit();
 }
 
-void Slot::wait() {
-  int64_t team = thread.launch->teamThreads, fills = 0;
+void StageHandle::wait() {
+  int64_t workerThreads = thread.launch->workerThreads, fills = 0;
   if (hasMbarriers) {
-    if (!await(Ring::full(number), lap))
+    if (!await(Ring::full(number), phase))
       return;
     fills = block.mbarrier(Ring::full(number)).phases;
   } else {
-    finishCopies(thread, std::max<int64_t>(ring.slots - 2, 0));
+    finishCopies(thread, std::max<int64_t>(ring.stages - 2, 0));
     if (!meetBlock(thread))
       return;
-    llvm::replace(thread.slots, SlotUse::Released, SlotUse::Free);
-    fills = block.fills[number] / team;
+    llvm::replace(thread.stages, StageUse::Released, StageUse::Free);
+    fills = block.fills[number] / workerThreads;
   }
-  if (fills <= block.releases[number] / team)
-    throw Fault("gives slot {0} to read before it is full: {1}", number,
-                hasMbarriers ? "its position is a lap off"
+  if (fills <= block.releases[number] / workerThreads)
+    throw Fault("gives stage {0} to read before it is full: {1}", number,
+                hasMbarriers ? "its position is in the wrong phase"
                              : "it has not been committed");
-  use = SlotUse::Held;
+  use = StageUse::Held;
 }
 
-void Slot::release() {
-  if (use != SlotUse::Held)
-    throw Fault("releases slot {0}, which it does not hold", number);
-  if (thread.warp->products.touches(ring.slot(number)))
-    throw Fault("releases slot {0} while it is still in use: an asynchronous "
+void StageHandle::release() {
+  if (use != StageUse::Held)
+    throw Fault("releases stage {0}, which it does not hold", number);
+  if (thread.warp->products.touches(ring.stage(number)))
+    throw Fault("releases stage {0} while it is still in use: an asynchronous "
                 "product that reads it has not been waited for",
                 number);
-  use = SlotUse::Released;
+  use = StageUse::Released;
   ++block.releases[number];
   if (hasMbarriers)
     for (ThreadBlock &peer : thread.launch->blocks)
@@ -131,30 +131,30 @@ void Slot::release() {
 
 struct RingOps {
   template <typename Op, typename Step>
-  void withSlot(Op op, const Step &step) {
-    if (!t.code.ring.slots)
+  void withStage(Op op, const Step &step) {
+    if (!t.code.ring.stages)
       throw Fault("uses a ring that no tile.ring has made");
     t.emit([step, position = t(op.getPosition()),
             isProducer = tile::isInProducer(op)](Thread &thread) {
-      Slot slot(thread, thread[position], isProducer);
-      step(slot, thread);
+      StageHandle stage(thread, thread[position], isProducer);
+      step(stage, thread);
     });
   }
 
   void translate(tile::RingOp op) {
-    constexpr int64_t kMaxSlots = 1024;
+    constexpr int64_t kMaxStages = 1024;
     tile::RingType type = op.getType();
     Ring &ring = t.code.ring;
-    if (ring.slots)
+    if (ring.stages)
       throw Fault("is a second ring in its kernel");
-    if (type.getSlots() > kMaxSlots)
-      throw Fault("has {0} slots; the simulator's limit is {1}",
-                  type.getSlots(), kMaxSlots);
+    if (type.getStages() > kMaxStages)
+      throw Fault("has {0} stages; the simulator's limit is {1}",
+                  type.getStages(), kMaxStages);
     int64_t start = t.allocateShared(type.getA().getBytes());
     int64_t offsetOfB = t.allocateShared(type.getB().getBytes()) - start;
-    int64_t slotBytes = t.allocateShared(0) - start;
-    t.allocateShared((type.getSlots() - 1) * slotBytes);
-    ring = {op.getSignal(), type.getSlots(), start, slotBytes, offsetOfB};
+    int64_t stageBytes = t.allocateShared(0) - start;
+    t.allocateShared((type.getStages() - 1) * stageBytes);
+    ring = {op.getSignal(), type.getStages(), start, stageBytes, offsetOfB};
   }
 
   void translate(tile::AcquireOp op) {
@@ -163,37 +163,38 @@ struct RingOps {
       VectorType tile = tile::tileTypeOf(buffer);
       bytes += tile.getNumElements() * ir::elementBytes(tile);
     }
-    withSlot(op, [bytes, to = t(op.getResults())](Slot &slot, Thread &) {
-      slot.acquire(bytes);
-      slot.giveBuffers(to);
-    });
+    withStage(op,
+              [bytes, to = t(op.getResults())](StageHandle &stage, Thread &) {
+                stage.acquire(bytes);
+                stage.giveBuffers(to);
+              });
   }
 
   void translate(tile::WaitOp op) {
-    withSlot(op, [to = t(op.getResults())](Slot &slot, Thread &) {
-      slot.wait();
-      slot.giveBuffers(to);
+    withStage(op, [to = t(op.getResults())](StageHandle &stage, Thread &) {
+      stage.wait();
+      stage.giveBuffers(to);
     });
   }
 
   void translate(tile::CommitOp op) {
-    withSlot(op, [](Slot &slot, Thread &) { slot.commit(); });
+    withStage(op, [](StageHandle &stage, Thread &) { stage.commit(); });
   }
   void translate(tile::ReleaseOp op) {
-    withSlot(op, [](Slot &slot, Thread &) { slot.release(); });
+    withStage(op, [](StageHandle &stage, Thread &) { stage.release(); });
   }
 
   void translate(tile::FullBarrierOp op) {
     t.define([position = t(op.getPosition()),
-              slots = op.getRing().getType().getSlots()](Thread &thread) {
-      return Ring::full(static_cast<int64_t>(thread[position] % slots));
+              stages = op.getRing().getType().getStages()](Thread &thread) {
+      return Ring::full(static_cast<int64_t>(thread[position] % stages));
     });
   }
 
   void translate(tile::AdvanceOp op) {
     t.define([position = t(op.getPosition()), count = t(op.getCount()),
-              slots = op.getRing().getType().getSlots()](Thread &thread) {
-      return (thread[position] + thread[count]) % (2 * slots);
+              stages = op.getRing().getType().getStages()](Thread &thread) {
+      return (thread[position] + thread[count]) % (2 * stages);
     });
   }
 
@@ -204,21 +205,21 @@ struct RingOps {
             llvm::fill(thread.block->fills, 0);
             llvm::fill(thread.block->releases, 0);
           }))
-        llvm::fill(thread.slots, SlotUse::Free);
+        llvm::fill(thread.stages, StageUse::Free);
     });
   }
 
-  /// Team t waits at barrier 1 + t.
-  void translate(tile::TakeTurnOp op) {
-    t.emit([team = t(op.getTeam())](Thread &thread) {
-      thread.meet(thread.block->barriers[1 + thread[team]],
-                  2 * thread.launch->teamThreads);
+  /// Consumer group t waits at barrier 1 + t.
+  void translate(tile::PingPongWaitOp op) {
+    t.emit([consumerGroup = t(op.getConsumerGroup())](Thread &thread) {
+      thread.meet(thread.block->barriers[1 + thread[consumerGroup]],
+                  2 * thread.launch->workerThreads);
     });
   }
-  void translate(tile::PassTurnOp op) {
-    t.emit([team = t(op.getTeam())](Thread &thread) {
-      thread.block->barriers[1 + (thread[team] ^ 1)].arrive(
-          2 * thread.launch->teamThreads);
+  void translate(tile::PingPongArriveOp op) {
+    t.emit([consumerGroup = t(op.getConsumerGroup())](Thread &thread) {
+      thread.block->barriers[1 + (thread[consumerGroup] ^ 1)].arrive(
+          2 * thread.launch->workerThreads);
     });
   }
 
@@ -251,7 +252,7 @@ struct RingOps {
 
   void arriveInCluster() {
     t.emit([](Thread &thread) {
-      Launch &launch = *thread.launch;
+      KernelRun &launch = *thread.launch;
       thread.awaitedClusterRound = launch.clusterBarrier.rounds + 1;
       launch.clusterBarrier.arrive(launch.threads * launch.clusterBlocks);
     });
@@ -317,13 +318,14 @@ struct RingOps {
 
 bool translateRingOp(Translator &translator, Operation *op) {
   using namespace tile;
-  return dispatch<RingOp, AcquireOp, CommitOp, WaitOp, ReleaseOp, FullBarrierOp,
-                  AdvanceOp, DrainOp, TakeTurnOp, PassTurnOp, gpu::BarrierOp,
-                  NVVM::BarrierOp, NVVM::BarrierArriveOp, NVVM::SyncWarpOp,
-                  NVVM::ClusterArriveOp, NVVM::ClusterArriveRelaxedOp,
-                  NVVM::ClusterWaitOp, NVVM::CpAsyncCommitGroupOp,
-                  NVVM::CpAsyncWaitGroupOp, MbarrierInitOp, MbarrierExpectOp,
-                  MbarrierWaitOp, MbarrierArriveOp>(op, RingOps{translator});
+  return dispatch<
+      RingOp, AcquireOp, CommitOp, WaitOp, ReleaseOp, FullBarrierOp, AdvanceOp,
+      DrainOp, PingPongWaitOp, PingPongArriveOp, gpu::BarrierOp,
+      NVVM::BarrierOp, NVVM::BarrierArriveOp, NVVM::SyncWarpOp,
+      NVVM::ClusterArriveOp, NVVM::ClusterArriveRelaxedOp, NVVM::ClusterWaitOp,
+      NVVM::CpAsyncCommitGroupOp, NVVM::CpAsyncWaitGroupOp, MbarrierInitOp,
+      MbarrierExpectOp, MbarrierWaitOp, MbarrierArriveOp>(op,
+                                                          RingOps{translator});
 }
 
 } // namespace hetero::simulate

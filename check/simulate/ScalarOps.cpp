@@ -34,7 +34,7 @@ struct Operands {
   APInt wholeX() const { return {static_cast<unsigned>(format.bits), x}; }
   APInt wholeY() const { return {static_cast<unsigned>(format.bits), y}; }
 
-  const Format &format;
+  const NumberFormat &format;
   Word x, y, z;
 };
 
@@ -142,7 +142,7 @@ template <typename Function>
 void emitLanes(Translator &t, ValueRange operands, Value result,
                Function function) {
   // A missing operand repeats the last, and a scalar serves all lanes.
-  std::array<Register, 3> from;
+  std::array<RegisterNumber, 3> from;
   std::array<size_t, 3> step;
   for (size_t i = 0; i < from.size(); ++i) {
     Value operand = operands[std::min(i, operands.size() - 1)];
@@ -150,8 +150,8 @@ void emitLanes(Translator &t, ValueRange operands, Value result,
     step[i] = lanesOf(operand.getType()) > 1;
   }
   t.emit([=, to = t(result), lanes = lanesOf(result.getType()),
-          in = Format::of(operands[0].getType()),
-          out = Format::of(result.getType())](Thread &thread) {
+          in = NumberFormat::of(operands[0].getType()),
+          out = NumberFormat::of(result.getType())](Thread &thread) {
     for (size_t i = 0; i < lanes; ++i)
       thread[to + i] = function(Operands{in, thread[from[0] + i * step[0]],
                                          thread[from[1] + i * step[1]],
@@ -168,7 +168,7 @@ void emitLanes(Translator &t, Operation *op, Function function) {
 void emitInteger(Translator &t, ValueRange operands, Value result,
                  IntegerFunction function) {
   emitLanes(t, operands, result,
-            [function](const Operands &o, const Format &out) {
+            [function](const Operands &o, const NumberFormat &out) {
               return out.wrap(function(o));
             });
 }
@@ -176,7 +176,7 @@ void emitInteger(Translator &t, ValueRange operands, Value result,
 void emitReal(Translator &t, ValueRange operands, Value result,
               RealFunction function) {
   emitLanes(t, operands, result,
-            [function](const Operands &o, const Format &out) {
+            [function](const Operands &o, const NumberFormat &out) {
               return out.encode(function(o));
             });
 }
@@ -185,17 +185,17 @@ ElementType elementOf(Value value) {
   return compiler::toElementType(getElementTypeOrSelf(value));
 }
 
-RealFunction functionOf(passes::Activation::Kind kind) {
-  if (kind == passes::Activation::Kind::Silu)
+RealFunction functionOf(passes::ActivationMatch::Kind kind) {
+  if (kind == passes::ActivationMatch::Kind::Silu)
     return [](const Operands &o) { return reference::silu(o.realX()); };
-  if (kind == passes::Activation::Kind::Gelu)
+  if (kind == passes::ActivationMatch::Kind::Gelu)
     return [](const Operands &o) { return reference::gelu(o.realX()); };
   return [](const Operands &o) { return reference::geluErf(o.realX()); };
 }
 
 struct ScalarOps {
   /// Lane `i` of the op's result is the register `source(i)`.
-  void gather(Value result, function_ref<Register(size_t)> source) {
+  void gather(Value result, function_ref<RegisterNumber(size_t)> source) {
     t.emit([from = llvm::map_to_vector(llvm::seq(lanesOf(result.getType())),
                                        source),
             to = t(result)](Thread &thread) {
@@ -205,7 +205,7 @@ struct ScalarOps {
   }
 
   void translate(arith::ConstantOp op) {
-    Format::of(op.getType());
+    NumberFormat::of(op.getType());
     auto bitsOf = [](Attribute number) {
       auto real = dyn_cast<FloatAttr>(number);
       return (real ? real.getValue().bitcastToAPInt()
@@ -231,8 +231,8 @@ struct ScalarOps {
   /// All ones, which in a float is a NaN.
   void translate(ub::PoisonOp op) {
     auto fragment = dyn_cast<tile::FragmentType>(op.getType());
-    Format format =
-        Format::of(fragment ? fragment.getElementType() : op.getType());
+    NumberFormat format =
+        NumberFormat::of(fragment ? fragment.getElementType() : op.getType());
     t.emit([ones = format.wrap(~Word{0}), lanes = lanesOf(op.getType()),
             to = t(op.getResult())](Thread &thread) {
       std::fill_n(&thread[to], lanes, ones);
@@ -242,7 +242,7 @@ struct ScalarOps {
   void translate(arith::CmpIOp op) {
     emitLanes(t, op,
               [predicate = op.getPredicate()](const Operands &o,
-                                              const Format &) -> Word {
+                                              const NumberFormat &) -> Word {
                 return arith::applyCmpPredicate(predicate, o.wholeX(),
                                                 o.wholeY());
               });
@@ -251,7 +251,7 @@ struct ScalarOps {
   void translate(arith::CmpFOp op) {
     emitLanes(t, op,
               [predicate = op.getPredicate()](const Operands &o,
-                                              const Format &) -> Word {
+                                              const NumberFormat &) -> Word {
                 return arith::applyCmpPredicate(predicate, APFloat(o.realX()),
                                                 APFloat(o.realY()));
               });
@@ -259,8 +259,8 @@ struct ScalarOps {
 
   void translate(math::FPowIOp op) {
     emitLanes(t, op,
-              [exponent = Format::of(op.getRhs().getType())](
-                  const Operands &o, const Format &out) {
+              [exponent = NumberFormat::of(op.getRhs().getType())](
+                  const Operands &o, const NumberFormat &out) {
                 return out.encode(
                     reference::integerPower(o.realX(), exponent.toSigned(o.y)));
               });
@@ -272,14 +272,14 @@ struct ScalarOps {
     emitLanes(t, op,
               [mode = reference::roundingNamed(stringifyEnum(mode)),
                type = elementOf(op.getResult())](const Operands &o,
-                                                 const Format &out) {
+                                                 const NumberFormat &out) {
                 return out.encode(reference::roundTo(type, o.realX(), mode));
               });
   }
 
   void translate(math::IsNormalOp op) {
     double least = reference::minNormalOf(elementOf(op.getOperand()));
-    emitLanes(t, op, [least](const Operands &o, const Format &) -> Word {
+    emitLanes(t, op, [least](const Operands &o, const NumberFormat &) -> Word {
       return std::isfinite(o.realX()) && std::fabs(o.realX()) >= least;
     });
   }
@@ -361,7 +361,7 @@ bool translateCast(Translator &t, Operation *op) {
   if (!isUnsigned &&
       !isa<ExtSIOp, TruncIOp, IndexCastOp, SIToFPOp, FPToSIOp, ExtFOp>(op))
     return false;
-  emitLanes(t, op, [=](const Operands &o, const Format &out) {
+  emitLanes(t, op, [=](const Operands &o, const NumberFormat &out) {
     return convert(o.x, o.format, out, isUnsigned);
   });
   return true;
@@ -370,7 +370,7 @@ bool translateCast(Translator &t, Operation *op) {
 } // namespace
 
 bool translateScalarOp(Translator &translator, Operation *op) {
-  if (auto activation = passes::Activation::endingWith(op)) {
+  if (auto activation = passes::ActivationMatch::endingWith(op)) {
     emitReal(translator, activation->x, op->getResult(0),
              functionOf(activation->kind));
     return true;

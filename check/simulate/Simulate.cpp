@@ -20,9 +20,9 @@ using reference::Array;
 /// Beyond this a run would take many minutes.
 constexpr int64_t kMaxElements = int64_t{1} << 23;
 
-void checkSize(ArrayRef<Argument> arguments, StringRef advice) {
+void checkSize(ArrayRef<ArrayArgument> arguments, StringRef advice) {
   int64_t elements = 0;
-  for (const Argument &argument : arguments)
+  for (const ArrayArgument &argument : arguments)
     elements += argument.array.count();
   if (elements > kMaxElements)
     throw Error(Error::Code::Unsupported,
@@ -31,8 +31,8 @@ void checkSize(ArrayRef<Argument> arguments, StringRef advice) {
                               elements, kMaxElements, advice));
 }
 
-Word load(Machine &machine, const Argument &argument, Type type) {
-  Format format = Format::of(type);
+Word load(Machine &machine, const ArrayArgument &argument, Type type) {
+  NumberFormat format = NumberFormat::of(type);
   const Array &array = argument.array;
   if (!isa<TensorType>(type))
     return format.load(array.data());
@@ -44,7 +44,7 @@ Word load(Machine &machine, const Argument &argument, Type type) {
 }
 
 std::vector<Array> run(ModuleOp module, const runtime::Signature &signature,
-                       ArrayRef<Argument> arguments) {
+                       ArrayRef<ArrayArgument> arguments) {
   func::FuncOp function = compiler::entryOf(module);
   if (function.getNumArguments() != arguments.size() ||
       function.getNumResults() != signature.outputs.size())
@@ -56,7 +56,7 @@ std::vector<Array> run(ModuleOp module, const runtime::Signature &signature,
        llvm::zip(arguments, function.getArgumentTypes()))
     words.push_back(load(machine, argument, type));
   Code code = Translator::translate(function);
-  Launch{machine, code}.run(words);
+  KernelRun{machine, code}.run(words);
 
   std::vector<Array> results;
   size_t next = machine.tensors.size() - signature.outputs.size();
@@ -95,7 +95,7 @@ Leeway leewayOf(ModuleOp module) {
       if (auto real = dyn_cast<FloatType>(getElementTypeOrSelf(type)))
         allow(real.isF64() ? kForF64 : real.isF32() ? kForF32 : kForNarrow);
     auto schedule = op->getAttrOfType<ir::ScheduleAttr>("schedule");
-    if (isa<tile::WarpMmaOp, tile::GroupMmaOp>(op) ||
+    if (isa<tile::MmaSyncOp, tile::WgmmaOp>(op) ||
         (schedule &&
          llvm::is_contained({ir::Instruction::MmaSync, ir::Instruction::Wgmma},
                             schedule.getValue().instruction)))
@@ -168,8 +168,8 @@ reference::Bounds widen(const Array &result, Leeway leeway) {
 void runEachPass(const compiler::Program &program,
                  const runtime::TargetInfo &target, const runtime::Guard &guard,
                  const compiler::CompileOptions &options,
-                 const std::vector<Argument> &arguments,
-                 const std::function<void(const Outcome &)> &visit) {
+                 const std::vector<ArrayArgument> &arguments,
+                 const std::function<void(const PassOutcome &)> &visit) {
   checkSize(arguments, "try smaller sizes");
   compiler::Session session;
   compiler::OwningModule module = compiler::specialize(
@@ -177,7 +177,7 @@ void runEachPass(const compiler::Program &program,
   compiler::embedConstants(*module, program.state().constants);
   std::vector<std::string> steps = compiler::listSteps(*module, options);
 
-  Outcome outcome;
+  PassOutcome outcome;
   std::string text;
   auto report = [&](StringRef step) {
     std::string before = std::exchange(text, compiler::toText(*module));
@@ -203,7 +203,7 @@ void runEachPass(const compiler::Program &program,
 
 std::vector<reference::Bounds>
 boundBySimulation(const compiler::Program &program,
-                  const std::vector<Argument> &arguments) {
+                  const std::vector<ArrayArgument> &arguments) {
   checkSize(arguments, "to check lowered IR without it, give the original "
                        "program as --reference");
   compiler::Session session;

@@ -10,7 +10,8 @@ namespace hetero::simulate {
 namespace {
 
 constexpr int64_t kLanes = ir::kWarpThreads;
-/// Four neighbouring lanes share a row of sums, and eight rows make a matrix.
+/// Four neighbouring lanes share a row of accumulators, and eight rows make a
+/// matrix.
 constexpr int64_t kQuad = 4, kLines = 8, kRows = 16;
 
 /// Emits `work`, which is done once for a warp and gets its lanes.
@@ -24,8 +25,8 @@ void emitForWarp(Translator &t, Work work) {
   });
 }
 
-/// A warp's 16 rows of sums, of which each lane holds `size`.
-struct Sums {
+/// A warp's 16 rows of accumulators, of which each lane holds `size`.
+struct WarpAccumulator {
   /// `a` and `b` are widened, with their lines along K.
   void add(ArrayRef<Thread *> lanes, ArrayRef<Word> a, ArrayRef<Word> b) const {
     int64_t depth = std::ssize(a) / kRows;
@@ -39,21 +40,22 @@ struct Sums {
       }
   }
 
-  Register from, to;
+  RegisterNumber from, to;
   int64_t size;
-  Format format;
+  NumberFormat format;
   bool fromZero = false;
 };
 
-Factor factorOf(Type element, bool isUnsigned) {
-  return {Format::of(element), isUnsigned, element.isF32()};
+DotOperand factorOf(Type element, bool isUnsigned) {
+  return {NumberFormat::of(element), isUnsigned, element.isF32()};
 }
 
 /// An operand of `mma.sync` with `lines` rows or columns. Its registers go
 /// through the lines eight at a time, and then on to the second half of K.
 std::vector<Word> readFragments(ArrayRef<Thread *> lanes,
                                 const Registers &registers, int64_t lines,
-                                const Factor &factor, const Format &sum) {
+                                const DotOperand &factor,
+                                const NumberFormat &sum) {
   int64_t packed = std::max<int64_t>(4 / factor.format.bytes, 1);
   int64_t depth = 2 * kQuad * packed, blocks = lines / kLines;
   std::vector<Word> elements(lines * depth);
@@ -68,14 +70,14 @@ std::vector<Word> readFragments(ArrayRef<Thread *> lanes,
 }
 
 /// The fields of a `wgmma` descriptor that the passes use.
-struct Descriptor {
+struct WgmmaDescriptor {
   static constexpr Word kField = 0x3FFF;
 
   static Word encode(Word start, Word panelBytes, Word swizzle) {
     return (start >> 4 & kField) | (panelBytes >> 4 & kField) << 16 |
            Word{8 - llvm::Log2_64(swizzle)} << 62;
   }
-  explicit Descriptor(Word bits)
+  explicit WgmmaDescriptor(Word bits)
       : start(static_cast<int64_t>(bits & kField) << 4),
         panelBytes(static_cast<int64_t>(bits >> 16 & kField) << 4),
         swizzle(256 >> (bits >> 62)) {}
@@ -87,9 +89,9 @@ struct Descriptor {
 struct SharedOperand {
   /// Starts to read `lines` rows of A or columns of B.
   std::vector<Word> read(Thread &thread, int64_t first, int64_t lines,
-                         const Format &sum) const {
+                         const NumberFormat &sum) const {
     constexpr int64_t kDepthBytes = 32;
-    Descriptor where(thread[descriptor]);
+    WgmmaDescriptor where(thread[descriptor]);
     int64_t bytes = factor.format.bytes, depth = kDepthBytes / bytes;
     std::vector<Word> elements;
     forEachPosition({lines, depth}, [&](const Indices &at) {
@@ -110,17 +112,17 @@ struct SharedOperand {
     return elements;
   }
 
-  Register descriptor;
-  Factor factor;
+  RegisterNumber descriptor;
+  DotOperand factor;
   bool isTransposed;
 };
 
 /// `ldmatrix` and `stmatrix` move pairs of these.
-constexpr Format kHalf = {16, 2};
+constexpr NumberFormat kHalf = {16, 2};
 
 struct TensorCoreOps {
-  void translate(tile::LoadMatricesOp op) {
-    emitForWarp(t, [address = Address(t, op.getMemory(), op.getIndex()),
+  void translate(tile::LdMatrixOp op) {
+    emitForWarp(t, [address = ElementAddress(t, op.getMemory(), op.getIndex()),
                     to = t(op.getResults()), isTransposed = op.getTransposed()](
                        ArrayRef<Thread *> lanes) {
       std::array<const std::byte *, kLanes> lines;
@@ -140,10 +142,10 @@ struct TensorCoreOps {
     });
   }
 
-  void translate(tile::StoreMatricesOp op) {
+  void translate(tile::StMatrixOp op) {
     if (op.getPairs().size() > kLanes / kLines)
       throw Fault("stores more than {0} matrices", kLanes / kLines);
-    emitForWarp(t, [address = Address(t, op.getMemory(), op.getIndex()),
+    emitForWarp(t, [address = ElementAddress(t, op.getMemory(), op.getIndex()),
                     pairs = t(op.getPairs())](ArrayRef<Thread *> lanes) {
       for (size_t line = 0; line < pairs.size() * kLines; ++line) {
         std::byte *to = lanes[line]->write(address(*lanes[line]),
@@ -157,15 +159,17 @@ struct TensorCoreOps {
     });
   }
 
-  void translate(tile::WarpMmaOp op) {
+  void translate(tile::MmaSyncOp op) {
     emitForWarp(
         t, [a = t(op.getA()), b = t(op.getB()),
             left = factorOf(op.getElement(), op.getUnsignedA()),
             right = factorOf(op.getElement(), op.getUnsignedB()),
-            sums = Sums{t(op.getSum()), t(op.getResult()), 4,
-                        Format::of(op.getType())}](ArrayRef<Thread *> lanes) {
-          sums.add(lanes, readFragments(lanes, a, kRows, left, sums.format),
-                   readFragments(lanes, b, kLines, right, sums.format));
+            accumulators = WarpAccumulator{t(op.getAcc()), t(op.getResult()), 4,
+                                           NumberFormat::of(op.getType())}](
+               ArrayRef<Thread *> lanes) {
+          accumulators.add(
+              lanes, readFragments(lanes, a, kRows, left, accumulators.format),
+              readFragments(lanes, b, kLines, right, accumulators.format));
         });
   }
 
@@ -173,15 +177,15 @@ struct TensorCoreOps {
     if (!llvm::is_contained({32UL, 64UL, 128UL}, op.getSwizzle()))
       throw Fault("has a swizzle of {0}; it must be 32, 64 or 128",
                   op.getSwizzle());
-    t.define([address = Address(t, op.getMemory(), op.getIndex()),
+    t.define([address = ElementAddress(t, op.getMemory(), op.getIndex()),
               panelBytes = op.getPanelBytes(),
               swizzle = op.getSwizzle()](Thread &thread) {
-      return Descriptor::encode(address(thread), panelBytes, swizzle);
+      return WgmmaDescriptor::encode(address(thread), panelBytes, swizzle);
     });
   }
 
   /// Each warp of the group takes 16 rows of A, and all of B.
-  void translate(tile::GroupMmaOp op) {
+  void translate(tile::WgmmaOp op) {
     tile::FragmentType type = op.getType();
     SharedOperand a = {t(op.getA()),
                        factorOf(op.getElementA(), op.getUnsignedA()),
@@ -191,13 +195,15 @@ struct TensorCoreOps {
                        op.getTransposedB()};
     if (type.getSize() % 4 != 0 || a.factor.format.bits != b.factor.format.bits)
       throw Fault("has a shape that no wgmma has");
-    Sums sums = {t(op.getSum()), t(op.getResult()), type.getSize(),
-                 Format::of(type.getElementType()), op.getFromZero()};
+    WarpAccumulator accumulators = {
+        t(op.getAcc()), t(op.getResult()), type.getSize(),
+        NumberFormat::of(type.getElementType()), op.getFromZero()};
     emitForWarp(t, [=](ArrayRef<Thread *> lanes) {
       Thread &thread = *lanes.front();
       int64_t top = thread.id % ir::kWarpgroupThreads / kLanes * kRows;
-      sums.add(lanes, a.read(thread, top, kRows, sums.format),
-               b.read(thread, 0, 2 * sums.size, sums.format));
+      accumulators.add(
+          lanes, a.read(thread, top, kRows, accumulators.format),
+          b.read(thread, 0, 2 * accumulators.size, accumulators.format));
     });
   }
 
@@ -219,7 +225,8 @@ struct TensorCoreOps {
   void translate(tile::FromFragmentOp op) {
     t.emit([](Thread &thread) {
       if (thread.warp->products.isBusy())
-        throw Fault("takes sums from a wgmma that has not been waited for");
+        throw Fault(
+            "takes accumulators from a wgmma that has not been waited for");
     });
     t.move(op.getFragment(), op.getElements());
   }
@@ -231,8 +238,8 @@ struct TensorCoreOps {
 
 bool translateTensorCoreOp(Translator &translator, Operation *op) {
   using namespace tile;
-  return dispatch<LoadMatricesOp, StoreMatricesOp, WarpMmaOp,
-                  MatrixDescriptorOp, GroupMmaOp, NVVM::WgmmaFenceAlignedOp,
+  return dispatch<LdMatrixOp, StMatrixOp, MmaSyncOp, MatrixDescriptorOp,
+                  WgmmaOp, NVVM::WgmmaFenceAlignedOp,
                   NVVM::WgmmaGroupSyncAlignedOp, NVVM::WgmmaWaitGroupSyncOp,
                   ToFragmentOp, FromFragmentOp>(op, TensorCoreOps{translator});
 }

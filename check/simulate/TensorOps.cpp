@@ -13,8 +13,8 @@ namespace {
 using ir::Role;
 
 /// The tensor that an op is to compute.
-struct Result {
-  Result(Translator &t, Value value, ValueRange dynamicSizes)
+struct PendingTensor {
+  PendingTensor(Translator &t, Value value, ValueRange dynamicSizes)
       : value(value), to(t(value)), dynamicSizes(t(dynamicSizes)) {}
 
   /// `infer` gives the dynamic sizes that the op does not state.
@@ -36,15 +36,15 @@ struct Result {
   }
 
   Value value;
-  Register to;
+  RegisterNumber to;
   Registers dynamicSizes;
 };
 
 /// An input of a map or an epilogue.
-struct Input {
+struct ElementInput {
   template <typename Op>
-  static std::vector<Input> allOf(Translator &t, Op op) {
-    std::vector<Input> inputs;
+  static std::vector<ElementInput> allOf(Translator &t, Op op) {
+    std::vector<ElementInput> inputs;
     for (auto [index, input] : llvm::enumerate(op.getInputs()))
       inputs.push_back({t(input), isa<TensorType>(input.getType()),
                         op.getAxesOfInput(index)});
@@ -65,14 +65,14 @@ struct Input {
     return element;
   }
 
-  Register from;
+  RegisterNumber from;
   bool isTensor;
   ArrayRef<int64_t> axes;
 };
 
 /// Runs `body` at `position`, with `inputs` as its last arguments.
-Word runBody(Thread &thread, const ScalarCode &body, ArrayRef<Input> inputs,
-             const Indices &position) {
+Word runBody(Thread &thread, const ScalarBody &body,
+             ArrayRef<ElementInput> inputs, const Indices &position) {
   thread.launch->machine.position = position;
   for (auto [input, argument] :
        llvm::zip(inputs, ArrayRef(body.arguments).take_back(inputs.size())))
@@ -99,11 +99,11 @@ struct ByRole {
 class Lines {
 public:
   Lines(GlobalTensor &tensor, ArrayRef<Role> roles, Role side, bool isUnsigned,
-        const Format &sum)
+        const NumberFormat &sum)
       : sizes(roles, tensor.sizes, 1), side(side),
         words(sizes[Role::Plane] * sizes[Role::Batch] * sizes[side] *
               sizes[Role::K]) {
-    Factor factor{tensor.format, isUnsigned};
+    DotOperand factor{tensor.format, isUnsigned};
     forEachPosition(tensor.sizes, [&](const Indices &position) {
       ByRole at(roles, position, 0);
       line(at, at[Role::Plane])[at[Role::K]] =
@@ -124,11 +124,11 @@ private:
   std::vector<Word> words;
 };
 
-class Gemm {
+class SimulatedGemm {
 public:
-  Gemm(Translator &t, ir::GemmOp op)
-      : op(op), result(t, op, {}), inputs(Input::allOf(t, op)),
-        format(Format::of(op.getSumType())) {
+  SimulatedGemm(Translator &t, ir::GemmOp op)
+      : op(op), result(t, op, {}), inputs(ElementInput::allOf(t, op)),
+        format(NumberFormat::of(op.getAccumulatorType())) {
     for (Value operand : op->getOperands())
       registers[operand] = t(operand);
     if (!op.getEpilogue().empty())
@@ -142,16 +142,16 @@ private:
              std::optional<Word> alpha) const;
 
   mutable ir::GemmOp op;
-  Result result;
-  std::vector<Input> inputs;
-  Format format;
-  DenseMap<Value, Register> registers;
-  std::optional<ScalarCode> epilogue;
+  PendingTensor result;
+  std::vector<ElementInput> inputs;
+  NumberFormat format;
+  DenseMap<Value, RegisterNumber> registers;
+  std::optional<ScalarBody> epilogue;
 };
 
 /// Slices and planes mean what `hetero-tile` makes of them.
-Word Gemm::sumAt(Lines &a, Lines &b, const ByRole &at, int64_t slices,
-                 std::optional<Word> alpha) const {
+Word SimulatedGemm::sumAt(Lines &a, Lines &b, const ByRole &at, int64_t slices,
+                          std::optional<Word> alpha) const {
   int64_t depth = a.sizes[Role::K];
   ir::ScheduleAttr schedule = op.getScheduleAttr();
   int64_t step = schedule ? schedule.getValue().tile[2] : 1;
@@ -175,7 +175,7 @@ Word Gemm::sumAt(Lines &a, Lines &b, const ByRole &at, int64_t slices,
   return alpha ? format.multiply(*alpha, sum) : sum;
 }
 
-void Gemm::operator()(Thread &thread) const {
+void SimulatedGemm::operator()(Thread &thread) const {
   auto scalar = [&](Value value) -> std::optional<Word> {
     return value ? std::optional(thread[registers.at(value)]) : std::nullopt;
   };
@@ -222,14 +222,14 @@ void Gemm::operator()(Thread &thread) const {
 }
 
 struct TensorOps {
-  void translate(ir::GemmOp op) { t.emit(Gemm(t, op)); }
+  void translate(ir::GemmOp op) { t.emit(SimulatedGemm(t, op)); }
 
   void translate(ir::MapOp op) {
     t.emit([body = t.translateScalarCode(op.getBody().front()),
-            result = Result(t, op, op.getSizes()),
-            inputs = Input::allOf(t, op)](Thread &thread) {
+            result = PendingTensor(t, op, op.getSizes()),
+            inputs = ElementInput::allOf(t, op)](Thread &thread) {
       GlobalTensor &out = result.allocate(thread, -1, [&](int64_t axis) {
-        for (const Input &input : inputs)
+        for (const ElementInput &input : inputs)
           for (auto [own, followed] : llvm::enumerate(input.axes))
             if (followed == axis)
               return thread.launch->machine.tensor(thread[input.from])
@@ -264,7 +264,7 @@ struct TensorOps {
     auto elements = dyn_cast<DenseIntOrFPElementsAttr>(op.getValue());
     if (!elements || !ir::isElementType(elements.getElementType()))
       throw Fault("is not a dense constant");
-    t.emit([elements, result = Result(t, op, {})](Thread &thread) {
+    t.emit([elements, result = PendingTensor(t, op, {})](Thread &thread) {
       ArrayRef<char> raw = elements.getRawData();
       for (auto [i, byte] : llvm::enumerate(result.allocate(thread).bytes))
         byte = static_cast<std::byte>(raw[i % raw.size()]);
@@ -277,15 +277,17 @@ struct TensorOps {
                        void (*run)(Machine &, Op, ArrayRef<Word>)) {
     ValueRange given = site->getOperands();
     size_t count = op.getInputs().size();
-    t.emit([=, result = Result(t, site->getResult(0), given.drop_front(count)),
-            inputs = t(given.take_front(count))](Thread &thread) {
-      result.allocate(thread, unit);
-      SmallVector<Word> operands;
-      for (Register input : inputs)
-        operands.push_back(thread[input]);
-      operands.push_back(thread[result.to]);
-      run(thread.launch->machine, op, operands);
-    });
+    t.emit(
+        [=,
+         result = PendingTensor(t, site->getResult(0), given.drop_front(count)),
+         inputs = t(given.take_front(count))](Thread &thread) {
+          result.allocate(thread, unit);
+          SmallVector<Word> operands;
+          for (RegisterNumber input : inputs)
+            operands.push_back(thread[input]);
+          operands.push_back(thread[result.to]);
+          run(thread.launch->machine, op, operands);
+        });
   }
 
   void translate(Operation *site, tile::KernelOp op) {

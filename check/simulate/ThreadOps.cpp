@@ -1,5 +1,5 @@
 // A thread's numbers, and its ways to move memory: loads and stores, cp.async
-// and the copy engine.
+// and TMA.
 
 #include "check/simulate/Code.h"
 
@@ -38,7 +38,7 @@ public:
   }
 
   void load(const Thread &thread, std::byte *shared) const {
-    const Format &format = tensorOf(thread).format;
+    const NumberFormat &format = tensorOf(thread).format;
     bool tf32 = mapOf(thread).box.getTf32();
     visit(thread, [&](int64_t offset, std::byte *element) {
       Word value = element ? format.load(element) : 0;
@@ -113,9 +113,9 @@ private:
     });
   }
 
-  Register map;
+  RegisterNumber map;
   Registers origin;
-  Address address;
+  ElementAddress address;
 };
 
 struct ThreadOps {
@@ -151,7 +151,7 @@ struct ThreadOps {
     t.define([](Thread &) { return 0; });
   }
   void translate(memref::ViewOp op) {
-    t.define(Address(t, op.getSource(), op.getByteShift()));
+    t.define(ElementAddress(t, op.getSource(), op.getByteShift()));
   }
 
   void translate(tile::DataOp op) {
@@ -173,7 +173,7 @@ struct ThreadOps {
     });
   }
 
-  void translate(tile::DescribeOp op) {
+  void translate(tile::MakeTensorMapOp op) {
     t.define([view = t(op.getView()), box = op.getBox()](Thread &thread) {
       std::vector<TensorMap> &maps = thread.launch->machine.tensorMaps;
       TensorMap map = {thread[view], box};
@@ -187,8 +187,9 @@ struct ThreadOps {
   void translateAccess(Op op, Value memory, Value value, bool isStore) {
     if (op.getIndices().size() != 1)
       throw Fault("is simulated only on flat memory");
-    Format format = Format::of(value.getType());
-    t.emit([=, address = Address(t, memory, op.getIndices()[0]), at = t(value),
+    NumberFormat format = NumberFormat::of(value.getType());
+    t.emit([=, address = ElementAddress(t, memory, op.getIndices()[0]),
+            at = t(value),
             lanes = static_cast<int64_t>(lanesOf(value.getType())),
             alignment = static_cast<int64_t>(
                 op.getAlignment().value_or(format.bytes))](Thread &thread) {
@@ -217,36 +218,38 @@ struct ThreadOps {
     translateAccess(op, op.getBase(), op.getValueToStore(), true);
   }
 
-  void translate(tile::ThreadCopyOp op) {
-    std::optional<Register> count;
+  void translate(tile::CpAsyncOp op) {
+    std::optional<RegisterNumber> count;
     if (op.getBytes())
       count = t(op.getBytes());
-    t.emit([count, from = Address(t, op.getSource(), op.getSourceIndex()),
-            to = Address(t, op.getMemory(), op.getIndex())](Thread &thread) {
-      constexpr int64_t kSize = ir::kVectorBytes;
-      int64_t bytes = count ? static_cast<int64_t>(thread[*count]) : kSize;
-      if (bytes > kSize)
-        throw Fault("copies {0} bytes; the limit is {1}", bytes, kSize);
-      Span span = {static_cast<int64_t>(to(thread)), kSize};
-      std::byte *data = thread.write(span.start, kSize, kSize);
-      std::fill_n(data, kSize, std::byte{0});
-      if (bytes > 0)
-        std::memcpy(data, thread.read(from(thread), bytes, kSize), bytes);
-      thread.block->shared.startWrite(span);
-      thread.copies.open.push_back(span);
-    });
+    t.emit(
+        [count, from = ElementAddress(t, op.getSource(), op.getSourceIndex()),
+         to =
+             ElementAddress(t, op.getMemory(), op.getIndex())](Thread &thread) {
+          constexpr int64_t kSize = ir::kVectorBytes;
+          int64_t bytes = count ? static_cast<int64_t>(thread[*count]) : kSize;
+          if (bytes > kSize)
+            throw Fault("copies {0} bytes; the limit is {1}", bytes, kSize);
+          Span span = {static_cast<int64_t>(to(thread)), kSize};
+          std::byte *data = thread.write(span.start, kSize, kSize);
+          std::fill_n(data, kSize, std::byte{0});
+          if (bytes > 0)
+            std::memcpy(data, thread.read(from(thread), bytes, kSize), bytes);
+          thread.block->shared.startWrite(span);
+          thread.copies.open.push_back(span);
+        });
   }
 
-  void translate(tile::BulkLoadOp op) {
-    std::optional<Register> mask;
+  void translate(tile::TmaLoadOp op) {
+    std::optional<RegisterNumber> mask;
     if (op.getMask())
       mask = t(op.getMask());
-    // A ring's slot is full when all of it is accounted for. A bare mbarrier
+    // A ring's stage is full when all of it is accounted for. A bare mbarrier
     // counts only the bytes that arrive.
-    bool fillsSlot = op.getBarrier().getDefiningOp<tile::FullBarrierOp>();
-    t.emit([mask, fillsSlot, box = Box(t, op),
+    bool fillsStage = op.getBarrier().getDefiningOp<tile::FullBarrierOp>();
+    t.emit([mask, fillsStage, box = Box(t, op),
             barrier = t(op.getBarrier())](Thread &thread) {
-      Launch &launch = *thread.launch;
+      KernelRun &launch = *thread.launch;
       Span span = box.spanOf(thread);
       thread.checkWrite(span.start);
       Word ranks = mask
@@ -260,13 +263,13 @@ struct ThreadOps {
         // These lines may be read, and may hold anything: here, NaN.
         if (Span rest = box.restOf(thread); rest.size > 0) {
           std::memset(block.shared.write(rest), 0xFF, rest.size);
-          full.missingBytes -= fillsSlot ? rest.size : 0;
+          full.missingBytes -= fillsStage ? rest.size : 0;
         }
       }
     });
   }
 
-  void translate(tile::BulkStoreOp op) {
+  void translate(tile::TmaStoreOp op) {
     t.emit([box = Box(t, op)](Thread &thread) {
       Span span = box.spanOf(thread);
       box.store(thread, thread.block->shared.startRead(span));
@@ -289,14 +292,15 @@ struct ThreadOps {
 bool translateThreadOp(Translator &translator, Operation *op) {
   using namespace tile;
   // Memory has one order here, registers no limit, and kernels do not overlap.
-  return isa<PrefetchMapOp, NVVM::FenceProxyOp, NVVM::FenceMbarrierInitOp,
+  return isa<PrefetchTensorMapOp, NVVM::FenceProxyOp, NVVM::FenceMbarrierInitOp,
              NVVM::SetMaxRegisterOp, NVVM::GriddepcontrolOp>(op) ||
          dispatch<gpu::ThreadIdOp, gpu::BlockIdOp, gpu::BlockDimOp,
                   gpu::GridDimOp, WarpIdOp, NVVM::ElectSyncOp,
                   gpu::DynamicSharedMemoryOp, memref::ViewOp, DataOp, StrideOp,
-                  DescribeOp, memref::LoadOp, memref::StoreOp, vector::LoadOp,
-                  vector::StoreOp, ThreadCopyOp, BulkLoadOp, BulkStoreOp,
-                  NVVM::CpAsyncBulkWaitGroupOp>(op, ThreadOps{translator});
+                  MakeTensorMapOp, memref::LoadOp, memref::StoreOp,
+                  vector::LoadOp, vector::StoreOp, CpAsyncOp, TmaLoadOp,
+                  TmaStoreOp, NVVM::CpAsyncBulkWaitGroupOp>(
+             op, ThreadOps{translator});
 }
 
 } // namespace hetero::simulate

@@ -13,7 +13,7 @@ namespace hetero::codegen {
 namespace {
 
 /// The parameters of every host kernel.
-enum Parameter : uint8_t { Arguments, BlockId, BlockCount, Shared };
+enum HostParameter : uint8_t { Arguments, BlockId, BlockCount, Shared };
 
 class HostConverter : public KernelConverter {
 public:

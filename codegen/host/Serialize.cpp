@@ -38,7 +38,7 @@ std::string hostFeatures() {
 } // namespace
 
 FailureOr<std::string> serializeToObject(Operation *module, StringRef processor,
-                                         Output output) {
+                                         OutputKind output) {
   initializeBackEnd();
   bool isNative = processor.empty();
   return compile(

@@ -11,7 +11,7 @@ namespace hetero::codegen {
 /// `processor` or, if that is empty, for the one that runs the compiler.
 mlir::FailureOr<std::string> serializeToObject(mlir::Operation *module,
                                                llvm::StringRef processor,
-                                               Output output);
+                                               OutputKind output);
 
 } // namespace hetero::codegen
 

@@ -67,8 +67,8 @@ private:
   llvm::StringSet<> large;
 };
 
-std::unique_ptr<llvm::TargetMachine> createTargetMachine(const Machine &machine,
-                                                         std::string &errors) {
+std::unique_ptr<llvm::TargetMachine>
+createTargetMachine(const MachineSpec &machine, std::string &errors) {
   llvm::Triple triple(machine.triple);
   const llvm::Target *target =
       llvm::TargetRegistry::lookupTarget(triple, errors);
@@ -129,7 +129,7 @@ void retireAddresses(llvm::Module &module, llvm::MachineModuleInfo &info) {
 
 LogicalResult generateCode(llvm::Module &module,
                            llvm::TargetMachine &targetMachine,
-                           const Machine &machine,
+                           const MachineSpec &machine,
                            llvm::raw_pwrite_stream &stream) {
   KeepingPassManager manager;
   auto *info = new llvm::MachineModuleInfoWrapperPass(&targetMachine);
@@ -144,8 +144,8 @@ LogicalResult generateCode(llvm::Module &module,
   return success();
 }
 
-FailureOr<std::string> runLlvm(Operation *module, const Machine &machine,
-                               Output output) {
+FailureOr<std::string> runLlvm(Operation *module, const MachineSpec &machine,
+                               OutputKind output) {
   std::string errors;
   auto fail = [&](StringRef step) {
     return emitError(module->getLoc())
@@ -186,7 +186,7 @@ FailureOr<std::string> runLlvm(Operation *module, const Machine &machine,
 
   SmallString<0> result;
   llvm::raw_svector_ostream stream(result);
-  if (output == Output::LlvmText) {
+  if (output == OutputKind::LlvmText) {
     stream << *code;
     return std::string(result);
   }
@@ -199,8 +199,8 @@ FailureOr<std::string> runLlvm(Operation *module, const Machine &machine,
 
 } // namespace
 
-FailureOr<std::string> compile(Operation *module, const Machine &machine,
-                               Output output) {
+FailureOr<std::string> compile(Operation *module, const MachineSpec &machine,
+                               OutputKind output) {
   // All of LLVM's state belongs to `runLlvm`, and is abandoned with it.
   FailureOr<std::string> result = failure();
   if (std::optional<std::string> reason =

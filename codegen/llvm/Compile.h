@@ -15,7 +15,7 @@ class Module;
 namespace hetero::codegen {
 
 /// How LLVM is set up for one target.
-struct Machine {
+struct MachineSpec {
   std::string triple;
   std::string processor;
   std::string features;
@@ -32,12 +32,12 @@ struct Machine {
   bool remembersAddresses = false;
 };
 
-enum class Output : uint8_t { LlvmText, Code };
+enum class OutputKind : uint8_t { LlvmText, Code };
 
 /// Compiles a `gpu.module` in the LLVM dialect. The machine's back end must
 /// have been initialised.
-mlir::FailureOr<std::string> compile(mlir::Operation *module,
-                                     const Machine &machine, Output output);
+mlir::FailureOr<std::string>
+compile(mlir::Operation *module, const MachineSpec &machine, OutputKind output);
 
 } // namespace hetero::codegen
 

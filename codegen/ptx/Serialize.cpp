@@ -15,13 +15,13 @@ namespace {
 /// The chips that LLVM knows, and the first PTX version that has each. A driver
 /// refuses a version newer than itself, so a module asks for no more than its
 /// chip and its instructions need. All are from the PTX manual's release notes.
-struct Chip {
+struct PtxChip {
   int64_t capability;
   int ptxVersion;
 };
-constexpr Chip kChips[] = {{75, 63},  {80, 70},  {86, 71},  {87, 74},
-                           {89, 78},  {90, 78},  {100, 86}, {103, 88},
-                           {110, 90}, {120, 87}, {121, 88}};
+constexpr PtxChip kChips[] = {{75, 63},  {80, 70},  {86, 71},  {87, 74},
+                              {89, 78},  {90, 78},  {100, 86}, {103, 88},
+                              {110, 90}, {120, 87}, {121, 88}};
 constexpr int kHopperPtxVersion = 80;
 
 /// An instruction that came later than the first chip that has it. It is known
@@ -74,7 +74,7 @@ StringRef spellingOf(Operation *op) {
   return op->getName().getStringRef();
 }
 
-int lowestPtxVersion(Operation *module, Chip chip, bool isHopper) {
+int lowestPtxVersion(Operation *module, PtxChip chip, bool isHopper) {
   llvm::DenseSet<StringRef> spellings;
   module->walk([&](Operation *op) { spellings.insert(spellingOf(op)); });
   int version = isHopper ? kHopperPtxVersion : chip.ptxVersion;
@@ -100,24 +100,24 @@ void initializeBackEnd() {
 
 } // namespace
 
-FailureOr<std::string> serializeToPtx(Operation *module,
-                                      const ir::Target &target, Output output) {
+FailureOr<std::string>
+serializeToPtx(Operation *module, const ir::Target &target, OutputKind output) {
   static std::once_flag initialized;
   std::call_once(initialized, initializeBackEnd);
 
   // A driver compiles PTX for an older chip to its own.
-  Chip chip = kChips[0];
-  for (const Chip &known : kChips)
+  PtxChip chip = kChips[0];
+  for (const PtxChip &known : kChips)
     if (known.capability <= target.chip)
       chip = known;
   int version = lowestPtxVersion(module, chip, target.hopper);
-  Machine machine{.triple = target.opencl ? "nvptx64-nvidia-nvcl"
-                                          : "nvptx64-nvidia-cuda",
-                  .processor = "sm_" + std::to_string(chip.capability) +
-                               (target.hopper ? "a" : ""),
-                  .features = "+ptx" + std::to_string(version),
-                  .passes = kPasses.str(),
-                  .fileType = llvm::CodeGenFileType::AssemblyFile};
+  MachineSpec machine{.triple = target.opencl ? "nvptx64-nvidia-nvcl"
+                                              : "nvptx64-nvidia-cuda",
+                      .processor = "sm_" + std::to_string(chip.capability) +
+                                   (target.hopper ? "a" : ""),
+                      .features = "+ptx" + std::to_string(version),
+                      .passes = kPasses.str(),
+                      .fileType = llvm::CodeGenFileType::AssemblyFile};
   if (usesWgmma(module))
     machine.skippedPasses = kNeedlessWithWgmma;
   return compile(module, machine, output);

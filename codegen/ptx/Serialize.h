@@ -11,7 +11,7 @@ namespace hetero::codegen {
 /// Compiles a `gpu.module` that `hetero-convert-to-nvvm` has converted.
 mlir::FailureOr<std::string> serializeToPtx(mlir::Operation *module,
                                             const ir::Target &target,
-                                            Output output);
+                                            OutputKind output);
 
 } // namespace hetero::codegen
 

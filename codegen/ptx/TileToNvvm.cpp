@@ -23,20 +23,21 @@ public:
         i32(builder.getI32Type()) {}
 
   Values lower(tile::WarpIdOp op, tile::WarpIdOp::Adaptor in);
-  Values lower(tile::ThreadCopyOp op, tile::ThreadCopyOp::Adaptor in);
-  Values lower(tile::BulkLoadOp op, tile::BulkLoadOp::Adaptor in);
-  Values lower(tile::BulkStoreOp op, tile::BulkStoreOp::Adaptor in);
-  Values lower(tile::PrefetchMapOp op, tile::PrefetchMapOp::Adaptor in);
+  Values lower(tile::CpAsyncOp op, tile::CpAsyncOp::Adaptor in);
+  Values lower(tile::TmaLoadOp op, tile::TmaLoadOp::Adaptor in);
+  Values lower(tile::TmaStoreOp op, tile::TmaStoreOp::Adaptor in);
+  Values lower(tile::PrefetchTensorMapOp op,
+               tile::PrefetchTensorMapOp::Adaptor in);
   Values lower(tile::MbarrierInitOp op, tile::MbarrierInitOp::Adaptor in);
   Values lower(tile::MbarrierExpectOp op, tile::MbarrierExpectOp::Adaptor in);
   Values lower(tile::MbarrierWaitOp op, tile::MbarrierWaitOp::Adaptor in);
   Values lower(tile::MbarrierArriveOp op, tile::MbarrierArriveOp::Adaptor in);
-  Values lower(tile::LoadMatricesOp op, tile::LoadMatricesOp::Adaptor in);
-  Values lower(tile::StoreMatricesOp op, tile::StoreMatricesOp::Adaptor in);
-  Values lower(tile::WarpMmaOp op, tile::WarpMmaOp::Adaptor in);
+  Values lower(tile::LdMatrixOp op, tile::LdMatrixOp::Adaptor in);
+  Values lower(tile::StMatrixOp op, tile::StMatrixOp::Adaptor in);
+  Values lower(tile::MmaSyncOp op, tile::MmaSyncOp::Adaptor in);
   Values lower(tile::MatrixDescriptorOp op,
                tile::MatrixDescriptorOp::Adaptor in);
-  Values lower(tile::GroupMmaOp op, tile::GroupMmaOp::Adaptor in);
+  Values lower(tile::WgmmaOp op, tile::WgmmaOp::Adaptor in);
   Values lower(tile::ToFragmentOp op, tile::ToFragmentOp::Adaptor in);
   Values lower(tile::FromFragmentOp op, tile::FromFragmentOp::Adaptor in);
 
@@ -90,7 +91,7 @@ Values Lowering::lower(tile::WarpIdOp, tile::WarpIdOp::Adaptor) {
                                NVVM::ShflKind::idx, UnitAttr())};
 }
 
-Values Lowering::lower(tile::ThreadCopyOp op, tile::ThreadCopyOp::Adaptor in) {
+Values Lowering::lower(tile::CpAsyncOp op, tile::CpAsyncOp::Adaptor in) {
   Value to = address(op.getMemory(), in.getMemory(), in.getIndex());
   NVVM::CpAsyncOp::create(
       builder, to, address(op.getSource(), in.getSource(), in.getSourceIndex()),
@@ -98,7 +99,7 @@ Values Lowering::lower(tile::ThreadCopyOp op, tile::ThreadCopyOp::Adaptor in) {
   return {};
 }
 
-Values Lowering::lower(tile::BulkLoadOp op, tile::BulkLoadOp::Adaptor in) {
+Values Lowering::lower(tile::TmaLoadOp op, tile::TmaLoadOp::Adaptor in) {
   Value to = LLVM::AddrSpaceCastOp::create(
       builder, clusterPointer(),
       address(op.getMemory(), in.getMemory(), in.getIndex()));
@@ -109,7 +110,7 @@ Values Lowering::lower(tile::BulkLoadOp op, tile::BulkLoadOp::Adaptor in) {
   return {};
 }
 
-Values Lowering::lower(tile::BulkStoreOp op, tile::BulkStoreOp::Adaptor in) {
+Values Lowering::lower(tile::TmaStoreOp op, tile::TmaStoreOp::Adaptor in) {
   NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(
       builder, in.getMap(),
       address(op.getMemory(), in.getMemory(), in.getIndex()), in.getOrigin(),
@@ -118,7 +119,8 @@ Values Lowering::lower(tile::BulkStoreOp op, tile::BulkStoreOp::Adaptor in) {
   return {};
 }
 
-Values Lowering::lower(tile::PrefetchMapOp, tile::PrefetchMapOp::Adaptor in) {
+Values Lowering::lower(tile::PrefetchTensorMapOp,
+                       tile::PrefetchTensorMapOp::Adaptor in) {
   NVVM::PrefetchOp::create(builder, NVVM::PrefetchCacheLevelAttr(),
                            NVVM::CacheEvictionPriorityAttr(), in.getMap(),
                            Value(),
@@ -158,8 +160,7 @@ Values Lowering::lower(tile::MbarrierArriveOp,
   return {};
 }
 
-Values Lowering::lower(tile::LoadMatricesOp op,
-                       tile::LoadMatricesOp::Adaptor in) {
+Values Lowering::lower(tile::LdMatrixOp op, tile::LdMatrixOp::Adaptor in) {
   return membersOf(NVVM::LdMatrixOp::create(
       builder, structOf(4, i32),
       address(op.getMemory(), in.getMemory(), in.getIndex()), 4,
@@ -167,8 +168,7 @@ Values Lowering::lower(tile::LoadMatricesOp op,
       matrixShape(), NVVM::LdStMatrixEltType::B16));
 }
 
-Values Lowering::lower(tile::StoreMatricesOp op,
-                       tile::StoreMatricesOp::Adaptor in) {
+Values Lowering::lower(tile::StMatrixOp op, tile::StMatrixOp::Adaptor in) {
   Values words;
   for (Value pair : in.getPairs())
     words.push_back(LLVM::BitcastOp::create(builder, i32, pair));
@@ -179,7 +179,7 @@ Values Lowering::lower(tile::StoreMatricesOp op,
 }
 
 /// `nvvm.mma.sync` lacks the fast f64 shapes, so all types call the intrinsic.
-llvm::Intrinsic::ID intrinsicOf(tile::WarpMmaOp op) {
+llvm::Intrinsic::ID intrinsicOf(tile::MmaSyncOp op) {
   using namespace llvm::Intrinsic;
   Type type = op.getElement();
   if (type.isF64())
@@ -197,7 +197,7 @@ llvm::Intrinsic::ID intrinsicOf(tile::WarpMmaOp op) {
                            : nvvm_mma_m16n8k32_row_col_s8;
 }
 
-Values Lowering::lower(tile::WarpMmaOp op, tile::WarpMmaOp::Adaptor in) {
+Values Lowering::lower(tile::MmaSyncOp op, tile::MmaSyncOp::Adaptor in) {
   Values arguments;
   for (Value operand :
        llvm::concat<Value>(Values(in.getA()), Values(in.getB()))) {
@@ -211,7 +211,7 @@ Values Lowering::lower(tile::WarpMmaOp op, tile::WarpMmaOp::Adaptor in) {
   }
   for (int64_t i = 0; i < 4; ++i)
     arguments.push_back(
-        LLVM::ExtractElementOp::create(builder, in.getSum(), constant(i)));
+        LLVM::ExtractElementOp::create(builder, in.getAcc(), constant(i)));
   Value call =
       LLVM::CallIntrinsicOp::create(
           builder, structOf(4, op.getType().getElementType()),
@@ -255,7 +255,7 @@ NVVM::WGMMATypes wgmmaType(Type type, bool isUnsigned) {
   return isa<Float8E5M2Type>(type) ? e5m2 : e4m3;
 }
 
-Values Lowering::lower(tile::GroupMmaOp op, tile::GroupMmaOp::Adaptor in) {
+Values Lowering::lower(tile::WgmmaOp op, tile::WgmmaOp::Adaptor in) {
   MLIRContext *context = builder.getContext();
   tile::FragmentType sum = op.getType();
   bool integer = sum.getElementType().isInteger();
@@ -265,7 +265,7 @@ Values Lowering::lower(tile::GroupMmaOp op, tile::GroupMmaOp::Adaptor in) {
       static_cast<int>(256 / op.getElementA().getIntOrFloatBitWidth()));
   using enum NVVM::MMALayout;
   return {NVVM::WgmmaMmaAsyncOp::create(
-      builder, in.getSum().getType(), in.getSum(), in.getA(), in.getB(), shape,
+      builder, in.getAcc().getType(), in.getAcc(), in.getA(), in.getB(), shape,
       wgmmaType(op.getElementA(), op.getUnsignedA()),
       wgmmaType(op.getElementB(), op.getUnsignedB()),
       integer ? NVVM::WGMMATypes::s32 : NVVM::WGMMATypes::f32,
@@ -351,10 +351,10 @@ void populateTileToNvvmPatterns(LLVMTypeConverter &types,
         SmallVector<Type>(type.getSize(), type.getElementType()));
   });
   using namespace tile;
-  addPatterns<WarpIdOp, ThreadCopyOp, BulkLoadOp, BulkStoreOp, PrefetchMapOp,
+  addPatterns<WarpIdOp, CpAsyncOp, TmaLoadOp, TmaStoreOp, PrefetchTensorMapOp,
               MbarrierInitOp, MbarrierExpectOp, MbarrierWaitOp,
-              MbarrierArriveOp, LoadMatricesOp, StoreMatricesOp, WarpMmaOp,
-              MatrixDescriptorOp, GroupMmaOp, ToFragmentOp, FromFragmentOp>(
+              MbarrierArriveOp, LdMatrixOp, StMatrixOp, MmaSyncOp,
+              MatrixDescriptorOp, WgmmaOp, ToFragmentOp, FromFragmentOp>(
       types, patterns);
 }
 

@@ -54,7 +54,7 @@ struct Inspector {
   std::string messages;
 };
 
-FailureOr<std::string> runBackEnd(Operation *module, Output output) {
+FailureOr<std::string> runBackEnd(Operation *module, OutputKind output) {
   static std::once_flag initialized;
   std::call_once(initialized, initializeBackEnd);
   // This back end keeps the state of a module in a static variable, and
@@ -75,9 +75,9 @@ FailureOr<std::string> runBackEnd(Operation *module, Output output) {
 } // namespace
 
 FailureOr<std::string> serializeToSpirv(Operation *module, const ir::Target &,
-                                        Output output) {
+                                        OutputKind output) {
   FailureOr<std::string> binary = runBackEnd(module, output);
-  if (failed(binary) || (output == Output::Code &&
+  if (failed(binary) || (output == OutputKind::Code &&
                          failed(validateSpirv(*binary, module->getLoc()))))
     return failure();
   return binary;

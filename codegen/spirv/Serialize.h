@@ -12,7 +12,7 @@ namespace hetero::codegen {
 /// code has passed the validator of SPIRV-Tools.
 mlir::FailureOr<std::string> serializeToSpirv(mlir::Operation *module,
                                               const ir::Target &target,
-                                              Output output);
+                                              OutputKind output);
 
 /// Reports what SPIRV-Tools finds wrong with `binary`, for OpenCL.
 mlir::LogicalResult validateSpirv(llvm::StringRef binary, mlir::Location loc);

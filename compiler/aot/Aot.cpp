@@ -22,7 +22,7 @@ using compiler::Program;
 /// All the defaults: one thread for each element. Every class can meet it.
 constexpr StringLiteral kNaiveSchedule = "#hetero.schedule<>";
 
-struct Job {
+struct CompileJob {
   std::string target;
   runtime::TargetInfo device;
   ArgumentClass arguments;
@@ -67,11 +67,11 @@ bool needsF64(const Program &program) {
 
 class Planner {
 public:
-  Planner(const Program &program, const Request &request)
+  Planner(const Program &program, const AotRequest &request)
       : usesF64(needsF64(program)), program(program), request(request),
         views(request.views.empty() ? usualViews(program) : request.views) {}
 
-  void add(const Target &target) {
+  void add(const TargetFamily &target) {
     for (const ArgumentClass &arguments :
          chooseClasses(program.signature(), request.sizes, views,
                        target.profitsFromAlignment))
@@ -84,7 +84,8 @@ public:
       for (const runtime::TargetInfo &tier : target.tiers)
         plan({target.name, tier, packingClass(program.signature())}, target,
              /*isOptional=*/true);
-    Job general{target.name, target.least, generalClass(program.signature())};
+    CompileJob general{target.name, target.least,
+                       generalClass(program.signature())};
     if (plan(general, target, /*isOptional=*/true))
       return;
     general.options.schedule = kNaiveSchedule;
@@ -92,13 +93,14 @@ public:
   }
 
   /// Leaves out each job whose arguments would next find the same code.
-  [[nodiscard]] std::vector<Job> distinctJobs() const {
-    std::vector<Job> distinct;
+  [[nodiscard]] std::vector<CompileJob> distinctJobs() const {
+    std::vector<CompileJob> distinct;
     for (auto job = jobs.begin(); job != jobs.end(); ++job) {
-      auto next = std::find_if(job + 1, jobs.end(), [&](const Job &later) {
-        return later.target == job->target &&
-               later.arguments.covers(job->arguments);
-      });
+      auto next =
+          std::find_if(job + 1, jobs.end(), [&](const CompileJob &later) {
+            return later.target == job->target &&
+                   later.arguments.covers(job->arguments);
+          });
       if (next == jobs.end() || next->schedule != job->schedule)
         distinct.push_back(*job);
     }
@@ -109,7 +111,7 @@ public:
 
 private:
   /// A schedule that the user wrote need not suit what they did not ask for.
-  bool plan(Job job, const Target &target, bool isOptional) {
+  bool plan(CompileJob job, const TargetFamily &target, bool isOptional) {
     job.options.processor = target.processor;
     // SPIR-V that has no f64 loads on more devices.
     job.device.hasF64 = usesF64 || !target.name.starts_with("spirv");
@@ -126,16 +128,16 @@ private:
   }
 
   const Program &program;
-  const Request &request;
+  const AotRequest &request;
   std::vector<std::string> views;
-  std::vector<Job> jobs;
+  std::vector<CompileJob> jobs;
 };
 
 std::vector<runtime::Variant> compileJobs(const Program &program,
-                                          ArrayRef<Job> jobs) {
+                                          ArrayRef<CompileJob> jobs) {
   std::vector<runtime::Variant> variants(jobs.size());
   compiler::parallelFor(std::ssize(jobs), 1, [&](int64_t index, int64_t) {
-    const Job &job = jobs[index];
+    const CompileJob &job = jobs[index];
     runtime::Variant &variant = variants[index];
     variant = program.compile(job.device, job.arguments.sample, job.options);
     variant.target = job.target;
@@ -169,14 +171,14 @@ void shareConstants(runtime::Variant &variant, std::vector<std::string> &data) {
 
 } // namespace
 
-runtime::Artifact compile(const Program &program, const Request &request) {
+runtime::Artifact compile(const Program &program, const AotRequest &request) {
   if (program.state().isResumed)
     runtime::refuse("an artifact needs the program as it was written; passes "
                     "have bound this IR to one target and one class of views");
   Planner planner(program, request);
-  for (const Target &target : resolveTargets(request.targets))
+  for (const TargetFamily &target : resolveTargets(request.targets))
     planner.add(target);
-  std::vector<Job> jobs = planner.distinctJobs();
+  std::vector<CompileJob> jobs = planner.distinctJobs();
 
   runtime::Artifact artifact{program.signature()};
   if (const auto &pool = program.state().constants)

@@ -14,7 +14,7 @@ struct SizeChoice {
   std::vector<std::int64_t> values;
 };
 
-struct Request {
+struct AotRequest {
   /// As for `TargetInfo`, or an `sm_` name with `-opencl`, or an x86-64 level.
   std::vector<std::string> targets;
   /// Every combination gets a variant. With none, a usual spread does.
@@ -32,7 +32,7 @@ struct Request {
 /// For each target, fast variants and then one that takes all arguments and
 /// the least workspace. Uses all cores.
 HETERO_API runtime::Artifact compile(const compiler::Program &program,
-                                     const Request &request);
+                                     const AotRequest &request);
 
 } // namespace hetero::aot
 

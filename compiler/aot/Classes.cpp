@@ -197,7 +197,7 @@ std::vector<runtime::SizeRange> rangesOf(llvm::ArrayRef<Guard> samples,
 }
 
 /// Classes, in groups that have the same views.
-class Groups {
+class ViewGroups {
 public:
   void add(const ArgumentClass &next) {
     auto group = llvm::find_if(groups, [&](const auto &group) {
@@ -244,7 +244,7 @@ std::vector<ArgumentClass> chooseClasses(const Signature &signature,
   std::vector<Sample> samples =
       sizes.empty() ? usualSamples(signature) : chosenSamples(signature, sizes);
   sortByVolume(samples);
-  Groups groups;
+  ViewGroups groups;
   for (const std::string &letters : views) {
     std::vector<bool> isTransposed = readViews(signature, letters);
     auto guards = llvm::map_to_vector<0>(samples, [&](const Sample &sample) {

@@ -19,7 +19,7 @@ struct ArgumentClass {
   [[nodiscard]] bool covers(const ArgumentClass &other) const;
 };
 
-/// In the order in which a launch should try them. See `Request`.
+/// In the order in which a launch should try them. See `AotRequest`.
 std::vector<ArgumentClass> chooseClasses(const runtime::Signature &signature,
                                          const std::vector<SizeChoice> &sizes,
                                          const std::vector<std::string> &views,

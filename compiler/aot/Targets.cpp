@@ -24,18 +24,18 @@ TargetInfo withShared(TargetInfo info, int64_t bytes) {
 }
 
 /// Each level doubles the width of the vector registers.
-Target hostTarget(size_t level) {
+TargetFamily hostTarget(size_t level) {
   std::string name(kHostLevels[level]);
   TargetInfo info{.name = "host", .simdBytes = int64_t{16} << level};
   return {name, name, {info}, info, /*profitsFromAlignment=*/false};
 }
 
-Target nvidiaTarget(const ir::Target &chip, bool throughOpenCL) {
+TargetFamily nvidiaTarget(const ir::Target &chip, bool throughOpenCL) {
   TargetInfo usual{.name = chip.name(), .throughOpenCL = throughOpenCL};
   TargetInfo least = withShared(usual, kLeastNvidiaShared);
-  Target target{.name = runtime::artifactTargetOf(usual),
-                .tiers = {throughOpenCL ? least : usual},
-                .least = least};
+  TargetFamily target{.name = runtime::artifactTargetOf(usual),
+                      .tiers = {throughOpenCL ? least : usual},
+                      .least = least};
   // A later chip runs this code, but a consumer card has less shared memory.
   if (auto consumer = ir::Target::named("sm_120");
       consumer && consumer->sharedBytes < chip.sharedBytes && !chip.hopper &&
@@ -44,7 +44,7 @@ Target nvidiaTarget(const ir::Target &chip, bool throughOpenCL) {
   return target;
 }
 
-Target resolve(llvm::StringRef name) {
+TargetFamily resolve(llvm::StringRef name) {
   if (const auto *level = llvm::find(kHostLevels, std::string_view(name));
       level != kHostLevels.end())
     return hostTarget(level - kHostLevels.begin());
@@ -60,10 +60,10 @@ Target resolve(llvm::StringRef name) {
   if (isNvidia)
     return nvidiaTarget(*known, throughOpenCL);
   TargetInfo usual{.name = name.str()};
-  Target target{.name = usual.name,
-                .tiers = {usual},
-                .least = usual,
-                .profitsFromAlignment = !known->isCpu()};
+  TargetFamily target{.name = usual.name,
+                      .tiers = {usual},
+                      .least = usual,
+                      .profitsFromAlignment = !known->isCpu()};
   if (known->isCpu())
     target.tiers = {withShared(usual, kRoomyCpuShared), usual};
   return target;
@@ -71,12 +71,13 @@ Target resolve(llvm::StringRef name) {
 
 } // namespace
 
-std::vector<Target> resolveTargets(const std::vector<std::string> &names) {
+std::vector<TargetFamily>
+resolveTargets(const std::vector<std::string> &names) {
   if (names.empty())
     runtime::refuse("an artifact needs at least one target");
-  std::vector<Target> targets;
-  auto add = [&](Target target) {
-    if (std::ranges::count(targets, target.name, &Target::name) == 0)
+  std::vector<TargetFamily> targets;
+  auto add = [&](TargetFamily target) {
+    if (std::ranges::count(targets, target.name, &TargetFamily::name) == 0)
       targets.push_back(std::move(target));
   };
   for (const std::string &name : names)
@@ -84,16 +85,16 @@ std::vector<Target> resolveTargets(const std::vector<std::string> &names) {
       add(resolve(name));
   if (llvm::is_contained(names, "host"))
     for (size_t level = 0; level < kHostLevels.size(); ++level) {
-      Target target = hostTarget(level);
+      TargetFamily target = hostTarget(level);
       // Processors without AVX2 are rare: right results are enough for them.
       if (level == 0)
         target.tiers.clear();
       add(std::move(target));
     }
 
-  const std::vector<Target> all = targets;
-  std::ranges::sort(targets, std::greater(), [&](const Target &device) {
-    return llvm::count_if(all, [&](const Target &code) {
+  const std::vector<TargetFamily> all = targets;
+  std::ranges::sort(targets, std::greater(), [&](const TargetFamily &device) {
+    return llvm::count_if(all, [&](const TargetFamily &code) {
       return runtime::runsOn(code.name, device.name);
     });
   });

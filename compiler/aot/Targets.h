@@ -9,7 +9,7 @@
 
 namespace hetero::aot {
 
-struct Target {
+struct TargetFamily {
   std::string name;      ///< As the artifact has it.
   std::string processor; ///< As in `CompileOptions`.
   /// The devices that get fast variants, from the roomiest down.
@@ -21,7 +21,7 @@ struct Target {
 };
 
 /// Each target comes before those whose code its devices can also run.
-std::vector<Target> resolveTargets(const std::vector<std::string> &names);
+std::vector<TargetFamily> resolveTargets(const std::vector<std::string> &names);
 
 } // namespace hetero::aot
 

@@ -38,7 +38,7 @@ std::optional<KernelCache> KernelCache::open(const Device &device,
 }
 
 std::optional<runtime::Variant> KernelCache::find(
-    const Request &request,
+    const VariantRequest &request,
     const std::shared_ptr<const runtime::ConstantPool> &pool) const {
   std::string key = request.key(origin);
   try {
@@ -61,7 +61,8 @@ bool KernelCache::addBinaries(runtime::Variant &variant) const {
   }
 }
 
-void KernelCache::add(const Request &request, runtime::Variant &variant) const {
+void KernelCache::add(const VariantRequest &request,
+                      runtime::Variant &variant) const {
   if (!addBinaries(variant))
     return;
   std::string key = request.key(origin);

@@ -22,12 +22,12 @@ public:
   /// The variant has the guard that it was added with. No entry holds the
   /// elements of pooled constants, so `pool` supplies them.
   [[nodiscard]] std::optional<runtime::Variant>
-  find(const Request &request,
+  find(const VariantRequest &request,
        const std::shared_ptr<const runtime::ConstantPool> &pool) const;
 
   /// Also gives the variant's images the driver's binaries, so that the driver
   /// need not compile them a second time when they are loaded.
-  void add(const Request &request, runtime::Variant &variant) const;
+  void add(const VariantRequest &request, runtime::Variant &variant) const;
 
 private:
   KernelCache(Store store, Device device, runtime::Signature signature,

@@ -103,7 +103,7 @@ std::string Origin::digest() const {
   return finish(hash);
 }
 
-std::string Request::key(std::string_view origin) const {
+std::string VariantRequest::key(std::string_view origin) const {
   const auto &[views, ranges, mayUseWorkspace] = guard;
   Hash hash;
   hash.add(StringRef(origin), schedule, pipeline);

@@ -27,12 +27,12 @@ struct HETERO_API Origin {
 };
 
 /// What sets one variant apart.
-struct HETERO_API Request {
+struct HETERO_API VariantRequest {
   runtime::Guard guard;
   std::string schedule;
   std::string pipeline;
 
-  bool operator==(const Request &) const = default;
+  bool operator==(const VariantRequest &) const = default;
 
   /// Gives 64 hexadecimal digits, from an `Origin::digest`.
   [[nodiscard]] std::string key(std::string_view origin) const;

@@ -22,7 +22,7 @@
 namespace hetero::compiler {
 namespace {
 
-Library findLibrary() {
+OwnLibrary findLibrary() {
   auto *entry = reinterpret_cast<char *>(&heteroHelperEntry);
   Dl_info info;
   if (!dladdr(entry, &info))
@@ -43,7 +43,7 @@ Library findLibrary() {
 /// folder, and an upgrade may replace the file. Never freed, since other
 /// threads may compile while the process exits.
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization)
-const Library *const kLibrary = new Library(findLibrary());
+const OwnLibrary *const kLibrary = new OwnLibrary(findLibrary());
 
 bool runsAsHelper = false;
 
@@ -101,7 +101,7 @@ int serve(int, char **, char **) {
                                       /*RequiresNullTerminator=*/false);
   llvm::SmallVector<llvm::StringRef> strings =
       splitStrings(input ? (*input)->getBuffer() : "");
-  Request request = {};
+  HelperRequest request = {};
   if (strings.empty() || strings.front().size() != sizeof(request))
     _exit(1);
   std::memcpy(&request, strings.front().data(), sizeof(request));
@@ -131,7 +131,7 @@ int serve(int, char **, char **) {
 
 } // namespace
 
-const Library &thisLibrary() { return *kLibrary; }
+const OwnLibrary &thisLibrary() { return *kLibrary; }
 
 bool isHelper() { return runsAsHelper; }
 

@@ -22,7 +22,7 @@ extern "C" [[noreturn]] void heteroHelperEntry();
 namespace hetero::compiler {
 
 /// The file that this code was loaded from.
-struct Library {
+struct OwnLibrary {
   /// Tells it from a file that has since taken its place.
   using Identity = std::array<int64_t, 4>;
 
@@ -30,14 +30,14 @@ struct Library {
   std::string path;
   Identity identity = {};
 };
-const Library &thisLibrary();
+const OwnLibrary &thisLibrary();
 
 /// Whether this process is a helper.
 bool isHelper();
 
-struct Request {
-  Library::Identity identity; ///< A helper from another file does nothing.
-  intptr_t job;               ///< Its distance from `heteroHelperEntry`.
+struct HelperRequest {
+  OwnLibrary::Identity identity; ///< A helper from another file does nothing.
+  intptr_t job;                  ///< Its distance from `heteroHelperEntry`.
   int64_t seconds;
 };
 

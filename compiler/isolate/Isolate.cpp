@@ -72,7 +72,7 @@ bool fitInAFile(llvm::ArrayRef<StringRef> strings) {
 
 /// Gives what the helper wrote, or nothing if it did not take the job.
 std::unique_ptr<llvm::MemoryBuffer>
-askHelper(const Request &request, llvm::ArrayRef<StringRef> arguments) {
+askHelper(const HelperRequest &request, llvm::ArrayRef<StringRef> arguments) {
   llvm::SmallVector<StringRef> strings = {
       StringRef(reinterpret_cast<const char *>(&request), sizeof(request))};
   llvm::append_range(strings, arguments);
@@ -97,8 +97,8 @@ askHelper(const Request &request, llvm::ArrayRef<StringRef> arguments) {
 
 } // namespace
 
-Outcome runIsolated(Job job, llvm::ArrayRef<StringRef> arguments,
-                    int64_t seconds) {
+JobOutcome runIsolated(Job job, llvm::ArrayRef<StringRef> arguments,
+                       int64_t seconds) {
   std::unique_ptr<llvm::MemoryBuffer> reply;
   if (!isHelper() && !thisLibrary().path.empty())
     reply = askHelper({thisLibrary().identity,

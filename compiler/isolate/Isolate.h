@@ -38,7 +38,7 @@ enum class Ending : uint8_t {
   OutOfStack
 };
 
-struct Outcome {
+struct JobOutcome {
   Ending ending = Ending::Crashed;
   std::vector<std::string> results;
 };
@@ -46,8 +46,8 @@ struct Outcome {
 /// Runs `job` with `seconds` of processor time and `ir::kMaxJobBytes` of
 /// memory, and throws what it throws. Where no helper can be started, as in a
 /// sandbox, the job runs in this process and without limits.
-Outcome runIsolated(Job job, llvm::ArrayRef<llvm::StringRef> arguments,
-                    int64_t seconds);
+JobOutcome runIsolated(Job job, llvm::ArrayRef<llvm::StringRef> arguments,
+                       int64_t seconds);
 
 /// Ends a sentence on a job that did not return: "crashed", for example.
 std::string describeEnding(Ending ending, int64_t seconds);

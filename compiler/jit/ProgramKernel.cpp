@@ -66,7 +66,7 @@ public:
 
 private:
   struct Entry {
-    cache::Request request;
+    cache::VariantRequest request;
     std::mutex mutex; ///< Held while the variant is being obtained.
     std::optional<runtime::Variant> variant;
   };
@@ -74,12 +74,13 @@ private:
   /// Size ranges reach the code only through the schedules chosen for them, and
   /// neighbouring ranges mostly get the same ones. Choosing is cheap, so such
   /// guards share one compilation.
-  cache::Request requestFor(const runtime::Guard &guard,
-                            const CompileOptions &options) {
+  cache::VariantRequest requestFor(const runtime::Guard &guard,
+                                   const CompileOptions &options) {
     // Another pipeline may choose in another way.
     if (!options.pipeline.empty() || guard.ranges.empty())
       return {guard, options.schedule, options.pipeline};
-    cache::Request request{guard, program.schedule(target, guard, options)};
+    cache::VariantRequest request{guard,
+                                  program.schedule(target, guard, options)};
     request.guard.ranges.clear();
     return request;
   }
@@ -91,7 +92,7 @@ private:
     return *widerSource;
   }
 
-  Entry &entryFor(const cache::Request &request) {
+  Entry &entryFor(const cache::VariantRequest &request) {
     std::scoped_lock lock(mutex);
     if (auto known = std::ranges::find(entries, request, &Entry::request);
         known != entries.end())
@@ -101,7 +102,8 @@ private:
     return entry;
   }
 
-  std::optional<runtime::Variant> readCache(const cache::Request &request) {
+  std::optional<runtime::Variant>
+  readCache(const cache::VariantRequest &request) {
     const std::optional<cache::KernelCache> &disk = openCache();
     auto found =
         disk ? disk->find(request, program.state().constants) : std::nullopt;
@@ -109,7 +111,7 @@ private:
     return found;
   }
 
-  runtime::Variant compile(const cache::Request &request,
+  runtime::Variant compile(const cache::VariantRequest &request,
                            const runtime::Guard &guard,
                            const CompileOptions &options) {
     runtime::Variant variant = program.compile(target, guard, options);

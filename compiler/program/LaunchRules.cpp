@@ -27,10 +27,11 @@ void markOpenSigns(func::FuncOp function, runtime::Signature &signature) {
 
 LogicalResult addSizeChecks(func::FuncOp function,
                             runtime::Signature &signature) {
-  FailureOr<SmallVector<ir::SizeCheck>> checks = ir::readSizeChecks(function);
+  FailureOr<SmallVector<ir::SizeEquation>> checks =
+      ir::readSizeChecks(function);
   if (failed(checks))
     return failure();
-  for (const ir::SizeCheck &steps : *checks) {
+  for (const ir::SizeEquation &steps : *checks) {
     runtime::SizeCheck check;
     for (auto [op, size] : steps)
       check.push_back({op.str(),

@@ -65,7 +65,7 @@ std::vector<std::string> runOnCopy(Session &session, ModuleOp module, Job job,
                      llvm::IsaPred<ir::GemmOp, ir::MapOp, tile::KernelOp,
                                    func::CallOp, tile::LaunchOp>);
   int64_t seconds = secondsEach * std::max<int64_t>(kernels, 1);
-  Outcome outcome =
+  JobOutcome outcome =
       runIsolated(job, {toBytecode(session, module), option}, seconds);
   if (outcome.ending != Ending::Returned)
     session.check(emitError(entryOf(module).getLoc())

@@ -21,9 +21,9 @@ std::vector<int> narrow(DenseI64ArrayAttr values) {
   return {values.asArrayRef().begin(), values.asArrayRef().end()};
 }
 
-class Reader {
+class LaunchReader {
 public:
-  Reader(func::FuncOp function, runtime::Variant &variant)
+  LaunchReader(func::FuncOp function, runtime::Variant &variant)
       : function(function), variant(variant),
         launches(function.getOps<tile::LaunchOp>()) {}
 
@@ -45,7 +45,7 @@ private:
   int nextBuffer = 0;
 };
 
-FailureOr<runtime::Size> Reader::sizeOf(Value tensor, int64_t axis) {
+FailureOr<runtime::Size> LaunchReader::sizeOf(Value tensor, int64_t axis) {
   std::optional<ir::SizeSource> source = ir::traceSize(tensor, axis);
   if (!source)
     return emitError(tensor.getLoc())
@@ -57,7 +57,7 @@ FailureOr<runtime::Size> Reader::sizeOf(Value tensor, int64_t axis) {
                        .axis = static_cast<int>(source->axis)};
 }
 
-LogicalResult Reader::addResults() {
+LogicalResult LaunchReader::addResults() {
   for (Value result : function.front().getTerminator()->getOperands()) {
     if (!result.getDefiningOp<tile::LaunchOp>() || buffers.contains(result))
       return emitError(result.getLoc())
@@ -68,7 +68,7 @@ LogicalResult Reader::addResults() {
   return success();
 }
 
-LogicalResult Reader::addConstant(Value tensor) {
+LogicalResult LaunchReader::addConstant(Value tensor) {
   ElementsAttr value;
   std::optional<int> entry;
   if (matchPattern(tensor, m_Constant(&value)))
@@ -98,7 +98,7 @@ LogicalResult Reader::addConstant(Value tensor) {
 }
 
 /// Each takes the first slot whose last reader has already been launched.
-LogicalResult Reader::addTemporaries() {
+LogicalResult LaunchReader::addTemporaries() {
   DenseMap<Value, size_t> lastReader;
   for (auto [index, launch] : llvm::enumerate(launches))
     for (Value input : launch.getInputs())
@@ -128,7 +128,7 @@ LogicalResult Reader::addTemporaries() {
   return success();
 }
 
-LogicalResult Reader::addLaunch(tile::LaunchOp op) {
+LogicalResult LaunchReader::addLaunch(tile::LaunchOp op) {
   SmallVector<Value> operands(op.getInputs());
   operands.push_back(op);
   runtime::Launch launch{
@@ -137,7 +137,7 @@ LogicalResult Reader::addLaunch(tile::LaunchOp op) {
       .threads = static_cast<int>(op.getThreads()),
       .cluster = static_cast<int>(op.getCluster()),
       .sharedBytes = static_cast<int>(op.getSharedBytes()),
-      .overlapsPrevious = op.getOverlap()};
+      .isDependentLaunch = op.getProgrammaticLaunch()};
   for (auto axis : op.getGrid().getAsRange<tile::GridAxisAttr>()) {
     FailureOr<runtime::Size> size =
         axis.getOperand() < 0
@@ -162,7 +162,7 @@ LogicalResult Reader::addLaunch(tile::LaunchOp op) {
   return success();
 }
 
-LogicalResult Reader::run() {
+LogicalResult LaunchReader::run() {
   for (Value argument : function.getArguments())
     addBuffer(argument);
   if (failed(addResults()))
@@ -182,7 +182,7 @@ LogicalResult Reader::run() {
 } // namespace
 
 LogicalResult readLaunches(func::FuncOp function, runtime::Variant &variant) {
-  return Reader(function, variant).run();
+  return LaunchReader(function, variant).run();
 }
 
 } // namespace hetero::compiler

@@ -24,11 +24,11 @@ using namespace mlir;
 namespace hetero::compiler {
 namespace {
 
-runtime::Parameter toRuntime(const ir::Signature::Parameter &from) {
+runtime::Parameter toRuntime(const ir::FunctionSignature::Parameter &from) {
   runtime::Parameter to{.type = toElementType(from.type),
                         .isScalar = from.isScalar,
                         .updatedInput = static_cast<int>(from.updatedInput)};
-  for (ir::Signature::Size size : from.sizes)
+  for (ir::FunctionSignature::Size size : from.sizes)
     to.sizes.push_back({size.constant, static_cast<int>(size.input),
                         static_cast<int>(size.axis)});
   for (int64_t input : from.inPlaceInputs)
@@ -44,10 +44,11 @@ runtime::Signature readSignature(Session &session, func::FuncOp function) {
            "hetero-infer-signature before the other passes";
     session.check(failure());
   }
-  ir::Signature from = session.take(
-      ir::Signature::fromAttribute(function->getAttr(ir::kSignatureAttrName),
-                                   [&] { return function.emitOpError(); }),
-      Error::Code::InvalidProgram);
+  ir::FunctionSignature from =
+      session.take(ir::FunctionSignature::fromAttribute(
+                       function->getAttr(ir::kSignatureAttrName),
+                       [&] { return function.emitOpError(); }),
+                   Error::Code::InvalidProgram);
   session.check(checkSignature(function, from));
   runtime::Signature to{.name = function.getName().str()};
   llvm::transform(from.inputs, std::back_inserter(to.inputs), toRuntime);
@@ -164,7 +165,7 @@ Program Program::parse(std::string_view source, const std::string &sourceName,
     throw Error(Error::Code::InvalidProgram,
                 llvm::formatv("{0} has {1} bytes; the limit is {2}", sourceName,
                               source.size(), ir::kMaxSourceBytes));
-  Outcome outcome =
+  JobOutcome outcome =
       runIsolated(readJob, {source, sourceName, entry}, ir::kMaxReadSeconds);
   if (outcome.ending != Ending::Returned)
     throw Error(Error::Code::InvalidProgram,

@@ -22,7 +22,7 @@ bool isInternal(Operation *op) {
   return isa<tile::KernelOp, tile::LaunchOp>(op);
 }
 
-bool describes(const ir::Signature::Parameter &parameter, Type type) {
+bool describes(const ir::FunctionSignature::Parameter &parameter, Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   Type element = parameter.type;
   if (element.isUnsignedInteger())
@@ -30,11 +30,12 @@ bool describes(const ir::Signature::Parameter &parameter, Type type) {
   if (parameter.isScalar || !tensor)
     return parameter.isScalar && type == element;
   return tensor.getElementType() == element &&
-         llvm::equal(tensor.getShape(), parameter.sizes,
-                     [](int64_t size, const ir::Signature::Size &stated) {
-                       return ShapedType::isDynamic(size) ||
-                              (stated.input < 0 && stated.constant == size);
-                     });
+         llvm::equal(
+             tensor.getShape(), parameter.sizes,
+             [](int64_t size, const ir::FunctionSignature::Size &stated) {
+               return ShapedType::isDynamic(size) ||
+                      (stated.input < 0 && stated.constant == size);
+             });
 }
 
 std::string nameOf(const ir::Target &target) {
@@ -116,9 +117,10 @@ LogicalResult verifyStages(ModuleOp module) {
 }
 
 LogicalResult checkSignature(func::FuncOp function,
-                             const ir::Signature &signature) {
-  auto check = [&](StringRef kind, TypeRange types,
-                   ArrayRef<ir::Signature::Parameter> stated) -> LogicalResult {
+                             const ir::FunctionSignature &signature) {
+  auto check =
+      [&](StringRef kind, TypeRange types,
+          ArrayRef<ir::FunctionSignature::Parameter> stated) -> LogicalResult {
     if (types.size() != stated.size())
       return emitError(function.getLoc())
              << "hetero.signature lists " << stated.size() << " " << kind
@@ -153,7 +155,7 @@ LogicalResult fitTarget(ModuleOp module, const ir::Target &device) {
   WalkResult result = module.walk([&](Operation *op) -> WalkResult {
     int64_t threads = 0, bytes = 0;
     if (auto kernel = dyn_cast<tile::KernelOp>(op))
-      threads = kernel.getSchedule().getValue().teamThreads();
+      threads = kernel.getSchedule().getValue().workerThreads();
     if (auto launch = dyn_cast<tile::LaunchOp>(op)) {
       threads = launch.getThreadsAttr().getInt();
       bytes = launch.getSharedBytesAttr().getInt();

@@ -27,7 +27,7 @@ mlir::LogicalResult verifyStages(mlir::ModuleOp module);
 
 /// The runtime trusts the signature, and the kernels trust the types.
 mlir::LogicalResult checkSignature(mlir::func::FuncOp function,
-                                   const ir::Signature &signature);
+                                   const ir::FunctionSignature &signature);
 
 /// Holds the module's own target, and its launches, to those of `device`.
 mlir::LogicalResult fitTarget(mlir::ModuleOp module, const ir::Target &device);

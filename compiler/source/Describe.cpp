@@ -163,7 +163,7 @@ ir::GemmOp GemmBuilder::addProducts(Value a, Value b) {
 }
 
 void GemmBuilder::addScaling(ir::GemmOp op) {
-  ElementType sum = toElementType(op.getSumType());
+  ElementType sum = toElementType(op.getAccumulatorType());
   if (gemm.alpha)
     op.getAlphaMutable().assign(addArgument(sum, std::nullopt));
   if (!gemm.c)
@@ -241,12 +241,12 @@ void GemmBuilder::addEpilogue(ir::GemmOp op) {
     addScaling(op);
   bool scalesHere = isWhole && (gemm.alpha || gemm.c);
   bool saturates =
-      !op.getSumType().isInteger() && !runtime::isFloat(gemm.result);
+      !op.getAccumulatorType().isInteger() && !runtime::isFloat(gemm.result);
   if (ExprNode::of(gemm.epilogue).kind == ExprNode::Kind::Acc && !saturates &&
       !scalesHere)
     return;
   passes::ScalarCode code(builder.getLoc());
-  Value sum = code.addAccumulator(op.getSumType());
+  Value sum = code.addAccumulator(op.getAccumulatorType());
   if (accumulation.givesI64)
     sum = joinLimbs(code, sum);
   if (scalesHere)

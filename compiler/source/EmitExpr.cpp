@@ -25,10 +25,10 @@ Level levelOf(Type type) {
   return type.isF64() ? Level::F64 : Level::F32;
 }
 
-class Emitter {
+class ExprEmitter {
 public:
-  Emitter(OpBuilder &builder, Value sum,
-          function_ref<Value(const ExprNode &)> read)
+  ExprEmitter(OpBuilder &builder, Value sum,
+              function_ref<Value(const ExprNode &)> read)
       : builder(builder.getUnknownLoc(), builder), sum(sum), read(read) {}
 
   Value emitCast(const ExprNode &source, ElementType to);
@@ -62,7 +62,7 @@ private:
 
 /// The value of a node that is no constant. Inputs and casts keep their own
 /// type, however narrow.
-Value Emitter::emit(const ExprNode &node) {
+Value ExprEmitter::emit(const ExprNode &node) {
   if (Value known = emitted.lookup(&node))
     return known;
   Value value;
@@ -77,7 +77,7 @@ Value Emitter::emit(const ExprNode &node) {
   return emitted[&node] = value;
 }
 
-Value Emitter::emitAs(const ExprNode &node, Type type) {
+Value ExprEmitter::emitAs(const ExprNode &node, Type type) {
   if (node.kind == Kind::Real)
     return real(node.real, type);
   if (node.kind == Kind::Integer)
@@ -88,7 +88,7 @@ Value Emitter::emitAs(const ExprNode &node, Type type) {
 }
 
 /// Also emits the operands, and so decides the order of the inputs.
-Type Emitter::commonType(ArrayRef<const ExprNode *> operands, Level least) {
+Type ExprEmitter::commonType(ArrayRef<const ExprNode *> operands, Level least) {
   Level level = least;
   for (const ExprNode *operand : operands) {
     if (!operand->isConstant())
@@ -107,7 +107,7 @@ Type Emitter::commonType(ArrayRef<const ExprNode *> operands, Level least) {
   return types[static_cast<size_t>(level)];
 }
 
-Value Emitter::emitOperation(const ExprNode &node) {
+Value ExprEmitter::emitOperation(const ExprNode &node) {
   auto operands = llvm::map_to_vector(
       node.operands, [](const Expr &expr) { return &ExprNode::of(expr); });
   Type type = commonType(operands, node.needsReals() ? Level::F32 : Level::I32);
@@ -118,7 +118,7 @@ Value Emitter::emitOperation(const ExprNode &node) {
 }
 
 // clang-format off
-Value Emitter::emitOnIntegers(Kind kind, ArrayRef<Value> x) {
+Value ExprEmitter::emitOnIntegers(Kind kind, ArrayRef<Value> x) {
   switch (kind) {
   case Kind::Add:      return create<arith::AddIOp>(x);
   case Kind::Subtract: return create<arith::SubIOp>(x);
@@ -131,7 +131,7 @@ Value Emitter::emitOnIntegers(Kind kind, ArrayRef<Value> x) {
   }
 }
 
-Value Emitter::emitOnReals(Kind kind, ArrayRef<Value> x) {
+Value ExprEmitter::emitOnReals(Kind kind, ArrayRef<Value> x) {
   switch (kind) {
   case Kind::Add:      return create<arith::AddFOp>(x);
   case Kind::Subtract: return create<arith::SubFOp>(x);
@@ -159,7 +159,7 @@ Value Emitter::emitOnReals(Kind kind, ArrayRef<Value> x) {
 
 /// `arith.fptosi` gives poison outside the integer's range, so it sees only
 /// what is inside. The bounds are powers of two, which every float holds.
-Value Emitter::saturate(Value value, IntegerType type, bool isUnsigned) {
+Value ExprEmitter::saturate(Value value, IntegerType type, bool isUnsigned) {
   using enum arith::CmpFPredicate;
   unsigned width = type.getWidth();
   Type from = value.getType();
@@ -181,7 +181,7 @@ Value Emitter::saturate(Value value, IntegerType type, bool isUnsigned) {
                 converted);
 }
 
-Value Emitter::emitCast(const ExprNode &source, ElementType to) {
+Value ExprEmitter::emitCast(const ExprNode &source, ElementType to) {
   Type type = toMlirType(builder.getContext(), to);
   Level least = type.isF64() && source.isConstant() ? Level::F64 : Level::I32;
   Value value = emitAs(source, commonType(&source, least));
@@ -194,7 +194,7 @@ Value Emitter::emitCast(const ExprNode &source, ElementType to) {
 
 Value emitExpr(OpBuilder &builder, const Expr &expr, ElementType result,
                Value sum, function_ref<Value(const ExprNode &)> read) {
-  return Emitter(builder, sum, read).emitCast(ExprNode::of(expr), result);
+  return ExprEmitter(builder, sum, read).emitCast(ExprNode::of(expr), result);
 }
 
 } // namespace hetero::compiler

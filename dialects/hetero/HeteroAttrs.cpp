@@ -172,7 +172,7 @@ void HeteroDialect::registerAttributes() {
       >();
 }
 
-int64_t Schedule::teamThreads() const {
+int64_t Schedule::workerThreads() const {
   // One thread takes its register tiles in turn.
   if (instruction == Instruction::Simd)
     return 1;

@@ -27,7 +27,7 @@ def Hetero_ScheduleAttr : Hetero_Attr<"Schedule", "schedule"> {
     | `workers` | `[16, 16]` | how many threads (`fma`), warps (`mma_sync`), warpgroups (`wgmma`) or register tiles (`simd`) share the tile's M and N | `vectorize` |
     | `vector` | `1` | the most neighbouring elements that a thread moves at once | `vectorize` |
     | `swap` | `false` | computes the transposed product, so that the tile's M runs along the problem's N | `tile` |
-    | `flush` | `false` | sums each K step apart and adds it by ordinary arithmetic, since tensor cores round coarsely | `tile` |
+    | `flush` | `false` | accumulator promotion: sums each K step apart and adds it by ordinary arithmetic, since tensor cores round coarsely | `tile` |
     | `pack` | `false` | first copies operands that `copy` cannot read | `pack` |
     | `split_k` | `1` | slices of K, summed by a second kernel in a fixed order | `split-k` |
     | `split_precision` | `false` | splits i32 into bytes, or f32 into three bf16 | `split-precision` |
@@ -36,11 +36,11 @@ def Hetero_ScheduleAttr : Hetero_Attr<"Schedule", "schedule"> {
     | `cluster` | `[1, 1]` | blocks along M and N that share their operands | `order-tiles` |
     | `promote` | `false` | operands go through shared memory | `promote` |
     | `staging` | `0` | shared buffers of 16 rows through which each warp's results leave | `promote` |
-    | `stages` | `1` | slots in the ring of operand buffers | `pipeline` |
+    | `stages` | `1` | pipeline stages in the ring of operand buffers | `pipeline` |
     | `copy` | `threads` | what fills the ring: `threads`, `cp_async` or `tma` | `pipeline` |
-    | `specialize` | `false` | a producer warp fills the ring | `specialize` |
-    | `teams` | `1` | sets of `workers` that take tiles in turn | `specialize` |
-    | `overlap` | `false` | the kernel's set-up overlaps the kernel before it | `map-to-gpu` |
+    | `specialize` | `false` | warp specialisation: a producer warp fills the ring | `specialize` |
+    | `teams` | `1` | consumer groups of `workers`; two play ping-pong | `specialize` |
+    | `overlap` | `false` | programmatic dependent launch: the set-up overlaps the previous kernel | `map-to-gpu` |
   }];
   let parameters = (ins AttrParameter<"::hetero::ir::Schedule", "",
                                       "const ::hetero::ir::Schedule &">:$value);

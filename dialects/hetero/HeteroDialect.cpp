@@ -76,7 +76,8 @@ HeteroDialect::verifyOperationAttribute(Operation *op,
   if (!isa<FunctionOpInterface>(op))
     return refuse(op, attribute, "");
   if (name == kSignatureAttrName)
-    return Signature::fromAttribute(value, [&] { return op->emitOpError(); });
+    return FunctionSignature::fromAttribute(value,
+                                            [&] { return op->emitOpError(); });
   if (name == kSizeChecksAttrName)
     return readSizeChecks(cast<FunctionOpInterface>(op));
   if (name != kNoWorkspaceAttrName)

@@ -191,7 +191,7 @@ void GemmOp::build(OpBuilder &builder, OperationState &state,
                                                                 0, 0, 0};
 }
 
-Type GemmOp::getSumType(Type a, Type b) {
+Type GemmOp::getAccumulatorType(Type a, Type b) {
   MLIRContext *context = a.getContext();
   if (a.isF64() || b.isF64())
     return Float64Type::get(context);
@@ -200,9 +200,9 @@ Type GemmOp::getSumType(Type a, Type b) {
   return Float32Type::get(context);
 }
 
-Type GemmOp::getSumType() {
-  return getSumType(getA().getType().getElementType(),
-                    getB().getType().getElementType());
+Type GemmOp::getAccumulatorType() {
+  return getAccumulatorType(getA().getType().getElementType(),
+                            getB().getType().getElementType());
 }
 
 /// `outer` and `inner` are the roles of a matrix that is not transposed.
@@ -269,7 +269,7 @@ static LogicalResult verifyOperand(GemmOp op, StringRef name,
            << stringifyPrecision(op.getPrecision())
            << " is for f32 operands, but " << name << " has " << element;
   if (element.isInteger() && !element.isInteger(8) &&
-      !op.getSumType().isInteger())
+      !op.getAccumulatorType().isInteger())
     return op.emitOpError()
            << name << " has elements of " << element
            << "; only 8-bit integers can be multiplied with floats";
@@ -318,10 +318,10 @@ static LogicalResult verifySizes(GemmOp op) {
 }
 
 static LogicalResult verifyScaling(GemmOp op) {
-  Type sum = op.getSumType();
+  Type sum = op.getAccumulatorType();
   for (Value factor : {op.getAlpha(), op.getBeta()})
     if (factor && factor.getType() != sum)
-      return op.emitOpError("needs alpha and beta of the sums' type ")
+      return op.emitOpError("needs alpha and beta of the accumulator type ")
              << sum << ", but got " << factor.getType();
   if (op.getBeta() && !op.getC())
     return op.emitOpError("has a beta but no c");
@@ -352,7 +352,7 @@ LogicalResult GemmOp::verify() {
 LogicalResult GemmOp::verifyRegions() {
   if (getEpilogue().empty())
     return success();
-  SmallVector<Type> arguments = {getSumType()};
+  SmallVector<Type> arguments = {getAccumulatorType()};
   llvm::append_range(arguments, getInputs().getTypes());
   return verifyScalarCode(*this, getEpilogue().front(), arguments);
 }

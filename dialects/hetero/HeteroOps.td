@@ -46,7 +46,7 @@ def Hetero_GemmOp : Hetero_Op<"gemm",
     **Types.** Integers are signless, and count as signed unless the operand is
     marked `unsigned`.
 
-    | A and B | Sums, alpha and beta |
+    | A and B | Accumulator, alpha and beta |
     |---|---|
     | floats, or a float and an `i8`; one of them `f64` | `f64` |
     | other floats, or a float and an `i8` | `f32` |
@@ -63,7 +63,7 @@ def Hetero_GemmOp : Hetero_Op<"gemm",
     lets tensor cores take them in pieces, which keeps the accuracy of `f32`.
 
     **The epilogue** replaces the final conversion. Its first argument is
-    `alpha * A B + beta * C` in the sums' type. The others are the elements of
+    `alpha * A B + beta * C` in the accumulator type. The others are the elements of
     its inputs, which broadcast as those of `hetero.map` do.
 
     Two keywords are internal. With `planes`, A and B each have one more
@@ -88,11 +88,11 @@ def Hetero_GemmOp : Hetero_Op<"gemm",
     OpBuilder<(ins "::mlir::RankedTensorType":$type, "::mlir::Value":$a,
                    "::mlir::Value":$b)>];
   let extraClassDeclaration = [{
-    /// f32, f64 or i32: the type of the sums, of alpha and beta, and of the
+    /// f32, f64 or i32: the type of the accumulator, of alpha and beta, and of the
     /// epilogue's first argument.
-    ::mlir::Type getSumType();
+    ::mlir::Type getAccumulatorType();
     /// The same, for operands with these element types.
-    static ::mlir::Type getSumType(::mlir::Type a, ::mlir::Type b);
+    static ::mlir::Type getAccumulatorType(::mlir::Type a, ::mlir::Type b);
     /// What each axis of A, of B and of the result stands for.
     ::llvm::SmallVector<Role> getRolesOfA();
     ::llvm::SmallVector<Role> getRolesOfB();

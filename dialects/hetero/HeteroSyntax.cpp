@@ -8,12 +8,12 @@ using namespace mlir;
 namespace hetero::ir {
 namespace {
 
-using Operand = OpAsmParser::UnresolvedOperand;
+using ParsedOperand = OpAsmParser::UnresolvedOperand;
 
 /// `(%a, %b[1, 0])`, as far as it can be read before the types are known.
 struct InputList {
   SMLoc loc;
-  SmallVector<Operand> operands;
+  SmallVector<ParsedOperand> operands;
   SmallVector<std::optional<SmallVector<int64_t>>> axes;
 };
 
@@ -120,7 +120,7 @@ UnitAttr parseFlag(OpAsmParser &parser, StringRef keyword) {
              : UnitAttr();
 }
 
-ParseResult parseMatrix(OpAsmParser &parser, Operand &operand,
+ParseResult parseMatrix(OpAsmParser &parser, ParsedOperand &operand,
                         UnitAttr &transposed, UnitAttr &isUnsigned) {
   if (parser.parseOperand(operand))
     return failure();
@@ -131,7 +131,7 @@ ParseResult parseMatrix(OpAsmParser &parser, Operand &operand,
 
 /// Parses `keyword %operand`, if it is there.
 ParseResult parseNamed(OpAsmParser &parser, StringRef keyword,
-                       SmallVectorImpl<Operand> &operands) {
+                       SmallVectorImpl<ParsedOperand> &operands) {
   return parseFlag(parser, keyword)
              ? parser.parseOperand(operands.emplace_back())
              : success();
@@ -153,7 +153,7 @@ ParseResult parsePrecision(OpAsmParser &parser, PrecisionAttr &attribute) {
   return success();
 }
 
-int32_t countOf(ArrayRef<Operand> operands) {
+int32_t countOf(ArrayRef<ParsedOperand> operands) {
   return static_cast<int32_t>(operands.size());
 }
 
@@ -161,8 +161,8 @@ int32_t countOf(ArrayRef<Operand> operands) {
 
 ParseResult GemmOp::parse(OpAsmParser &parser, OperationState &result) {
   auto &properties = result.getOrAddProperties<Properties>();
-  Operand a, b;
-  SmallVector<Operand, 1> alpha, beta, c;
+  ParsedOperand a, b;
+  SmallVector<ParsedOperand, 1> alpha, beta, c;
   if (parseMatrix(parser, a, properties.transposed_a, properties.unsigned_a) ||
       parser.parseComma() ||
       parseMatrix(parser, b, properties.transposed_b, properties.unsigned_b) ||
@@ -180,7 +180,7 @@ ParseResult GemmOp::parse(OpAsmParser &parser, OperationState &result) {
       parser.parseArrow() || parser.parseType(type))
     return failure();
   result.addTypes(type);
-  Type sum = getSumType(aType.getElementType(), bType.getElementType());
+  Type sum = getAccumulatorType(aType.getElementType(), bType.getElementType());
   if (parser.resolveOperand(a, aType, result.operands) ||
       parser.resolveOperand(b, bType, result.operands) ||
       parser.resolveOperands(alpha, sum, result.operands) ||
@@ -248,7 +248,7 @@ void GemmOp::print(OpAsmPrinter &p) {
 ParseResult MapOp::parse(OpAsmParser &parser, OperationState &result) {
   auto &properties = result.getOrAddProperties<Properties>();
   InputList inputs;
-  SmallVector<Operand> sizes;
+  SmallVector<ParsedOperand> sizes;
   SmallVector<Type> types;
   RankedTensorType type;
   if (parseInputs(parser, inputs) ||

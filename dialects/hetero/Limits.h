@@ -54,7 +54,7 @@ inline constexpr int64_t kMaxStages = 32;
 /// Slices of K, and so elements along an axis that a map adds up.
 inline constexpr int64_t kMaxSlices = 256;
 /// A thread's work on a tile is unrolled.
-inline constexpr int64_t kMaxSumsPerThread = 256;
+inline constexpr int64_t kMaxAccumulatorsPerThread = 256;
 inline constexpr int64_t kMaxUnrolledProducts = 8192;
 inline constexpr int64_t kMaxCopiedPerThread = 256;
 inline constexpr int64_t kMaxReadPerThread = 256;

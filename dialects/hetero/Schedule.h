@@ -35,7 +35,7 @@ struct Schedule {
   bool overlap = false;
 
   /// The threads that work on one tile.
-  int64_t teamThreads() const;
+  int64_t workerThreads() const;
   int64_t clusterBlocks() const { return cluster[0] * cluster[1]; }
 
   bool operator==(const Schedule &) const = default;

@@ -7,8 +7,8 @@ using namespace mlir;
 namespace hetero::ir {
 namespace {
 
-using Parameter = Signature::Parameter;
-using Size = Signature::Size;
+using Parameter = FunctionSignature::Parameter;
+using Size = FunctionSignature::Size;
 
 Attribute writeSize(Builder &builder, Size size) {
   if (size.input < 0)
@@ -90,7 +90,7 @@ bool refersTo(ArrayRef<Parameter> inputs, const Parameter &parameter) {
 
 } // namespace
 
-DictionaryAttr Signature::toAttribute(MLIRContext *context) const {
+DictionaryAttr FunctionSignature::toAttribute(MLIRContext *context) const {
   Builder builder(context);
   auto write = [&](ArrayRef<Parameter> parameters) {
     return builder.getArrayAttr(
@@ -102,10 +102,10 @@ DictionaryAttr Signature::toAttribute(MLIRContext *context) const {
       {{"inputs", write(inputs)}, {"outputs", write(outputs)}});
 }
 
-FailureOr<Signature>
-Signature::fromAttribute(Attribute attribute,
-                         function_ref<InFlightDiagnostic()> emitError) {
-  Signature signature;
+FailureOr<FunctionSignature>
+FunctionSignature::fromAttribute(Attribute attribute,
+                                 function_ref<InFlightDiagnostic()> emitError) {
+  FunctionSignature signature;
   auto fields = dyn_cast_if_present<DictionaryAttr>(attribute);
   if (!fields || !read(fields.get("inputs"), signature.inputs) ||
       !read(fields.get("outputs"), signature.outputs))

@@ -22,7 +22,7 @@ inline constexpr llvm::StringLiteral kSignatureAttrName = "hetero.signature";
 /// argument whose new value it is.
 inline constexpr llvm::StringLiteral kUpdatesAttrName = "hetero.updates";
 
-struct Signature {
+struct FunctionSignature {
   /// A constant, or the size that an input has along one axis.
   struct Size {
     int64_t constant = 0;
@@ -46,7 +46,7 @@ struct Signature {
 
   mlir::DictionaryAttr toAttribute(mlir::MLIRContext *context) const;
   /// Fails, with a message, unless `attribute` is a well-formed signature.
-  static mlir::FailureOr<Signature>
+  static mlir::FailureOr<FunctionSignature>
   fromAttribute(mlir::Attribute attribute,
                 llvm::function_ref<mlir::InFlightDiagnostic()> emitError);
 };

@@ -15,7 +15,8 @@ std::optional<int64_t> readNumber(Attribute attribute) {
 }
 
 /// Reads `[input]` or `[input, axis]`.
-bool readArgument(ArrayAttr list, ArrayRef<Type> arguments, SizeCheck &steps) {
+bool readArgument(ArrayAttr list, ArrayRef<Type> arguments,
+                  SizeEquation &steps) {
   int64_t input = readNumber(list[0]).value_or(-1);
   if (input < 0 || input >= std::ssize(arguments) || list.size() > 2)
     return false;
@@ -29,7 +30,7 @@ bool readArgument(ArrayAttr list, ArrayRef<Type> arguments, SizeCheck &steps) {
   return type && type.hasRank() && axis >= 0 && axis < type.getRank();
 }
 
-bool readTerm(Attribute term, ArrayRef<Type> arguments, SizeCheck &steps) {
+bool readTerm(Attribute term, ArrayRef<Type> arguments, SizeEquation &steps) {
   if (std::optional<int64_t> constant = readNumber(term)) {
     steps.push_back({.size = {.constant = *constant}});
     return true;
@@ -49,14 +50,15 @@ bool readTerm(Attribute term, ArrayRef<Type> arguments, SizeCheck &steps) {
 
 } // namespace
 
-FailureOr<SmallVector<SizeCheck>> readSizeChecks(FunctionOpInterface function) {
-  SmallVector<SizeCheck> checks;
+FailureOr<SmallVector<SizeEquation>>
+readSizeChecks(FunctionOpInterface function) {
+  SmallVector<SizeEquation> checks;
   Attribute attribute = function->getAttr(kSizeChecksAttrName);
   if (!attribute)
     return checks;
   auto readCheck = [&](Attribute check) {
     auto pair = dyn_cast<ArrayAttr>(check);
-    SizeCheck &steps = checks.emplace_back();
+    SizeEquation &steps = checks.emplace_back();
     return pair && pair.size() == 2 &&
            readTerm(pair[0], function.getArgumentTypes(), steps) &&
            readTerm(pair[1], function.getArgumentTypes(), steps);

@@ -17,16 +17,16 @@ namespace hetero::ir {
 inline constexpr llvm::StringLiteral kSizeChecksAttrName = "hetero.size_checks";
 
 /// An operator, or else a size, whose axis is -1 for an integer argument.
-struct SizeStep {
+struct SizeTerm {
   llvm::StringRef op;
-  Signature::Size size;
+  FunctionSignature::Size size;
 };
 
 /// The two terms of a check, in postfix order.
-using SizeCheck = llvm::SmallVector<SizeStep, 2>;
+using SizeEquation = llvm::SmallVector<SizeTerm, 2>;
 
 /// Fails, with a message, unless the checks of `function` are well formed.
-mlir::FailureOr<llvm::SmallVector<SizeCheck>>
+mlir::FailureOr<llvm::SmallVector<SizeEquation>>
 readSizeChecks(mlir::FunctionOpInterface function);
 
 } // namespace hetero::ir

@@ -43,7 +43,7 @@ struct Target {
   bool isCpu() const { return kind == Kind::SpirvCpu || kind == Kind::Host; }
   bool hasMmaSync() const { return isCuda() && chip >= 80; }
   bool hasWgmma() const { return isCuda() && hopper; }
-  bool hasLaunchOverlap() const { return isCuda() && chip >= 90; }
+  bool hasDependentLaunch() const { return isCuda() && chip >= 90; }
 
   bool operator==(const Target &) const = default;
 };

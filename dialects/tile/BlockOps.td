@@ -31,8 +31,8 @@ def Tile_KernelOp : Tile_Op<"kernel", [AttrSizedOperandSegments,
   let results = (outs AnyRankedTensor:$result);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    ` ` `(` $inputs `)` (`sizes` `(` $sizes^ `)`)? attr-dict
-    `:` functional-type(operands, results) $region
+    ` ` `(` $inputs `)` (`sizes` `(` $sizes^ `)`)? attr-dict `\n`
+    ` ` ` ` ` ` ` ` `:` functional-type(operands, results) $region
   }];
   let hasRegionVerifier = 1;
 }
@@ -50,7 +50,7 @@ def Tile_LaunchOp : Tile_Op<"launch", [AttrSizedOperandSegments,
     TypedArrayAttrBase<Tile_GridAxisAttr, "grid axes">:$grid,
     I64Attr:$threads, I64Attr:$shared_bytes, I64Attr:$unit,
     DefaultValuedAttr<I64Attr, "1">:$cluster,
-    DefaultValuedAttr<I64Attr, "0">:$resident, UnitAttr:$overlap);
+    DefaultValuedAttr<I64Attr, "0">:$resident, UnitAttr:$programmatic_launch);
   let results = (outs AnyRankedTensor:$result);
   let assemblyFormat = [{
     $kernel `(` $inputs `)` (`sizes` `(` $sizes^ `)`)? attr-dict
@@ -167,26 +167,26 @@ def Tile_YieldOp : Tile_Op<"yield", [Pure, Terminator, HasParent<"MapOp">]> {
 
 def Tile_Operand : AnyTypeOf<[Tile_Tile, Tile_Buffer]>;
 
-def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["sum", "result"]>]> {
-  let summary = "`sum + a b`, for tiles or buffers of MxK and KxN";
+def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>]> {
+  let summary = "`acc + a b`, for tiles or buffers of MxK and KxN";
   let description = [{
-    With `flush`, the product is summed from zero and then added by ordinary
+    With `promote_acc`, the product is summed from zero and then added by ordinary
     arithmetic. With `async`, the op only starts the work: until a
     `tile.mma_wait`, its buffers are in use and its result can go only to
     another `tile.mma`.
   }];
-  let arguments = (ins Tile_Operand:$a, Tile_Operand:$b, Tile_Tile:$sum,
-    UnitAttr:$unsigned_a, UnitAttr:$unsigned_b, UnitAttr:$flush, UnitAttr:$async);
+  let arguments = (ins Tile_Operand:$a, Tile_Operand:$b, Tile_Tile:$acc,
+    UnitAttr:$unsigned_a, UnitAttr:$unsigned_b, UnitAttr:$promote_acc, UnitAttr:$async);
   let results = (outs Tile_Tile:$result);
-  let assemblyFormat = "$a `,` $b `,` $sum attr-dict `:` type($a) `,` type($b) `,` type($sum)";
+  let assemblyFormat = "$a `,` $b `,` $acc attr-dict `:` type($a) `,` type($b) `,` type($acc)";
   let hasVerifier = 1;
 }
 
-def Tile_MmaWaitOp : Tile_Op<"mma_wait", [AllTypesMatch<["sum", "result"]>]> {
+def Tile_MmaWaitOp : Tile_Op<"mma_wait", [AllTypesMatch<["acc", "result"]>]> {
   let summary = "Waits until at most `pending` asynchronous `tile.mma`s still run";
-  let arguments = (ins Tile_Tile:$sum, ConfinedAttr<I64Attr, [IntNonNegative]>:$pending);
+  let arguments = (ins Tile_Tile:$acc, ConfinedAttr<I64Attr, [IntNonNegative]>:$pending);
   let results = (outs Tile_Tile:$result);
-  let assemblyFormat = "$sum `pending` $pending attr-dict `:` type($sum)";
+  let assemblyFormat = "$acc `pending` $pending attr-dict `:` type($acc)";
 }
 
 def Tile_AllocOp : Tile_Op<"alloc"> {
@@ -195,7 +195,7 @@ def Tile_AllocOp : Tile_Op<"alloc"> {
   let assemblyFormat = "attr-dict `:` qualified(type($buffer))";
 }
 
-def Tile_StashOp : Tile_Op<"stash", [MemoryEffects<[MemWrite]>,
+def Tile_LocalStoreOp : Tile_Op<"local_store", [MemoryEffects<[MemWrite]>,
     TypesMatchWith<"the tile fills the buffer", "buffer", "value",
                    "::llvm::cast<BufferType>($_self).getTile()">]> {
   let summary = "Writes a tile to a buffer";
@@ -206,8 +206,8 @@ def Tile_StashOp : Tile_Op<"stash", [MemoryEffects<[MemWrite]>,
 def Tile_CopyOp : Tile_Op<"copy", [AttrSizedOperandSegments]> {
   let summary = "Starts to fill a ring's buffer from a view";
   let description = [{
-    A `tile.load` and a `tile.stash` in one, which no register sees. The data
-    has landed once `tile.wait` returns the slot. With `multicast`, the blocks
+    A `tile.load` and a `tile.local_store` in one, which no register sees. The data
+    has landed once `tile.wait` returns the stage. With `multicast`, the blocks
     along that axis of the cluster want the same tile, and each fetches a part
     of it for all.
   }];
@@ -224,23 +224,23 @@ def Tile_CopyOp : Tile_Op<"copy", [AttrSizedOperandSegments]> {
 def Tile_RingOp : Tile_Op<"ring"> {
   let summary = "A ring that lives as long as the block";
   let description = [{
-    A slot goes round `tile.acquire`, `tile.commit`, `tile.wait` and
+    A stage goes round `tile.acquire`, `tile.commit`, `tile.wait` and
     `tile.release`. With `mbarriers`, that is the whole contract. `barriers` and
-    `groups` have no means to wait for a release, so a slot may be acquired
+    `groups` have no means to wait for a release, so a stage may be acquired
     again only after a later `tile.wait` or a `tile.drain`; and with `groups`,
-    all other slots but one must have been committed before each wait.
+    all other stages but one must have been committed before each wait.
   }];
   let arguments = (ins Tile_Signal:$signal);
   let results = (outs Res<Tile_Ring, "", [MemAlloc]>:$ring);
   let assemblyFormat = "$signal attr-dict `:` qualified(type($ring))";
 }
 
-class Tile_SlotOp<string mnemonic, list<Trait> traits = []> : Tile_Op<mnemonic, traits> {
+class Tile_StageOp<string mnemonic, list<Trait> traits = []> : Tile_Op<mnemonic, traits> {
   let arguments = (ins Tile_Ring:$ring, I32:$position);
   let assemblyFormat = "$ring `[` $position `]` attr-dict `:` qualified(type($ring))";
 }
 
-class Tile_OpenSlotOp<string mnemonic> : Tile_SlotOp<mnemonic, [
+class Tile_OpenStageOp<string mnemonic> : Tile_StageOp<mnemonic, [
     TypesMatchWith<"A's buffer is the ring's", "ring", "a",
                    "::llvm::cast<RingType>($_self).getA()">,
     TypesMatchWith<"B's buffer is the ring's", "ring", "b",
@@ -248,58 +248,58 @@ class Tile_OpenSlotOp<string mnemonic> : Tile_SlotOp<mnemonic, [
   let results = (outs Tile_Buffer:$a, Tile_Buffer:$b);
 }
 
-def Tile_AcquireOp : Tile_OpenSlotOp<"acquire"> {
-  let summary = "Waits until a slot is free, and gives its buffers to fill";
+def Tile_AcquireOp : Tile_OpenStageOp<"acquire"> {
+  let summary = "Waits until a stage is free, and gives its buffers to fill";
 }
 
-def Tile_CommitOp : Tile_SlotOp<"commit"> {
-  let summary = "Says that all writes to a slot have been started";
+def Tile_CommitOp : Tile_StageOp<"commit"> {
+  let summary = "Says that all writes to a stage have been started";
 }
 
-def Tile_WaitOp : Tile_OpenSlotOp<"wait"> {
-  let summary = "Waits until a slot is full, and gives its buffers to read";
+def Tile_WaitOp : Tile_OpenStageOp<"wait"> {
+  let summary = "Waits until a stage is full, and gives its buffers to read";
 }
 
-def Tile_ReleaseOp : Tile_SlotOp<"release"> {
-  let summary = "Says that a slot has been read";
+def Tile_ReleaseOp : Tile_StageOp<"release"> {
+  let summary = "Says that a stage has been read";
 }
 
 def Tile_DrainOp : Tile_Op<"drain"> {
-  let summary = "Waits for all copies and readers, and makes every slot free";
+  let summary = "Waits for all copies and readers, and makes every stage free";
   let arguments = (ins Tile_Ring:$ring);
   let assemblyFormat = "$ring attr-dict `:` qualified(type($ring))";
 }
 
 def Tile_AdvanceOp : Tile_Op<"advance", [Pure]> {
-  let summary = "The position that is `count` slots further on";
+  let summary = "The position that is `count` stages further on";
   let arguments = (ins Tile_Ring:$ring, I32:$position, I32:$count);
   let results = (outs I32:$result);
   let assemblyFormat = "$ring `[` $position `]` `by` $count attr-dict `:` qualified(type($ring))";
 }
 
-def Tile_RolesOp : Tile_Op<"roles", [NoTerminator, SingleBlock, RecursiveMemoryEffects]> {
+def Tile_WarpSpecializeOp : Tile_Op<"warp_specialize", [NoTerminator, SingleBlock, RecursiveMemoryEffects]> {
   let summary = "Runs a producer and its consumers side by side";
   let description = [{
-    One thread runs `producer`. Each of `teams` sets of workers runs
+    One thread runs `producer`. Each of `consumer_groups` sets of workers runs
     `consumers`, whose argument is the team's number.
   }];
-  let arguments = (ins ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<2>]>:$teams);
+  let arguments = (ins ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<2>]>:$consumer_groups);
   let regions = (region SizedRegion<1>:$producer, SizedRegion<1>:$consumers);
-  let assemblyFormat = "`producer` $producer `consumers` $teams $consumers attr-dict";
+  let assemblyFormat = "`producer` $producer `consumers` $consumer_groups $consumers attr-dict";
   let hasRegionVerifier = 1;
 }
 
-class Tile_TurnOp<string mnemonic> : Tile_Op<mnemonic> {
-  let arguments = (ins I32:$team);
-  let assemblyFormat = "$team attr-dict";
+class Tile_PingPongOp<string mnemonic> : Tile_Op<mnemonic> {
+  let arguments = (ins I32:$consumer_group);
+  let assemblyFormat = "$consumer_group attr-dict";
 }
 
-def Tile_TakeTurnOp : Tile_TurnOp<"take_turn"> {
-  let summary = "Makes `team` wait until the other team passes it the turn";
+def Tile_PingPongWaitOp : Tile_PingPongOp<"ping_pong_wait"> {
+  let summary = "Makes `consumer_group` wait until the other team passes it the turn";
 }
 
-def Tile_PassTurnOp : Tile_TurnOp<"pass_turn"> {
-  let summary = "Lets the team that is not `team` go on";
+def Tile_PingPongArriveOp : Tile_PingPongOp<"ping_pong_arrive"> {
+  let summary = "Lets the team that is not `consumer_group` go on";
 }
 
 #endif // TILE_BLOCK_OPS_TD

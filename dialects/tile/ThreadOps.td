@@ -26,7 +26,7 @@ def Tile_StrideOp : Tile_Op<"stride", [Pure]> {
   let assemblyFormat = "$view `,` $axis attr-dict `:` qualified(type($view))";
 }
 
-def Tile_DescribeOp : Tile_Op<"describe", [Pure]> {
+def Tile_MakeTensorMapOp : Tile_Op<"make_tensor_map", [Pure]> {
   let summary = "The tensor map that moves boxes of a view";
   let arguments = (ins Tile_View:$view, Tile_BoxAttr:$box);
   let results = (outs Tile_TensorMap:$result);
@@ -46,7 +46,7 @@ def Tile_WarpIdOp : Tile_Op<"warp_id", [Pure]> {
   let assemblyFormat = "attr-dict";
 }
 
-def Tile_ThreadCopyOp : Tile_Op<"thread_copy"> {
+def Tile_CpAsyncOp : Tile_Op<"cp_async"> {
   let summary = "`cp.async`: starts to copy 16 bytes, of which those past `bytes` are zero";
   let arguments = (ins Tile_Memory:$source, Index:$source_index,
                        Tile_Memory:$memory, Index:$index, Optional<I32>:$bytes);
@@ -56,8 +56,8 @@ def Tile_ThreadCopyOp : Tile_Op<"thread_copy"> {
   }];
 }
 
-def Tile_BulkLoadOp : Tile_Op<"bulk_load", [AttrSizedOperandSegments]> {
-  let summary = "Starts the copy engine on one box, for the blocks in `mask`";
+def Tile_TmaLoadOp : Tile_Op<"tma_load", [AttrSizedOperandSegments]> {
+  let summary = "Starts TMA on one box, for the blocks in `mask`";
   let arguments = (ins Tile_TensorMap:$map, Variadic<I32>:$origin,
     Tile_Memory:$memory, Index:$index, Tile_Mbarrier:$barrier, Optional<I16>:$mask);
   let assemblyFormat = [{
@@ -66,14 +66,14 @@ def Tile_BulkLoadOp : Tile_Op<"bulk_load", [AttrSizedOperandSegments]> {
   }];
 }
 
-def Tile_BulkStoreOp : Tile_Op<"bulk_store"> {
-  let summary = "Starts the copy engine on writing one box, as a group of its own";
+def Tile_TmaStoreOp : Tile_Op<"tma_store"> {
+  let summary = "Starts TMA on writing one box, as a group of its own";
   let arguments = (ins Tile_Memory:$memory, Index:$index, Tile_TensorMap:$map,
                        Variadic<I32>:$origin);
   let assemblyFormat = "$memory `[` $index `]` `to` $map `[` $origin `]` attr-dict `:` type($memory)";
 }
 
-def Tile_PrefetchMapOp : Tile_Op<"prefetch_map"> {
+def Tile_PrefetchTensorMapOp : Tile_Op<"prefetch_tensor_map"> {
   let summary = "Fetches a tensor map before its first use";
   let arguments = (ins Tile_TensorMap:$map);
   let assemblyFormat = "$map attr-dict";
@@ -102,7 +102,7 @@ def Tile_MbarrierArriveOp : Tile_MbarrierOp<"arrive"> {
   let assemblyFormat = "$barrier (`rank` $rank^)? attr-dict `:` type($barrier)";
 }
 
-def Tile_LoadMatricesOp : Tile_Op<"load_matrices", [MemoryEffects<[MemRead]>]> {
+def Tile_LdMatrixOp : Tile_Op<"ldmatrix", [MemoryEffects<[MemRead]>]> {
   let summary = "`ldmatrix`: a warp reads four matrices of 8 lines of 16 bytes";
   let description = [{ Each lane gives the start of one of the 32 lines. }];
   let arguments = (ins Tile_Memory:$memory, Index:$index, UnitAttr:$transposed);
@@ -110,26 +110,26 @@ def Tile_LoadMatricesOp : Tile_Op<"load_matrices", [MemoryEffects<[MemRead]>]> {
   let assemblyFormat = "$memory `[` $index `]` attr-dict `:` type($memory)";
 }
 
-def Tile_StoreMatricesOp : Tile_Op<"store_matrices", [MemoryEffects<[MemWrite]>]> {
-  let summary = "`stmatrix`: the reverse of `tile.load_matrices`";
+def Tile_StMatrixOp : Tile_Op<"stmatrix", [MemoryEffects<[MemWrite]>]> {
+  let summary = "`stmatrix`: the reverse of `tile.ldmatrix`";
   let arguments = (ins Variadic<VectorOfLengthAndType<[2], [F16, BF16, I16]>>:$pairs,
                        Tile_Memory:$memory, Index:$index);
   let assemblyFormat = "$pairs `to` $memory `[` $index `]` attr-dict `:` type($pairs) `to` type($memory)";
 }
 
-def Tile_WarpMmaOp : Tile_Op<"warp_mma", [AttrSizedOperandSegments,
-    AllTypesMatch<["sum", "result"]>]> {
+def Tile_MmaSyncOp : Tile_Op<"mma_sync", [AttrSizedOperandSegments,
+    AllTypesMatch<["acc", "result"]>]> {
   let summary = "`mma.sync`: a warp adds one product to 16x8 sums";
   let description = [{
     `a` is four registers and `b` two. `element` is what they hold; f32 stands
     for tf32.
   }];
-  let arguments = (ins VectorOfLength<[4]>:$sum, Variadic<AnyType>:$a,
+  let arguments = (ins VectorOfLength<[4]>:$acc, Variadic<AnyType>:$a,
     Variadic<AnyType>:$b, TypeAttr:$element, UnitAttr:$unsigned_a, UnitAttr:$unsigned_b);
   let results = (outs VectorOfLength<[4]>:$result);
   let assemblyFormat = [{
-    `[` $a `]` `,` `[` $b `]` `,` $sum attr-dict
-    `:` `[` type($a) `]` `,` `[` type($b) `]` `,` type($sum)
+    `[` $a `]` `,` `[` $b `]` `,` $acc attr-dict
+    `:` `[` type($a) `]` `,` `[` type($b) `]` `,` type($acc)
   }];
   let hasVerifier = 1;
 }
@@ -146,18 +146,18 @@ def Tile_MatrixDescriptorOp : Tile_Op<"matrix_descriptor", [Pure]> {
   let assemblyFormat = "$memory `[` $index `]` attr-dict `:` type($memory)";
 }
 
-def Tile_GroupMmaOp : Tile_Op<"group_mma", [AllTypesMatch<["sum", "result"]>]> {
+def Tile_WgmmaOp : Tile_Op<"wgmma", [AllTypesMatch<["acc", "result"]>]> {
   let summary = "`wgmma`: a warpgroup starts to add one product to 64xN sums";
   let description = [{
     An operand is `transposed` if its lines do not run along K. With
     `from_zero`, the sum's values are ignored.
   }];
-  let arguments = (ins I64:$a, I64:$b, Tile_Fragment:$sum,
+  let arguments = (ins I64:$a, I64:$b, Tile_Fragment:$acc,
     TypeAttr:$element_a, TypeAttr:$element_b,
     UnitAttr:$unsigned_a, UnitAttr:$unsigned_b,
     UnitAttr:$transposed_a, UnitAttr:$transposed_b, UnitAttr:$from_zero);
   let results = (outs Tile_Fragment:$result);
-  let assemblyFormat = "$a `,` $b `,` $sum attr-dict `:` qualified(type($sum))";
+  let assemblyFormat = "$a `,` $b `,` $acc attr-dict `:` qualified(type($acc))";
 }
 
 def Tile_ToFragmentOp : Tile_Op<"to_fragment"> {

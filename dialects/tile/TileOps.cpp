@@ -120,7 +120,7 @@ LoadOp findLoad(Value value) {
 }
 
 bool isInProducer(Operation *op) {
-  auto roles = op->getParentOfType<RolesOp>();
+  auto roles = op->getParentOfType<WarpSpecializeOp>();
   return roles && roles.getProducer().isAncestor(op->getParentRegion());
 }
 
@@ -259,18 +259,19 @@ LogicalResult MapOp::verifyRegions() {
 }
 
 LogicalResult MmaOp::verify() {
-  VectorType a = tileTypeOf(getA()), b = tileTypeOf(getB()), sum = getType();
-  if (a.getDimSize(0) != sum.getDimSize(0) ||
+  VectorType a = tileTypeOf(getA()), b = tileTypeOf(getB()), acc = getType();
+  if (a.getDimSize(0) != acc.getDimSize(0) ||
       a.getDimSize(1) != b.getDimSize(0) ||
-      b.getDimSize(1) != sum.getDimSize(1))
+      b.getDimSize(1) != acc.getDimSize(1))
     return emitOpError("cannot add the product of ")
-           << a << " and " << b << " to " << sum;
-  if (getAsync() && getFlush())
-    return emitOpError("cannot flush a sum that it does not wait for");
+           << a << " and " << b << " to " << acc;
+  if (getAsync() && getPromoteAcc())
+    return emitOpError(
+        "cannot promote an accumulator that it does not wait for");
   return success();
 }
 
-LogicalResult RolesOp::verifyRegions() {
+LogicalResult WarpSpecializeOp::verifyRegions() {
   TypeRange types = getConsumers().getArgumentTypes();
   if (getProducer().getNumArguments() != 0 || types.size() != 1 ||
       !types[0].isInteger(32))
@@ -278,7 +279,7 @@ LogicalResult RolesOp::verifyRegions() {
   return success();
 }
 
-LogicalResult WarpMmaOp::verify() {
+LogicalResult MmaSyncOp::verify() {
   if (getA().size() != 4 || getB().size() != 2)
     return emitOpError("takes four registers of A and two of B");
   return success();

@@ -50,7 +50,7 @@ bool isTile(mlir::Type type);
 mlir::VectorType tileTypeOf(mlir::Value value);
 /// The load that `value` comes from, perhaps through a converting map.
 LoadOp findLoad(mlir::Value value);
-/// Whether only the producer thread of a `tile.roles` runs `op`.
+/// Whether only the producer thread of a `tile.warp_specialize` runs `op`.
 bool isInProducer(mlir::Operation *op);
 
 /// The first op of a kind within `root`, or null.

@@ -92,9 +92,9 @@ int64_t BufferType::getBytes() const {
 }
 
 LogicalResult RingType::verify(function_ref<InFlightDiagnostic()> emitError,
-                               int64_t slots, BufferType, BufferType) {
-  if (slots < 1)
-    return emitError() << "a ring has at least one slot";
+                               int64_t stages, BufferType, BufferType) {
+  if (stages < 1)
+    return emitError() << "a ring has at least one pipeline stage";
   return success();
 }
 

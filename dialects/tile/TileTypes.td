@@ -56,7 +56,7 @@ def Tile_Buffer : Tile_Type<"Buffer", "buffer"> {
     - `padding` elements follow each line.
     - With `swizzle` = 32, 64 or 128, lines are cut into panels of that many
       bytes, stored one after another, and within a panel bits 4 and up of the
-      byte offset are XORed with bits 7 and up. The copy engine writes this
+      byte offset are XORed with bits 7 and up. TMA writes this
       layout and `wgmma` reads it.
 
     A CPU has no banks. With `panel`, lines are cut into panels of that many
@@ -83,19 +83,19 @@ def Tile_Buffer : Tile_Type<"Buffer", "buffer"> {
 }
 
 def Tile_Ring : Tile_Type<"Ring", "ring"> {
-  let summary = "a ring of slots in shared memory";
+  let summary = "a ring of stages in shared memory";
   let description = [{
-    Each slot holds one buffer for A and one for B. A *position* is an `i32`
-    below twice the number of slots: it names a slot, and whether this is an
+    Each stage holds one buffer for A and one for B. A *position* is an `i32`
+    below twice the number of stages: it names a stage, and whether this is an
     even or an odd lap.
   }];
-  let parameters = (ins "int64_t":$slots, "BufferType":$a, "BufferType":$b);
-  let assemblyFormat = "`<` $slots `,` $a `,` $b `>`";
+  let parameters = (ins "int64_t":$stages, "BufferType":$a, "BufferType":$b);
+  let assemblyFormat = "`<` $stages `,` $a `,` $b `>`";
   let genVerifyDecl = 1;
 }
 
 def Tile_TensorMap : Tile_Type<"TensorMap", "tensor_map"> {
-  let summary = "the copy engine's description of a view";
+  let summary = "TMA's description of a view";
 }
 
 def Tile_Fragment : Tile_Type<"Fragment", "fragment"> {
@@ -130,7 +130,7 @@ class Tile_Attr<string name, string keyword> : AttrDef<Tile_Dialect, name> {
 }
 
 def Tile_BoxAttr : Tile_Attr<"Box", "box"> {
-  let summary = "What the copy engine moves at once";
+  let summary = "What TMA moves at once";
   let description = [{
     `sizes` elements along the view's `axes`, the one of unit stride first. With
     `tf32`, f32 elements are rounded on the way. With `clipped`, the second size

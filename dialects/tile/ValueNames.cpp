@@ -1,5 +1,5 @@
 // 1. A value is named after the op that makes it, where that says enough:
-//    `tile.mma` gives `%acc`, and `tile.advance` a `%slot`.
+//    `tile.mma` gives `%acc`, and `tile.advance` a `%stage`.
 // 2. Otherwise it is named after its use: whatever arithmetic leads to it, the
 //    coordinate along a stored tile's first axis is `%row`.
 // 3. A loop's results are named as the values that it carries.
@@ -43,9 +43,9 @@ Side sideOf(Value value, int maps = 1) {
     Operation *user = use.getOwner();
     if (isa<MmaOp>(user) && use.getOperandNumber() < 2)
       return use.getOperandNumber() == 0 ? Side::A : Side::B;
-    if (auto stash = dyn_cast<StashOp>(user);
-        stash && stash.getValue() == value)
-      return sideOf(stash.getBuffer());
+    if (auto localStore = dyn_cast<LocalStoreOp>(user);
+        localStore && localStore.getValue() == value)
+      return sideOf(localStore.getBuffer());
     if (isa<MapOp>(user) && maps > 0)
       return sideOf(user->getResult(0), maps - 1);
   }
@@ -73,20 +73,19 @@ StringRef nameOfUse(Operation *user, Value value) {
         return nameOfCoordinate(op, Side::Neither, value);
       })
       .Case<AcquireOp, CommitOp, WaitOp, ReleaseOp, AdvanceOp, FullBarrierOp>(
-          [&](auto op) { return op.getPosition() == value ? "slot" : ""; })
-      .Case([&](WarpMmaOp op) {
-        if (op.getSum() == value)
+          [&](auto op) { return op.getPosition() == value ? "stage" : ""; })
+      .Case([&](MmaSyncOp op) {
+        if (op.getAcc() == value)
           return "acc";
         return llvm::is_contained(op.getA(), value) ? "a" : "b";
       })
-      .Case([&](GroupMmaOp op) {
-        if (op.getSum() == value)
+      .Case([&](WgmmaOp op) {
+        if (op.getAcc() == value)
           return "acc";
         return op.getA() == value ? "a_descriptor" : "b_descriptor";
       })
       .Case<memref::LoadOp, memref::StoreOp, vector::LoadOp, vector::StoreOp,
-            ThreadCopyOp, BulkLoadOp, BulkStoreOp, LoadMatricesOp,
-            StoreMatricesOp>(
+            CpAsyncOp, TmaLoadOp, TmaStoreOp, LdMatrixOp, StMatrixOp>(
           [&](auto) { return value.getType().isIndex() ? "index" : ""; })
       .Case([](scf::IfOp) { return "guard"; })
       .Default([](Operation *) { return ""; });
@@ -118,7 +117,7 @@ StringRef nameOfCarried(Value carried) {
     return "shared";
   bool isPosition = carried.getType().isInteger(32) &&
                     llvm::none_of(carried.getUsers(), addsProduct);
-  return isPosition ? "slot" : "acc";
+  return isPosition ? "stage" : "acc";
 }
 
 bool accumulates(scf::ForOp loop) {
@@ -180,8 +179,8 @@ StringRef nameByDefinition(OpResult result) {
                    : "temp";
       })
       .Case([](ir::IndexOp) { return "index"; })
-      .Case<MmaOp, MmaWaitOp, WarpMmaOp, GroupMmaOp, ToFragmentOp,
-            FromFragmentOp>([](auto) { return "acc"; })
+      .Case<MmaOp, MmaWaitOp, MmaSyncOp, WgmmaOp, ToFragmentOp, FromFragmentOp>(
+          [](auto) { return "acc"; })
       .Case<math::FmaOp, vector::FMAOp>([](Operation *op) {
         auto loop = dyn_cast_if_present<scf::ForOp>(op->getParentOp());
         return loop && loop.getNumResults() > 0 && !isTileLoop(loop) ? "acc"
@@ -204,8 +203,8 @@ StringRef nameByDefinition(OpResult result) {
         return op.getAxisAttr().getInt() < 0 ? "offset" : "stride";
       })
       .Case([](RingOp) { return "ring"; })
-      .Case([](AdvanceOp) { return "slot"; })
-      .Case([](DescribeOp) { return "tensor_map"; })
+      .Case([](AdvanceOp) { return "stage"; })
+      .Case([](MakeTensorMapOp) { return "tensor_map"; })
       .Case([](FullBarrierOp) { return "full"; })
       .Case([](MatrixDescriptorOp) { return "descriptor"; })
       .Case([](WarpIdOp) { return "warp"; })
@@ -230,7 +229,7 @@ StringRef nameOfArgument(BlockArgument argument) {
           return number == 0 ? "i" : "j";
         return nameOf(map.getInputs()[number - 2]);
       })
-      .Case([](RolesOp) { return "consumer"; })
+      .Case([](WarpSpecializeOp) { return "consumer"; })
       .Case([&](scf::ForOp loop) -> StringRef {
         if (!isInKernel(loop))
           return "";
@@ -248,7 +247,7 @@ SmallVector<std::string> nameOperands(Block &body, TypeRange inputs,
   body.walk([&](Operation *op) {
     if (auto loop = dyn_cast<scf::ForOp>(op); loop && accumulates(loop))
       multiplied = read;
-    if (isa<DimOp, StrideOp, PrefetchMapOp>(op))
+    if (isa<DimOp, StrideOp, PrefetchTensorMapOp>(op))
       return;
     for (Value value : op->getOperands())
       if (auto argument = dyn_cast<BlockArgument>(value);

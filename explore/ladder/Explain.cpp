@@ -97,17 +97,17 @@ struct Specialized {
 double bestRate(const passes::Problem &problem, const ir::Target &target) {
   if (target.isCpu())
     return 2.0 * static_cast<double>(target.simdBytes) /
-           static_cast<double>(ir::elementBytes(problem.sumType));
-  bool isF64 = problem.sumType.isF64();
+           static_cast<double>(ir::elementBytes(problem.accumulatorType));
+  bool isF64 = problem.accumulatorType.isF64();
   Instruction best =
       target.hasWgmma() && !isF64 ? Instruction::Wgmma : Instruction::MmaSync;
-  bool splits =
-      problem.precision == ir::Precision::F32x ||
-      (problem.sumType.isInteger() && !problem.operandType(problem.a, best));
+  bool splits = problem.precision == ir::Precision::F32x ||
+                (problem.accumulatorType.isInteger() &&
+                 !problem.operandType(problem.a, best));
   passes::Problem split = problem.scheduled({.splitPrecision = splits});
   Type type = split.operandType(split.a, best);
   if (!type || !target.hasMmaSync() || (isF64 && target.chip < 90))
-    return passes::peakRate(Instruction::Fma, problem.sumType, target);
+    return passes::peakRate(Instruction::Fma, problem.accumulatorType, target);
   return passes::peakRate(best, type, target) /
          static_cast<double>(split.terms());
 }
@@ -117,7 +117,7 @@ Tiling describe(const ScheduledProblem &gemm, const ir::Target &target) {
   const ir::Schedule &s = gemm.schedule;
   passes::Problem kernel = gemm.problem.scheduled(s);
   passes::ThreadPlan threads =
-      passes::planThreads(s, ir::elementBytes(kernel.sumType));
+      passes::planThreads(s, ir::elementBytes(kernel.accumulatorType));
   auto [rows, columns] = passes::registerTile(s);
   return {.instruction = kNames[static_cast<size_t>(s.instruction)],
           .operandType = llvm::formatv("{0}", gemm.problem.a.type),
@@ -136,7 +136,7 @@ Tiling describe(const ScheduledProblem &gemm, const ir::Target &target) {
           .producerThreads = threads.producers,
           .accumulatorRegisters = s.instruction == Instruction::Simd
                                       ? rows * columns / s.vector
-                                      : threads.sumRegisters,
+                                      : threads.accumulatorRegisters,
           .peakRate = bestRate(gemm.problem, target)};
 }
 

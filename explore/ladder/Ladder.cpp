@@ -28,7 +28,7 @@ public:
   Ladder(llvm::ArrayRef<ScheduledProblem> gemms, const ir::Target &target)
       : gemms(gemms), target(target) {
     Schedule naive;
-    if (target.maxThreads < naive.teamThreads())
+    if (target.maxThreads < naive.workerThreads())
       naive = {.tile = {1, 1, 1}, .workers = {1, 1}};
     add("naive", "One thread computes one element, straight from memory",
         naive);
@@ -100,7 +100,7 @@ void Ladder::addFma() {
   std::optional<Schedule> top = best([](const Schedule &s) {
     return s.instruction == Instruction::Fma && s.copy == Copy::Threads &&
            s.promote && s.splitK == 1 &&
-           s.tile[0] * s.tile[1] <= kPlainAccumulators * s.teamThreads();
+           s.tile[0] * s.tile[1] <= kPlainAccumulators * s.workerThreads();
   });
   if (!top)
     return;

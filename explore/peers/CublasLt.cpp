@@ -98,7 +98,7 @@ private:
   template <typename Create, typename... Values>
   Object create(Create *function, lt::Destroy *destroy,
                 Values... values) const {
-    lt::Handle object = nullptr;
+    lt::LtHandle object = nullptr;
     check(function(&object, values...), "create an object");
     return {object, destroy};
   }

@@ -49,7 +49,7 @@ HETERO_CUBLASLT_CONSTANTS(HETERO_DEFINE)
 #undef HETERO_DEFINE
 
 /// Any of the library's opaque objects, or a stream.
-using Handle = void *;
+using LtHandle = void *;
 
 struct Algorithm {
   std::array<std::uint64_t, 8> data;
@@ -63,19 +63,21 @@ struct Heuristic {
   std::array<int, 4> reserved;
 };
 
-using Destroy = int(Handle);
-using SetAttribute = int(Handle, int attribute, const void *value, std::size_t);
-using Create = int(Handle *);
-using CreateOperation = int(Handle *, int computeType, int scaleType);
-using CreateLayout = int(Handle *, int type, std::uint64_t rows,
+using Destroy = int(LtHandle);
+using SetAttribute = int(LtHandle, int attribute, const void *value,
+                         std::size_t);
+using Create = int(LtHandle *);
+using CreateOperation = int(LtHandle *, int computeType, int scaleType);
+using CreateLayout = int(LtHandle *, int type, std::uint64_t rows,
                          std::uint64_t columns, std::int64_t pitch);
-using GetHeuristic = int(Handle, Handle operation, Handle a, Handle b, Handle c,
-                         Handle d, Handle preference, int wanted, Heuristic *,
-                         int *found);
-using Matmul = int(Handle, Handle operation, const void *alpha, const void *a,
-                   Handle, const void *b, Handle, const void *beta,
-                   const void *c, Handle, void *d, Handle, const Algorithm *,
-                   void *workspace, std::size_t, Handle stream);
+using GetHeuristic = int(LtHandle, LtHandle operation, LtHandle a, LtHandle b,
+                         LtHandle c, LtHandle d, LtHandle preference,
+                         int wanted, Heuristic *, int *found);
+using Matmul = int(LtHandle, LtHandle operation, const void *alpha,
+                   const void *a, LtHandle, const void *b, LtHandle,
+                   const void *beta, const void *c, LtHandle, void *d, LtHandle,
+                   const Algorithm *, void *workspace, std::size_t,
+                   LtHandle stream);
 using GetStatusName = const char *(int);
 
 // X(type, name)

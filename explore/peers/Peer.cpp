@@ -23,7 +23,7 @@ std::unique_ptr<Peer> loadPeer(const std::string &name, const Queue &queue) {
 }
 
 std::optional<GemmProblem> recognizeGemm(const Workload &workload,
-                                         const reference::Plan &plan) {
+                                         const reference::Graph &plan) {
   using reference::Precision;
   if (workload.inputs.size() != 2 || plan.results.size() != 1 ||
       plan.results[0] < 2)

@@ -41,7 +41,7 @@ std::unique_ptr<Peer> loadOpenBlas(const Device &device);
 
 /// The problem that a program from a file is, if it is one plain product.
 std::optional<GemmProblem> recognizeGemm(const Workload &workload,
-                                         const reference::Plan &plan);
+                                         const reference::Graph &plan);
 
 } // namespace hetero::explore
 

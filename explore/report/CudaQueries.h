@@ -27,7 +27,7 @@ std::optional<int> askCuda(const Query &query, Values... values) {
 
 /// An attribute of the current context's device.
 inline std::optional<int> askCudaDevice(int attribute) {
-  const cuda::Driver &cu = cuda::driver();
+  const cuda::CudaDriver &cu = cuda::driver();
   std::optional<int> device = askCuda(cu.CtxGetDevice);
   return device ? askCuda(cu.DeviceGetAttribute, attribute, *device)
                 : std::nullopt;

@@ -15,7 +15,7 @@ namespace {
 
 void describeByDriver(const std::string &ptx,
                       std::vector<KernelUsage> &kernels) {
-  const cuda::Driver &cu = cuda::driver();
+  const cuda::CudaDriver &cu = cuda::driver();
   cuda::Handle module = nullptr;
   if (cu.ModuleLoadDataEx.unchecked(&module, ptx.c_str(), 0, nullptr,
                                     nullptr) != cuda::kSuccess)

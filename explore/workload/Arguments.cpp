@@ -5,7 +5,7 @@
 namespace hetero::explore {
 
 static Tensor tensorOf(const ArrayShape &operand, const Buffer &buffer) {
-  reference::Layout layout = operand.layout();
+  reference::ArrayLayout layout = operand.layout();
   return {buffer, operand.type, layout.sizes, layout.strides};
 }
 

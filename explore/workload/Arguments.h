@@ -47,7 +47,7 @@ private:
   std::vector<Array> values;
   std::vector<DeviceArray> inputs;
   std::vector<DeviceArray> outputs;
-  std::vector<reference::Layout> outputLayouts;
+  std::vector<reference::ArrayLayout> outputLayouts;
   std::vector<ArgumentSet> launches;
 };
 

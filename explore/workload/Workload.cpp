@@ -6,9 +6,9 @@
 
 namespace hetero::explore {
 
-reference::Layout ArrayShape::layout() const {
-  reference::Layout seen = view.value_or(
-      reference::Layout{sizes, reference::rowMajorStrides(sizes)});
+reference::ArrayLayout ArrayShape::layout() const {
+  reference::ArrayLayout seen = view.value_or(
+      reference::ArrayLayout{sizes, reference::rowMajorStrides(sizes)});
   if (isTransposed)
     for (reference::Sizes *axes : {&seen.sizes, &seen.strides})
       std::swap(axes->rbegin()[0], axes->rbegin()[1]);
@@ -53,7 +53,7 @@ std::vector<reference::Array> Workload::makeInputs() const {
 
 reference::Reference
 Workload::makeReference(const std::optional<Device> &device) const {
-  std::vector<reference::Layout> layouts;
+  std::vector<reference::ArrayLayout> layouts;
   layouts.reserve(inputs.size());
   for (const ArrayShape &input : inputs)
     layouts.push_back(input.layout());

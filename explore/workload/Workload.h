@@ -17,10 +17,10 @@ struct HETERO_API ArrayShape {
   /// The program sees it with its last two axes swapped.
   bool isTransposed = false;
   /// The program sees it in some other way.
-  std::optional<reference::Layout> view = {};
+  std::optional<reference::ArrayLayout> view = {};
 
   /// What the program sees.
-  [[nodiscard]] reference::Layout layout() const;
+  [[nodiscard]] reference::ArrayLayout layout() const;
 };
 
 struct HETERO_API Workload {

@@ -30,7 +30,7 @@ public:
   template <std::integral T>
   Expr(T constant) : Expr(integer(static_cast<std::int64_t>(constant))) {}
 
-  /// `alpha * A B + beta * C`, in the type of the sums.
+  /// `alpha * A B + beta * C`, in the accumulator type.
   static Expr acc();
 
   /// Each call makes one more input of the kernel: M values, N values, a tensor

@@ -11,7 +11,7 @@
 namespace hetero {
 
 namespace runtime {
-class Program;
+class KernelState;
 } // namespace runtime
 
 /// A tensor or a number. A number is rounded to a floating-point parameter's
@@ -61,9 +61,9 @@ public:
 
 private:
   friend runtime::Handles;
-  explicit Kernel(std::shared_ptr<runtime::Program> impl)
+  explicit Kernel(std::shared_ptr<runtime::KernelState> impl)
       : impl(std::move(impl)) {}
-  std::shared_ptr<runtime::Program> impl;
+  std::shared_ptr<runtime::KernelState> impl;
 };
 
 } // namespace hetero

@@ -17,7 +17,7 @@ namespace hetero::passes {
 namespace {
 
 /// A or B.
-struct Operand {
+struct GemmFactor {
   Value tensor;
   SmallVector<ir::Role> roles;
   bool isUnsigned = false;
@@ -39,8 +39,8 @@ bool isImpliedCast(Operation *cast, bool isUnsigned) {
 /// Whether a GEMM can read an operand with roles `source` in place of
 /// `operand`: its axes are only permuted, or it is one matrix for the whole
 /// batch.
-bool canReadAs(ArrayRef<ir::Role> source, const Operand &operand,
-               const Operand &other) {
+bool canReadAs(ArrayRef<ir::Role> source, const GemmFactor &operand,
+               const GemmFactor &other) {
   bool hasBatch = llvm::is_contained(source, ir::Role::Batch);
   bool sharesMatrix = operand.roles.size() == 3 && other.roles.size() == 3 &&
                       source.size() == 2 && !hasBatch;
@@ -54,12 +54,12 @@ bool canReadAs(ArrayRef<ir::Role> source, const Operand &operand,
 ///  1. have one input, a tensor, and yield it as it is or widened;
 ///  2. leave the accumulator's type the same when it is gone; and
 ///  3. only transpose, or broadcast over the batch.
-bool foldMap(ir::GemmOp gemm, Operand &operand, const Operand &other) {
+bool foldMap(ir::GemmOp gemm, GemmFactor &operand, const GemmFactor &other) {
   auto map = operand.tensor.getDefiningOp<ir::MapOp>();
   if (!map || map.getSchedule() || map.getInputs().size() != 1 ||
       !isa<RankedTensorType>(map.getInputs().front().getType()))
     return false;
-  Operand source{map.getInputs().front(), {}, operand.isUnsigned};
+  GemmFactor source{map.getInputs().front(), {}, operand.isUnsigned};
 
   Block &body = map.getBody().front();
   Value value = body.getTerminator()->getOperand(0);
@@ -70,9 +70,9 @@ bool foldMap(ir::GemmOp gemm, Operand &operand, const Operand &other) {
       return false;
     source.isUnsigned = isa<arith::ExtUIOp, arith::UIToFPOp>(cast);
   }
-  if (ir::GemmOp::getSumType(getElementTypeOrSelf(source.tensor),
-                             getElementTypeOrSelf(other.tensor)) !=
-      gemm.getSumType())
+  if (ir::GemmOp::getAccumulatorType(getElementTypeOrSelf(source.tensor),
+                                     getElementTypeOrSelf(other.tensor)) !=
+      gemm.getAccumulatorType())
     return false;
 
   for (int64_t axis : map.getAxesOfInput(0)) {
@@ -211,8 +211,8 @@ Value lookThroughCopy(Value value) {
 void foldOperands(ir::GemmOp gemm) {
   if (gemm.getPlanes())
     return;
-  Operand a{gemm.getA(), gemm.getRolesOfA(), gemm.getUnsignedA()};
-  Operand b{gemm.getB(), gemm.getRolesOfB(), gemm.getUnsignedB()};
+  GemmFactor a{gemm.getA(), gemm.getRolesOfA(), gemm.getUnsignedA()};
+  GemmFactor b{gemm.getB(), gemm.getRolesOfB(), gemm.getUnsignedB()};
   // B comes first: where only one cast can go, the weights stay narrow.
   while (foldMap(gemm, b, a) || foldMap(gemm, a, b)) {
     gemm.getAMutable().assign(a.tensor);

@@ -39,30 +39,30 @@ namespace {
 constexpr int64_t kMaxCheapOps = 8;
 
 /// An input of a map or an epilogue, and the result's axes that it follows.
-struct Read {
+struct InputRead {
   Value input;
   ArrayRef<int64_t> axes;
 
-  bool operator==(const Read &other) const {
+  bool operator==(const InputRead &other) const {
     return input == other.input && axes == other.axes;
   }
 };
 
 template <typename Op>
-SmallVector<Read> readsOfOp(Op op) {
-  SmallVector<Read> reads;
+SmallVector<InputRead> readsOfOp(Op op) {
+  SmallVector<InputRead> reads;
   for (auto [index, input] : llvm::enumerate(op.getInputs()))
     reads.push_back({input, op.getAxesOfInput(index)});
   return reads;
 }
 
-SmallVector<Read> readsOf(Operation *op) {
+SmallVector<InputRead> readsOf(Operation *op) {
   auto map = dyn_cast<ir::MapOp>(op);
   return map ? readsOfOp(map) : readsOfOp(cast<ir::GemmOp>(op));
 }
 
 /// The axes of `outer`'s reader that `inner`, a read by its producer, follows.
-Axes compose(const Read &inner, const Read &outer) {
+Axes compose(const InputRead &inner, const InputRead &outer) {
   return llvm::map_to_vector(inner.axes, [&](int64_t axis) {
     return axis == ir::kBroadcastAxis ? axis : outer.axes[axis];
   });
@@ -82,7 +82,7 @@ int64_t countOps(Operation *op) {
 }
 
 bool addsUp(Operation *op) {
-  return llvm::any_of(readsOf(op), [](const Read &read) {
+  return llvm::any_of(readsOf(op), [](const InputRead &read) {
     return llvm::is_contained(read.axes, ir::kSummedAxis);
   });
 }
@@ -111,13 +111,13 @@ bool isCheap(ir::MapOp map) {
 }
 
 /// Whether all uses of `read.input` are this very read by `reader`.
-bool isOnlyRead(const Read &read, Operation *reader) {
+bool isOnlyRead(const InputRead &read, Operation *reader) {
   return read.input.hasNUses(llvm::count(readsOf(reader), read));
 }
 
 /// Whether inlining `map` would broadcast an axis whose size is not static.
-bool broadcastsDynamicAxis(ir::MapOp map, const Read &read) {
-  for (const Read &inner : readsOf(map))
+bool broadcastsDynamicAxis(ir::MapOp map, const InputRead &read) {
+  for (const InputRead &inner : readsOf(map))
     for (auto [own, axis] : llvm::enumerate(compose(inner, read)))
       if (axis == ir::kBroadcastAxis &&
           tensorTypeOf(inner.input).isDynamicDim(own))
@@ -126,7 +126,7 @@ bool broadcastsDynamicAxis(ir::MapOp map, const Read &read) {
 }
 
 /// Whether `reader` reads an element of `read.input` more than once.
-bool repeatsElements(const Read &read, Operation *reader) {
+bool repeatsElements(const InputRead &read, Operation *reader) {
   RankedTensorType type = tensorTypeOf(reader->getResult(0));
   return llvm::any_of(llvm::seq(type.getRank()), [&](int64_t axis) {
     return type.getDimSize(axis) != 1 && !llvm::is_contained(read.axes, axis);
@@ -134,7 +134,7 @@ bool repeatsElements(const Read &read, Operation *reader) {
 }
 
 /// Rules 1 to 3. `isOnly` says that `read` is the only use of its input.
-bool canInline(const Read &read, Operation *reader, bool isOnly) {
+bool canInline(const InputRead &read, Operation *reader, bool isOnly) {
   auto map = read.input.getDefiningOp<ir::MapOp>();
   if (!map || map.getSchedule() || !fitTogether(map, reader) ||
       broadcastsDynamicAxis(map, read))
@@ -142,12 +142,12 @@ bool canInline(const Read &read, Operation *reader, bool isOnly) {
   if (isOnly)
     return !repeatsElements(read, reader) || isCheap(map);
   // Each further reader would load all of the map's inputs in place of one.
-  auto isTensor = [](const Read &inner) { return !inner.axes.empty(); };
+  auto isTensor = [](const InputRead &inner) { return !inner.axes.empty(); };
   return isCheap(map) && llvm::count_if(readsOf(map), isTensor) <= 1;
 }
 
 /// Rule 4.
-bool canBecomeEpilogue(ir::MapOp map, const Read &read) {
+bool canBecomeEpilogue(ir::MapOp map, const InputRead &read) {
   auto gemm = read.input.getDefiningOp<ir::GemmOp>();
   return gemm && !gemm.getSlices() && !map.getSchedule() &&
          gemm->getBlock() == map->getBlock() && fitTogether(gemm, map) &&
@@ -159,10 +159,10 @@ bool canBecomeEpilogue(ir::MapOp map, const Read &read) {
 //===----------------------------------------------------------------------===//
 
 /// Appends the code of the map that `read` reads, and returns its element.
-Value inlineMap(ScalarCode &code, const Read &read) {
+Value inlineMap(ScalarCode &code, const InputRead &read) {
   auto map = read.input.getDefiningOp<ir::MapOp>();
   SmallVector<Value> arguments;
-  for (const Read &inner : readsOf(map))
+  for (const InputRead &inner : readsOf(map))
     arguments.push_back(code.read(inner.input, compose(inner, read)));
   return code.append(map.getBody().front(), arguments, read.axes);
 }
@@ -170,7 +170,7 @@ Value inlineMap(ScalarCode &code, const Read &read) {
 /// Appends the code of `op`, with `element` for what `replaced` reads, and
 /// returns what it yields. `accumulator` is null for a map.
 Value appendOp(ScalarCode &code, Operation *op, Value accumulator,
-               const Read &replaced = {}, Value element = {}) {
+               const InputRead &replaced = {}, Value element = {}) {
   RankedTensorType type = tensorTypeOf(op->getResult(0));
   if (op->getRegion(0).empty())
     return ir::convertScalar(code.builder(), op->getLoc(), accumulator,
@@ -178,7 +178,7 @@ Value appendOp(ScalarCode &code, Operation *op, Value accumulator,
   SmallVector<Value> arguments;
   if (accumulator)
     arguments.push_back(accumulator);
-  for (const Read &read : readsOf(op))
+  for (const InputRead &read : readsOf(op))
     arguments.push_back(read == replaced ? element
                                          : code.read(read.input, read.axes));
   return code.append(op->getRegion(0).front(), arguments,
@@ -194,10 +194,10 @@ public:
 
 private:
   Operation *fuseOnce(Operation *op);
-  Operation *absorbMap(Operation *reader, const Read &read);
+  Operation *absorbMap(Operation *reader, const InputRead &read);
   bool absorbC(ir::GemmOp gemm);
-  std::optional<Read> findGemmToJoin(ir::MapOp map) const;
-  ir::GemmOp joinGemm(ir::MapOp map, const Read &read);
+  std::optional<InputRead> findGemmToJoin(ir::MapOp map) const;
+  ir::GemmOp joinGemm(ir::MapOp map, const InputRead &read);
   void eraseIfUnused(Value value);
 
   SizeTracer sizes;
@@ -216,10 +216,10 @@ void Sweep::eraseIfUnused(Value value) {
 }
 
 /// Takes in the map behind `read`. Returns the op that replaces `reader`.
-Operation *Sweep::absorbMap(Operation *reader, const Read &read) {
+Operation *Sweep::absorbMap(Operation *reader, const InputRead &read) {
   ScalarCode code(reader->getLoc());
   if (auto gemm = dyn_cast<ir::GemmOp>(reader)) {
-    Value accumulator = code.addAccumulator(gemm.getSumType());
+    Value accumulator = code.addAccumulator(gemm.getAccumulatorType());
     Value element = inlineMap(code, read);
     code.finishEpilogue(gemm, appendOp(code, gemm, accumulator, read, element));
   } else {
@@ -242,13 +242,13 @@ Operation *Sweep::absorbMap(Operation *reader, const Read &read) {
 /// the epilogue can compute it in place of loading it.
 bool Sweep::absorbC(ir::GemmOp gemm) {
   Axes axes = identityAxes(gemm.getType().getRank());
-  Read read{gemm.getC(), axes};
+  InputRead read{gemm.getC(), axes};
   if (!read.input || gemm.getBeta() ||
       !canInline(read, gemm, read.input.hasOneUse()))
     return false;
   Location loc = gemm.getLoc();
   ScalarCode code(loc);
-  Value accumulator = code.addAccumulator(gemm.getSumType());
+  Value accumulator = code.addAccumulator(gemm.getAccumulatorType());
   Value term = inlineMap(code, read);
   term = ir::convertScalar(code.builder(), loc, term, accumulator.getType());
   if (accumulator.getType().isInteger())
@@ -262,9 +262,9 @@ bool Sweep::absorbC(ir::GemmOp gemm) {
 }
 
 /// The read of the last GEMM whose epilogue `map` can become.
-std::optional<Read> Sweep::findGemmToJoin(ir::MapOp map) const {
-  std::optional<Read> last;
-  for (const Read &read : readsOf(map))
+std::optional<InputRead> Sweep::findGemmToJoin(ir::MapOp map) const {
+  std::optional<InputRead> last;
+  for (const InputRead &read : readsOf(map))
     if (canBecomeEpilogue(map, read) &&
         (!last || positions.at(last->input) < positions.at(read.input)))
       last = read;
@@ -272,10 +272,11 @@ std::optional<Read> Sweep::findGemmToJoin(ir::MapOp map) const {
 }
 
 /// The GEMM moves down to the map, where all of the map's inputs exist.
-ir::GemmOp Sweep::joinGemm(ir::MapOp map, const Read &read) {
+ir::GemmOp Sweep::joinGemm(ir::MapOp map, const InputRead &read) {
   auto gemm = read.input.getDefiningOp<ir::GemmOp>();
   ScalarCode code(map.getLoc());
-  Value element = appendOp(code, gemm, code.addAccumulator(gemm.getSumType()));
+  Value element =
+      appendOp(code, gemm, code.addAccumulator(gemm.getAccumulatorType()));
   code.finishEpilogue(gemm, appendOp(code, map, {}, read, element));
   gemm->moveBefore(map);
   positions[gemm] = ++position;
@@ -292,13 +293,13 @@ ir::GemmOp Sweep::joinGemm(ir::MapOp map, const Read &read) {
 
 /// Fuses one producer with `op`. Returns the fused op, or null if none can be.
 Operation *Sweep::fuseOnce(Operation *op) {
-  for (const Read &read : readsOf(op))
+  for (const InputRead &read : readsOf(op))
     if (canInline(read, op, isOnlyRead(read, op)))
       return absorbMap(op, read);
   if (auto gemm = dyn_cast<ir::GemmOp>(op))
     return absorbC(gemm) ? op : nullptr;
   auto map = cast<ir::MapOp>(op);
-  std::optional<Read> read = findGemmToJoin(map);
+  std::optional<InputRead> read = findGemmToJoin(map);
   return read ? joinGemm(map, *read) : nullptr;
 }
 

@@ -31,7 +31,7 @@ namespace hetero::passes {
 
 namespace {
 
-using Parameter = ir::Signature::Parameter;
+using Parameter = ir::FunctionSignature::Parameter;
 
 bool isAlike(Value tensor, Value other) {
   return isa<RankedTensorType>(other.getType()) &&
@@ -120,7 +120,7 @@ LogicalResult checkFunction(func::FuncOp function) {
 void refineTypes(ValueRange values, SizeClasses &sizes) {
   for (Value value : values)
     for (int64_t axis : llvm::seq(rankOf(value)))
-      if (ir::Signature::Size size = sizes.sizeOf({value, axis});
+      if (ir::FunctionSignature::Size size = sizes.sizeOf({value, axis});
           size.input < 0)
         setStaticSize({value, axis}, size.constant);
 }
@@ -180,9 +180,9 @@ void describeUpdate(Parameter &output, Parameter &input, int64_t inputNumber) {
   output.type = input.type;
 }
 
-ir::Signature describe(func::FuncOp function, SizeClasses &sizes) {
+ir::FunctionSignature describe(func::FuncOp function, SizeClasses &sizes) {
   Signs signs(function);
-  ir::Signature signature;
+  ir::FunctionSignature signature;
   SmallVector<Reusable> reusable;
   for (BlockArgument argument : function.getArguments()) {
     signature.inputs.push_back(describe(argument, sizes, signs));

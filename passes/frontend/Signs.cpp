@@ -96,8 +96,9 @@ Signs::Sign Signs::deriveSign(Value value) const {
     return Sign::Open;
   // Without an epilogue, a float accumulator is converted as by `fptosi`.
   if (auto gemm = dyn_cast<ir::GemmOp>(op))
-    return isByte(value) && !gemm.getSumType().isInteger() ? Sign::Signed
-                                                           : Sign::Open;
+    return isByte(value) && !gemm.getAccumulatorType().isInteger()
+               ? Sign::Signed
+               : Sign::Open;
   if (ValueRange moved = findMovedOperands(op); !moved.empty()) {
     Sign first = signs.lookup(moved.front()), last = signs.lookup(moved.back());
     if (first == Sign::Constant || last == Sign::Constant)

@@ -12,7 +12,7 @@ using namespace mlir;
 namespace hetero::passes {
 namespace {
 
-using Size = ir::Signature::Size;
+using Size = ir::FunctionSignature::Size;
 
 /// The ops that may go into one size, which every launch then evaluates.
 constexpr int kMaxOpsInTerm = 64;

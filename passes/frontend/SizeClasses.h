@@ -42,7 +42,7 @@ public:
 
   /// The constant in the class of `axis`, or else its first axis of an
   /// argument. The class must have one of the two.
-  ir::Signature::Size sizeOf(TensorAxis axis);
+  ir::FunctionSignature::Size sizeOf(TensorAxis axis);
 
   /// Records on `function` the equalities that its ops no longer imply.
   mlir::LogicalResult recordLost(mlir::func::FuncOp function) const;

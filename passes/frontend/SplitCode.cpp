@@ -45,7 +45,7 @@ ir::MapOp detachEpilogue(ir::GemmOp gemm) {
   map->setDiscardableAttrs(gemm->getDiscardableAttrDictionary());
 
   gemm.getResult().replaceAllUsesExcept(map, map);
-  gemm.getResult().setType(type.clone(gemm.getSumType()));
+  gemm.getResult().setType(type.clone(gemm.getAccumulatorType()));
   gemm.getInputsMutable().clear();
   gemm.setInputAxesAttr(builder.getArrayAttr({}));
   gemm->setDiscardableAttrs(builder.getDictionaryAttr({}));

@@ -42,7 +42,7 @@ using Loops = SmallVector<int64_t>;
 constexpr int64_t kNoLoop = -1;
 
 /// A contraction's factors, with the loops of A, B and the result.
-struct Product {
+struct Contraction {
   Value a, b;
   Loops ofA, ofB, ofResult;
 };
@@ -88,9 +88,9 @@ private:
   SetVector<Value> sliceOf(Value value);
   Loops loopsOf(const SetVector<Value> &slice);
   Value buildMap(Value value, ArrayRef<int64_t> loops);
-  FailureOr<Product> matchProduct();
-  LogicalResult assignRoles(Product &product);
-  Value buildGemm(const Product &product);
+  FailureOr<Contraction> matchProduct();
+  LogicalResult assignRoles(Contraction &product);
+  Value buildGemm(const Contraction &product);
 
   /// The operand behind one of the body's arguments.
   OpOperand &operandOf(BlockArgument argument) {
@@ -220,7 +220,7 @@ Value StructuredImporter::buildMap(Value value, ArrayRef<int64_t> loops) {
       code.finishMap(builder, mapping.lookup(value), sizesOf(loops)));
 }
 
-FailureOr<Product> StructuredImporter::matchProduct() {
+FailureOr<Contraction> StructuredImporter::matchProduct() {
   Value out = body.getArguments().back();
   std::optional<std::array<Value, 2>> factors;
   if (op.getNumDpsInits() == 1)
@@ -237,14 +237,14 @@ FailureOr<Product> StructuredImporter::matchProduct() {
     return refuse(op) << ": it sums over " << op.getNumReductionLoops()
                       << " loops, and the limit is 1";
 
-  Product product{(*factors)[0], (*factors)[1]};
+  Contraction product{(*factors)[0], (*factors)[1]};
   if (failed(assignRoles(product)))
     return failure();
   return product;
 }
 
 /// Rule 3: sorts the loops into batch, M, N and K.
-LogicalResult StructuredImporter::assignRoles(Product &product) {
+LogicalResult StructuredImporter::assignRoles(Contraction &product) {
   SmallVector<unsigned> reductions;
   op.getReductionDims(reductions);
   int64_t k = reductions.front();
@@ -291,7 +291,7 @@ LogicalResult StructuredImporter::assignRoles(Product &product) {
   return success();
 }
 
-Value StructuredImporter::buildGemm(const Product &product) {
+Value StructuredImporter::buildGemm(const Contraction &product) {
   Value out = body.getArguments().back();
   Value a = buildMap(product.a, product.ofA);
   Value b = buildMap(product.b, product.ofB);
@@ -329,7 +329,7 @@ FailureOr<SmallVector<Value>> StructuredImporter::run() {
           buildMap(yielded.get(), loopsOfOut(yielded.getOperandNumber())));
     return results;
   }
-  FailureOr<Product> product = matchProduct();
+  FailureOr<Contraction> product = matchProduct();
   if (failed(product))
     return failure();
   results.push_back(buildGemm(*product));

@@ -72,8 +72,8 @@ Value matchSilu(Value value) {
 Value matchGeluCubic(Value value) {
   return eitherWay<arith::MulFOp>(value, [](Value x, Value factor) {
     auto sum = definedBy<math::FmaOp>(factor);
-    if (!sum || !isConstant(sum.getB(), Activation::kCubic) ||
-        !isConstant(sum.getC(), Activation::kLinear))
+    if (!sum || !isConstant(sum.getB(), ActivationMatch::kCubic) ||
+        !isConstant(sum.getC(), ActivationMatch::kLinear))
       return Value();
     return ifSame(x, eitherWay<arith::MulFOp>(sum.getA(), ifSame));
   });
@@ -92,7 +92,7 @@ Value matchGeluErf(Value value) {
     return {};
   return ifSame(beside<arith::MulFOp>(sum.getA(), 0.5),
                 beside<arith::MulFOp>(argumentOf<math::ErfOp>(sum.getB()),
-                                      Activation::kErfScale));
+                                      ActivationMatch::kErfScale));
 }
 
 } // namespace
@@ -104,18 +104,18 @@ Value matchOnePlus(Value sum) {
 template Value matchOnePlus<math::ExpOp>(Value);
 template Value matchOnePlus<math::TanhOp>(Value);
 
-std::optional<Activation> Activation::endingWith(Operation *op) {
+std::optional<ActivationMatch> ActivationMatch::endingWith(Operation *op) {
   if (op->getNumResults() != 1)
     return std::nullopt;
   Value result = op->getResult(0);
   if (!isa<Float32Type, Float64Type>(getElementTypeOrSelf(result)))
     return std::nullopt;
   if (Value x = matchSilu(result))
-    return Activation{Kind::Silu, x};
+    return ActivationMatch{Kind::Silu, x};
   if (Value x = matchGelu(result))
-    return Activation{Kind::Gelu, x};
+    return ActivationMatch{Kind::Gelu, x};
   if (Value x = matchGeluErf(result))
-    return Activation{Kind::GeluErf, x};
+    return ActivationMatch{Kind::GeluErf, x};
   return std::nullopt;
 }
 

@@ -15,7 +15,7 @@
 
 namespace hetero::passes {
 
-struct Activation {
+struct ActivationMatch {
   enum class Kind : uint8_t {
     Silu,    ///< x / (1 + exp(-x))
     Gelu,    ///< 0.5 * x * (1 + tanh(x * fma(x * x, kCubic, kLinear)))
@@ -27,7 +27,7 @@ struct Activation {
   static constexpr double kErfScale = std::numbers::sqrt2 / 2;
 
   /// The activation whose formula, in f32 or f64, ends with `op`.
-  static std::optional<Activation> endingWith(mlir::Operation *op);
+  static std::optional<ActivationMatch> endingWith(mlir::Operation *op);
 
   Kind kind;
   mlir::Value x;

@@ -73,10 +73,10 @@ constexpr double kScaledErfc64[] = {
     0.11952776128738794,     -0.3104672619005527,     0.5902283571041004,
     -0.8833944531698837,     1.0740069070883398};
 
-constexpr Wide kLn2{ln2, 2.3190468138462996e-17};
-constexpr Wide kLog2E{log2e, 2.0355273740931033e-17};
-constexpr Wide kLog10E{std::numbers::log10e, 1.098319650216765e-17};
-constexpr Wide kTwoThirds{2.0 / 3, 3.700743415417188e-17};
+constexpr WideNumber kLn2{ln2, 2.3190468138462996e-17};
+constexpr WideNumber kLog2E{log2e, 2.0355273740931033e-17};
+constexpr WideNumber kLog10E{std::numbers::log10e, 1.098319650216765e-17};
+constexpr WideNumber kTwoThirds{2.0 / 3, 3.700743415417188e-17};
 
 /// Beyond this, 1 + x is x in both types, and x * x is still finite.
 constexpr double kHuge = 0x1p60;
@@ -98,7 +98,7 @@ struct Octaves {
     Number rounder = x.like(std::ldexp(1.5, x.fractionBits()));
     Number shifted = fma(x, log2e, rounder);
     Number n = shifted - rounder;
-    Wide step = kLn2.splitFor(x);
+    WideNumber step = kLn2.splitFor(x);
     return {shifted.bits() - rounder.bits(),
             fma(n, -step.low, fma(n, -step.high, x))};
   }
@@ -224,7 +224,7 @@ Number Elementary::exp(const Number &x) const {
   // exp(x) = 2^t * exp(r), where r is what rounding t lost: so little that
   // exp(r) is 1 + r. The clamp matters only where 2^t is zero or infinity.
   Number t = x * log2e;
-  Wide step = kLn2.splitFor(x);
+  WideNumber step = kLn2.splitFor(x);
   Number r = fma(t, -step.low, fma(t, -step.high, x));
   Number factor =
       (r + 1).apply<arith::MaxNumFOp>(0.5).apply<arith::MinNumFOp>(2);
@@ -391,10 +391,10 @@ Number Elementary::erfc(const Number &x) {
   return tail.unless(x < 0, x.like(2) - tail).unless(x.equals(0), 1);
 }
 
-Number Elementary::activate(Activation::Kind kind, const Number &x) const {
-  if (kind == Activation::Kind::Silu)
+Number Elementary::activate(ActivationMatch::Kind kind, const Number &x) const {
+  if (kind == ActivationMatch::Kind::Silu)
     return silu(x);
-  return kind == Activation::Kind::Gelu ? gelu(x) : geluErf(x);
+  return kind == ActivationMatch::Kind::Gelu ? gelu(x) : geluErf(x);
 }
 
 /// Each activation is x times a gate that is 0 at -inf, where the product would
@@ -414,8 +414,8 @@ Number Elementary::gelu(const Number &x) const {
   // (1 + tanh(u)) / 2 is 1 / (1 + exp(-2u)), which does not cancel.
   bool inHardware = usesHardware(x.value().getType());
   double scale = inHardware ? -2 * log2e : -2;
-  Number exponent =
-      x * fma(x * x, scale * Activation::kCubic, scale * Activation::kLinear);
+  Number exponent = x * fma(x * x, scale * ActivationMatch::kCubic,
+                            scale * ActivationMatch::kLinear);
   Number factor = withoutMinusInfinity(x);
   return inHardware ? factor * hardwareReciprocal(hardwareExp2(exponent) + 1)
                     : factor / (portableExp(exponent) + 1);
@@ -424,7 +424,7 @@ Number Elementary::gelu(const Number &x) const {
 Number Elementary::geluErf(const Number &x) const {
   // The gate is erfc(|x| / sqrt(2)) / 2 for a negative x, and else 1 less that.
   bool inHardware = usesHardware(x.value().getType());
-  Number a = abs(x) * Activation::kErfScale;
+  Number a = abs(x) * ActivationMatch::kErfScale;
   a = nvidia ? a.apply<arith::MinNumFOp>(erfcLimit(x))
              : a.unless(a > erfcLimit(x), erfcLimit(x));
   Number halfBell = inHardware

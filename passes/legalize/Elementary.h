@@ -35,7 +35,7 @@ public:
   static Number acosh(const Number &x);
   static Number atanh(const Number &x);
 
-  Number activate(Activation::Kind kind, const Number &x) const;
+  Number activate(ActivationMatch::Kind kind, const Number &x) const;
 
   bool usesHardware(mlir::Type type) const { return nvidia && type.isF32(); }
   /// `a / (1 + exp(y))` and `1 + tanh(x)`, the hearts of sigmoids and gates, in

@@ -116,7 +116,7 @@ private:
   }
 
   void fuseActivation(Operation *op) {
-    std::optional<Activation> activation = Activation::endingWith(op);
+    std::optional<ActivationMatch> activation = ActivationMatch::endingWith(op);
     if (!activation)
       return;
     emitter.moveTo(op);

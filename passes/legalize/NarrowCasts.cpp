@@ -17,8 +17,8 @@ constexpr int64_t kF32Magnitude = 0x7fffffff;
 constexpr int64_t kF32Infinity = 0x7f800000;
 
 /// The bit patterns of a narrow float type.
-struct Format {
-  explicit Format(const llvm::fltSemantics &semantics)
+struct NarrowEncoding {
+  explicit NarrowEncoding(const llvm::fltSemantics &semantics)
       : width(static_cast<int>(APFloat::getSizeInBits(semantics))),
         fractionBits(static_cast<int>(APFloat::semanticsPrecision(semantics)) -
                      1),
@@ -89,7 +89,7 @@ void widenToF32(Emitter &emitter, Operation *op) {
 }
 
 Number decodeNarrow(const Number &x) {
-  Format format(x.semantics());
+  NarrowEncoding format(x.semantics());
   Type f32 = x.builder().getF32Type();
   Number bits = x.bits().to<arith::ExtUIOp>(x.builder().getI32Type());
   if (x.element().isBF16())
@@ -107,7 +107,7 @@ Number decodeNarrow(const Number &x) {
 }
 
 Number encodeNarrow(const Number &x, FloatType type) {
-  Format format(type.getFloatSemantics());
+  NarrowEncoding format(type.getFloatSemantics());
   Number bits = x.bits();
   Number magnitude = bits & kF32Magnitude;
   Number result = [&] {

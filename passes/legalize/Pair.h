@@ -8,11 +8,11 @@
 namespace hetero::passes {
 
 /// A constant to twice the precision of f64.
-struct Wide {
+struct WideNumber {
   double high, low;
 
   /// The same constant, with a high part that the type of `x` holds exactly.
-  Wide splitFor(const Number &x) const {
+  WideNumber splitFor(const Number &x) const {
     if (!x.isSingle())
       return *this;
     double rounded = static_cast<float>(high);
@@ -25,8 +25,8 @@ struct Pair {
   Number high, low;
 
   static Pair of(const Number &x) { return {x, x.like(0)}; }
-  static Pair of(Wide constant, const Number &like) {
-    Wide parts = constant.splitFor(like);
+  static Pair of(WideNumber constant, const Number &like) {
+    WideNumber parts = constant.splitFor(like);
     return {like.like(parts.high), like.like(parts.low)};
   }
   /// `a + b` exactly, by Knuth's method.

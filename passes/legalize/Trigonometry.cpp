@@ -27,7 +27,7 @@ using namespace mlir;
 namespace hetero::passes {
 namespace {
 
-constexpr Wide kHalfPi{std::numbers::pi / 2, 6.123233995736766e-17};
+constexpr WideNumber kHalfPi{std::numbers::pi / 2, 6.123233995736766e-17};
 
 /// The digits of 2 / pi after the point, in hexadecimal.
 constexpr StringLiteral kTwoOverPi =
@@ -142,7 +142,7 @@ Number smallAtan(const Number &q) {
 
 /// `quarters * pi / 2 + angle`, where `quarters` is 0, 1 or 2.
 Number addQuarterTurns(const Number &angle, const Number &quarters) {
-  Wide quarter = kHalfPi.splitFor(angle);
+  WideNumber quarter = kHalfPi.splitFor(angle);
   return fma(quarters, quarter.high, fma(quarters, quarter.low, angle));
 }
 

@@ -50,7 +50,7 @@ constexpr int64_t kLeastSlice = 256;
 /// In cycles. An early start saves a longer kernel no more than 3%.
 constexpr double kShortKernel = 25000;
 
-struct Shape {
+struct TileShape {
   std::array<int64_t, 2> tile, workers;
 };
 
@@ -136,19 +136,19 @@ private:
     return problem.epilogueTensors || problem.epilogueOps > 8 ||
            !problem.result.aligned;
   }
-  int64_t accumulatorOf(const Shape &shape, Instruction instruction) const {
+  int64_t accumulatorOf(const TileShape &shape, Instruction instruction) const {
     return planThreads({.tile = {shape.tile[0], shape.tile[1], 1},
                         .instruction = instruction,
                         .workers = shape.workers},
-                       ir::elementBytes(problem.sumType))
-        .sumRegisters;
+                       ir::elementBytes(problem.accumulatorType))
+        .accumulatorRegisters;
   }
   std::optional<Schedule> tensorCoreBase(Instruction instruction,
                                          Copy copy) const;
   bool isPlacedBadly(const Schedule &schedule, int64_t sharers) const;
   void addFmaByThreads(Schedule schedule, int64_t accumulator);
   void addFmaAsynchronous(Schedule schedule, int64_t accumulator);
-  void addMmaSyncTile(Schedule schedule, const Shape &shape);
+  void addMmaSyncTile(Schedule schedule, const TileShape &shape);
   void addWgmmaTile(Schedule schedule);
   void addWithSplits(Schedule schedule, int64_t sharers = 1);
   void addFitted(Schedule schedule, int64_t sharers);
@@ -180,7 +180,7 @@ bool CandidateList::isPlacedBadly(const Schedule &schedule,
 /// Completes `schedule`, whose `stages` and `staging` are the most it can use,
 /// so that `sharers` blocks fit a multiprocessor's shared memory.
 void CandidateList::addFitted(Schedule schedule, int64_t sharers) {
-  schedule.overlap = target.hasLaunchOverlap();
+  schedule.overlap = target.hasDependentLaunch();
   schedule.group = squareGroup(schedule, target);
   int64_t room = (target.sharedBytes + kReservedSharedBytes) / sharers -
                  kReservedSharedBytes;
@@ -223,7 +223,7 @@ void CandidateList::addFmaByThreads(Schedule schedule, int64_t accumulator) {
   if (!isLarge || (problem.a.aligned && problem.b.aligned && !isBusy()))
     addWithSplits(schedule);
   // A small tile mostly waits for memory, and does so once in a step.
-  schedule.tile[2] = 2 * kLineBytes / ir::elementBytes(problem.sumType);
+  schedule.tile[2] = 2 * kLineBytes / ir::elementBytes(problem.accumulatorType);
   if (accumulator <= 4)
     addWithSplits(schedule);
 }
@@ -235,7 +235,7 @@ void CandidateList::addFmaAsynchronous(Schedule schedule, int64_t accumulator) {
   if (schedule.specialize && !target.hasWgmma())
     return;
   schedule.stages = 4;
-  schedule.tile[2] = kLineBytes / ir::elementBytes(problem.sumType) /
+  schedule.tile[2] = kLineBytes / ir::elementBytes(problem.accumulatorType) /
                      (accumulator > kSmallAccumulator ? 2 : 1);
   schedule.resident = schedule.specialize ? 1 : 0;
   schedule.copy = schedule.specialize ? Copy::Tma : Copy::CpAsync;
@@ -244,21 +244,21 @@ void CandidateList::addFmaAsynchronous(Schedule schedule, int64_t accumulator) {
 }
 
 void CandidateList::addFma() {
-  static constexpr Shape kShapes[] = {
+  static constexpr TileShape kShapes[] = {
       {{256, 128}, {16, 16}}, {{128, 128}, {16, 16}}, {{128, 64}, {16, 8}},
       {{64, 64}, {16, 16}},   {{64, 64}, {8, 8}},     {{48, 48}, {8, 8}},
       {{40, 40}, {8, 8}},     {{32, 32}, {8, 8}},     {{24, 24}, {8, 8}},
       {{16, 64}, {8, 16}},    {{64, 16}, {16, 8}},    {{16, 16}, {8, 8}},
       {{4, 64}, {2, 32}},     {{64, 4}, {32, 2}}};
   bool isNvidia = target.kind == ir::Target::Kind::Nvidia;
-  for (const Shape &shape : kShapes) {
+  for (const TileShape &shape : kShapes) {
     int64_t accumulator = accumulatorOf(shape, Instruction::Fma);
     if (accumulator > (isNvidia ? kLargeAccumulator : kPortableAccumulator))
       continue;
     Schedule schedule{.tile = {shape.tile[0], shape.tile[1], 1},
                       .workers = shape.workers,
-                      .vector =
-                          ir::kVectorBytes / ir::elementBytes(problem.sumType),
+                      .vector = ir::kVectorBytes /
+                                ir::elementBytes(problem.accumulatorType),
                       .swap = problem.result.major == Major::M,
                       .promote = true};
     addFmaByThreads(schedule, accumulator);
@@ -271,7 +271,7 @@ std::optional<Schedule> CandidateList::tensorCoreBase(Instruction instruction,
                                                       Copy copy) const {
   Schedule schedule{.instruction = instruction, .vector = 16, .promote = true};
   schedule.splitPrecision = problem.precision == ir::Precision::F32x ||
-                            (problem.sumType.isInteger() &&
+                            (problem.accumulatorType.isInteger() &&
                              !problem.operandType(problem.a, instruction));
   Problem split = problem.scheduled(schedule);
   Type type = split.operandType(split.a, instruction);
@@ -286,7 +286,7 @@ std::optional<Schedule> CandidateList::tensorCoreBase(Instruction instruction,
   return schedule;
 }
 
-void CandidateList::addMmaSyncTile(Schedule schedule, const Shape &shape) {
+void CandidateList::addMmaSyncTile(Schedule schedule, const TileShape &shape) {
   int64_t accumulator = accumulatorOf(shape, Instruction::MmaSync);
   bool isLarge = accumulator > kSmallAccumulator;
   bool byThreads = schedule.copy == Copy::Threads;
@@ -305,12 +305,12 @@ void CandidateList::addMmaSyncTile(Schedule schedule, const Shape &shape) {
   addWithSplits(schedule);
   // A block that fills the multiprocessor has no other to hide its barriers.
   schedule.tile[2] *= 2;
-  if (isLarge && schedule.teamThreads() > ir::kWarpgroupThreads)
+  if (isLarge && schedule.workerThreads() > ir::kWarpgroupThreads)
     addWithSplits(schedule);
 }
 
 void CandidateList::addMmaSync() {
-  static constexpr Shape kShapes[] = {
+  static constexpr TileShape kShapes[] = {
       {{128, 256}, {2, 4}}, {{128, 128}, {2, 2}}, {{128, 128}, {2, 4}},
       {{64, 128}, {2, 2}},  {{64, 64}, {2, 2}},   {{32, 64}, {1, 4}},
       {{16, 64}, {1, 4}},   {{64, 16}, {4, 1}},   {{32, 32}, {2, 2}}};
@@ -318,13 +318,13 @@ void CandidateList::addMmaSync() {
       tensorCoreBase(Instruction::MmaSync, Copy::CpAsync);
   if (!base)
     return;
-  for (const Shape &shape : kShapes)
+  for (const TileShape &shape : kShapes)
     addMmaSyncTile(*base, shape);
   // Copying by threads is only for operands that would have to be packed.
   if (!std::exchange(base->pack, false))
     return;
   base->copy = Copy::Threads;
-  for (const Shape &shape : kShapes)
+  for (const TileShape &shape : kShapes)
     addMmaSyncTile(*base, shape);
 }
 
@@ -332,7 +332,7 @@ void CandidateList::addMmaSync() {
 void CandidateList::addWgmmaTile(Schedule schedule) {
   // ptxas wants some registers beside the accumulator, an epilogue more.
   ThreadPlan plan = planThreads(schedule, 4);
-  if (plan.sumRegisters + (isBusy() ? 40 : 32) > plan.registers)
+  if (plan.accumulatorRegisters + (isBusy() ? 40 : 32) > plan.registers)
     return;
   addWithSplits(schedule);
   for (int axis : {0, 1}) {
@@ -340,14 +340,15 @@ void CandidateList::addWgmmaTile(Schedule schedule) {
     pair.cluster[axis] = 2;
     addWithSplits(pair);
   }
-  if (plan.sumRegisters > kSmallAccumulator || schedule.teams > 1)
+  if (plan.accumulatorRegisters > kSmallAccumulator || schedule.teams > 1)
     return;
   // A small block can leave room for the next kernel's, or for more of its own,
   // which pays where a tile is mostly start and end.
   addWithSplits(schedule, 2);
   if (problem.k > kShortLoop * schedule.tile[2])
     return;
-  schedule.resident = plan.threads() * plan.sumRegisters <= kTinyBlock ? 4 : 2;
+  schedule.resident =
+      plan.threads() * plan.accumulatorRegisters <= kTinyBlock ? 4 : 2;
   addWithSplits(schedule, schedule.resident);
 }
 
@@ -364,7 +365,7 @@ void CandidateList::addWgmma() {
   while (schedule.tile[2] >= 2 * problem.k &&
          schedule.tile[2] > base->tile[2] / 4)
     schedule.tile[2] /= 2;
-  // With two teams the kernel is ping-pong: they take tiles in turn.
+  // With two consumer groups the kernel is ping-pong: they take tiles in turn.
   struct Arrangement {
     int64_t rows, warpgroups, teams;
   };

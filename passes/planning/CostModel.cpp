@@ -34,12 +34,13 @@ double real(int64_t value) { return static_cast<double>(value); }
 int64_t registersInUse(const ThreadPlan &plan) {
   if (plan.producerRegisters)
     return plan.registers;
-  return std::min(plan.sumRegisters * 3 / 2 + 40, plan.registers);
+  return std::min(plan.accumulatorRegisters * 3 / 2 + 40, plan.registers);
 }
 
 int64_t blocksThatFit(const Problem &kernel, const Schedule &schedule,
                       const ir::Target &target) {
-  ThreadPlan plan = planThreads(schedule, ir::elementBytes(kernel.sumType));
+  ThreadPlan plan =
+      planThreads(schedule, ir::elementBytes(kernel.accumulatorType));
   int64_t byRegisters = kRegisterFile / (registersInUse(plan) * plan.threads());
   int64_t byMemory = (target.sharedBytes + kReservedSharedBytes) /
                      (sharedBytes(schedule, kernel) + kReservedSharedBytes);
@@ -52,7 +53,7 @@ void describeTiling(Profile &profile, const Problem &kernel,
   profile.swap = schedule.swap;
   llvm::transform(schedule.tile, profile.tile.begin(), real);
   llvm::transform(schedule.cluster, profile.cluster.begin(), real);
-  profile.threads = real(schedule.teamThreads());
+  profile.threads = real(schedule.workerThreads());
   int64_t fit = blocksThatFit(kernel, schedule, target);
   profile.blocksThatFit = real(fit);
   profile.blocksAtOnce =

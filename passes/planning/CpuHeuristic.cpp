@@ -67,7 +67,7 @@ std::array<int64_t, 2> chooseRegisterTile(const Problem &p, int64_t lanes,
   int64_t vectors = evenPiece(divideCeilSigned(p.n, lanes), widest, 1);
   // Each row is a stream from memory and takes an address register.
   // Integers have no fused multiply-add, so their products take registers too.
-  int64_t rows = vectors == 1 ? 8 : p.sumType.isInteger() ? 4 : 6;
+  int64_t rows = vectors == 1 ? 8 : p.accumulatorType.isInteger() ? 4 : 6;
   return {evenPiece(p.m, rows, 1), vectors * lanes};
 }
 
@@ -102,7 +102,7 @@ double microKernelCycles(const ir::Schedule &s) {
 
 double stepCycles(const Problem &p, const ir::Schedule &s) {
   double m = real(s.tile[0]), n = real(s.tile[1]), k = real(s.tile[2]);
-  bool packsA = cpuPacksA(p.a.major == Major::K, p.a.type != p.sumType);
+  bool packsA = cpuPacksA(p.a.major == Major::K, p.a.type != p.accumulatorType);
   return real(s.workers[0] * s.workers[1]) * microKernelCycles(s) +
          fetchCycles(p.a, m, k, packsA ? std::optional(true) : std::nullopt) +
          fetchCycles(p.b, n, k, false);
@@ -137,7 +137,7 @@ void addSchedules(const Problem &problem, ir::Schedule s,
                   const ir::Target &target,
                   std::vector<ir::Schedule> &schedules) {
   Problem p = problem.scheduled(s);
-  int64_t bytes = ir::elementBytes(p.sumType);
+  int64_t bytes = ir::elementBytes(p.accumulatorType);
   s.vector = lanesOf(target, bytes);
   auto [rows, columns] = chooseRegisterTile(p, s.vector, target);
   // For each width, the step is as deep as the cache allows, or else shallower

@@ -13,7 +13,7 @@ constexpr int64_t kCacheLineBytes = 64;
 /// SPIR-V has no longer vectors.
 constexpr int64_t kMaxLanes = 16;
 /// No processor has more vector registers, and the micro-kernel is unrolled.
-constexpr int64_t kMaxSumVectors = 32;
+constexpr int64_t kMaxAccumulatorVectors = 32;
 
 /// Rows take an odd number of cache lines, so that the few which are in use
 /// together fall into different sets of the cache.
@@ -32,10 +32,11 @@ Objection checkRegisterTile(const ir::Schedule &s) {
     return formatv("tile and workers make a register tile of {0} columns; "
                    "vector = {1} does not divide that",
                    columns, s.vector);
-  if (int64_t vectors = rows * columns / s.vector; vectors > kMaxSumVectors)
+  if (int64_t vectors = rows * columns / s.vector;
+      vectors > kMaxAccumulatorVectors)
     return formatv("tile and workers make a register tile of {0}x{1}, which is "
                    "{2} vectors; the limit is {3}",
-                   rows, columns, vectors, kMaxSumVectors);
+                   rows, columns, vectors, kMaxAccumulatorVectors);
   return std::nullopt;
 }
 
@@ -55,13 +56,13 @@ BufferLayout cpuOperandBuffer(const ir::Schedule &schedule, int64_t side,
           .panel = registerTile(schedule)[1]};
 }
 
-BufferLayout cpuSumBuffer(const ir::Schedule &schedule, Type type) {
+BufferLayout cpuAccumulatorBuffer(const ir::Schedule &schedule, Type type) {
   return rowBuffer({schedule.tile[0], schedule.tile[1]}, type);
 }
 
 int64_t cpuSharedBytes(const ir::Schedule &schedule, const Problem &problem) {
-  Type type = problem.sumType;
-  int64_t bytes = cpuSumBuffer(schedule, type).bytes();
+  Type type = problem.accumulatorType;
+  int64_t bytes = cpuAccumulatorBuffer(schedule, type).bytes();
   if (!schedule.promote)
     return bytes;
   if (cpuPacksA(problem.a.major == Major::K, problem.a.type != type))

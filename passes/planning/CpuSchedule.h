@@ -2,7 +2,7 @@
 //
 // A block is one thread. It packs a K step of B into panels that stay in the
 // core's own cache, and then walks down the tile's rows, a register tile at a
-// time, adding to sums that live in a buffer of their own.
+// time, adding to accumulators that live in a buffer of their own.
 
 #ifndef HETERO_PASSES_PLANNING_CPUSCHEDULE_H
 #define HETERO_PASSES_PLANNING_CPUSCHEDULE_H
@@ -12,13 +12,15 @@
 
 namespace hetero::passes {
 
-/// The rows and columns of sums that the micro-kernel keeps in registers.
+/// The rows and columns of accumulators that the micro-kernel keeps in
+/// registers.
 std::array<int64_t, 2> registerTile(const ir::Schedule &schedule);
 
-/// The buffer for A (`side` 0) or B (1), in the sums' `type`.
+/// The buffer for A (`side` 0) or B (1), in the accumulators' `type`.
 BufferLayout cpuOperandBuffer(const ir::Schedule &schedule, int64_t side,
                               mlir::Type type);
-BufferLayout cpuSumBuffer(const ir::Schedule &schedule, mlir::Type type);
+BufferLayout cpuAccumulatorBuffer(const ir::Schedule &schedule,
+                                  mlir::Type type);
 
 /// Whether A needs a buffer. The micro-kernel broadcasts single elements from a
 /// few rows at a time, which it can do as well from where they lie.

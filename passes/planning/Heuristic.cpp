@@ -35,7 +35,7 @@ ir::Schedule chooseSchedule(const MapProblem &problem,
     threads = std::min<int64_t>(threads, 64);
 
   ir::Schedule schedule;
-  schedule.overlap = target.hasLaunchOverlap();
+  schedule.overlap = target.hasDependentLaunch();
   int64_t widest = problem.aligned ? ir::kVectorBytes / problem.resultBytes : 2;
   schedule.vector = std::min({share, widest, int64_t{8}});
   int64_t across = problem.transposes && problem.sizes[0] > 1 ? 16 : threads;

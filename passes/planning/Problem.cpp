@@ -59,14 +59,14 @@ Problem Problem::of(ir::GemmOp gemm) {
       .a = describe(gemm.getA(), rolesOfA, gemm.getUnsignedA()),
       .b = describe(gemm.getB(), gemm.getRolesOfB(), gemm.getUnsignedB()),
       .result = describe(result, roles, false),
-      .sumType = gemm.getSumType(),
+      .accumulatorType = gemm.getAccumulatorType(),
       .precision = gemm.getPrecision(),
       .planes = sizeOf(gemm.getA(), rolesOfA, Role::Plane),
       .slices = sizeOf(result, roles, Role::Slice)};
   for (auto [size, role] : llvm::zip(gemm.getType().getShape(), roles))
     if (role == Role::M || role == Role::N)
       problem.isDynamic[role == Role::M ? 0 : 1] = ShapedType::isDynamic(size);
-  // The copy engine writes whole vectors, so rows must end on one.
+  // TMA writes whole vectors, so rows must end on one.
   problem.result.aligned = !problem.result.isCut;
   gemm.getEpilogue().walk([&](Operation *op) {
     // Functions such as exp become about a dozen instructions.
@@ -87,26 +87,26 @@ Type Problem::operandType(const Matrix &operand,
                           Instruction instruction) const {
   auto either = [&](auto test) { return test(a.type) || test(b.type); };
   if (instruction == Instruction::Fma || instruction == Instruction::Simd)
-    return sumType;
-  if (sumType.isInteger())
+    return accumulatorType;
+  if (accumulatorType.isInteger())
     return a.bytes() == 1 && b.bytes() == 1 ? operand.type : Type();
-  if (sumType.isF64())
-    return instruction == Instruction::MmaSync ? sumType : Type();
+  if (accumulatorType.isF64())
+    return instruction == Instruction::MmaSync ? accumulatorType : Type();
   if (either(llvm::IsaPred<Float32Type>))
-    return precision == ir::Precision::Tf32 ? sumType : Type();
+    return precision == ir::Precision::Tf32 ? accumulatorType : Type();
   if (instruction == Instruction::Wgmma && isFloat8(a.type) && isFloat8(b.type))
     return operand.type;
   // Every 8-bit type fits in either 16-bit float, but neither fits the other.
   if (!either(llvm::IsaPred<BFloat16Type>))
-    return Float16Type::get(sumType.getContext());
+    return Float16Type::get(accumulatorType.getContext());
   return either(llvm::IsaPred<Float16Type>)
              ? Type()
-             : BFloat16Type::get(sumType.getContext());
+             : BFloat16Type::get(accumulatorType.getContext());
 }
 
 Matrix Problem::planesOf(const Matrix &operand) const {
-  MLIRContext *context = sumType.getContext();
-  bool bytes = sumType.isInteger();
+  MLIRContext *context = accumulatorType.getContext();
+  bool bytes = accumulatorType.isInteger();
   bool keepsOrder = !bytes && operand.major != Major::None;
   return {.type = bytes ? Type(IntegerType::get(context, 8))
                         : BFloat16Type::get(context),
@@ -153,7 +153,7 @@ Problem Problem::scheduled(const ir::Schedule &schedule) const {
   }
   if (schedule.splitK > 1 && slices == 1) {
     next.slices = schedule.splitK;
-    next.result = {.type = sumType,
+    next.result = {.type = accumulatorType,
                    .major = b.isVector ? Major::M : Major::N,
                    .aligned = true,
                    .isVector = result.isVector};

@@ -14,7 +14,7 @@ struct Matrix {
   mlir::Type type;
   bool isUnsigned = false;
   Major major = Major::None;
-  bool aligned = false;  ///< The copy engine can reach it.
+  bool aligned = false;  ///< TMA can reach it.
   bool isVector = false; ///< It lacks M or N.
   /// Its lines end within a vector, and what follows them is not ours.
   bool isCut = false;
@@ -29,7 +29,7 @@ struct Problem {
   /// Whether M and N are dynamic, and so may be less than expected.
   std::array<bool, 2> isDynamic = {};
   Matrix a, b, result;
-  mlir::Type sumType;
+  mlir::Type accumulatorType;
   ir::Precision precision = ir::Precision::Exact;
   int64_t planes = 1; ///< That each operand has been split into.
   int64_t slices = 1; ///< That K has been split into.
@@ -51,7 +51,7 @@ struct Problem {
 
   /// What `hetero-split-precision` makes of `operand`.
   Matrix planesOf(const Matrix &operand) const;
-  int64_t numPlanes() const { return sumType.isInteger() ? 4 : 3; }
+  int64_t numPlanes() const { return accumulatorType.isInteger() ? 4 : 3; }
   /// What `hetero-pack` makes of `operand`, if it is not fit as it is.
   std::optional<Matrix> packed(const Matrix &operand,
                                const ir::Schedule &schedule) const;

@@ -48,7 +48,7 @@ int64_t evenRegisters(int64_t threads, int64_t blocks) {
 
 int64_t accumulatorRegisters(const ir::Schedule &schedule, int64_t bytes) {
   int64_t registers = schedule.tile[0] * schedule.tile[1] * bytes /
-                      kRegisterBytes / schedule.teamThreads();
+                      kRegisterBytes / schedule.workerThreads();
   // To flush, one wgmma at a time writes to an accumulator of its own.
   if (schedule.flush && schedule.instruction == Instruction::Wgmma)
     registers += schedule.tile[1] / schedule.workers[1] * kGroupRows /
@@ -65,7 +65,7 @@ void reallocateRegisters(ThreadPlan &plan, int64_t blocks) {
   // The registers of one thread from each warpgroup.
   int64_t pool = initial * (consumers + 1);
   bool isTight = (pool - kProducerRegisters) / consumers <
-                 plan.sumRegisters + kFewSpareRegisters;
+                 plan.accumulatorRegisters + kFewSpareRegisters;
   int64_t kept = isTight ? kFewProducerRegisters : kProducerRegisters;
   int64_t share = roundDown(std::min((pool - kept) / consumers, kMaxRegisters),
                             kRegisterStep);
@@ -178,7 +178,7 @@ BufferLayout stagingBuffer(const ir::Schedule &schedule, Type type) {
   int64_t bytes = ir::elementBytes(type);
   int64_t swizzle =
       widestSwizzle(schedule.tile[1] / schedule.workers[1] * bytes);
-  int64_t warps = schedule.teams * schedule.teamThreads() / ir::kWarpThreads;
+  int64_t warps = schedule.teams * schedule.workerThreads() / ir::kWarpThreads;
   // A line holds whole fragments of the accumulator.
   if (swizzle < kMmaColumns * bytes)
     swizzle = 0;
@@ -198,17 +198,17 @@ int64_t sharedBytes(const ir::Schedule &schedule, const Problem &problem) {
          stagingBuffer(schedule, problem.result.type).bytes();
 }
 
-ThreadPlan planThreads(const ir::Schedule &schedule, int64_t sumBytes) {
+ThreadPlan planThreads(const ir::Schedule &schedule, int64_t accumulatorBytes) {
   int64_t blocks = std::max<int64_t>(schedule.resident, 1);
   ThreadPlan plan;
   plan.consumers =
-      schedule.teamThreads() * (schedule.specialize ? schedule.teams : 1);
+      schedule.workerThreads() * (schedule.specialize ? schedule.teams : 1);
   plan.producers = schedule.specialize ? ir::kWarpThreads : 0;
-  plan.sumRegisters = accumulatorRegisters(schedule, sumBytes);
+  plan.accumulatorRegisters = accumulatorRegisters(schedule, accumulatorBytes);
   plan.registers = plan.initialRegisters =
       evenRegisters(plan.threads(), blocks);
   bool isShort = plan.registers < kMaxRegisters &&
-                 plan.registers < plan.sumRegisters + kSpareRegisters;
+                 plan.registers < plan.accumulatorRegisters + kSpareRegisters;
   if (schedule.specialize && isShort)
     reallocateRegisters(plan, blocks);
   return plan;

@@ -10,14 +10,14 @@ namespace hetero::passes {
 
 // From the PTX ISA's sections on mma.sync, wgmma and tensor copies.
 
-/// Rows of the sums that one warp holds of one tensor core instruction.
+/// Rows of the accumulators that one warp holds of one tensor core instruction.
 inline constexpr int64_t kWarpRows = 16;
 /// The same for a warpgroup, and the most columns that it may have.
 inline constexpr int64_t kGroupRows = 64;
 inline constexpr int64_t kMaxGroupColumns = 256;
-/// Sums come in blocks of this many columns.
+/// Accumulators come in blocks of this many columns.
 inline constexpr int64_t kMmaColumns = 8;
-/// The most elements along one axis of the copy engine's box.
+/// The most elements along one axis of the TMA box.
 inline constexpr int64_t kMaxBoxSize = 256;
 inline constexpr int64_t kMbarrierBytes = 8;
 
@@ -64,7 +64,7 @@ int64_t sharedBytes(const ir::Schedule &schedule, const Problem &problem);
 struct ThreadPlan {
   int64_t consumers = 0; ///< Threads that multiply.
   int64_t producers = 0; ///< Threads of which one copies.
-  int64_t sumRegisters = 0;
+  int64_t accumulatorRegisters = 0;
   int64_t initialRegisters = 0; ///< That each thread starts with.
   int64_t registers = 0;        ///< That a consumer may use.
   /// If not 0, the producers keep only so many, and give up the rest.
@@ -72,7 +72,7 @@ struct ThreadPlan {
 
   int64_t threads() const { return consumers + producers; }
 };
-ThreadPlan planThreads(const ir::Schedule &schedule, int64_t sumBytes);
+ThreadPlan planThreads(const ir::Schedule &schedule, int64_t accumulatorBytes);
 
 } // namespace hetero::passes
 

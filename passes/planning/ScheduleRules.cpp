@@ -69,7 +69,7 @@ Objection checkTarget(const Schedule &s, const Target &target) {
     return lacks("copy = tma", "sm_90a");
   if (s.copy == Copy::CpAsync && !target.hasMmaSync())
     return lacks("copy = cp_async", "sm_80 or later");
-  if (s.overlap && !target.hasLaunchOverlap())
+  if (s.overlap && !target.hasDependentLaunch())
     return lacks("overlap", "sm_90 or later");
   return std::nullopt;
 }
@@ -78,31 +78,31 @@ Objection checkWorkers(const Schedule &s, const Target &target) {
   if (s.tile[0] % s.workers[0] || s.tile[1] % s.workers[1])
     return formatv("workers {0}x{1} do not divide tile {2}x{3}", s.workers[0],
                    s.workers[1], s.tile[0], s.tile[1]);
-  if (s.specialize && s.teamThreads() % ir::kWarpgroupThreads)
+  if (s.specialize && s.workerThreads() % ir::kWarpgroupThreads)
     return formatv(
         "specialize needs a multiple of {0} threads; workers has {1}",
-        ir::kWarpgroupThreads, s.teamThreads());
+        ir::kWarpgroupThreads, s.workerThreads());
   // The pipeline's mbarriers count warps.
-  if (s.copy == Copy::Tma && s.teamThreads() % ir::kWarpThreads)
+  if (s.copy == Copy::Tma && s.workerThreads() % ir::kWarpThreads)
     return formatv(
         "copy = tma needs a multiple of {0} threads; workers has {1}",
-        ir::kWarpThreads, s.teamThreads());
+        ir::kWarpThreads, s.workerThreads());
   if (int64_t threads = planThreads(s, 4).threads();
       threads > target.maxThreads)
     return formatv(
         "workers {0}x{1} make a block of {2} threads; {3} allows {4}",
         s.workers[0], s.workers[1], threads, nameOf(target), target.maxThreads);
-  if (int64_t elements = s.tile[0] * s.tile[1] / s.teamThreads();
-      elements > ir::kMaxSumsPerThread)
+  if (int64_t elements = s.tile[0] * s.tile[1] / s.workerThreads();
+      elements > ir::kMaxAccumulatorsPerThread)
     return formatv(
         "tile {0}x{1} gives each thread {2} elements; the limit is {3}",
-        s.tile[0], s.tile[1], elements, ir::kMaxSumsPerThread);
+        s.tile[0], s.tile[1], elements, ir::kMaxAccumulatorsPerThread);
   return std::nullopt;
 }
 
 /// Elementwise code is written out for each element that a thread holds.
 Objection checkUnrolling(const Schedule &s, int64_t codeSize, int64_t reads) {
-  int64_t elements = s.tile[0] * s.tile[1] / s.teamThreads();
+  int64_t elements = s.tile[0] * s.tile[1] / s.workerThreads();
   if (elements * codeSize > ir::kMaxUnrolledSize)
     return formatv("tile {0}x{1} has each thread run {2} instructions for {3} "
                    "elements; the limit is {4} in all",
@@ -144,7 +144,7 @@ Objection checkDependencies(const Schedule &s) {
 }
 
 Objection checkRewrites(const Problem &p, const Schedule &s) {
-  if (s.splitPrecision && !p.sumType.isInteger() &&
+  if (s.splitPrecision && !p.accumulatorType.isInteger() &&
       p.precision != ir::Precision::F32x)
     return "split_precision needs integers, or precision = f32x";
   if ((s.splitPrecision || s.pack || s.splitK > 1) && !p.mayUseWorkspace)
@@ -200,12 +200,12 @@ Objection checkFragments(const Problem &p, const Schedule &s,
 }
 
 Objection checkRegisters(const Problem &p, const Schedule &s) {
-  ThreadPlan plan = planThreads(s, ir::elementBytes(p.sumType));
-  if (plan.sumRegisters + kLeastSpareRegisters > plan.registers)
+  ThreadPlan plan = planThreads(s, ir::elementBytes(p.accumulatorType));
+  if (plan.accumulatorRegisters + kLeastSpareRegisters > plan.registers)
     return formatv(
         "tile {0}x{1} needs {2} registers in each thread; with these "
         "workers, teams and resident there are {3}",
-        s.tile[0], s.tile[1], plan.sumRegisters + kLeastSpareRegisters,
+        s.tile[0], s.tile[1], plan.accumulatorRegisters + kLeastSpareRegisters,
         plan.registers);
   // ptxas measures one wgmma against the registers that the kernel starts with.
   // Each thread holds one of them for every two columns.
@@ -241,7 +241,7 @@ Objection checkOperand(const Problem &p, const Schedule &s, int64_t side) {
         "tile gives {0} {1} lines of {2} bytes; a swizzled buffer "
         "needs multiples of {3} lines and, for each worker, 32 bytes",
         name, lines, lineBytes, tile::kSwizzleLines);
-  int64_t copied = buffer.shape[0] * buffer.shape[1] / s.teamThreads();
+  int64_t copied = buffer.shape[0] * buffer.shape[1] / s.workerThreads();
   if (s.copy != Copy::Tma && copied > ir::kMaxCopiedPerThread)
     return formatv(
         "tile has each thread copy {0} elements of {1}; the limit is "

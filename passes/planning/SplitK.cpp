@@ -18,7 +18,8 @@ ir::GemmOp createSlices(Builder &builder, ir::GemmOp gemm, int64_t slices) {
   SmallVector<int64_t> shape = {slices};
   llvm::append_range(shape, gemm.getType().getShape());
   auto partial = cast<ir::GemmOp>(builder.cloneWithoutRegions(*gemm));
-  partial.getResult().setType(RankedTensorType::get(shape, gemm.getSumType()));
+  partial.getResult().setType(
+      RankedTensorType::get(shape, gemm.getAccumulatorType()));
   partial.getBetaMutable().clear();
   partial.getCMutable().clear();
   partial.getInputsMutable().clear();

@@ -67,10 +67,12 @@ void split(ir::GemmOp gemm, const ir::Schedule &, const ir::Target &target) {
                   ir::IndexOp::create(builder, builder.getIndexType(), 0)
                       .getResult())
                   .to(builder.getI32Type());
-          Value x = ir::convertScalar(builder, builder.getLoc(), element,
-                                      problem.sumType, operand.isUnsigned);
-          return problem.sumType.isInteger() ? byteOf(builder, x, plane)
-                                             : partOf(builder, x, plane);
+          Value x =
+              ir::convertScalar(builder, builder.getLoc(), element,
+                                problem.accumulatorType, operand.isUnsigned);
+          return problem.accumulatorType.isInteger()
+                     ? byteOf(builder, x, plane)
+                     : partOf(builder, x, plane);
         });
   }
   gemm.setPlanes(true);

@@ -11,7 +11,7 @@ using namespace mlir;
 namespace hetero::passes {
 namespace {
 
-using View = TypedValue<tile::ViewType>;
+using ViewValue = TypedValue<tile::ViewType>;
 
 tile::ViewType viewType(Value tensor, bool padded) {
   MLIRContext *context = tensor.getContext();
@@ -23,7 +23,7 @@ tile::ViewType viewType(Value tensor, bool padded) {
                                                layout.getAligned(), whole, {}));
 }
 
-tile::Window windowAt(View view, ArrayRef<Coordinate> at) {
+tile::Window windowAt(ViewValue view, ArrayRef<Coordinate> at) {
   tile::Window window{view};
   for (auto [size, coordinate] :
        llvm::zip_equal(view.getType().getTensor().getShape(), at)) {
@@ -48,7 +48,8 @@ KernelBuilder::KernelBuilder(Operation *op, const ir::Schedule &schedule)
                              sizes.value_or(SmallVector<Value>()),
                              ir::ScheduleAttr::get(op->getContext(), schedule));
   Block *body = builder.createBlock(&kernel.getRegion());
-  result = cast<View>(body->addArgument(viewType(tensor, true), op->getLoc()));
+  result =
+      cast<ViewValue>(body->addArgument(viewType(tensor, true), op->getLoc()));
 }
 
 Value KernelBuilder::addInput(Value value, Type type) {
@@ -62,8 +63,8 @@ Value KernelBuilder::addInput(Value value, Type type) {
                               value.getLoc());
 }
 
-View KernelBuilder::view(Value tensor, bool padded) {
-  return cast<View>(addInput(tensor, viewType(tensor, padded)));
+ViewValue KernelBuilder::view(Value tensor, bool padded) {
+  return cast<ViewValue>(addInput(tensor, viewType(tensor, padded)));
 }
 
 /// Whether a kernel can compute the results of `op` from its operands.
@@ -117,7 +118,7 @@ Value KernelBuilder::scalar(Value value) {
   return scalars.lookup(value);
 }
 
-Int KernelBuilder::size(View view, int64_t axis) {
+Int KernelBuilder::size(ViewValue view, int64_t axis) {
   RankedTensorType tensor = view.getType().getTensor();
   if (!tensor.isDynamicDim(axis))
     return {builder, tensor.getDimSize(axis)};
@@ -137,7 +138,7 @@ void KernelBuilder::forEachTile(ValueRange sizes, ArrayRef<int64_t> shape,
           });
 }
 
-Value KernelBuilder::load(View view, ArrayRef<Coordinate> at,
+Value KernelBuilder::load(ViewValue view, ArrayRef<Coordinate> at,
                           ArrayRef<int64_t> shape, Value condition) {
   tile::Window window = windowAt(view, at);
   auto type =

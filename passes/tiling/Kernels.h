@@ -37,10 +37,10 @@ Int threadId(Builder &builder);
 Int blockId(Builder &builder);
 
 /// Orders a thread's own accesses to shared memory before those of wgmma and
-/// the copy engine that follow.
+/// TMA that follow.
 void fenceAsyncProxy(Builder &builder);
 
-/// Null, meaning "always", if the copy engine has a thread of its own at `op`;
+/// Null, meaning "always", if TMA has a thread of its own at `op`;
 /// otherwise true for the one thread that drives it.
 mlir::Value isCopyThread(Builder &builder, mlir::Operation *op);
 

@@ -62,7 +62,7 @@ private:
   FailureOr<ArrayAttr> describeGrid();
   FailureOr<BlockShape> lowerBody();
   void lowerGrid();
-  FailureOr<int64_t> lowerRoles();
+  FailureOr<int64_t> lowerWarpSpecialization();
   void lowerPingPong();
   void enableDependentLaunch();
   FailureOr<SmallVector<Attribute>> flattenArguments(Block &entry);
@@ -130,15 +130,15 @@ void KernelMapper::lowerGrid() {
 
 /// Consumers take the first warps and the producer the last. Gives the block's
 /// size.
-FailureOr<int64_t> KernelMapper::lowerRoles() {
-  auto roles = tile::findFirst<tile::RolesOp>(kernel);
+FailureOr<int64_t> KernelMapper::lowerWarpSpecialization() {
+  auto roles = tile::findFirst<tile::WarpSpecializeOp>(kernel);
   if (!roles)
-    return schedule.teamThreads();
+    return schedule.workerThreads();
   if (!schedule.specialize ||
-      std::cmp_not_equal(roles.getTeams(), schedule.teams))
+      std::cmp_not_equal(roles.getConsumerGroups(), schedule.teams))
     return roles.emitOpError("needs a schedule with specialize and teams = ")
-           << roles.getTeams();
-  ThreadPlan plan = planThreads(schedule, /*sumBytes=*/4);
+           << roles.getConsumerGroups();
+  ThreadPlan plan = planThreads(schedule, /*accumulatorBytes=*/4);
   auto setRegisters = [&](int64_t count, NVVM::SetMaxRegisterAction action) {
     if (plan.producerRegisters)
       NVVM::SetMaxRegisterOp::create(builder, count, action);
@@ -152,7 +152,7 @@ FailureOr<int64_t> KernelMapper::lowerRoles() {
 
   builder.setInsertionPoint(branch.thenYield());
   setRegisters(plan.registers, NVVM::SetMaxRegisterAction::increase);
-  Int group = warp / (schedule.teamThreads() / ir::kWarpThreads);
+  Int group = warp / (schedule.workerThreads() / ir::kWarpThreads);
   rewriter.inlineBlockBefore(&roles.getConsumers().front(), branch.thenYield(),
                              group.get());
 
@@ -174,12 +174,12 @@ FailureOr<int64_t> KernelMapper::lowerRoles() {
 /// Barrier 0 is the whole block's.
 void KernelMapper::lowerPingPong() {
   kernel.walk([&](Operation *op) {
-    if (!isa<tile::TakeTurnOp, tile::PassTurnOp>(op))
+    if (!isa<tile::PingPongWaitOp, tile::PingPongArriveOp>(op))
       return;
     builder.setInsertionPoint(op);
     Int group(builder, op->getOperand(0)),
-        both(builder, 2 * schedule.teamThreads());
-    if (isa<tile::TakeTurnOp>(op))
+        both(builder, 2 * schedule.workerThreads());
+    if (isa<tile::PingPongWaitOp>(op))
       NVVM::BarrierOp::create(builder, TypeRange(), group + 1, both,
                               NVVM::BarrierReductionAttr(), Value());
     else
@@ -209,10 +209,11 @@ FailureOr<SmallVector<Attribute>> KernelMapper::flattenArguments(Block &entry) {
     use.replaceAllUsesWith(parameter);
   };
   kernel.walk([&](Operation *op) {
-    if (!isa<tile::DataOp, tile::DimOp, tile::StrideOp, tile::DescribeOp>(op))
+    if (!isa<tile::DataOp, tile::DimOp, tile::StrideOp, tile::MakeTensorMapOp>(
+            op))
       return;
     Value use = op->getResult(0), view = op->getOperand(0);
-    if (auto describe = dyn_cast<tile::DescribeOp>(op))
+    if (auto describe = dyn_cast<tile::MakeTensorMapOp>(op))
       replace(use, ArgumentKind::TensorMap, view, 0, describe.getBox());
     else if (auto dim = dyn_cast<tile::DimOp>(op))
       replace(use, ArgumentKind::Size, view, dim.getAxisAttr().getInt());
@@ -249,7 +250,7 @@ FailureOr<KernelMapper::BlockShape> KernelMapper::lowerBody() {
     return emitError(kernel.getLoc())
            << "the kernel needs " << *sharedBytes << " bytes of shared memory; "
            << target.name() << " has " << target.sharedBytes;
-  FailureOr<int64_t> threads = lowerRoles();
+  FailureOr<int64_t> threads = lowerWarpSpecialization();
   if (failed(threads))
     return failure();
   lowerPingPong();
@@ -294,7 +295,7 @@ void KernelMapper::moveBodyTo(Block &entry) {
   for (Value parameter : entry.getArguments())
     if (isa<tile::TensorMapType>(parameter.getType()))
       emitIf(builder, threadId(builder).equals(0),
-             [&] { tile::PrefetchMapOp::create(builder, parameter); });
+             [&] { tile::PrefetchTensorMapOp::create(builder, parameter); });
   entry.getOperations().splice(entry.end(), kernel.getBody()->getOperations());
   builder.setInsertionPointToEnd(&entry);
   gpu::ReturnOp::create(builder);

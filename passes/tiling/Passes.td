@@ -77,8 +77,8 @@ def PromotePass : KernelPass<"hetero-promote"> {
     ```mlir
     %next = tile.mma %a, %b, %sum
     // becomes
-    tile.stash %a to %bufferA
-    tile.stash %b to %bufferB
+    tile.local_store %a to %bufferA
+    tile.local_store %b to %bufferB
     gpu.barrier
     %next = tile.mma %bufferA, %bufferB, %sum
     gpu.barrier
@@ -117,7 +117,7 @@ def SpecializePass : KernelPass<"hetero-specialize"> {
     one stores its result while the other keeps the tensor cores busy.
 
     ```mlir
-    tile.roles producer {
+    tile.warp_specialize producer {
       scf.for ... { scf.for ... { tile.acquire, tile.copy, tile.commit } }
     } consumers 1 {
       scf.for ... { scf.for ... { tile.wait, tile.mma, tile.release } tile.store }

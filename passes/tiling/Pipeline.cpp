@@ -50,7 +50,7 @@ using ir::Copy;
 /// A loop that meets the rules.
 struct KLoop {
   scf::ForOp loop;
-  std::array<tile::StashOp, 2> writes; ///< Of A's buffer, and of B's.
+  std::array<tile::LocalStoreOp, 2> writes; ///< Of A's buffer, and of B's.
   tile::MmaOp mma;
 };
 
@@ -62,10 +62,10 @@ struct KLoop {
 std::optional<KLoop> matchKLoop(tile::MmaOp mma, const ir::Schedule &schedule) {
   auto loop = dyn_cast<scf::ForOp>(mma->getParentOp());
   if (!loop || getConstantIntValue(loop.getStep()) != schedule.tile[2] ||
-      loop.getNumResults() != 1 || loop.getRegionIterArg(0) != mma.getSum() ||
+      loop.getNumResults() != 1 || loop.getRegionIterArg(0) != mma.getAcc() ||
       loop.getYieldedValues()[0] != mma.getResult())
     return std::nullopt;
-  auto writes = llvm::to_vector(loop.getOps<tile::StashOp>());
+  auto writes = llvm::to_vector(loop.getOps<tile::LocalStoreOp>());
   if (writes.size() != 2 || writes[0].getBuffer() != mma.getA() ||
       writes[1].getBuffer() != mma.getB() || !writes[1]->isBeforeInBlock(mma))
     return std::nullopt;
@@ -80,17 +80,17 @@ LogicalResult checkEveryOpIsKept(KLoop found) {
       if (!isa<tile::LoadOp>(op) && !isMemoryEffectFree(&op))
         return op.emitOpError("has side effects, which hetero-pipeline would "
                               "repeat with the loads of the K loop");
-    } else if (&op != mma && !isa<tile::StashOp, gpu::BarrierOp>(op)) {
+    } else if (&op != mma && !isa<tile::LocalStoreOp, gpu::BarrierOp>(op)) {
       return op.emitOpError("has no place in a pipelined K loop, where only "
                             "the mma and barriers may follow the loads");
     }
   }
-  for (Operation *user : mma.getSum().getUsers())
+  for (Operation *user : mma.getAcc().getUsers())
     if (user != mma)
       return user->emitOpError(
           "uses the accumulator in the K loop, but "
           "hetero-pipeline would move it to an earlier step");
-  for (tile::StashOp write : writes)
+  for (tile::LocalStoreOp write : writes)
     for (Operation *user : write.getBuffer().getUsers())
       if (user != write && user != mma)
         return user->emitOpError(
@@ -102,7 +102,7 @@ LogicalResult checkEveryOpIsKept(KLoop found) {
 LogicalResult checkCopies(KLoop found, Copy copy) {
   if (copy == Copy::Threads)
     return success();
-  for (tile::StashOp write : found.writes) {
+  for (tile::LocalStoreOp write : found.writes) {
     auto load = write.getValue().getDefiningOp<tile::LoadOp>();
     if (!load || !load->hasOneUse() || load->getParentOp() != found.loop)
       return write.emitOpError(
@@ -134,7 +134,7 @@ public:
   Pipeliner(tile::GridOp grid, KLoop found, const ir::Schedule &schedule)
       : builder(found.mma.getLoc(), grid), grid(grid), loop(found.loop),
         writes(found.writes), mma(found.mma), schedule(schedule),
-        isAsync(schedule.copy == Copy::Tma && !mma.getFlush() &&
+        isAsync(schedule.copy == Copy::Tma && !mma.getPromoteAcc() &&
                 schedule.instruction == ir::Instruction::Wgmma) {}
 
   void run();
@@ -166,7 +166,7 @@ private:
   Builder builder;
   tile::GridOp grid;
   scf::ForOp loop;
-  std::array<tile::StashOp, 2> writes;
+  std::array<tile::LocalStoreOp, 2> writes;
   tile::MmaOp mma;
   const ir::Schedule &schedule;
   bool isAsync;
@@ -204,7 +204,7 @@ tile::CommitOp Pipeliner::fill(Value position, std::array<Value, 2> tiles) {
   for (int64_t side : {0, 1}) {
     Value buffer = stage->getResult(side);
     if (schedule.copy == Copy::Threads) {
-      tile::StashOp::create(builder, tiles[side], buffer);
+      tile::LocalStoreOp::create(builder, tiles[side], buffer);
       continue;
     }
     auto load = tiles[side].getDefiningOp<tile::LoadOp>();

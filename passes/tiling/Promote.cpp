@@ -38,7 +38,7 @@ LogicalResult promoteOperands(tile::MmaOp mma, const ir::Schedule &schedule) {
     FailureOr<Value> buffer = allocate(mma, layout);
     if (failed(buffer))
       return failure();
-    tile::StashOp::create(builder, operand, *buffer);
+    tile::LocalStoreOp::create(builder, operand, *buffer);
     mma->setOperand(side, *buffer);
   }
   // All must have written before any reads, and read before any writes again.
@@ -57,7 +57,7 @@ void packOperands(tile::MmaOp mma, const ir::Schedule &schedule) {
   for (int64_t side = packsA ? 0 : 1; side < 2; ++side) {
     Value buffer = *allocate(
         mma, cpuOperandBuffer(schedule, side, mma.getType().getElementType()));
-    tile::StashOp::create(builder, mma->getOperand(side), buffer);
+    tile::LocalStoreOp::create(builder, mma->getOperand(side), buffer);
     mma->setOperand(side, buffer);
   }
 }

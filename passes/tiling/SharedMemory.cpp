@@ -29,9 +29,9 @@ namespace {
 
 using tile::Signal;
 
-class SharedMemory {
+class SharedMemoryLowering {
 public:
-  explicit SharedMemory(tile::KernelOp kernel)
+  explicit SharedMemoryLowering(tile::KernelOp kernel)
       : kernel(kernel), builder(kernel.getLoc(), kernel.getContext()),
         ring(tile::findFirst<tile::RingOp>(kernel)),
         clusterBlocks(
@@ -42,13 +42,13 @@ public:
 private:
   enum class Barrier : uint8_t { Full, Empty };
 
-  int64_t stages() { return ring.getType().getSlots(); }
+  int64_t stages() { return ring.getType().getStages(); }
   bool hasMbarriers() { return ring && ring.getSignal() == Signal::Mbarriers; }
   FailureOr<SmallVector<Operation *>> findOps();
   int64_t layOut();
   Value memoryAt(Int offset, MemRefType type);
   Int stageOf(Value position);
-  Int lapOf(Value position);
+  Int phaseOf(Value position);
   Value barrier(Barrier which, Int stage);
 
   Int advance(Value position, Int count);
@@ -76,7 +76,7 @@ private:
 };
 
 /// The most strictly aligned buffers come first, which leaves no gaps.
-int64_t SharedMemory::layOut() {
+int64_t SharedMemoryLowering::layOut() {
   struct Block {
     tile::BufferType type;
     int64_t count;
@@ -108,24 +108,24 @@ int64_t SharedMemory::layOut() {
   return bytes + (hasMbarriers() ? 2 * stages() * kMbarrierBytes : 0);
 }
 
-Value SharedMemory::memoryAt(Int offset, MemRefType type) {
+Value SharedMemoryLowering::memoryAt(Int offset, MemRefType type) {
   return memref::ViewOp::create(builder, type, memory, offset.toIndex(),
                                 ValueRange());
 }
 
-Int SharedMemory::stageOf(Value position) {
+Int SharedMemoryLowering::stageOf(Value position) {
   Int place(builder, position);
   if (llvm::isPowerOf2_64(stages()))
     return place & (stages() - 1);
-  // On an even lap the difference wraps round, and is the greater.
+  // In an even phase the difference wraps round, and is the greater.
   return place.min(place - stages());
 }
 
-Int SharedMemory::lapOf(Value position) {
+Int SharedMemoryLowering::phaseOf(Value position) {
   return Int(builder, position).exceeds(stages() - 1).to(builder.getI32Type());
 }
 
-Value SharedMemory::barrier(Barrier which, Int stage) {
+Value SharedMemoryLowering::barrier(Barrier which, Int stage) {
   int64_t first =
       barrierOffset + (which == Barrier::Empty ? stages() * kMbarrierBytes : 0);
   return memoryAt(stage * kMbarrierBytes + first,
@@ -134,8 +134,8 @@ Value SharedMemory::barrier(Barrier which, Int stage) {
 
 /// A stage is full after the copy thread's arrival and its bytes, and empty
 /// after an arrival from every warp that reads it, anywhere in the cluster.
-void SharedMemory::setUpBarriers() {
-  int64_t readers = kernel.getSchedule().getValue().teamThreads() /
+void SharedMemoryLowering::setUpBarriers() {
+  int64_t readers = kernel.getSchedule().getValue().workerThreads() /
                     ir::kWarpThreads * clusterBlocks;
   Int thread = threadId(builder);
   emitIf(builder, thread < stages(), [&] {
@@ -157,7 +157,7 @@ void SharedMemory::setUpBarriers() {
 
 /// No block may leave while another can still signal it. The copy thread stays
 /// until its stages have all been released, which is cheaper than a barrier.
-void SharedMemory::outliveSignals() {
+void SharedMemoryLowering::outliveSignals() {
   scf::ForOp tiles;
   for (Operation *op = tile::findFirst<tile::AcquireOp>(kernel);
        op && op != kernel; op = op->getParentOp())
@@ -177,19 +177,19 @@ void SharedMemory::outliveSignals() {
   });
 }
 
-Int SharedMemory::advance(Value position, Int count) {
+Int SharedMemoryLowering::advance(Value position, Int count) {
   Int next = count % (2 * stages()) + position;
   return next.min(next - 2 * stages());
 }
 
-/// On the first lap this waits for the phase before the first, which counts as
-/// complete.
-void SharedMemory::waitUntilFree(Value position) {
+/// The first time round the ring this waits for the phase before the first,
+/// which counts as complete.
+void SharedMemoryLowering::waitUntilFree(Value position) {
   Value empty = barrier(Barrier::Empty, stageOf(position));
-  tile::MbarrierWaitOp::create(builder, empty, lapOf(position) ^ 1);
+  tile::MbarrierWaitOp::create(builder, empty, phaseOf(position) ^ 1);
 }
 
-void SharedMemory::lower(tile::DataOp op) {
+void SharedMemoryLowering::lower(tile::DataOp op) {
   auto buffer = cast<OpResult>(op.getSource());
   Int offset(builder, allocOffsets.lookup(buffer));
   if (!isa<tile::AllocOp>(buffer.getOwner()))
@@ -199,11 +199,11 @@ void SharedMemory::lower(tile::DataOp op) {
   op.replaceAllUsesWith(memoryAt(offset, op.getType()));
 }
 
-void SharedMemory::lower(tile::FullBarrierOp op) {
+void SharedMemoryLowering::lower(tile::FullBarrierOp op) {
   op.replaceAllUsesWith(barrier(Barrier::Full, stageOf(op.getPosition())));
 }
 
-void SharedMemory::lower(tile::AdvanceOp op) {
+void SharedMemoryLowering::lower(tile::AdvanceOp op) {
   op.replaceAllUsesWith(
       advance(op.getPosition(), {builder, op.getCount()}).get());
 }
@@ -213,9 +213,9 @@ Int arrivingBytes(Builder &builder, TypedValue<tile::BufferType> buffer) {
   tile::BufferType type = buffer.getType();
   for (Operation *data : buffer.getUsers())
     for (Operation *user : data->getUsers()) {
-      auto load = dyn_cast<tile::BulkLoadOp>(user);
+      auto load = dyn_cast<tile::TmaLoadOp>(user);
       auto map =
-          load ? load.getMap().getDefiningOp<tile::DescribeOp>() : nullptr;
+          load ? load.getMap().getDefiningOp<tile::MakeTensorMapOp>() : nullptr;
       if (!map || !map.getBox().getClipped())
         continue;
       Value lines = tile::DimOp::create(builder, map.getView(),
@@ -226,7 +226,7 @@ Int arrivingBytes(Builder &builder, TypedValue<tile::BufferType> buffer) {
   return {builder, type.getBytes()};
 }
 
-void SharedMemory::lower(tile::AcquireOp op) {
+void SharedMemoryLowering::lower(tile::AcquireOp op) {
   if (!hasMbarriers())
     return;
   emitIf(builder, isCopyThread(builder, op), [&] {
@@ -238,15 +238,15 @@ void SharedMemory::lower(tile::AcquireOp op) {
   });
 }
 
-void SharedMemory::lower(tile::CommitOp) {
+void SharedMemoryLowering::lower(tile::CommitOp) {
   if (ring.getSignal() == Signal::Groups)
     NVVM::CpAsyncCommitGroupOp::create(builder);
 }
 
-void SharedMemory::lower(tile::WaitOp op) {
+void SharedMemoryLowering::lower(tile::WaitOp op) {
   if (hasMbarriers()) {
     Value full = barrier(Barrier::Full, stageOf(op.getPosition()));
-    tile::MbarrierWaitOp::create(builder, full, lapOf(op.getPosition()));
+    tile::MbarrierWaitOp::create(builder, full, phaseOf(op.getPosition()));
     return;
   }
   if (ring.getSignal() == Signal::Groups)
@@ -255,7 +255,7 @@ void SharedMemory::lower(tile::WaitOp op) {
   gpu::BarrierOp::create(builder);
 }
 
-void SharedMemory::lower(tile::ReleaseOp op) {
+void SharedMemoryLowering::lower(tile::ReleaseOp op) {
   if (!hasMbarriers())
     return;
   // One lane speaks for its warp. A wgmma has been waited for by all of it, but
@@ -272,14 +272,14 @@ void SharedMemory::lower(tile::ReleaseOp op) {
   });
 }
 
-void SharedMemory::lower(tile::DrainOp) {
+void SharedMemoryLowering::lower(tile::DrainOp) {
   if (ring.getSignal() == Signal::Groups)
     NVVM::CpAsyncWaitGroupOp::create(builder, 0U);
   gpu::BarrierOp::create(builder);
 }
 
 /// The ops that make or use a buffer or the ring. They must meet rule 3.
-FailureOr<SmallVector<Operation *>> SharedMemory::findOps() {
+FailureOr<SmallVector<Operation *>> SharedMemoryLowering::findOps() {
   SmallVector<Operation *> ops;
   kernel.getBody()->walk([&](Operation *op) {
     auto isShared = llvm::IsaPred<tile::BufferType, tile::RingType>;
@@ -288,7 +288,7 @@ FailureOr<SmallVector<Operation *>> SharedMemory::findOps() {
       ops.push_back(op);
   });
   for (Operation *op : ops) {
-    if (isa<tile::StashOp, tile::CopyOp, tile::MmaOp>(op))
+    if (isa<tile::LocalStoreOp, tile::CopyOp, tile::MmaOp>(op))
       return op->emitOpError(
           "works on a whole tile, and hetero-vectorize has not lowered it");
     if (op != ring && !isa<tile::AllocOp, tile::DataOp, tile::FullBarrierOp,
@@ -299,7 +299,7 @@ FailureOr<SmallVector<Operation *>> SharedMemory::findOps() {
   return ops;
 }
 
-FailureOr<int64_t> SharedMemory::run(Builder &prologue) {
+FailureOr<int64_t> SharedMemoryLowering::run(Builder &prologue) {
   FailureOr<SmallVector<Operation *>> ops = findOps();
   if (failed(ops))
     return failure();
@@ -327,7 +327,7 @@ FailureOr<int64_t> SharedMemory::run(Builder &prologue) {
 } // namespace
 
 FailureOr<int64_t> lowerSharedMemory(tile::KernelOp kernel, Builder &prologue) {
-  return SharedMemory(kernel).run(prologue);
+  return SharedMemoryLowering(kernel).run(prologue);
 }
 
 } // namespace hetero::passes

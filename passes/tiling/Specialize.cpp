@@ -34,19 +34,19 @@ namespace hetero::passes {
 
 namespace {
 
-enum class Role : uint8_t { Producer, Consumer };
+enum class WarpRole : uint8_t { Producer, Consumer };
 
 /// Rules 1 and 2: the one role that runs `op`, if not both do.
-std::optional<Role> findRole(Operation *op) {
+std::optional<WarpRole> findRole(Operation *op) {
   if (isa<tile::AcquireOp, tile::CopyOp, tile::CommitOp>(op))
-    return Role::Producer;
+    return WarpRole::Producer;
   if (isa<tile::WaitOp, tile::ReleaseOp, tile::StoreOp>(op) ||
       llvm::any_of(op->getResultTypes(), tile::isTile))
-    return Role::Consumer;
+    return WarpRole::Consumer;
   return std::nullopt;
 }
 
-bool belongsTo(Role role, Operation *op) {
+bool belongsTo(WarpRole role, Operation *op) {
   return findRole(op).value_or(role) == role;
 }
 
@@ -55,21 +55,22 @@ bool belongsTo(Role role, Operation *op) {
 LogicalResult checkRoles(Block &block, bool isInLoops) {
   for (Operation &op : block) {
     bool isDivided = isInLoops && isa<scf::ForOp, scf::YieldOp>(op);
-    std::optional<Role> role = isDivided ? std::nullopt : findRole(&op);
+    std::optional<WarpRole> role = isDivided ? std::nullopt : findRole(&op);
     if (!role && !isa<scf::ForOp, scf::IfOp>(op) && !isMemoryEffectFree(&op))
       return op.emitOpError("has side effects, and belongs to neither the "
                             "producer nor the consumers");
 
     for (Value operand : op.getOperands()) {
       Operation *source = operand.getDefiningOp();
-      std::optional<Role> owner;
+      std::optional<WarpRole> owner;
       if (tile::isTile(operand.getType()))
-        owner = isDivided ? std::nullopt : std::optional(Role::Consumer);
+        owner = isDivided ? std::nullopt : std::optional(WarpRole::Consumer);
       else if (source && !isa<scf::ForOp>(source))
         owner = findRole(source);
       if (owner && owner != role)
         return op.emitOpError("uses a value that only the ")
-               << (owner == Role::Producer ? "producer has" : "consumers have");
+               << (owner == WarpRole::Producer ? "producer has"
+                                               : "consumers have");
     }
 
     if (role) {
@@ -103,7 +104,7 @@ LogicalResult checkOutside(scf::ForOp tiles) {
 }
 
 /// Clones `op`, without the ops inside it that the other role runs.
-void cloneForRole(Builder &builder, Operation &op, Role role,
+void cloneForRole(Builder &builder, Operation &op, WarpRole role,
                   IRMapping &mapping) {
   builder.clone(op, mapping)
       ->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *nested) {
@@ -113,11 +114,11 @@ void cloneForRole(Builder &builder, Operation &op, Role role,
 }
 
 /// Copies a loop with only the ops and carried values of `role`.
-scf::ForOp cloneLoop(Builder &builder, scf::ForOp loop, Role role,
+scf::ForOp cloneLoop(Builder &builder, scf::ForOp loop, WarpRole role,
                      IRMapping &mapping) {
   auto own = [&](ValueRange values) {
     return llvm::filter_to_vector(values, [&](Value value) {
-      return role == Role::Consumer || !tile::isTile(value.getType());
+      return role == WarpRole::Consumer || !tile::isTile(value.getType());
     });
   };
   auto lookup = [&](ValueRange values) -> SmallVector<Value> {
@@ -161,8 +162,8 @@ scf::ForOp findUniformKLoop(scf::ForOp tiles) {
 
 /// Makes the consumer group `group` take every other tile of `tiles`, and step
 /// over the pipeline stages of the rest. The groups must also enter their K
-/// loops in order: a wait knows only its lap's parity, so one that began a
-/// whole lap early would not wait at all.
+/// loops in order: a wait knows only its phase's parity, so one that began a
+/// whole phase early would not wait at all.
 LogicalResult pingPong(scf::ForOp tiles, Value group, Value ring) {
   scf::ForOp kLoop = findUniformKLoop(tiles);
   if (!kLoop)
@@ -185,10 +186,10 @@ LogicalResult pingPong(scf::ForOp tiles, Value group, Value ring) {
   Int number(builder, tiles.getInductionVar());
   builder.setInsertionPoint(kLoop);
   emitIf(builder, number.differs(first),
-         [&] { tile::TakeTurnOp::create(builder, group); });
+         [&] { tile::PingPongWaitOp::create(builder, group); });
   builder.setInsertionPointAfter(kLoop);
   emitIf(builder, number + step < tiles.getUpperBound(),
-         [&] { tile::PassTurnOp::create(builder, group); });
+         [&] { tile::PingPongArriveOp::create(builder, group); });
 
   // The stages that come next are the other group's.
   builder.setInsertionPoint(tiles.getBody()->getTerminator());
@@ -200,7 +201,8 @@ LogicalResult pingPong(scf::ForOp tiles, Value group, Value ring) {
 LogicalResult specialize(tile::KernelOp kernel, const ir::Schedule &schedule) {
   auto ring = tile::findFirst<tile::RingOp>(kernel);
   // Without hetero-pipeline there is no ring to cut along.
-  if (!schedule.specialize || !ring || tile::findFirst<tile::RolesOp>(kernel))
+  if (!schedule.specialize || !ring ||
+      tile::findFirst<tile::WarpSpecializeOp>(kernel))
     return success();
   if (isVectorized(kernel))
     return wrongOrder(kernel, "hetero-specialize", "hetero-vectorize");
@@ -214,14 +216,14 @@ LogicalResult specialize(tile::KernelOp kernel, const ir::Schedule &schedule) {
     return failure();
 
   Builder builder(tiles.getLoc(), tiles);
-  auto roles = tile::RolesOp::create(builder, schedule.teams);
+  auto roles = tile::WarpSpecializeOp::create(builder, schedule.teams);
   IRMapping forProducer, forConsumers;
   builder.createBlock(&roles.getProducer());
-  cloneLoop(builder, tiles, Role::Producer, forProducer);
+  cloneLoop(builder, tiles, WarpRole::Producer, forProducer);
   Value group = builder.createBlock(&roles.getConsumers())
                     ->addArgument(builder.getI32Type(), tiles.getLoc());
   scf::ForOp consumers =
-      cloneLoop(builder, tiles, Role::Consumer, forConsumers);
+      cloneLoop(builder, tiles, WarpRole::Consumer, forConsumers);
   tiles.erase();
   if (schedule.teams > 1 && failed(pingPong(consumers, group, ring)))
     return failure();

@@ -79,7 +79,7 @@ public:
         rowRole(schedule.swap ? Role::N : Role::M),
         columnRole(schedule.swap ? Role::M : Role::N),
         accumulatorType(VectorType::get({schedule.tile[0], schedule.tile[1]},
-                                        problem.sumType)) {}
+                                        problem.accumulatorType)) {}
 
   LogicalResult run();
 
@@ -182,7 +182,7 @@ Value GemmTiler::accumulateOverPlanes(Value accumulator, Int begin, Int end) {
   Int zero(builder, 0), one(builder, 1), planes(builder, problem.planes);
   auto addWeight = [&](Int round, ValueRange outer) -> SmallVector<Value> {
     Value scaled = outer[0];
-    if (problem.sumType.isInteger())
+    if (problem.accumulatorType.isInteger())
       scaled = kernel.map(scaled, accumulatorType, [&](ValueRange x) {
         return Int(builder, x[0]) << 8;
       });

@@ -52,7 +52,7 @@ void emitCpAsync(const ThreadGroup &group, tile::CopyOp copy) {
   int64_t minor = type.getMinor();
   int64_t width = ir::kVectorBytes / ir::elementBytes(type.getTile());
   ThreadLayout layout =
-      layoutAlongLines(group.thread, group.schedule.teamThreads(),
+      layoutAlongLines(group.thread, group.schedule.workerThreads(),
                        type.getTile().getShape(), minor, width);
   GlobalAccess source(group, tile::Window::of(copy), layout,
                       copy.getCondition());
@@ -64,8 +64,8 @@ void emitCpAsync(const ThreadGroup &group, tile::CopyOp copy) {
         continue;
       Value count = bytesInBounds(builder, copy, source, offset);
       Value from = source.indexOf(offset), to = destination.indexOf(offset);
-      tile::ThreadCopyOp::create(builder, source.getMemory(), from,
-                                 destination.getMemory(), to, count);
+      tile::CpAsyncOp::create(builder, source.getMemory(), from,
+                              destination.getMemory(), to, count);
     }
   });
 }
@@ -142,9 +142,9 @@ void emitTmaLoads(const ThreadGroup &group, tile::CopyOp copy,
       if (minor == 0)
         std::swap(corner[0], corner[1]);
       SmallVector<Value> origin = boxOrigin(builder, window, corner);
-      tile::BulkLoadOp::create(builder, map, origin, memory,
-                               unswizzledIndex(type, corner).toIndex(), barrier,
-                               mask);
+      tile::TmaLoadOp::create(builder, map, origin, memory,
+                              unswizzledIndex(type, corner).toIndex(), barrier,
+                              mask);
     }
 }
 
@@ -155,7 +155,7 @@ Value makeTensorMap(Builder &builder, const tile::Window &window,
   SmallVector<int64_t> axes = boxAxes(window),
                        sizes = {buffer.getPitch(), box.lines};
   sizes.resize(axes.size(), 1);
-  return tile::DescribeOp::create(
+  return tile::MakeTensorMapOp::create(
       builder, window.view,
       tile::BoxAttr::get(builder.getContext(),
                          builder.getDenseI64ArrayAttr(axes),
@@ -174,27 +174,28 @@ SmallVector<Value> boxOrigin(Builder &builder, const tile::Window &window,
   return origin;
 }
 
-ThreadLayout layoutOfStash(const ThreadGroup &group, tile::StashOp stash) {
-  tile::BufferType type = stash.getBuffer().getType();
+ThreadLayout layoutOfLocalStore(const ThreadGroup &group,
+                                tile::LocalStoreOp localStore) {
+  tile::BufferType type = localStore.getBuffer().getType();
   int64_t axis = type.getMinor(), width = 1;
-  if (tile::LoadOp load = tile::findLoad(stash.getValue())) {
+  if (tile::LoadOp load = tile::findLoad(localStore.getValue())) {
     tile::Window window = tile::Window::of(load);
     axis = window.contiguousAxis() >= 0 ? window.contiguousAxis() : axis;
     width = std::min(GlobalAccess::widestRun(window), group.schedule.vector);
   }
-  return layoutAlongLines(group.thread, group.schedule.teamThreads(),
+  return layoutAlongLines(group.thread, group.schedule.workerThreads(),
                           type.getTile().getShape(), axis, width);
 }
 
-void emitStash(const ThreadGroup &group, tile::StashOp stash,
-               Evaluator &evaluator) {
+void emitLocalStore(const ThreadGroup &group, tile::LocalStoreOp localStore,
+                    Evaluator &evaluator) {
   const ThreadLayout &layout = evaluator.getLayout();
-  SharedAccess buffer(group.builder, stash.getBuffer(), layout.base,
+  SharedAccess buffer(group.builder, localStore.getBuffer(), layout.base,
                       layout.run);
   emitIf(group.builder, layout.active, [&] {
     for (Offset offset : layout.offsets)
       buffer.write(offset, [&](Offset place) {
-        return evaluator.at(stash.getValue(), place);
+        return evaluator.at(localStore.getValue(), place);
       });
   });
   // `wgmma` reads shared memory through the asynchronous proxy.

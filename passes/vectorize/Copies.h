@@ -9,9 +9,10 @@ namespace hetero::passes {
 
 /// The layout in which the threads read the tile that they store to shared
 /// memory. It follows the lines of global memory, so that the loads coalesce.
-ThreadLayout layoutOfStash(const ThreadGroup &group, tile::StashOp stash);
-void emitStash(const ThreadGroup &group, tile::StashOp stash,
-               Evaluator &evaluator);
+ThreadLayout layoutOfLocalStore(const ThreadGroup &group,
+                                tile::LocalStoreOp localStore);
+void emitLocalStore(const ThreadGroup &group, tile::LocalStoreOp localStore,
+                    Evaluator &evaluator);
 
 /// Copies with `cp.async` or TMA, as the schedule says.
 void emitCopy(const ThreadGroup &group, tile::CopyOp copy);

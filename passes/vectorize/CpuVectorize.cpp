@@ -36,8 +36,8 @@ tile::LoadOp sourceOf(Value operand) {
   if (tile::isTile(operand.getType()))
     return tile::findLoad(operand);
   for (Operation *user : operand.getUsers())
-    if (auto stash = dyn_cast<tile::StashOp>(user))
-      return tile::findLoad(stash.getValue());
+    if (auto localStore = dyn_cast<tile::LocalStoreOp>(user))
+      return tile::findLoad(localStore.getValue());
   return {};
 }
 
@@ -55,8 +55,9 @@ public:
   LogicalResult run() {
     if (auto mma = tile::findFirst<tile::MmaOp>(kernel))
       tiles.accumulators = tile::AllocOp::create(
-          builder, cpuSumBuffer(tiles.schedule, mma.getType().getElementType())
-                       .toType());
+          builder,
+          cpuAccumulatorBuffer(tiles.schedule, mma.getType().getElementType())
+              .toType());
     if (failed(rewrite(*kernel.getBody())))
       return failure();
     for (Operation *op : replaced)
@@ -69,7 +70,7 @@ public:
 private:
   LogicalResult rewrite(Block &block);
   LogicalResult rewrite(scf::ForOp loop);
-  LogicalResult rewrite(tile::StashOp stash);
+  LogicalResult rewrite(tile::LocalStoreOp localStore);
   LogicalResult rewrite(tile::MmaOp mma);
   LogicalResult rewrite(tile::StoreOp store);
   LogicalResult hold(Operation *user, Value tile);
@@ -88,7 +89,7 @@ private:
 
 LogicalResult CpuVectorizer::rewrite(Block &block) {
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
-    if (!isa<tile::StashOp, tile::StoreOp>(op) &&
+    if (!isa<tile::LocalStoreOp, tile::StoreOp>(op) &&
         llvm::none_of(op->getResultTypes(), tile::isTile)) {
       // An mma in this loop overwrites the buffer for the next iteration.
       if (isa<LoopLikeOpInterface>(op) && tile::findFirst<tile::MmaOp>(op))
@@ -101,12 +102,13 @@ LogicalResult CpuVectorizer::rewrite(Block &block) {
     }
     builder.setInsertionPoint(op);
     builder.setLoc(op->getLoc());
-    if (failed(llvm::TypeSwitch<Operation *, LogicalResult>(op)
-                   .Case<scf::ForOp, tile::StashOp, tile::MmaOp, tile::StoreOp>(
-                       [&](auto typed) { return rewrite(typed); })
-                   .Case<arith::ConstantOp, tile::LoadOp, tile::MapOp>(
-                       [](auto) { return success(); })
-                   .Default(refuse)))
+    if (failed(
+            llvm::TypeSwitch<Operation *, LogicalResult>(op)
+                .Case<scf::ForOp, tile::LocalStoreOp, tile::MmaOp,
+                      tile::StoreOp>([&](auto typed) { return rewrite(typed); })
+                .Case<arith::ConstantOp, tile::LoadOp, tile::MapOp>(
+                    [](auto) { return success(); })
+                .Default(refuse)))
       return failure();
     replaced.push_back(op);
   }
@@ -165,18 +167,18 @@ void CpuVectorizer::zeroLastPanel(const TileMemory &buffer,
   });
 }
 
-LogicalResult CpuVectorizer::rewrite(tile::StashOp stash) {
-  tile::LoadOp load = tile::findLoad(stash.getValue());
-  tile::BufferType type = stash.getBuffer().getType();
+LogicalResult CpuVectorizer::rewrite(tile::LocalStoreOp localStore) {
+  tile::LoadOp load = tile::findLoad(localStore.getValue());
+  tile::BufferType type = localStore.getBuffer().getType();
   int64_t panel = type.getPanel(), lanes = tiles.schedule.vector;
   if (!load || type.getSwizzle() || (panel && type.getMinor() != 1) ||
       panel % lanes)
-    return refuse(stash);
+    return refuse(localStore);
   Place extent = extentOf(load);
-  TileMemory buffer(builder, stash.getBuffer());
+  TileMemory buffer(builder, localStore.getBuffer());
   if (panel)
     zeroLastPanel(buffer, type, extent);
-  tiles.transfer(stash.getValue(), buffer, extent);
+  tiles.transfer(localStore.getValue(), buffer, extent);
   return success();
 }
 
@@ -186,7 +188,7 @@ LogicalResult CpuVectorizer::rewrite(tile::MmaOp mma) {
   if (!a || !b || tile::tileTypeOf(mma.getA()).getElementType() != type ||
       tile::tileTypeOf(mma.getB()).getElementType() != type)
     return refuse(mma);
-  if (failed(hold(mma, mma.getSum())))
+  if (failed(hold(mma, mma.getAcc())))
     return failure();
   Place ofA = extentOf(a), ofB = extentOf(b);
   multiplyWithSimd(tiles, mma, {ofA[0], ofB[1]}, ofA[1]);

@@ -49,8 +49,8 @@ public:
     corner[1 - side] = k;
     if (bytes <= 2) {
       bool isTransposed = type.getMinor() == side;
-      return tile::LoadMatricesOp::create(builder, access.getMemory(),
-                                          access.indexOf(corner), isTransposed)
+      return tile::LdMatrixOp::create(builder, access.getMemory(),
+                                      access.indexOf(corner), isTransposed)
           .getResults();
     }
     Offset half;
@@ -105,7 +105,7 @@ void spreadCopies(tile::MmaOp mma, ArrayRef<Operation *> instructions) {
   SmallVector<Operation *> copies;
   for (Operation *op = mma; op && !isa<tile::WaitOp, tile::CommitOp>(op);
        op = op->getPrevNode())
-    if (isa<tile::ThreadCopyOp>(op))
+    if (isa<tile::CpAsyncOp>(op))
       copies.push_back(op);
   // The last quarter stays free, so that the queue is empty for the next step.
   for (auto [index, copy] : llvm::enumerate(llvm::reverse(copies))) {
@@ -139,7 +139,7 @@ Fragments multiplyWithMmaSync(const ThreadGroup &group, tile::MmaOp mma,
   OperandReader readerOfB(group, mma.getB(), 1, layout.warpBase[1]);
   Type type = accumulators.front().getType();
   Fragments partial = accumulators;
-  if (mma.getFlush())
+  if (mma.getPromoteAcc())
     llvm::fill(partial, zeroOf(builder, type));
 
   auto readAt = [&](int64_t k) {
@@ -156,7 +156,7 @@ Fragments multiplyWithMmaSync(const ThreadGroup &group, tile::MmaOp mma,
   auto multiply = [&](const OperandFragments &operands) {
     for (auto [index, acc] : llvm::enumerate(partial)) {
       auto [row, column] = layout.offsets[index * lengthOf(type)];
-      acc = tile::WarpMmaOp::create(builder, acc, operands[0][row / kWarpRows],
+      acc = tile::MmaSyncOp::create(builder, acc, operands[0][row / kWarpRows],
                                     registersOfB(operands, column),
                                     tileOfA.getElementType(),
                                     mma.getUnsignedA(), mma.getUnsignedB());
@@ -176,7 +176,7 @@ Fragments multiplyWithMmaSync(const ThreadGroup &group, tile::MmaOp mma,
       multiply(readAt(k));
   }
   spreadCopies(mma, instructions);
-  if (mma.getFlush())
+  if (mma.getPromoteAcc())
     for (auto [acc, part] : llvm::zip(accumulators, partial))
       part = addScaled(builder, acc, {}, part);
   return partial;

@@ -102,10 +102,10 @@ private:
   Value issue(size_t slab, int64_t k, Value acc, bool fromZero) {
     Value left = a.at(static_cast<int64_t>(slab) * kGroupRows, k);
     Value right = b.at(0, k);
-    return tile::GroupMmaOp::create(
-        builder, left, right, acc, a.getElementType(), b.getElementType(),
-        mma.getUnsignedA(), mma.getUnsignedB(), a.isTransposed(),
-        b.isTransposed(), fromZero);
+    return tile::WgmmaOp::create(builder, left, right, acc, a.getElementType(),
+                                 b.getElementType(), mma.getUnsignedA(),
+                                 mma.getUnsignedB(), a.isTransposed(),
+                                 b.isTransposed(), fromZero);
   }
 
   void commit() { NVVM::WgmmaGroupSyncAlignedOp::create(builder); }
@@ -130,7 +130,7 @@ Fragments multiplyWithWgmma(const ThreadGroup &group, tile::MmaOp mma,
                             const ThreadLayout &layout,
                             Fragments accumulators) {
   WgmmaSequence sequence(group.builder, mma, layout);
-  if (mma.getFlush())
+  if (mma.getPromoteAcc())
     sequence.accumulateWithPromotion(accumulators);
   else
     sequence.accumulate(accumulators);

@@ -29,9 +29,7 @@ using namespace mlir;
 namespace hetero::passes {
 namespace {
 
-bool isRead(Operation *op) {
-  return isa<tile::LoadMatricesOp, memref::LoadOp>(op);
-}
+bool isRead(Operation *op) { return isa<tile::LdMatrixOp, memref::LoadOp>(op); }
 
 /// Copies `op`, and what it needs of `body`, unless `mapping` has them already.
 void cloneWithInputs(OpBuilder &builder, Operation *op, Block *body,
@@ -82,11 +80,10 @@ bool canRunEarly(ArrayRef<Operation *> head, tile::WaitOp wait) {
 /// Finds the first op of the tail. It comes after the last use of shared
 /// memory, and after three quarters of the instructions, which frees enough
 /// registers for the next head.
-Operation *findTail(Block &body, ArrayRef<tile::WarpMmaOp> instructions) {
+Operation *findTail(Block &body, ArrayRef<tile::MmaSyncOp> instructions) {
   Operation *tail = instructions[instructions.size() * 3 / 4];
   for (Operation &op : body)
-    if ((isRead(&op) || isa<tile::ThreadCopyOp>(op)) &&
-        !op.isBeforeInBlock(tail))
+    if ((isRead(&op) || isa<tile::CpAsyncOp>(op)) && !op.isBeforeInBlock(tail))
       tail = op.getNextNode();
   while (isa<tile::CommitOp, tile::ReleaseOp>(tail))
     tail = tail->getNextNode();
@@ -139,14 +136,14 @@ void rotateStepLoop(tile::KernelOp kernel) {
   auto ring = tile::findFirst<tile::RingOp>(kernel);
   auto wait = tile::findFirst<tile::WaitOp>(kernel);
   if (!ring || !wait || ring.getSignal() != tile::Signal::Groups ||
-      ring.getType().getSlots() < 3)
+      ring.getType().getStages() < 3)
     return;
   auto loop = dyn_cast<scf::ForOp>(wait->getParentOp());
   auto position = dyn_cast<BlockArgument>(wait.getPosition());
   if (!loop || !position || !loop.getTiedLoopInit(position))
     return;
   Block *body = loop.getBody();
-  auto instructions = llvm::to_vector(body->getOps<tile::WarpMmaOp>());
+  auto instructions = llvm::to_vector(body->getOps<tile::MmaSyncOp>());
   if (instructions.empty() || !wait->isBeforeInBlock(instructions.front()))
     return;
 

@@ -113,9 +113,8 @@ void StagedStore::gatherByMatrices(ArrayRef<Offset> batch, int64_t row) {
       pairs.push_back(pack(builder, pairType,
                            {evaluator.at(store.getValue(), batch[i]),
                             evaluator.at(store.getValue(), batch[i + 1])}));
-    tile::StoreMatricesOp::create(
-        builder, pairs, buffer.getMemory(),
-        buffer.indexOf({row, batch[0][1] - corner[1]}));
+    tile::StMatrixOp::create(builder, pairs, buffer.getMemory(),
+                             buffer.indexOf({row, batch[0][1] - corner[1]}));
   }
 }
 
@@ -129,8 +128,8 @@ void StagedStore::sendByTma(Offset corner, int64_t row) {
         boxOrigin(builder, window,
                   {Int(builder, layout.warpBase[0]) + corner[0],
                    Int(builder, layout.warpBase[1]) + corner[1]});
-    tile::BulkStoreOp::create(builder, memory, ((top + row) * width).toIndex(),
-                              map, origin);
+    tile::TmaStoreOp::create(builder, memory, ((top + row) * width).toIndex(),
+                             map, origin);
   });
 }
 

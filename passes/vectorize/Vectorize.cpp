@@ -116,18 +116,18 @@ private:
 
   void rewrite(scf::ForOp loop);
   void rewrite(tile::LoadOp load);
-  void rewrite(tile::StashOp stash);
+  void rewrite(tile::LocalStoreOp localStore);
   void rewrite(tile::CopyOp copy) { emitCopy(group, copy); }
   void rewrite(tile::MmaOp mma);
   void rewrite(tile::MmaWaitOp wait);
   void rewrite(tile::StoreOp store);
-  Evaluator &evaluatorOf(tile::StashOp stash);
+  Evaluator &evaluatorOf(tile::LocalStoreOp localStore);
 
   const ThreadGroup &group;
   Builder &builder;
   ThreadLayout layout; ///< The layout of the result's tile.
   HeldTiles held;
-  DenseMap<Operation *, std::unique_ptr<Evaluator>> stashEvaluators;
+  DenseMap<Operation *, std::unique_ptr<Evaluator>> localStoreEvaluators;
   SmallVector<Operation *> replaced;
 };
 
@@ -198,24 +198,26 @@ void Vectorizer::rewrite(scf::ForOp loop) {
   bind(loop.getResults(), next.getResults());
 }
 
-Evaluator &Vectorizer::evaluatorOf(tile::StashOp stash) {
-  std::unique_ptr<Evaluator> &evaluator = stashEvaluators[stash];
+Evaluator &Vectorizer::evaluatorOf(tile::LocalStoreOp localStore) {
+  std::unique_ptr<Evaluator> &evaluator = localStoreEvaluators[localStore];
   if (!evaluator)
-    evaluator = std::make_unique<Evaluator>(group, layoutOfStash(group, stash));
+    evaluator = std::make_unique<Evaluator>(
+        group, layoutOfLocalStore(group, localStore));
   return *evaluator;
 }
 
 /// Only a load whose tile goes to shared memory happens here, by rule 3.
 void Vectorizer::rewrite(tile::LoadOp load) {
-  for (tile::StashOp stash : load->getBlock()->getOps<tile::StashOp>())
-    if (tile::findLoad(stash.getValue()) == load) {
-      Evaluator &evaluator = evaluatorOf(stash);
+  for (tile::LocalStoreOp localStore :
+       load->getBlock()->getOps<tile::LocalStoreOp>())
+    if (tile::findLoad(localStore.getValue()) == load) {
+      Evaluator &evaluator = evaluatorOf(localStore);
       evaluator.prefetch(load, evaluator.getLayout().offsets);
     }
 }
 
-void Vectorizer::rewrite(tile::StashOp stash) {
-  emitStash(group, stash, evaluatorOf(stash));
+void Vectorizer::rewrite(tile::LocalStoreOp localStore) {
+  emitLocalStore(group, localStore, evaluatorOf(localStore));
 }
 
 void Vectorizer::rewrite(tile::MmaOp mma) {
@@ -224,13 +226,13 @@ void Vectorizer::rewrite(tile::MmaOp mma) {
                    : instruction == Instruction::MmaSync ? multiplyWithMmaSync
                                                          : multiplyWithFma;
   Fragments accumulators =
-      multiply(group, mma, layout, fragmentsOf(mma.getSum()));
+      multiply(group, mma, layout, fragmentsOf(mma.getAcc()));
   held[mma] = std::move(accumulators);
 }
 
 void Vectorizer::rewrite(tile::MmaWaitOp wait) {
   NVVM::WgmmaWaitGroupSyncOp::create(builder, wait.getPending());
-  Fragments accumulators = fragmentsOf(wait.getSum());
+  Fragments accumulators = fragmentsOf(wait.getAcc());
   held[wait] = std::move(accumulators);
 }
 
@@ -240,7 +242,7 @@ void Vectorizer::rewrite(tile::StoreOp store) {
 }
 
 bool touchesTiles(Operation *op) {
-  return isa<tile::CopyOp, tile::StashOp, tile::StoreOp>(op) ||
+  return isa<tile::CopyOp, tile::LocalStoreOp, tile::StoreOp>(op) ||
          llvm::any_of(op->getResultTypes(), tile::isTile);
 }
 
@@ -255,7 +257,7 @@ void Vectorizer::rewrite(Block &block) {
     builder.setInsertionPoint(op);
     builder.setLoc(op->getLoc());
     llvm::TypeSwitch<Operation *>(op)
-        .Case<scf::ForOp, tile::LoadOp, tile::StashOp, tile::CopyOp,
+        .Case<scf::ForOp, tile::LoadOp, tile::LocalStoreOp, tile::CopyOp,
               tile::MmaOp, tile::MmaWaitOp, tile::StoreOp>(
             [&](auto typed) { rewrite(typed); });
     replaced.push_back(op);
@@ -280,9 +282,9 @@ LogicalResult checkTileUse(OpOperand &use, const ir::Schedule &schedule) {
     return emitError(op->getLoc())
            << "tensor cores read shared memory; run hetero-promote before "
               "hetero-vectorize";
-  bool isAccumulator = !isOperand && !isa<tile::StashOp>(op);
+  bool isAccumulator = !isOperand && !isa<tile::LocalStoreOp>(op);
   Operation *user = isa<scf::YieldOp>(op) ? op->getParentOp() : op;
-  if (!isa<scf::ForOp, tile::MmaOp, tile::MmaWaitOp, tile::StashOp,
+  if (!isa<scf::ForOp, tile::MmaOp, tile::MmaWaitOp, tile::LocalStoreOp,
            tile::StoreOp>(user) ||
       !Evaluator::canEvaluate(use.get(), isAccumulator))
     return op->emitOpError("takes a tile that cannot be shared among threads; "
@@ -295,7 +297,7 @@ LogicalResult checkTileUse(OpOperand &use, const ir::Schedule &schedule) {
 
 ThreadGroup makeThreadGroup(Builder &builder, const ir::Schedule &schedule,
                             const ir::Target &target) {
-  int64_t threads = schedule.teamThreads();
+  int64_t threads = schedule.workerThreads();
   Int thread = threadId(builder);
   ThreadGroup group{builder, schedule, target,
                     schedule.specialize ? thread % threads : thread};

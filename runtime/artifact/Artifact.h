@@ -21,7 +21,7 @@ class ConstantPool;
 /// Kernels keep coordinates in 32 bits, and only offsets in 64.
 inline constexpr std::int64_t kMaxSize = (std::int64_t{1} << 31) - 4096;
 
-/// The width of a vector access, and the alignment that the copy engine needs.
+/// The width of a vector access, and the alignment that TMA needs.
 inline constexpr std::int64_t kVectorBytes = 16;
 
 /// A constant, or the size that an input has along one axis.
@@ -72,7 +72,7 @@ struct ViewClass {
   /// The axis whose stride is 1, or -1.
   int unitAxis = -1;
   /// The address and all other strides are non-negative multiples of
-  /// kVectorBytes (and below 2^40, for the copy engine).
+  /// kVectorBytes (and below 2^40, for TMA).
   bool aligned = false;
   /// Also, the size along `unitAxis` is a whole number of such vectors.
   bool whole = false;
@@ -169,7 +169,7 @@ struct Launch {
   int sharedBytes = 0;
   /// The kernel waits for the one before it by itself (`griddepcontrol`), so it
   /// may be launched with programmatic stream serialisation.
-  bool overlapsPrevious = false;
+  bool isDependentLaunch = false;
   std::vector<Argument> arguments;
 };
 

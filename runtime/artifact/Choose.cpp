@@ -16,17 +16,17 @@ std::string_view hostLevel() {
 }
 
 /// The parts of a name such as `sm_90a` or `sm_80-opencl`.
-struct Chip {
+struct ChipName {
   int capability = 0;
   bool isSpecific = false; ///< Its code loads on no other chip.
   bool throughOpenCL = false;
 };
 
-std::optional<Chip> chipNamed(std::string_view name) {
+std::optional<ChipName> chipNamed(std::string_view name) {
   constexpr std::string_view prefix = "sm_";
   if (!name.starts_with(prefix))
     return std::nullopt;
-  Chip chip;
+  ChipName chip;
   auto [end, error] = std::from_chars(
       name.data() + prefix.size(), name.data() + name.size(), chip.capability);
   std::string_view suffix = name.substr(end - name.data());

@@ -65,7 +65,7 @@ void fields(auto &&visit, Is<Argument> auto &argument) {
 }
 void fields(auto &&visit, Is<Launch> auto &launch) {
   visit(launch.image, launch.kernel, launch.grid, launch.threads,
-        launch.cluster, launch.sharedBytes, launch.overlapsPrevious,
+        launch.cluster, launch.sharedBytes, launch.isDependentLaunch,
         launch.arguments);
 }
 void fields(auto &&visit, Is<Variant> auto &variant) {
@@ -120,9 +120,9 @@ private:
   }
 };
 
-class Reader {
+class ArtifactReader {
 public:
-  explicit Reader(std::string_view bytes) : rest(bytes) {}
+  explicit ArtifactReader(std::string_view bytes) : rest(bytes) {}
 
   void operator()(auto &...values) { (read(values), ...); }
   /// Fields that the files of an earlier release lack.
@@ -186,7 +186,7 @@ private:
   /// What follows the known fields is from a later release, and is skipped.
   template <typename Record>
   void read(Record &record) {
-    fields(Reader(string()), record);
+    fields(ArtifactReader(string()), record);
   }
 
   std::string_view rest;
@@ -202,7 +202,7 @@ std::string encodeArtifact(const Artifact &artifact) {
 
 Artifact decodeArtifact(std::string_view file,
                         const std::shared_ptr<const ConstantPool> &pool) {
-  Reader reader(unsealArtifact(file));
+  ArtifactReader reader(unsealArtifact(file));
   Artifact artifact;
   explainMalformed(Error::Code::InvalidProgram, "the artifact", [&] {
     fields(reader, artifact);

@@ -3,6 +3,7 @@
 #ifndef HETERO_RUNTIME_ARTIFACT_SIZECHECKS_H
 #define HETERO_RUNTIME_ARTIFACT_SIZECHECKS_H
 
+#include "hetero/Export.h"
 #include "runtime/artifact/Artifact.h"
 
 namespace hetero::runtime {

@@ -14,17 +14,17 @@ namespace hetero::runtime::cuda {
 class CudaDevice;
 
 /// A driver object that is destroyed, in its context, with its owner.
-class Owned : public Resource {
+class CudaOwned : public Resource {
 public:
-  Owned(CudaDevice &device, const Entry<Handle> &destroy)
+  CudaOwned(CudaDevice &device, const CudaEntry<Handle> &destroy)
       : device(device), destroy(destroy) {}
-  ~Owned() override;
+  ~CudaOwned() override;
 
   Handle handle = nullptr;
 
 private:
   CudaDevice &device;
-  const Entry<Handle> &destroy;
+  const CudaEntry<Handle> &destroy;
 };
 
 class CudaDevice : public Backend {
@@ -59,7 +59,7 @@ private:
   int device = 0;
   std::mutex mutex;
   std::atomic<Handle> primary = nullptr;
-  Owned transfers{*this, driver().StreamDestroy};
+  CudaOwned transfers{*this, driver().StreamDestroy};
 };
 
 /// Makes the primary context of a device current, or the green context of one

@@ -67,7 +67,7 @@ private:
 } // namespace
 
 CudaDevice::CudaDevice(int ordinal) {
-  const Driver &cu = driver();
+  const CudaDriver &cu = driver();
   cu.DeviceGet(&device, ordinal);
   auto attribute = [&](int which) -> std::int64_t {
     int value = 0;
@@ -161,7 +161,7 @@ bool CudaDevice::isCurrent() const {
 }
 
 Partition CudaDevice::partitionOf(void *stream) {
-  const Driver &cu = driver();
+  const CudaDriver &cu = driver();
   Handle whole = context();
   // A default stream's handle stands for that of the current context. A thread
   // that has none on this device means the primary one, as in CUDA's runtime.
@@ -229,7 +229,7 @@ RelaxedScope::~RelaxedScope() {
   driver().ThreadExchangeStreamCaptureMode.unchecked(&mode);
 }
 
-Owned::~Owned() {
+CudaOwned::~CudaOwned() {
   if (!handle)
     return;
   ignoringErrors([&] {

@@ -45,7 +45,7 @@ public:
 
   std::unique_ptr<Function> function(const Launch &launch) override {
     RelaxedScope scope(device);
-    const Driver &cu = driver();
+    const CudaDriver &cu = driver();
     auto function = std::make_unique<CudaFunction>();
     if (Result result = cu.ModuleGetFunction.unchecked(
             &function->handle, module.handle, launch.kernel.c_str());
@@ -68,7 +68,7 @@ public:
 
 private:
   CudaDevice &device;
-  Owned module;
+  CudaOwned module;
 };
 
 /// A plain copy does not look at its elements, so their width is all that

@@ -55,7 +55,7 @@ public:
 
 private:
   CudaDevice &device;
-  Owned event;
+  CudaOwned event;
 };
 
 /// A captured graph, and the events that time it.
@@ -88,7 +88,7 @@ private:
   CudaDevice &device;
   Partition partition;
   Handle stream;
-  Owned executable;
+  CudaOwned executable;
   CudaMarker start, end;
 };
 
@@ -113,8 +113,8 @@ public:
     blocks = fitToPartition(launch, blocks);
     LaunchShape shape(launch, blocks);
     shape.config.stream = native();
-    if (launch.overlapsPrevious)
-      shape.add({kOverlap, {1}});
+    if (launch.isDependentLaunch)
+      shape.add({kDependentLaunch, {1}});
     Result result = driver().LaunchKernelEx.unchecked(
         &shape.config, static_cast<CudaFunction &>(function).handle,
         pointers.data(), nullptr);
@@ -135,7 +135,7 @@ public:
   void fill(Memory &memory, std::size_t offset, std::size_t bytes,
             std::uint64_t pattern, std::size_t patternBytes) override {
     ContextScope scope(device, partition);
-    const Driver &cu = driver();
+    const CudaDriver &cu = driver();
     Handle stream = native();
     Pointer start = memory.address.byte + offset;
     auto low = static_cast<unsigned>(pattern);
@@ -194,7 +194,7 @@ public:
   std::function<double()>
   capture(const std::function<void()> &enqueue) override {
     ContextScope scope(device, partition);
-    Owned graph(device, driver().GraphDestroy);
+    CudaOwned graph(device, driver().GraphDestroy);
     driver().StreamBeginCapture(handle, kRelaxedCapture);
     try {
       enqueue();
@@ -264,7 +264,7 @@ private:
   TensorMapEncoder encoder;
   CudaDevice &device;
   const std::uint64_t creator = threadSerial();
-  Owned owned; ///< Empty for the caller's stream.
+  CudaOwned owned; ///< Empty for the caller's stream.
   std::mutex tailMutex;
   CudaMarker tail;
   std::vector<std::uint64_t> values;

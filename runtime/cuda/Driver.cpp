@@ -6,9 +6,9 @@
 namespace hetero::runtime::cuda {
 namespace {
 
-Driver load() {
+CudaDriver load() {
   SharedLibrary library("libcuda.so.1", "NVIDIA's driver 525 (CUDA 12.0)");
-  Driver table;
+  CudaDriver table;
 #define HETERO_LOAD(name, suffix, ...)                                         \
   library.require("cu" #name suffix, table.name.unchecked);
   HETERO_CUDA_FUNCTIONS(HETERO_LOAD)
@@ -59,8 +59,8 @@ Diagnosis diagnose(Result result) {
 
 } // namespace
 
-Driver &driver() {
-  static Driver table = load();
+CudaDriver &driver() {
+  static CudaDriver table = load();
   return table;
 }
 

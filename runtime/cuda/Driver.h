@@ -53,7 +53,8 @@ using Pointer = std::uint64_t;
   X(kErrorLog, 5, CU_JIT_ERROR_LOG_BUFFER)                                     \
   X(kErrorLogBytes, 6, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)                     \
   X(kClusterSize, 4, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)                    \
-  X(kOverlap, 6, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)        \
+  X(kDependentLaunch, 6,                                                       \
+    CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)                     \
   X(kNonBlocking, 1, CU_STREAM_NON_BLOCKING)                                   \
   X(kNotCapturing, 0, CU_STREAM_CAPTURE_STATUS_NONE)                           \
   X(kRelaxedCapture, 2, CU_STREAM_CAPTURE_MODE_RELAXED)                        \
@@ -202,7 +203,7 @@ struct DeviceResource {
 
 /// A driver function. Calling it throws if it fails; `unchecked` does not.
 template <typename... Parameters>
-struct Entry {
+struct CudaEntry {
   void operator()(Parameters... arguments) const {
     if (Result result = unchecked(arguments...); result != kSuccess)
       throwDriverError(name, result);
@@ -212,8 +213,9 @@ struct Entry {
   Result (*unchecked)(Parameters...) = nullptr;
 };
 
-struct Driver {
-#define HETERO_DECLARE(name, suffix, ...) Entry<__VA_ARGS__> name{"cu" #name};
+struct CudaDriver {
+#define HETERO_DECLARE(name, suffix, ...)                                      \
+  CudaEntry<__VA_ARGS__> name{"cu" #name};
   HETERO_CUDA_FUNCTIONS(HETERO_DECLARE)
   HETERO_CUDA_OPTIONAL_FUNCTIONS(HETERO_DECLARE)
 #undef HETERO_DECLARE
@@ -221,7 +223,7 @@ struct Driver {
 
 /// Loads libcuda.so.1 on first use, and throws if that fails.
 /// Measurements may replace an entry while no queue is at work.
-HETERO_API Driver &driver();
+HETERO_API CudaDriver &driver();
 
 } // namespace hetero::runtime::cuda
 

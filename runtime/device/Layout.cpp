@@ -58,8 +58,8 @@ struct Loop {
   std::int64_t count, toStep, fromStep;
 };
 
-void visitLoops(std::span<const Loop> loops, Run run,
-                const std::function<void(const Run &)> &visit) {
+void visitLoops(std::span<const Loop> loops, CopyRun run,
+                const std::function<void(const CopyRun &)> &visit) {
   if (loops.empty())
     return visit(run);
   const Loop &outer = loops.back();
@@ -215,7 +215,7 @@ Compaction::Compaction(const Layout &view) : layout(view) {
 }
 
 void forEachRun(const Layout &to, const Layout &from,
-                const std::function<void(const Run &)> &visit) {
+                const std::function<void(const CopyRun &)> &visit) {
   if (to.isEmpty())
     return;
   std::vector<Loop> loops;
@@ -235,7 +235,7 @@ void forEachRun(const Layout &to, const Layout &from,
 
 void copyElements(std::byte *to, const Layout &toLayout, const std::byte *from,
                   const Layout &fromLayout) {
-  forEachRun(toLayout, fromLayout, [&](const Run &run) {
+  forEachRun(toLayout, fromLayout, [&](const CopyRun &run) {
     std::memmove(to + run.toOffset, from + run.fromOffset, run.bytes);
   });
 }

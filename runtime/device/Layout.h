@@ -65,14 +65,14 @@ struct Compaction {
 };
 
 /// Elements that are adjacent in two layouts of one shape, and so move as one.
-struct Run {
+struct CopyRun {
   std::int64_t toOffset, fromOffset, bytes;
 };
 
 /// Visits runs that cover every element; an axis that is broadcast in both
 /// layouts is visited once.
 void forEachRun(const Layout &to, const Layout &from,
-                const std::function<void(const Run &)> &visit);
+                const std::function<void(const CopyRun &)> &visit);
 
 /// Both pointers are to the element at index 0.
 void copyElements(std::byte *to, const Layout &toLayout, const std::byte *from,

@@ -4,7 +4,7 @@
 #define HETERO_RUNTIME_LAUNCH_CALL_H
 
 #include "hetero/Kernel.h"
-#include "runtime/launch/Plans.h"
+#include "runtime/launch/LaunchCache.h"
 #include "runtime/memory/Storage.h"
 
 namespace hetero::runtime {
@@ -27,8 +27,9 @@ public:
 
   ~Call() override;
 
-  [[nodiscard]] Access accessOf(std::size_t argument) const {
-    return argument < signature.inputs.size() ? Access::Read : Access::Write;
+  [[nodiscard]] AccessMode accessOf(std::size_t argument) const {
+    return argument < signature.inputs.size() ? AccessMode::Read
+                                              : AccessMode::Write;
   }
   /// Like `input 1 of gemm`.
   [[nodiscard]] std::string describe(std::size_t argument) const;
@@ -43,8 +44,8 @@ public:
     Guard guard;
 
     /// For `Queue::launch`.
-    Plans plans;
-    Plan newPlan;
+    LaunchCache plans;
+    PreparedLaunch newPlan;
     std::vector<Binding> unclassified;
   };
 

@@ -7,7 +7,7 @@
 namespace hetero::runtime {
 namespace {
 
-/// The copy engine's limit on a stride, from `cuTensorMapEncodeTiled`.
+/// TMA's limit on a stride, from `cuTensorMapEncodeTiled`.
 constexpr std::int64_t kStrideLimit = std::int64_t{1} << 40;
 
 int unitAxisOf(const Layout &layout) {

@@ -1,7 +1,7 @@
 #include "hetero/Cache.h"
 #include "runtime/artifact/Validate.h"
 #include "runtime/launch/Call.h"
-#include "runtime/launch/Program.h"
+#include "runtime/launch/KernelState.h"
 #include "runtime/support/Handles.h"
 #include "runtime/support/Shield.h"
 
@@ -10,8 +10,8 @@
 namespace hetero {
 namespace runtime {
 
-Program::Program(std::shared_ptr<Backend> backend, Signature signature,
-                 Provider provider, CacheLookup isCached)
+KernelState::KernelState(std::shared_ptr<Backend> backend, Signature signature,
+                         Provider provider, CacheLookup isCached)
     : backend(std::move(backend)), signature(std::move(signature)),
       provider(std::move(provider)), isCached(std::move(isCached)) {
   this->backend->requireUsable();
@@ -20,7 +20,7 @@ Program::Program(std::shared_ptr<Backend> backend, Signature signature,
                    [&] { checkSignature(this->signature); });
 }
 
-Program::Entry &Program::entryFor(const Guard &guard) {
+KernelState::Entry &KernelState::entryFor(const Guard &guard) {
   std::scoped_lock lock(mutex);
   auto found = std::ranges::find(entries, guard, &Entry::guard);
   if (found == entries.end())
@@ -29,7 +29,7 @@ Program::Entry &Program::entryFor(const Guard &guard) {
   return *found;
 }
 
-Executable &Program::executableFor(const Guard &guard) {
+Executable &KernelState::executableFor(const Guard &guard) {
   Entry &entry = entryFor(guard);
   DelayForks delay;
   std::scoped_lock lock(entry.mutex);
@@ -40,7 +40,7 @@ Executable &Program::executableFor(const Guard &guard) {
   return *entry.executable;
 }
 
-bool Program::needsCompiler(const Guard &guard) {
+bool KernelState::needsCompiler(const Guard &guard) {
   Entry &entry = entryFor(guard);
   return isCached && shielded([&] {
            std::scoped_lock lock(entry.mutex);
@@ -50,14 +50,14 @@ bool Program::needsCompiler(const Guard &guard) {
 
 Kernel makeKernel(const Device &device, Signature signature, Compiler compiler,
                   CacheLookup isCached) {
-  auto compile = [compiler = std::move(compiler)](const Program &program,
+  auto compile = [compiler = std::move(compiler)](const KernelState &program,
                                                   const Guard &guard) {
     return std::make_shared<Executable>(program.backend, program.signature,
                                         compiler(guard));
   };
   return Handles::make<Kernel>(
-      std::make_shared<Program>(Handles::impl(device), std::move(signature),
-                                std::move(compile), std::move(isCached)));
+      std::make_shared<KernelState>(Handles::impl(device), std::move(signature),
+                                    std::move(compile), std::move(isCached)));
 }
 
 const Signature &signatureOf(const Kernel &kernel) {
@@ -70,7 +70,7 @@ std::size_t compiledVariants(const Kernel &kernel) {
 
 const Variant &variantFor(const Kernel &kernel, List<Input> inputs,
                           List<Tensor> outputs) {
-  Program &program = *Handles::impl(kernel);
+  KernelState &program = *Handles::impl(kernel);
   Call call(program.signature, *program.backend, inputs, outputs);
   return program.executableFor(call.state.guard).variant;
 }
@@ -87,7 +87,7 @@ void Kernel::prepare(List<Input> inputs, List<Tensor> outputs) const {
 
 bool prepareIfCached(const Kernel &kernel, List<Input> inputs,
                      List<Tensor> outputs) {
-  runtime::Program &program = *runtime::Handles::impl(kernel);
+  runtime::KernelState &program = *runtime::Handles::impl(kernel);
   if (runtime::Call call(program.signature, *program.backend, inputs, outputs);
       !call.hasNothingToDo() && program.needsCompiler(call.state.guard))
     return false;
@@ -100,7 +100,7 @@ std::size_t Kernel::workspaceBytes(List<Input> inputs,
   runtime::Call call(impl->signature, *impl->backend, inputs, outputs,
                      runtime::Call::Unchecked{});
   // Callers that bring their own workspace ask before every launch.
-  if (const runtime::Plan *recent =
+  if (const runtime::PreparedLaunch *recent =
           call.state.plans.find(impl, call.state.dispatch.bindings)) {
     call.checkOutputs();
     return recent->workspaceBytes;

@@ -1,7 +1,7 @@
 // `Queue::launch`: check, pick the variant, find a workspace, plan the tasks.
 
 #include "runtime/launch/Call.h"
-#include "runtime/launch/Program.h"
+#include "runtime/launch/KernelState.h"
 #include "runtime/support/Errors.h"
 #include "runtime/support/Handles.h"
 
@@ -13,7 +13,7 @@ namespace {
 
 class Launcher {
 public:
-  Launcher(QueueState &queue, const std::shared_ptr<Program> &program,
+  Launcher(QueueState &queue, const std::shared_ptr<KernelState> &program,
            Call &call, const LaunchOptions &options)
       : queue(queue), program(program), call(call), state(call.state),
         options(options) {}
@@ -51,7 +51,7 @@ private:
   void makePlan(bool mayUseWorkspace) {
     call.classify();
     state.guard.mayUseWorkspace = mayUseWorkspace;
-    Plan &made = state.newPlan;
+    PreparedLaunch &made = state.newPlan;
     made.executable = &program->executableFor(state.guard);
     made.dispatch = state.dispatch;
     made.workspaceBytes = made.executable->plan(made.dispatch);
@@ -115,7 +115,7 @@ private:
     Allocation &allocation = *Handles::impl(buffer);
     plan->executable->bindWorkspace(dispatch, *allocation.memory,
                                     Handles::start(buffer));
-    submission.use(allocation.log(), regionOf(buffer), Access::Write);
+    submission.use(allocation.log(), regionOf(buffer), AccessMode::Write);
   }
 
   std::shared_ptr<Timing> planKernels(Submission &submission) {
@@ -128,7 +128,7 @@ private:
       if (plan->workspaceBytes != 0)
         bindWorkspace(submission, task.dispatch);
       submission.use(plan->executable->uses(), Executable::code(),
-                     Access::Read);
+                     AccessMode::Read);
       task.executable = plan->executable;
     }
     submission.commit();
@@ -144,11 +144,12 @@ private:
   }
 
   QueueState &queue;
-  const std::shared_ptr<Program> &program;
+  const std::shared_ptr<KernelState> &program;
   Call &call;
   Call::State &state;
   const LaunchOptions &options;
-  const Plan *plan = nullptr; ///< Stays null if there is nothing to do.
+  const PreparedLaunch *plan =
+      nullptr; ///< Stays null if there is nothing to do.
   std::shared_ptr<Memory> ownWorkspace;
 };
 
@@ -156,7 +157,7 @@ private:
 
 Event Queue::launch(const Kernel &kernel, List<Input> inputs,
                     List<Tensor> outputs, const LaunchOptions &options) const {
-  const std::shared_ptr<Program> &program = Handles::impl(kernel);
+  const std::shared_ptr<KernelState> &program = Handles::impl(kernel);
   if (program->backend != impl->backend())
     refuse(program->signature.name, " was compiled for ",
            program->backend->info.name, ", but the queue is on ",

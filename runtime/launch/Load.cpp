@@ -5,7 +5,7 @@
 #include "runtime/artifact/Choose.h"
 #include "runtime/artifact/Format.h"
 #include "runtime/launch/ConstantPool.h"
-#include "runtime/launch/Program.h"
+#include "runtime/launch/KernelState.h"
 #include "runtime/support/Errors.h"
 #include "runtime/support/Handles.h"
 
@@ -26,7 +26,7 @@ public:
   explicit Shelf(std::vector<Variant> runnable)
       : variants(std::move(runnable)), slots(variants.size()) {}
 
-  std::shared_ptr<Executable> provide(const Program &program,
+  std::shared_ptr<Executable> provide(const KernelState &program,
                                       const Guard &guard) {
     std::optional<std::size_t> index = chooseVariant(variants, guard);
     if (!index)
@@ -46,7 +46,7 @@ private:
   };
 
   /// The compiler's own files always have a variant, if the device can run it.
-  [[noreturn]] static void refuseArguments(const Program &program,
+  [[noreturn]] static void refuseArguments(const KernelState &program,
                                            const Guard &guard) {
     bool lacksRoom = !guard.mayUseWorkspace;
     fail(lacksRoom ? Error::Code::OutOfMemory : Error::Code::Unsupported,
@@ -89,8 +89,8 @@ Kernel load(const Device &device, std::span<const std::byte> artifact) {
     variant.pool = pool;
   auto shelf = std::make_shared<Shelf>(std::move(variants));
   return Handles::make<Kernel>(
-      std::make_shared<Program>(Handles::impl(device), std::move(signature),
-                                std::bind_front(&Shelf::provide, shelf)));
+      std::make_shared<KernelState>(Handles::impl(device), std::move(signature),
+                                    std::bind_front(&Shelf::provide, shelf)));
 }
 
 Kernel loadFile(const Device &device, const std::string &path) {

@@ -36,7 +36,7 @@ public:
   ~BorrowedStorage() override {
     if (!wasUsed)
       return;
-    HostTurn turn;
+    HostSyncPoint syncPoint;
     AccessLog::ofHost().retire(region);
   }
 
@@ -49,7 +49,7 @@ public:
   }
 
   Placement place(Submission &submission, const View &view,
-                  Access access) override {
+                  AccessMode access) override {
     wasUsed = true;
     AccessLog &host = AccessLog::ofHost();
     if (submission.backend()->isHost())
@@ -63,9 +63,9 @@ public:
     Compaction compact(view.layout());
     Memory *memory = stage.memory.get();
     Region staged(memory->address + compact.origin, compact.layout);
-    if (access == Access::Read && !host.isCurrent(memory)) {
-      submission.use(host, view.region, Access::Read);
-      submission.use(stage.log(), staged, Access::Write);
+    if (access == AccessMode::Read && !host.isCurrent(memory)) {
+      submission.use(host, view.region, AccessMode::Read);
+      submission.use(stage.log(), staged, AccessMode::Write);
       Region to(memory->address, compact.target);
       Region from(view.region.origin() + compact.sourceOffset, compact.source);
       submission.commitOnHost([memory, to, from] {
@@ -82,13 +82,13 @@ public:
     if (!placement.memory)
       return;
     AccessLog &host = AccessLog::ofHost();
-    submission.use(host, view.region, Access::Write);
+    submission.use(host, view.region, AccessMode::Write);
     if (Memory *memory = placement.memory; placement.log == &host) {
       submission.commitOnHost([memory, start = startOf(view)] {
         memory->read(0, start, memory->bytes);
       });
     } else {
-      submission.use(*placement.log, placement.region, Access::Read);
+      submission.use(*placement.log, placement.region, AccessMode::Read);
       submission.commitOnHost([placement, to = view.region] {
         download(*placement.memory, placement.region, to);
       });
@@ -109,10 +109,10 @@ private:
 
   /// The launch touches the host's own bytes, so it goes in the host's log.
   static Placement placeInPlace(Submission &submission, const View &view,
-                                Access access, Memory &memory) {
+                                AccessMode access, Memory &memory) {
     AccessLog &host = AccessLog::ofHost();
-    if (access == Access::Read && !host.isCurrent(&memory)) {
-      submission.use(host, view.region, Access::Read);
+    if (access == AccessMode::Read && !host.isCurrent(&memory)) {
+      submission.use(host, view.region, AccessMode::Read);
       submission.commitOnHost([&memory, start = startOf(view)] {
         memory.write(0, start, memory.bytes);
       });

@@ -118,7 +118,7 @@ Buffer Buffer::slice(std::size_t offset, std::size_t bytes) const {
 }
 
 Mapping Buffer::map() const {
-  HostTurn turn;
+  HostSyncPoint syncPoint;
   if (length == 0)
     return {nullptr, 0};
   impl->memory->requireIntact();

@@ -14,8 +14,8 @@ using namespace runtime;
 namespace {
 
 /// The first bytes of a buffer, which an operation is about to use.
-struct Operand {
-  Operand(const Buffer &buffer, std::size_t bytes)
+struct BufferPrefix {
+  BufferPrefix(const Buffer &buffer, std::size_t bytes)
       : allocation(Handles::impl(buffer).get()), start(Handles::start(buffer)),
         bytes(bytes) {
     allocation->requireUnmapped();
@@ -28,7 +28,7 @@ struct Operand {
   [[nodiscard]] Region region() const {
     return allocation->region(start, bytes);
   }
-  void use(Submission &submission, Access access) const {
+  void use(Submission &submission, AccessMode access) const {
     submission.use(allocation->log(), region(), access);
   }
 
@@ -37,7 +37,7 @@ struct Operand {
 };
 
 /// A copy between a buffer, which sees `access`, and the program's memory.
-Event transfer(QueueState &queue, const Operand &buffer, Access access,
+Event transfer(QueueState &queue, const BufferPrefix &buffer, AccessMode access,
                const void *host, List<Event> after,
                std::function<void()> copy) {
   buffer.allocation->requireOn(*queue.backend());
@@ -47,7 +47,8 @@ Event transfer(QueueState &queue, const Operand &buffer, Access access,
   submission.requireLive();
   buffer.use(submission, access);
   submission.usePointer(Region(Address::of(host), buffer.bytes),
-                        access == Access::Read ? Access::Write : Access::Read);
+                        access == AccessMode::Read ? AccessMode::Write
+                                                   : AccessMode::Read);
   if (buffer.bytes != 0)
     submission.commitOnHost(std::move(copy));
   return submission.end();
@@ -57,23 +58,23 @@ Event transfer(QueueState &queue, const Operand &buffer, Access access,
 
 Event Queue::write(const Buffer &to, const void *from, std::size_t bytes,
                    List<Event> after) const {
-  Operand target(to, bytes);
-  return transfer(*current().impl, target, Access::Write, from, after,
+  BufferPrefix target(to, bytes);
+  return transfer(*current().impl, target, AccessMode::Write, from, after,
                   [=] { target.memory().write(target.start, from, bytes); });
 }
 
 Event Queue::read(const Buffer &from, void *to, std::size_t bytes,
                   List<Event> after) const {
-  Operand source(from, bytes);
-  return transfer(*current().impl, source, Access::Read, to, after,
+  BufferPrefix source(from, bytes);
+  return transfer(*current().impl, source, AccessMode::Read, to, after,
                   [=] { source.memory().read(source.start, to, bytes); });
 }
 
 Event Queue::copy(const Buffer &to, const Buffer &from,
                   List<Event> after) const {
   std::size_t bytes = from.bytes();
-  Operand target(to, bytes);
-  Operand source(from, bytes);
+  BufferPrefix target(to, bytes);
+  BufferPrefix source(from, bytes);
   if (target.region().overlaps(source.region()))
     refuse("the source and the target of a copy overlap");
   bool isLocal = target.allocation->backend == impl->backend() &&
@@ -82,8 +83,8 @@ Event Queue::copy(const Buffer &to, const Buffer &from,
   Submission submission(*current().impl, after);
   if (!isLocal)
     submission.requireLive();
-  source.use(submission, Access::Read);
-  target.use(submission, Access::Write);
+  source.use(submission, AccessMode::Read);
+  target.use(submission, AccessMode::Write);
   if (bytes != 0 && isLocal)
     submission.task().onStream = [=](Stream &stream) {
       stream.copy(target.memory(), target.start, source.memory(), source.start,
@@ -99,7 +100,7 @@ Event Queue::copy(const Buffer &to, const Buffer &from,
 
 Event Queue::fillBytes(const Buffer &buffer, const void *pattern,
                        std::size_t bytes, List<Event> after) const {
-  Operand target(buffer, buffer.bytes());
+  BufferPrefix target(buffer, buffer.bytes());
   target.allocation->requireOn(*impl->backend());
   std::uint64_t bits = 0;
   if (bytes > sizeof bits)
@@ -110,7 +111,7 @@ Event Queue::fillBytes(const Buffer &buffer, const void *pattern,
   std::memcpy(&bits, pattern, bytes);
 
   Submission submission(*current().impl, after);
-  target.use(submission, Access::Write);
+  target.use(submission, AccessMode::Write);
   if (target.bytes != 0)
     submission.task().onStream = [=](Stream &stream) {
       stream.fill(target.memory(), target.start, target.bytes, bits, bytes);

@@ -17,10 +17,10 @@ public:
       : elements(layout.elements()), bytes(layout.highByte()) {}
 
   Placement place(Submission &submission, const View &view,
-                  Access access) override {
+                  AccessMode access) override {
     Replica &replica = replicaOn(submission.backend());
     bool replacesAll =
-        access == Access::Write && view.layout().elements() == elements;
+        access == AccessMode::Write && view.layout().elements() == elements;
     if (!replacesAll)
       refresh(submission, replica);
     Memory *memory = replica.allocation.memory.get();
@@ -67,8 +67,8 @@ private:
   void copy(Submission &submission, Replica &to, Replica &from) const {
     Allocation &source = from.allocation;
     Allocation &target = to.allocation;
-    submission.use(source.log(), source.whole(), Access::Read);
-    submission.use(target.log(), target.whole(), Access::Write);
+    submission.use(source.log(), source.whole(), AccessMode::Read);
+    submission.use(target.log(), target.whole(), AccessMode::Write);
     submission.commitOnHost([&source, &target, count = bytes] {
       copyThroughHost(*target.memory, 0, *source.memory, 0, count);
     });

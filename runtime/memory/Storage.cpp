@@ -22,7 +22,7 @@ public:
     return Storage::preview(view, device);
   }
 
-  Placement place(Submission &, const View &view, Access) override {
+  Placement place(Submission &, const View &view, AccessMode) override {
     allocation->requireUnmapped();
     return {&allocation->log(), view.region, allocation->memory.get()};
   }

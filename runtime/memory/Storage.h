@@ -38,7 +38,7 @@ public:
 
   /// Plans any copy that must precede an access by the submission's device.
   virtual Placement place(Submission &submission, const View &view,
-                          Access access) = 0;
+                          AccessMode access) = 0;
   /// Plans what must follow the task that wrote the view.
   virtual void written(Submission &submission, const View &view,
                        const Placement &placement) {}

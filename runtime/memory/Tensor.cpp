@@ -28,13 +28,14 @@ Region denseRegion(const Layout &layout, const void *data, std::size_t bytes) {
   return {Address::of(data), dense};
 }
 
-void copyPlaced(const Placement &placement, const Region &host, Access access) {
+void copyPlaced(const Placement &placement, const Region &host,
+                AccessMode access) {
   const Region &own = placement.region;
   if (!placement.memory) {
-    const Region &to = access == Access::Read ? host : own;
-    const Region &from = access == Access::Read ? own : host;
+    const Region &to = access == AccessMode::Read ? host : own;
+    const Region &from = access == AccessMode::Read ? own : host;
     copyElements(pointerTo(to), to.layout(), pointerTo(from), from.layout());
-  } else if (access == Access::Read) {
+  } else if (access == AccessMode::Read) {
     download(*placement.memory, own, host);
   } else {
     upload(*placement.memory, own, host, /*gapsArePadding=*/false);
@@ -43,7 +44,7 @@ void copyPlaced(const Placement &placement, const Region &host, Access access) {
 
 /// The host's access to a view is a task like any other, on a queue of its own
 /// so that it waits for nothing but the tasks that it conflicts with.
-void accessFromHost(const View &view, const Region &host, Access access) {
+void accessFromHost(const View &view, const Region &host, AccessMode access) {
   if (host.isEmpty())
     return;
   if (view.region.overlaps(host) && !view.region.isSame(host))
@@ -54,11 +55,11 @@ void accessFromHost(const View &view, const Region &host, Access access) {
   {
     Submission submission(*queue, {});
     Placement placement = view.storage->place(submission, view, access);
-    bool writes = access == Access::Write;
+    bool writes = access == AccessMode::Write;
     bool rewritesGaps = writes && placement.memory && !placement.memory->host;
     const Region &own = placement.region;
     submission.use(*placement.log, rewritesGaps ? own.hull(own) : own, access);
-    submission.usePointer(host, writes ? Access::Read : Access::Write);
+    submission.usePointer(host, writes ? AccessMode::Read : AccessMode::Write);
     submission.commitOnHost([=] { copyPlaced(placement, host, access); });
     if (writes)
       view.storage->written(submission, view, placement);
@@ -127,7 +128,8 @@ Tensor Tensor::clone() const {
 }
 
 void Tensor::read(void *to, std::size_t bytes) const {
-  accessFromHost(*impl, denseRegion(impl->layout(), to, bytes), Access::Read);
+  accessFromHost(*impl, denseRegion(impl->layout(), to, bytes),
+                 AccessMode::Read);
 }
 
 void Tensor::write(const void *from, std::size_t bytes) const {
@@ -137,7 +139,7 @@ void Tensor::write(const void *from, std::size_t bytes) const {
     refuse("cannot write a tensor of ", impl->layout().str(),
            " whose elements overlap each other");
   accessFromHost(*impl, denseRegion(impl->layout(), from, bytes),
-                 Access::Write);
+                 AccessMode::Write);
 }
 
 void Tensor::checkFits(std::size_t available) const {

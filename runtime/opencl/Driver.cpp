@@ -7,9 +7,9 @@
 namespace hetero::runtime::opencl {
 namespace {
 
-Driver load() {
+OpenCLDriver load() {
   SharedLibrary library("libOpenCL.so.1", "a loader for OpenCL 1.2");
-  Driver table;
+  OpenCLDriver table;
 #define HETERO_LOAD(name) library.require("cl" #name, table.name.address);
   HETERO_OPENCL_FUNCTIONS(HETERO_LOAD)
 #undef HETERO_LOAD
@@ -106,14 +106,14 @@ Diagnosis diagnose(std::string_view call, cl_int status) {
 
 /// In a forked child, the object is left alone.
 template <typename Function, typename Handle>
-void release(Entry<Function> Driver::*entry, Handle object) {
+void release(OpenCLEntry<Function> OpenCLDriver::*entry, Handle object) {
   ignoringErrors([&] { (driver().*entry).unchecked(object); });
 }
 
 } // namespace
 
-const Driver &driver() {
-  static const Driver table = load();
+const OpenCLDriver &driver() {
+  static const OpenCLDriver table = load();
   table.birthplace.requireHere("the OpenCL driver");
   return table;
 }
@@ -132,22 +132,22 @@ void checkOutcome(const char *call, cl_int status) {
 }
 
 void Release::operator()(cl_context object) const {
-  release(&Driver::ReleaseContext, object);
+  release(&OpenCLDriver::ReleaseContext, object);
 }
 void Release::operator()(cl_command_queue object) const {
-  release(&Driver::ReleaseCommandQueue, object);
+  release(&OpenCLDriver::ReleaseCommandQueue, object);
 }
 void Release::operator()(cl_mem object) const {
-  release(&Driver::ReleaseMemObject, object);
+  release(&OpenCLDriver::ReleaseMemObject, object);
 }
 void Release::operator()(cl_program object) const {
-  release(&Driver::ReleaseProgram, object);
+  release(&OpenCLDriver::ReleaseProgram, object);
 }
 void Release::operator()(cl_kernel object) const {
-  release(&Driver::ReleaseKernel, object);
+  release(&OpenCLDriver::ReleaseKernel, object);
 }
 void Release::operator()(cl_event object) const {
-  release(&Driver::ReleaseEvent, object);
+  release(&OpenCLDriver::ReleaseEvent, object);
 }
 
 } // namespace hetero::runtime::opencl

@@ -73,7 +73,7 @@ void checkOutcome(const char *call, cl_int status);
 /// A driver function, with one checked way to call it for each of OpenCL's
 /// conventions.
 template <typename Function>
-struct Entry {
+struct OpenCLEntry {
   /// Gives whatever it returns. A driver may compile in any call.
   template <typename... Arguments>
   auto unchecked(Arguments... arguments) const {
@@ -124,8 +124,8 @@ struct Entry {
   Function *address = nullptr;
 };
 
-struct Driver {
-#define HETERO_DECLARE(name) Entry<decltype(cl##name)> name{"cl" #name};
+struct OpenCLDriver {
+#define HETERO_DECLARE(name) OpenCLEntry<decltype(cl##name)> name{"cl" #name};
   HETERO_OPENCL_FUNCTIONS(HETERO_DECLARE)
   /// From OpenCL 2.1, so the loader may lack it.
   HETERO_DECLARE(CreateProgramWithIL)
@@ -135,7 +135,7 @@ struct Driver {
 
 /// Loads libOpenCL.so.1 on first use. Throws if that fails, or if it was done
 /// before a fork: drivers have threads, and would wait for them for ever.
-const Driver &driver();
+const OpenCLDriver &driver();
 
 struct Release {
   void operator()(cl_context object) const;
@@ -148,7 +148,7 @@ struct Release {
 
 /// Holds one reference to an OpenCL object.
 template <typename Handle>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
+using OpenCLOwned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
 
 } // namespace hetero::runtime::opencl
 

@@ -14,7 +14,7 @@ class OpenCLDevice : public Backend {
 public:
   /// With no `context`, one is made on first use.
   OpenCLDevice(std::string name, cl_device_id device,
-               Owned<cl_context> context);
+               OpenCLOwned<cl_context> context);
 
   std::unique_ptr<Memory> allocate(std::size_t bytes,
                                    Buffer::Kind kind) override;
@@ -37,17 +37,18 @@ private:
   void describe();
   void chooseTarget();
   void checkFitness();
-  Owned<cl_mem> createBuffer(cl_mem_flags flags, std::size_t bytes, void *host);
+  OpenCLOwned<cl_mem> createBuffer(cl_mem_flags flags, std::size_t bytes,
+                                   void *host);
   void requireFormat(const Image &image) const;
-  Owned<cl_program> buildBinary(const std::string &binary);
-  Owned<cl_program> buildSpirv(const std::string &spirv);
+  OpenCLOwned<cl_program> buildBinary(const std::string &binary);
+  OpenCLOwned<cl_program> buildSpirv(const std::string &spirv);
   /// Refuses a caller's object that belongs to another context.
   void requireOwnContext(cl_context other, std::string_view object);
 
   const char *buildOptions = "";
   std::mutex mutex;
-  Owned<cl_context> ownContext;
-  Owned<cl_command_queue> transfers;
+  OpenCLOwned<cl_context> ownContext;
+  OpenCLOwned<cl_command_queue> transfers;
 };
 
 /// Waits for all commands in a queue.
@@ -56,7 +57,7 @@ inline void finish(cl_command_queue queue) {
 }
 
 struct OpenCLFunction : Function {
-  Owned<cl_kernel> kernel;
+  OpenCLOwned<cl_kernel> kernel;
   /// A kernel holds its arguments from when they are set until it is enqueued.
   std::mutex mutex;
 };

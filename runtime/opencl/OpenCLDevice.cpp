@@ -103,7 +103,7 @@ std::vector<cl_platform_id> platforms() {
 } // namespace
 
 OpenCLDevice::OpenCLDevice(std::string name, cl_device_id device,
-                           Owned<cl_context> context)
+                           OpenCLOwned<cl_context> context)
     : id(device), ownContext(std::move(context)) {
   info.name = std::move(name);
   describe();
@@ -112,7 +112,7 @@ OpenCLDevice::OpenCLDevice(std::string name, cl_device_id device,
 }
 
 void OpenCLDevice::describe() {
-  const Driver &cl = driver();
+  const OpenCLDriver &cl = driver();
   auto type = cl.GetDeviceInfo.get<cl_device_type>(id, CL_DEVICE_TYPE);
   auto *platform = cl.GetDeviceInfo.get<cl_platform_id>(id, CL_DEVICE_PLATFORM);
   info.model = trimmed(cl.GetDeviceInfo.text(id, CL_DEVICE_NAME));
@@ -253,7 +253,7 @@ std::shared_ptr<Backend> wrapOpenCLDevice(void *context, void *device) {
   driver().RetainContext(theirs);
   return std::make_shared<OpenCLDevice>("opencl:wrapped",
                                         static_cast<cl_device_id>(device),
-                                        Owned<cl_context>(theirs));
+                                        OpenCLOwned<cl_context>(theirs));
 }
 
 } // namespace hetero::runtime

@@ -8,7 +8,8 @@ namespace {
 
 class OpenCLMemory : public Memory {
 public:
-  OpenCLMemory(OpenCLDevice &device, Owned<cl_mem> owned, std::size_t size)
+  OpenCLMemory(OpenCLDevice &device, OpenCLOwned<cl_mem> owned,
+               std::size_t size)
       : device(device), buffer(std::move(owned)) {
     handle = buffer.get();
     address = {handle, 0};
@@ -44,7 +45,7 @@ public:
 
 private:
   OpenCLDevice &device;
-  Owned<cl_mem> buffer;
+  OpenCLOwned<cl_mem> buffer;
 };
 
 /// A caller's buffer may lie in host memory of any alignment, or in a parent
@@ -61,11 +62,11 @@ Address addressOf(cl_mem buffer) {
 
 } // namespace
 
-Owned<cl_mem> OpenCLDevice::createBuffer(cl_mem_flags flags, std::size_t bytes,
-                                         void *host) {
+OpenCLOwned<cl_mem> OpenCLDevice::createBuffer(cl_mem_flags flags,
+                                               std::size_t bytes, void *host) {
   cl_int status = CL_SUCCESS;
-  Owned<cl_mem> buffer(driver().CreateBuffer.unchecked(clContext(), flags,
-                                                       bytes, host, &status));
+  OpenCLOwned<cl_mem> buffer(driver().CreateBuffer.unchecked(
+      clContext(), flags, bytes, host, &status));
   if (status != CL_SUCCESS)
     check("clCreateBuffer", status, concat(bytes, " bytes on ", info.name));
   return buffer;
@@ -105,7 +106,7 @@ std::unique_ptr<Memory> OpenCLDevice::wrapMemory(void *handle,
     refuse("cannot wrap ", bytes, " bytes of a cl_mem that has ", size);
   driver().RetainMemObject(buffer);
   auto memory =
-      std::make_unique<OpenCLMemory>(*this, Owned<cl_mem>(buffer), bytes);
+      std::make_unique<OpenCLMemory>(*this, OpenCLOwned<cl_mem>(buffer), bytes);
   memory->address = addressOf(buffer);
   return memory;
 }

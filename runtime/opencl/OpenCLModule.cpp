@@ -10,7 +10,7 @@ namespace {
 
 class OpenCLModule : public Module {
 public:
-  explicit OpenCLModule(Owned<cl_program> program)
+  explicit OpenCLModule(OpenCLOwned<cl_program> program)
       : program(std::move(program)) {}
 
   std::unique_ptr<Function> function(const Launch &launch) override {
@@ -23,13 +23,13 @@ public:
   }
 
 private:
-  Owned<cl_program> program;
+  OpenCLOwned<cl_program> program;
 };
 
 /// Drivers before OpenCL 2.1 have the function only as an extension.
-Entry<decltype(clCreateProgramWithIL)> spirvLoader(cl_device_id device) {
-  const Driver &cl = driver();
-  Entry loader = cl.CreateProgramWithIL;
+OpenCLEntry<decltype(clCreateProgramWithIL)> spirvLoader(cl_device_id device) {
+  const OpenCLDriver &cl = driver();
+  OpenCLEntry loader = cl.CreateProgramWithIL;
   std::string version = cl.GetDeviceInfo.text(device, CL_DEVICE_VERSION);
   if (!loader.address || version < "OpenCL 2.1") {
     loader.name = "clCreateProgramWithILKHR";
@@ -44,8 +44,8 @@ Entry<decltype(clCreateProgramWithIL)> spirvLoader(cl_device_id device) {
   return loader;
 }
 
-Owned<cl_program> build(Owned<cl_program> program, cl_device_id device,
-                        const char *options) {
+OpenCLOwned<cl_program> build(OpenCLOwned<cl_program> program,
+                              cl_device_id device, const char *options) {
   cl_int status = driver().BuildProgram.unchecked(program.get(), 1, &device,
                                                   options, nullptr, nullptr);
   std::string log;
@@ -88,23 +88,23 @@ void OpenCLDevice::requireFormat(const Image &image) const {
          takesPtx ? "PTX" : "SPIR-V");
 }
 
-Owned<cl_program> OpenCLDevice::buildBinary(const std::string &binary) {
+OpenCLOwned<cl_program> OpenCLDevice::buildBinary(const std::string &binary) {
   const auto *bytes = reinterpret_cast<const unsigned char *>(binary.c_str());
   std::size_t size = binary.size();
-  return build(Owned<cl_program>(driver().CreateProgramWithBinary.create(
+  return build(OpenCLOwned<cl_program>(driver().CreateProgramWithBinary.create(
                    clContext(), 1, &id, &size, &bytes, nullptr)),
                id, buildOptions);
 }
 
-Owned<cl_program> OpenCLDevice::buildSpirv(const std::string &spirv) {
-  return build(Owned<cl_program>(spirvLoader(id).create(
+OpenCLOwned<cl_program> OpenCLDevice::buildSpirv(const std::string &spirv) {
+  return build(OpenCLOwned<cl_program>(spirvLoader(id).create(
                    clContext(), spirv.data(), spirv.size())),
                id, buildOptions);
 }
 
 std::unique_ptr<Module> OpenCLDevice::load(const Image &image) {
   requireFormat(image);
-  Owned<cl_program> program;
+  OpenCLOwned<cl_program> program;
   if (!image.binary.empty())
     ignoringErrors([&] { program = buildBinary(image.binary); });
   if (!program)
@@ -118,7 +118,7 @@ std::string OpenCLDevice::binaryOf(const Image &image) {
   // NVIDIA's binary is the PTX again.
   if (target.throughOpenCL)
     return {};
-  Owned<cl_program> program = buildSpirv(image.bytes);
+  OpenCLOwned<cl_program> program = buildSpirv(image.bytes);
   std::string binary;
   ignoringErrors([&] { binary = extractBinary(program.get(), id); });
   return binary;

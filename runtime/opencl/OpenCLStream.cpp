@@ -35,7 +35,7 @@ public:
     return static_cast<double>(nanoseconds) / 1e9;
   }
 
-  Owned<cl_event> event;
+  OpenCLOwned<cl_event> event;
 
 private:
   [[nodiscard]] cl_ulong endTime() const {
@@ -54,14 +54,14 @@ std::size_t bytesOfArgument(const Argument &argument, const Binding &binding) {
 /// someone waits.
 class OpenCLStream : public Stream {
 public:
-  OpenCLStream(OpenCLDevice &device, Owned<cl_command_queue> owned)
+  OpenCLStream(OpenCLDevice &device, OpenCLOwned<cl_command_queue> owned)
       : device(device), queue(owned.get()), reference(std::move(owned)) {
     handle = queue;
   }
 
   void launch(Function &function, const Launch &launch, std::int64_t blocks,
               std::span<const Binding> bindings) override {
-    const Driver &cl = driver();
+    const OpenCLDriver &cl = driver();
     auto &callee = static_cast<OpenCLFunction &>(function);
     std::scoped_lock lock(callee.mutex);
     cl_uint index = 0;
@@ -126,13 +126,13 @@ public:
 private:
   OpenCLDevice &device;
   cl_command_queue queue;
-  Owned<cl_command_queue> reference;
+  OpenCLOwned<cl_command_queue> reference;
 };
 
 } // namespace
 
 std::unique_ptr<Stream> OpenCLDevice::createStream() {
-  Owned<cl_command_queue> queue(driver().CreateCommandQueue.create(
+  OpenCLOwned<cl_command_queue> queue(driver().CreateCommandQueue.create(
       clContext(), id, CL_QUEUE_PROFILING_ENABLE));
   return std::make_unique<OpenCLStream>(*this, std::move(queue));
 }
@@ -150,7 +150,8 @@ std::unique_ptr<Stream> OpenCLDevice::wrapStream(void *handle) {
        CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0)
     refuse("cannot wrap an out-of-order cl_command_queue");
   driver().RetainCommandQueue(queue);
-  return std::make_unique<OpenCLStream>(*this, Owned<cl_command_queue>(queue));
+  return std::make_unique<OpenCLStream>(*this,
+                                        OpenCLOwned<cl_command_queue>(queue));
 }
 
 } // namespace hetero::runtime::opencl

@@ -10,7 +10,7 @@ namespace {
 /// Every access scans its log, so this bounds the cost of a launch.
 constexpr std::size_t kMaxEntries = 64;
 
-std::atomic<std::uint64_t> hostTurns = 0;
+std::atomic<std::uint64_t> hostSyncPoints = 0;
 
 /// A fork must not find another thread in the middle of making it.
 [[gnu::constructor]] void makeHostLog() { AccessLog::ofHost(); }
@@ -23,18 +23,19 @@ ForkSafeMutex &planningMutex() {
   return mutex;
 }
 
-HostTurn::~HostTurn() { ++hostTurns; }
+HostSyncPoint::~HostSyncPoint() { ++hostSyncPoints; }
 
 AccessLog &AccessLog::ofHost() {
   static auto *log = new AccessLog;
   return *log;
 }
 
-void AccessLog::record(const Region &region, Access access, const Point &task,
-                       std::vector<Point> &waits, bool hasOwner) {
+void AccessLog::record(const Region &region, AccessMode access,
+                       const Point &task, std::vector<Point> &waits,
+                       bool hasOwner) {
   if (region.isEmpty())
     return;
-  if (access == Access::Write)
+  if (access == AccessMode::Write)
     std::erase_if(mirrors, [&](const Mirror &mirror) {
       return mirror.region.overlaps(region);
     });
@@ -46,7 +47,7 @@ void AccessLog::record(const Region &region, Access access, const Point &task,
   bool isRepeat = false;
   for (Entry &entry : entries) {
     if (entry.task.timeline != task.timeline) {
-      if ((access == Access::Write || entry.access == Access::Write) &&
+      if ((access == AccessMode::Write || entry.access == AccessMode::Write) &&
           touches(entry, region))
         waits.push_back(entry.task);
     } else if (entry.access == access && entry.region.isSame(region)) {
@@ -96,9 +97,9 @@ void AccessLog::dropMirror(const void *mirror) {
 }
 
 bool AccessLog::isCurrent(const void *mirror) {
-  if (std::uint64_t turn = hostTurns; turn != mirrorsTurn) {
+  if (std::uint64_t syncPoint = hostSyncPoints; syncPoint != mirrorsSyncPoint) {
     mirrors.clear();
-    mirrorsTurn = turn;
+    mirrorsSyncPoint = syncPoint;
   }
   return std::ranges::find(mirrors, mirror, &Mirror::key) != mirrors.end();
 }

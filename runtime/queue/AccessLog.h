@@ -8,7 +8,7 @@
 
 namespace hetero::runtime {
 
-enum class Access : std::uint8_t { Read, Write };
+enum class AccessMode : std::uint8_t { Read, Write };
 
 /// Guards every log, and where each tensor is current. Planning under one lock
 /// puts all tasks in one order, in which they wait only for earlier ones, so
@@ -18,11 +18,11 @@ ForkSafeMutex &planningMutex();
 /// When this goes out of scope the program may have learned that work is done,
 /// and is free to change the memory that it lent. Hetero cannot see such
 /// changes, so it stops trusting the devices' copies of that memory.
-struct HostTurn {
-  HostTurn() = default;
-  HostTurn(const HostTurn &) = delete;
-  HostTurn &operator=(const HostTurn &) = delete;
-  ~HostTurn();
+struct HostSyncPoint {
+  HostSyncPoint() = default;
+  HostSyncPoint(const HostSyncPoint &) = delete;
+  HostSyncPoint &operator=(const HostSyncPoint &) = delete;
+  ~HostSyncPoint();
 };
 
 class AccessLog {
@@ -38,11 +38,11 @@ public:
   /// Notes an access by `task`, and adds the tasks of other queues that must
   /// come first to `waits`. Needs the planning lock. The owner of the region,
   /// if it has one, will `retire` it.
-  void record(const Region &region, Access access, const Point &task,
+  void record(const Region &region, AccessMode access, const Point &task,
               std::vector<Point> &waits, bool hasOwner = true);
 
   /// A *mirror* is a copy of a region, which is current until the region is
-  /// written or the host has a turn. These need the planning lock.
+  /// written or the host passes a sync point. These need the planning lock.
   void addMirror(const void *mirror, const Region &region);
   void dropMirror(const void *mirror);
   bool isCurrent(const void *mirror);
@@ -60,13 +60,14 @@ public:
 private:
   struct Entry {
     Region region;
-    Access access;
+    AccessMode access;
     Point task;
     bool hasOwner;
 
     /// Its error must reach those that need its result.
     [[nodiscard]] bool isFailedWrite() const {
-      return access == Access::Write && task.timeline->hasFailed(task.position);
+      return access == AccessMode::Write &&
+             task.timeline->hasFailed(task.position);
     }
   };
   struct Mirror {
@@ -83,7 +84,7 @@ private:
   bool isIndivisible;
   std::vector<Entry> entries;
   std::vector<Mirror> mirrors;
-  std::uint64_t mirrorsTurn = 0;
+  std::uint64_t mirrorsSyncPoint = 0;
 };
 
 } // namespace hetero::runtime

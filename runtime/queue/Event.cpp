@@ -8,7 +8,7 @@ namespace hetero {
 using namespace runtime;
 
 void Event::wait() const {
-  HostTurn turn;
+  HostSyncPoint syncPoint;
   if (!timeline)
     return;
   // A timed launch has a marker of its own, so need not wait for later work.
@@ -23,7 +23,7 @@ void Event::wait() const {
 bool Event::isDone() const {
   if (timeline && !timeline->poll(position))
     return false;
-  HostTurn turn;
+  HostSyncPoint syncPoint;
   return true;
 }
 

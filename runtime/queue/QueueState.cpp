@@ -80,7 +80,7 @@ Stream &QueueState::expose() {
 
 void QueueState::finish() {
   birthplace().requireHere("a queue");
-  HostTurn turn;
+  HostSyncPoint syncPoint;
   // A workspace that has been outgrown and that no launch is being planned with
   // is used only by tasks that are already submitted.
   std::vector<std::shared_ptr<Memory>> outgrown;

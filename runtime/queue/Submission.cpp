@@ -43,12 +43,12 @@ Task &Submission::task() {
   return task;
 }
 
-void Submission::use(AccessLog &log, const Region &region, Access access) {
+void Submission::use(AccessLog &log, const Region &region, AccessMode access) {
   std::vector<Point> &waits = task().waits;
   log.record(region, access, last, waits);
 }
 
-void Submission::usePointer(const Region &region, Access access) {
+void Submission::usePointer(const Region &region, AccessMode access) {
   std::vector<Point> &waits = task().waits;
   AccessLog::ofHost().record(region, access, last, waits, /*hasOwner=*/false);
 }
@@ -89,7 +89,7 @@ Event Submission::end(std::shared_ptr<Timing> timing) {
   submissionLock.unlock();
   if (queue.isWrapped) {
     // The caller may go on to use, or wait for, its own stream.
-    HostTurn turn;
+    HostSyncPoint syncPoint;
     queue.expose();
   }
   return Handles::event(std::move(last.timeline), last.position,

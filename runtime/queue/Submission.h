@@ -22,9 +22,9 @@ public:
   }
 
   Task &task();
-  void use(AccessLog &log, const Region &region, Access access);
+  void use(AccessLog &log, const Region &region, AccessMode access);
   /// For host memory that no tensor stands for.
-  void usePointer(const Region &region, Access access);
+  void usePointer(const Region &region, AccessMode access);
   void commit() { isOpen = false; }
 
   /// Commits a task of blocking work, which no CUDA graph can hold. Call

@@ -2,7 +2,7 @@
 
 #include "check/reference/Formats.h"
 #include "explore/workload/Arguments.h"
-#include "test/explore/Simulated.h"
+#include "test/check/Simulated.h"
 
 #include <gmock/gmock.h>
 
@@ -95,7 +95,7 @@ INSTANTIATE_TEST_SUITE_P(
              "e4m3",
              24,
              8192,
-             {.step = 32, .sumBits = 13, .flush = 128}}),
+             {.step = 32, .accumulatorBits = 13, .flush = 128}}),
     [](const auto &info) { return info.param.name; });
 
 TEST(Bounds, RefuseTf32WhereF32WasAskedFor) {
@@ -105,7 +105,7 @@ TEST(Bounds, RefuseTf32WhereF32WasAskedFor) {
 
 TEST(Bounds, RefuseFp8SumsThatAreNeverFlushed) {
   Trial trial("e4m3", 24, 8192);
-  Array result = trial.run({.step = 32, .sumBits = 13});
+  Array result = trial.run({.step = 32, .accumulatorBits = 13});
   EXPECT_GT(compare(result, trial.bounds()).wrong, 0);
 }
 
@@ -141,9 +141,10 @@ TEST(Bounds, AreMuchTheSameFromTheNaiveKernel) {
   for (const char *type : {"bf16", "f32", "u8"}) {
     SCOPED_TRACE(type);
     Workload workload = makeWorkload({33, 17, 65, 2, type, "tt", "bias_relu"});
-    std::vector<reference::Layout> layouts = {{{2, 33, 65}, {33 * 65, 1, 33}},
-                                              {{2, 65, 17}, {65 * 17, 1, 65}},
-                                              {{17}, {1}}};
+    std::vector<reference::ArrayLayout> layouts = {
+        {{2, 33, 65}, {33 * 65, 1, 33}},
+        {{2, 65, 17}, {65 * 17, 1, 65}},
+        {{17}, {1}}};
     std::vector<Array> inputs = workload.makeInputs();
     Bounds onHost = workload.makeReference(std::nullopt).evaluate(inputs)[0];
     Bounds onDevice =

@@ -19,7 +19,7 @@ Array makeArray(ElementType type, const Sizes &sizes,
 }
 
 Bounds evaluate(const std::string &source, const std::vector<Array> &inputs) {
-  std::vector<Layout> layouts;
+  std::vector<ArrayLayout> layouts;
   layouts.reserve(inputs.size());
   for (const Array &input : inputs)
     layouts.push_back({input.sizes(), rowMajorStrides(input.sizes())});

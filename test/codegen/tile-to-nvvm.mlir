@@ -31,16 +31,16 @@ gpu.func @copies(%map: !tile.tensor_map, %global: !global, %mask: i16) kernel {
   %shared = memref.view %memory[%at][] : !bytes to !shared
   %barrier = memref.view %memory[%at][] : !bytes to !barrier
   %i = tile.warp_id
-  tile.thread_copy %global[%at] to %shared[%at] : !global, !shared
-  tile.thread_copy %global[%at] to %shared[%at] bytes %i : !global, !shared
-  tile.prefetch_map %map
+  tile.cp_async %global[%at] to %shared[%at] : !global, !shared
+  tile.cp_async %global[%at] to %shared[%at] bytes %i : !global, !shared
+  tile.prefetch_tensor_map %map
   tile.mbarrier_init %barrier, %i : !barrier
   tile.mbarrier_expect %barrier, %i : !barrier
-  tile.bulk_load %map[%i, %i] to %shared[%at], %barrier mask %mask : !shared, !barrier
+  tile.tma_load %map[%i, %i] to %shared[%at], %barrier mask %mask : !shared, !barrier
   tile.mbarrier_wait %barrier, %i : !barrier
   tile.mbarrier_arrive %barrier : !barrier
   tile.mbarrier_arrive %barrier rank %i : !barrier
-  tile.bulk_store %shared[%at] to %map[%i, %i] : !shared
+  tile.tma_store %shared[%at] to %map[%i, %i] : !shared
   gpu.return
 }
 
@@ -62,20 +62,20 @@ gpu.func @warps(%x: f32, %y: f64) kernel {
   %words = arith.constant dense<0> : vector<4xi32>
   %memory = gpu.dynamic_shared_memory : !bytes
   %shared = memref.view %memory[%at][] : !bytes to !shared
-  %i, %rest:3 = tile.load_matrices %shared[%at] {transposed} : !shared
-  tile.store_matrices %pair, %pair, %pair, %pair to %shared[%at]
+  %i, %rest:3 = tile.ldmatrix %shared[%at] {transposed} : !shared
+  tile.stmatrix %pair, %pair, %pair, %pair to %shared[%at]
       : vector<2xf16>, vector<2xf16>, vector<2xf16>, vector<2xf16> to !shared
-  %f16 = tile.warp_mma [%i, %i, %i, %i], [%i, %i], %singles {element = f16}
+  %f16 = tile.mma_sync [%i, %i, %i, %i], [%i, %i], %singles {element = f16}
       : [i32, i32, i32, i32], [i32, i32], vector<4xf32>
-  %bf16 = tile.warp_mma [%i, %i, %i, %i], [%i, %i], %singles {element = bf16}
+  %bf16 = tile.mma_sync [%i, %i, %i, %i], [%i, %i], %singles {element = bf16}
       : [i32, i32, i32, i32], [i32, i32], vector<4xf32>
-  %tf32 = tile.warp_mma [%x, %x, %x, %x], [%x, %x], %singles {element = f32}
+  %tf32 = tile.mma_sync [%x, %x, %x, %x], [%x, %x], %singles {element = f32}
       : [f32, f32, f32, f32], [f32, f32], vector<4xf32>
-  %f64 = tile.warp_mma [%y, %y, %y, %y], [%y, %y], %doubles {element = f64}
+  %f64 = tile.mma_sync [%y, %y, %y, %y], [%y, %y], %doubles {element = f64}
       : [f64, f64, f64, f64], [f64, f64], vector<4xf64>
-  %u8_s8 = tile.warp_mma [%i, %i, %i, %i], [%i, %i], %words {element = i8, unsigned_a}
+  %u8_s8 = tile.mma_sync [%i, %i, %i, %i], [%i, %i], %words {element = i8, unsigned_a}
       : [i32, i32, i32, i32], [i32, i32], vector<4xi32>
-  %s8_u8 = tile.warp_mma [%i, %i, %i, %i], [%i, %i], %words {element = i8, unsigned_b}
+  %s8_u8 = tile.mma_sync [%i, %i, %i, %i], [%i, %i], %words {element = i8, unsigned_b}
       : [i32, i32, i32, i32], [i32, i32], vector<4xi32>
   gpu.return
 }
@@ -96,14 +96,14 @@ gpu.func @warpgroups(%x: f32, %i: i32) kernel {
   %shared = memref.view %memory[%at][] : !bytes to !shared
   %d = tile.matrix_descriptor %shared[%at] {swizzle = 128, panel_bytes = 2048} : !shared
   %singles = tile.to_fragment %x, %x, %x, %x : !tile.fragment<4, f32>
-  %bf16 = tile.group_mma %d, %d, %singles {element_a = bf16, element_b = bf16, transposed_b}
+  %bf16 = tile.wgmma %d, %d, %singles {element_a = bf16, element_b = bf16, transposed_b}
       : !tile.fragment<4, f32>
-  %fp8 = tile.group_mma %d, %d, %bf16 {element_a = f8E4M3FN, element_b = f8E5M2}
+  %fp8 = tile.wgmma %d, %d, %bf16 {element_a = f8E4M3FN, element_b = f8E5M2}
       : !tile.fragment<4, f32>
-  %tf32 = tile.group_mma %d, %d, %fp8 {element_a = f32, element_b = f32} : !tile.fragment<4, f32>
+  %tf32 = tile.wgmma %d, %d, %fp8 {element_a = f32, element_b = f32} : !tile.fragment<4, f32>
   %sums:4 = tile.from_fragment %tf32 : !tile.fragment<4, f32>
   %words = tile.to_fragment %i, %i, %i, %i : !tile.fragment<4, i32>
-  %bytes = tile.group_mma %d, %d, %words {element_a = i8, element_b = i8, unsigned_a}
+  %bytes = tile.wgmma %d, %d, %words {element_a = i8, element_b = i8, unsigned_a}
       : !tile.fragment<4, i32>
   gpu.return
 }

@@ -54,7 +54,7 @@ std::vector<Case> variationsOf(const Case &model) {
 }
 
 void checkArtifact(const Device &device, const Case &model,
-                   const aot::Request &request) {
+                   const aot::AotRequest &request) {
   std::string file = runtime::encodeArtifact(
       aot::compile(compiler::Program::parse(programOf(model).mlir), request));
   Kernel kernel = load(device, std::as_bytes(std::span(file)));

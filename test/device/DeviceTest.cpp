@@ -13,7 +13,7 @@ std::string environment(const char *name) {
   return value ? value : "";
 }
 
-bool fits(const Program &program, const DeviceInfo &info) {
+bool fits(const TestProgram &program, const DeviceInfo &info) {
   std::vector<const Operand *> operands;
   operands.reserve(program.inputs.size() + program.results.size());
   for (const Operand &input : program.inputs)
@@ -101,7 +101,7 @@ std::string DeviceTest::smallTiles(const std::string &fields) const {
 std::size_t DeviceTest::check(const std::vector<Case> &cases) const {
   std::atomic<std::size_t> ran = 0;
   auto run = [&](std::size_t index) -> std::string {
-    Program program = programOf(cases[index]);
+    TestProgram program = programOf(cases[index]);
     if (!fits(program, device.info()))
       return "";
     ++ran;
@@ -112,7 +112,7 @@ std::size_t DeviceTest::check(const std::vector<Case> &cases) const {
   return ran;
 }
 
-void DeviceTest::check(const std::vector<Program> &programs) const {
+void DeviceTest::check(const std::vector<TestProgram> &programs) const {
   expectNoFaults(
       programs.size(),
       [&](std::size_t index) { return faultsOf(device, programs[index]); },

@@ -45,7 +45,7 @@ protected:
   /// Runs the cases in parallel, and fails the test for each one that is wrong.
   /// Gives the number that ran, without those too large for the device.
   std::size_t check(const std::vector<Case> &cases) const;
-  void check(const std::vector<Program> &programs) const;
+  void check(const std::vector<TestProgram> &programs) const;
 
   Device device = Device::named(GetParam());
 };

@@ -63,7 +63,7 @@ TEST_P(Epilogues, ComeAfterAlphaAndBeta) {
 }
 
 TEST_P(Epilogues, WrittenAsAnExpression) {
-  Program program =
+  TestProgram program =
       programOf({.shape = kRagged, .types = kBf16, .epilogue = "bias"});
   Result &result = program.results[0];
   const Array sums = result.operand.values;

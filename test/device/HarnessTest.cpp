@@ -28,7 +28,7 @@ TEST(Numbers, FollowTheFormatsDefinitions) {
 }
 
 TEST(Bound, RefusesADroppedTermAndTf32Operands) {
-  Program program =
+  TestProgram program =
       programOf({.shape = {20, 20, 1500, "deep"}, .data = Data::Normal});
   const Array &a = program.inputs[0].values, &b = program.inputs[1].values;
   EXPECT_EQ(compare(product(a, b), program.results[0]), "");
@@ -46,7 +46,7 @@ TEST(Bound, RefusesADroppedTermAndTf32Operands) {
 HETERO_DEVICE_SUITE(Harness);
 
 TEST_P(Harness, FindsOneWrongElement) {
-  Program program = programOf({kRagged});
+  TestProgram program = programOf({kRagged});
   program.results[0].operand.values[{0, 148, 17}] += 1;
   EXPECT_THAT(faultsOf(device, program),
               testing::AllOf(HasSubstr("1 of 21009 elements"),

@@ -184,7 +184,7 @@ TEST_P(KnownFaults, NanNextToAViewStaysOut) {
 }
 
 TEST_P(KnownFaults, AKernelFromOneThreadRunsOnAnother) {
-  Program program = programOf({kRagged, kBf16});
+  TestProgram program = programOf({kRagged, kBf16});
   auto onNewThread = [](auto work) {
     return std::async(std::launch::async, work).get();
   };

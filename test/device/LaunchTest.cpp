@@ -10,7 +10,7 @@ HETERO_DEVICE_SUITE(Launches);
 /// Cases that would like a workspace, in order to split K or to pack operands.
 std::vector<Case> casesWithWorkspace(const std::vector<Types> &typeChoices) {
   constexpr Shape kDeep = {24, 40, 8200, "few tiles, so K is worth splitting"};
-  constexpr Shape kOdd = {331, 301, 397, "rows that a copy engine cannot read"};
+  constexpr Shape kOdd = {331, 301, 397, "rows that TMA cannot read"};
   std::vector<Case> cases;
   for (const Types &types : typeChoices) {
     cases.push_back({kDeep, types, "nt"});
@@ -27,7 +27,7 @@ TEST_P(Launches, GiveTheSameBitsEveryTime) {
   expectNoFaults(
       cases.size(),
       [&](std::size_t index) -> std::string {
-        Program program = programOf(cases[index]);
+        TestProgram program = programOf(cases[index]);
         Kernel kernel = kernelFor(device, program);
         Trial trial(Queue(device), program);
         trial.launch(kernel).wait();

@@ -18,7 +18,7 @@ Array rounded(const Array &array, ElementType type) {
           [&](const Index &at) { return roundTo(type, array[at]); }};
 }
 
-Program perceptron() {
+TestProgram perceptron() {
   Array x = matrix(77, 96, 1), w1 = matrix(200, 96, 2),
         bias = matrix(1, 200, 3), w2 = matrix(200, 10, 4);
   Array w1Transposed({1, 96, 200}, [&](const Index &at) {
@@ -64,7 +64,7 @@ Program perceptron() {
 }
 
 // The first temporary is still live when later ones could take its memory.
-Program diamond() {
+TestProgram diamond() {
   Array x = matrix(45, 45, 1), w = matrix(45, 45, 2);
   auto multiply = [](const Array &a, const Array &b) {
     return rounded(product(a, b), BF16);
@@ -88,7 +88,7 @@ Program diamond() {
 }
 
 // The product is a result as well as the input of a map, which feeds a product.
-Program resultThatIsUsedAgain() {
+TestProgram resultThatIsUsedAgain() {
   Array a = matrix(70, 33, 1), b = matrix(33, 50, 2), v = matrix(50, 1, 3);
   Array sums = product(a, b);
   return {R"(
@@ -108,7 +108,7 @@ Program resultThatIsUsedAgain() {
           {{{I32, sums}}, {{I32, product(absolute(sums), v), {Row}}}}};
 }
 
-Program accumulateInMemrefs() {
+TestProgram accumulateInMemrefs() {
   Array a = integers({3, 37, 29}, 1), b = integers({3, 29, 53}, 2),
         c = integers({3, 37, 53}, 3);
   Array sums = product(a, b);
@@ -125,7 +125,7 @@ Program accumulateInMemrefs() {
       {{.operand = {F32, total, axes}, .inPlaceOf = 2}}};
 }
 
-Program constantWeights() {
+TestProgram constantWeights() {
   Array x = matrix(131, 2, 1);
   Array weights({1, 2, 3},
                 [](const Index &at) { return 3 * at[Row] + at[Column] + 1; });
@@ -139,7 +139,7 @@ Program constantWeights() {
           {{{F32, product(x, weights)}}}};
 }
 
-Program mapWithoutAProduct(const View &view) {
+TestProgram mapWithoutAProduct(const View &view) {
   Array t = integers({3, 70, 133}, 1), rows = matrix(70, 1, 2);
   Array y(t.sizes(), [&](const Index &at) {
     return t[at] * rows[at] + 5 + static_cast<double>(at[Column] - at[Batch]);

@@ -14,7 +14,7 @@ namespace hetero::test {
 namespace {
 
 struct Drawn {
-  Program program;
+  TestProgram program;
   Types types;
 };
 
@@ -39,7 +39,7 @@ std::uint64_t numberFromEnvironment(const char *name, std::uint64_t usual) {
 void checkDraws(std::uint64_t usualCount,
                 const std::function<Drawn(Dice &)> &draw,
                 const runtime::TargetInfo &target,
-                const std::function<std::string(const Program &)> &run) {
+                const std::function<std::string(const TestProgram &)> &run) {
   std::uint64_t first = numberFromEnvironment("HETERO_TEST_SEED", 1);
   std::vector<std::string> descriptions(
       numberFromEnvironment("HETERO_TEST_DRAWS", usualCount));
@@ -67,7 +67,7 @@ protected:
     checkDraws(
         count, [&](Dice &dice) { return draw(dice, kLargestSize); },
         runtime::targetOf(device),
-        [&](const Program &program) { return faultsOf(device, program); });
+        [&](const TestProgram &program) { return faultsOf(device, program); });
   }
 };
 
@@ -88,7 +88,7 @@ protected:
       Drawn drawn = draw(dice, kLargestSize);
       return Drawn{withPlainResults(std::move(drawn.program)), drawn.types};
     };
-    checkDraws(count, drawPlain, target, [&](const Program &program) {
+    checkDraws(count, drawPlain, target, [&](const TestProgram &program) {
       return faultsInSimulation(target, program);
     });
   }
@@ -102,7 +102,8 @@ TEST_P(Simulated, AnyProductIsRight) { check(12, drawProduct); }
 TEST_P(Simulated, AnyChainIsRight) { check(4, drawSeveralOps); }
 
 TEST_P(Simulated, OneWrongElementIsSeen) {
-  Program program = withPlainResults(programOf({{9, 10, 11, "any"}, kBf16}));
+  TestProgram program =
+      withPlainResults(programOf({{9, 10, 11, "any"}, kBf16}));
   program.results[0].operand.values[{0, 8, 9}] += 64;
   EXPECT_THAT(faultsInSimulation({GetParam()}, program),
               testing::HasSubstr("1 of 90 elements are wrong"));

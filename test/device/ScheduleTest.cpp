@@ -14,7 +14,7 @@ HETERO_DEVICE_SUITE(Schedules);
 constexpr Shape kTorn = {277, 283, 331, "whole and cut tiles on every axis"};
 constexpr Shape kWhole = {256, 512, 256, "whole tiles, and whole clusters"};
 
-struct Plan {
+struct ScheduleCase {
   std::array<int64_t, 3> tile;
   std::array<int64_t, 2> workers;
   std::string fields;
@@ -22,7 +22,7 @@ struct Plan {
   std::string_view epilogue;
 };
 
-std::string scheduleOf(const Plan &plan, const std::string &common) {
+std::string scheduleOf(const ScheduleCase &plan, const std::string &common) {
   std::ostringstream text;
   text << "tile = [" << plan.tile[0] << ", " << plan.tile[1] << ", "
        << plan.tile[2] << "], workers = [" << plan.workers[0] << ", "
@@ -34,7 +34,7 @@ std::string scheduleOf(const Plan &plan, const std::string &common) {
 }
 
 /// A shape in which each persistent block takes two or three tiles.
-Shape crowdedShape(const Plan &plan, const DeviceInfo &info) {
+Shape crowdedShape(const ScheduleCase &plan, const DeviceInfo &info) {
   constexpr int64_t kRows = 23;
   bool doubled = plan.fields.find("resident = 2") != std::string::npos ||
                  plan.fields.find("teams = 2") != std::string::npos;
@@ -46,11 +46,12 @@ Shape crowdedShape(const Plan &plan, const DeviceInfo &info) {
 /// Each plan runs in all four layouts. The first `thorough` ones, which move
 /// data in different ways, take both shapes in each; the rest take them in
 /// turn.
-std::vector<Case> casesOf(const std::vector<Plan> &plans, std::size_t thorough,
-                          const std::string &common, const DeviceInfo &info) {
+std::vector<Case> casesOf(const std::vector<ScheduleCase> &plans,
+                          std::size_t thorough, const std::string &common,
+                          const DeviceInfo &info) {
   std::vector<Case> cases;
   for (std::size_t i = 0; i < plans.size(); ++i) {
-    const Plan &plan = plans[i];
+    const ScheduleCase &plan = plans[i];
     auto add = [&](const Shape &shape, const char *layout) {
       cases.push_back({.shape = shape,
                        .types = plan.types,
@@ -68,7 +69,7 @@ std::vector<Case> casesOf(const std::vector<Plan> &plans, std::size_t thorough,
       add(crowdedShape(plan, info), "nt");
     if (scheduleOf(plan, common).find("tma") != std::string::npos)
       add({plan.tile[0] - 27, std::max<int64_t>(plan.tile[1] - 5, 1), 331,
-           "fewer lines than a tile, so that the copy engine's boxes are "
+           "fewer lines than a tile, so that TMA's boxes are "
            "clipped"},
           "nt");
   }
@@ -78,7 +79,7 @@ std::vector<Case> casesOf(const std::vector<Plan> &plans, std::size_t thorough,
 TEST_P(Schedules, Fma) {
   if (isHost())
     GTEST_SKIP() << "the host runs a block on one thread";
-  std::vector<Plan> plans = {
+  std::vector<ScheduleCase> plans = {
       {{32, 64, 8}, {8, 16}, "vector = 4, promote = true, stages = 2", kF32},
       {{32, 32, 4}, {8, 8}, "vector = 4", kI32},
       {{32, 16, 8}, {8, 4}, "promote = true", kBf16},
@@ -115,7 +116,7 @@ TEST_P(Schedules, Fma) {
 TEST_P(Schedules, Simd) {
   if (device.info().kind != DeviceInfo::Kind::Cpu)
     GTEST_SKIP() << "simd needs a CPU";
-  const std::vector<Plan> plans = {
+  const std::vector<ScheduleCase> plans = {
       {{24, 64, 32}, {4, 4}, "vector = 8, promote = true", kF32},
       {{16, 32, 8}, {4, 2}, "vector = 16", kBf16},
       {{15, 12, 7},
@@ -137,7 +138,7 @@ TEST_P(Schedules, MmaSync) {
   if (computeCapability() < 80)
     GTEST_SKIP() << "mma_sync needs sm_80";
   const std::string async = "copy = cp_async, pack = true, stages = 3";
-  std::vector<Plan> plans = {
+  std::vector<ScheduleCase> plans = {
       {{128, 128, 32}, {2, 2}, async, kBf16},
       {{64, 64, 32}, {2, 2}, "stages = 2", kF16},
       {{64, 64, 16}, {2, 2}, async, kTf32},
@@ -179,7 +180,7 @@ TEST_P(Schedules, Wgmma) {
   const std::string tma = "copy = tma, pack = true, stages = 4";
   const std::string roles = tma + ", specialize = true";
   const std::string staged = roles + ", staging = 2";
-  const std::vector<Plan> plans = {
+  const std::vector<ScheduleCase> plans = {
       {{128, 256, 64},
        {2, 1},
        staged + ", resident = 1, group = 8, cluster = [2, 1], overlap = true",

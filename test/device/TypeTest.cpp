@@ -86,7 +86,7 @@ double distance(const Array &x, const Array &y) {
 TEST_P(ElementTypes, F32xIsAsAccurateAsALoopInF32) {
   constexpr Shape kDeep = {256, 256, 2048,
                            "deep enough for truncation to drift"};
-  Program program =
+  TestProgram program =
       programOf({.shape = kDeep, .types = kF32x, .data = Data::Normal});
   const Array &a = program.inputs[0].values, &b = program.inputs[1].values;
   const Array &exact = program.results[0].operand.values;

@@ -5,9 +5,6 @@ hetero_test(hetero-explore-test
   LIBRARIES hetero_explore)
 target_compile_definitions(hetero-explore-test PRIVATE
   HETERO_EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples")
-# The simulated devices add millions of numbers.
-add_library(hetero_simulated OBJECT Simulated.cpp)
-target_link_libraries(hetero-explore-test PRIVATE hetero_simulated)
 
 # With NVIDIA's header and library, but no GPU: the real library keeps the
 # descriptions, and a stand-in multiplies on the host as they say.

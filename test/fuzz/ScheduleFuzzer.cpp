@@ -22,7 +22,7 @@ std::vector<Problem> makeProblems(mlir::MLIRContext *context) {
                    .a = {.type = operand, .major = Major::K, .aligned = true},
                    .b = {.type = operand, .major = ofB, .aligned = aligned},
                    .result = {.type = sum, .major = Major::N, .aligned = true},
-                   .sumType = sum};
+                   .accumulatorType = sum};
   };
   mlir::Type f32 = types.getF32Type(), i32 = types.getI32Type();
   return {make(types.getBF16Type(), f32, Major::K, true),
@@ -41,7 +41,7 @@ void checkRules(const ir::Schedule &schedule,
         require(!why->empty(), "a refusal says why");
         return;
       }
-      require(schedule.teamThreads() <= target.maxThreads,
+      require(schedule.workerThreads() <= target.maxThreads,
               "a legal schedule's threads fit in a block");
       require(schedule.instruction != ir::Instruction::Wgmma || target.hopper,
               "a legal schedule's instruction exists");

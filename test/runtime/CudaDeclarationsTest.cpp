@@ -31,7 +31,7 @@ std::string abiOf(Returned (*)(Parameters...)) {
 
 TEST(CudaDeclarations, FunctionsHaveTheSameParameters) {
 #define HETERO_CHECK(name, suffix, ...)                                        \
-  EXPECT_EQ(abiOf(Driver{}.name.unchecked), abiOf(decltype(&cu##name){}))      \
+  EXPECT_EQ(abiOf(CudaDriver{}.name.unchecked), abiOf(decltype(&cu##name){}))  \
       << #name;
   HETERO_CUDA_FUNCTIONS(HETERO_CHECK)
   HETERO_CUDA_OPTIONAL_FUNCTIONS(HETERO_CHECK)

@@ -117,7 +117,7 @@ TEST_F(Cuda, PassesTheShapeOfALaunch) {
                 .threads = 384,
                 .cluster = 2,
                 .sharedBytes = 200 << 10,
-                .overlapsPrevious = true};
+                .isDependentLaunch = true};
   launchOnRows(launch, 17);
   EXPECT_THAT(driver.lastLaunch,
               testing::FieldsAre(3 * 3 * 2, 384, 200 << 10, 2, true));

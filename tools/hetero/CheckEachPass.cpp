@@ -32,14 +32,14 @@ std::vector<Array> checkEachPass(std::ostream &out, const Options &options,
       out << schedule << '\n';
 
   std::vector<Array> inputs = workload.makeInputs();
-  std::vector<simulate::Argument> arguments;
+  std::vector<simulate::ArrayArgument> arguments;
   arguments.reserve(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i)
     arguments.push_back({inputs[i], workload.inputs[i].layout()});
 
   std::vector<reference::Bounds> bounds;
   std::vector<Array> results;
-  auto judge = [&](const simulate::Outcome &outcome) {
+  auto judge = [&](const simulate::PassOutcome &outcome) {
     bool isFirst = outcome.pass.empty();
     std::string problem = outcome.fault;
     if (problem.empty() && isFirst)

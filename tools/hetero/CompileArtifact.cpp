@@ -61,9 +61,9 @@ int compileArtifact(const Options &options) {
   Options problem = options;
   problem.dims.clear();
   Workload workload = readWorkload(problem);
-  aot::Request request{.targets = splitAtCommas(options.target),
-                       .views = options.views,
-                       .options = compileOptionsOf(options)};
+  aot::AotRequest request{.targets = splitAtCommas(options.target),
+                          .views = options.views,
+                          .options = compileOptionsOf(options)};
   for (const std::string &flag : options.dims)
     request.sizes.push_back(readSizeChoice(flag));
   if (workload.gemm && request.views.empty())

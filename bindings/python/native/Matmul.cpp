@@ -1,7 +1,7 @@
 #include "Matmul.h"
 
 #include "Interpreter.h"
-#include "Product.h"
+#include "MatmulProblem.h"
 #include "Realign.h"
 #include "hetero/Jit.h"
 
@@ -10,7 +10,7 @@
 namespace hetero::python {
 namespace {
 
-using Spread = Product::Spread;
+using Spread = MatmulProblem::Spread;
 using Activation = Expr (*)(const Expr &);
 
 template <typename T>
@@ -48,7 +48,7 @@ struct Form {
 /// All that tells one kernel from another. Sizes and strides do not.
 struct Recipe {
   const DeviceInfo *device = nullptr;
-  std::array<Form, Product::OperandCount> forms;
+  std::array<Form, MatmulProblem::OperandCount> forms;
   Activation activation = nullptr;
   Gemm::Precision precision = Gemm::Precision::Exact;
 
@@ -129,18 +129,20 @@ ElementType commonFloat(ElementType a, ElementType b) {
   return a == b || bytesOf(b) == 1 ? a : ElementType::F32;
 }
 
-ElementType defaultResultType(const Product::Operands &operands,
+ElementType defaultResultType(const MatmulProblem::Operands &operands,
                               Activation activation) {
-  ElementType a = operands[Product::A]->type, b = operands[Product::B]->type;
+  ElementType a = operands[MatmulProblem::A]->type,
+              b = operands[MatmulProblem::B]->type;
   if (isFloat(a) || isFloat(b))
     return commonFloat(a, b);
   bool hasFractions = activation && activation != Activation{relu};
-  for (Product::Operand operand : {Product::Bias, Product::Residual})
+  for (MatmulProblem::Operand operand :
+       {MatmulProblem::Bias, MatmulProblem::Residual})
     hasFractions |= operands[operand] && isFloat(operands[operand]->type);
   return hasFractions ? ElementType::F32 : ElementType::I32;
 }
 
-void checkFactor(const Array &factor) {
+void checkFactor(const ForeignArray &factor) {
   if (factor.type == ElementType::I64)
     refuseType(
         factor.name,
@@ -148,7 +150,7 @@ void checkFactor(const Array &factor) {
         "convert it to int32 or float64");
 }
 
-void checkOut(const Array &out, const Extents &shape,
+void checkOut(const ForeignArray &out, const Extents &shape,
               std::optional<ElementType> type, ElementType defaultType) {
   out.requireWritable();
   if (out.sizes != shape)
@@ -162,23 +164,24 @@ void checkOut(const Array &out, const Extents &shape,
                " result; pass dtype='", nameOf(out.type), "' to ask for that");
 }
 
-void run(const Site &site, const Product::Operands &operands, Recipe recipe) {
-  Product product(operands);
+void run(const Site &site, const MatmulProblem::Operands &operands,
+         Recipe recipe) {
+  MatmulProblem product(operands);
   std::vector<Input> inputs;
-  inputs.reserve(Product::OperandCount);
+  inputs.reserve(MatmulProblem::OperandCount);
   for (std::int64_t launch = 0; launch < product.launches(); ++launch) {
-    auto tensorOf = [&](Product::Operand operand) {
-      View view = product.view(operand, launch);
+    auto tensorOf = [&](MatmulProblem::Operand operand) {
+      StridedView view = product.view(operand, launch);
       recipe.forms[operand] = {view.type, view.sizes.size(),
                                product.spreadOf(operand)};
       return site.tensor(view);
     };
     inputs.clear();
-    for (auto input :
-         {Product::A, Product::B, Product::Bias, Product::Residual})
+    for (auto input : {MatmulProblem::A, MatmulProblem::B, MatmulProblem::Bias,
+                       MatmulProblem::Residual})
       if (operands[input])
         inputs.emplace_back(tensorOf(input));
-    Tensor out = tensorOf(Product::Out);
+    Tensor out = tensorOf(MatmulProblem::Out);
     site.launch(kernelFor(site.device(), recipe), inputs, {out});
   }
 }
@@ -198,34 +201,34 @@ nb::object matmul(nb::handle a, nb::handle b, nb::handle bias,
   if (dtype)
     type = typeNamed(*dtype, "the result");
 
-  std::array<std::optional<Array>, Product::OperandCount> arrays;
-  Product::Operands operands{};
-  Library::Context context;
-  auto take = [&](Product::Operand operand, nb::handle array,
+  std::array<std::optional<ForeignArray>, MatmulProblem::OperandCount> arrays;
+  MatmulProblem::Operands operands{};
+  ArrayLibrary::Context context;
+  auto take = [&](MatmulProblem::Operand operand, nb::handle array,
                   const char *name) {
-    if (operand <= Product::B || !array.is_none())
+    if (operand <= MatmulProblem::B || !array.is_none())
       operands[operand] = &arrays[operand].emplace(array, name, context);
   };
-  take(Product::A, a, "a");
-  take(Product::B, b, "b");
-  take(Product::Bias, bias, "bias");
-  take(Product::Residual, residual, "residual");
-  take(Product::Out, out, "out");
-  checkFactor(*operands[Product::A]);
-  checkFactor(*operands[Product::B]);
+  take(MatmulProblem::A, a, "a");
+  take(MatmulProblem::B, b, "b");
+  take(MatmulProblem::Bias, bias, "bias");
+  take(MatmulProblem::Residual, residual, "residual");
+  take(MatmulProblem::Out, out, "out");
+  checkFactor(*operands[MatmulProblem::A]);
+  checkFactor(*operands[MatmulProblem::B]);
 
-  Extents shape =
-      Product::shapeOf(*operands[Product::A], *operands[Product::B]);
+  Extents shape = MatmulProblem::shapeOf(*operands[MatmulProblem::A],
+                                         *operands[MatmulProblem::B]);
   Site site(operands, device);
   recipe.device = &site.device().info();
-  std::optional<Array> &result = arrays[Product::Out];
+  std::optional<ForeignArray> &result = arrays[MatmulProblem::Out];
   ElementType defaultType = defaultResultType(operands, recipe.activation);
   if (result)
     checkOut(*result, shape, type, defaultType);
   else
-    operands[Product::Out] =
+    operands[MatmulProblem::Out] =
         &result.emplace(site.allocate(type.value_or(defaultType), shape));
-  for (std::optional<Array> &array : arrays)
+  for (std::optional<ForeignArray> &array : arrays)
     if (array)
       realign(site, *array, &array == &result ? Use::Write : Use::Read);
 

@@ -3,8 +3,8 @@
 
 #include "Devices.h"
 #include "Interpreter.h"
+#include "JitFunction.h"
 #include "Matmul.h"
-#include "Program.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -83,9 +83,9 @@ NB_MODULE(_native, module) {
              arg("bias").none(), arg("activation").none(),
              arg("residual").none(), arg("out").none(), arg("dtype").none(),
              arg("precision"), arg("device").none());
-  nb::class_<Program>(module, "Program")
+  nb::class_<JitFunction>(module, "Program")
       .def(nb::init<const nb::bytes &, const std::string &, const std::string &,
                     std::optional<std::string>>(),
            arg("source"), arg("entry"), arg("schedule"), arg("device").none())
-      .def("call", &Program::call, arg("arguments"), arg("outs"));
+      .def("call", &JitFunction::call, arg("arguments"), arg("outs"));
 }

@@ -12,7 +12,7 @@ namespace {
 /// original and in the copy. The gaps between them belong to someone else.
 class Runs {
 public:
-  explicit Runs(const Array &array)
+  explicit Runs(const ForeignArray &array)
       : original(array.misaligned->data), copy(array.data),
         runBytes(bytesOf(array.type)) {
     for (int axis = 0; axis < array.rank(); ++axis)
@@ -53,18 +53,18 @@ private:
 
 } // namespace
 
-void realign(const Site &site, Array &array, Use use) {
+void realign(const Site &site, ForeignArray &array, Use use) {
   if (!array.misaligned)
     return;
   // The copy has the same strides, so that the runtime sees the same view. On
   // the host its gaps are never touched, and so take no memory.
   std::span<std::byte> span = array.bytes();
-  Array copy = site.allocate(ElementType::U8, span.size());
+  ForeignArray copy = site.allocate(ElementType::U8, span.size());
   array.data = copy.data + (array.data - span.data());
   array.misaligned->copy = copy.object;
   if (use == Use::Write)
     return;
-  if (array.gpu != Array::kHost)
+  if (array.gpu != ForeignArray::kHost)
     return site.copyOnGpu(copy.data, span.data(), span.size());
   ReleasedGil released;
   Runs(array).forEach([](std::byte *from, std::byte *to, std::size_t bytes) {
@@ -72,8 +72,8 @@ void realign(const Site &site, Array &array, Use use) {
   });
 }
 
-void finishWriting(const Site &site, const Array &array) {
-  if (array.misaligned && array.gpu != Array::kHost) {
+void finishWriting(const Site &site, const ForeignArray &array) {
+  if (array.misaligned && array.gpu != ForeignArray::kHost) {
     Runs(array).forEach([&](std::byte *to, std::byte *from, std::size_t bytes) {
       site.copyOnGpu(to, from, bytes);
     });

@@ -12,11 +12,11 @@ enum class Use : std::uint8_t { Read, Write };
 
 /// Points a misaligned array at a copy from the site's allocator, which has the
 /// array's values if it is to be read. Other arrays stay as they are.
-void realign(const Site &site, Array &array, Use use);
+void realign(const Site &site, ForeignArray &array, Use use);
 
 /// For one of the caller's arrays that a launch has written: moves the values
 /// back from its copy, if it has one, and tells its library.
-void finishWriting(const Site &site, const Array &array);
+void finishWriting(const Site &site, const ForeignArray &array);
 
 } // namespace hetero::python
 

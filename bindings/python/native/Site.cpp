@@ -15,11 +15,11 @@ namespace {
 /// otherwise order streams whose arrays merely had the same address.
 struct Wrapped {
   const Queue *queue = nullptr;
-  View view;
+  StridedView view;
   std::optional<Tensor> tensor;
 };
 
-Wrapped &slotFor(const View &view) {
+Wrapped &slotFor(const StridedView &view) {
   constexpr int kIndexBits = 10;
   constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
   static auto &slots = *new std::array<Wrapped, 1 << kIndexBits>;
@@ -41,9 +41,9 @@ nb::object tupleOf(const Extents &extents) {
 
 } // namespace
 
-Site::Site(List<const Array *> arrays,
+Site::Site(List<const ForeignArray *> arrays,
            std::optional<std::string_view> deviceName) {
-  for (const Array *array : arrays)
+  for (const ForeignArray *array : arrays)
     if (array)
       follow(*array);
   if (!isOnGpu()) {
@@ -59,7 +59,7 @@ Site::Site(List<const Array *> arrays,
   queue = &streamQueue(*chosen, stream);
 }
 
-void Site::follow(const Array &array) {
+void Site::follow(const ForeignArray &array) {
   if (!leader) {
     leader = &array;
     if (isOnGpu())
@@ -74,12 +74,12 @@ void Site::follow(const Array &array) {
   }
 }
 
-Buffer Site::buffer(const View &view) const {
+Buffer Site::buffer(const StridedView &view) const {
   std::span<std::byte> bytes = view.bytes();
   return Buffer::wrap(device(), bytes.data(), bytes.size());
 }
 
-Tensor Site::tensor(const View &view) const {
+Tensor Site::tensor(const StridedView &view) const {
   if (!isOnGpu())
     return {static_cast<void *>(view.data), view.type, view.sizes,
             view.strides};
@@ -94,20 +94,21 @@ Tensor Site::tensor(const View &view) const {
 }
 
 /// `fresh` is what the adapter's `empty` or `scratch` gave.
-Array Site::receive(nb::handle fresh, View view) const {
+ForeignArray Site::receive(nb::handle fresh, StridedView view) const {
   nb::handle object = PyTuple_GetItem(fresh.ptr(), 0);
   nb::handle address = PyTuple_GetItem(fresh.ptr(), 1);
   if (address.is_none()) {
-    Library::Context context;
+    ArrayLibrary::Context context;
     return {object, "the result", context};
   }
   view.data = std::bit_cast<std::byte *>(nb::cast<std::uintptr_t>(address));
   return {object, library(), gpu(), view};
 }
 
-Array Site::allocate(ElementType type, const Extents &sizes) const {
-  View view{.type = type, .sizes = sizes, .strides = denseStrides(sizes)};
-  Array array =
+ForeignArray Site::allocate(ElementType type, const Extents &sizes) const {
+  StridedView view{
+      .type = type, .sizes = sizes, .strides = denseStrides(sizes)};
+  ForeignArray array =
       receive(library().empty(gpu(), tupleOf(sizes), tupleOf(view.strides),
                               pythonNameOf(type)),
               view);
@@ -120,7 +121,7 @@ Array Site::allocate(ElementType type, const Extents &sizes) const {
   return array;
 }
 
-nb::object Site::result(const Array &array) const {
+nb::object Site::result(const ForeignArray &array) const {
   nb::handle adopt = library().adopt;
   return adopt.is_none() ? array.object : adopt(leader->object, array.object);
 }
@@ -154,7 +155,7 @@ void Site::launchAndWait(const Kernel &kernel, List<Input> inputs,
     giveBack(std::move(*idle));
 }
 
-std::optional<Array> Site::tryScratch(std::size_t bytes) const {
+std::optional<ForeignArray> Site::tryScratch(std::size_t bytes) const {
   nb::object scratch = library().scratch(gpu(), bytes);
   if (scratch.is_none())
     return std::nullopt;
@@ -177,7 +178,7 @@ void Site::launchOnStream(const Kernel &kernel, List<Input> inputs,
   if (bytes == 0)
     return;
   // With an empty workspace, a variant that needs none runs.
-  std::optional<Array> scratch = tryScratch(bytes);
+  std::optional<ForeignArray> scratch = tryScratch(bytes);
   LaunchOptions options{.workspace = scratch
                                          ? buffer(*scratch)
                                          : Buffer::wrap(device(), nullptr, 0)};

@@ -3,7 +3,7 @@
 #ifndef HETERO_PYTHON_SITE_H
 #define HETERO_PYTHON_SITE_H
 
-#include "Array.h"
+#include "ForeignArray.h"
 #include "hetero/Queue.h"
 
 namespace hetero::python {
@@ -14,16 +14,18 @@ class Site {
 public:
   /// The first array leads, and with none NumPy does; nulls are skipped. The
   /// arrays must outlive the site.
-  Site(List<const Array *> arrays, std::optional<std::string_view> deviceName);
+  Site(List<const ForeignArray *> arrays,
+       std::optional<std::string_view> deviceName);
 
   [[nodiscard]] const Device &device() const { return *chosen; }
 
-  [[nodiscard]] Tensor tensor(const View &view) const;
+  [[nodiscard]] Tensor tensor(const StridedView &view) const;
 
   /// A dense, uninitialised array from the leading library's allocator.
-  [[nodiscard]] Array allocate(ElementType type, const Extents &sizes) const;
+  [[nodiscard]] ForeignArray allocate(ElementType type,
+                                      const Extents &sizes) const;
   /// What the caller gets for such an array, once it has been written.
-  [[nodiscard]] nb::object result(const Array &array) const;
+  [[nodiscard]] nb::object result(const ForeignArray &array) const;
 
   void launch(const Kernel &kernel, List<Input> inputs,
               List<Tensor> outputs) const;
@@ -31,21 +33,23 @@ public:
   void copyOnGpu(std::byte *to, std::byte *from, std::size_t bytes) const;
 
 private:
-  void follow(const Array &array);
+  void follow(const ForeignArray &array);
   void launchAndWait(const Kernel &kernel, List<Input> inputs,
                      List<Tensor> outputs) const;
   void launchOnStream(const Kernel &kernel, List<Input> inputs,
                       List<Tensor> outputs) const;
-  [[nodiscard]] std::optional<Array> tryScratch(std::size_t bytes) const;
-  [[nodiscard]] Array receive(nb::handle fresh, View view) const;
-  [[nodiscard]] Buffer buffer(const View &view) const;
-  [[nodiscard]] int gpu() const { return leader ? leader->gpu : Array::kHost; }
-  [[nodiscard]] bool isOnGpu() const { return gpu() != Array::kHost; }
-  [[nodiscard]] const Library &library() const {
-    return leader ? *leader->library : Library::numpy();
+  [[nodiscard]] std::optional<ForeignArray> tryScratch(std::size_t bytes) const;
+  [[nodiscard]] ForeignArray receive(nb::handle fresh, StridedView view) const;
+  [[nodiscard]] Buffer buffer(const StridedView &view) const;
+  [[nodiscard]] int gpu() const {
+    return leader ? leader->gpu : ForeignArray::kHost;
+  }
+  [[nodiscard]] bool isOnGpu() const { return gpu() != ForeignArray::kHost; }
+  [[nodiscard]] const ArrayLibrary &library() const {
+    return leader ? *leader->library : ArrayLibrary::numpy();
   }
 
-  const Array *leader = nullptr;
+  const ForeignArray *leader = nullptr;
   const Device *chosen = nullptr;
   void *stream = nullptr;
   const Queue *queue = nullptr; ///< Over that stream; null for host arrays.

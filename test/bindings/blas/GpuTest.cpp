@@ -19,9 +19,9 @@ constexpr Work kHuge{16384, 16384, 16384, sizeof(float)};
 bool notCached(Engine &) { return false; }
 
 /// The number of equal calls after which `choose` first gives an engine.
-int callsUntil(Engine *(Router::*choose)(const Work &, const ArgumentClass &,
+int callsUntil(Engine *(Router::*choose)(const Work &, const VariantKey &,
                                          const LoadCached &),
-               Router &router, const Work &work, ArgumentClass arguments = {}) {
+               Router &router, const Work &work, VariantKey arguments = {}) {
   for (int calls = 1; calls <= 100000; ++calls)
     if ((router.*choose)(work, arguments, notCached))
       return calls;

@@ -9,7 +9,7 @@
 namespace hetero::cache {
 namespace {
 
-struct Ingredients : Origin, Request {};
+struct Ingredients : Origin, VariantRequest {};
 using Change = void (*)(Ingredients &);
 
 std::string keyWith(Change change) {

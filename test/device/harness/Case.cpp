@@ -23,7 +23,7 @@ public:
       : test(test), types(test.types),
         sizes{test.shape.batch.value_or(1), test.shape.m, test.shape.n} {}
 
-  Program build() && {
+  TestProgram build() && {
     Result result = {{types.result, Array(), resultAxes(), test.result}};
     std::string body = addProduct(result);
     if (!test.epilogue.empty())
@@ -227,7 +227,7 @@ private:
   Index sizes; ///< Of the result.
   std::uint64_t seed = 0;
   std::vector<std::string> parameters;
-  Program program;
+  TestProgram program;
 };
 
 } // namespace
@@ -282,6 +282,6 @@ std::string describe(const Case &test) {
   return text.str();
 }
 
-Program programOf(const Case &test) { return ProgramBuilder(test).build(); }
+TestProgram programOf(const Case &test) { return ProgramBuilder(test).build(); }
 
 } // namespace hetero::test

@@ -78,13 +78,13 @@ struct Case {
 };
 
 /// The error allowed in a sum of `k` products, over the sum of their
-/// magnitudes: `(8 + sqrt(k)) * epsilon` of the sums' type. tf32 adds 2^-9 for
-/// its operands' rounding, and so do two fp8 operands, because tensor cores sum
-/// those with fewer bits.
+/// magnitudes: `(8 + sqrt(k)) * epsilon` of the accumulator type. tf32 adds
+/// 2^-9 for its operands' rounding, and so do two fp8 operands, because tensor
+/// cores sum those with fewer bits.
 double relativeBoundOf(const Types &types, int64_t k);
 
 std::string describe(const Case &test);
-Program programOf(const Case &test);
+TestProgram programOf(const Case &test);
 
 } // namespace hetero::test
 

@@ -73,7 +73,7 @@ public:
         batch(dice.oneIn(4) ? dice.between(1, 3) : 0),
         sizes{drawSize(dice, largestSize), drawSize(dice, largestSize)} {}
 
-  Program build() && {
+  TestProgram build() && {
     addMatrix(dice.from(sizes), dice.from(sizes));
     for (int64_t left = dice.between(2, 5); left > 0; --left)
       dice.oneIn(2) ? addProduct() : addMap();
@@ -246,12 +246,12 @@ private:
   std::deque<Value> all;
   std::vector<std::string> parameters;
   std::string body;
-  Program program;
+  TestProgram program;
 };
 
 } // namespace
 
-Program drawChain(Dice &dice, const Types &types, int64_t largestSize) {
+TestProgram drawChain(Dice &dice, const Types &types, int64_t largestSize) {
   return ChainBuilder(dice, types, largestSize).build();
 }
 

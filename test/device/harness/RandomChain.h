@@ -10,7 +10,7 @@ namespace hetero::test {
 
 /// Its tensors have the type `types.a` or that of the sums, any view, and both
 /// static and dynamic sizes. All values are integers, and the results exact.
-Program drawChain(Dice &dice, const Types &types, int64_t largestSize);
+TestProgram drawChain(Dice &dice, const Types &types, int64_t largestSize);
 
 } // namespace hetero::test
 

@@ -150,7 +150,7 @@ private:
 
 } // namespace
 
-std::string drawSchedules(Dice &dice, const Program &program,
+std::string drawSchedules(Dice &dice, const TestProgram &program,
                           const Types &types,
                           const runtime::TargetInfo &target) {
   constexpr int kTriesForProducts = 12, kTries = 16;

@@ -12,7 +12,7 @@ namespace hetero::test {
 /// One for each op of `program` once it is fused, as `JitOptions` takes them.
 /// `types` are those of its products. An op for which no draw is accepted keeps
 /// the heuristic's schedule.
-std::string drawSchedules(Dice &dice, const Program &program,
+std::string drawSchedules(Dice &dice, const TestProgram &program,
                           const Types &types,
                           const runtime::TargetInfo &target);
 

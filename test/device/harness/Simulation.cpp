@@ -9,11 +9,12 @@ namespace {
 
 /// The simulator's tensors start at their first element, so only the guard
 /// knows of an offset or a reversal. Those make it promise less, never more.
-simulate::Argument toArgument(Operand operand, const runtime::ViewClass &view) {
+simulate::ArrayArgument toArgument(Operand operand,
+                                   const runtime::ViewClass &view) {
   operand.view.offset = 0;
   operand.view.reversed = operand.view.guarded = false;
   GuardedTensor::Layout layout(operand);
-  simulate::Argument argument = {{operand.type, {layout.chunkElements}}};
+  simulate::ArrayArgument argument = {{operand.type, {layout.chunkElements}}};
   std::ranges::copy(layout.image(operand, GuardedTensor::Contents::Values),
                     argument.array.data());
   for (int axis = 0; axis < std::ssize(operand.axes); ++axis) {
@@ -27,7 +28,8 @@ simulate::Argument toArgument(Operand operand, const runtime::ViewClass &view) {
   return argument;
 }
 
-std::string faultsIn(const simulate::Outcome &outcome, const Program &program) {
+std::string faultsIn(const simulate::PassOutcome &outcome,
+                     const TestProgram &program) {
   if (!outcome.fault.empty())
     return outcome.fault + "\n";
   std::string faults;
@@ -45,7 +47,7 @@ std::string faultsIn(const simulate::Outcome &outcome, const Program &program) {
 
 } // namespace
 
-Program withPlainResults(Program program) {
+TestProgram withPlainResults(TestProgram program) {
   for (Result &result : program.results) {
     result.operand.view = {.pitch = Pitch::Dense};
     result.inPlaceOf.reset();
@@ -54,10 +56,10 @@ Program withPlainResults(Program program) {
 }
 
 std::string faultsInSimulation(const runtime::TargetInfo &target,
-                               const Program &program) {
+                               const TestProgram &program) {
   auto source = compiler::Program::parse(program.mlir);
   runtime::Guard guard = guardOf(program, source.signature());
-  std::vector<simulate::Argument> arguments;
+  std::vector<simulate::ArrayArgument> arguments;
   arguments.reserve(program.inputs.size());
   for (const Operand &input : program.inputs)
     arguments.push_back(toArgument(input, guard.views[arguments.size()]));
@@ -67,7 +69,7 @@ std::string faultsInSimulation(const runtime::TargetInfo &target,
     std::string faults;
     simulate::runEachPass(
         start, target, guard, options, arguments,
-        [&](const simulate::Outcome &outcome) {
+        [&](const simulate::PassOutcome &outcome) {
           if (faults.empty() && !(faults = faultsIn(outcome, program)).empty())
             faults = "after '" + outcome.pass + "': " + faults;
         });

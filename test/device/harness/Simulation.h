@@ -9,12 +9,12 @@
 namespace hetero::test {
 
 /// The simulator's results are dense and row-major, and in memory of their own.
-Program withPlainResults(Program program);
+TestProgram withPlainResults(TestProgram program);
 
 /// Compiles `program`, which has plain results, and simulates its kernels. Says
 /// what is wrong and after which pass, or nothing.
 std::string faultsInSimulation(const runtime::TargetInfo &target,
-                               const Program &program);
+                               const TestProgram &program);
 
 } // namespace hetero::test
 

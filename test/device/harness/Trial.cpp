@@ -53,7 +53,7 @@ bool guardsAreIntact(const Queue &queue, const Buffer &workspace) {
 
 } // namespace
 
-std::string describe(const Program &program) {
+std::string describe(const TestProgram &program) {
   std::ostringstream text;
   auto add = [&](const char *kind, const Operand &operand) {
     text << "// " << kind << ' ';
@@ -72,7 +72,7 @@ std::string describe(const Program &program) {
   return text.str() + program.mlir;
 }
 
-runtime::Guard guardOf(const Program &program,
+runtime::Guard guardOf(const TestProgram &program,
                        const runtime::Signature &signature) {
   Device host = Device::named("host");
   Trial trial{Queue(host), program};
@@ -82,7 +82,7 @@ runtime::Guard guardOf(const Program &program,
   return guard;
 }
 
-Kernel kernelFor(const Device &device, const Program &program) {
+Kernel kernelFor(const Device &device, const TestProgram &program) {
   // Never destroyed, since the drivers may have shut down by then.
   static auto &kernels = *new std::map<std::array<std::string, 4>, Kernel>;
   static std::mutex mutex;
@@ -129,7 +129,7 @@ std::string compare(const Array &actual, const Result &result) {
   return text.str() + examples.str();
 }
 
-Trial::Trial(const Queue &queue, Program toRun)
+Trial::Trial(const Queue &queue, TestProgram toRun)
     : queue(queue), program(std::move(toRun)) {
   using Contents = GuardedTensor::Contents;
   for (const Operand &operand : program.inputs) {
@@ -195,7 +195,7 @@ Array Trial::result(std::size_t index) const {
   return results[index].read().values;
 }
 
-std::string faultsOf(const Device &device, Program program) {
+std::string faultsOf(const Device &device, TestProgram program) {
   Kernel kernel = kernelFor(device, program);
   Trial trial(Queue(device), std::move(program));
   trial.launch(kernel).wait();

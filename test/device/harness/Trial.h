@@ -27,7 +27,7 @@ enum class Workspace : std::uint8_t {
 };
 
 /// A program with its arguments and its right results.
-struct Program {
+struct TestProgram {
   std::string mlir;
   std::vector<Operand> inputs;
   std::vector<Result> results;
@@ -36,15 +36,15 @@ struct Program {
 };
 
 /// The text, the views and the schedule.
-std::string describe(const Program &program);
+std::string describe(const TestProgram &program);
 
 /// The class of the program's arguments, which is the same on every device.
-runtime::Guard guardOf(const Program &program,
+runtime::Guard guardOf(const TestProgram &program,
                        const runtime::Signature &signature);
 
 /// As `jit`, but with nothing from disk. The same text and options give the
 /// same kernel again.
-Kernel kernelFor(const Device &device, const Program &program);
+Kernel kernelFor(const Device &device, const TestProgram &program);
 
 /// Says what is wrong with `actual`, or nothing.
 std::string compare(const Array &actual, const Result &result);
@@ -52,7 +52,7 @@ std::string compare(const Array &actual, const Result &result);
 /// A program's arguments on a device, with poison where the results go.
 class Trial {
 public:
-  Trial(const Queue &queue, Program program);
+  Trial(const Queue &queue, TestProgram program);
 
   Event launch(const Kernel &kernel) { return launch(kernel, queue); }
   Event launch(const Kernel &kernel, const Queue &on);
@@ -62,11 +62,12 @@ public:
   [[nodiscard]] Array result(std::size_t index = 0) const;
 
 private:
-  friend runtime::Guard guardOf(const Program &, const runtime::Signature &);
+  friend runtime::Guard guardOf(const TestProgram &,
+                                const runtime::Signature &);
   [[nodiscard]] std::optional<Buffer> makeWorkspace(const Kernel &kernel);
 
   Queue queue;
-  Program program;
+  TestProgram program;
   std::vector<std::optional<GuardedTensor>> inputs; ///< Empty for a number.
   std::vector<GuardedTensor> results;
   std::vector<Input> inputArguments;
@@ -75,7 +76,7 @@ private:
 };
 
 /// Compiles and launches `program`, and gives the trial's faults.
-std::string faultsOf(const Device &device, Program program);
+std::string faultsOf(const Device &device, TestProgram program);
 
 } // namespace hetero::test
 

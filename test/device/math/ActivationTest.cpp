@@ -149,7 +149,7 @@ TEST_P(Formulas, IntegerPowerKeepsItsSign) {
 
 HETERO_MATH_SUITE(Formulas);
 
-simulate::Argument columnOf(const std::vector<float> &values) {
+simulate::ArrayArgument columnOf(const std::vector<float> &values) {
   reference::Sizes sizes = {std::ssize(values), 1};
   reference::Array array(ElementType::F32, sizes);
   std::memcpy(array.data(), values.data(), array.bytes());
@@ -166,7 +166,7 @@ TEST(WithoutDevice, EveryStageOfTheSimulatorKeepsTheActivations) {
           runtime::denseGuard(program.signature(),
                               {Extents{x.size(), 1}, Extents{1, 1}}),
           {}, {columnOf(x), columnOf({1})},
-          [&](const simulate::Outcome &outcome) {
+          [&](const simulate::PassOutcome &outcome) {
             SCOPED_TRACE(outcome.pass);
             ASSERT_EQ(outcome.fault, "");
             expectAccurate(
@@ -178,7 +178,7 @@ TEST(WithoutDevice, EveryStageOfTheSimulatorKeepsTheActivations) {
 
 TEST(WithoutDevice, TheReferenceBoundsTheActivationsClosely) {
   std::vector<float> x = {-9, -7, -5, -0.75F, 3, -INFINITY};
-  simulate::Argument a = columnOf(x), b = columnOf({1});
+  simulate::ArrayArgument a = columnOf(x), b = columnOf({1});
   for (const Named &named : kActivations) {
     auto program = compiler::Program::describe(productFor<float>(named));
     reference::Bounds bounds =

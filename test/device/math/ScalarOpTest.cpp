@@ -100,10 +100,10 @@ TEST_P(ScalarOps, HaveTheirStatedAccuracy) {
 
 HETERO_MATH_SUITE(ScalarOps);
 
-std::vector<simulate::Argument> argumentsOf(const Batch &batch) {
+std::vector<simulate::ArrayArgument> argumentsOf(const Batch &batch) {
   reference::Sizes sizes = {std::ssize(batch.cases),
                             static_cast<std::int64_t>(batch.columns)};
-  std::vector<simulate::Argument> arguments;
+  std::vector<simulate::ArrayArgument> arguments;
   for (std::size_t index = 0; index < 3; ++index) {
     reference::Array array(ElementType::I64, sizes);
     std::memcpy(array.data(), batch.operand(index).data(), array.bytes());
@@ -124,7 +124,7 @@ TEST(WithoutDevice, TheSimulatorHasTheStatedAccuracy) {
     simulate::runEachPass(program, {.name = "sm_90a"}, guardOf(program, batch),
                           {.pipeline = "hetero-select-schedule"},
                           argumentsOf(batch),
-                          [&](const simulate::Outcome &outcome) {
+                          [&](const simulate::PassOutcome &outcome) {
                             ASSERT_EQ(outcome.fault, "");
                             if (outcome.pass.empty())
                               expectAccurate(batch,
@@ -137,8 +137,8 @@ TEST(WithoutDevice, TheSimulatorHasTheStatedAccuracy) {
 
 reference::Bounds boundsOf(const Batch &batch, bool asReals) {
   std::vector<reference::Array> inputs;
-  std::vector<reference::Layout> layouts;
-  for (const simulate::Argument &argument : argumentsOf(batch)) {
+  std::vector<reference::ArrayLayout> layouts;
+  for (const simulate::ArrayArgument &argument : argumentsOf(batch)) {
     inputs.push_back(argument.array);
     layouts.push_back(argument.layout);
   }

@@ -232,8 +232,8 @@ func.func @f(%a: vector<8x4xf32>, %x: !square) {
 
 !square = vector<8x8xf32>
 func.func @f(%x: !square) {
-  // expected-error @+1 {{cannot flush a sum that it does not wait for}}
-  %y = tile.mma %x, %x, %x {async, flush} : !square, !square, !square
+  // expected-error @+1 {{cannot promote an accumulator that it does not wait for}}
+  %y = tile.mma %x, %x, %x {async, promote_acc} : !square, !square, !square
   return
 }
 
@@ -241,7 +241,7 @@ func.func @f(%x: !square) {
 
 func.func @f() {
   // expected-error @+1 {{gives its consumers one i32, and its producer nothing}}
-  tile.roles producer {} consumers 1 {}
+  tile.warp_specialize producer {} consumers 1 {}
   return
 }
 
@@ -249,7 +249,7 @@ func.func @f() {
 
 func.func @f(%i: i32, %s: vector<4xf32>) {
   // expected-error @+1 {{takes four registers of A and two of B}}
-  %y = tile.warp_mma [%i], [%i], %s {element = f16} : [i32], [i32], vector<4xf32>
+  %y = tile.mma_sync [%i], [%i], %s {element = f16} : [i32], [i32], vector<4xf32>
   return
 }
 

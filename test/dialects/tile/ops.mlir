@@ -44,7 +44,7 @@ func.func @kernel(%a: tensor<?x64xf16>, %s: f32, %rows: index) -> tensor<?x64xf1
 // CHECK-SAME: #tile.argument<size, operand = 2>, #tile.argument<stride, operand = 2, axis = 1>, #tile.argument<scalar, operand = 1>,
 // CHECK-SAME: #tile.argument<tensor_map, operand = 0, box = <axes = [1, 0], sizes = [32, 8], swizzle = 128, tf32 = true>>]
 // CHECK-SAME: cluster = 2 : i64, grid = [#tile.grid_axis<tile = 16, operand = 2>, #tile.grid_axis<tile = 16, size = 64>]
-// CHECK-SAME: overlap, resident = 1 : i64, shared_bytes = 1024 : i64, threads = 128 : i64, unit = 1 : i64
+// CHECK-SAME: programmatic_launch, resident = 1 : i64, shared_bytes = 1024 : i64, threads = 128 : i64, unit = 1 : i64
 func.func @launch(%a: tensor<?x64xf32>, %s: f32, %rows: index) -> tensor<?x64xf32> {
   %c = tile.launch @kernels::@k(%a, %s) sizes(%rows) {
       arguments = [#tile.argument<pointer, operand = 0>, #tile.argument<offset, operand = 0>,
@@ -53,7 +53,7 @@ func.func @launch(%a: tensor<?x64xf32>, %s: f32, %rows: index) -> tensor<?x64xf3
           #tile.argument<tensor_map, operand = 0,
                          box = <axes = [1, 0], sizes = [32, 8], swizzle = 128, tf32 = true>>],
       grid = [#tile.grid_axis<tile = 16, operand = 2>, #tile.grid_axis<tile = 16, size = 64>],
-      threads = 128, shared_bytes = 1024, unit = 1, cluster = 2, resident = 1, overlap}
+      threads = 128, shared_bytes = 1024, unit = 1, cluster = 2, resident = 1, programmatic_launch}
       : (tensor<?x64xf32>, f32, index) -> tensor<?x64xf32>
   return %c : tensor<?x64xf32>
 }
@@ -62,8 +62,8 @@ func.func @launch(%a: tensor<?x64xf32>, %s: f32, %rows: index) -> tensor<?x64xf3
 // CHECK: %[[BUFFER:.*]] = tile.alloc : !tile.buffer
 // CHECK: %[[A:.*]] = tile.load %arg0[%arg1, %arg1] axes [0, 1] in_bounds [false, true] :
 // CHECK: %[[B:.*]] = tile.load %arg0[%arg1, %arg1] axes [-1, 0] in_bounds [true, true] if %arg2 :
-// CHECK: tile.stash %[[B]] to %[[BUFFER]] :
-// CHECK: %[[ONE:.*]] = tile.mma %[[A]], %[[BUFFER]], %arg3 {flush, unsigned_a, unsigned_b} :
+// CHECK: tile.local_store %[[B]] to %[[BUFFER]] :
+// CHECK: %[[ONE:.*]] = tile.mma %[[A]], %[[BUFFER]], %arg3 {promote_acc, unsigned_a, unsigned_b} :
 // CHECK: %[[TWO:.*]] = tile.mma %[[BUFFER]], %[[BUFFER]], %[[ONE]] {async} :
 // CHECK: %[[SUM:.*]] = tile.mma_wait %[[TWO]] pending 0 : vector<16x16xf32>
 // CHECK: %[[OUT:.*]] = tile.map (%[[SUM]], %[[A]]) :
@@ -75,8 +75,8 @@ func.func @tiles(%v: !view, %i: i32, %when: i1, %zero: !sums) {
   %buffer = tile.alloc : !buffer
   %a = tile.load %v[%i, %i] axes [0, 1] in_bounds [false, true] : !view -> vector<16x16xf16>
   %b = tile.load %v[%i, %i] axes [-1, 0] in_bounds [true, true] if %when : !view -> vector<16x16xf16>
-  tile.stash %b to %buffer : !buffer
-  %one = tile.mma %a, %buffer, %zero {flush, unsigned_a, unsigned_b} : vector<16x16xf16>, !buffer, !sums
+  tile.local_store %b to %buffer : !buffer
+  %one = tile.mma %a, %buffer, %zero {promote_acc, unsigned_a, unsigned_b} : vector<16x16xf16>, !buffer, !sums
   %two = tile.mma %buffer, %buffer, %one {async} : !buffer, !buffer, !sums
   %sum = tile.mma_wait %two pending 0 : !sums
   %out = tile.map (%sum, %a) : (!sums, vector<16x16xf16>) -> vector<16x16xf16> {
@@ -93,7 +93,7 @@ func.func @tiles(%v: !view, %i: i32, %when: i1, %zero: !sums) {
 // CHECK: tile.ring barriers
 // CHECK: tile.ring groups
 // CHECK: %[[RING:.*]] = tile.ring mbarriers : !tile.ring<3,
-// CHECK: tile.roles producer {
+// CHECK: tile.warp_specialize producer {
 // CHECK:   %a, %b = tile.acquire %[[RING]][%arg1] :
 // CHECK:   tile.copy %arg0[%arg1, %arg1] axes [0, 1] in_bounds [false, true] if %arg2 to %a :
 // CHECK:   tile.copy %arg0[%arg1, %arg1] axes [0, 1] in_bounds [false, true] to %b {multicast = 1 : i64} :
@@ -101,16 +101,16 @@ func.func @tiles(%v: !view, %i: i32, %when: i1, %zero: !sums) {
 // CHECK: } consumers 2 {
 // CHECK: ^bb0(%[[TEAM:.*]]: i32):
 // CHECK:   %[[NEXT:.*]] = tile.advance %[[RING]][%arg1] by %[[TEAM]] :
-// CHECK:   tile.take_turn %[[TEAM]]
+// CHECK:   tile.ping_pong_wait %[[TEAM]]
 // CHECK:   %a, %b = tile.wait %[[RING]][%[[NEXT]]] :
 // CHECK:   tile.release %[[RING]][%[[NEXT]]] :
-// CHECK:   tile.pass_turn %[[TEAM]]
+// CHECK:   tile.ping_pong_arrive %[[TEAM]]
 // CHECK: tile.drain %[[RING]] :
 func.func @rings(%v: !view, %i: i32, %when: i1) {
   %barriers = tile.ring barriers : !ring
   %groups = tile.ring groups : !ring
   %ring = tile.ring mbarriers : !ring
-  tile.roles producer {
+  tile.warp_specialize producer {
     %a, %b = tile.acquire %ring[%i] : !ring
     tile.copy %v[%i, %i] axes [0, 1] in_bounds [false, true] if %when to %a : !view, !buffer
     tile.copy %v[%i, %i] axes [0, 1] in_bounds [false, true] to %b {multicast = 1} : !view, !buffer
@@ -118,10 +118,10 @@ func.func @rings(%v: !view, %i: i32, %when: i1) {
   } consumers 2 {
   ^bb0(%team: i32):
     %next = tile.advance %ring[%i] by %team : !ring
-    tile.take_turn %team
+    tile.ping_pong_wait %team
     %a, %b = tile.wait %ring[%next] : !ring
     tile.release %ring[%next] : !ring
-    tile.pass_turn %team
+    tile.ping_pong_arrive %team
   }
   tile.drain %ring : !ring
   return

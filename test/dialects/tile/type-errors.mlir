@@ -57,5 +57,5 @@ func.func private @f(!tile.buffer<vector<4x8xf32>, minor = 1, swizzle = 32>)
 
 // -----
 
-// expected-error @+1 {{a ring has at least one slot}}
+// expected-error @+1 {{a ring has at least one pipeline stage}}
 func.func private @f(!tile.ring<0, <vector<8x8xf32>, minor = 1>, <vector<8x8xf32>, minor = 1>>)

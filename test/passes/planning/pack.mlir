@@ -1,7 +1,7 @@
 // RUN: hetero-opt %s --hetero-select-schedule=target=sm_90a --hetero-pack \
 // RUN:   | FileCheck %s --implicit-check-not=hetero.map --implicit-check-not="pack ="
 
-// Exactly the operands that the copy engine cannot read go through an aligned temporary.
+// Exactly the operands that TMA cannot read go through an aligned temporary.
 
 #wgmma = #hetero.schedule<tile = [64, 64, 64], instruction = wgmma, workers = [1, 1],
                           pack = true, promote = true, stages = 2, copy = tma>

@@ -28,7 +28,7 @@ func.func @odd.name(%a: !single, %alpha: f32) -> !result {
   return %c : !result
 }
 
-// Four slots of two buffers of 16 lines of 48 bytes. Two groups may still be under way.
+// Four stages of two buffers of 16 lines of 48 bytes. Two groups may still be under way.
 // CHECK-LABEL: gpu.func @hetero_groups_1(
 // CHECK-SAME: tile.resident = 2 : i64, tile.shared_bytes = 6144 : i64
 // CHECK: gpu.grid_dim x
@@ -48,12 +48,12 @@ func.func @groups(%a: !single) -> !result {
   return %c : !result
 }
 
-// A slot is full after one arrival, 32 KiB of B and the rows that A has.
+// A stage is full after one arrival, 32 KiB of B and the rows that A has.
 // It is empty after the arrivals of 4 warps in 2 blocks.
-// The producer stays until its three slots are empty, since the other block still signals them.
+// The producer stays until its three stages are empty, since the other block still signals them.
 // CHECK-LABEL: gpu.func @hetero_roles_2(
 // CHECK-SAME: known_block_size = array<i32: 384, 1, 1>, tile.cluster = 2 : i64
-// CHECK-COUNT-2: tile.prefetch_map
+// CHECK-COUNT-2: tile.prefetch_tensor_map
 // CHECK: tile.mbarrier_init %{{.*}}, %c1_i32
 // CHECK: tile.mbarrier_init %{{.*}}, %c8_i32
 // CHECK: nvvm.fence.mbarrier.init
@@ -65,7 +65,7 @@ func.func @groups(%a: !single) -> !result {
 // CHECK-NEXT: nvvm.setmaxregister increase 232
 // CHECK:   nvvm.barrier id = %{{.*}} number_of_threads = %c256_i32
 // CHECK:   tile.mbarrier_wait
-// CHECK:   tile.group_mma
+// CHECK:   tile.wgmma
 // CHECK:   tile.mbarrier_arrive %{{.*}} rank
 // CHECK:   nvvm.barrier.arrive id = %{{.*}} number_of_threads = %c256_i32
 // CHECK: } else {
@@ -74,7 +74,7 @@ func.func @groups(%a: !single) -> !result {
 // CHECK:   tile.mbarrier_wait
 // CHECK:   %[[BYTES:.*]] = arith.addi %{{.*}}, %c32768_i32
 // CHECK:   tile.mbarrier_expect %{{.*}}, %[[BYTES]]
-// CHECK-COUNT-2: tile.bulk_load
+// CHECK-COUNT-2: tile.tma_load
 // CHECK:   scf.yield
 // CHECK:   scf.yield
 // CHECK-COUNT-3: tile.mbarrier_wait
@@ -82,7 +82,7 @@ func.func @groups(%a: !single) -> !result {
 // HOST-LABEL: func.func @roles
 // HOST: #tile.argument<tensor_map, operand = 0, box = <axes = [1, 0], sizes = [64, 64], swizzle = 128, clipped = true>>
 // HOST-SAME: cluster = 2 : i64, grid = [#tile.grid_axis<tile = 128,
-// HOST-SAME: overlap, resident = 1 : i64, shared_bytes = 122928 : i64, threads = 384
+// HOST-SAME: programmatic_launch, resident = 1 : i64, shared_bytes = 122928 : i64, threads = 384
 func.func @roles(%a: !half) -> !result {
   %c = hetero.gemm %a, %a transposed {schedule = #hetero.schedule<tile = [64, 256, 64],
       instruction = wgmma, workers = [1, 1], resident = 1, cluster = [2, 1], promote = true,
@@ -92,7 +92,7 @@ func.func @roles(%a: !half) -> !result {
 
 // Without the fence, a warp's arrival and the next copy could overtake its reads.
 // CHECK-LABEL: gpu.func @hetero_ordinary_reads_3(
-// CHECK: tile.warp_mma
+// CHECK: tile.mma_sync
 // CHECK: nvvm.fence.proxy {kind = #nvvm.proxy_kind<async.shared>
 // CHECK-NEXT: nvvm.bar.warp.sync
 // CHECK: tile.mbarrier_arrive

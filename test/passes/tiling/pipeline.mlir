@@ -9,7 +9,7 @@
 !single = tensor<?x256xf32>
 !half = tensor<?x256xf16>
 
-// The next step is loaded before the multiplying, and stashed after it.
+// The next step is loaded before the multiplying, and stored after it.
 // CHECK-LABEL: @threads
 // CHECK: %[[RING:.*]] = tile.ring barriers : !tile.ring<2,
 // CHECK: tile.acquire %[[RING]][%c0_i32]
@@ -23,7 +23,7 @@
 // CHECK:   tile.release %[[RING]][%[[NOW]]]
 // CHECK:   %[[NEXT:.*]] = tile.advance %[[RING]][%[[NOW]]] by %c1_i32
 // CHECK:   tile.acquire %[[RING]][%[[NEXT]]]
-// CHECK:   tile.stash %[[X]]
+// CHECK:   tile.local_store %[[X]]
 // CHECK:   tile.commit %[[RING]][%[[NEXT]]]
 // CHECK: tile.drain %[[RING]]
 func.func @threads(%a: !single) -> tensor<?x?xf32> {
@@ -32,7 +32,7 @@ func.func @threads(%a: !single) -> tensor<?x?xf32> {
   return %c : tensor<?x?xf32>
 }
 
-// A slot is refilled only after the wait that follows its reading, and every step commits.
+// A stage is refilled only after the wait that follows its reading, and every step commits.
 // CHECK-LABEL: @cp_async
 // CHECK: %[[RING:.*]] = tile.ring groups : !tile.ring<3,
 // CHECK: tile.acquire
@@ -56,9 +56,9 @@ func.func @cp_async(%a: !single) -> tensor<?x?xf32> {
   return %c : tensor<?x?xf32>
 }
 
-// A wgmma keeps its slot for one more step: 5 positions on is 1 back. The ring carries on into
+// A wgmma keeps its stage for one more step: 5 positions on is 1 back. The ring carries on into
 // the next tile, and the blocks along M share B.
-// CHECK-LABEL: @copy_engine
+// CHECK-LABEL: @tma
 // CHECK: %[[RING:.*]] = tile.ring mbarriers : !tile.ring<3,
 // CHECK: scf.for %{{.*}} = %first {{.*}} iter_args(%[[START:.*]] = %c0_i32)
 // CHECK:   tile.acquire %[[RING]][%[[START]]]
@@ -80,21 +80,21 @@ func.func @cp_async(%a: !single) -> tensor<?x?xf32> {
 // CHECK:   tile.release
 // CHECK:   tile.store %[[DONE]]
 // CHECK:   scf.yield %[[END]]#1
-func.func @copy_engine(%a: !half) -> tensor<?x?xf32> {
+func.func @tma(%a: !half) -> tensor<?x?xf32> {
   %c = hetero.gemm %a, %a transposed {schedule = #hetero.schedule<tile = [64, 64, 64],
       instruction = wgmma, workers = [1, 1], cluster = [2, 1], promote = true, stages = 3,
       copy = tma>} : !half, !half -> tensor<?x?xf32>
   return %c : tensor<?x?xf32>
 }
 
-// For a producer warp the loop is not skewed, and a flushed sum frees its slot at once.
+// For a producer warp the loop is not skewed, and a promoted accumulator frees its stage at once.
 // CHECK-LABEL: @unskewed
 // CHECK: scf.for %{{.*}} = %first
 // CHECK:   scf.for %{{.*}}, %[[NOW:.*]] = %{{.*}})
 // CHECK:     tile.acquire %{{.*}}[%[[NOW]]]
 // CHECK:     tile.commit %{{.*}}[%[[NOW]]]
 // CHECK-NEXT: tile.wait %{{.*}}[%[[NOW]]]
-// CHECK-NEXT: tile.mma {{.*}} {flush}
+// CHECK-NEXT: tile.mma {{.*}} {promote_acc}
 // CHECK-NEXT: tile.release %{{.*}}[%[[NOW]]]
 func.func @unskewed(%a: !half) -> tensor<?x?xf32> {
   %c = hetero.gemm %a, %a transposed {schedule = #hetero.schedule<tile = [64, 64, 64],

@@ -19,8 +19,8 @@ func.func @not_asked_for(%a: !single) -> !single {
 // CHECK: tile.grid
 // CHECK: %[[X:.*]] = tile.load
 // CHECK: %[[Y:.*]] = tile.load
-// CHECK-NEXT: tile.stash %[[X]] to %[[A]]
-// CHECK-NEXT: tile.stash %[[Y]] to %[[B]]
+// CHECK-NEXT: tile.local_store %[[X]] to %[[A]]
+// CHECK-NEXT: tile.local_store %[[Y]] to %[[B]]
 // CHECK-NEXT: gpu.barrier
 // CHECK-NEXT: tile.mma %[[A]], %[[B]]
 // CHECK-NEXT: gpu.barrier

@@ -55,8 +55,8 @@ func.func @for_wgmma(%a: !half) -> !single {
 // CHECK: %[[ELEMENTS:.*]] = arith.minui %{{.*}}, %c4_i32
 // CHECK: %[[PRESENT:.*]] = arith.muli %[[ELEMENTS]], %c4_i32
 // CHECK: %[[BYTES:.*]] = arith.select %{{.*}}, %[[PRESENT]], %c0_i32
-// CHECK: tile.thread_copy {{.*}} bytes %[[BYTES]]
-// CHECK: tile.thread_copy
+// CHECK: tile.cp_async {{.*}} bytes %[[BYTES]]
+// CHECK: tile.cp_async
 // CHECK-NEXT: tile.commit
 func.func @cp_async(%a: tensor<256x?xf32> {hetero.view = #hetero.view<unit = 1, aligned = true>})
     -> !single {
@@ -70,17 +70,17 @@ func.func @cp_async(%a: tensor<256x?xf32> {hetero.view = #hetero.view<unit = 1, 
 }
 
 // One thread asks for a box for each panel. Of the shared B, each block fetches half the lines.
-// CHECK-LABEL: @copy_engine
+// CHECK-LABEL: @tma
 // CHECK: tile.acquire
 // CHECK: scf.if
-// CHECK:   %[[A:.*]] = tile.describe {{.*}} <axes = [1, 0], sizes = [32, 64], swizzle = 64>
+// CHECK:   %[[A:.*]] = tile.make_tensor_map {{.*}} <axes = [1, 0], sizes = [32, 64], swizzle = 64>
 // CHECK:   tile.full_barrier
-// CHECK:   tile.bulk_load %[[A]]{{.*}}, %{{[0-9]+}} :
-// CHECK:   %[[B:.*]] = tile.describe {{.*}} <axes = [1, 0], sizes = [64, 16], swizzle = 128>
-// CHECK-COUNT-2: tile.bulk_load %[[B]]{{.*}} mask
-// CHECK-NOT: tile.bulk_load
+// CHECK:   tile.tma_load %[[A]]{{.*}}, %{{[0-9]+}} :
+// CHECK:   %[[B:.*]] = tile.make_tensor_map {{.*}} <axes = [1, 0], sizes = [64, 16], swizzle = 128>
+// CHECK-COUNT-2: tile.tma_load %[[B]]{{.*}} mask
+// CHECK-NOT: tile.tma_load
 // CHECK: tile.commit
-func.func @copy_engine(%a: !half) -> !single {
+func.func @tma(%a: !half) -> !single {
   %c = hetero.gemm %a, %a {schedule = #hetero.schedule<tile = [64, 128, 32], instruction = wgmma,
       workers = [1, 1], cluster = [2, 1], promote = true, stages = 2, copy = tma>}
       : !half, !half -> !single
@@ -89,8 +89,8 @@ func.func @copy_engine(%a: !half) -> !single {
 
 // Rows past M reach no result, so their box is clipped. B's lines run along K, and need their zeros.
 // CHECK-LABEL: @few_lines
-// CHECK: tile.describe {{.*}} sizes = [64, 64], swizzle = 128, clipped = true>
-// CHECK: tile.describe {{.*}} sizes = [64, 64], swizzle = 128>
+// CHECK: tile.make_tensor_map {{.*}} sizes = [64, 64], swizzle = 128, clipped = true>
+// CHECK: tile.make_tensor_map {{.*}} sizes = [64, 64], swizzle = 128>
 func.func @few_lines(%a: tensor<?x40xf16>, %b: tensor<40x64xf16>) -> tensor<?x64xf32> {
   %c = hetero.gemm %a, %b {schedule = #hetero.schedule<tile = [64, 64, 64], instruction = wgmma,
       workers = [1, 1], vector = 8, promote = true, stages = 2, copy = tma>}

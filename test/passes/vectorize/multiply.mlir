@@ -1,7 +1,7 @@
 // RUN: hetero-opt %s --hetero-select-schedule=target=sm_90a --hetero-tile --hetero-order-tiles \
 // RUN:   --hetero-promote --hetero-pipeline --hetero-vectorize --canonicalize \
-// RUN:   | FileCheck %s --implicit-check-not=.fma --implicit-check-not=tile.warp_mma \
-// RUN:     --implicit-check-not=tile.group_mma --implicit-check-not=tile.load_matrices
+// RUN:   | FileCheck %s --implicit-check-not=.fma --implicit-check-not=tile.mma_sync \
+// RUN:     --implicit-check-not=tile.wgmma --implicit-check-not=tile.ldmatrix
 
 // A tile.mma becomes exactly the instructions that a thread's part of the tile needs.
 
@@ -31,22 +31,22 @@ func.func @fma(%a: !single) -> !single {
 
 // CHECK-LABEL: @mma_sync
 // CHECK: scf.for {{.*}} -> (vector<4xf32>, vector<4xf32>)
-// CHECK: %[[B0:.*]], %[[B1:.*]], %[[B2:.*]], %[[B3:.*]] = tile.load_matrices {{.*}} {transposed}
-// CHECK: %[[A0:[^,]*]], {{.*}} = tile.load_matrices %{{.*}}] :
-// CHECK: tile.warp_mma[%[[A0]], {{.*}}], [%[[B0]], %[[B1]]], %{{.*}} {element = f16}
-// CHECK: tile.warp_mma[%[[A0]], {{.*}}], [%[[B2]], %[[B3]]], %{{.*}} {element = f16}
+// CHECK: %[[B0:.*]], %[[B1:.*]], %[[B2:.*]], %[[B3:.*]] = tile.ldmatrix {{.*}} {transposed}
+// CHECK: %[[A0:[^,]*]], {{.*}} = tile.ldmatrix %{{.*}}] :
+// CHECK: tile.mma_sync[%[[A0]], {{.*}}], [%[[B0]], %[[B1]]], %{{.*}} {element = f16}
+// CHECK: tile.mma_sync[%[[A0]], {{.*}}], [%[[B2]], %[[B3]]], %{{.*}} {element = f16}
 func.func @mma_sync(%a: !half) -> !single {
   %c = hetero.gemm %a, %a {schedule = #hetero.schedule<tile = [32, 16, 16], instruction = mma_sync,
       workers = [2, 1], promote = true>} : !half, !half -> !single
   return %c : !single
 }
 
-// Wide elements are read singly, and a flushed step starts from zero.
+// Wide elements are read singly, and a step with accumulator promotion starts from zero.
 // CHECK-LABEL: @mma_sync_tf32_flushed
 // CHECK: %[[ZERO:.*]] = arith.constant dense<0.000000e+00> : vector<4xf32>
 // CHECK: gpu.barrier
 // CHECK-COUNT-8: memref.load {{.*}}workgroup
-// CHECK-COUNT-2: tile.warp_mma{{.*}}, %[[ZERO]] {element = f32}
+// CHECK-COUNT-2: tile.mma_sync{{.*}}, %[[ZERO]] {element = f32}
 // CHECK-COUNT-2: arith.addf {{.*}} : vector<4xf32>
 func.func @mma_sync_tf32_flushed(%a: !single) -> !single {
   %c = hetero.gemm %a, %a precision = tf32 {schedule = #hetero.schedule<tile = [16, 16, 8],
@@ -61,7 +61,7 @@ func.func @mma_sync_tf32_flushed(%a: !single) -> !single {
 // CHECK: tile.matrix_descriptor {{.*}} swizzle = 64
 // CHECK: tile.matrix_descriptor {{.*}} swizzle = 32
 // CHECK: nvvm.wgmma.fence.aligned
-// CHECK-COUNT-4: tile.group_mma {{.*}} {element_a = f16, element_b = f16, transposed_b}
+// CHECK-COUNT-4: tile.wgmma {{.*}} {element_a = f16, element_b = f16, transposed_b}
 // CHECK-NEXT: nvvm.wgmma.commit.group.sync.aligned
 // CHECK-NEXT: nvvm.wgmma.wait.group.sync.aligned 1
 // CHECK-NOT: tile.from_fragment
@@ -75,8 +75,8 @@ func.func @wgmma(%a: !half) -> !single {
 
 // With swap, the signs change sides too.
 // CHECK-LABEL: @wgmma_flushed
-// CHECK: %[[FIRST:.*]] = tile.group_mma {{.*}} {element_a = i8, element_b = i8, from_zero, unsigned_b}
-// CHECK: %[[PART:.*]] = tile.group_mma {{.*}}, %[[FIRST]] {element_a = i8, element_b = i8, unsigned_b}
+// CHECK: %[[FIRST:.*]] = tile.wgmma {{.*}} {element_a = i8, element_b = i8, from_zero, unsigned_b}
+// CHECK: %[[PART:.*]] = tile.wgmma {{.*}}, %[[FIRST]] {element_a = i8, element_b = i8, unsigned_b}
 // CHECK: nvvm.wgmma.wait.group.sync.aligned 0
 // CHECK: tile.from_fragment %[[PART]]
 // CHECK-COUNT-4: arith.addi
@@ -89,8 +89,8 @@ func.func @wgmma_flushed(%a: !bytes) -> !words {
 }
 
 // CHECK-LABEL: @mma_sync_integers_flushed
-// CHECK-COUNT-2: tile.load_matrices
-// CHECK-COUNT-2: tile.warp_mma{{.*}} {element = i8}
+// CHECK-COUNT-2: tile.ldmatrix
+// CHECK-COUNT-2: tile.mma_sync{{.*}} {element = i8}
 // CHECK-COUNT-2: arith.addi {{.*}} : vector<4xi32>
 func.func @mma_sync_integers_flushed(%a: !bytes) -> !words {
   %c = hetero.gemm %a, %a {schedule = #hetero.schedule<tile = [16, 16, 32],

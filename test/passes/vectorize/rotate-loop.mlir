@@ -4,16 +4,16 @@
 // RUN:   --hetero-vectorize | FileCheck %s
 
 // CHECK:         tile.wait
-// CHECK-COUNT-2: tile.load_matrices
+// CHECK-COUNT-2: tile.ldmatrix
 // CHECK:         scf.for
 // CHECK-NOT:       tile.wait
-// CHECK:           tile.warp_mma
-// CHECK:           tile.thread_copy
+// CHECK:           tile.mma_sync
+// CHECK:           tile.cp_async
 // CHECK-DAG:       tile.release
 // CHECK-DAG:       tile.commit
 // CHECK:           tile.wait
-// CHECK-COUNT-2:   tile.load_matrices
-// CHECK-COUNT-2:   tile.warp_mma
+// CHECK-COUNT-2:   tile.ldmatrix
+// CHECK-COUNT-2:   tile.mma_sync
 // CHECK:           scf.yield
 // CHECK:         tile.drain
 func.func @rotated(%a: tensor<32x256xbf16>, %b: tensor<32x256xbf16>) -> tensor<32x32xf32> {

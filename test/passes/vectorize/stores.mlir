@@ -46,27 +46,27 @@ func.func @vector_result(%a: !single, %x: tensor<192xf32>) -> tensor<192xf32> {
 }
 
 // Three pieces share two buffers: the first reuses the buffer of the last tile's last.
-// CHECK-LABEL: @by_copy_engine
+// CHECK-LABEL: @by_tma
 // CHECK: nvvm.cp.async.bulk.wait_group 0 {read}
 // CHECK-NEXT: nvvm.bar.warp.sync
-// CHECK-COUNT-4: tile.store_matrices
+// CHECK-COUNT-4: tile.stmatrix
 // CHECK-NEXT: nvvm.fence.proxy
 // CHECK-NEXT: nvvm.bar.warp.sync
-// CHECK: tile.describe {{.*}} <axes = [1, 0], sizes = [64, 16], swizzle = 128>
-// CHECK: tile.bulk_store
+// CHECK: tile.make_tensor_map {{.*}} <axes = [1, 0], sizes = [64, 16], swizzle = 128>
+// CHECK: tile.tma_store
 // CHECK: nvvm.cp.async.bulk.wait_group 2 {read}
-// CHECK: tile.bulk_store
+// CHECK: tile.tma_store
 // CHECK: nvvm.cp.async.bulk.wait_group 1 {read}
-// CHECK: tile.bulk_store
+// CHECK: tile.tma_store
 // CHECK: nvvm.cp.async.bulk.wait_group 0 {read}
 // CHECK-NEXT: }
 // CHECK-NEXT: return
-func.func @by_copy_engine(%a: !half) -> !half {
+func.func @by_tma(%a: !half) -> !half {
   %c = hetero.gemm %a, %a {schedule = #staged} : !half, !half -> !half
   return %c : !half
 }
 
-// The copy engine would write past the end of these rows.
+// TMA would write past the end of these rows.
 // CHECK-LABEL: @by_lanes
 // CHECK: nvvm.bar.warp.sync
 // CHECK: vector.store {{.*}}workgroup{{.*}} vector<2xf32>

@@ -25,7 +25,7 @@ Artifact sample() {
       .threads = 384,
       .cluster = 2,
       .sharedBytes = 200'000,
-      .overlapsPrevious = true,
+      .isDependentLaunch = true,
       .arguments = {{Stride, 2, 1},
                     {Scalar, 1},
                     {TensorMap, 5, 0, {{1, 0}, {64, 8}, 128, true, true}}}};
@@ -66,7 +66,7 @@ TEST(Format, EveryFieldComesBack) {
   const Launch &launch = variant.launches.at(0);
   EXPECT_EQ(std::tie(launch.grid.axes.at(0).tile, launch.grid.resident,
                      launch.threads, launch.cluster, launch.sharedBytes,
-                     launch.overlapsPrevious, launch.arguments.at(0).axis),
+                     launch.isDependentLaunch, launch.arguments.at(0).axis),
             std::tuple(128, 2, 384, 2, 200'000, true, 1));
   const TensorMapRecipe &map = launch.arguments.at(2).recipe;
   EXPECT_EQ(std::tie(map.axes, map.box, map.swizzleBytes, map.roundToTf32,

@@ -1,7 +1,7 @@
 // Products as devices compute them, with their own kinds of rounding.
 
-#ifndef HETERO_TEST_EXPLORE_SIMULATED_H
-#define HETERO_TEST_EXPLORE_SIMULATED_H
+#ifndef HETERO_TEST_CHECK_SIMULATED_H
+#define HETERO_TEST_CHECK_SIMULATED_H
 
 #include "check/reference/Array.h"
 
@@ -10,9 +10,9 @@ namespace hetero::explore {
 /// The defaults are a plain f32 loop.
 struct SimulatedDevice {
   /// If not 0, a tensor core adds this many products to the sum at once. It
-  /// aligns all to the largest, and cuts off what lies below `sumBits`.
+  /// aligns all to the largest, and cuts off what lies below `accumulatorBits`.
   int step = 0;
-  int sumBits = 23;
+  int accumulatorBits = 23;
   /// The operands are cut to this many bits of fraction.
   int operandBits = 23;
   /// If not 0, the sum moves into an ordinary one after so many products.
@@ -28,4 +28,4 @@ struct SimulatedDevice {
 
 } // namespace hetero::explore
 
-#endif // HETERO_TEST_EXPLORE_SIMULATED_H
+#endif // HETERO_TEST_CHECK_SIMULATED_H

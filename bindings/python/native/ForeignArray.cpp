@@ -1,4 +1,4 @@
-#include "Array.h"
+#include "ForeignArray.h"
 
 #include <nanobind/stl/string_view.h>
 
@@ -26,11 +26,11 @@ Extents denseStrides(const Extents &sizes) {
   return strides;
 }
 
-bool View::isEmpty() const {
+bool StridedView::isEmpty() const {
   return std::ranges::find(sizes, 0) != sizes.end();
 }
 
-std::span<std::byte> View::bytes() const {
+std::span<std::byte> StridedView::bytes() const {
   if (isEmpty())
     return {data, 0};
   std::int64_t low = 0, high = 1;
@@ -39,9 +39,10 @@ std::span<std::byte> View::bytes() const {
   return {data + low * bytesOf(type), data + high * bytesOf(type)};
 }
 
-Array::Array(nb::handle array, std::string name, Library::Context &context)
+ForeignArray::ForeignArray(nb::handle array, std::string name,
+                           ArrayLibrary::Context &context)
     : name(std::move(name)), object(nb::borrow(array)),
-      library(&Library::of(array, this->name)) {
+      library(&ArrayLibrary::of(array, this->name)) {
   nb::object exported = library->exportArray(array, context);
   if (exported.is(array) && library->exchange) {
     DLTensor tensor;
@@ -63,7 +64,7 @@ Array::Array(nb::handle array, std::string name, Library::Context &context)
   checkStorage();
 }
 
-void Array::readCapsule() {
+void ForeignArray::readCapsule() {
   auto contents = [&](const char *kind) {
     return PyCapsule_IsValid(capsule.ptr(), kind)
                ? PyCapsule_GetPointer(capsule.ptr(), kind)
@@ -82,7 +83,7 @@ void Array::readCapsule() {
 }
 
 /// Unlike DLPack, the buffer protocol counts strides in bytes.
-void Array::readMemoryView() {
+void ForeignArray::readMemoryView() {
   const Py_buffer &buffer = *PyMemoryView_GET_BUFFER(capsule.ptr());
   isWritable = buffer.readonly == 0;
   data = static_cast<std::byte *>(buffer.buf);
@@ -101,7 +102,7 @@ void Array::readMemoryView() {
     misaligned = Misaligned{data, byteStrides};
 }
 
-void Array::read(const DLTensor &tensor) {
+void ForeignArray::read(const DLTensor &tensor) {
   DLDeviceType device = tensor.device.device_type;
   if (device == kDLCUDA || device == kDLCUDAManaged)
     gpu = tensor.device.device_id;
@@ -129,15 +130,15 @@ void Array::read(const DLTensor &tensor) {
   }
 }
 
-void Array::readSizes(const std::int64_t *first, std::size_t axes) {
+void ForeignArray::readSizes(const std::int64_t *first, std::size_t axes) {
   if (axes > Extents::kMaxRank)
     refuse(name, " has ", axes, " axes; the limit is ", Extents::kMaxRank);
   sizes = std::span(first, axes);
 }
 
 /// FSDP, for one, frees a parameter's storage and keeps the views of it.
-void Array::checkStorage() const {
-  std::optional<Library::Storage> storage = library->storageOf(object);
+void ForeignArray::checkStorage() const {
+  std::optional<ArrayLibrary::Storage> storage = library->storageOf(object);
   if (!storage || isEmpty())
     return;
   std::int64_t needed = storage->offset * bytesOf(type) + std::ssize(bytes());
@@ -146,7 +147,7 @@ void Array::checkStorage() const {
            storage->bytes, "; the storage has been freed or shrunk");
 }
 
-void Array::readStrides(const DLTensor &tensor) {
+void ForeignArray::readStrides(const DLTensor &tensor) {
   strides = tensor.strides ? Extents(std::span(tensor.strides, sizes.size()))
                            : denseStrides(sizes);
   // CuPy 14.2 divides a negative stride's bytes by the width as if they were
@@ -156,11 +157,11 @@ void Array::readStrides(const DLTensor &tensor) {
     strides[axis] = strides[axis] << lostBits >> lostBits;
 }
 
-std::string Array::location() const {
+std::string ForeignArray::location() const {
   return gpu == kHost ? "host" : message("cuda:", gpu);
 }
 
-void Array::requireWritable() const {
+void ForeignArray::requireWritable() const {
   if (!isWritable)
     refuse(name, " is read-only");
 }

@@ -1,4 +1,4 @@
-#include "test/explore/Simulated.h"
+#include "test/check/Simulated.h"
 
 #include <algorithm>
 #include <array>
@@ -37,8 +37,8 @@ static float add(const SimulatedDevice &device,
   }
   double sum = 0;
   for (std::size_t k = 0; k < products.size(); k += device.step) {
-    sum =
-        addOnTensorCore(sum, products.subspan(k, device.step), device.sumBits);
+    sum = addOnTensorCore(sum, products.subspan(k, device.step),
+                          device.accumulatorBits);
     if (device.flush != 0 && (k + device.step) % device.flush == 0) {
       total += static_cast<float>(sum);
       sum = 0;

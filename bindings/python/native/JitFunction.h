@@ -1,7 +1,7 @@
 // What `hetero.jit` compiles: a function of an MLIR module.
 
-#ifndef HETERO_PYTHON_PROGRAM_H
-#define HETERO_PYTHON_PROGRAM_H
+#ifndef HETERO_PYTHON_JITFUNCTION_H
+#define HETERO_PYTHON_JITFUNCTION_H
 
 #include "Site.h"
 #include "hetero/Jit.h"
@@ -9,23 +9,24 @@
 namespace hetero::python {
 
 /// The arrays of a call choose the device, so it has a kernel for each.
-class Program {
+class JitFunction {
 public:
   /// Reads and checks the source. An empty string means the default.
-  Program(const nb::bytes &source, const std::string &entry,
-          const std::string &schedule, std::optional<std::string> deviceName);
+  JitFunction(const nb::bytes &source, const std::string &entry,
+              const std::string &schedule,
+              std::optional<std::string> deviceName);
 
   /// `outs` is empty, or has an array or `None` for each result. Gives the
   /// results, without the memrefs that the function updates.
   nb::list call(const nb::tuple &arguments, const nb::tuple &outs);
 
 private:
-  using Arrays = std::vector<std::optional<Array>>;
+  using Arrays = std::vector<std::optional<ForeignArray>>;
 
   [[nodiscard]] Arrays readArguments(const nb::tuple &arguments,
-                                     Library::Context &context) const;
+                                     ArrayLibrary::Context &context) const;
   [[nodiscard]] Arrays readOuts(const nb::tuple &outs,
-                                Library::Context &context) const;
+                                ArrayLibrary::Context &context) const;
   [[nodiscard]] Kernel compile(const Device &device) const;
   Kernel kernelFor(const Device &device);
 
@@ -38,4 +39,4 @@ private:
 
 } // namespace hetero::python
 
-#endif // HETERO_PYTHON_PROGRAM_H
+#endif // HETERO_PYTHON_JITFUNCTION_H

@@ -1,7 +1,7 @@
 // What a `Kernel` is: a signature, and its variants so far.
 
-#ifndef HETERO_RUNTIME_LAUNCH_PROGRAM_H
-#define HETERO_RUNTIME_LAUNCH_PROGRAM_H
+#ifndef HETERO_RUNTIME_LAUNCH_KERNELSTATE_H
+#define HETERO_RUNTIME_LAUNCH_KERNELSTATE_H
 
 #include "runtime/Internal.h"
 #include "runtime/launch/Executable.h"
@@ -10,15 +10,15 @@
 
 namespace hetero::runtime {
 
-class Program {
+class KernelState {
 public:
   /// Compiles or chooses the code for a class of arguments. It is called as a
   /// `Compiler` is, and may give one executable for many classes.
-  using Provider = std::function<std::shared_ptr<Executable>(const Program &,
-                                                             const Guard &)>;
+  using Provider = std::function<std::shared_ptr<Executable>(
+      const KernelState &, const Guard &)>;
 
-  Program(std::shared_ptr<Backend> backend, Signature signature,
-          Provider provider, CacheLookup isCached = nullptr);
+  KernelState(std::shared_ptr<Backend> backend, Signature signature,
+              Provider provider, CacheLookup isCached = nullptr);
 
   /// Finds and loads the variant on first use. Threads that need the same
   /// one wait for each other; others carry on.
@@ -50,4 +50,4 @@ private:
 
 } // namespace hetero::runtime
 
-#endif // HETERO_RUNTIME_LAUNCH_PROGRAM_H
+#endif // HETERO_RUNTIME_LAUNCH_KERNELSTATE_H

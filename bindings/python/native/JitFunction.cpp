@@ -1,4 +1,4 @@
-#include "Program.h"
+#include "JitFunction.h"
 
 #include "Devices.h"
 #include "Interpreter.h"
@@ -15,9 +15,9 @@ static bool isResult(const ParameterInfo &output) {
 
 /// Integers stay integers, since a double cannot hold all 64 bits of one.
 static Input numberOf(nb::handle number, std::size_t index,
-                      Library::Context &context) {
+                      ArrayLibrary::Context &context) {
   // A tensor of one element passes for a number, and may be traced or dual.
-  if (const Library *library = Library::ofType(number.type()))
+  if (const ArrayLibrary *library = ArrayLibrary::ofType(number.type()))
     library->checkNumber(number, context);
   if (std::int64_t whole = 0;
       PyIndex_Check(number.ptr()) && nb::try_cast(number, whole))
@@ -28,9 +28,9 @@ static Input numberOf(nb::handle number, std::size_t index,
              nb::inst_name(number).c_str());
 }
 
-Program::Program(const nb::bytes &source, const std::string &entry,
-                 const std::string &schedule,
-                 std::optional<std::string> deviceName)
+JitFunction::JitFunction(const nb::bytes &source, const std::string &entry,
+                         const std::string &schedule,
+                         std::optional<std::string> deviceName)
     : source(source.c_str(), source.size()),
       options{.entry = entry, .schedule = schedule, .onWarning = queueWarning},
       deviceName(std::move(deviceName)) {
@@ -39,7 +39,7 @@ Program::Program(const nb::bytes &source, const std::string &entry,
   outputs = kernel.outputs();
 }
 
-Kernel Program::compile(const Device &device) const {
+Kernel JitFunction::compile(const Device &device) const {
   auto make = [&] {
     return withoutGil([&] { return jit(device, source, options); });
   };
@@ -55,7 +55,7 @@ Kernel Program::compile(const Device &device) const {
   return kept.emplace(key, make()).first->second;
 }
 
-Kernel Program::kernelFor(const Device &device) {
+Kernel JitFunction::kernelFor(const Device &device) {
   auto find = [&] {
     return std::ranges::find(kernels, device, &Kernel::device);
   };
@@ -67,8 +67,9 @@ Kernel Program::kernelFor(const Device &device) {
   return found != kernels.end() ? *found : kernels.emplace_back(kernel);
 }
 
-Program::Arrays Program::readArguments(const nb::tuple &arguments,
-                                       Library::Context &context) const {
+JitFunction::Arrays
+JitFunction::readArguments(const nb::tuple &arguments,
+                           ArrayLibrary::Context &context) const {
   if (arguments.size() != inputs.size())
     refuseType("the kernel takes ", inputs.size(), " inputs, but was given ",
                arguments.size());
@@ -83,8 +84,9 @@ Program::Arrays Program::readArguments(const nb::tuple &arguments,
   return arrays;
 }
 
-Program::Arrays Program::readOuts(const nb::tuple &outs,
-                                  Library::Context &context) const {
+JitFunction::Arrays
+JitFunction::readOuts(const nb::tuple &outs,
+                      ArrayLibrary::Context &context) const {
   Arrays arrays(outputs.size());
   if (outs.empty())
     return arrays;
@@ -104,18 +106,18 @@ Program::Arrays Program::readOuts(const nb::tuple &outs,
   return arrays;
 }
 
-nb::list Program::call(const nb::tuple &arguments, const nb::tuple &outs) {
-  Library::Context context;
+nb::list JitFunction::call(const nb::tuple &arguments, const nb::tuple &outs) {
+  ArrayLibrary::Context context;
   Arrays read = readArguments(arguments, context);
   Arrays written = readOuts(outs, context);
-  std::vector<const Array *> given;
+  std::vector<const ForeignArray *> given;
   for (const Arrays *arrays : {&read, &written})
-    for (const std::optional<Array> &array : *arrays)
+    for (const std::optional<ForeignArray> &array : *arrays)
       given.push_back(array ? &*array : nullptr);
   Site site(given, deviceName);
   Kernel kernel = kernelFor(site.device());
   for (Arrays *arrays : {&read, &written})
-    for (std::optional<Array> &array : *arrays)
+    for (std::optional<ForeignArray> &array : *arrays)
       if (array)
         realign(site, *array, arrays == &read ? Use::Read : Use::Write);
 
@@ -139,7 +141,7 @@ nb::list Program::call(const nb::tuple &arguments, const nb::tuple &outs) {
 
   nb::list results;
   for (std::size_t index = 0; index < outputs.size(); ++index) {
-    const Array &array = *written[index];
+    const ForeignArray &array = *written[index];
     bool isCallers = given[inputs.size() + index] || !isResult(outputs[index]);
     if (isCallers)
       finishWriting(site, array);

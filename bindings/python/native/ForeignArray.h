@@ -1,9 +1,9 @@
 // A Python array's memory, as DLPack describes it.
 
-#ifndef HETERO_PYTHON_ARRAY_H
-#define HETERO_PYTHON_ARRAY_H
+#ifndef HETERO_PYTHON_FOREIGNARRAY_H
+#define HETERO_PYTHON_FOREIGNARRAY_H
 
-#include "Library.h"
+#include "ArrayLibrary.h"
 #include "Types.h"
 
 namespace hetero::python {
@@ -15,7 +15,7 @@ Extents extentsOfRank(std::size_t rank);
 Extents denseStrides(const Extents &sizes);
 
 /// The elements of a view: where, how many, and how far apart.
-struct View {
+struct StridedView {
   std::byte *data = nullptr;
   ElementType type = ElementType::F32;
   Extents sizes, strides;
@@ -24,21 +24,24 @@ struct View {
   /// From the lowest element to the end of the highest.
   [[nodiscard]] std::span<std::byte> bytes() const;
 
-  bool operator==(const View &) const = default;
+  bool operator==(const StridedView &) const = default;
 };
 
 /// Keeps the memory alive for one call. That is enough on a GPU too, where the
 /// library hands out freed memory again only in the order of its stream.
-class Array : public View {
+class ForeignArray : public StridedView {
 public:
   static constexpr int kHost = -1;
 
   /// `name` is what errors call it.
-  Array(nb::handle array, std::string name, Library::Context &context);
+  ForeignArray(nb::handle array, std::string name,
+               ArrayLibrary::Context &context);
 
   /// An array that the library has just made, whose memory is known.
-  Array(nb::handle array, const Library &library, int gpu, const View &view)
-      : View(view), object(nb::borrow(array)), library(&library), gpu(gpu) {}
+  ForeignArray(nb::handle array, const ArrayLibrary &library, int gpu,
+               const StridedView &view)
+      : StridedView(view), object(nb::borrow(array)), library(&library),
+        gpu(gpu) {}
 
   [[nodiscard]] int rank() const { return static_cast<int>(sizes.size()); }
   /// `host` or `cuda:N`.
@@ -47,7 +50,7 @@ public:
 
   std::string name = "the result";
   nb::object object;
-  const Library *library;
+  const ArrayLibrary *library;
   int gpu = kHost; ///< The ordinal of a CUDA device.
 
   /// Where the elements are, if that is not at multiples of their size. Such an
@@ -75,4 +78,4 @@ private:
 
 } // namespace hetero::python
 
-#endif // HETERO_PYTHON_ARRAY_H
+#endif // HETERO_PYTHON_FOREIGNARRAY_H

@@ -5,8 +5,8 @@
 // of the arguments and whether they are aligned. Programs repeat those far more
 // often than they repeat addresses.
 
-#ifndef HETERO_RUNTIME_LAUNCH_PLANS_H
-#define HETERO_RUNTIME_LAUNCH_PLANS_H
+#ifndef HETERO_RUNTIME_LAUNCH_LAUNCHCACHE_H
+#define HETERO_RUNTIME_LAUNCH_LAUNCHCACHE_H
 
 #include "runtime/launch/Executable.h"
 
@@ -14,20 +14,21 @@
 
 namespace hetero::runtime {
 
-class Program;
+class KernelState;
 
 /// How a program runs on arguments of certain layouts.
-struct Plan {
+struct PreparedLaunch {
   Executable *executable = nullptr;
   Dispatch dispatch; ///< Without addresses and scalars.
   std::size_t workspaceBytes = 0;
 };
 
-class Plans {
+class LaunchCache {
 public:
   /// The plan that was added for arguments like these, or null.
-  [[nodiscard]] const Plan *find(const std::shared_ptr<Program> &program,
-                                 std::span<const Binding> arguments) const {
+  [[nodiscard]] const PreparedLaunch *
+  find(const std::shared_ptr<KernelState> &program,
+       std::span<const Binding> arguments) const {
     for (const Entry &entry : entries)
       if (!entry.program.owner_before(program) &&
           !program.owner_before(entry.program) &&
@@ -37,8 +38,8 @@ public:
   }
 
   /// Takes the place of the oldest, and reuses its memory.
-  void add(const std::shared_ptr<Program> &program,
-           std::span<const Binding> arguments, const Plan &plan) {
+  void add(const std::shared_ptr<KernelState> &program,
+           std::span<const Binding> arguments, const PreparedLaunch &plan) {
     Entry &entry = entries[oldest];
     oldest = (oldest + 1) % entries.size();
     entry.program.reset(); // In case the copies run out of memory.
@@ -61,9 +62,9 @@ private:
 
   struct Entry {
     /// Keeps a later program from being mistaken for one that has died.
-    std::weak_ptr<Program> program;
+    std::weak_ptr<KernelState> program;
     std::vector<Binding> arguments;
-    Plan plan;
+    PreparedLaunch plan;
   };
   /// More than the distinct products in one layer of a network.
   std::array<Entry, 16> entries;
@@ -72,4 +73,4 @@ private:
 
 } // namespace hetero::runtime
 
-#endif // HETERO_RUNTIME_LAUNCH_PLANS_H
+#endif // HETERO_RUNTIME_LAUNCH_LAUNCHCACHE_H

@@ -1,4 +1,4 @@
-#include "Product.h"
+#include "MatmulProblem.h"
 
 #include <algorithm>
 
@@ -8,12 +8,14 @@ namespace {
 /// Well within the runtime's limit on a size.
 constexpr std::int64_t kMaxMergedSize = std::int64_t{1} << 30;
 
-int batchAxesOf(const Array &array) { return std::max(array.rank() - 2, 0); }
+int batchAxesOf(const ForeignArray &array) {
+  return std::max(array.rank() - 2, 0);
+}
 
 /// The axis of B that the sums run along.
-int depthAxisOf(const Array &b) { return batchAxesOf(b); }
+int depthAxisOf(const ForeignArray &b) { return batchAxesOf(b); }
 
-void checkBroadcasts(const Array &array, const Extents &shape) {
+void checkBroadcasts(const ForeignArray &array, const Extents &shape) {
   int missing = static_cast<int>(shape.size()) - array.rank();
   bool fits = missing >= 0;
   for (int axis = 0; fits && axis < array.rank(); ++axis)
@@ -25,7 +27,7 @@ void checkBroadcasts(const Array &array, const Extents &shape) {
 
 /// True if each stride steps over all smaller ones, as in any slice or
 /// permutation of a dense array.
-bool isPlainlyApartFromItself(const View &view) {
+bool isPlainlyApartFromItself(const StridedView &view) {
   std::vector<std::pair<std::int64_t, std::int64_t>> axes;
   for (std::size_t axis = 0; axis < view.sizes.size(); ++axis)
     if (view.sizes[axis] > 1)
@@ -40,7 +42,7 @@ bool isPlainlyApartFromItself(const View &view) {
   return true;
 }
 
-bool mayOverlap(const View &first, const View &second) {
+bool mayOverlap(const StridedView &first, const StridedView &second) {
   std::span<std::byte> x = first.bytes(), y = second.bytes();
   return !x.empty() && x.data() < y.data() + y.size() &&
          y.data() < x.data() + x.size();
@@ -48,7 +50,7 @@ bool mayOverlap(const View &first, const View &second) {
 
 } // namespace
 
-Extents Product::shapeOf(const Array &a, const Array &b) {
+Extents MatmulProblem::shapeOf(const ForeignArray &a, const ForeignArray &b) {
   auto refuseShapes = [&](const auto &...why) {
     refuse("cannot multiply shapes ", a.sizes, " and ", b.sizes, ": ", why...);
   };
@@ -61,7 +63,7 @@ Extents Product::shapeOf(const Array &a, const Array &b) {
   int batchAxes = std::max(batchAxesOf(a), batchAxesOf(b));
   Extents shape = extentsOfRank(batchAxes + (a.rank() > 1) + (b.rank() > 1));
   for (int axis = 0; axis < batchAxes; ++axis) {
-    auto sizeIn = [&](const Array &array) {
+    auto sizeIn = [&](const ForeignArray &array) {
       int own = axis - batchAxes + batchAxesOf(array);
       return own < 0 ? 1 : array.sizes[own];
     };
@@ -77,8 +79,9 @@ Extents Product::shapeOf(const Array &a, const Array &b) {
   return shape;
 }
 
-Product::Product(const Operands &operands) : operands(operands) {
-  const Array &a = *operands[A], &b = *operands[B], &out = *operands[Out];
+MatmulProblem::MatmulProblem(const Operands &operands) : operands(operands) {
+  const ForeignArray &a = *operands[A], &b = *operands[B],
+                     &out = *operands[Out];
   for (Operand operand : {Bias, Residual})
     if (operands[operand])
       checkBroadcasts(*operands[operand], out.sizes);
@@ -101,22 +104,22 @@ Product::Product(const Operands &operands) : operands(operands) {
 }
 
 /// `own` is that axis among the operand's, and negative if it has none.
-void Product::takeStride(Axis &axis, Operand operand, int own) const {
-  const Array &array = *operands[operand];
+void MatmulProblem::takeStride(Axis &axis, Operand operand, int own) const {
+  const ForeignArray &array = *operands[operand];
   if (own >= 0 && array.sizes[own] != 1)
     axis.strides[operand] = array.strides[own];
 }
 
-Product::Axis Product::resultAxis(int axis) const {
-  const Array &out = *operands[Out];
+MatmulProblem::Axis MatmulProblem::resultAxis(int axis) const {
+  const ForeignArray &out = *operands[Out];
   Axis result{.size = out.sizes[axis]};
   for (Operand operand : {Bias, Residual, Out})
-    if (const Array *array = operands[operand])
+    if (const ForeignArray *array = operands[operand])
       takeStride(result, operand, axis - out.rank() + array->rank());
   return result;
 }
 
-void Product::addBatchAxis(int axis, int batchAxes) {
+void MatmulProblem::addBatchAxis(int axis, int batchAxes) {
   Axis added = resultAxis(axis);
   if (added.size == 1)
     return;
@@ -129,7 +132,7 @@ void Product::addBatchAxis(int axis, int batchAxes) {
 }
 
 /// Makes `inner` cover `outer` too, if that visits the same elements.
-bool Product::merge(const Axis &outer, Axis &inner) {
+bool MatmulProblem::merge(const Axis &outer, Axis &inner) {
   if (inner.size == 1) {
     inner = outer;
     return true;
@@ -143,7 +146,7 @@ bool Product::merge(const Axis &outer, Axis &inner) {
   return true;
 }
 
-void Product::chooseBatch() {
+void MatmulProblem::chooseBatch() {
   // Matrices that all meet the same B are more rows of one product.
   if (!loops.empty() && rows && loops.back().strides[B] == 0 &&
       merge(loops.back(), *rows))
@@ -157,20 +160,21 @@ void Product::chooseBatch() {
 
 /// The runtime refuses overlap within a launch, but cannot see that one launch
 /// writes what another reads or writes.
-void Product::checkLaunchesAreApart() const {
-  const Array &out = *operands[Out];
+void MatmulProblem::checkLaunchesAreApart() const {
+  const ForeignArray &out = *operands[Out];
   if (!isPlainlyApartFromItself(out))
     refuse(out.name, " may overlap itself: it has shape ", out.sizes,
            " and strides ", out.strides);
   for (Operand operand : {A, B, Bias, Residual}) {
-    const Array *input = operands[operand];
+    const ForeignArray *input = operands[operand];
     if (input && mayOverlap(*input, out) &&
-        !(operand == Residual && static_cast<const View &>(*input) == out))
+        !(operand == Residual &&
+          static_cast<const StridedView &>(*input) == out))
       refuse(out.name, " may overlap ", input->name);
   }
 }
 
-Product::Spread Product::spreadOf(Operand operand) const {
+MatmulProblem::Spread MatmulProblem::spreadOf(Operand operand) const {
   if (!operands[operand])
     return Spread::None;
   auto varies = [&](const std::optional<Axis> &axis) {
@@ -184,7 +188,7 @@ Product::Spread Product::spreadOf(Operand operand) const {
   return rows && !varies(columns) ? Spread::Rows : Spread::Elements;
 }
 
-bool Product::hasBatch(Operand operand) const {
+bool MatmulProblem::hasBatch(Operand operand) const {
   // If neither factor varies along the batch, a matrix must still carry it.
   bool varies = batch && batch->strides[operand] != 0;
   Operand other = operand == A ? B : A;
@@ -192,14 +196,14 @@ bool Product::hasBatch(Operand operand) const {
   return varies || (batch && batch->strides[other] == 0 && operand == carrier);
 }
 
-std::int64_t Product::launches() const {
+std::int64_t MatmulProblem::launches() const {
   std::int64_t count = operands[Out]->isEmpty() ? 0 : 1;
   for (const Axis &loop : loops)
     count *= loop.size;
   return count;
 }
 
-View Product::view(Operand operand, std::int64_t launch) const {
+StridedView MatmulProblem::view(Operand operand, std::int64_t launch) const {
   std::array<std::int64_t, 3> sizes{}, strides{};
   std::size_t rank = 0;
   auto add = [&](const std::optional<Axis> &axis, bool isWanted = true) {
@@ -220,7 +224,7 @@ View Product::view(Operand operand, std::int64_t launch) const {
     add(columns, spread != Spread::Rows);
   }
 
-  const Array &array = *operands[operand];
+  const ForeignArray &array = *operands[operand];
   std::int64_t offset = 0;
   for (const Axis &loop : loops) {
     offset += launch % loop.size * loop.strides[operand];

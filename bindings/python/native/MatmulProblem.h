@@ -6,32 +6,32 @@
 // (K, N) is a single product of 1024 rows, and (8, 12, M, K) times
 // (8, 12, K, N) is a batch of 96. Axes that do not merge become a loop.
 
-#ifndef HETERO_PYTHON_PRODUCT_H
-#define HETERO_PYTHON_PRODUCT_H
+#ifndef HETERO_PYTHON_MATMULPROBLEM_H
+#define HETERO_PYTHON_MATMULPROBLEM_H
 
-#include "Array.h"
+#include "ForeignArray.h"
 
 namespace hetero::python {
 
-class Product {
+class MatmulProblem {
 public:
   enum Operand : std::uint8_t { A, B, Bias, Residual, Out, OperandCount };
   /// The bias and the residual may be null.
-  using Operands = std::array<const Array *, OperandCount>;
+  using Operands = std::array<const ForeignArray *, OperandCount>;
 
   /// Which of the result's axes an operand of the epilogue has.
   enum class Spread : std::uint8_t { None, Columns, Rows, Elements };
 
   /// The shape of `a @ b`.
-  static Extents shapeOf(const Array &a, const Array &b);
+  static Extents shapeOf(const ForeignArray &a, const ForeignArray &b);
 
   /// The result must have that shape.
-  explicit Product(const Operands &operands);
+  explicit MatmulProblem(const Operands &operands);
 
   [[nodiscard]] Spread spreadOf(Operand operand) const;
   [[nodiscard]] std::int64_t launches() const;
   /// An operand as one of those launches takes it.
-  [[nodiscard]] View view(Operand operand, std::int64_t launch) const;
+  [[nodiscard]] StridedView view(Operand operand, std::int64_t launch) const;
 
 private:
   struct Axis {
@@ -55,4 +55,4 @@ private:
 
 } // namespace hetero::python
 
-#endif // HETERO_PYTHON_PRODUCT_H
+#endif // HETERO_PYTHON_MATMULPROBLEM_H

@@ -1,4 +1,4 @@
-#include "check/reference/ReadPlan.h"
+#include "check/reference/ReadGraph.h"
 
 #include "check/reference/Functions.h"
 #include "compiler/program/ProgramState.h"
@@ -110,10 +110,10 @@ static int appendCast(Node &node, int operand, Type source, Type target) {
                        scalarTypeOf(source)});
 }
 
-static const char *nameOf(passes::Activation::Kind kind) {
-  if (kind == passes::Activation::Kind::Silu)
+static const char *nameOf(passes::ActivationMatch::Kind kind) {
+  if (kind == passes::ActivationMatch::Kind::Silu)
     return kSiluOp;
-  return kind == passes::Activation::Kind::Gelu ? kGeluOp : kGeluErfOp;
+  return kind == passes::ActivationMatch::Kind::Gelu ? kGeluOp : kGeluErfOp;
 }
 
 static int appendBody(Node &node, Block &body, ArrayRef<int> arguments) {
@@ -125,7 +125,7 @@ static int appendBody(Node &node, Block &body, ArrayRef<int> arguments) {
       Step step = readStep(result);
       for (Value operand : op.getOperands())
         step.operands.push_back(registers[operand]);
-      if (auto activation = passes::Activation::endingWith(&op)) {
+      if (auto activation = passes::ActivationMatch::endingWith(&op)) {
         step.op = nameOf(activation->kind);
         step.operands = {registers[activation->x]};
       }
@@ -136,9 +136,9 @@ static int appendBody(Node &node, Block &body, ArrayRef<int> arguments) {
 
 namespace {
 
-class Reader {
+class GraphReader {
 public:
-  Plan read(func::FuncOp function, const std::vector<Layout> &inputs) {
+  Graph read(func::FuncOp function, const std::vector<ArrayLayout> &inputs) {
     layouts = inputs;
     for (BlockArgument argument : function.getArguments())
       numbers[argument] = argument.getArgNumber();
@@ -150,7 +150,7 @@ public:
   }
 
 private:
-  const Layout &layoutOf(Value value) { return layouts[numbers[value]]; }
+  const ArrayLayout &layoutOf(Value value) { return layouts[numbers[value]]; }
 
   void readOp(Operation *op) {
     if (auto cast = dyn_cast<tensor::CastOp>(op)) {
@@ -255,7 +255,7 @@ private:
         readFactor(gemm.getA(), gemm.getRolesOfA(), gemm.getUnsignedA()),
         readFactor(gemm.getB(), gemm.getRolesOfB(), gemm.getUnsignedB())};
     product.batch = (product.a.sizes[0] == 1 ? product.b : product.a).sizes[0];
-    product.sumType = scalarTypeOf(gemm.getSumType()).element;
+    product.accumulatorType = scalarTypeOf(gemm.getAccumulatorType()).element;
     if (gemm.getPrecision() != ir::Precision::Exact)
       product.precision = gemm.getPrecision() == ir::Precision::Tf32
                               ? Precision::Tf32
@@ -269,8 +269,8 @@ private:
     int alpha = gemm.getAlpha() ? addRead(node, gemm.getAlpha(), {}) : -1;
     int beta = gemm.getBeta() ? addRead(node, gemm.getBeta(), {}) : -1;
     int c = gemm.getC() ? addRead(node, gemm.getC(), everyAxis) : -1;
-    Type sumType = gemm.getSumType();
-    ScalarType type = scalarTypeOf(sumType);
+    Type accumulatorType = gemm.getAccumulatorType();
+    ScalarType type = scalarTypeOf(accumulatorType);
     auto scale = [&](int factor, int value) {
       return factor < 0 ? value
                         : append(node, {kScaleOp, {factor, value}, type, type});
@@ -278,11 +278,12 @@ private:
     int sum = scale(alpha, 0);
     if (c < 0)
       return sum;
-    c = appendCast(node, c, getElementTypeOrSelf(gemm.getC()), sumType);
-    return append(node, {isa<FloatType>(sumType) ? "arith.addf" : "arith.addi",
-                         {sum, scale(beta, c)},
-                         type,
-                         type});
+    c = appendCast(node, c, getElementTypeOrSelf(gemm.getC()), accumulatorType);
+    return append(
+        node, {isa<FloatType>(accumulatorType) ? "arith.addf" : "arith.addi",
+               {sum, scale(beta, c)},
+               type,
+               type});
   }
 
   Node readGemm(ir::GemmOp gemm) {
@@ -296,25 +297,26 @@ private:
     for (auto [index, input] : llvm::enumerate(gemm.getInputs()))
       arguments.push_back(addRead(node, input, gemm.getAxesOfInput(index)));
     arguments[0] = appendScaling(node, gemm);
-    node.result = gemm.getEpilogue().empty()
-                      ? appendCast(node, arguments[0], gemm.getSumType(),
-                                   gemm.getType().getElementType())
-                      : appendBody(node, gemm.getEpilogue().front(), arguments);
+    node.result =
+        gemm.getEpilogue().empty()
+            ? appendCast(node, arguments[0], gemm.getAccumulatorType(),
+                         gemm.getType().getElementType())
+            : appendBody(node, gemm.getEpilogue().front(), arguments);
     return node;
   }
 
-  Plan plan;
+  Graph plan;
   DenseMap<Value, int> numbers;
-  std::vector<Layout> layouts;
+  std::vector<ArrayLayout> layouts;
 };
 
 } // namespace
 
-Plan readPlan(const compiler::Program &program,
-              const std::vector<Layout> &inputs) {
+Graph readGraph(const compiler::Program &program,
+                const std::vector<ArrayLayout> &inputs) {
   compiler::Session session;
   compiler::OwningModule module = compiler::loadUnfused(program, session);
-  return Reader().read(*module->getOps<func::FuncOp>().begin(), inputs);
+  return GraphReader().read(*module->getOps<func::FuncOp>().begin(), inputs);
 }
 
 } // namespace hetero::reference

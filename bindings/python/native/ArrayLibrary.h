@@ -1,7 +1,7 @@
 // An array library, through its adapter in `hetero/_libraries.py`.
 
-#ifndef HETERO_PYTHON_LIBRARY_H
-#define HETERO_PYTHON_LIBRARY_H
+#ifndef HETERO_PYTHON_ARRAYLIBRARY_H
+#define HETERO_PYTHON_ARRAYLIBRARY_H
 
 #include "Errors.h"
 
@@ -12,14 +12,14 @@
 namespace hetero::python {
 
 /// Holds the adapter's bound methods, which `_libraries.Library` documents.
-class Library {
+class ArrayLibrary {
 public:
   /// There is one for each Python type, and it is never destroyed. `name` is
   /// what an error calls the array.
-  static const Library &of(nb::handle array, std::string_view name);
+  static const ArrayLibrary &of(nb::handle array, std::string_view name);
   /// Null for a type that is no array.
-  static const Library *ofType(nb::handle type);
-  static const Library &numpy();
+  static const ArrayLibrary *ofType(nb::handle type);
+  static const ArrayLibrary &numpy();
 
   /// What one call has learnt from an adapter's `check_context`, so that all
   /// its arrays of one library need only one such check.
@@ -52,11 +52,11 @@ public:
   const DLPackExchangeAPI *const exchange;
 
 private:
-  Library(nb::handle adapter, const DLPackExchangeAPI *exchange);
+  ArrayLibrary(nb::handle adapter, const DLPackExchangeAPI *exchange);
   const nb::object exporter, stream, checkContext;
   std::vector<nb::object> doubts, storageQueries;
 };
 
 } // namespace hetero::python
 
-#endif // HETERO_PYTHON_LIBRARY_H
+#endif // HETERO_PYTHON_ARRAYLIBRARY_H

@@ -1,7 +1,7 @@
 // A program as the reference interprets it: plain data, with all sizes known.
 
-#ifndef HETERO_CHECK_REFERENCE_PLAN_H
-#define HETERO_CHECK_REFERENCE_PLAN_H
+#ifndef HETERO_CHECK_REFERENCE_GRAPH_H
+#define HETERO_CHECK_REFERENCE_GRAPH_H
 
 #include "check/reference/Array.h"
 
@@ -32,7 +32,7 @@ inline constexpr const char *kScaleOp = "scale";
 inline constexpr const char *kIndexOp = "hetero.index";
 
 /// A tensor's sizes, and how it lies in the array that holds it.
-struct Layout {
+struct ArrayLayout {
   Sizes sizes;
   Sizes strides;
 };
@@ -52,7 +52,7 @@ struct Product {
   Factor a;
   Factor b;
   std::int64_t batch = 1;
-  ElementType sumType = ElementType::F32;
+  ElementType accumulatorType = ElementType::F32;
   Precision precision = Precision::Exact;
 
   std::int64_t m() const { return a.sizes[1]; }
@@ -82,11 +82,11 @@ struct Node {
 };
 
 /// Values are numbered in one sequence: the inputs, then the nodes.
-struct Plan {
+struct Graph {
   std::vector<Node> nodes;
   std::vector<int> results;
 };
 
 } // namespace hetero::reference
 
-#endif // HETERO_CHECK_REFERENCE_PLAN_H
+#endif // HETERO_CHECK_REFERENCE_GRAPH_H

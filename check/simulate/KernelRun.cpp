@@ -15,7 +15,7 @@ constexpr int64_t kMaxSharedBytes = int64_t{1} << 26;
 constexpr size_t kMaxWords = size_t{1} << 28;
 
 std::string nameOf(const Thread &thread) {
-  const Launch &launch = *thread.launch;
+  const KernelRun &launch = *thread.launch;
   std::string block = "block " + std::to_string(thread.block->number);
   if (launch.warpThreads > 1)
     return llvm::formatv("{0}, thread {1}", block, thread.id);
@@ -23,7 +23,7 @@ std::string nameOf(const Thread &thread) {
     return block;
   if (thread.id + 1 == launch.threads)
     return block + ", producer";
-  return llvm::formatv("{0}, team {1}", block, thread.id);
+  return llvm::formatv("{0}, consumer group {1}", block, thread.id);
 }
 
 bool hasEnded(const Thread &thread) {
@@ -39,7 +39,7 @@ bool takeTurn(Thread &thread) {
     for (; !thread.isPaused && !hasEnded(thread); ++steps)
       code.instructions[thread.next++].run(thread);
     if (hasEnded(thread) && thread.stores.isBusy())
-      throw Fault("ends a thread whose tile.bulk_store still reads shared "
+      throw Fault("ends a thread whose tile.tma_store still reads shared "
                   "memory");
   } catch (const Fault &fault) {
     Operation *op = code.instructions[thread.next - 1].op;
@@ -61,36 +61,37 @@ bool takeTurns(MutableArrayRef<Thread> threads) {
 /// Names each op at which a thread is stuck, those of the ring first.
 [[noreturn]] void failDeadlock(const Code &code, ArrayRef<Thread> threads) {
   llvm::MapVector<Operation *, const Thread *> stuck;
-  for (bool forSlot : {true, false})
+  for (bool forStage : {true, false})
     for (const Thread &thread : threads)
-      if (!hasEnded(thread) && forSlot == (thread.awaitedSlot >= 0))
+      if (!hasEnded(thread) && forStage == (thread.awaitedStage >= 0))
         stuck.try_emplace(code.instructions[thread.next].op, &thread);
   std::string message;
   for (auto [op, thread] : stuck) {
-    std::string slot = thread->awaitedSlot < 0
-                           ? ""
-                           : " on slot " + std::to_string(thread->awaitedSlot);
+    std::string stage =
+        thread->awaitedStage < 0
+            ? ""
+            : " on stage " + std::to_string(thread->awaitedStage);
     message +=
         (message.empty() ? "" : "\n") +
-        describe(op, "waits for ever" + slot + " (" + nameOf(*thread) + ")");
+        describe(op, "waits for ever" + stage + " (" + nameOf(*thread) + ")");
   }
   throw Error(Error::Code::InvalidProgram, message);
 }
 
-void reset(ThreadBlock &block, const Launch &launch) {
+void reset(ThreadBlock &block, const KernelRun &launch) {
   const Ring &ring = launch.code.ring;
   block.running = launch.threads;
   block.shared.reset(launch.sharedBytes);
   block.warps.assign(llvm::divideCeil(launch.threads, launch.warpThreads), {});
   block.barriers.clear();
   block.mbarriers.clear();
-  block.fills.assign(ring.slots, 0);
-  block.releases.assign(ring.slots, 0);
-  for (int64_t slot = 0; slot < ring.slots; ++slot) {
+  block.fills.assign(ring.stages, 0);
+  block.releases.assign(ring.stages, 0);
+  for (int64_t stage = 0; stage < ring.stages; ++stage) {
     // One arrival from the acquire, and one from the commit.
-    block.mbarriers[Ring::full(slot)].count = 2;
-    block.mbarriers[Ring::empty(slot)].count =
-        launch.teamThreads * launch.clusterBlocks;
+    block.mbarriers[Ring::full(stage)].count = 2;
+    block.mbarriers[Ring::empty(stage)].count =
+        launch.workerThreads * launch.clusterBlocks;
   }
 }
 
@@ -103,7 +104,7 @@ void checkLimit(const Code &code, StringRef what, int64_t value, int64_t least,
 
 } // namespace
 
-ThreadBlock &Launch::blockOfRank(int64_t rank) {
+ThreadBlock &KernelRun::blockOfRank(int64_t rank) {
   if (rank < 0 || rank >= clusterBlocks)
     throw Fault("names block {0} of a cluster of {1}", rank, clusterBlocks);
   if (blocks[rank].running == 0)
@@ -111,7 +112,7 @@ ThreadBlock &Launch::blockOfRank(int64_t rank) {
   return blocks[rank];
 }
 
-void Launch::run(ArrayRef<Word> arguments) {
+void KernelRun::run(ArrayRef<Word> arguments) {
   checkLimit(code, "threads to a block", threads, 1, kMaxThreads);
   checkLimit(code, "blocks to a cluster", clusterBlocks, 1, kMaxClusterBlocks);
   checkLimit(code, "bytes of shared memory", sharedBytes, 0, kMaxSharedBytes);
@@ -132,7 +133,7 @@ void Launch::run(ArrayRef<Word> arguments) {
       Thread &thread = all[index];
       thread = {registers.data() + index * code.registers, this, &block,
                 &block.warps[id / warpThreads], id};
-      thread.slots.resize(code.ring.slots);
+      thread.stages.resize(code.ring.stages);
       thread.warp->lanes.push_back(&thread);
       llvm::copy(arguments, thread.registers);
     }

@@ -1,4 +1,4 @@
-#include "Library.h"
+#include "ArrayLibrary.h"
 
 #include <algorithm>
 #include <bit>
@@ -20,7 +20,8 @@ static const DLPackExchangeAPI *exchangeApiOf(nb::handle type) {
   return api && api->dltensor_from_py_object_no_sync ? api : nullptr;
 }
 
-Library::Library(nb::handle adapter, const DLPackExchangeAPI *exchange)
+ArrayLibrary::ArrayLibrary(nb::handle adapter,
+                           const DLPackExchangeAPI *exchange)
     : empty(adapter.attr("empty")), scratch(adapter.attr("scratch")),
       adopt(adapter.attr("adopt")), markWritten(adapter.attr("mark_written")),
       exchange(exchange), exporter(adapter.attr("export")),
@@ -32,35 +33,35 @@ Library::Library(nb::handle adapter, const DLPackExchangeAPI *exchange)
     storageQueries.push_back(nb::borrow(query));
 }
 
-const Library *Library::ofType(nb::handle type) {
+const ArrayLibrary *ArrayLibrary::ofType(nb::handle type) {
   static auto &known =
-      *new std::unordered_map<PyObject *, std::optional<Library>>;
+      *new std::unordered_map<PyObject *, std::optional<ArrayLibrary>>;
   if (auto found = known.find(type.ptr()); found != known.end())
     return found->second ? &*found->second : nullptr;
   const DLPackExchangeAPI *exchange = exchangeApiOf(type);
   nb::object adapter = nb::module_::import_("hetero._libraries")
                            .attr("library_of")(type, exchange != nullptr);
-  std::optional<Library> library;
+  std::optional<ArrayLibrary> library;
   if (!adapter.is_none())
-    library.emplace(Library(adapter, exchange));
+    library.emplace(ArrayLibrary(adapter, exchange));
   // The reference keeps another type from getting this address.
   auto &stored = known.emplace(type.inc_ref().ptr(), library).first->second;
   return stored ? &*stored : nullptr;
 }
 
-const Library &Library::of(nb::handle array, std::string_view name) {
-  const Library *library = ofType(array.type());
+const ArrayLibrary &ArrayLibrary::of(nb::handle array, std::string_view name) {
+  const ArrayLibrary *library = ofType(array.type());
   if (!library)
     refuseType(name, " must be a plain array that supports DLPack, not ",
                nb::inst_name(array).c_str());
   return *library;
 }
 
-const Library &Library::numpy() {
+const ArrayLibrary &ArrayLibrary::numpy() {
   return *ofType(nb::module_::import_("numpy").attr("ndarray"));
 }
 
-nb::object Library::exportArray(nb::handle array, Context &context) const {
+nb::object ArrayLibrary::exportArray(nb::handle array, Context &context) const {
   if (!checkContext.is_none() && !checkContext.is(context.checkedBy))
     context = {checkContext, !checkContext().is(Py_False)};
   auto holds = [&](const nb::object &doubt) {
@@ -71,12 +72,13 @@ nb::object Library::exportArray(nb::handle array, Context &context) const {
   return nb::borrow(array);
 }
 
-void Library::checkNumber(nb::handle array, Context &context) const {
+void ArrayLibrary::checkNumber(nb::handle array, Context &context) const {
   if (!checkContext.is_none())
     static_cast<void>(exportArray(array, context));
 }
 
-std::optional<Library::Storage> Library::storageOf(nb::handle array) const {
+std::optional<ArrayLibrary::Storage>
+ArrayLibrary::storageOf(nb::handle array) const {
   if (storageQueries.empty())
     return std::nullopt;
   const nb::object &storage = storageQueries[0], &bytes = storageQueries[1],
@@ -85,7 +87,7 @@ std::optional<Library::Storage> Library::storageOf(nb::handle array) const {
                  nb::cast<std::int64_t>(offset(array))};
 }
 
-void *Library::currentStream(int gpu) const {
+void *ArrayLibrary::currentStream(int gpu) const {
   if (!exchange)
     return std::bit_cast<void *>(nb::cast<std::uintptr_t>(stream(gpu)));
   void *handle = nullptr;

@@ -1,0 +1,16 @@
+// Translates a program, as imported and before fusion, for the interpreter.
+
+#ifndef HETERO_CHECK_REFERENCE_READGRAPH_H
+#define HETERO_CHECK_REFERENCE_READGRAPH_H
+
+#include "check/reference/Graph.h"
+#include "compiler/program/Program.h"
+
+namespace hetero::reference {
+
+Graph readGraph(const compiler::Program &program,
+                const std::vector<ArrayLayout> &inputs);
+
+} // namespace hetero::reference
+
+#endif // HETERO_CHECK_REFERENCE_READGRAPH_H

@@ -264,14 +264,20 @@ static void fromBits(const StepCall &call) {
   });
 }
 
-/// The product is not rounded, so it cannot overflow against an infinite `z`.
+/// The product is not rounded, so it neither overflows nor loses what is left
+/// when `z` cancels it.
 static Real multiplyAdd(Real x, Real y, Real z) {
   auto isFinite = [](Real r) {
     return std::isfinite(r.low) && std::isfinite(r.high);
   };
-  if (isFinite(x) && isFinite(y) && z.isExact() && std::isinf(z.low))
-    return z;
-  return add(multiply(x, y), z);
+  if (!isFinite(x) || !isFinite(y) || std::isnan(z.low))
+    return add(multiply(x, y), z);
+  Real result = {kInfinity, -kInfinity};
+  for (double a : {x.low, x.high})
+    for (double b : {y.low, y.high})
+      result = {std::min(result.low, std::fma(a, b, z.low)),
+                std::max(result.high, std::fma(a, b, z.high))};
+  return result;
 }
 
 static void scale(const StepCall &call) {

@@ -6,13 +6,17 @@
 
 #include "runtime/Internal.h"
 #include "runtime/artifact/Format.h"
+#include "runtime/launch/ConstantPool.h"
 
 namespace hetero::cache {
 
 static runtime::Variant
 decodeEntry(std::string_view bytes, const std::string &key,
             const std::shared_ptr<const runtime::ConstantPool> &pool) {
-  runtime::Artifact artifact = runtime::decodeArtifact(bytes, pool);
+  runtime::Artifact artifact = runtime::decodeArtifact(
+      bytes, pool ? pool->sizes() : std::span<const std::size_t>());
+  for (runtime::Variant &variant : artifact.variants)
+    variant.pool = pool;
   if (artifact.signature.name != key || artifact.variants.size() != 1)
     throw std::runtime_error("it holds another kernel");
   return std::move(artifact.variants.front());

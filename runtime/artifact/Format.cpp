@@ -201,14 +201,12 @@ std::string encodeArtifact(const Artifact &artifact) {
 }
 
 Artifact decodeArtifact(std::string_view file,
-                        const std::shared_ptr<const ConstantPool> &pool) {
+                        std::span<const std::size_t> pooledBytes) {
   ArtifactReader reader(unsealArtifact(file));
   Artifact artifact;
   explainMalformed(Error::Code::InvalidProgram, "the artifact", [&] {
     fields(reader, artifact);
-    for (Variant &variant : artifact.variants)
-      variant.pool = pool;
-    checkArtifact(artifact);
+    checkArtifact(artifact, pooledBytes);
   });
   return artifact;
 }

@@ -6,6 +6,8 @@
 #include "hetero/Export.h"
 #include "runtime/artifact/Artifact.h"
 
+#include <span>
+
 #include <string_view>
 
 namespace hetero::runtime {
@@ -21,10 +23,10 @@ HETERO_API std::string encodeArtifact(const Artifact &artifact);
 
 /// Safe on any bytes, and all indices in the result are in range. Throws
 /// `Unsupported` for a newer version, and `InvalidProgram` for other trouble.
-/// With a `pool`, the variants take their constants from that, not the file.
-HETERO_API Artifact
-decodeArtifact(std::string_view file,
-               const std::shared_ptr<const ConstantPool> &pool = nullptr);
+/// `pooledBytes`, if there are any, are the sizes of the entries that constants
+/// refer to in place of the file's data.
+HETERO_API Artifact decodeArtifact(
+    std::string_view file, std::span<const std::size_t> pooledBytes = {});
 
 /// Puts the header and the checksum round a body.
 HETERO_API std::string sealArtifact(std::string_view body,

@@ -239,13 +239,15 @@ void checkCode(const Signature &signature, const Variant &variant,
   CodeChecker(signature, variant, dataBytes).run();
 }
 
-void checkArtifact(const Artifact &artifact) {
+void checkArtifact(const Artifact &artifact,
+                   std::span<const std::size_t> pooledBytes) {
   checkSignature(artifact.signature);
   std::vector<std::size_t> dataBytes(artifact.data.size());
   std::ranges::transform(artifact.data, dataBytes.begin(), std::ranges::size);
   checkEach("variant", artifact.variants, [&](const Variant &variant) {
     checkGuard(artifact.signature, variant.guard);
-    checkCode(artifact.signature, variant, dataBytes);
+    checkCode(artifact.signature, variant,
+              pooledBytes.empty() ? dataBytes : pooledBytes);
   });
 }
 

@@ -16,7 +16,8 @@ void checkSignature(const Signature &signature);
 /// entry that its constants may refer to.
 void checkCode(const Signature &signature, const Variant &variant,
                std::span<const std::size_t> dataBytes);
-void checkArtifact(const Artifact &artifact);
+void checkArtifact(const Artifact &artifact,
+                   std::span<const std::size_t> pooledBytes = {});
 
 [[noreturn]] void refuseMalformed(const auto &...parts) {
   fail(Error::Code::InvalidProgram, parts...);

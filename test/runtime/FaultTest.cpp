@@ -181,6 +181,7 @@ protected:
 #define HETERO_ADD(name, ...) all.push_back(prefix + #name);
     if (isCuda(device)) {
       HETERO_CUDA_FUNCTIONS(HETERO_ADD)
+      HETERO_ADD(StreamGetGreenCtx)
     } else {
       HETERO_OPENCL_FUNCTIONS(HETERO_ADD)
       HETERO_ADD(CreateProgramWithIL)

@@ -2,6 +2,10 @@
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/TargetSelect.h"
 
@@ -86,6 +90,22 @@ int lowestPtxVersion(Operation *module, PtxChip chip, bool isHopper) {
   return version;
 }
 
+/// The back end converts a true `i1` to a bf16 of +1, even where it is signed.
+/// The optimiser makes such conversions of wider ones, so this runs after it.
+void selectSignedBooleans(llvm::Module &module) {
+  for (llvm::Function &function : module)
+    for (llvm::Instruction &cast :
+         llvm::make_early_inc_range(llvm::instructions(function))) {
+      if (!isa<llvm::SIToFPInst>(cast) ||
+          !cast.getOperand(0)->getType()->isIntOrIntVectorTy(1))
+        continue;
+      cast.replaceAllUsesWith(llvm::SelectInst::Create(
+          cast.getOperand(0), llvm::ConstantFP::get(cast.getType(), -1),
+          llvm::ConstantFP::getZero(cast.getType()), "", cast.getIterator()));
+      cast.eraseFromParent();
+    }
+}
+
 void initializeBackEnd() {
   LLVMInitializeNVPTXTargetInfo();
   LLVMInitializeNVPTXTarget();
@@ -117,6 +137,7 @@ serializeToPtx(Operation *module, const ir::Target &target, OutputKind output) {
                                    (target.hopper ? "a" : ""),
                       .features = "+ptx" + std::to_string(version),
                       .passes = kPasses.str(),
+                      .prepare = selectSignedBooleans,
                       .fileType = llvm::CodeGenFileType::AssemblyFile};
   if (usesWgmma(module))
     machine.skippedPasses = kNeedlessWithWgmma;

@@ -128,7 +128,7 @@ class _NumPy(Library):
         bits = array if narrow is None else array.view(narrow[0])
         try:
             return _capsule(bits) if narrow is None else (_capsule(bits), narrow[1])
-        except (BufferError, TypeError):
+        except (BufferError, RuntimeError, TypeError):
             # NumPy before 2.1 exports no read-only array, and DLPack has no strides
             # of part of an element, which the fields of packed records have.
             if bits.dtype.kind not in "iuf" or not bits.dtype.isnative:

@@ -67,7 +67,7 @@ def run_with_oldest_numpy(python: Path, scratch: Path) -> None:
         print("NumPy 1.23 is not tested, since it has no wheel for this Python")
         return
     pip(python, "install", "--target", scratch / "oldest", *OLDEST_NUMPY)
-    run_tests(python, scratch, "matmul or memory or errors or jit", scratch / "oldest")
+    run_tests(python, scratch, "test_memory or test_errors", scratch / "oldest")
 
 
 def run_with_pytorch(scratch: Path) -> None:

@@ -10,21 +10,40 @@
 #include "runtime/artifact/TargetInfo.h"
 #include "runtime/support/Elements.h"
 
+#include <optional>
+
 namespace hetero::runtime {
 
 /// Throws for a device whose `info().problem` is set.
 HETERO_API TargetInfo targetOf(const Device &device);
 
-/// Compiles the variant for one guard, or throws. It is called once per guard
-/// (again only if it threw), and for different guards from several threads at
-/// once.
-using Compiler = std::function<Variant(const Guard &)>;
+/// Makes one variant, or throws. It gives nothing if that would need the
+/// compiler and `mayCompile` is false. It is called when a launch first needs
+/// the variant, and again only if it gave none.
+using Recipe = std::function<std::optional<Variant>(bool mayCompile)>;
 
-/// Whether a `Compiler` has the variant for a guard without generating code.
-using CacheLookup = std::function<bool(const Guard &)>;
+/// How to run a program on certain arguments.
+struct Choice {
+  /// Its address tells variants apart. It lives as long as the chooser.
+  const Recipe *recipe = nullptr;
+  /// One number for each GEMM that leaves its slices of K to the launch.
+  std::vector<std::int64_t> slices;
+};
+
+/// Must give the same choice for a guard every time, whatever has been compiled
+/// so far: results would otherwise depend on history. It and its recipes are
+/// called from several threads at once.
+using Chooser = std::function<Choice(const Guard &)>;
 
 HETERO_API Kernel makeKernel(const Device &device, Signature signature,
-                             Compiler compiler, CacheLookup isCached = nullptr);
+                             Chooser chooser);
+
+/// Compiles one variant for all sizes. It is called as a `Recipe` is, with the
+/// first guard that has these views and this use of the workspace.
+using Compiler = std::function<Variant(const Guard &)>;
+
+HETERO_API Kernel makeKernel(const Device &device, Signature signature,
+                             Compiler compiler);
 
 HETERO_API const Signature &signatureOf(const Kernel &kernel);
 HETERO_API std::size_t compiledVariants(const Kernel &kernel);

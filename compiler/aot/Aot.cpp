@@ -1,6 +1,6 @@
-// Each class of arguments, on each tier of each target, is one job. Choosing a
-// schedule is cheap, and most neighbours get the same one; so jobs are thinned
-// out by their schedules before any is compiled.
+// Each entry of the menu for each class of arguments, on each tier of each
+// target, is one job. Tiers often get the same schedules, so jobs are thinned
+// out by those before any is compiled.
 
 #include "compiler/aot/Aot.h"
 
@@ -25,30 +25,25 @@ constexpr StringLiteral kNaiveSchedule = "#hetero.schedule<>";
 struct CompileJob {
   std::string target;
   runtime::TargetInfo device;
-  ArgumentClass arguments;
+  compiler::MenuEntry entry;
   compiler::CompileOptions options;
   std::string schedule; ///< What those lead to.
 };
 
-/// All row-major, and the same with every weight transposed: an argument that
-/// is a product's right operand, where the program does not transpose it.
-std::vector<std::string> usualViews(const Program &program) {
+std::vector<OperandUse> findUses(const Program &program) {
+  const runtime::Signature &signature = program.signature();
+  std::vector<OperandUse> uses(
+      signature.inputs.size() + signature.outputs.size(), OperandUse::Other);
   compiler::Session session;
   compiler::OwningModule module =
       compiler::readBack(session, program.state().bytecode);
-  DenseSet<size_t> weights;
   module->walk([&](ir::GemmOp gemm) {
-    if (auto argument = dyn_cast<BlockArgument>(gemm.getB());
-        argument && !gemm.getTransposedB())
-      weights.insert(argument.getArgNumber());
+    if (auto argument = dyn_cast<BlockArgument>(gemm.getA()))
+      uses[argument.getArgNumber()] = OperandUse::Left;
+    if (auto argument = dyn_cast<BlockArgument>(gemm.getB()))
+      uses[argument.getArgNumber()] = OperandUse::Right;
   });
-  if (weights.empty())
-    return {"n"};
-  std::string letters;
-  for (auto [index, input] : llvm::enumerate(program.signature().inputs))
-    if (input.sizes.size() >= 2)
-      letters += weights.contains(index) ? 't' : 'n';
-  return {"n", letters};
+  return uses;
 }
 
 bool needsF64(const Program &program) {
@@ -56,7 +51,7 @@ bool needsF64(const Program &program) {
     compiler::Session session;
     compiler::specialize(session, program.state(),
                          {.name = "spirv-gpu", .hasF64 = false},
-                         generalClass(program.signature()).sample, "");
+                         generalClass(program.signature()).guard, "");
     return false;
   } catch (const Error &error) {
     if (error.code() != Error::Code::Unsupported)
@@ -69,68 +64,64 @@ class Planner {
 public:
   Planner(const Program &program, const AotRequest &request)
       : usesF64(needsF64(program)), program(program), request(request),
-        views(request.views.empty() ? usualViews(program) : request.views) {}
+        uses(findUses(program)) {}
 
   void add(const TargetFamily &target) {
-    for (const ArgumentClass &arguments :
-         chooseClasses(program.signature(), request.sizes, views,
-                       target.profitsFromAlignment))
+    for (const ArgumentClass &arguments : chooseClasses(
+             program.signature(), uses, request, target.profitsFromAlignment)) {
       for (auto [index, tier] : llvm::enumerate(target.tiers))
-        plan({target.name, tier, arguments, request.options}, target,
+        plan(target, tier, arguments,
+             arguments.isFast ? request.options : compiler::CompileOptions(),
              /*isOptional=*/index > 0 || !arguments.isRequested);
-    // A GPU reads a layout that nobody foresaw many times faster once it is
-    // packed.
-    if (target.profitsFromAlignment && request.views.empty())
-      for (const runtime::TargetInfo &tier : target.tiers)
-        plan({target.name, tier, packingClass(program.signature())}, target,
-             /*isOptional=*/true);
-    CompileJob general{target.name, target.least,
-                       generalClass(program.signature())};
-    if (plan(general, target, /*isOptional=*/true))
-      return;
-    general.options.schedule = kNaiveSchedule;
-    plan(general, target, /*isOptional=*/false);
-  }
-
-  /// Leaves out each job whose arguments would next find the same code.
-  [[nodiscard]] std::vector<CompileJob> distinctJobs() const {
-    std::vector<CompileJob> distinct;
-    for (auto job = jobs.begin(); job != jobs.end(); ++job) {
-      auto next =
-          std::find_if(job + 1, jobs.end(), [&](const CompileJob &later) {
-            return later.target == job->target &&
-                   later.arguments.covers(job->arguments);
-          });
-      if (next == jobs.end() || next->schedule != job->schedule)
-        distinct.push_back(*job);
     }
-    return distinct;
+    ArgumentClass general = generalClass(program.signature());
+    if (!plan(target, target.least, general, {}, /*isOptional=*/true))
+      plan(target, target.least, general, {.schedule = kNaiveSchedule.str()},
+           /*isOptional=*/false);
   }
 
   const bool usesF64;
+  std::vector<CompileJob> jobs;
 
 private:
   /// A schedule that the user wrote need not suit what they did not ask for.
-  bool plan(CompileJob job, const TargetFamily &target, bool isOptional) {
-    job.options.processor = target.processor;
+  bool plan(const TargetFamily &target, runtime::TargetInfo device,
+            const ArgumentClass &arguments, compiler::CompileOptions options,
+            bool isOptional) {
+    options.processor = target.processor;
     // SPIR-V that has no f64 loads on more devices.
-    job.device.hasF64 = usesF64 || !target.name.starts_with("spirv");
+    device.hasF64 = usesF64 || !target.name.starts_with("spirv");
+    std::vector<CompileJob> planned;
     try {
-      job.schedule =
-          program.schedule(job.device, job.arguments.sample, job.options);
+      for (compiler::MenuEntry &entry :
+           program.menu(device, arguments.guard, options, arguments.menu)) {
+        options.menuEntry = entry.schedules;
+        std::string schedule = program.schedule(device, entry.guard, options);
+        planned.push_back(
+            {target.name, device, std::move(entry), options, schedule});
+      }
     } catch (const Error &error) {
       if (isOptional && error.code() == Error::Code::InvalidProgram)
         return false;
       throw;
     }
-    jobs.push_back(std::move(job));
+    for (CompileJob &job : planned)
+      addJob(std::move(job));
     return true;
+  }
+
+  /// It replaces an earlier job that has the same code.
+  void addJob(CompileJob job) {
+    std::erase_if(jobs, [&](const CompileJob &earlier) {
+      return earlier.target == job.target && earlier.schedule == job.schedule &&
+             earlier.entry.guard.views == job.entry.guard.views;
+    });
+    jobs.push_back(std::move(job));
   }
 
   const Program &program;
   const AotRequest &request;
-  std::vector<std::string> views;
-  std::vector<CompileJob> jobs;
+  std::vector<OperandUse> uses;
 };
 
 std::vector<runtime::Variant> compileJobs(const Program &program,
@@ -139,9 +130,10 @@ std::vector<runtime::Variant> compileJobs(const Program &program,
   compiler::parallelFor(std::ssize(jobs), 1, [&](int64_t index, int64_t) {
     const CompileJob &job = jobs[index];
     runtime::Variant &variant = variants[index];
-    variant = program.compile(job.device, job.arguments.sample, job.options);
+    variant = program.compile(job.device, job.entry.guard, job.options);
     variant.target = job.target;
-    variant.guard.ranges = job.arguments.ranges;
+    variant.guard.ranges.clear();
+    variant.estimates = job.entry.estimates;
   });
   return variants;
 }
@@ -178,7 +170,7 @@ runtime::Artifact compile(const Program &program, const AotRequest &request) {
   Planner planner(program, request);
   for (const TargetFamily &target : resolveTargets(request.targets))
     planner.add(target);
-  std::vector<CompileJob> jobs = planner.distinctJobs();
+  const std::vector<CompileJob> &jobs = planner.jobs;
 
   runtime::Artifact artifact{program.signature()};
   if (const auto &pool = program.state().constants)

@@ -17,11 +17,12 @@ struct SizeChoice {
 struct AotRequest {
   /// As for `TargetInfo`, or an `sm_` name with `-opencl`, or an x86-64 level.
   std::vector<std::string> targets;
-  /// Every combination gets a variant. With none, a usual spread does.
+  /// Every combination gets its best schedule. With none, a short menu serves
+  /// all sizes.
   std::vector<SizeChoice> sizes;
   /// Each has a letter for each argument of rank 2 or more, inputs first: `n`
-  /// for row-major, `t` for transposed. Those left out are `n`. With none: all
-  /// row-major, and the same with the weights transposed.
+  /// for row-major, `t` for transposed. Those left out are `n`. With none:
+  /// both layouts of left operands, of right operands and of results.
   std::vector<std::string> views;
   /// For the fast variants. The general ones take the usual schedules.
   compiler::CompileOptions options;

@@ -1,11 +1,14 @@
-// The JIT compiles for the arguments that it meets. Here they must be guessed,
-// so each class is built round a *sample*, and then takes all smaller sizes
-// too. For `?x4096` times a weight, with samples of 8, 512 and 4096 rows:
+// The JIT compiles for the arguments that it meets. Here they must be guessed.
+// By default a GPU gets these classes, each with a menu for all sizes:
 //
-//   aligned:    up to 8 rows, up to 512, any number
-//   unaligned:  the same, from fewer samples
+// 1. Aligned arguments, in the eight layouts that left operands, right operands
+//    and results make by being row-major or column-major.
+// 2. Aligned operands with unaligned column-major results, as a few rows make.
+// 3. Unaligned arguments, all row-major or with the right operands transposed.
+// 4. Inputs of any layout, which get packed, with either layout of results.
 //
-// and so again for each combination of views.
+// All but the first kind have very short menus. A CPU gains nothing from
+// alignment, so it has just the eight layouts.
 
 #include "compiler/aot/Classes.h"
 
@@ -29,11 +32,10 @@ using runtime::ViewClass;
 
 constexpr int64_t kLarge = 4096;
 constexpr int64_t kBatch = 16;
-/// Rows that meet a large weight, as when a model decodes a few tokens.
-constexpr std::array<int64_t, 4> kFewRows{8, 32, 128, 512};
-constexpr std::array<int64_t, 4> kSquares{128, 512, 1024, kLarge};
-/// So many of the smallest samples, and the largest, also come misaligned.
-constexpr size_t kSmallMisaligned = 3;
+/// Entries of a menu, for the classes that matter most and for the others.
+constexpr size_t kShortMenu = 16;
+constexpr size_t kShortCpuMenu = 6;
+constexpr size_t kVeryShortMenu = 4;
 /// Each costs a compilation for every view and target.
 constexpr size_t kMaxSamples = 256;
 
@@ -54,27 +56,6 @@ Sample squareSample(const Signature &signature, int64_t side) {
         sample[{size.input, size.axis}] = isBatch ? kBatch : side;
       }
   return sample;
-}
-
-std::vector<Sample> usualSamples(const Signature &signature) {
-  std::vector<Sample> samples;
-  auto addThin = [&](const Size &size, int64_t value) {
-    if (size.input >= 0)
-      samples.emplace_back(
-          squareSample(signature, kLarge))[{size.input, size.axis}] = value;
-  };
-  if (auto result = llvm::find_if(
-          signature.outputs,
-          [](const Parameter &output) { return output.sizes.size() >= 2; });
-      result != signature.outputs.end()) {
-    for (int64_t rows : kFewRows)
-      addThin(result->sizes.rbegin()[1], rows);
-    // One column counts as column-major, so no other class would take it.
-    addThin(result->sizes.back(), 1);
-  }
-  for (int64_t side : kSquares)
-    samples.push_back(squareSample(signature, side));
-  return samples;
 }
 
 /// The free size that a choice names.
@@ -109,17 +90,6 @@ std::vector<Sample> chosenSamples(const Signature &signature,
       }
   }
   return samples;
-}
-
-/// Smallest first, so that no sample hides one that it contains.
-void sortByVolume(std::vector<Sample> &samples) {
-  std::ranges::sort(samples, {}, [](const Sample &sample) {
-    double volume = 1;
-    for (int64_t value : llvm::make_second_range(sample))
-      volume *= static_cast<double>(std::max<int64_t>(value, 1));
-    return std::pair(volume, sample);
-  });
-  samples.erase(llvm::unique(samples), samples.end());
 }
 
 /// Which arguments, inputs first, a text such as `nt` transposes.
@@ -173,99 +143,137 @@ Guard guardOf(const Signature &signature, const Sample &sample,
   return guard;
 }
 
+/// Which arguments are column-major, if these three groups are. Inputs that are
+/// no operands, such as a residual, lie like the results.
+std::vector<bool> layoutOf(const Signature &signature,
+                           const std::vector<OperandUse> &uses, bool left,
+                           bool right, bool results) {
+  std::vector<bool> isTransposed;
+  for (auto [parameter, use] : llvm::zip_equal(
+           llvm::concat<const Parameter>(signature.inputs, signature.outputs),
+           uses))
+    isTransposed.push_back(parameter.sizes.size() >= 2 &&
+                           (parameter.updatedInput >= 0
+                                ? isTransposed[parameter.updatedInput]
+                            : use == OperandUse::Left  ? left
+                            : use == OperandUse::Right ? right
+                                                       : results));
+  return isTransposed;
+}
+
 Guard misaligned(Guard guard) {
   for (ViewClass &view : guard.views)
     view = {.unitAxis = view.unitAxis};
   return guard;
 }
 
-/// A sample takes all smaller sizes. The largest along an axis also takes all
-/// that is larger, and the last takes what is left.
-std::vector<runtime::SizeRange> rangesOf(llvm::ArrayRef<Guard> samples,
-                                         size_t which) {
-  std::vector<runtime::SizeRange> ranges = samples[which].ranges;
-  for (size_t index = 0; index < ranges.size(); ++index) {
-    runtime::SizeRange &range = ranges[index];
-    bool isLargest = llvm::none_of(samples, [&](const Guard &other) {
-      return other.ranges[index].max > range.max;
-    });
-    range.min = 0;
-    if (isLargest || which + 1 == samples.size())
-      range.max = runtime::kMaxSize;
-  }
-  return ranges;
-}
-
-/// Classes, in groups that have the same views.
-class ViewGroups {
+class ClassList {
 public:
-  void add(const ArgumentClass &next) {
-    auto group = llvm::find_if(groups, [&](const auto &group) {
-      return group.front().sample.views == next.sample.views;
+  ClassList(const Signature &signature, const std::vector<OperandUse> &uses,
+            const AotRequest &request, bool profitsFromAlignment)
+      : signature(signature), uses(uses), isForGpu(profitsFromAlignment),
+        isSpread(request.sizes.empty()),
+        samples(chosenSamples(signature, request.sizes)) {}
+
+  /// With the alignment that dense arguments have at each sample.
+  void addAligned(const std::vector<bool> &layout, bool isRequested) {
+    size_t entries = !isSpread ? 0 : isForGpu ? kShortMenu : kShortCpuMenu;
+    add(layout, entries, isRequested,
+        [&](Guard &guard) { guard = isForGpu ? guard : misaligned(guard); });
+  }
+
+  void addUnaligned(const std::vector<bool> &layout) {
+    add(layout, kVeryShortMenu, false,
+        [](Guard &guard) { guard = misaligned(guard); });
+  }
+
+  void addAlignedOperands(const std::vector<bool> &layout) {
+    add(layout, kVeryShortMenu, false, [&](Guard &guard) {
+      for (auto [view, use] : llvm::zip_equal(guard.views, uses))
+        if (use == OperandUse::Other)
+          view = {.unitAxis = view.unitAxis};
     });
-    if (group == groups.end())
-      groups.push_back({next});
-    else if (llvm::none_of(*group, [&](const ArgumentClass &earlier) {
-               return earlier.covers(next);
-             }))
-      group->push_back(next);
+  }
+
+  /// A GPU reads a layout that nobody foresaw many times faster once it is
+  /// packed.
+  void addPacking(const std::vector<bool> &layout) {
+    size_t before = classes.size();
+    add(layout, kVeryShortMenu, false, [&](Guard &guard) {
+      guard = misaligned(guard);
+      std::fill_n(guard.views.begin(), signature.inputs.size(), ViewClass{});
+    });
+    for (ArgumentClass &added : llvm::drop_begin(classes, before))
+      added.isFast = false;
   }
 
   /// Those that claim more come first, or they would never run.
   std::vector<ArgumentClass> inOrder() {
-    std::ranges::sort(groups, std::greater(), [](const auto &group) {
+    std::multimap<int, ArgumentClass, std::greater<>> byClaims;
+    for (const ArgumentClass &each : classes) {
       int claims = 0;
-      for (const ViewClass &view : group.front().sample.views)
-        claims += view.aligned + view.whole;
-      return claims;
-    });
-    std::vector<ArgumentClass> classes;
-    for (const std::vector<ArgumentClass> &group : groups)
-      llvm::append_range(classes, group);
-    return classes;
+      for (const ViewClass &view : each.guard.views)
+        claims += (view.unitAxis >= 0) + view.aligned + view.whole;
+      byClaims.emplace(claims, each);
+    }
+    auto sorted = llvm::make_second_range(byClaims);
+    return {sorted.begin(), sorted.end()};
   }
 
 private:
-  std::vector<std::vector<ArgumentClass>> groups;
+  void add(const std::vector<bool> &layout, size_t entries, bool isRequested,
+           llvm::function_ref<void(Guard &)> weaken) {
+    for (const Sample &sample : samples) {
+      Guard guard = guardOf(signature, sample, layout);
+      weaken(guard);
+      auto known = llvm::find_if(classes, [&](const ArgumentClass &each) {
+        return each.guard.views == guard.views;
+      });
+      ArgumentClass &added =
+          known != classes.end()
+              ? *known
+              : classes.emplace_back(ArgumentClass{
+                    guard, {.mostEntries = entries}, isRequested});
+      if (!isSpread)
+        added.menu.samples.push_back(runtime::freeSizesOf(guard));
+    }
+  }
+
+  const Signature &signature;
+  const std::vector<OperandUse> &uses;
+  bool isForGpu, isSpread;
+  std::vector<Sample> samples;
+  std::vector<ArgumentClass> classes;
 };
 
 } // namespace
 
-bool ArgumentClass::covers(const ArgumentClass &other) const {
-  return sample.views == other.sample.views &&
-         std::ranges::equal(ranges, other.ranges, std::greater_equal(),
-                            &runtime::SizeRange::max, &runtime::SizeRange::max);
-}
-
 std::vector<ArgumentClass> chooseClasses(const Signature &signature,
-                                         const std::vector<SizeChoice> &sizes,
-                                         const std::vector<std::string> &views,
+                                         const std::vector<OperandUse> &uses,
+                                         const AotRequest &request,
                                          bool profitsFromAlignment) {
-  std::vector<Sample> samples =
-      sizes.empty() ? usualSamples(signature) : chosenSamples(signature, sizes);
-  sortByVolume(samples);
-  ViewGroups groups;
-  for (const std::string &letters : views) {
-    std::vector<bool> isTransposed = readViews(signature, letters);
-    auto guards = llvm::map_to_vector<0>(samples, [&](const Sample &sample) {
-      return guardOf(signature, sample, isTransposed);
-    });
-    for (auto [index, guard] : llvm::enumerate(guards)) {
-      std::vector<runtime::SizeRange> ranges = rangesOf(guards, index);
-      groups.add({profitsFromAlignment ? guard : misaligned(guard), ranges});
-      if (index < kSmallMisaligned || index + 1 == guards.size())
-        groups.add({misaligned(guard), ranges, /*isRequested=*/false});
-    }
-  }
-  return groups.inOrder();
-}
+  ClassList list(signature, uses, request, profitsFromAlignment);
+  for (const std::string &letters : request.views)
+    list.addAligned(readViews(signature, letters), /*isRequested=*/true);
+  for (const std::string &letters : request.views)
+    list.addUnaligned(readViews(signature, letters));
+  if (!request.views.empty())
+    return list.inOrder();
 
-ArgumentClass packingClass(const Signature &signature) {
-  std::vector<bool> isTransposed = readViews(signature, "n");
-  Guard guard = misaligned(
-      guardOf(signature, squareSample(signature, kLarge), isTransposed));
-  std::fill_n(guard.views.begin(), signature.inputs.size(), ViewClass{});
-  return {guard};
+  auto layout = [&](bool left, bool right, bool results) {
+    return layoutOf(signature, uses, left, right, results);
+  };
+  for (bool results : {false, true})
+    for (bool left : {false, true})
+      for (bool right : {false, true})
+        list.addAligned(layout(left, right, results), !left && !results);
+  if (profitsFromAlignment)
+    for (bool isTransposed : {false, true}) {
+      list.addAlignedOperands(layout(false, isTransposed, true));
+      list.addUnaligned(layout(false, isTransposed, false));
+      list.addPacking(layout(false, false, isTransposed));
+    }
+  return list.inOrder();
 }
 
 ArgumentClass generalClass(const Signature &signature) {
@@ -274,7 +282,7 @@ ArgumentClass generalClass(const Signature &signature) {
   Guard guard = guardOf(signature, squareSample(signature, side), {});
   std::ranges::fill(guard.views, ViewClass{});
   guard.mayUseWorkspace = false;
-  return {guard};
+  return {guard, {.samples = {runtime::freeSizesOf(guard)}}};
 }
 
 } // namespace hetero::aot

@@ -1,4 +1,4 @@
-// The classes of arguments that get fast variants in an artifact.
+// The classes of arguments that get a menu of variants in an artifact.
 
 #ifndef HETERO_COMPILER_AOT_CLASSES_H
 #define HETERO_COMPILER_AOT_CLASSES_H
@@ -7,26 +7,24 @@
 
 namespace hetero::aot {
 
-struct ArgumentClass {
-  /// The guard of one sample of arguments, which the schedule is chosen for.
-  runtime::Guard sample;
-  /// All the sizes that it serves, unless an earlier class takes them.
-  std::vector<runtime::SizeRange> ranges;
-  /// False for a class that is only there to catch misaligned arguments.
-  bool isRequested = true;
+/// What an argument or a result is to the program's products.
+enum class OperandUse : std::uint8_t { Left, Right, Other };
 
-  /// Whether it would take all of `other`'s arguments, with the same views.
-  [[nodiscard]] bool covers(const ArgumentClass &other) const;
+struct ArgumentClass {
+  runtime::Guard guard; ///< Its sizes play no part.
+  compiler::MenuOptions menu;
+  /// False for a class that the user's own schedule need not suit.
+  bool isRequested = true;
+  /// False for one that takes the usual schedules, whatever the user gave.
+  bool isFast = true;
 };
 
-/// In the order in which a launch should try them. See `AotRequest`.
+/// In the order in which a launch should try them. `uses` has an entry for each
+/// input, and then each output.
 std::vector<ArgumentClass> chooseClasses(const runtime::Signature &signature,
-                                         const std::vector<SizeChoice> &sizes,
-                                         const std::vector<std::string> &views,
+                                         const std::vector<OperandUse> &uses,
+                                         const AotRequest &request,
                                          bool profitsFromAlignment);
-
-/// Inputs of any layout, and row-major outputs, with a workspace.
-ArgumentClass packingClass(const runtime::Signature &signature);
 
 /// Any views, any sizes and no workspace.
 ArgumentClass generalClass(const runtime::Signature &signature);

@@ -106,7 +106,7 @@ std::string Origin::digest() const {
 std::string VariantRequest::key(std::string_view origin) const {
   const auto &[views, ranges, mayUseWorkspace] = guard;
   Hash hash;
-  hash.add(StringRef(origin), schedule, pipeline);
+  hash.add(StringRef(origin), schedule, pipeline, menuEntry);
   hash.add(views.size(), ranges.size(), mayUseWorkspace);
   for (const auto &[unitAxis, aligned, whole] : views)
     hash.add(unitAxis, aligned, whole);

@@ -31,6 +31,7 @@ struct HETERO_API VariantRequest {
   runtime::Guard guard;
   std::string schedule;
   std::string pipeline;
+  std::string menuEntry;
 
   bool operator==(const VariantRequest &) const = default;
 

@@ -39,51 +39,39 @@ bool mayUseCache(const CompileOptions &options) {
          options.processor.empty();
 }
 
-/// Takes a variant from memory, or else from disk, or else from the compiler.
+/// Picks an entry of a menu for each launch, and takes its variant from disk or
+/// else from the compiler.
 class VariantSource {
 public:
   VariantSource(Program program, const Device &device, CompileOptions given)
       : program(std::move(program)), device(device),
-        target(runtime::targetOf(device)), given(std::move(given)) {}
+        target(runtime::targetOf(device)), given(std::move(given)),
+        records(this->program, device, this->given) {}
 
-  /// Gives nothing where only the compiler could, and `mayCompile` is false.
-  std::optional<runtime::Variant> variantFor(const runtime::Guard &guard,
-                                             bool mayCompile) {
+  runtime::Choice choose(const runtime::Guard &guard) {
     if (const Program *wider = program.widerFor(guard))
-      return sourceOf(*wider).variantFor(guard, mayCompile);
-    CompileOptions options = tuning::withRecord(given, program, device, guard);
-    Entry &entry = entryFor(requestFor(guard, options));
-    std::scoped_lock lock(entry.mutex);
-    if (!entry.variant)
-      entry.variant = readCache(entry.request);
-    if (!entry.variant && mayCompile)
-      entry.variant = compile(entry.request, guard, options);
-    std::optional<runtime::Variant> variant = entry.variant;
-    if (variant)
-      variant->guard = guard;
-    return variant;
+      return sourceOf(*wider).choose(guard);
+    const Menu &menu = menuFor(guard, records.scheduleFor(guard));
+    std::vector<int64_t> sizes = runtime::freeSizesOf(guard);
+    size_t index =
+        cost::pickEntry(menu.entries, sizes, [](const MenuEntry &entry) {
+          return std::span(entry.estimates);
+        });
+    return {&menu.recipes[index],
+            cost::chooseSlices(menu.entries[index].estimates, sizes)};
   }
 
 private:
-  struct Entry {
-    cache::VariantRequest request;
-    std::mutex mutex; ///< Held while the variant is being obtained.
-    std::optional<runtime::Variant> variant;
+  /// For one class of arguments, and one schedule of the user's or of a record.
+  struct Menu {
+    Menu(runtime::Guard guard, std::string schedule)
+        : guard(std::move(guard)), schedule(std::move(schedule)) {}
+    const runtime::Guard guard;
+    const std::string schedule;
+    std::mutex mutex; ///< Held while the rest is filled in.
+    std::vector<MenuEntry> entries;
+    std::vector<runtime::Recipe> recipes; ///< One for each entry.
   };
-
-  /// Size ranges reach the code only through the schedules chosen for them, and
-  /// neighbouring ranges mostly get the same ones. Choosing is cheap, so such
-  /// guards share one compilation.
-  cache::VariantRequest requestFor(const runtime::Guard &guard,
-                                   const CompileOptions &options) {
-    // Another pipeline may choose in another way.
-    if (!options.pipeline.empty() || guard.ranges.empty())
-      return {guard, options.schedule, options.pipeline};
-    cache::VariantRequest request{guard,
-                                  program.schedule(target, guard, options)};
-    request.guard.ranges.clear();
-    return request;
-  }
 
   VariantSource &sourceOf(const Program &wider) {
     std::scoped_lock lock(mutex);
@@ -92,31 +80,53 @@ private:
     return *widerSource;
   }
 
-  Entry &entryFor(const cache::VariantRequest &request) {
+  Menu &findOrAddMenu(const runtime::Guard &guard,
+                      const std::string &schedule) {
     std::scoped_lock lock(mutex);
-    if (auto known = std::ranges::find(entries, request, &Entry::request);
-        known != entries.end())
-      return *known;
-    Entry &entry = entries.emplace_back();
-    entry.request = request;
-    return entry;
+    for (Menu &menu : menus)
+      if (menu.guard.views == guard.views &&
+          menu.guard.mayUseWorkspace == guard.mayUseWorkspace &&
+          menu.schedule == schedule)
+        return menu;
+    return menus.emplace_back(guard, schedule);
   }
 
-  std::optional<runtime::Variant>
-  readCache(const cache::VariantRequest &request) {
+  const Menu &menuFor(const runtime::Guard &guard,
+                      const std::string &schedule) {
+    Menu &menu = findOrAddMenu(guard, schedule);
+    std::scoped_lock lock(menu.mutex);
+    if (!menu.recipes.empty())
+      return menu;
+    CompileOptions options = given;
+    options.schedule = schedule;
+    menu.entries = program.menu(target, guard, options);
+    std::vector<runtime::Recipe> recipes;
+    for (const MenuEntry &entry : menu.entries) {
+      options.menuEntry = entry.schedules;
+      recipes.emplace_back([this, &entry, options](bool mayCompile) {
+        return obtain(entry.guard, options, mayCompile);
+      });
+    }
+    menu.recipes = std::move(recipes);
+    return menu;
+  }
+
+  std::optional<runtime::Variant> obtain(const runtime::Guard &guard,
+                                         const CompileOptions &options,
+                                         bool mayCompile) {
+    cache::VariantRequest request{guard, options.schedule, options.pipeline,
+                                  options.menuEntry};
     const std::optional<cache::KernelCache> &disk = openCache();
-    auto found =
-        disk ? disk->find(request, program.state().constants) : std::nullopt;
-    cachedCount += found ? 1 : 0;
-    return found;
-  }
-
-  runtime::Variant compile(const cache::VariantRequest &request,
-                           const runtime::Guard &guard,
-                           const CompileOptions &options) {
+    if (auto found = disk ? disk->find(request, program.state().constants)
+                          : std::nullopt) {
+      ++cachedCount;
+      return found;
+    }
+    if (!mayCompile)
+      return std::nullopt;
     runtime::Variant variant = program.compile(target, guard, options);
     ++compiledCount;
-    if (const std::optional<cache::KernelCache> &disk = openCache())
+    if (disk)
       disk->add(request, variant);
     return variant;
   }
@@ -135,8 +145,9 @@ private:
   Device device;
   runtime::TargetInfo target;
   CompileOptions given;
+  tuning::RecordFinder records;
   std::mutex mutex;
-  std::list<Entry> entries;
+  std::list<Menu> menus;
   std::unique_ptr<VariantSource> widerSource;
   bool wasCacheOpened = false;
   std::optional<cache::KernelCache> kernelCache;
@@ -158,12 +169,7 @@ Kernel Program::kernel(const Device &device,
       std::make_shared<VariantSource>(std::move(lean), device, options);
   return runtime::makeKernel(
       device, signature(),
-      [source](const runtime::Guard &guard) {
-        return source->variantFor(guard, /*mayCompile=*/true).value();
-      },
-      [source](const runtime::Guard &guard) {
-        return source->variantFor(guard, /*mayCompile=*/false).has_value();
-      });
+      runtime::Chooser(std::bind_front(&VariantSource::choose, source)));
 }
 
 VariantCounts variantCounts() { return {compiledCount, cachedCount}; }

@@ -10,6 +10,7 @@
 #include "compiler/program/Specialize.h"
 #include "compiler/source/Source.h"
 #include "dialects/tile/Stage.h"
+#include "passes/planning/Menu.h"
 
 using namespace mlir;
 
@@ -34,6 +35,13 @@ OwningModule specialize(Session &session, const Program::State &state,
   return module;
 }
 
+static void applyMenuEntry(Session &session, ModuleOp module,
+                           const CompileOptions &options) {
+  if (!options.menuEntry.empty())
+    passes::scheduleAsEntry(entryOf(module),
+                            parseSchedules(session, options.menuEntry));
+}
+
 const runtime::Signature &Program::signature() const { return impl->signature; }
 
 bool Program::isLowered() const { return impl->isLowered; }
@@ -46,6 +54,7 @@ runtime::Variant Program::compile(const runtime::TargetInfo &target,
   Session session;
   OwningModule module =
       specialize(session, *impl, target, guard, options.schedule);
+  applyMenuEntry(session, *module, options);
   // A plugin's passes may want the elements.
   ConstantValues pooled = options.plugins.empty()
                               ? ConstantValues()
@@ -88,9 +97,41 @@ Program::schedules(const runtime::TargetInfo &target,
   Session session;
   OwningModule module =
       specialize(session, *impl, target, guard, options.schedule);
+  applyMenuEntry(session, *module, options);
   lower(session, module, {.pipeline = "hetero-select-schedule"},
         impl->isResumed);
   return printSchedules(*module);
+}
+
+std::vector<MenuEntry> Program::menu(const runtime::TargetInfo &target,
+                                     const runtime::Guard &guard,
+                                     const CompileOptions &options,
+                                     const MenuOptions &which) const {
+  // IR from between two passes brings its own sizes to expect.
+  if (guard.ranges.empty() || impl->isResumed)
+    return {{.guard = {guard.views, {}, guard.mayUseWorkspace}}};
+  Session session;
+  OwningModule module =
+      specialize(session, *impl, target, guard, options.schedule);
+  ir::Target resolved =
+      session.take(ir::findTarget(*module), Error::Code::Internal);
+  std::vector<MenuEntry> menu;
+  for (passes::PlannedEntry &planned : passes::planMenu(
+           entryOf(*module), resolved, {which.samples, which.mostEntries})) {
+    MenuEntry &entry = menu.emplace_back(
+        MenuEntry{.guard = guard, .estimates = std::move(planned.estimates)});
+    for (auto [range, size] :
+         llvm::zip(entry.guard.ranges, planned.typicalSizes))
+      range.min = range.max = size;
+    // Another pipeline chooses in its own way, at the typical sizes.
+    if (!options.pipeline.empty())
+      continue;
+    auto texts = llvm::map_range(planned.schedules, [&](const ir::Schedule &s) {
+      return printSchedule(ir::ScheduleAttr::get(session.context(), s));
+    });
+    entry.schedules = llvm::join(texts, kScheduleSeparator);
+  }
+  return menu;
 }
 
 std::string Program::schedule(const runtime::TargetInfo &target,

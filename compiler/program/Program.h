@@ -21,6 +21,24 @@ struct CompileOptions {
   std::function<void(const std::string &)> onWarning;
   /// For the host: a processor as LLVM names it, in place of this machine's.
   std::string processor;
+  /// For `Program::compile` and `schedules`: a `MenuEntry::schedules`.
+  std::string menuEntry;
+};
+
+/// One way to compile a program: see runtime/cost/Estimate.h.
+struct MenuEntry {
+  /// For the ops that have none yet. A `split_k` is the most slices that a
+  /// launch may choose.
+  std::string schedules;
+  /// What to compile it with. Its sizes are typical of those that it wins.
+  runtime::Guard guard;
+  std::vector<cost::Estimate> estimates;
+};
+
+/// As `passes::MenuRequest`.
+struct MenuOptions {
+  std::vector<std::vector<std::int64_t>> samples;
+  std::size_t mostEntries = 0;
 };
 
 /// How far `Program::print` compiles.
@@ -74,8 +92,14 @@ public:
                                      const runtime::Guard &guard,
                                      const CompileOptions &options = {}) const;
 
-  /// A kernel that calls `compile`, or asks the cache, for each guard that its
-  /// launches need.
+  /// The entries that launches pick among, for arguments of the guard's class
+  /// and any sizes. If no size matters, there is one, with no schedules.
+  [[nodiscard]] std::vector<MenuEntry>
+  menu(const runtime::TargetInfo &target, const runtime::Guard &guard,
+       const CompileOptions &options = {}, const MenuOptions &which = {}) const;
+
+  /// A kernel that calls `compile`, or asks the cache, for each entry of a menu
+  /// that its launches pick.
   [[nodiscard]] Kernel kernel(const Device &device,
                               const CompileOptions &options = {}) const;
 

@@ -43,6 +43,7 @@ private:
   DenseMap<Value, int> buffers;
   DenseMap<Attribute, int> constantBuffers; ///< Equal ones have one buffer.
   int nextBuffer = 0;
+  SmallVector<BlockArgument> slices; ///< The arguments that count them.
 };
 
 FailureOr<runtime::Size> LaunchReader::sizeOf(Value tensor, int64_t axis) {
@@ -52,6 +53,11 @@ FailureOr<runtime::Size> LaunchReader::sizeOf(Value tensor, int64_t axis) {
            << "the size of axis " << axis << " is unknown";
   if (!source->argument)
     return runtime::Size{.constant = source->constant};
+  if (std::optional<int64_t> most = ir::findMostSlices(source->argument))
+    return runtime::Size{
+        .constant = *most,
+        .slices = static_cast<int>(llvm::find(slices, source->argument) -
+                                   slices.begin())};
   return runtime::Size{.input =
                            static_cast<int>(source->argument.getArgNumber()),
                        .axis = static_cast<int>(source->axis)};
@@ -163,8 +169,11 @@ LogicalResult LaunchReader::addLaunch(tile::LaunchOp op) {
 }
 
 LogicalResult LaunchReader::run() {
-  for (Value argument : function.getArguments())
-    addBuffer(argument);
+  for (BlockArgument argument : function.getArguments())
+    if (ir::findMostSlices(argument))
+      slices.push_back(argument);
+    else
+      addBuffer(argument);
   if (failed(addResults()))
     return failure();
   for (tile::LaunchOp launch : launches)

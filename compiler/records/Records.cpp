@@ -11,7 +11,11 @@
 #include "dialects/hetero/SizeChecks.h"
 #include "runtime/Internal.h"
 
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/JSON.h"
+#include "llvm/Support/Path.h"
+
+#include <atomic>
 
 using hetero::cache::PrivateFolder;
 using llvm::StringRef;
@@ -22,6 +26,19 @@ namespace {
 
 /// Far above a record of thousands of ops.
 constexpr uint64_t kMaxBytes = 4 << 20;
+
+std::atomic<int64_t> writes = 0;
+
+bool leaveChoiceToRecords(const compiler::CompileOptions &options) {
+  return options.useRecords && options.schedule.empty() &&
+         options.pipeline.empty();
+}
+
+runtime::Guard classOf(runtime::Guard guard) {
+  for (runtime::SizeRange &range : guard.ranges)
+    range = widen(range);
+  return guard;
+}
 
 /// Two devices of one model share their records.
 std::string describe(const DeviceInfo &device) {
@@ -44,7 +61,7 @@ std::string describe(const runtime::Guard &guard) {
 
 /// Of the program after the front end, so that its file's name, its comments,
 /// its size checks and the values of its large constants make no difference.
-std::string fingerprint(const compiler::Program &program) {
+std::string fingerprintOf(const compiler::Program &program) {
   compiler::Session session;
   std::string text;
   llvm::raw_string_ostream out(text);
@@ -54,6 +71,11 @@ std::string fingerprint(const compiler::Program &program) {
   compiler::entryOf(*module)->removeAttr(ir::kSizeChecksAttrName);
   module->print(out, mlir::OpPrintingFlags().elideLargeElementsAttrs());
   return digest(text);
+}
+
+std::string nameOf(const std::string &fingerprint,
+                   const runtime::Guard &guard) {
+  return digest(fingerprint + describe(guard)) + ".json";
 }
 
 std::string folderOf(const Device &device) {
@@ -69,7 +91,7 @@ RecordFields circumstancesOf(const compiler::Program &program,
   return {.hetero = HETERO_VERSION,
           .device = describe(device.info()),
           .driver = fixUTF8(device.info().driver),
-          .program = fingerprint(program),
+          .program = fingerprintOf(program),
           .arguments = describe(guard),
           .defaultSchedule =
               program.schedule(runtime::targetOf(device), guard)};
@@ -94,12 +116,26 @@ void checkFresh(const RecordFields &then, const RecordFields &now) {
 
 } // namespace
 
+runtime::SizeRange widen(runtime::SizeRange range) {
+  // Beyond this a size fills any device, and the schedule hardly changes.
+  constexpr int64_t kLarge = 32768;
+  int64_t size = range.max;
+  range.min = 0;
+  range.max = 8;
+  while (size > range.max && range.max < runtime::kMaxSize) {
+    range.min = range.max + 1;
+    range.max =
+        std::min(range.max * (range.max < kLarge ? 2 : 4), runtime::kMaxSize);
+  }
+  return range;
+}
+
 Record::Record(compiler::Program program, Device device, runtime::Guard guard)
     : program(std::move(program)), device(std::move(device)),
-      guard(std::move(guard)) {}
+      guard(classOf(std::move(guard))) {}
 
 std::string Record::name() const {
-  return digest(fingerprint(program) + describe(guard)) + ".json";
+  return nameOf(fingerprintOf(program), guard);
 }
 
 std::string Record::path() const {
@@ -143,6 +179,7 @@ void Record::write(const std::string &schedule, double seconds,
     folder.sweep(folder.list());
     folder.write(name(), printRecord(record),
                  PrivateFolder::Durability::Precious);
+    ++writes;
   } catch (const std::runtime_error &error) {
     throw Error(Error::Code::InvalidArgument,
                 "cannot write the tuning record " + path() + ": " +
@@ -150,12 +187,41 @@ void Record::write(const std::string &schedule, double seconds,
   }
 }
 
+/// Only the names are taken on trust; `Record::read` checks folder and file.
+void RecordFinder::listFolder() {
+  schedules.clear();
+  std::error_code error;
+  for (llvm::sys::fs::directory_iterator file(folderOf(device), error), end;
+       !error && file != end; file.increment(error))
+    schedules.try_emplace(llvm::sys::path::filename(file->path()).str());
+  if (!schedules.empty() && fingerprint.empty())
+    fingerprint = fingerprintOf(program);
+}
+
+std::string RecordFinder::scheduleFor(const runtime::Guard &guard) {
+  if (!leaveChoiceToRecords(options))
+    return options.schedule;
+  std::scoped_lock lock(mutex);
+  if (int64_t now = writes; now != writesSeen) {
+    listFolder();
+    writesSeen = now;
+  }
+  auto found = schedules.empty()
+                   ? schedules.end()
+                   : schedules.find(nameOf(fingerprint, classOf(guard)));
+  if (found == schedules.end())
+    return "";
+  std::optional<std::string> &schedule = found->second;
+  if (!schedule)
+    schedule = withRecord(options, program, device, guard).schedule;
+  return *schedule;
+}
+
 compiler::CompileOptions withRecord(compiler::CompileOptions options,
                                     const compiler::Program &program,
                                     const Device &device,
                                     const runtime::Guard &guard) {
-  if (options.useRecords && options.schedule.empty() &&
-      options.pipeline.empty())
+  if (leaveChoiceToRecords(options))
     options.schedule =
         Record(program, device, guard).read(options.onWarning).value_or("");
   return options;

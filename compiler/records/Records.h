@@ -5,13 +5,19 @@
 
 #include "compiler/program/Program.h"
 
+#include <map>
+#include <mutex>
 #include <optional>
 
 namespace hetero::tuning {
 
 using Warn = std::function<void(const std::string &)>;
 
-/// The place of the record for one device, program and class of arguments.
+/// The sizes that share their records with the range's largest.
+HETERO_API runtime::SizeRange widen(runtime::SizeRange range);
+
+/// The place of the record for one device, program and class of arguments. The
+/// class has the guard's ranges widened.
 class HETERO_API Record {
 public:
   Record(compiler::Program program, Device device, runtime::Guard guard);
@@ -33,6 +39,32 @@ private:
   compiler::Program program;
   Device device;
   runtime::Guard guard;
+};
+
+/// Finds the records of one program, quickly enough for a launch. It looks at
+/// the folder once, and again after this process has written a record. Any
+/// thread may use it.
+class RecordFinder {
+public:
+  RecordFinder(compiler::Program program, Device device,
+               compiler::CompileOptions options)
+      : program(std::move(program)), device(std::move(device)),
+        options(std::move(options)) {}
+
+  /// The schedule of `withRecord`.
+  std::string scheduleFor(const runtime::Guard &guard);
+
+private:
+  void listFolder();
+
+  const compiler::Program program;
+  const Device device;
+  const compiler::CompileOptions options;
+  std::mutex mutex;
+  std::int64_t writesSeen = -1;
+  std::string fingerprint;
+  /// By the name of the file, which is read when a launch first needs it.
+  std::map<std::string, std::optional<std::string>> schedules;
 };
 
 /// `options` with the recorded schedule, if they leave the choice to records.

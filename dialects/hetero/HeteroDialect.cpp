@@ -3,6 +3,7 @@
 #include "dialects/hetero/HeteroOps.h"
 #include "dialects/hetero/Signature.h"
 #include "dialects/hetero/SizeChecks.h"
+#include "dialects/hetero/Views.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
@@ -43,6 +44,14 @@ LogicalResult verifyUpdates(FunctionOpInterface function, Attribute attribute) {
                                 << kUpdatesAttrName << "'";
 }
 
+LogicalResult verifySlices(Operation *op, Attribute attribute) {
+  auto number = dyn_cast<IntegerAttr>(attribute);
+  if (number && number.getType().isSignlessInteger(64) && number.getInt() >= 0)
+    return success();
+  return op->emitOpError() << "needs an i64 that is not negative as its '"
+                           << kSlicesAttrName << "'";
+}
+
 LogicalResult refuse(Operation *op, NamedAttribute attribute, StringRef place) {
   return op->emitOpError() << "cannot have the attribute '"
                            << attribute.getName().getValue() << "'" << place;
@@ -73,6 +82,8 @@ HeteroDialect::verifyOperationAttribute(Operation *op,
     return op->emitOpError()
            << "needs a #hetero.target as its '" << name << "'";
   }
+  if (name == kSlicesAttrName && isa<GemmOp>(op))
+    return verifySlices(op, value);
   if (!isa<FunctionOpInterface>(op))
     return refuse(op, attribute, "");
   if (name == kSignatureAttrName)
@@ -91,6 +102,9 @@ LogicalResult
 HeteroDialect::verifyRegionArgAttribute(Operation *op, unsigned, unsigned index,
                                         NamedAttribute attribute) {
   auto function = dyn_cast<FunctionOpInterface>(op);
+  if (function && attribute.getName() == kSlicesAttrName &&
+      function.getArgumentTypes()[index].isIndex())
+    return verifySlices(op, attribute.getValue());
   if (!function || attribute.getName() != kViewAttrName)
     return refuse(op, attribute, " on an argument");
   return verifyView(op, attribute.getValue(),

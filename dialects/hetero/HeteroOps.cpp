@@ -4,6 +4,7 @@
 #include "dialects/hetero/HeteroOps.h"
 
 #include "dialects/hetero/Limits.h"
+#include "dialects/hetero/Views.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -310,7 +311,8 @@ static LogicalResult verifySizes(GemmOp op) {
                << known[index].first << ", but " << size << " in " << name;
       if (ShapedType::isStatic(size))
         known[index] = {name, size};
-      else if (role == Role::Plane || role == Role::Slice)
+      else if (role == Role::Plane ||
+               (role == Role::Slice && !op->hasAttr(kSlicesAttrName)))
         return op.emitOpError() << kRoleNames[index] << " must be static";
     }
   }

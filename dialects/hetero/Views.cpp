@@ -56,7 +56,37 @@ std::optional<std::pair<Value, int64_t>> findAxisBefore(Value tensor,
   return std::nullopt;
 }
 
+std::optional<SizeSource> traceSlices(GemmOp gemm) {
+  auto function = gemm->getParentOfType<func::FuncOp>();
+  auto number = gemm->getAttrOfType<IntegerAttr>(kSlicesAttrName);
+  if (!function || !number || number.getValue().uge(function.getNumArguments()))
+    return std::nullopt;
+  return traceSize(function.getArgument(number.getInt()));
+}
+
 } // namespace
+
+void addSlicesArgument(Operation *gemm, int64_t most) {
+  auto function = gemm->getParentOfType<func::FuncOp>();
+  Builder builder(gemm->getContext());
+  unsigned number = function.getNumArguments();
+  // It fails only for a function whose type cannot be changed.
+  (void)function.insertArgument(
+      number, builder.getIndexType(),
+      builder.getDictionaryAttr(builder.getNamedAttr(
+          kSlicesAttrName, builder.getI64IntegerAttr(most))),
+      gemm->getLoc());
+  gemm->setAttr(kSlicesAttrName, builder.getI64IntegerAttr(number));
+}
+
+std::optional<int64_t> findMostSlices(BlockArgument argument) {
+  auto function = dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp());
+  if (!function || !argument.getOwner()->isEntryBlock())
+    return std::nullopt;
+  auto most = function.getArgAttrOfType<IntegerAttr>(argument.getArgNumber(),
+                                                     kSlicesAttrName);
+  return most ? std::optional(most.getInt()) : std::nullopt;
+}
 
 int64_t elementBytes(Type type) {
   return llvm::divideCeil(getElementTypeOrSelf(type).getIntOrFloatBitWidth(),
@@ -102,6 +132,8 @@ std::optional<SizeSource> traceSize(Value tensor, int64_t axis) {
     return SizeSource{.constant = type.getDimSize(axis)};
   if (auto argument = dyn_cast<BlockArgument>(tensor))
     return SizeSource{.argument = argument, .axis = axis};
+  if (auto gemm = tensor.getDefiningOp<GemmOp>())
+    return traceSlices(gemm);
   // Maps, kernels and launches end their operands with their dynamic sizes.
   OperandRange operands = tensor.getDefiningOp()->getOperands();
   size_t count = type.getNumDynamicDims();
@@ -113,6 +145,9 @@ std::optional<SizeSource> traceSize(Value tensor, int64_t axis) {
 std::optional<SizeSource> traceSize(Value size) {
   if (std::optional<int64_t> constant = getConstantIntValue(size))
     return SizeSource{.constant = *constant};
+  if (auto argument = dyn_cast<BlockArgument>(size);
+      argument && findMostSlices(argument))
+    return SizeSource{.argument = argument};
   if (auto dim = size.getDefiningOp<tensor::DimOp>())
     if (std::optional<int64_t> axis = dim.getConstantIndex())
       return traceSize(dim.getSource(), *axis);
@@ -125,6 +160,8 @@ int64_t expectedSize(Value tensor, int64_t axis) {
     return kTypicalSize;
   if (!source->argument)
     return source->constant;
+  if (std::optional<int64_t> most = findMostSlices(source->argument))
+    return *most;
   DenseI64ArrayAttr sizes = viewOf(source->argument).getExpect();
   return sizes && source->axis < sizes.size() ? sizes[source->axis]
                                               : kTypicalSize;
@@ -142,7 +179,9 @@ FailureOr<SmallVector<Value>> createDynamicSizes(OpBuilder &builder,
     if (!source)
       return emitError(loc) << "the size of axis " << axis
                             << " is neither a constant nor an argument's size";
-    if (source->argument)
+    if (source->argument && findMostSlices(source->argument))
+      sizes.push_back(source->argument);
+    else if (source->argument)
       sizes.push_back(
           tensor::DimOp::create(builder, loc, source->argument, source->axis));
     else

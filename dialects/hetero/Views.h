@@ -22,7 +22,17 @@ ViewAttr viewOf(mlir::Value tensor);
 /// takes its size from no other tensor.
 std::pair<mlir::Value, int64_t> findFirstAxis(mlir::Value tensor, int64_t axis);
 
-/// A size is a constant, or that of a function's argument along one axis.
+/// On a GEMM: the number of the function's argument that says into how many
+/// slices K is split. On that argument: the most that it may be.
+inline constexpr llvm::StringLiteral kSlicesAttrName = "hetero.slices";
+
+/// Appends such an argument for `gemm` to the function around it.
+void addSlicesArgument(mlir::Operation *gemm, int64_t most);
+/// The most that `argument` may be, if it is such an argument.
+std::optional<int64_t> findMostSlices(mlir::BlockArgument argument);
+
+/// A size is a constant, that of a function's argument along one axis, or an
+/// argument that is a number of slices.
 struct SizeSource {
   int64_t constant = 0;
   mlir::BlockArgument argument;
@@ -34,10 +44,11 @@ std::optional<SizeSource> traceSize(mlir::Value tensor, int64_t axis);
 /// The same for a constant or the result of a `tensor.dim`.
 std::optional<SizeSource> traceSize(mlir::Value size);
 
-/// The size that a schedule should be chosen for.
+/// The size that a schedule should be chosen for. For slices, that is the most.
 int64_t expectedSize(mlir::Value tensor, int64_t axis);
 
-/// One `tensor.dim` of an argument for each dynamic axis of `tensor`.
+/// One `tensor.dim` of an argument, or a number of slices, for each dynamic
+/// axis of `tensor`.
 mlir::FailureOr<llvm::SmallVector<mlir::Value>>
 createDynamicSizes(mlir::OpBuilder &builder, mlir::Value tensor);
 

@@ -192,6 +192,13 @@ public:
     return legal;
   }
 
+  cost::AnyProfile profile(StringRef point) {
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it would throw.
+    const passes::Problem &problem = sites.at(0).product.value();
+    return passes::describeCandidate(problem, parse(point).front(), target)
+        .profile;
+  }
+
   std::vector<ScheduledOp> sites;
   llvm::StringSet<> given;
 
@@ -274,6 +281,10 @@ ScheduleSpace::~ScheduleSpace() = default;
 
 void ScheduleSpace::exclude(const std::string &point) {
   impl->given.insert(point);
+}
+
+cost::AnyProfile ScheduleSpace::profile(const std::string &point) {
+  return impl->profile(point);
 }
 
 ScheduleSpace::Points ScheduleSpace::guesses(const std::string &base,

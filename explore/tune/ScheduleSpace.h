@@ -36,6 +36,9 @@ public:
   Points blends(const std::string &base, const std::string &other,
                 std::size_t count);
 
+  /// What the cost model knows about the first op of a point, which is a GEMM.
+  cost::AnyProfile profile(const std::string &point);
+
 private:
   class Impl;
   std::unique_ptr<Impl> impl;

@@ -67,7 +67,7 @@ void Arguments::reset() const {
 runtime::Guard Arguments::prepare(const Kernel &kernel) const {
   const ArgumentSet &launch = launches.front();
   kernel.prepare(launch.inputs, launch.outputs);
-  return runtime::variantFor(kernel, launch.inputs, launch.outputs).guard;
+  return guard();
 }
 
 runtime::Guard guardOf(const Device &device,

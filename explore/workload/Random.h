@@ -8,8 +8,9 @@
 namespace hetero::explore {
 
 /// Floats are standard normal, and integers cover their whole range.
-reference::Array randomArray(ElementType type, const reference::Sizes &sizes,
-                             std::uint64_t seed);
+HETERO_API reference::Array randomArray(ElementType type,
+                                        const reference::Sizes &sizes,
+                                        std::uint64_t seed);
 
 } // namespace hetero::explore
 

@@ -4,12 +4,14 @@ hetero_compiler_library(hetero_planning
   CpuHeuristic.cpp
   CpuSchedule.cpp
   Heuristic.cpp
+  Menu.cpp
   Pack.cpp
   Problem.cpp
   Resources.cpp
   Rewrites.cpp
   ScheduleRules.cpp
   SelectSchedule.cpp
+  Sites.cpp
   SplitK.cpp
   SplitPrecision.cpp)
 target_link_libraries(hetero_planning PUBLIC hetero_cost hetero_tile)

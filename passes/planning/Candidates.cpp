@@ -2,21 +2,19 @@
 //
 // 1. A family (wgmma, mma.sync or FMA) proposes tiles. The types decide the
 //    depth of a K step, and whether operands are packed.
-// 2. `addWithSplits` drops a tile that is far too large for the matrix, and
-//    adds the splits of K that would fill the chip.
+// 2. `addWithSplit` drops a tile that is far too large for the matrix, and adds
+//    it a second time with K split. The cost model says into how many slices.
 // 3. `addFitted` gives each as many pipeline stages as fit shared memory and an
 //    order of tiles, and keeps it if it is legal.
 //
 // Take bf16 512x512x8192 on 132 multiprocessors. The wgmma family proposes
-// 128x128x64 among others. That makes 16 tiles, so step 2 adds 4, 8 and 16
-// slices of K, for half a wave, one and two. A stage takes 32 KiB, so step 3
-// finds room for 6 beside the buffers that stage the results.
+// 128x128x64 among others. Step 2 keeps it whole and split, as its 16 tiles
+// would leave most of the chip idle. A stage takes 32 KiB, so step 3 finds room
+// for 6 beside the buffers that stage the results.
 
 #include "passes/planning/Candidates.h"
 
-#include "dialects/hetero/Limits.h"
 #include "dialects/hetero/Views.h"
-#include "passes/planning/CostModel.h"
 #include "passes/planning/Resources.h"
 #include "passes/planning/ScheduleRules.h"
 
@@ -44,11 +42,6 @@ constexpr int64_t kAmpleSharedBytes = int64_t{144} << 10;
 /// With fewer pipeline stages, one more is worth a staging buffer.
 constexpr int64_t kEnoughStages = 5;
 constexpr int64_t kShortLoop = 2; ///< In K steps.
-/// A shorter slice of K does not repay a second kernel.
-constexpr int64_t kLeastSlice = 256;
-
-/// In cycles. An early start saves a longer kernel no more than 3%.
-constexpr double kShortKernel = 25000;
 
 struct TileShape {
   std::array<int64_t, 2> tile, workers;
@@ -57,12 +50,6 @@ struct TileShape {
 bool needsPack(const Problem &problem, const Schedule &schedule) {
   return problem.packed(problem.a, schedule) ||
          problem.packed(problem.b, schedule);
-}
-
-double countTiles(const Problem &kernel, const Schedule &schedule) {
-  return static_cast<double>(std::max<int64_t>(kernel.batch, 1)) *
-         std::ceil(std::max(1.0, 1.0 * kernel.m / schedule.tile[0])) *
-         std::ceil(std::max(1.0, 1.0 * kernel.n / schedule.tile[1]));
 }
 
 /// A tile may reach past the matrix, but not by half, unless it is the least of
@@ -145,37 +132,16 @@ private:
   }
   std::optional<Schedule> tensorCoreBase(Instruction instruction,
                                          Copy copy) const;
-  bool isPlacedBadly(const Schedule &schedule, int64_t sharers) const;
   void addFmaByThreads(Schedule schedule, int64_t accumulator);
   void addFmaAsynchronous(Schedule schedule, int64_t accumulator);
   void addMmaSyncTile(Schedule schedule, const TileShape &shape);
   void addWgmmaTile(Schedule schedule);
-  void addWithSplits(Schedule schedule, int64_t sharers = 1);
+  void addWithSplit(Schedule schedule, int64_t sharers = 1);
   void addFitted(Schedule schedule, int64_t sharers);
 
   const Problem &problem;
   const ir::Target &target;
 };
-
-/// With programmatic dependent launch, blocks start early. They go wherever the
-/// kernel before them leaves room, and not evenly over the chip. Where that can
-/// cost a fifth of the time or more, it outweighs the microsecond that an early
-/// start saves.
-bool CandidateList::isPlacedBadly(const Schedule &schedule,
-                                  int64_t sharers) const {
-  // Several fit one multiprocessor, which may then get twice its share.
-  if (schedule.instruction != Instruction::Wgmma)
-    return estimateCycles(problem, schedule, target) > kShortKernel;
-  // A kernel that streams an operand from memory is slow after one that left a
-  // part of the chip idle, but too little to hold all of its blocks.
-  Problem kernel = problem.scheduled(schedule);
-  bool streams = kernel.m <= schedule.tile[0] || kernel.n <= schedule.tile[1];
-  double waves = countTiles(kernel, schedule) /
-                 static_cast<double>(target.multiprocessors);
-  double lastWave = waves - std::floor(waves);
-  return streams && sharers == 1 && schedule.splitK == 1 && waves < 2 &&
-         lastWave > 0.5 && lastWave < 0.8;
-}
 
 /// Completes `schedule`, whose `stages` and `staging` are the most it can use,
 /// so that `sharers` blocks fit a multiprocessor's shared memory.
@@ -185,33 +151,23 @@ void CandidateList::addFitted(Schedule schedule, int64_t sharers) {
   int64_t room = (target.sharedBytes + kReservedSharedBytes) / sharers -
                  kReservedSharedBytes;
   fitSharedMemory(problem.scheduled(schedule), schedule, room);
-  if (checkSchedule(problem, schedule, target))
-    return;
-  schedule.overlap = schedule.overlap && !isPlacedBadly(schedule, sharers);
-  schedules.push_back(schedule);
+  if (!checkSchedule(problem, schedule, target))
+    schedules.push_back(schedule);
 }
 
-/// Adds `schedule`, and its splits of K that come close to filling the chip.
-void CandidateList::addWithSplits(Schedule schedule, int64_t sharers) {
+/// Adds `schedule`, whole and with K split.
+void CandidateList::addWithSplit(Schedule schedule, int64_t sharers) {
   Problem kernel = problem.scheduled(schedule);
   if (isTooLarge(kernel, schedule))
     return;
   addFitted(schedule, sharers);
   // Clusters are placed badly while the kernel that sums the slices is waiting
   // to run.
-  if (!problem.mayUseWorkspace || schedule.teams > 1 ||
-      schedule.clusterBlocks() > 1)
+  if (!problem.mayUseWorkspace || problem.slices > 1 || schedule.teams > 1 ||
+      schedule.clusterBlocks() > 1 || kernel.k < 4 * schedule.tile[2])
     return;
-  double tiles = countTiles(kernel, schedule);
-  int64_t most = kernel.k / std::max(kLeastSlice, 2 * schedule.tile[2]),
-          previous = 1;
-  for (double waves : {0.5, 1.0, 2.0}) {
-    auto slices = static_cast<int64_t>(waves * target.multiprocessors / tiles);
-    schedule.splitK = std::min<int64_t>({slices, most, ir::kMaxSlices});
-    if (schedule.splitK > previous)
-      addFitted(schedule, sharers);
-    previous = std::max(previous, schedule.splitK);
-  }
+  schedule.splitK = 2;
+  addFitted(schedule, sharers);
 }
 
 /// Threads load the next step into registers while they multiply this one.
@@ -221,11 +177,11 @@ void CandidateList::addFmaByThreads(Schedule schedule, int64_t accumulator) {
   schedule.tile[2] = isLarge ? 8 : 16;
   // A large accumulator leaves no registers for guards or a long epilogue.
   if (!isLarge || (problem.a.aligned && problem.b.aligned && !isBusy()))
-    addWithSplits(schedule);
+    addWithSplit(schedule);
   // A small tile mostly waits for memory, and does so once in a step.
   schedule.tile[2] = 2 * kLineBytes / ir::elementBytes(problem.accumulatorType);
   if (accumulator <= 4)
-    addWithSplits(schedule);
+    addWithSplit(schedule);
 }
 
 /// cp.async loads small tiles. Large ones have no issue slots to spare for it,
@@ -240,16 +196,16 @@ void CandidateList::addFmaAsynchronous(Schedule schedule, int64_t accumulator) {
   schedule.resident = schedule.specialize ? 1 : 0;
   schedule.copy = schedule.specialize ? Copy::Tma : Copy::CpAsync;
   schedule.pack = needsPack(problem, schedule);
-  addWithSplits(schedule);
+  addWithSplit(schedule);
 }
 
 void CandidateList::addFma() {
   static constexpr TileShape kShapes[] = {
       {{256, 128}, {16, 16}}, {{128, 128}, {16, 16}}, {{128, 64}, {16, 8}},
       {{64, 64}, {16, 16}},   {{64, 64}, {8, 8}},     {{48, 48}, {8, 8}},
-      {{40, 40}, {8, 8}},     {{32, 32}, {8, 8}},     {{24, 24}, {8, 8}},
-      {{16, 64}, {8, 16}},    {{64, 16}, {16, 8}},    {{16, 16}, {8, 8}},
-      {{4, 64}, {2, 32}},     {{64, 4}, {32, 2}}};
+      {{32, 32}, {8, 8}},     {{24, 24}, {8, 8}},     {{16, 64}, {8, 16}},
+      {{64, 16}, {16, 8}},    {{16, 16}, {8, 8}},     {{4, 64}, {2, 32}},
+      {{64, 4}, {32, 2}}};
   bool isNvidia = target.kind == ir::Target::Kind::Nvidia;
   for (const TileShape &shape : kShapes) {
     int64_t accumulator = accumulatorOf(shape, Instruction::Fma);
@@ -302,11 +258,11 @@ void CandidateList::addMmaSyncTile(Schedule schedule, const TileShape &shape) {
   schedule.swap = problem.result.major == Major::M;
   schedule.stages = byThreads ? 2 : isLarge ? 3 : 4;
   schedule.staging = problem.result.bytes() < 8 ? 1 : 0;
-  addWithSplits(schedule);
+  addWithSplit(schedule);
   // A block that fills the multiprocessor has no other to hide its barriers.
   schedule.tile[2] *= 2;
   if (isLarge && schedule.workerThreads() > ir::kWarpgroupThreads)
-    addWithSplits(schedule);
+    addWithSplit(schedule);
 }
 
 void CandidateList::addMmaSync() {
@@ -334,22 +290,22 @@ void CandidateList::addWgmmaTile(Schedule schedule) {
   ThreadPlan plan = planThreads(schedule, 4);
   if (plan.accumulatorRegisters + (isBusy() ? 40 : 32) > plan.registers)
     return;
-  addWithSplits(schedule);
+  addWithSplit(schedule);
   for (int axis : {0, 1}) {
     Schedule pair = schedule;
     pair.cluster[axis] = 2;
-    addWithSplits(pair);
+    addWithSplit(pair);
   }
   if (plan.accumulatorRegisters > kSmallAccumulator || schedule.teams > 1)
     return;
   // A small block can leave room for the next kernel's, or for more of its own,
   // which pays where a tile is mostly start and end.
-  addWithSplits(schedule, 2);
+  addWithSplit(schedule, 2);
   if (problem.k > kShortLoop * schedule.tile[2])
     return;
   schedule.resident =
       plan.threads() * plan.accumulatorRegisters <= kTinyBlock ? 4 : 2;
-  addWithSplits(schedule, schedule.resident);
+  addWithSplit(schedule, schedule.resident);
 }
 
 void CandidateList::addWgmma() {

@@ -10,7 +10,8 @@
 namespace hetero::passes {
 
 /// Legal schedules of every family that the target has for these types. They
-/// vary in tile, cluster and split of K; their other fields follow from those.
+/// vary in tile and cluster, and in whether `split_k` is 1 or 2; their other
+/// fields follow from those.
 std::vector<ir::Schedule> listCandidates(const Problem &problem,
                                          const ir::Target &target);
 

@@ -11,7 +11,6 @@
 
 #include "dialects/hetero/Views.h"
 #include "passes/planning/Resources.h"
-#include "runtime/cost/Model.h"
 
 #include <numeric>
 
@@ -190,19 +189,12 @@ Profile profileOf(const Problem &problem, const Schedule &schedule,
   return profile;
 }
 
-cost::Sizes sizesOf(const Problem &problem, const Schedule &schedule) {
-  return {.batch = problem.batch,
-          .m = problem.m,
-          .n = problem.n,
-          .k = problem.k,
-          .slices = problem.slices > 1 ? problem.slices : schedule.splitK,
-          .isUpperBound = problem.isDynamic};
-}
-
-double estimateCycles(const Problem &problem, const Schedule &schedule,
-                      const ir::Target &target) {
-  return cost::Model(profileOf(problem, schedule, target))
-      .cycles(sizesOf(problem, schedule));
+cost::LaunchSizes sizesOf(const Problem &problem) {
+  return {.batch = real(problem.batch),
+          .m = real(problem.m),
+          .n = real(problem.n),
+          .k = real(problem.k),
+          .slices = real(problem.slices)};
 }
 
 } // namespace hetero::passes

@@ -16,12 +16,8 @@ double peakRate(ir::Instruction instruction, mlir::Type type,
 /// whether it is 1 matters.
 cost::Profile profileOf(const Problem &problem, const ir::Schedule &schedule,
                         const ir::Target &target);
-/// The rest: the problem's sizes, and the number of slices.
-cost::Sizes sizesOf(const Problem &problem, const ir::Schedule &schedule);
-
-/// Clock cycles for all the kernels of a legal schedule.
-double estimateCycles(const Problem &problem, const ir::Schedule &schedule,
-                      const ir::Target &target);
+/// The rest.
+cost::LaunchSizes sizesOf(const Problem &problem);
 
 } // namespace hetero::passes
 

@@ -12,7 +12,9 @@
 
 #include "dialects/hetero/Limits.h"
 #include "dialects/hetero/Views.h"
+#include "passes/planning/CostModel.h"
 #include "passes/planning/CpuSchedule.h"
+#include "runtime/cost/LinearModel.h"
 
 #include <cmath>
 
@@ -37,6 +39,11 @@ constexpr double kCallCycles = 20;
 /// that is transposed while it is packed.
 constexpr double kGatherCycles = 4;
 constexpr double kTransposeCycles = 0.25;
+/// Cycles to clear an element of the accumulator, and to store one along a line
+/// of the result or across it.
+constexpr double kClearCycles = 0.15;
+constexpr double kStoreCycles = 0.35;
+constexpr double kScatterCycles = 0.85;
 /// Cycles to start a tile, and to start the kernel that sums slices of K.
 constexpr double kBlockCycles = 500;
 constexpr double kLaunchCycles = 20000;
@@ -71,65 +78,34 @@ std::array<int64_t, 2> chooseRegisterTile(const Problem &p, int64_t lanes,
   return {evenPiece(p.m, rows, 1), vectors * lanes};
 }
 
-/// Cycles to fetch a tile of `matrix` that is `width` across and `depth` along
-/// K, and, where `packedAlongK` is given, to write it in that order.
-double fetchCycles(const Matrix &matrix, double width, double depth,
-                   std::optional<bool> packedAlongK) {
-  double elements = width * depth;
-  if (matrix.major == Major::None)
-    return elements * kGatherCycles;
+/// Adds the cycles to fetch `matrix`, whose rows or columns are `lines`, and,
+/// where `packedAlongK` is given, to write it in that order.
+void addFetching(cost::LinearProfile &profile, cost::LinearProfile::Term &lines,
+                 const Matrix &matrix, std::optional<bool> packedAlongK) {
+  if (matrix.major == Major::None) {
+    lines.eachDepth += kGatherCycles;
+    return;
+  }
   bool alongK = matrix.major == Major::K;
-  double cycles = (alongK ? width : depth) * kRunCycles;
+  (alongK ? lines.eachStep : profile.eachTile.eachDepth) += kRunCycles;
   // Reading in place overlaps with the arithmetic.
-  if (!packedAlongK)
-    return cycles;
-  cycles += elements * real(matrix.bytes()) / kFarBytesPerCycle;
-  return cycles + (alongK == *packedAlongK ? 0 : elements * kTransposeCycles);
+  if (packedAlongK)
+    lines.eachDepth += real(matrix.bytes()) / kFarBytesPerCycle +
+                       (alongK == *packedAlongK ? 0 : kTransposeCycles);
 }
 
-/// One register tile through one K step. Each element of K takes an FMA for
-/// each vector of the accumulator, a load for each of its rows and of its
-/// vectors of columns, and no less than an FMA's latency.
-double microKernelCycles(const ir::Schedule &s) {
+/// For each element of a register tile. Each element of K takes an FMA for each
+/// vector of the accumulator, a load for each of its rows and of its vectors of
+/// columns, and no less than an FMA's latency.
+cost::LinearProfile::Term microKernelCycles(const ir::Schedule &s) {
   auto [rows, columns] = registerTile(s);
-  double vectors = real(columns / s.vector);
+  double vectors = real(columns / s.vector), elements = real(rows * columns);
   double accumulator = real(rows) * vectors;
   double perK = std::max({accumulator / kFmasPerCycle, kFmaLatency,
                           (real(rows) + vectors) / kLoadsPerCycle});
-  // The accumulator is loaded before, and stored after.
-  return perK * real(s.tile[2]) + kCallCycles + 2 * accumulator;
-}
-
-double stepCycles(const Problem &p, const ir::Schedule &s) {
-  double m = real(s.tile[0]), n = real(s.tile[1]), k = real(s.tile[2]);
-  bool packsA = cpuPacksA(p.a.major == Major::K, p.a.type != p.accumulatorType);
-  return real(s.workers[0] * s.workers[1]) * microKernelCycles(s) +
-         fetchCycles(p.a, m, k, packsA ? std::optional(true) : std::nullopt) +
-         fetchCycles(p.b, n, k, false);
-}
-
-double epilogueCycles(const Problem &p, const ir::Schedule &s) {
-  double perElement = p.result.major == Major::N ? 0.5 : 1;
-  return real(s.tile[0] * s.tile[1]) * perElement + kBlockCycles;
-}
-
-double countPieces(int64_t size, int64_t piece) {
-  return real(std::max<int64_t>(divideCeilSigned(size, piece), 1));
-}
-
-double estimateCycles(const Problem &problem, const ir::Schedule &s,
-                      const ir::Target &target) {
-  Problem p = problem.scheduled(s);
-  double steps = countPieces(p.k, s.tile[2] * p.slices);
-  double tile = steps * stepCycles(p, s) + epilogueCycles(p, s);
-  double tiles = countPieces(p.batch, 1) * real(p.slices) *
-                 countPieces(p.m, s.tile[0]) * countPieces(p.n, s.tile[1]);
-  double threads = real(target.multiprocessors);
-  double cycles = std::ceil(tiles / threads) * tile;
-  // A second kernel sums the slices, at a cycle for each element.
-  if (p.slices > 1)
-    cycles += kLaunchCycles + tiles * real(s.tile[0] * s.tile[1]) / threads;
-  return cycles;
+  // The accumulator is loaded before a step, and stored after it.
+  return {.eachStep = (kCallCycles + 2 * accumulator) / elements,
+          .eachDepth = perK / elements};
 }
 
 /// Appends the legal schedules with this `swap` and `split_k`.
@@ -164,7 +140,40 @@ void addSchedules(const Problem &problem, ir::Schedule s,
 
 } // namespace
 
-std::vector<ir::Schedule> rankCpuSchedules(const Problem &problem,
+cost::LinearProfile cpuProfileOf(const Problem &problem, const ir::Schedule &s,
+                                 const ir::Target &target) {
+  Problem p = problem.scheduled(s);
+  auto [rows, columns] = registerTile(s);
+  cost::LinearProfile profile{
+      .workers = real(target.multiprocessors),
+      .swap = s.swap,
+      .tile = {real(s.tile[0]), real(s.tile[1]), real(s.tile[2])},
+      .granule = {real(rows), real(columns)},
+      .eachTile = {kBlockCycles + real(s.tile[0] * s.tile[1]) * kClearCycles},
+      .eachResult = microKernelCycles(s),
+      .sumLaunch = kLaunchCycles};
+  profile.eachResult.once =
+      p.result.major == Major::N ? kStoreCycles : kScatterCycles;
+  bool packsA = cpuPacksA(p.a.major == Major::K, p.a.type != p.accumulatorType);
+  addFetching(profile, profile.eachRow, p.a,
+              packsA ? std::optional(true) : std::nullopt);
+  addFetching(profile, profile.eachColumn, p.b, false);
+  return profile;
+}
+
+cost::LinearProfile cpuProfileOf(const MapProblem &problem,
+                                 const ir::Schedule &s,
+                                 const ir::Target &target) {
+  double bytes = real((problem.reads + 1) * problem.resultBytes);
+  return {.workers = real(target.multiprocessors),
+          .tile = {real(s.tile[0]), real(s.tile[1]), 1},
+          .eachTile = {kBlockCycles},
+          .eachRow = {kRunCycles},
+          .eachColumn = {problem.transposes ? kRunCycles : 0},
+          .eachResult = {bytes / kFarBytesPerCycle}};
+}
+
+std::vector<ir::Schedule> listCpuSchedules(const Problem &problem,
                                            const ir::Target &target) {
   std::vector<ir::Schedule> schedules;
   for (bool swap : {false, true})
@@ -176,9 +185,19 @@ std::vector<ir::Schedule> rankCpuSchedules(const Problem &problem,
                     .splitK = slices,
                     .promote = true},
                    target, schedules);
+  return schedules;
+}
+
+std::vector<ir::Schedule> rankCpuSchedules(const Problem &problem,
+                                           const ir::Target &target) {
+  std::vector<ir::Schedule> schedules = listCpuSchedules(problem, target);
   std::vector<std::pair<double, size_t>> costs;
-  for (auto [index, schedule] : llvm::enumerate(schedules))
-    costs.emplace_back(estimateCycles(problem, schedule, target), index);
+  cost::LaunchSizes sizes = sizesOf(problem);
+  for (auto [index, schedule] : llvm::enumerate(schedules)) {
+    sizes.slices = real(problem.scheduled(schedule).slices);
+    costs.emplace_back(
+        cost::cycles(cpuProfileOf(problem, schedule, target), sizes), index);
+  }
   llvm::sort(costs);
   std::vector<ir::Schedule> ranked;
   ranked.reserve(costs.size());

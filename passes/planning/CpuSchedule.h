@@ -9,6 +9,7 @@
 
 #include "passes/planning/Resources.h"
 #include "passes/planning/ScheduleRules.h"
+#include "runtime/cost/Profile.h"
 
 namespace hetero::passes {
 
@@ -37,7 +38,18 @@ Objection checkCpuSchedule(const ir::Schedule &schedule,
 Objection checkCpuSchedule(const Problem &problem, const ir::Schedule &schedule,
                            const ir::Target &target);
 
-/// Legal schedules, the most promising first.
+/// What the cost model needs to know about a schedule, at any sizes.
+cost::LinearProfile cpuProfileOf(const Problem &problem,
+                                 const ir::Schedule &schedule,
+                                 const ir::Target &target);
+cost::LinearProfile cpuProfileOf(const MapProblem &problem,
+                                 const ir::Schedule &schedule,
+                                 const ir::Target &target);
+
+/// Legal schedules that suit the problem's sizes, in no order.
+std::vector<ir::Schedule> listCpuSchedules(const Problem &problem,
+                                           const ir::Target &target);
+/// The same, the most promising first.
 std::vector<ir::Schedule> rankCpuSchedules(const Problem &problem,
                                            const ir::Target &target);
 ir::Schedule chooseCpuSchedule(const MapProblem &problem,

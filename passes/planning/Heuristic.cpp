@@ -4,11 +4,17 @@
 #include "passes/planning/Candidates.h"
 #include "passes/planning/CostModel.h"
 #include "passes/planning/CpuSchedule.h"
+#include "runtime/cost/Model.h"
+
+#include <map>
 
 using namespace mlir;
 
 namespace hetero::passes {
 namespace {
+
+/// In cycles. An early start saves a longer kernel no more than 3%.
+constexpr double kShortKernel = 25000;
 
 /// The least power of two that covers `size`, but at most `limit`.
 int64_t cover(int64_t size, int64_t limit) {
@@ -52,25 +58,96 @@ ir::Schedule chooseSchedule(const MapProblem &problem,
   return schedule;
 }
 
+/// A block waits once for memory, issues the instructions of its whole tile,
+/// and moves the elements that lie inside the tensor.
+cost::LinearProfile gpuProfileOf(const MapProblem &problem,
+                                 const ir::Schedule &schedule,
+                                 const ir::Target &target) {
+  constexpr double kLatency = 1000, kSlotsPerCycle = 16;
+  constexpr int64_t kThreadsAtOnce = 1024, kBlocksAtOnce = 16;
+  auto real = [](int64_t value) { return static_cast<double>(value); };
+  double blocks = real(std::clamp<int64_t>(
+      kThreadsAtOnce / schedule.workerThreads(), 1, kBlocksAtOnce));
+  double workers = blocks * real(target.multiprocessors);
+  double stages = real(schedule.tile[0] * schedule.tile[1]) *
+                  real(problem.reads + 1) / real(schedule.vector);
+  double bytes = real((problem.reads + 1) * problem.resultBytes);
+  double bytesPerCycle = real(target.gigabytesPerSecond) / cost::kGigahertz;
+  return {.workers = workers,
+          .tile = {real(schedule.tile[0]), real(schedule.tile[1]), 1},
+          .eachTile = {kLatency + blocks * stages / kSlotsPerCycle},
+          .eachResult = {workers * bytes / bytesPerCycle}};
+}
+
+/// One thread to a block fits any device.
+constexpr ir::Schedule kLastResort{.tile = {4, 4, 1}, .workers = {1, 1}};
+
 } // namespace
+
+std::vector<ir::Schedule> listSchedules(const Problem &problem,
+                                        const ir::Target &target) {
+  std::vector<ir::Schedule> schedules;
+  if (target.isCpu())
+    schedules = listCpuSchedules(problem, target);
+  if (schedules.empty())
+    schedules = listCandidates(problem, target);
+  if (schedules.empty())
+    schedules = {kLastResort};
+  return schedules;
+}
+
+ProfiledSchedule describeCandidate(const Problem &problem,
+                                   const ir::Schedule &schedule,
+                                   const ir::Target &target) {
+  if (schedule.instruction == ir::Instruction::Simd)
+    return {schedule, cpuProfileOf(problem, schedule, target)};
+  return {schedule, profileOf(problem, schedule, target)};
+}
+
+/// With programmatic dependent launch, blocks start early. They go wherever the
+/// kernel before them leaves room, so where several fit one multiprocessor, it
+/// may get twice its share. That outweighs an early start unless the kernel is
+/// short.
+void settleOverlap(ProfiledSchedule &candidate,
+                   const cost::LaunchSizes &sizes) {
+  auto *profile = std::get_if<cost::Profile>(&candidate.profile);
+  if (profile && profile->unit != cost::Profile::Unit::Wgmma &&
+      cost::Model(*profile).forecast(sizes, candidate.schedule.splitK).cycles >
+          kShortKernel)
+    candidate.schedule.overlap = profile->isDependentLaunch = false;
+}
 
 std::vector<ir::Schedule> rankSchedules(const Problem &problem,
                                         const ir::Target &target) {
   if (target.isCpu())
     if (auto ranked = rankCpuSchedules(problem, target); !ranked.empty())
       return ranked;
-  std::vector<ir::Schedule> candidates = listCandidates(problem, target);
-  std::vector<std::pair<double, size_t>> costs;
-  for (auto [index, schedule] : llvm::enumerate(candidates))
-    costs.emplace_back(estimateCycles(problem, schedule, target), index);
-  llvm::sort(costs);
+  cost::LaunchSizes sizes = sizesOf(problem);
+  std::multimap<double, ir::Schedule> timed;
+  for (ir::Schedule schedule : listCandidates(problem, target)) {
+    ProfiledSchedule candidate = describeCandidate(problem, schedule, target);
+    cost::Forecast time = cost::forecast(
+        candidate.profile, sizes, schedule.splitK > 1 ? ir::kMaxSlices : 1);
+    candidate.schedule.splitK = time.slices;
+    settleOverlap(candidate, sizes);
+    timed.emplace(time.cycles, candidate.schedule);
+  }
   std::vector<ir::Schedule> ranked;
-  ranked.reserve(costs.size() + 1);
-  for (auto [cycles, index] : costs)
-    ranked.push_back(candidates[index]);
-  // One thread to a block fits any device.
-  ranked.push_back({.tile = {4, 4, 1}, .workers = {1, 1}});
+  llvm::append_range(ranked, llvm::make_second_range(timed));
+  ranked.push_back(kLastResort);
   return ranked;
+}
+
+ProfiledSchedule chooseForMap(MapProblem problem,
+                              const cost::LaunchSizes &sizes,
+                              const ir::Target &target) {
+  problem.sizes = {static_cast<int64_t>(sizes.m),
+                   static_cast<int64_t>(sizes.n)};
+  problem.elements = static_cast<int64_t>(
+      std::min<double>(sizes.batch * sizes.m * sizes.n, UINT32_MAX));
+  ir::Schedule schedule = chooseSchedule(problem, target);
+  return {schedule, target.isCpu() ? cpuProfileOf(problem, schedule, target)
+                                   : gpuProfileOf(problem, schedule, target)};
 }
 
 void scheduleMap(ir::MapOp map, const ir::Target &target) {

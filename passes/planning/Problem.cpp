@@ -63,9 +63,6 @@ Problem Problem::of(ir::GemmOp gemm) {
       .precision = gemm.getPrecision(),
       .planes = sizeOf(gemm.getA(), rolesOfA, Role::Plane),
       .slices = sizeOf(result, roles, Role::Slice)};
-  for (auto [size, role] : llvm::zip(gemm.getType().getShape(), roles))
-    if (role == Role::M || role == Role::N)
-      problem.isDynamic[role == Role::M ? 0 : 1] = ShapedType::isDynamic(size);
   // TMA writes whole vectors, so rows must end on one.
   problem.result.aligned = !problem.result.isCut;
   gemm.getEpilogue().walk([&](Operation *op) {
@@ -161,7 +158,6 @@ Problem Problem::scheduled(const ir::Schedule &schedule) const {
   }
   if (schedule.swap) {
     std::swap(next.m, next.n);
-    std::swap(next.isDynamic[0], next.isDynamic[1]);
     std::swap(next.a, next.b);
     for (Matrix *matrix : {&next.a, &next.b, &next.result})
       transpose(*matrix);
@@ -182,7 +178,7 @@ MapProblem MapProblem::of(ir::MapOp map) {
     int64_t size = ir::expectedSize(result, axis);
     problem.elements =
         llvm::SaturatingMultiply<uint32_t>(problem.elements, size);
-    if (axis != columns && (size > 1 || rows < 0))
+    if (axis != columns && (map.getType().getDimSize(axis) != 1 || rows < 0))
       rows = axis;
   }
   for (auto [index, input] : llvm::enumerate(map.getInputs())) {

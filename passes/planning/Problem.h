@@ -26,13 +26,11 @@ struct Matrix {
 /// A GEMM, with the sizes to expect where they are dynamic.
 struct Problem {
   int64_t batch = 1, m = 1, n = 1, k = 1;
-  /// Whether M and N are dynamic, and so may be less than expected.
-  std::array<bool, 2> isDynamic = {};
   Matrix a, b, result;
   mlir::Type accumulatorType;
   ir::Precision precision = ir::Precision::Exact;
   int64_t planes = 1; ///< That each operand has been split into.
-  int64_t slices = 1; ///< That K has been split into.
+  int64_t slices = 1; ///< That K has been split into, at most.
   int64_t epilogueOps = 0;
   int64_t epilogueTensors = 0;
   int64_t codeSize = 0; ///< Of the epilogue, as `ir::codeSize` counts.
@@ -74,6 +72,7 @@ struct MapProblem {
   int64_t codeSize = 0;    ///< Of the body, as `ir::codeSize` counts.
 
   static MapProblem of(ir::MapOp map);
+  bool operator==(const MapProblem &) const = default;
 };
 
 } // namespace hetero::passes

@@ -1,5 +1,5 @@
 #include "dialects/tile/Stage.h"
-#include "passes/planning/Heuristic.h"
+#include "passes/planning/Menu.h"
 #include "passes/planning/Passes.h"
 #include "passes/planning/ScheduleRules.h"
 
@@ -65,8 +65,11 @@ struct SelectSchedulePass : impl::SelectSchedulePassBase<SelectSchedulePass> {
       signalPassFailure();
       return;
     }
-    for (auto function : getOperation().getOps<func::FuncOp>())
+    for (auto function : getOperation().getOps<func::FuncOp>()) {
       tile::advanceStage(function, tile::LoweringStage::Targeted);
+      if (!function.isExternal())
+        scheduleFromMenu(function, *resolved);
+    }
     Selector selector(*resolved);
     getOperation().walk([&](Operation *op) {
       if (isa<ir::GemmOp, ir::MapOp>(op) && failed(selector.select(op)))

@@ -1,3 +1,4 @@
+#include "dialects/hetero/Views.h"
 #include "passes/planning/Heuristic.h"
 #include "passes/planning/Passes.h"
 #include "passes/planning/Rewrites.h"
@@ -15,7 +16,8 @@ namespace {
 
 /// `gemm` up to and including alpha, with one result for each slice of K.
 ir::GemmOp createSlices(Builder &builder, ir::GemmOp gemm, int64_t slices) {
-  SmallVector<int64_t> shape = {slices};
+  SmallVector<int64_t> shape = {
+      gemm->hasAttr(ir::kSlicesAttrName) ? ShapedType::kDynamic : slices};
   llvm::append_range(shape, gemm.getType().getShape());
   auto partial = cast<ir::GemmOp>(builder.cloneWithoutRegions(*gemm));
   partial.getResult().setType(
@@ -82,6 +84,7 @@ void split(ir::GemmOp gemm, const ir::Schedule &schedule,
   builder.setInsertionPointToStart(&map.getBody().front());
   finish(builder, gemm, map.getBody().getArguments());
   map->setDiscardableAttrs(gemm->getDiscardableAttrDictionary());
+  map->removeAttr(ir::kSlicesAttrName);
   gemm.replaceAllUsesWith(map.getResult());
   gemm.erase();
   scheduleMap(map, target);

@@ -160,9 +160,18 @@ SmallVector<Value> KernelBuilder::loadInput(Value input, ArrayRef<int64_t> axes,
   if (!type)
     return {};
   int64_t steps = 1;
+  // Where a launch chooses the slices, the code is written out for the most,
+  // and the loads of those that it lacks give zeros.
+  std::optional<Int> slices;
   if (const int64_t *summed = llvm::find(axes, ir::kSummedAxis);
-      summed != axes.end())
-    steps = type.getDimSize(summed - axes.begin());
+      summed != axes.end()) {
+    int64_t axis = summed - axes.begin();
+    steps = type.getDimSize(axis);
+    if (auto source = ir::traceSize(input, axis); source && source->argument) {
+      steps = ir::findMostSlices(source->argument).value_or(0);
+      slices = size(view(input, true), axis);
+    }
+  }
   if (steps < 1 || steps > ir::kMaxSlices ||
       llvm::count(axes, ir::kSummedAxis) > 1) {
     op->emitOpError("can sum only one axis of an input, of 1 to ")
@@ -178,7 +187,8 @@ SmallVector<Value> KernelBuilder::loadInput(Value input, ArrayRef<int64_t> axes,
           axis >= 0
               ? at[axis]
               : Coordinate{Int(builder, axis == ir::kSummedAxis ? step : 0)});
-    tiles.push_back(load(view(input, true), place, shape));
+    Value isThere = slices ? slices->exceeds(step).get() : Value();
+    tiles.push_back(load(view(input, true), place, shape, isThere));
   }
   return tiles;
 }

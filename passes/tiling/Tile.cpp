@@ -92,11 +92,11 @@ private:
   };
 
   Space makeSpace();
-  void computeTile(Int depth, Value alpha);
+  void computeTile(Int depth, Value slices, Value alpha);
   Value &originOf(Role role) { return origins[llvm::to_underlying(role)]; }
   SmallVector<Coordinate> place(ArrayRef<Role> roles, Role rows, Role columns,
                                 ArrayRef<int64_t> shape);
-  std::pair<Int, Int> rangeOfK(Int depth);
+  std::pair<Int, Int> rangeOfK(Int depth, Value slices);
   Value loadOperand(int64_t side, Value plane);
   Value accumulateOverK(Value accumulator, Int begin, Int end,
                         std::array<Value, 2> planes);
@@ -123,11 +123,11 @@ SmallVector<Coordinate> GemmTiler::place(ArrayRef<Role> roles, Role rows,
 }
 
 /// Slices take whole steps, and differ by at most one.
-std::pair<Int, Int> GemmTiler::rangeOfK(Int depth) {
-  if (problem.slices == 1)
+std::pair<Int, Int> GemmTiler::rangeOfK(Int depth, Value slices) {
+  if (!slices || getConstantIntValue(slices) == 1)
     return {Int(builder, 0), depth};
   Int steps = depth.ceilDiv(schedule.tile[2]);
-  Int each = steps / problem.slices, extra = steps % problem.slices;
+  Int each = steps / slices, extra = steps % slices;
   auto start = [&](Int slice) {
     Int even = slice * each;
     return (even + slice.min(extra)) * schedule.tile[2];
@@ -251,8 +251,8 @@ GemmTiler::Space GemmTiler::makeSpace() {
 }
 
 /// The body of the loop over tiles. `depth` is the size of K.
-void GemmTiler::computeTile(Int depth, Value alpha) {
-  auto [begin, end] = rangeOfK(depth);
+void GemmTiler::computeTile(Int depth, Value slices, Value alpha) {
+  auto [begin, end] = rangeOfK(depth, slices);
   Value zero = zeroOf(builder, accumulatorType);
   Value accumulator = problem.planes > 1
                           ? accumulateOverPlanes(zero, begin, end)
@@ -275,10 +275,14 @@ LogicalResult GemmTiler::run() {
     depth = Int(builder, isNonZero(builder, alpha)).select(depth, 0);
 
   Space space = makeSpace();
+  const Role *sliceAxis = llvm::find(space.roles, Role::Slice);
+  Value slices = sliceAxis == space.roles.end()
+                     ? Value()
+                     : space.sizes[sliceAxis - space.roles.begin()];
   kernel.forEachTile(space.sizes, space.tileShape, [&](ValueRange origin) {
     for (auto [role, value] : llvm::zip_equal(space.roles, origin))
       originOf(role) = value;
-    computeTile(depth, alpha);
+    computeTile(depth, slices, alpha);
   });
   return kernel.finish();
 }

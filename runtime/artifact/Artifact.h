@@ -7,6 +7,7 @@
 #define HETERO_RUNTIME_ARTIFACT_ARTIFACT_H
 
 #include "hetero/ElementType.h"
+#include "runtime/cost/Estimate.h"
 
 #include <cstdint>
 #include <functional>
@@ -29,6 +30,9 @@ struct Size {
   std::int64_t constant = 0;
   int input = -1; ///< Negative for a constant.
   int axis = 0;
+  /// If not negative, the size is this entry of the launch's `Choice::slices`,
+  /// and `constant` is the most that it may be.
+  int slices = -1;
 
   bool operator==(const Size &) const = default;
 };
@@ -80,7 +84,8 @@ struct ViewClass {
   bool operator==(const ViewClass &) const = default;
 };
 
-/// The sizes that a variant's schedule was chosen for. They affect only speed.
+/// The sizes that a variant is meant for, which affect only speed. In the guard
+/// of a launch, `min` and `max` are both the exact size.
 struct SizeRange {
   int input = 0;
   int axis = 0;
@@ -200,13 +205,24 @@ struct Variant {
   std::vector<Temporary> temporaries;
   std::vector<Launch> launches; ///< In order.
   bool needsF64 = false; ///< Ahead of time: a device without f64 skips it.
+  /// Ahead of time: what lets a launch choose among variants of one guard.
+  std::vector<cost::Estimate> estimates;
   /// Shared with the program's other variants. No file holds it.
   std::shared_ptr<const ConstantPool> pool;
 };
 
+/// The value of each free size, for the guard of a launch.
+inline std::vector<std::int64_t> freeSizesOf(const Guard &guard) {
+  std::vector<std::int64_t> sizes;
+  sizes.reserve(guard.ranges.size());
+  for (const SizeRange &range : guard.ranges)
+    sizes.push_back(range.max);
+  return sizes;
+}
+
 struct Artifact {
   Signature signature;
-  std::vector<Variant> variants; ///< The first whose guard holds runs.
+  std::vector<Variant> variants; ///< See artifact/Choose.h.
   std::vector<std::string> data; ///< Constants that variants have in common.
 };
 

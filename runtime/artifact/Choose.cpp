@@ -78,6 +78,21 @@ std::string findLack(const Variant &variant, const TargetInfo &device) {
        others, "; add ", target, " to the targets that it is compiled for");
 }
 
+/// Estimates were made for a usual device of their target.
+void fitEstimates(Variant &variant, const TargetInfo &device, bool isCpu) {
+  auto replace = [](double &usual, std::int64_t actual) {
+    usual = actual > 0 ? static_cast<double>(actual) : usual;
+  };
+  for (cost::Estimate &estimate : variant.estimates)
+    if (auto *gpu = std::get_if<cost::Profile>(&estimate.profile)) {
+      replace(gpu->multiprocessors, device.multiprocessors);
+      replace(gpu->gigabytesPerSecond, device.gigabytesPerSecond);
+    } else if (isCpu) {
+      replace(std::get<cost::LinearProfile>(estimate.profile).workers,
+              device.multiprocessors);
+    }
+}
+
 bool isRightFor(const Variant &variant, const Guard &arguments) {
   // A program of several ops has temporaries even in its leanest form.
   bool isLean = !variant.guard.mayUseWorkspace || variant.temporaries.empty();
@@ -128,6 +143,9 @@ std::vector<Variant> keepRunnable(std::vector<Variant> variants,
     std::erase_if(variants, [&](const Variant &variant) {
       return variant.target != target;
     });
+  for (Variant &variant : variants)
+    fitEstimates(variant, device,
+                 device.name == "host" || variant.target == "spirv-cpu");
   return variants;
 }
 
@@ -144,15 +162,31 @@ bool subsumes(const ViewClass &assumed, const ViewClass &actual) {
 
 std::optional<std::size_t> chooseVariant(std::span<const Variant> variants,
                                          const Guard &arguments) {
-  std::optional<std::size_t> firstRight;
+  std::optional<std::size_t> first;
   for (std::size_t index = 0; index < variants.size(); ++index) {
     if (!isRightFor(variants[index], arguments))
       continue;
-    if (isMeantFor(variants[index], arguments))
-      return index;
-    firstRight = firstRight.value_or(index);
+    bool isMeant = isMeantFor(variants[index], arguments);
+    if (isMeant || !first)
+      first = index;
+    if (isMeant)
+      break;
   }
-  return firstRight;
+  if (!first || variants[*first].estimates.empty())
+    return first;
+
+  const Variant &leader = variants[*first];
+  std::vector<std::size_t> menu;
+  for (std::size_t index = *first;
+       index < variants.size() && variants[index].guard == leader.guard &&
+       variants[index].target == leader.target;
+       ++index)
+    if (!variants[index].estimates.empty() &&
+        isRightFor(variants[index], arguments))
+      menu.push_back(index);
+  return menu[cost::pickEntry(
+      menu, freeSizesOf(arguments),
+      [&](std::size_t index) { return std::span(variants[index].estimates); })];
 }
 
 } // namespace hetero::runtime

@@ -36,7 +36,8 @@ HETERO_API std::vector<Variant> keepRunnable(std::vector<Variant> variants,
 HETERO_API bool subsumes(const ViewClass &assumed, const ViewClass &actual);
 
 /// The first variant that is right for the arguments and meant for their sizes;
-/// or else the first that is right.
+/// or else the first that is right. If that one has estimates, it starts a menu
+/// of variants with the same target and guard, and the cost model picks one.
 HETERO_API std::optional<std::size_t>
 chooseVariant(std::span<const Variant> variants, const Guard &arguments);
 

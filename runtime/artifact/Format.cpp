@@ -8,6 +8,7 @@
 
 #include "runtime/artifact/Validate.h"
 
+#include <bit>
 #include <limits>
 #include <utility>
 
@@ -20,6 +21,24 @@ concept Is = std::same_as<std::remove_const_t<Record>, T>;
 
 void fields(auto &&visit, Is<Size> auto &size) {
   visit(size.constant, size.input, size.axis);
+  visit.added(size.slices);
+}
+void fields(auto &&visit, Is<cost::SizeOrigin> auto &extent) {
+  visit(extent.constant, extent.free);
+}
+void fields(auto &&visit, Is<cost::Profile> auto &profile) {
+  cost::visitFields(profile, visit);
+}
+void fields(auto &&visit, Is<cost::LinearProfile::Term> auto &term) {
+  visit(term.once, term.eachStep, term.eachDepth);
+}
+void fields(auto &&visit, Is<cost::LinearProfile> auto &p) {
+  visit(p.workers, p.swap, p.tile, p.granule, p.eachTile, p.eachRow,
+        p.eachColumn, p.eachResult, p.sumLaunch);
+}
+void fields(auto &&visit, Is<cost::Estimate> auto &op) {
+  visit(op.shape.batch, op.shape.m, op.shape.n, op.shape.k, op.mostSlices,
+        op.profile);
 }
 void fields(auto &&visit, Is<SizeStep> auto &step) {
   visit(step.op, step.size);
@@ -71,6 +90,7 @@ void fields(auto &&visit, Is<Launch> auto &launch) {
 void fields(auto &&visit, Is<Variant> auto &variant) {
   visit(variant.target, variant.needsF64, variant.guard, variant.images,
         variant.constants, variant.temporaries, variant.launches);
+  visit.added(variant.estimates);
 }
 void fields(auto &&visit, Is<Artifact> auto &artifact) {
   visit(artifact.signature, artifact.variants, artifact.data);
@@ -98,6 +118,19 @@ private:
     for (; bits >= kMoreDigits; bits >>= kDigitBits)
       bytes += static_cast<char>(bits | kMoreDigits);
     bytes += static_cast<char>(bits);
+  }
+
+  void write(const double &value) { write(std::bit_cast<std::int64_t>(value)); }
+
+  template <typename T, std::size_t Length>
+  void write(const std::array<T, Length> &items) {
+    for (const T &item : items)
+      write(item);
+  }
+
+  void write(const cost::AnyProfile &profile) {
+    write(profile.index());
+    std::visit([&](const auto &record) { write(record); }, profile);
   }
 
   void write(const std::string &text) {
@@ -172,6 +205,23 @@ private:
     std::int64_t wide = number();
     requireWithin("a field", wide, Limits::min(), Limits::max());
     value = static_cast<T>(wide);
+  }
+
+  void read(double &value) { value = std::bit_cast<double>(number()); }
+
+  template <typename T, std::size_t Length>
+  void read(std::array<T, Length> &items) {
+    for (T &item : items)
+      read(item);
+  }
+
+  void read(cost::AnyProfile &profile) {
+    std::int64_t kind = number();
+    requireWithin("the kind of a profile", kind, 0, 1);
+    if (kind == 0)
+      read(profile.emplace<cost::Profile>());
+    else
+      read(profile.emplace<cost::LinearProfile>());
   }
 
   void read(std::string &text) { text = string(); }

@@ -14,6 +14,7 @@ namespace {
 constexpr std::int64_t kMaxThreads = 1 << 16;
 constexpr std::int64_t kMaxCluster = 1 << 8;
 constexpr std::int64_t kMaxResident = 1 << 16;
+constexpr std::int64_t kMaxSlices = 1 << 16;
 constexpr std::int64_t kMaxSharedBytes = 1 << 30;
 constexpr std::int64_t kMaxTile = std::int64_t{1} << 40;
 
@@ -119,6 +120,7 @@ public:
     checkEach("constant", variant.constants, each);
     checkEach("temporary", variant.temporaries, each);
     checkEach("launch", variant.launches, each);
+    checkEach("estimate", variant.estimates, each);
   }
 
 private:
@@ -126,6 +128,11 @@ private:
     std::size_t rank = 0;
     bool isScalar = false;
   };
+
+  /// Its other numbers affect only which variant runs, whatever they are.
+  static void check(const cost::Estimate &estimate) {
+    requireWithin("the number of slices", estimate.mostSlices, 1, kMaxSlices);
+  }
 
   static void check(const Image &image) {
     requireKnown("the format", image.format, Image::Format::Object);

@@ -38,11 +38,18 @@ constexpr double kCpAsyncBytes = 16;
 /// TMA takes as long for a shorter line of a box as for one of this length.
 constexpr double kTmaLineBytes = 128;
 
-double real(std::int64_t value) { return static_cast<double>(value); }
+/// A slice of K with fewer steps is all start and end.
+constexpr double kLeastSliceSteps = 2;
+
 double ceilDiv(double x, double y) { return std::ceil(x / y); }
 
 double elementsPerStep(const Profile &p) {
   return (p.tile[0] + p.tile[1]) * p.tile[2];
+}
+
+/// Only those count whose weight is large enough.
+double productsOfPlanes(const Profile &p) {
+  return p.planes * (p.planes + 1) / 2;
 }
 
 double peakStep(const Profile &p) {
@@ -110,7 +117,7 @@ double Model::tensorCoreStep() const {
 /// The kernel that multiplies, at one set of sizes.
 class Model::Launch {
 public:
-  Launch(const Model &model, const Sizes &sizes);
+  Launch(const Model &model, const LaunchSizes &sizes);
   [[nodiscard]] double cycles() const;
 
 private:
@@ -132,28 +139,21 @@ private:
   double batch, depth, slices;
   // In the tile's order.
   std::array<double, 2> size, tilesAlong;
-  std::array<bool, 2> isUpperBound;
   double tiles, steps;
   double load = 0;     ///< Cycles for one step's operands.
   double epilogue = 0; ///< Cycles for one tile's.
 };
 
-Model::Launch::Launch(const Model &model, const Sizes &sizes)
-    : model(model), p(model.profile), c(*model.constants),
-      batch(real(sizes.batch)), depth(real(sizes.k)),
-      slices(real(sizes.slices)), size{real(sizes.m), real(sizes.n)},
-      isUpperBound(sizes.isUpperBound) {
-  if (p.swap) {
+Model::Launch::Launch(const Model &model, const LaunchSizes &sizes)
+    : model(model), p(model.profile), c(*model.constants), batch(sizes.batch),
+      depth(sizes.k), slices(sizes.slices), size{sizes.m, sizes.n} {
+  if (p.swap)
     std::swap(size[0], size[1]);
-    std::swap(isUpperBound[0], isUpperBound[1]);
-  }
   for (int side : {0, 1})
     tilesAlong[side] =
         ceilDiv(size[side], p.tile[side] * p.cluster[side]) * p.cluster[side];
   tiles = batch * slices * tilesAlong[0] * tilesAlong[1];
-  // Of the products of planes, only those count whose weight is large enough.
-  double terms = p.planes * (p.planes + 1) / 2;
-  steps = ceilDiv(ceilDiv(depth, p.tile[2]), slices) * terms;
+  steps = ceilDiv(ceilDiv(depth, p.tile[2]), slices) * productsOfPlanes(p);
   if (tiles > 0) {
     load = loadCycles();
     epilogue = epilogueCycles();
@@ -168,8 +168,6 @@ double Model::Launch::edgeCycles(int side) const {
   if (tilesAlong[side] == 1 && sharers == 1 && p.isAlongK[side])
     return 0;
   double missing = tilesAlong[side] * p.tile[side] - size[side];
-  if (isUpperBound[side])
-    missing += std::min(p.tile[side], size[side]) / 4;
   double lines = missing * ceilDiv(p.tile[2] * p.operandBytes, kTmaLineBytes);
   double waves = ceilDiv(tiles, p.multiprocessors);
   return lines * c.missingLine / sharers /
@@ -300,26 +298,84 @@ double Model::Launch::cycles() const {
   return total + (isClustered() ? c.clusterLaunch : 0);
 }
 
-/// The kernel that packs A (`operand` 0) or B (1), if there is one.
-double Model::packing(int operand, double elements) const {
-  if (profile.packedBytes[operand] == 0)
-    return 0;
-  return constants->mapLaunch + constants->hostLaunch +
-         elements * profile.packedBytes[operand] / memoryBytesPerCycle;
+/// The kernels that pack operands before the product, and sum slices after it.
+double Model::otherKernels(const LaunchSizes &sizes) const {
+  const Constants &c = *constants;
+  double total = 0;
+  for (int operand : {0, 1})
+    if (double bytes = profile.packedBytes[operand]; bytes != 0)
+      total += c.mapLaunch + c.hostLaunch +
+               sizes.batch * (operand == 0 ? sizes.m : sizes.n) * sizes.k *
+                   bytes / memoryBytesPerCycle;
+  if (!profile.addsSlices)
+    return total;
+  // The slices have just been written, so they come from L2.
+  double results = sizes.batch * sizes.m * sizes.n;
+  double unrolled = std::max(sizes.slices, sizes.unrolledSlices);
+  return total + c.mapLaunch + unrolled * c.slice +
+         results * unrolled * c.skippedSlice / profile.multiprocessors +
+         sizes.slices * results * profile.resultBytes /
+             (c.cacheSpeedup * memoryBytesPerCycle);
 }
 
-double Model::cycles(const Sizes &sizes) const {
+double Model::cycles(const LaunchSizes &sizes) const {
+  return Launch(*this, sizes).cycles() + otherKernels(sizes);
+}
+
+/// In one slice of K.
+double Model::countTiles(const LaunchSizes &sizes) const {
+  return sizes.batch * ceilDiv(sizes.m, profile.tile[profile.swap ? 1 : 0]) *
+         ceilDiv(sizes.n, profile.tile[profile.swap ? 0 : 1]);
+}
+
+double Model::leastCycles(const LaunchSizes &sizes) const {
+  const Profile &p = profile;
   const Constants &c = *constants;
-  double batch = real(sizes.batch), slices = real(sizes.slices);
-  double m = real(sizes.m), n = real(sizes.n), k = real(sizes.k);
-  double total = Launch(*this, sizes).cycles() + packing(0, batch * m * k) +
-                 packing(1, batch * k * n);
-  // The slices have just been written, so they come from L2.
-  if (profile.addsSlices)
-    total += c.mapLaunch + slices * c.slice +
-             slices * (batch * m * n) * profile.resultBytes /
-                 (c.cacheSpeedup * memoryBytesPerCycle);
-  return total;
+  double tiles = countTiles(sizes) * sizes.slices;
+  if (tiles == 0)
+    return 0;
+  double waves = ceilDiv(tiles, p.multiprocessors);
+  double step =
+      std::max(arithmetic, elementsPerStep(p) * p.operandBytes / c.bytesIn);
+  double steps = sizes.k / (p.tile[2] * sizes.slices) * productsOfPlanes(p);
+  return (waves > 1 ? waves - c.idlePower : 1) * steps * step + c.launch -
+         c.hiddenLaunch + otherKernels(sizes);
+}
+
+std::array<double, 4> Model::slicesToTry(const LaunchSizes &sizes,
+                                         double most) const {
+  double steps = ceilDiv(sizes.k, profile.tile[2]);
+  double perWave = profile.multiprocessors / countTiles(sizes);
+  // Waves at first. Only blocks that share a multiprocessor gain from four.
+  std::array<double, 4> slices = {0.5, 1, 2, profile.blocksAtOnce > 2 ? 4. : 2};
+  for (double &count : slices) {
+    count = std::min({most, count * perWave, steps / kLeastSliceSteps});
+    // The fewest slices whose longest is no longer.
+    count = count >= 3 ? ceilDiv(steps, ceilDiv(steps, std::floor(count))) : 2;
+    count = count >= 2 ? std::min(count, most) : 2;
+  }
+  return slices;
+}
+
+Forecast Model::forecast(LaunchSizes sizes, std::int64_t mostSlices,
+                         double limit) const {
+  auto cyclesBelow = [&](double ceiling) {
+    double least = leastCycles(sizes);
+    return least > ceiling ? least : cycles(sizes);
+  };
+  if (mostSlices <= 1)
+    return {cyclesBelow(limit)};
+  Forecast best{.slices = 2};
+  sizes.slices = 0;
+  for (double slices : slicesToTry(sizes, static_cast<double>(mostSlices))) {
+    if (slices == sizes.slices)
+      continue;
+    sizes.slices = slices;
+    if (double time = cyclesBelow(std::min(limit, best.cycles));
+        time < best.cycles)
+      best = {time, static_cast<std::int64_t>(slices)};
+  }
+  return best;
 }
 
 } // namespace hetero::cost

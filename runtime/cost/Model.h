@@ -21,12 +21,24 @@ inline constexpr Constants kFitted;
 /// The time of one schedule, as a function of the sizes.
 class Model {
 public:
-  /// Works out all that no size affects. `constants` must outlive the model.
+  /// Works out all that no size affects. Both arguments must outlive the model.
   explicit Model(const Profile &profile, const Constants &constants = kFitted);
 
   /// Clock cycles for all the schedule's kernels: packing, multiplying and
   /// summing the slices of K.
-  [[nodiscard]] double cycles(const Sizes &sizes) const;
+  [[nodiscard]] double cycles(const LaunchSizes &sizes) const;
+
+  /// A lower bound on that, which takes a fraction of the time.
+  [[nodiscard]] double leastCycles(const LaunchSizes &sizes) const;
+
+  /// Numbers of slices that come close to filling the chip, in rising order and
+  /// from 2 to `most`. Some may be equal.
+  [[nodiscard]] std::array<double, 4> slicesToTry(const LaunchSizes &sizes,
+                                                  double most) const;
+
+  /// See `cost::forecast`.
+  [[nodiscard]] Forecast forecast(LaunchSizes sizes, std::int64_t mostSlices,
+                                  double limit = kNever) const;
 
 private:
   class Launch;
@@ -35,9 +47,10 @@ private:
   [[nodiscard]] double carrySlots() const;
   [[nodiscard]] double fmaStep() const;
   [[nodiscard]] double tensorCoreStep() const;
-  [[nodiscard]] double packing(int operand, double elements) const;
+  [[nodiscard]] double otherKernels(const LaunchSizes &sizes) const;
+  [[nodiscard]] double countTiles(const LaunchSizes &sizes) const;
 
-  Profile profile;
+  const Profile &profile;
   const Constants *constants;
   double memoryBytesPerCycle;
   double arithmetic; ///< For one K step, with its reads of shared memory.

@@ -1,14 +1,16 @@
-// What the cost model knows about a GPU kernel.
+// What the cost models know about a kernel.
 
 #ifndef HETERO_RUNTIME_COST_PROFILE_H
 #define HETERO_RUNTIME_COST_PROFILE_H
 
 #include <array>
 #include <cstdint>
+#include <limits>
 
 namespace hetero::cost {
 
-/// The facts about one schedule, for given types and layouts on one device.
+/// The facts about one schedule of a product, for given types and layouts on
+/// one GPU.
 /// `passes::profileOf` works them out. None depends on the sizes, on the number
 /// of K slices or on a fitted constant, so a profile can be stored beside its
 /// kernel and serves every launch.
@@ -72,12 +74,48 @@ struct Profile {
   bool addsSlices = false; ///< K is split, and a second kernel sums the slices.
 };
 
+/// Calls `visit` with all the fields of a profile, in the order in which files
+/// hold them.
+void visitFields(auto &p, auto &&visit) {
+  visit(p.multiprocessors, p.gigabytesPerSecond, p.swap, p.tile, p.cluster,
+        p.threads, p.blocksThatFit, p.blocksAtOnce, p.isWarpSpecialized,
+        p.isPingPong, p.isDependentLaunch, p.unit, p.peakRate, p.sharedReads,
+        p.wgmmasPerWarpgroup, p.roundsToTf32, p.flushes, p.planes, p.load,
+        p.stages, p.operandBytes, p.areOperandsAligned, p.lineBytes, p.isAlongK,
+        p.store, p.resultBytes, p.stagedLineBytes, p.epilogueOps, p.packedBytes,
+        p.addsSlices);
+}
+
+/// The same for a product on a CPU, or a map on any device: kernels whose tiles
+/// take a time that is linear in their rows, their columns and their depth.
+struct LinearProfile {
+  /// Cycles in a tile: once, for each K step, and for each element of K.
+  struct Term {
+    double once = 0, eachStep = 0, eachDepth = 0;
+  };
+
+  double workers = 1; ///< Tiles that run at once.
+  bool swap = false;
+  std::array<double, 3> tile = {1, 1, 1};
+  /// A tile on the matrix's edge is cut down to a multiple of this.
+  std::array<double, 2> granule = {1, 1};
+  Term eachTile, eachRow, eachColumn, eachResult;
+  double sumLaunch = 0; ///< Cycles to start the kernel that sums slices of K.
+};
+
 /// One launch: `batch` products of M x K by K x N.
-struct Sizes {
-  std::int64_t batch = 1, m = 1, n = 1, k = 1;
-  std::int64_t slices = 1; ///< Of K.
-  /// Whether M and N are only the upper ends of ranges that one kernel serves.
-  std::array<bool, 2> isUpperBound = {};
+struct LaunchSizes {
+  double batch = 1, m = 1, n = 1, k = 1;
+  double slices = 1; ///< Of K.
+  /// Where a launch chooses those, the most that its kernels can take.
+  double unrolledSlices = 1;
+};
+
+inline constexpr double kNever = std::numeric_limits<double>::infinity();
+
+struct Forecast {
+  double cycles = kNever;
+  std::int64_t slices = 1;
 };
 
 } // namespace hetero::cost

@@ -42,6 +42,7 @@ public:
     std::vector<Placement> placements;
     Dispatch dispatch;
     Guard guard;
+    std::vector<std::int64_t> slices; ///< As in `Choice`.
 
     /// For `Queue::launch`.
     LaunchCache plans;

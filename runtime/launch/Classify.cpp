@@ -29,7 +29,7 @@ bool isWholeVectors(const Layout &layout, int axis) {
 
 /// With column-major operands the number of rows decides alignment, and at
 /// another multiple for each element width: a sweep over M would meet three
-/// classes in every range. So a column-major output claims no more than an
+/// classes. So a column-major output claims no more than an
 /// input with the same, ragged, columns.
 void coarsenOutput(const Signature &signature,
                    std::span<const Binding> arguments, std::size_t output,
@@ -64,17 +64,6 @@ ViewClass classifyView(const Layout &layout, std::int64_t address) {
   return view;
 }
 
-SizeRange rangeOf(int input, int axis, std::int64_t size) {
-  // Beyond this a size fills any device, and the schedule hardly changes.
-  constexpr std::int64_t large = 32768;
-  SizeRange range{input, axis, 0, 8};
-  while (size > range.max && range.max < kMaxSize) {
-    range.min = range.max + 1;
-    range.max = std::min(range.max * (range.max < large ? 2 : 4), kMaxSize);
-  }
-  return range;
-}
-
 void classify(const Signature &signature, std::span<Binding> arguments,
               Guard &guard) {
   guard.views.clear();
@@ -94,9 +83,10 @@ void classify(const Signature &signature, std::span<Binding> arguments,
   for (int input = 0; input < std::ssize(signature.inputs); ++input) {
     const std::vector<Size> &sizes = signature.inputs[input].sizes;
     for (int axis = 0; axis < std::ssize(sizes); ++axis)
-      if (sizes[axis].input == input && sizes[axis].axis == axis)
-        guard.ranges.push_back(
-            rangeOf(input, axis, arguments[input].layout.sizes[axis]));
+      if (sizes[axis].input == input && sizes[axis].axis == axis) {
+        std::int64_t size = arguments[input].layout.sizes[axis];
+        guard.ranges.push_back({input, axis, size, size});
+      }
   }
 }
 

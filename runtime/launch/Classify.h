@@ -9,12 +9,9 @@ namespace hetero::runtime {
 
 ViewClass classifyView(const Layout &layout, std::int64_t address);
 
-/// The bucket of sizes that share a schedule with `size`.
-SizeRange rangeOf(int input, int axis, std::int64_t size);
-
-/// Overwrites `guard`, keeping its memory, with the class of the arguments.
-/// Only the alignment of their offsets matters, so `handle` is not read. Axes
-/// of size 1 get a stride that suits their class.
+/// Overwrites `guard`, keeping its memory, with the class of the arguments and
+/// their sizes. Only the alignment of their offsets matters, so `handle` is not
+/// read. Axes of size 1 get a stride that suits their class.
 void classify(const Signature &signature, std::span<Binding> arguments,
               Guard &guard);
 

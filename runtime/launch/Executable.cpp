@@ -71,7 +71,8 @@ void Executable::bind(const Constant &constant) {
   constants.push_back({layout, memory.handle});
 }
 
-std::size_t Executable::planTemporaries(std::span<Binding> bindings) const {
+std::size_t Executable::planTemporaries(std::span<Binding> bindings,
+                                        Slices slices) const {
   std::int64_t start = 0;
   for (const auto &slot : slots) {
     std::int64_t bytes = 0;
@@ -79,7 +80,7 @@ std::size_t Executable::planTemporaries(std::span<Binding> bindings) const {
       const Temporary &temporary = variant.temporaries[index];
       Extents sizes = extentsOfRank(temporary.sizes.size());
       for (std::size_t axis = 0; axis < sizes.size(); ++axis)
-        sizes[axis] = resolve(temporary.sizes[axis], bindings);
+        sizes[axis] = resolve(temporary.sizes[axis], bindings, slices);
       Layout layout = Layout::padded(temporary.type, sizes,
                                      sizes.empty() ? -1 : temporary.unitAxis,
                                      kAllocationAlignment);
@@ -93,12 +94,14 @@ std::size_t Executable::planTemporaries(std::span<Binding> bindings) const {
 }
 
 std::int64_t Executable::countBlocks(std::size_t index,
-                                     std::span<const Binding> bindings) const {
+                                     std::span<const Binding> bindings,
+                                     Slices slices) const {
   const Launch &launch = variant.launches[index];
   std::int64_t tiles = 1;
   for (const GridRule::Axis &axis : launch.grid.axes)
-    tiles = std::min(tiles * ceilDiv(resolve(axis.size, bindings), axis.tile),
-                     kMaxBlocks + 1);
+    tiles = std::min(
+        tiles * ceilDiv(resolve(axis.size, bindings, slices), axis.tile),
+        kMaxBlocks + 1);
   if (tiles * launch.cluster > kMaxBlocks)
     fail(Error::Code::Unsupported, "at these sizes the kernel ", launch.kernel,
          " has more blocks than the ", kMaxBlocks, " that a grid on ",
@@ -112,15 +115,15 @@ std::int64_t Executable::countBlocks(std::size_t index,
   return tiles * launch.cluster;
 }
 
-std::size_t Executable::plan(Dispatch &dispatch) const {
+std::size_t Executable::plan(Dispatch &dispatch, Slices slices) const {
   auto &[bindings, blocks] = dispatch;
   bindings.resize(arguments);
   bindings.insert(bindings.end(), constants.begin(), constants.end());
   bindings.resize(firstTemporary() + variant.temporaries.size());
   blocks.clear();
   for (std::size_t launch = 0; launch < variant.launches.size(); ++launch)
-    blocks.push_back(countBlocks(launch, bindings));
-  return planTemporaries(bindings);
+    blocks.push_back(countBlocks(launch, bindings, slices));
+  return planTemporaries(bindings, slices);
 }
 
 void Executable::bindWorkspace(Dispatch &dispatch, const Memory &memory,

@@ -8,10 +8,16 @@
 
 namespace hetero::runtime {
 
-inline std::int64_t resolve(const Size &size,
-                            std::span<const Binding> bindings) {
-  return size.input < 0 ? size.constant
-                        : bindings[size.input].layout.sizes[size.axis];
+/// As in `Choice`.
+using Slices = std::span<const std::int64_t>;
+
+inline std::int64_t resolve(const Size &size, std::span<const Binding> bindings,
+                            Slices slices = {}) {
+  if (size.input >= 0)
+    return bindings[size.input].layout.sizes[size.axis];
+  if (size.slices >= 0 && size.slices < std::ssize(slices))
+    return std::min(slices[size.slices], size.constant);
+  return size.constant;
 }
 
 class Executable : public Runnable {
@@ -23,7 +29,7 @@ public:
 
   /// Given the bindings of the arguments, adds those of constants and
   /// temporaries and sizes the grids. Returns the bytes of workspace needed.
-  std::size_t plan(Dispatch &dispatch) const;
+  std::size_t plan(Dispatch &dispatch, Slices slices) const;
   /// Moves the planned temporaries into a workspace.
   void bindWorkspace(Dispatch &dispatch, const Memory &memory,
                      std::size_t start) const;
@@ -41,9 +47,10 @@ private:
     return arguments + variant.constants.size();
   }
   void bind(const Constant &constant);
-  std::size_t planTemporaries(std::span<Binding> bindings) const;
-  [[nodiscard]] std::int64_t
-  countBlocks(std::size_t launch, std::span<const Binding> bindings) const;
+  std::size_t planTemporaries(std::span<Binding> bindings, Slices slices) const;
+  [[nodiscard]] std::int64_t countBlocks(std::size_t launch,
+                                         std::span<const Binding> bindings,
+                                         Slices slices) const;
 
   Backend &backend;
   std::size_t arguments;

@@ -5,59 +5,105 @@
 #include "runtime/support/Handles.h"
 #include "runtime/support/Shield.h"
 
-#include <algorithm>
+#include <list>
 
 namespace hetero {
 namespace runtime {
 
 KernelState::KernelState(std::shared_ptr<Backend> backend, Signature signature,
-                         Provider provider, CacheLookup isCached)
+                         Chooser chooser)
     : backend(std::move(backend)), signature(std::move(signature)),
-      provider(std::move(provider)), isCached(std::move(isCached)) {
+      chooser(std::move(chooser)) {
   this->backend->requireUsable();
   explainMalformed(Error::Code::Internal,
                    concat("the signature of ", this->signature.name),
                    [&] { checkSignature(this->signature); });
 }
 
-KernelState::Entry &KernelState::entryFor(const Guard &guard) {
-  std::scoped_lock lock(mutex);
-  auto found = std::ranges::find(entries, guard, &Entry::guard);
-  if (found == entries.end())
-    return entries.emplace_front(guard);
-  entries.splice(entries.begin(), entries, found);
-  return *found;
+std::size_t KernelState::Hash::operator()(const Guard &guard) const noexcept {
+  std::size_t hash = guard.mayUseWorkspace ? 1 : 0;
+  auto add = [&](std::size_t value) {
+    constexpr std::size_t kOddMultiplier = 0x9e3779b97f4a7c15;
+    hash = hash * kOddMultiplier + value;
+  };
+  for (const ViewClass &view : guard.views)
+    add(4 * view.unitAxis + 2 * view.aligned + view.whole);
+  for (const SizeRange &range : guard.ranges)
+    add(range.max);
+  return hash;
 }
 
-Executable &KernelState::executableFor(const Guard &guard) {
-  Entry &entry = entryFor(guard);
-  DelayForks delay;
-  std::scoped_lock lock(entry.mutex);
-  if (!entry.executable) {
-    entry.executable = shielded([&] { return provider(*this, entry.guard); });
+Executable *KernelState::load(const Recipe &recipe, bool mayCompile) {
+  std::unique_lock lock(mutex);
+  Slot &slot = slots[&recipe];
+  lock.unlock();
+  std::scoped_lock loading(slot.mutex);
+  if (slot.executable)
+    return slot.executable.get();
+  if (std::optional<Variant> variant = recipe(mayCompile)) {
+    slot.executable =
+        std::make_unique<Executable>(backend, signature, std::move(*variant));
     ++compiled;
   }
-  return *entry.executable;
+  return slot.executable.get();
 }
 
-bool KernelState::needsCompiler(const Guard &guard) {
-  Entry &entry = entryFor(guard);
-  return isCached && shielded([&] {
-           std::scoped_lock lock(entry.mutex);
-           return !entry.executable && !isCached(guard);
-         });
+bool KernelState::loadIfCached(const Guard &guard) {
+  return shielded([&] {
+    return load(*chooser(guard).recipe, /*mayCompile=*/false) != nullptr;
+  });
 }
 
-Kernel makeKernel(const Device &device, Signature signature, Compiler compiler,
-                  CacheLookup isCached) {
-  auto compile = [compiler = std::move(compiler)](const KernelState &program,
-                                                  const Guard &guard) {
-    return std::make_shared<Executable>(program.backend, program.signature,
-                                        compiler(guard));
+Executable &KernelState::executableFor(const Guard &guard,
+                                       std::vector<std::int64_t> &slices) {
+  // A server may meet new sizes for ever. Choosing again takes microseconds.
+  constexpr std::size_t kMostRemembered = 4096;
+  std::unique_lock lock(mutex);
+  if (auto known = choices.find(guard); known != choices.end()) {
+    slices = known->second.slices;
+    return *known->second.executable;
+  }
+  lock.unlock();
+  Remembered chosen = shielded([&] {
+    Choice choice = chooser(guard);
+    return Remembered{load(*choice.recipe, /*mayCompile=*/true),
+                      std::move(choice.slices)};
+  });
+  Executable &executable = *chosen.executable;
+  slices = chosen.slices;
+  lock.lock();
+  if (choices.size() >= kMostRemembered)
+    choices.erase(choices.begin());
+  choices.emplace(guard, std::move(chosen));
+  return executable;
+}
+
+Kernel makeKernel(const Device &device, Signature signature, Chooser chooser) {
+  return Handles::make<Kernel>(std::make_shared<KernelState>(
+      Handles::impl(device), std::move(signature), std::move(chooser)));
+}
+
+Kernel makeKernel(const Device &device, Signature signature,
+                  Compiler compiler) {
+  struct Recipes {
+    Compiler compiler;
+    std::mutex mutex;
+    std::list<std::pair<Guard, Recipe>> byClass;
   };
-  return Handles::make<Kernel>(
-      std::make_shared<KernelState>(Handles::impl(device), std::move(signature),
-                                    std::move(compile), std::move(isCached)));
+  auto recipes = std::make_shared<Recipes>();
+  recipes->compiler = std::move(compiler);
+  Chooser choose = [recipes](const Guard &guard) -> Choice {
+    std::scoped_lock lock(recipes->mutex);
+    for (const auto &[known, recipe] : recipes->byClass)
+      if (known.views == guard.views &&
+          known.mayUseWorkspace == guard.mayUseWorkspace)
+        return {&recipe};
+    Recipe recipe = [&compiler = recipes->compiler, guard](bool mayCompile) {
+      return mayCompile ? std::optional(compiler(guard)) : std::nullopt;
+    };
+    return {&recipes->byClass.emplace_back(guard, std::move(recipe)).second};
+  };
+  return makeKernel(device, std::move(signature), std::move(choose));
 }
 
 const Signature &signatureOf(const Kernel &kernel) {
@@ -72,7 +118,7 @@ const Variant &variantFor(const Kernel &kernel, List<Input> inputs,
                           List<Tensor> outputs) {
   KernelState &program = *Handles::impl(kernel);
   Call call(program.signature, *program.backend, inputs, outputs);
-  return program.executableFor(call.state.guard).variant;
+  return program.executableFor(call.state.guard, call.state.slices).variant;
 }
 
 } // namespace runtime
@@ -89,7 +135,7 @@ bool prepareIfCached(const Kernel &kernel, List<Input> inputs,
                      List<Tensor> outputs) {
   runtime::KernelState &program = *runtime::Handles::impl(kernel);
   if (runtime::Call call(program.signature, *program.backend, inputs, outputs);
-      !call.hasNothingToDo() && program.needsCompiler(call.state.guard))
+      !call.hasNothingToDo() && !program.loadIfCached(call.state.guard))
     return false;
   kernel.prepare(inputs, outputs);
   return true;
@@ -110,7 +156,9 @@ std::size_t Kernel::workspaceBytes(List<Input> inputs,
   if (call.hasNothingToDo())
     return 0;
   call.classify();
-  return impl->executableFor(call.state.guard).plan(call.state.dispatch);
+  runtime::Call::State &state = call.state;
+  return impl->executableFor(state.guard, state.slices)
+      .plan(state.dispatch, state.slices);
 }
 
 } // namespace hetero

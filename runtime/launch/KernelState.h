@@ -6,26 +6,22 @@
 #include "runtime/Internal.h"
 #include "runtime/launch/Executable.h"
 
-#include <list>
+#include <unordered_map>
 
 namespace hetero::runtime {
 
 class KernelState {
 public:
-  /// Compiles or chooses the code for a class of arguments. It is called as a
-  /// `Compiler` is, and may give one executable for many classes.
-  using Provider = std::function<std::shared_ptr<Executable>(
-      const KernelState &, const Guard &)>;
-
   KernelState(std::shared_ptr<Backend> backend, Signature signature,
-              Provider provider, CacheLookup isCached = nullptr);
+              Chooser chooser);
 
-  /// Finds and loads the variant on first use. Threads that need the same
-  /// one wait for each other; others carry on.
-  Executable &executableFor(const Guard &guard);
+  /// Chooses the variant and its `slices`, and loads it on first use. Threads
+  /// that need the same one wait for each other; others carry on.
+  Executable &executableFor(const Guard &guard,
+                            std::vector<std::int64_t> &slices);
 
-  /// Whether `executableFor` would have to run the compiler.
-  bool needsCompiler(const Guard &guard);
+  /// Loads that variant if that needs no compiler, and says whether it did.
+  bool loadIfCached(const Guard &guard);
 
   [[nodiscard]] std::size_t compiledVariants() const { return compiled; }
 
@@ -33,19 +29,26 @@ public:
   const Signature signature;
 
 private:
-  struct Entry {
-    explicit Entry(Guard guard) : guard(std::move(guard)) {}
-    const Guard guard;
+  struct Slot {
     std::mutex mutex;
-    std::shared_ptr<Executable> executable;
+    std::unique_ptr<Executable> executable;
   };
-  Entry &entryFor(const Guard &guard);
+  struct Remembered {
+    Executable *executable;
+    std::vector<std::int64_t> slices;
+  };
+  struct Hash {
+    std::size_t operator()(const Guard &guard) const noexcept;
+  };
 
-  Provider provider;
-  CacheLookup isCached; ///< Null if the provider never compiles.
+  /// Null as the recipe gives nothing.
+  Executable *load(const Recipe &recipe, bool mayCompile);
+
+  Chooser chooser;
   std::atomic<std::size_t> compiled = 0;
   ForkSafeMutex mutex;
-  std::list<Entry> entries; ///< The last used comes first.
+  std::unordered_map<const Recipe *, Slot> slots;
+  std::unordered_map<Guard, Remembered, Hash> choices;
 };
 
 } // namespace hetero::runtime

@@ -52,9 +52,9 @@ private:
     call.classify();
     state.guard.mayUseWorkspace = mayUseWorkspace;
     PreparedLaunch &made = state.newPlan;
-    made.executable = &program->executableFor(state.guard);
+    made.executable = &program->executableFor(state.guard, state.slices);
     made.dispatch = state.dispatch;
-    made.workspaceBytes = made.executable->plan(made.dispatch);
+    made.workspaceBytes = made.executable->plan(made.dispatch, state.slices);
     plan = &made;
   }
 

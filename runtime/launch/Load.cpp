@@ -2,12 +2,11 @@
 
 #include "hetero/Load.h"
 
+#include "runtime/Internal.h"
 #include "runtime/artifact/Choose.h"
 #include "runtime/artifact/Format.h"
 #include "runtime/launch/ConstantPool.h"
-#include "runtime/launch/KernelState.h"
 #include "runtime/support/Errors.h"
-#include "runtime/support/Handles.h"
 
 #include <cerrno>
 #include <cstdio>
@@ -20,44 +19,37 @@ using namespace runtime;
 
 namespace {
 
-/// Hands each variant to the driver on first use, and once.
+/// The variants that one device can run.
 class Shelf {
 public:
-  explicit Shelf(std::vector<Variant> runnable)
-      : variants(std::move(runnable)), slots(variants.size()) {}
+  Shelf(std::string name, std::string device, std::vector<Variant> runnable)
+      : name(std::move(name)), device(std::move(device)),
+        variants(std::move(runnable)) {
+    for (const Variant &variant : variants)
+      recipes.emplace_back([&variant](bool) { return variant; });
+  }
 
-  std::shared_ptr<Executable> provide(const KernelState &program,
-                                      const Guard &guard) {
+  [[nodiscard]] Choice choose(const Guard &guard) const {
     std::optional<std::size_t> index = chooseVariant(variants, guard);
     if (!index)
-      refuseArguments(program, guard);
-    Slot &slot = slots[*index];
-    std::scoped_lock lock(slot.mutex);
-    if (!slot.executable)
-      slot.executable = std::make_shared<Executable>(
-          program.backend, program.signature, variants[*index]);
-    return slot.executable;
+      refuseArguments(guard);
+    return {&recipes[*index],
+            cost::chooseSlices(variants[*index].estimates, freeSizesOf(guard))};
   }
 
 private:
-  struct Slot {
-    std::mutex mutex;
-    std::shared_ptr<Executable> executable;
-  };
-
   /// The compiler's own files always have a variant, if the device can run it.
-  [[noreturn]] static void refuseArguments(const KernelState &program,
-                                           const Guard &guard) {
+  [[noreturn]] void refuseArguments(const Guard &guard) const {
     bool lacksRoom = !guard.mayUseWorkspace;
     fail(lacksRoom ? Error::Code::OutOfMemory : Error::Code::Unsupported,
-         "the artifact of ", program.signature.name, " has no variant for ",
-         program.backend->info.name, " that ",
+         "the artifact of ", name, " has no variant for ", device, " that ",
          lacksRoom ? "does without the workspace, which there is no room for"
                    : "takes these strides and alignments");
   }
 
+  const std::string name, device;
   const std::vector<Variant> variants;
-  std::vector<Slot> slots;
+  std::vector<Recipe> recipes;
 };
 
 std::string readFile(const std::string &path) {
@@ -87,10 +79,10 @@ Kernel load(const Device &device, std::span<const std::byte> artifact) {
       device, std::vector<std::string_view>(data.begin(), data.end()));
   for (Variant &variant : variants)
     variant.pool = pool;
-  auto shelf = std::make_shared<Shelf>(std::move(variants));
-  return Handles::make<Kernel>(
-      std::make_shared<KernelState>(Handles::impl(device), std::move(signature),
-                                    std::bind_front(&Shelf::provide, shelf)));
+  auto shelf = std::make_shared<Shelf>(signature.name, device.name(),
+                                       std::move(variants));
+  return makeKernel(device, std::move(signature),
+                    Chooser(std::bind_front(&Shelf::choose, shelf)));
 }
 
 Kernel loadFile(const Device &device, const std::string &path) {

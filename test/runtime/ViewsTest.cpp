@@ -188,18 +188,6 @@ TEST(Compaction, OverlappingElementsAreStoredOnce) {
   EXPECT_EQ(stored({5, 30, 30, 3, 3}, {90000, 300, 1, 300, 1}), 5 * 32 * 32);
 }
 
-TEST(Classes, RangesPartitionTheSizes) {
-  std::vector<std::int64_t> ends;
-  for (std::int64_t size = 0; size <= kMaxSize; size = ends.back() + 1) {
-    SizeRange range = rangeOf(0, 0, size);
-    ASSERT_EQ(range.min, size);
-    ASSERT_EQ(rangeOf(0, 0, range.max), range);
-    ends.push_back(range.max);
-  }
-  EXPECT_THAT(ends, testing::IsSupersetOf({8, 16, 16384, 32768, 131072}));
-  EXPECT_THAT(ends, testing::Not(testing::Contains(65536)));
-}
-
 TEST(Classes, ASweepOverMCompilesAtMost24Variants) {
   Device host = Device::named("host");
   Signature signature = productSignature();

@@ -51,9 +51,6 @@ static std::string describe(const runtime::Signature &signature,
   text += aligned == 0             ? " unaligned"
           : aligned == text.size() ? " aligned"
                                    : " partly-aligned";
-  for (const runtime::SizeRange &range : guard.ranges)
-    if (range.max < runtime::kMaxSize)
-      text += concat(" ", range.input, ":", range.axis, "<=", range.max);
   return text;
 }
 

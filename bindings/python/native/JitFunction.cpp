@@ -119,7 +119,8 @@ nb::list JitFunction::call(const nb::tuple &arguments, const nb::tuple &outs) {
   for (Arrays *arrays : {&read, &written})
     for (std::optional<ForeignArray> &array : *arrays)
       if (array)
-        realign(site, *array, arrays == &read ? Use::Read : Use::Write);
+        realign(site, *array,
+                arrays == &read ? AccessKind::Read : AccessKind::Write);
 
   std::vector<Input> values;
   values.reserve(inputs.size());

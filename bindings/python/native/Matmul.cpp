@@ -14,18 +14,18 @@ using Spread = MatmulProblem::Spread;
 using Activation = Expr (*)(const Expr &);
 
 template <typename T>
-using Choice = std::pair<std::string_view, T>;
+using NamedOption = std::pair<std::string_view, T>;
 
-constexpr Choice<Activation> kActivations[] = {
+constexpr NamedOption<Activation> kActivations[] = {
     {"relu", relu}, {"gelu", gelu}, {"gelu_erf", geluErf}, {"silu", silu}};
 
-constexpr Choice<Gemm::Precision> kPrecisions[] = {
+constexpr NamedOption<Gemm::Precision> kPrecisions[] = {
     {"exact", Gemm::Precision::Exact},
     {"tf32", Gemm::Precision::Tf32},
     {"f32x", Gemm::Precision::F32x}};
 
 template <typename T, std::size_t N>
-T choose(const Choice<T> (&choices)[N], const char *parameter,
+T choose(const NamedOption<T> (&choices)[N], const char *parameter,
          std::string_view given) {
   for (const auto &[name, value] : choices)
     if (name == given)
@@ -46,7 +46,7 @@ struct Form {
 };
 
 /// All that tells one kernel from another. Sizes and strides do not.
-struct Recipe {
+struct KernelKey {
   const DeviceInfo *device = nullptr;
   std::array<Form, MatmulProblem::OperandCount> forms;
   Activation activation = nullptr;
@@ -74,7 +74,7 @@ Expr plus(const Expr &value, const Form &addend) {
 
 /// The sum of integer factors, in a type in which the epilogue neither wraps
 /// nor rounds more than the result does.
-Expr integerSum(const Recipe &recipe) {
+Expr integerSum(const KernelKey &recipe) {
   using enum ElementType;
   const auto &[a, b, bias, residual, out] = recipe.forms;
   bool addsIntegers = false;
@@ -91,7 +91,7 @@ Expr integerSum(const Recipe &recipe) {
   return cast(Expr::acc(), fitsI64 ? I64 : F64);
 }
 
-Gemm describe(const Recipe &recipe) {
+Gemm describe(const KernelKey &recipe) {
   const auto &[a, b, bias, residual, out] = recipe.forms;
   bool isInteger = !isFloat(a.type) && !isFloat(b.type);
   Expr value = plus(isInteger ? integerSum(recipe) : Expr::acc(), bias);
@@ -107,7 +107,7 @@ Gemm describe(const Recipe &recipe) {
 }
 
 /// Kernels are kept for good: streams and CUDA graphs may still run them.
-const Kernel &kernelFor(const Device &device, const Recipe &recipe) {
+const Kernel &kernelFor(const Device &device, const KernelKey &recipe) {
   static auto &kernels = *new std::map<decltype(recipe.key()), Kernel>;
   if (auto found = kernels.find(recipe.key()); found != kernels.end())
     return found->second;
@@ -165,7 +165,7 @@ void checkOut(const ForeignArray &out, const Extents &shape,
 }
 
 void run(const Site &site, const MatmulProblem::Operands &operands,
-         Recipe recipe) {
+         KernelKey recipe) {
   MatmulProblem product(operands);
   std::vector<Input> inputs;
   inputs.reserve(MatmulProblem::OperandCount);
@@ -194,7 +194,7 @@ nb::object matmul(nb::handle a, nb::handle b, nb::handle bias,
                   std::optional<std::string_view> dtype,
                   std::string_view precision,
                   std::optional<std::string_view> device) {
-  Recipe recipe{.precision = choose(kPrecisions, "precision", precision)};
+  KernelKey recipe{.precision = choose(kPrecisions, "precision", precision)};
   if (activation)
     recipe.activation = choose(kActivations, "activation", *activation);
   std::optional<ElementType> type;
@@ -230,7 +230,8 @@ nb::object matmul(nb::handle a, nb::handle b, nb::handle bias,
         &result.emplace(site.allocate(type.value_or(defaultType), shape));
   for (std::optional<ForeignArray> &array : arrays)
     if (array)
-      realign(site, *array, &array == &result ? Use::Write : Use::Read);
+      realign(site, *array,
+              &array == &result ? AccessKind::Write : AccessKind::Read);
 
   run(site, operands, recipe);
   if (out.is_none())

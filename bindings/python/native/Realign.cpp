@@ -53,7 +53,7 @@ private:
 
 } // namespace
 
-void realign(const Site &site, ForeignArray &array, Use use) {
+void realign(const Site &site, ForeignArray &array, AccessKind use) {
   if (!array.misaligned)
     return;
   // The copy has the same strides, so that the runtime sees the same view. On
@@ -62,7 +62,7 @@ void realign(const Site &site, ForeignArray &array, Use use) {
   ForeignArray copy = site.allocate(ElementType::U8, span.size());
   array.data = copy.data + (array.data - span.data());
   array.misaligned->copy = copy.object;
-  if (use == Use::Write)
+  if (use == AccessKind::Write)
     return;
   if (array.gpu != ForeignArray::kHost)
     return site.copyOnGpu(copy.data, span.data(), span.size());

@@ -8,11 +8,11 @@
 
 namespace hetero::python {
 
-enum class Use : std::uint8_t { Read, Write };
+enum class AccessKind : std::uint8_t { Read, Write };
 
 /// Points a misaligned array at a copy from the site's allocator, which has the
 /// array's values if it is to be read. Other arrays stay as they are.
-void realign(const Site &site, ForeignArray &array, Use use);
+void realign(const Site &site, ForeignArray &array, AccessKind use);
 
 /// For one of the caller's arrays that a launch has written: moves the values
 /// back from its copy, if it has one, and tells its library.

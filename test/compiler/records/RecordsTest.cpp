@@ -220,5 +220,21 @@ TEST_F(Tune, RefusesWhatCannotBeTuned) {
               refuses(Code::InvalidArgument, "output 0"));
 }
 
+TEST(RecordRanges, PartitionTheSizes) {
+  auto rangeOf = [](std::int64_t size) {
+    return tuning::widen({0, 0, size, size});
+  };
+  std::vector<std::int64_t> ends;
+  for (std::int64_t size = 0; size <= runtime::kMaxSize;
+       size = ends.back() + 1) {
+    runtime::SizeRange range = rangeOf(size);
+    ASSERT_EQ(range.min, size);
+    ASSERT_EQ(rangeOf(range.max), range);
+    ends.push_back(range.max);
+  }
+  EXPECT_THAT(ends, testing::IsSupersetOf({8, 16, 16384, 32768, 131072}));
+  EXPECT_THAT(ends, testing::Not(testing::Contains(65536)));
+}
+
 } // namespace
 } // namespace hetero::test

@@ -54,20 +54,21 @@ bool Benchmark::needsNaive(const ProblemRows &problem,
 Kernel Benchmark::kernelFor(const Workload &workload,
                             const compiler::CompileOptions &settings) {
   Kernel kernel = workload.program.kernel(device, settings);
-  if (!options.leavesRowsDynamic || !workload.gemm)
+  if (options.dynamic == DynamicSizes::None || !workload.gemm)
     return kernel;
-  GemmProblem anyRows = *workload.gemm;
-  anyRows.m = 0;
+  GemmProblem anySize = *workload.gemm;
+  anySize.m = 0;
+  if (options.dynamic == DynamicSizes::All)
+    anySize.n = anySize.k = 0;
   std::scoped_lock lock(mutex);
-  return dynamicKernels.try_emplace({anyRows, settings.schedule}, kernel)
+  return dynamicKernels.try_emplace({anySize, settings.schedule}, kernel)
       .first->second;
 }
 
 void Benchmark::prepare(ProblemRows &problem) {
   if (!problem.workload)
-    problem.workload =
-        makeWorkload(problem.entries.front().measurement.row.problem,
-                     options.leavesRowsDynamic);
+    problem.workload = makeWorkload(
+        problem.entries.front().measurement.row.problem, options.dynamic);
   Workload &workload = *problem.workload;
   problem.reference = workload.makeReference(device);
   double multiplications = 0;
@@ -136,6 +137,8 @@ void Benchmark::measure(ProblemRows &problem, const OnRow &report) {
     if (std::ranges::any_of(waiting,
                             [](ContestEntry &each) { return !!each.kernel; })) {
       Contest contest(*problem.workload, *problem.reference, queue);
+      if (options.separatesLaunches)
+        contest.separateLaunches();
       for (const std::unique_ptr<Peer> &peer : peers)
         contest.invite(*peer);
       if (problem.naive)

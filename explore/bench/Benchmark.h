@@ -13,8 +13,9 @@ namespace hetero::explore {
 struct BenchmarkOptions {
   compiler::CompileOptions compile; ///< A row's own schedule wins.
   double seconds = 0;               ///< For each problem.
-  /// M is left to run time, so rows that differ only in M share a kernel.
-  bool leavesRowsDynamic = false;
+  /// Rows that differ only in such sizes share a kernel.
+  DynamicSizes dynamic = DynamicSizes::None;
+  bool separatesLaunches = false; ///< See `Contest::separateLaunches`.
   bool racesNaive = false;
   bool isSuite = false;
 };

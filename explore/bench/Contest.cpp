@@ -13,6 +13,26 @@ Contest::Contest(const Workload &workload,
   bounds = reference.evaluate(arguments.hostInputs());
 }
 
+void Contest::separateLaunches() {
+  Queue queue = arguments.queue();
+  Device device = queue.device();
+  if (device.info().kind != DeviceInfo::Kind::Gpu)
+    return;
+  // Like most kernels, the naive one has no programmatic dependent launch.
+  Kernel kernel = jit(device, Gemm{.m = 1, .n = 1, .k = 1},
+                      {.schedule = reference::naiveSchedule(device)});
+  Tensor in(Buffer(device, sizeof(float)), ElementType::F32, {1, 1});
+  Tensor out(Buffer(device, sizeof(float)), ElementType::F32, {1, 1});
+  afterEachLaunch = [=] { queue.launch(kernel, {in, in}, {out}); };
+}
+
+Entrant Contest::makeEntrant(Enqueue enqueue) const {
+  return {arguments.queue(), [this, enqueue = std::move(enqueue)](int set) {
+            enqueue(set);
+            afterEachLaunch();
+          }};
+}
+
 void Contest::invite(Peer &peer) {
   if (workload.gemm && peer.serves(*workload.gemm))
     peers.push_back({peer.name(), peer.candidates(*workload.gemm, arguments),
@@ -30,9 +50,8 @@ std::optional<Entrant> Contest::enter(ContestEntry &entry) {
     return std::nullopt;
   try {
     arguments.reset();
-    Entrant entrant(arguments.queue(), [this, &entry](int set) {
-      arguments.launch(*entry.kernel, set);
-    });
+    Entrant entrant = makeEntrant(
+        [this, &entry](int set) { arguments.launch(*entry.kernel, set); });
     reference::Verdict verdict = compareAll(arguments.readResults(), bounds);
     entry.measurement.isCorrect = verdict.wrong == 0;
     if (verdict.wrong != 0)
@@ -72,7 +91,7 @@ std::vector<Contest::PeerEntrant> Contest::enterPeers(Measurement &shared) {
         if (isFirst)
           arguments.reset();
         PeerEntrant runner = {&peer, &candidate,
-                              Entrant(arguments.queue(), candidate.enqueue)};
+                              makeEntrant(candidate.enqueue)};
         if (isFirst)
           runner.check(*this);
         runner.entrant.peer = static_cast<int>(&peer - peers.data()) + 1;

@@ -22,6 +22,10 @@ public:
   Contest(const Workload &workload, const reference::Reference &reference,
           const Queue &queue);
 
+  /// On a GPU, has a tiny kernel follow every launch, as a model's other ops
+  /// do. One product's start then cannot overlap the end of the last.
+  void separateLaunches();
+
   /// Adds the peer's candidates, if it has any for this problem.
   void invite(Peer &peer);
   /// Adds a kernel of the same program as a peer.
@@ -38,6 +42,7 @@ private:
   };
   struct PeerEntrant;
 
+  Entrant makeEntrant(Enqueue enqueue) const;
   std::optional<Entrant> enter(ContestEntry &entry);
   std::vector<PeerEntrant> enterPeers(Measurement &shared);
   void reportPeer(const std::string &name, PeerEntrant &runner,
@@ -47,6 +52,7 @@ private:
   Arguments arguments;
   std::vector<reference::Bounds> bounds;
   std::vector<InvitedPeer> peers;
+  std::function<void()> afterEachLaunch = [] {};
 };
 
 } // namespace hetero::explore

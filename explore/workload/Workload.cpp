@@ -78,24 +78,28 @@ int Workload::countSets(const Device &device) const {
   return static_cast<int>(std::min((2 * cache / bytes) + 2, kMaxSets));
 }
 
-Workload makeWorkload(const GemmProblem &problem, bool leaveRowsDynamic) {
+Workload makeWorkload(const GemmProblem &problem, DynamicSizes dynamic) {
   Gemm gemm = problem.toGemm();
-  if (leaveRowsDynamic)
+  auto program = compiler::Program::describe(gemm);
+  const runtime::Signature fixed = program.signature();
+  if (dynamic == DynamicSizes::All)
+    gemm.batch = gemm.n = gemm.k = Gemm::kDynamic;
+  if (dynamic != DynamicSizes::None) {
     gemm.m = Gemm::kDynamic;
-  auto operandsOf = [&](const std::vector<runtime::Parameter> &parameters) {
+    program = compiler::Program::describe(gemm);
+  }
+  auto operandsOf = [](const std::vector<runtime::Parameter> &parameters) {
     std::vector<ArrayShape> operands;
     for (const runtime::Parameter &parameter : parameters) {
       operands.push_back({parameter.type});
       for (const runtime::Size &size : parameter.sizes)
-        operands.back().sizes.push_back(size.input < 0 ? size.constant
-                                                       : problem.m);
+        operands.back().sizes.push_back(size.constant);
     }
     return operands;
   };
-  auto program = compiler::Program::describe(gemm);
   Workload workload = {.program = program,
-                       .inputs = operandsOf(program.signature().inputs),
-                       .outputs = operandsOf(program.signature().outputs),
+                       .inputs = operandsOf(fixed.inputs),
+                       .outputs = operandsOf(fixed.outputs),
                        .gemm = problem};
   workload.inputs[0].isTransposed = problem.transposesA();
   workload.inputs[1].isTransposed = problem.transposesB();

@@ -49,9 +49,11 @@ struct HETERO_API Workload {
   [[nodiscard]] int countSets(const Device &device) const;
 };
 
-/// With `leaveRowsDynamic`, the program learns M only when it is launched.
+/// The sizes that a program learns only when it is launched.
+enum class DynamicSizes : std::uint8_t { None, Rows, All };
+
 HETERO_API Workload makeWorkload(const GemmProblem &problem,
-                                 bool leaveRowsDynamic = false);
+                                 DynamicSizes dynamic = DynamicSizes::None);
 
 /// The schedules that a kernel made with `settings` has on `device`, tuning
 /// records included.

@@ -96,7 +96,8 @@ int benchCommand(const Options &options) {
   Benchmark benchmark(queue, std::move(peers),
                       {.compile = compileOptionsOf(options),
                        .seconds = options.seconds,
-                       .leavesRowsDynamic = options.dynamic,
+                       .dynamic = options.dynamicSizes(),
+                       .separatesLaunches = options.inModel,
                        .racesNaive = std::ranges::count(columns, "naive") > 0,
                        .isSuite = !workload});
   if (workload)

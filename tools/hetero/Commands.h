@@ -3,6 +3,8 @@
 #ifndef HETERO_TOOLS_HETERO_COMMANDS_H
 #define HETERO_TOOLS_HETERO_COMMANDS_H
 
+#include "explore/workload/Workload.h"
+
 #include <string>
 #include <vector>
 
@@ -41,6 +43,11 @@ struct Options {
   std::vector<std::string> peers;
   double seconds = 0.3;
   bool dynamic = false;
+  bool inModel = false;
+  [[nodiscard]] explore::DynamicSizes dynamicSizes() const {
+    using enum explore::DynamicSizes;
+    return inModel ? All : dynamic ? Rows : None;
+  }
   bool json = false;
 
   std::string page = "report.html";

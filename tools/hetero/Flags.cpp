@@ -181,7 +181,8 @@ readOriginal(const Options &options, const runtime::Signature &signature) {
 Workload readWorkload(const Options &options) {
   FreeSizes free;
   if (!options.gemm.empty()) {
-    Workload workload = makeWorkload(readGemmProblem(options), options.dynamic);
+    Workload workload =
+        makeWorkload(readGemmProblem(options), options.dynamicSizes());
     workload.givenInputs =
         readInputs(options.inputs, storedInputs(workload), free);
     return workload;

@@ -200,6 +200,11 @@ static void addBench(CLI::App &app, Options &options) {
   addTiming(command, options,
             "Any of cublas, clblast, openblas and naive, with commas",
             "How long to time each row (default 0.3)");
+  command
+      .add_flag("--in-model", options.inModel,
+                "Leaves all sizes to run time, and follows each launch on a "
+                "GPU with a tiny kernel")
+      ->excludes("file", "--dynamic");
   command.add_flag("--tuned", options.tuned, "Uses the records of hetero tune");
   command.add_flag("--json", options.json,
                    "Prints a JSON array; the table goes to standard error");

@@ -110,7 +110,7 @@ int tuneSuite(const std::vector<SuiteRow> &rows, const Device &device,
       break;
     try {
       tuneOne(row.problem.toString(),
-              makeWorkload(row.problem, options.dynamic),
+              makeWorkload(row.problem, options.dynamicSizes()),
               row.schedule.empty() ? options.schedule : row.schedule, device,
               options);
     } catch (const std::exception &error) {

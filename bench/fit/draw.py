@@ -24,10 +24,12 @@ class Group(NamedTuple):
 
 
 USUAL = (256, 8192)
+LARGE = (2048, 16384)
 WIDE = (128, 4096)
 WEIGHT = (1024, 32768)
 GROUPS = [
-    Group("16bit", 0.36, "bf16", "nt nt nn tn tt", USUAL, USUAL, USUAL),
+    Group("16bit", 0.30, "bf16", "nt nt nn tn tt", USUAL, USUAL, USUAL),
+    Group("large", 0.06, "bf16", "nt nt nn tn", LARGE, LARGE, LARGE, multiple=256),
     Group("rows", 0.18, "bf16", "nt nt nn", (1, 256), WEIGHT, WEIGHT),
     Group("small", 0.05, "bf16", "nt nn tn", (16, 1024), (16, 1024), (16, 2048)),
     Group("deep", 0.03, "bf16", "nt tn", (32, 768), (32, 768), (4096, 131072)),

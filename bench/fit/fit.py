@@ -11,12 +11,13 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import least_squares
 
 Floats = NDArray[np.float64]
 
 ROOT = Path(__file__).resolve().parents[2]
 CONSTANTS = ROOT / "runtime/cost/Constants.def"
-CONSTANT = re.compile(r"^(HETERO_(CONSTANT|FIXED)\((\w+), )([\d.e+-]+)\)", re.MULTILINE)
+CONSTANT = re.compile(r"^(HETERO_CONSTANT\(\w+, )([\d.e+-]+)\)", re.MULTILINE)
 
 
 class Timings:
@@ -94,22 +95,16 @@ def residuals(predicted: Floats, data: Timings) -> Floats:
     return np.concatenate([scale * (error - offset), offset[data.starts]])
 
 
-def fit(
-    model: Model, start: Floats, is_free: NDArray[np.bool_], data: Timings
-) -> Floats:
-    from scipy.optimize import least_squares
-
+def fit(model: Model, start: Floats, data: Timings) -> Floats:
     def constants(logs: Floats) -> Floats:
-        values = start.copy()
-        values[is_free] *= np.exp(logs)
-        return values
+        return start * np.exp(logs)
 
     def loss(logs: Floats) -> Floats:
         # A constant about which the timings say nothing stays as it is.
         errors = residuals(model.predict(constants(logs), data), data)
         return np.concatenate([errors, 0.05 * logs])
 
-    zeros = np.zeros(is_free.sum())
+    zeros = np.zeros_like(start)
     found = least_squares(loss, zeros, loss="soft_l1", f_scale=0.05, max_nfev=40)
     return constants(found.x)
 
@@ -144,8 +139,7 @@ def main() -> None:
     found = CONSTANT.findall(text)
     constants = np.array([float(value) for *_, value in found])
     if arguments.write:
-        is_free = np.array([kind == "CONSTANT" for _, kind, *_ in found])
-        fitted = fit(model, constants, is_free, data)
+        fitted = fit(model, constants, data)
         constants = np.array([float(f"{value:.3g}") for value in fitted])
         values = iter(constants)
         CONSTANTS.write_text(

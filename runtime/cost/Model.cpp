@@ -14,12 +14,17 @@
 // and an epilogue that stores 64 KiB. The 512 tiles make three full waves of
 // 132 and one of 116, so the kernel takes about four times as long as a tile.
 //
+// Rows matter too. If K is 7160, a row of bf16 has 14,320 bytes, and seven rows
+// in eight straddle L2's cache lines, so L2 does about twice the work for each
+// tile. Large tiles and clusters, which fetch less, then win.
+//
 // All times are clock cycles of one multiprocessor.
 
 #include "runtime/cost/Model.h"
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace hetero::cost {
 namespace {
@@ -37,11 +42,26 @@ constexpr double kSharedBytesPerCycle = 128;
 constexpr double kCpAsyncBytes = 16;
 /// TMA takes as long for a shorter line of a box as for one of this length.
 constexpr double kTmaLineBytes = 128;
+/// L2 is asked for one cache line at a time, and moves whole sectors of it.
+constexpr std::uint64_t kCacheLineBytes = 128;
+constexpr std::uint64_t kSectorBytes = 32;
 
 /// A slice of K with fewer steps is all start and end.
 constexpr double kLeastSliceSteps = 2;
 
+/// A launch also costs the host some microseconds, which a small product does
+/// not win back by packing. Timings of replayed graphs do not show them.
+constexpr double kHostLaunch = 3000;
+
 double ceilDiv(double x, double y) { return std::ceil(x / y); }
+
+/// The part of a dense matrix's rows, of `rowBytes` each, that do not start on
+/// a multiple of `unit` bytes.
+double misalignedShare(double rowBytes, std::uint64_t unit) {
+  auto bytes = static_cast<std::uint64_t>(std::clamp(rowBytes, 0.0, 0x1p62));
+  return 1 - static_cast<double>(std::gcd(bytes % unit, unit)) /
+                 static_cast<double>(unit);
+}
 
 double elementsPerStep(const Profile &p) {
   return (p.tile[0] + p.tile[1]) * p.tile[2];
@@ -88,7 +108,7 @@ double Model::fmaStep() const {
   if (p.load == Load::CpAsync)
     slots += elementsPerStep(p) * p.operandBytes / kCpAsyncBytes *
              constants->cpAsyncSlots;
-  return peakStep(p) + slots / kIssueSlotsPerCycle;
+  return peakStep(p) * constants->fmaSlowdown + slots / kIssueSlotsPerCycle;
 }
 
 /// Tensor cores work while shared memory is being read for them.
@@ -99,8 +119,9 @@ double Model::tensorCoreStep() const {
   if (p.roundsToTf32)
     reads *= c.tf32Reads;
   bool isAsynchronous = p.unit == Unit::Wgmma && !p.flushes;
-  double step = isAsynchronous ? std::max(peakStep(p), reads)
-                               : overlap(peakStep(p), reads);
+  double peak = peakStep(p) *
+                (p.unit == Unit::Wgmma ? c.wgmmaSlowdown : c.mmaSyncSlowdown);
+  double step = isAsynchronous ? std::max(peak, reads) : overlap(peak, reads);
   step += carrySlots() / kIssueSlotsPerCycle;
   if (p.load == Load::CpAsync)
     step += elementsPerStep(p) * p.operandBytes / c.cpAsyncBytes;
@@ -124,7 +145,7 @@ private:
   [[nodiscard]] double edgeCycles(int side) const;
   [[nodiscard]] double loadCycles() const;
   [[nodiscard]] double epilogueCycles() const;
-  [[nodiscard]] double stepAlone(double busy) const;
+  [[nodiscard]] double stepAlone(double busy, double activeShare) const;
   [[nodiscard]] double tileAlone(double step) const;
   [[nodiscard]] double wave(double count) const;
   [[nodiscard]] double memoryPerTile() const;
@@ -139,6 +160,9 @@ private:
   double batch, depth, slices;
   // In the tile's order.
   std::array<double, 2> size, tilesAlong;
+  /// The part of an operand's reads that straddle two cache lines, and that
+  /// split a sector.
+  std::array<double, 2> straddles{}, splits{};
   double tiles, steps;
   double load = 0;     ///< Cycles for one step's operands.
   double epilogue = 0; ///< Cycles for one tile's.
@@ -152,6 +176,16 @@ Model::Launch::Launch(const Model &model, const LaunchSizes &sizes)
   for (int side : {0, 1})
     tilesAlong[side] =
         ceilDiv(size[side], p.tile[side] * p.cluster[side]) * p.cluster[side];
+  for (int side : {0, 1}) {
+    // A packed operand has aligned rows.
+    if (p.packedBytes[p.swap ? 1 - side : side] != 0)
+      continue;
+    double rowBytes = (p.isAlongK[side] ? depth : size[side]) * p.operandBytes;
+    if (p.areOperandsAligned)
+      rowBytes = ceilDiv(rowBytes, kCpAsyncBytes) * kCpAsyncBytes;
+    straddles[side] = misalignedShare(rowBytes, kCacheLineBytes);
+    splits[side] = misalignedShare(rowBytes, kSectorBytes);
+  }
   tiles = batch * slices * tilesAlong[0] * tilesAlong[1];
   steps = ceilDiv(ceilDiv(depth, p.tile[2]), slices) * productsOfPlanes(p);
   if (tiles > 0) {
@@ -169,9 +203,7 @@ double Model::Launch::edgeCycles(int side) const {
     return 0;
   double missing = tilesAlong[side] * p.tile[side] - size[side];
   double lines = missing * ceilDiv(p.tile[2] * p.operandBytes, kTmaLineBytes);
-  double waves = ceilDiv(tiles, p.multiprocessors);
-  return lines * c.missingLine / sharers /
-         std::min({tilesAlong[side], waves, c.edgeShare});
+  return lines * c.missingLine / sharers;
 }
 
 /// One K step's operands entering the multiprocessor.
@@ -182,7 +214,11 @@ double Model::Launch::loadCycles() const {
   for (int side : {0, 1}) {
     double lines =
         p.tile[side] * p.tile[2] * p.operandBytes / p.lineBytes[side];
-    cycles += lines * kTmaLineBytes / c.bytesIn;
+    lines *= std::lerp(1.0, size[side] / tilesAlong[side] / p.tile[side],
+                       c.unloadedEdge);
+    cycles +=
+        lines * kTmaLineBytes / c.bytesIn *
+        (1 + c.straddledLoad * straddles[side] + c.splitLoad * splits[side]);
     cycles += edgeCycles(side);
   }
   return cycles;
@@ -198,6 +234,10 @@ double Model::Launch::epilogueCycles() const {
     stores *= c.fragmentStores;
   if (p.store == Store::UnalignedFragments)
     stores *= c.unalignedStores;
+  if (!p.addsSlices)
+    stores *= 1 + c.splitStores *
+                      misalignedShare(size[p.swap ? 0 : 1] * p.resultBytes,
+                                      kSectorBytes);
 
   double issueRate =
       std::min(kSchedulers, p.threads / kWarpThreads * c.loneWarpIssue);
@@ -208,7 +248,7 @@ double Model::Launch::epilogueCycles() const {
 
 /// A step that keeps the units `busy` for so long, in a block that has the
 /// multiprocessor to itself. No other block hides what it waits for.
-double Model::Launch::stepAlone(double busy) const {
+double Model::Launch::stepAlone(double busy, double activeShare) const {
   double step = busy;
   // Too few warps leave schedulers idle; wgmma needs next to no issue slots.
   if (p.unit != Unit::Wgmma) {
@@ -218,7 +258,8 @@ double Model::Launch::stepAlone(double busy) const {
   step = p.load == Load::Tma ? std::max(step, c.leastStep) : step + c.barrier;
   // The loads that are in flight share one latency.
   double inFlight = std::max(p.stages - 1, 1.0);
-  step = model.overlap(step, (c.latency + load) / inFlight);
+  double latency = c.latency + c.queueing * activeShare;
+  step = model.overlap(step, (latency + load) / inFlight);
   if (isClustered())
     step *= 1 + (p.flushes ? c.flushCoupling : c.coupling);
   return step;
@@ -233,8 +274,7 @@ double Model::Launch::tileAlone(double step) const {
             epilogue;
     return std::max(loop + c.tileSwitch / 2, (loop + epilogue) / 2);
   }
-  // A producer warp loads the next tile's first stages during the epilogue.
-  return loop + epilogue + (p.isWarpSpecialized ? 0 : c.latency);
+  return loop + epilogue;
 }
 
 /// For so many tiles that all run at once, if memory keeps up.
@@ -242,11 +282,17 @@ double Model::Launch::wave(double count) const {
   double blocks = ceilDiv(count, p.multiprocessors);
   double activeShare = count / blocks / p.multiprocessors;
   // Multicast fetches a tile once for all the blocks that share it.
-  double fetched = (p.tile[0] / p.cluster[1] + p.tile[1] / p.cluster[0]) *
-                   p.tile[2] * p.operandBytes;
-  double busy = model.overlap(
-      model.arithmetic, std::max(load, fetched * activeShare / c.cacheBytesIn));
-  double alone = tileAlone(stepAlone(busy));
+  double fetched = 0;
+  for (int side : {0, 1})
+    fetched +=
+        size[side] / tilesAlong[side] / p.cluster[1 - side] * p.tile[2] *
+        p.operandBytes *
+        (1 + c.straddledFetch * straddles[side] + c.splitFetch * splits[side]);
+  double clock = p.unit == Unit::Fma ? 1 : 1 + c.throttle * activeShare;
+  double busy =
+      model.overlap(model.arithmetic * clock,
+                    std::max(load, fetched * activeShare / c.cacheBytesIn));
+  double alone = tileAlone(stepAlone(busy, activeShare));
   if (blocks == 1)
     return alone;
   // Blocks that share a multiprocessor take turns at its units. Small ones may
@@ -260,11 +306,13 @@ double Model::Launch::wave(double count) const {
 double Model::Launch::memoryPerTile() const {
   auto reads = [&](int side) {
     bool isShared = tilesAlong[1 - side] > p.cluster[1 - side];
-    return size[side] * (isShared ? 1 + c.refetch : 1);
+    return size[side] * (isShared ? 1 + c.refetch : 1) *
+           (1 + c.straddledMemory * straddles[side]);
   };
   double bytes =
       batch * ((reads(0) + reads(1)) * depth * p.planes * p.operandBytes +
-               size[0] * size[1] * (slices * p.resultBytes));
+               size[0] * size[1] * (slices * p.resultBytes) *
+                   (p.addsSlices ? 1 : c.resultWrites));
   // Memory prefers long runs, and a line of one step is a short one.
   return bytes / tiles / model.memoryBytesPerCycle *
          (1 + c.shortRunBytes / (p.tile[2] * p.operandBytes));
@@ -280,19 +328,17 @@ double Model::Launch::cycles() const {
   double total = 0;
   if (fullWaves > 0)
     total = fullWaves * model.overlap(wave(perWave), perWave * memory);
-  if (rest > 0) {
-    double idleShare = std::max(0.0, 1 - rest / p.multiprocessors);
-    double regained = fullWaves > 1 ? c.idlePower * idleShare : 0;
-    total += model.overlap(wave(rest) * (1 - regained), rest * memory);
-  }
+  if (rest > 0)
+    total += model.overlap(wave(rest), rest * memory);
 
-  total += c.launch;
+  total += c.launch + c.stageSetUp * p.stages +
+           c.warpSetUp * p.threads / kWarpThreads;
   double blocks = std::min(tiles, perWave);
   if (p.isDependentLaunch && 2 * blocks <= p.blocksThatFit * p.multiprocessors)
     total -= c.hiddenLaunch;
   // The first load and the last epilogue have nothing to hide behind.
   if (p.isWarpSpecialized)
-    total += c.latency;
+    total += c.producerStart;
   if (p.isPingPong)
     total += epilogue;
   return total + (isClustered() ? c.clusterLaunch : 0);
@@ -304,9 +350,8 @@ double Model::otherKernels(const LaunchSizes &sizes) const {
   double total = 0;
   for (int operand : {0, 1})
     if (double bytes = profile.packedBytes[operand]; bytes != 0)
-      total += c.mapLaunch + c.hostLaunch +
-               sizes.batch * (operand == 0 ? sizes.m : sizes.n) * sizes.k *
-                   bytes / memoryBytesPerCycle;
+      total += c.mapLaunch + sizes.batch * (operand == 0 ? sizes.m : sizes.n) *
+                                 sizes.k * bytes / memoryBytesPerCycle;
   if (!profile.addsSlices)
     return total;
   // The slices have just been written, so they come from L2.
@@ -334,12 +379,12 @@ double Model::leastCycles(const LaunchSizes &sizes) const {
   double tiles = countTiles(sizes) * sizes.slices;
   if (tiles == 0)
     return 0;
-  double waves = ceilDiv(tiles, p.multiprocessors);
-  double step =
-      std::max(arithmetic, elementsPerStep(p) * p.operandBytes / c.bytesIn);
   double steps = sizes.k / (p.tile[2] * sizes.slices) * productsOfPlanes(p);
-  return (waves > 1 ? waves - c.idlePower : 1) * steps * step + c.launch -
-         c.hiddenLaunch + otherKernels(sizes);
+  double multiplying = ceilDiv(tiles, p.multiprocessors) * steps * arithmetic;
+  double reading = sizes.batch * (sizes.m + sizes.n) * sizes.k *
+                   p.operandBytes / memoryBytesPerCycle;
+  return std::max(multiplying, reading) + c.launch - c.hiddenLaunch +
+         otherKernels(sizes);
 }
 
 std::array<double, 4> Model::slicesToTry(const LaunchSizes &sizes,
@@ -359,9 +404,12 @@ std::array<double, 4> Model::slicesToTry(const LaunchSizes &sizes,
 
 Forecast Model::forecast(LaunchSizes sizes, std::int64_t mostSlices,
                          double limit) const {
+  double onHost = 0;
+  for (double bytes : profile.packedBytes)
+    onHost += bytes != 0 ? kHostLaunch : 0;
   auto cyclesBelow = [&](double ceiling) {
-    double least = leastCycles(sizes);
-    return least > ceiling ? least : cycles(sizes);
+    double least = onHost + leastCycles(sizes);
+    return least > ceiling ? least : onHost + cycles(sizes);
   };
   if (mostSlices <= 1)
     return {cyclesBelow(limit)};

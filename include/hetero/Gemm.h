@@ -28,7 +28,8 @@ struct HETERO_API Gemm {
   ElementType a = ElementType::F32;
   ElementType b = ElementType::F32;
   /// A result of 64 bits, or a floating-point result of integers, is summed in
-  /// a type that holds it. Other integer results wrap.
+  /// a type that holds it. Other integer results wrap, unless the epilogue
+  /// turns the sum into a float.
   ElementType result = ElementType::F32;
 
   /// 3 for a batch of matrices, 2 for one matrix, 1 for a vector of K values.

@@ -243,7 +243,9 @@ std::vector<SizeSample> drawSamples(ArrayRef<OpSite> sites, size_t freeSizes) {
       auto [low, high] = population.*role;
       double size = std::exp2(std::lerp(low, high, spread(point, axis)));
       // Networks like round sizes, so every other sample keeps only three bits.
-      double unit = point % 2 ? std::exp2(std::floor(std::log2(size)) - 2) : 1;
+      // The others keep rows aligned.
+      double coarse = std::exp2(std::floor(std::log2(size)) - 2);
+      double unit = point % 2 ? coarse : std::min(coarse, 8.0);
       sample.push_back(std::llround(std::round(size / unit) * unit));
     }
   }

@@ -173,9 +173,9 @@ TEST_F(Ordering, EachVariantCompilesOnceAndTwoAtOnce) {
   {
     std::vector<std::jthread> threads(16);
     for (std::size_t index = 0; index < threads.size(); ++index)
-      threads[index] = std::jthread([&, rows = 4 + index % 2 * 100] {
-        Tensor a(ElementType::F32, {rows, 4}), c(ElementType::F32, {rows, 4});
-        one.launch(kernel, {a, matrix()}, {c});
+      threads[index] = std::jthread([&, index] {
+        Tensor a = index % 2 == 0 ? matrix() : matrix().transposed();
+        one.launch(kernel, {a, matrix()}, {matrix()});
       });
   }
   EXPECT_EQ(compiles, 2);

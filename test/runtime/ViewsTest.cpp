@@ -188,7 +188,7 @@ TEST(Compaction, OverlappingElementsAreStoredOnce) {
   EXPECT_EQ(stored({5, 30, 30, 3, 3}, {90000, 300, 1, 300, 1}), 5 * 32 * 32);
 }
 
-TEST(Classes, ASweepOverMCompilesAtMost24Variants) {
+TEST(Classes, ASweepOverMMeetsAtMostThree) {
   Device host = Device::named("host");
   Signature signature = productSignature();
   signature.inputs[0].type = signature.inputs[1].type = I8;
@@ -203,9 +203,7 @@ TEST(Classes, ASweepOverMCompilesAtMost24Variants) {
     for (int m = 1; m <= 4096; ++m)
       kernel.prepare({matrix(I8, m, transposed & 1), weights},
                      {matrix(I32, m, transposed & 2)});
-    EXPECT_THAT(compiledVariants(kernel),
-                testing::AllOf(testing::Ge(10), testing::Le(24)))
-        << transposed;
+    EXPECT_LE(compiledVariants(kernel), 3) << transposed;
   }
 }
 

@@ -12,11 +12,12 @@ hetero_test(hetero-jit-test
     DescriptionTest.cpp
     DroppedSizeTest.cpp
     ImportTest.cpp
+    MenuTest.cpp
     RandomProgramTest.cpp
     SignTest.cpp
     SourceTest.cpp
     WideSumTest.cpp
     ${bytecode}
-  LIBRARIES hetero)
+  LIBRARIES hetero hetero_cost)
 target_compile_definitions(hetero-jit-test PRIVATE
   HETERO_EXAMPLES_DIR="${examples}" HETERO_MLP_BYTECODE="${bytecode}")

@@ -3,6 +3,7 @@
 Usage: test_command.py PROGRAM, where PROGRAM has a kernel embedded.
 """
 
+import itertools
 import re
 import shlex
 import struct
@@ -111,8 +112,8 @@ class Compile(unittest.TestCase):
           return %c : !t
         }"""
         file = self.compile("-", "--target", "sm_90a", stdin=source)
-        *_, packing, general = decode(file)["variants"]
-        self.assertEqual(unit_axes(packing), (-1, -1, 1))
+        *others, general = decode(file)["variants"]
+        packing = next(each for each in others if unit_axes(each) == (-1, -1, 1))
         self.assertEqual(len(packing["temporaries"]), 2)
         self.assertIn(b"wgmma", packing["images"][0]["code"])
         self.assertEqual(general["temporaries"], [])
@@ -121,26 +122,31 @@ class Compile(unittest.TestCase):
         flags = ["--target", "sm_75", "--dim", "0:0=4,3000", "--views", "tnt"]
         *fast, _ = decode(self.compile(LINEAR, *flags))["variants"]
         self.assertEqual({unit_axes(variant) for variant in fast}, {(0, 1, 0, 0)})
-        rows = [variant["guard"]["ranges"][0]["max"] for variant in fast]
-        self.assertEqual(rows[:2], [8, 2**31 - 4096])
+        self.assertGreater(len({variant["images"][0]["code"] for variant in fast}), 1)
+        for variant in fast:
+            (estimate,) = variant["estimates"]
+            self.assertEqual(estimate["m"]["free"], 0)
 
-    def test_by_default_one_column_has_a_variant_that_wide_results_skip(self) -> None:
-        variants = decode(self.compile(LINEAR, "--target", "spirv-gpu"))["variants"]
-        columns = [
-            variant["guard"]["ranges"][2]["max"]
-            for variant in variants
-            if unit_axes(variant) == (1, 0, 0, 0)
-        ]
-        self.assertEqual(set(columns), {8})
+    def test_by_default_every_layout_of_a_product_has_a_fast_variant(self) -> None:
+        source = b"""!t = tensor<64x64xf32>
+        func.func @f(%a: !t, %b: !t) -> !t {
+          %c = hetero.gemm %a, %b : !t, !t -> !t
+          return %c : !t
+        }"""
+        variants = decode(self.compile("-", "--target", "sm_75", stdin=source))
+        self.assertLessEqual(
+            set(itertools.product((0, 1), repeat=3)),
+            set(map(unit_axes, variants["variants"])),
+        )
 
     def test_weights_are_also_compiled_transposed_and_constants_stored_once(
         self,
     ) -> None:
         flags = ["--target", "spirv-gpu", "--dim", "0:0=8"]
         artifact = decode(self.compile(HERE / "golden/layers.mlir", *flags))
-        self.assertEqual(
-            {unit_axes(variant)[:3] for variant in artifact["variants"]},
+        self.assertLessEqual(
             {(1, 1, 1), (1, 0, 0), (-1, -1, -1)},
+            {unit_axes(variant)[:3] for variant in artifact["variants"]},
         )
         self.assertEqual(artifact["data"], [struct.pack("<4f", 1, 2, 3, 4)])
         for variant in artifact["variants"]:

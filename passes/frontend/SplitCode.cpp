@@ -103,7 +103,7 @@ Splitter::Slice Splitter::sliceOf(Value value) const {
       slice.cost += read->second.cost;
     } else if (visited.insert(op).second) {
       slice.ops.push_back(op);
-      slice.codeSize += ir::codeSize(op);
+      slice.codeSize += ir::expandedSize(op);
       values.insert_range(op->getOperands());
     }
   }

@@ -4,6 +4,7 @@
 
 #include "passes/tiling/Parameters.h"
 
+#include "dialects/hetero/CodeSize.h"
 #include "dialects/hetero/Views.h"
 #include "dialects/tile/TileTypes.h"
 #include "passes/frontend/SplitCode.h"
@@ -57,7 +58,26 @@ int64_t countScalarParameters(Value scalar) {
   return count;
 }
 
-void splitToFit(Operation *op, const ir::Target &target, SizeTracer &sizes) {
+/// Whether functions such as `sin`, which the limits count as one instruction,
+/// expand into more code than those limits are meant to allow.
+bool expandsPastLimits(Operation *op, const ir::Schedule &schedule) {
+  // Splitting needs a workspace, so without one it is the last resort.
+  constexpr int64_t kSlackWithoutWorkspace = 8;
+  Region &code = op->getRegion(0);
+  int64_t size = ir::expandedSize(code);
+  int64_t copies = schedule.instruction == ir::Instruction::Simd
+                       ? 1
+                       : schedule.tile[0] * schedule.tile[1] /
+                             std::max<int64_t>(schedule.workerThreads(), 1);
+  if (size == ir::codeSize(code))
+    return false;
+  if (op->getParentOp()->hasAttr(ir::kNoWorkspaceAttrName))
+    return copies * size > kSlackWithoutWorkspace * ir::kMaxUnrolledSize;
+  return size > ir::kMaxCodeSize || copies * size > ir::kMaxUnrolledSize;
+}
+
+void splitToFit(Operation *op, const ir::Schedule &schedule,
+                const ir::Target &target, SizeTracer &sizes) {
   auto countParameters = [&](Value value) {
     return isa<RankedTensorType>(value.getType())
                ? countTensorParameters(value, target)
@@ -71,7 +91,8 @@ void splitToFit(Operation *op, const ir::Target &target, SizeTracer &sizes) {
   int64_t needed = 0;
   for (Value operand : op->getOperands())
     needed += countParameters(operand);
-  if (needed <= room || op->getRegion(0).empty())
+  if (op->getRegion(0).empty() ||
+      (needed <= room && !expandsPastLimits(op, schedule)))
     return;
   for (ir::MapOp piece : splitCode(op, {countParameters, room}, sizes))
     if (!piece.getSchedule())
@@ -87,12 +108,13 @@ LogicalResult fitParameters(func::FuncOp function) {
       ops.push_back(&op);
   SizeTracer sizes;
   for (Operation *op : ops) {
-    if (failed(findSchedule(op)))
+    FailureOr<ir::Schedule> schedule = findSchedule(op);
+    if (failed(schedule))
       return failure();
     FailureOr<ir::Target> target = ir::findTarget(op);
     if (failed(target))
       return failure();
-    splitToFit(op, *target, sizes);
+    splitToFit(op, *schedule, *target, sizes);
   }
   return success();
 }

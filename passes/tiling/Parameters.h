@@ -8,8 +8,9 @@
 
 namespace hetero::passes {
 
-/// Splits each map or epilogue whose kernel might have too many parameters.
-/// Every GEMM and map must have a schedule.
+/// Splits each map or epilogue whose kernel might have too many parameters, or
+/// too much code once its functions are expanded. Every GEMM and map must have
+/// a schedule.
 mlir::LogicalResult fitParameters(mlir::func::FuncOp function);
 
 /// Reports a kernel whose `parameters` are more than `target` allows.

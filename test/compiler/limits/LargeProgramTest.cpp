@@ -2,6 +2,7 @@
 
 #include "test/compiler/jit/JitTest.h"
 
+#include <cmath>
 #include <set>
 
 namespace hetero::test {
@@ -94,6 +95,47 @@ TEST(EqualKernels, OnEqualOperandsStillGiveEachResult) {
                                         "host");
   EXPECT_EQ(variant.launches.size(), 3U);
   EXPECT_EQ(countKernels(variant), 1U);
+}
+
+/// `count` sines in a row, in the region of `op`, which reads `%a`.
+std::string sines(const std::string &op, int count) {
+  std::ostringstream text;
+  text << "!t = tensor<1x1xf32>\nfunc.func @f(%a: !t) -> !t {\n%y = " << op
+       << " {\n^bb0(%v0: f32):\n";
+  for (int i = 0; i < count; ++i)
+    text << "%v" << i + 1 << " = math.sin %v" << i << " : f32\n";
+  text << "hetero.yield %v" << count << " : f32 }\nreturn %y : !t }";
+  return text.str();
+}
+
+const std::string kMap = "hetero.map (%a) : !t -> !t";
+const std::string kEpilogue = "hetero.gemm %a, %a : !t, !t -> !t epilogue ()";
+
+using ManySines = RunTest;
+
+TEST_F(ManySines, GiveTheSameValueFromSeveralKernels) {
+  constexpr int kCount = 24;
+  double expected = 1;
+  for (int i = 0; i < kCount; ++i)
+    expected = std::sin(expected);
+  for (const std::string &op : {kMap, kEpilogue})
+    EXPECT_THAT(run<float>(sines(op, kCount), {tensor({1, 1}, {1})}, {1, 1}),
+                ElementsAre(testing::FloatNear(expected, 1e-5)));
+}
+
+TEST_F(ManySines, CountAsOneInstructionEach) {
+  runtime::Variant variant =
+      compileFor(Program::parse(sines(kMap, 2040)), "sm_80");
+  EXPECT_GT(variant.launches.size(), 100U);
+  EXPECT_THAT([] { Program::parse(sines(kMap, 2041)); },
+              refuses(Code::InvalidProgram, "comes to 2049 instructions"));
+}
+
+TEST_F(ManySines, StayInOneKernelWithoutAWorkspace) {
+  Program program = Program::parse(sines(kMap, 24));
+  runtime::Guard guard = defaultGuard(program);
+  guard.mayUseWorkspace = false;
+  EXPECT_EQ(program.compile({.name = "sm_80"}, guard, {}).launches.size(), 1U);
 }
 
 auto describing(const Expr &epilogue) {

@@ -61,10 +61,8 @@ private:
   RankedTensorType tensorOf(ElementType type, ArrayRef<Role> roles);
   Value addArgument(ElementType type, std::optional<ArrayRef<Role>> roles);
   Value addMatrix(ElementType type, int rank, Role outer, Role inner);
-  Value widenLimb(Value factor, ElementType type, Limbs limbs, int limb);
   ir::GemmOp addProducts(Value a, Value b);
   void addScaling(ir::GemmOp op);
-  Value joinLimbs(passes::ScalarCode &code, Value highest);
   Value scaleWholeSum(passes::ScalarCode &code, Value sum);
   Value readInput(passes::ScalarCode &code, const ExprNode &input);
   void addEpilogue(ir::GemmOp op);
@@ -72,9 +70,7 @@ private:
   const Gemm &gemm;
   Accumulation accumulation;
   ImplicitLocOpBuilder builder;
-  /// The products of all limbs but the highest two, each with its shift.
-  SmallVector<std::pair<Value, int>> lowerProducts;
-  int highestShift = 0;
+  std::optional<passes::LimbProducts> limbProducts;
   SmallVector<Role> resultRoles;
   std::vector<ElementType> inputTypes;
 };
@@ -105,35 +101,6 @@ Value GemmBuilder::addMatrix(ElementType type, int rank, Role outer,
   return addArgument(type, ArrayRef(roles).take_back(rank));
 }
 
-/// A map that gives one limb of each element of `factor`, or all of it, in f64.
-Value GemmBuilder::widenLimb(Value factor, ElementType type, Limbs limbs,
-                             int limb) {
-  auto tensor = cast<RankedTensorType>(factor.getType());
-  auto map =
-      ir::MapOp::create(builder, tensor.clone(builder.getF64Type()), factor,
-                        {passes::identityAxes(tensor.getRank())});
-  Block *body = &map.getBody().front();
-  auto code = ImplicitLocOpBuilder::atBlockEnd(builder.getLoc(), body);
-  Value value = body->getArgument(0);
-  if (limbs.count > 1) {
-    Type wide = code.getI64Type();
-    auto integer = [&](int64_t number) -> Value {
-      return arith::ConstantIntOp::create(code, wide, number);
-    };
-    value = ir::convertScalar(code, code.getLoc(), value, wide,
-                              type == ElementType::U8);
-    value = arith::ShRSIOp::create(code, value,
-                                   integer(int64_t{limb} * limbs.bits));
-    if (limb + 1 < limbs.count)
-      value = arith::AndIOp::create(code, value,
-                                    integer(llvm::maxUIntN(limbs.bits)));
-  }
-  ir::YieldOp::create(code, ir::convertScalar(code, code.getLoc(), value,
-                                              code.getF64Type(),
-                                              type == ElementType::U8));
-  return map;
-}
-
 /// Gives the last product, whose epilogue makes the result.
 ir::GemmOp GemmBuilder::addProducts(Value a, Value b) {
   RankedTensorType result = tensorOf(gemm.result, resultRoles);
@@ -144,22 +111,11 @@ ir::GemmOp GemmBuilder::addProducts(Value a, Value b) {
     op.setPrecision(precisionOf(gemm));
     return op;
   }
-  auto [limbsOfA, limbsOfB] = accumulation.limbs;
-  SmallVector<Value> ofA, ofB;
-  for (int limb : llvm::seq(limbsOfA.count))
-    ofA.push_back(widenLimb(a, gemm.a, limbsOfA, limb));
-  for (int limb : llvm::seq(limbsOfB.count))
-    ofB.push_back(widenLimb(b, gemm.b, limbsOfB, limb));
-  for (int i : llvm::seq(limbsOfA.count))
-    for (int j : llvm::seq(limbsOfB.count)) {
-      highestShift = i * limbsOfA.bits + j * limbsOfB.bits;
-      if (i + 1 < limbsOfA.count || j + 1 < limbsOfB.count)
-        lowerProducts.emplace_back(
-            ir::GemmOp::create(builder, result.clone(builder.getF64Type()),
-                               ofA[i], ofB[j]),
-            highestShift);
-    }
-  return ir::GemmOp::create(builder, result, ofA.back(), ofB.back());
+  ir::GemmOp op =
+      limbProducts.emplace(builder, a, b, accumulation.limbs, result.getShape())
+          .last();
+  op.getResult().setType(result);
+  return op;
 }
 
 void GemmBuilder::addScaling(ir::GemmOp op) {
@@ -170,23 +126,6 @@ void GemmBuilder::addScaling(ir::GemmOp op) {
     return;
   op.getBetaMutable().assign(addArgument(sum, std::nullopt));
   op.getCMutable().assign(addArgument(*gemm.c, resultRoles));
-}
-
-/// The sum as an i64, from the products of limbs, which are whole numbers.
-Value GemmBuilder::joinLimbs(passes::ScalarCode &code, Value highest) {
-  ImplicitLocOpBuilder in(builder.getLoc(), code.builder());
-  auto shifted = [&](Value product, int shift) -> Value {
-    return arith::ShLIOp::create(
-        in, arith::FPToSIOp::create(in, in.getI64Type(), product),
-        arith::ConstantIntOp::create(in, in.getI64Type(), shift));
-  };
-  Value sum = shifted(highest, highestShift);
-  for (auto [product, shift] : lowerProducts) {
-    Value element =
-        code.read(product, passes::identityAxes(std::ssize(resultRoles)));
-    sum = arith::AddIOp::create(in, sum, shifted(element, shift));
-  }
-  return sum;
 }
 
 /// `alpha * sum + beta * C` for integers, in 64 bits, where the op has only 32.
@@ -236,19 +175,20 @@ Value GemmBuilder::readInput(passes::ScalarCode &code, const ExprNode &input) {
 }
 
 void GemmBuilder::addEpilogue(ir::GemmOp op) {
-  bool isWhole = needsWholeIntegerSums(gemm);
-  if (!isWhole)
+  if (!accumulation.scalesInEpilogue)
     addScaling(op);
-  bool scalesHere = isWhole && (gemm.alpha || gemm.c);
+  bool scalesHere = accumulation.scalesInEpilogue && (gemm.alpha || gemm.c);
+  bool hasLimbs = accumulation.limbs[0].count * accumulation.limbs[1].count > 1;
   bool saturates =
       !op.getAccumulatorType().isInteger() && !runtime::isFloat(gemm.result);
   if (ExprNode::of(gemm.epilogue).kind == ExprNode::Kind::Acc && !saturates &&
-      !scalesHere)
+      !scalesHere && !hasLimbs)
     return;
   passes::ScalarCode code(builder.getLoc());
   Value sum = code.addAccumulator(op.getAccumulatorType());
-  if (accumulation.givesI64)
-    sum = joinLimbs(code, sum);
+  if (limbProducts)
+    sum = accumulation.givesI64 ? limbProducts->joinInI64(code, sum)
+                                : limbProducts->joinInF64(code, sum);
   if (scalesHere)
     sum = scaleWholeSum(code, sum);
   Value value =

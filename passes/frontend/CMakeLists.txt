@@ -5,6 +5,7 @@ hetero_compiler_library(hetero_frontend
   Importable.cpp
   ImportLinalg.cpp
   InferSignature.cpp
+  Limbs.cpp
   ScalarCode.cpp
   Signs.cpp
   SizeClasses.cpp

@@ -16,12 +16,16 @@
 //     of the result is the batch if both x and y vary along it, and otherwise M
 //     or N. x and y each make a map, with its axes in a GEMM's order.
 //  4. An `out` of zeros is not read, but its sizes are still checked.
+//  5. An `out` of i64 gets the exact sum: from an i32 accumulator if K is
+//  static
+//     and too short to overflow it, and otherwise from limbs (Limbs.h).
 
 #include "passes/frontend/StructuredOps.h"
 
 #include "passes/frontend/Cleanup.h"
 #include "passes/frontend/Constants.h"
 #include "passes/frontend/Importable.h"
+#include "passes/frontend/Limbs.h"
 #include "passes/frontend/ScalarCode.h"
 #include "passes/frontend/Sizes.h"
 
@@ -45,6 +49,7 @@ constexpr int64_t kNoLoop = -1;
 struct Contraction {
   Value a, b;
   Loops ofA, ofB, ofResult;
+  int64_t k = 0; ///< The reduction loop.
 };
 
 /// How a tensor with loops `input` is read by a map with loops `result`.
@@ -71,6 +76,38 @@ std::optional<std::array<Value, 2>> matchFactors(Value sum, Value out) {
   return {{multiply->getOperand(0), multiply->getOperand(1)}};
 }
 
+/// The values of an i64 that is a constant, or a narrower integer widened.
+std::optional<IntegerRange> rangeOfTerm(Value term) {
+  if (std::optional<int64_t> number = getConstantIntValue(term);
+      number && llvm::isInt<kMaxFactorBits>(*number))
+    return IntegerRange{*number, *number};
+  Operation *op = term.getDefiningOp();
+  if (!isa_and_present<arith::ExtSIOp, arith::ExtUIOp>(op))
+    return std::nullopt;
+  auto bits =
+      static_cast<int>(op->getOperand(0).getType().getIntOrFloatBitWidth());
+  if (bits > 32)
+    return std::nullopt;
+  return IntegerRange::ofType(bits, isa<arith::ExtUIOp>(op));
+}
+
+/// As `rangeOfTerm`, also for the sum or difference of two terms, as with a
+/// zero point. Nothing if the factor may be too wide for limbs.
+std::optional<IntegerRange> rangeOfFactor(Value factor) {
+  Operation *op = factor.getDefiningOp();
+  if (!isa_and_present<arith::AddIOp, arith::SubIOp>(op))
+    return rangeOfTerm(factor);
+  std::optional<IntegerRange> x = rangeOfTerm(op->getOperand(0));
+  std::optional<IntegerRange> y = rangeOfTerm(op->getOperand(1));
+  if (!x || !y)
+    return std::nullopt;
+  IntegerRange range =
+      isa<arith::AddIOp>(op)
+          ? IntegerRange{x->least + y->least, x->most + y->most}
+          : IntegerRange{x->least - y->most, x->most - y->least};
+  return range.bits() <= kMaxFactorBits ? std::optional(range) : std::nullopt;
+}
+
 class StructuredImporter {
 public:
   StructuredImporter(OpBuilder &builder, linalg::LinalgOp op,
@@ -91,6 +128,13 @@ private:
   FailureOr<Contraction> matchProduct();
   LogicalResult assignRoles(Contraction &product);
   Value buildGemm(const Contraction &product);
+  Value buildFactorInI32(Value factor, ArrayRef<int64_t> loops);
+  FailureOr<Value> buildSumInI64(const Contraction &product);
+  /// The tensor of the body's `out`, or null if it is all zeros.
+  Value buildC(const Contraction &product);
+  SmallVector<int64_t> shapeOf(ArrayRef<int64_t> loops) {
+    return decomposeMixedValues(sizesOf(loops)).first;
+  }
 
   /// The operand behind one of the body's arguments.
   OpOperand &operandOf(BlockArgument argument) {
@@ -230,9 +274,9 @@ FailureOr<Contraction> StructuredImporter::matchProduct() {
       }))
     return refuse(op) << ": a reduction must be a sum of products, "
                          "'out + x * y'";
-  if (!ir::isElementType(out.getType()) || out.getType().isInteger(64))
+  if (!ir::isElementType(out.getType()))
     return refuse(op) << ": its accumulator is " << out.getType()
-                      << ", but one of integers can have 8 to 32 bits";
+                      << ", but one of integers can have 8, 16, 32 or 64 bits";
   if (op.getNumReductionLoops() != 1)
     return refuse(op) << ": it sums over " << op.getNumReductionLoops()
                       << " loops, and the limit is 1";
@@ -247,7 +291,7 @@ FailureOr<Contraction> StructuredImporter::matchProduct() {
 LogicalResult StructuredImporter::assignRoles(Contraction &product) {
   SmallVector<unsigned> reductions;
   op.getReductionDims(reductions);
-  int64_t k = reductions.front();
+  int64_t k = product.k = reductions.front();
   Loops inA = loopsOf(sliceOf(product.a)), inB = loopsOf(sliceOf(product.b));
   Loops out = loopsOfOut(0);
   llvm::erase(out, kNoLoop);
@@ -291,24 +335,72 @@ LogicalResult StructuredImporter::assignRoles(Contraction &product) {
   return success();
 }
 
+Value StructuredImporter::buildC(const Contraction &product) {
+  if (isZeros(lookup(op.getDpsInits().front())))
+    return {};
+  return buildMap(body.getArguments().back(), product.ofResult);
+}
+
 Value StructuredImporter::buildGemm(const Contraction &product) {
-  Value out = body.getArguments().back();
   Value a = buildMap(product.a, product.ofA);
   Value b = buildMap(product.b, product.ofB);
-  Value c;
-  if (!isZeros(lookup(op.getDpsInits().front())))
-    c = buildMap(out, product.ofResult);
-  auto type = RankedTensorType::get(
-      decomposeMixedValues(sizesOf(product.ofResult)).first, out.getType());
+  Value c = buildC(product);
+  auto type = RankedTensorType::get(shapeOf(product.ofResult),
+                                    body.getArguments().back().getType());
   auto gemm = ir::GemmOp::create(builder, op.getLoc(), type, a, b);
   if (c)
     gemm.getCMutable().assign(c);
   foldOperands(gemm);
+  return gemm;
+}
 
+/// A factor that was widened to i64 starts from its own type, so that the GEMM
+/// can read that.
+Value StructuredImporter::buildFactorInI32(Value factor,
+                                           ArrayRef<int64_t> loops) {
+  Operation *cast = factor.getDefiningOp();
+  if (isa_and_present<arith::ExtSIOp, arith::ExtUIOp>(cast) &&
+      ir::isElementType(cast->getOperand(0).getType()))
+    factor = cast->getOperand(0);
+  Value tensor = buildMap(factor, loops);
   ScalarCode code(op.getLoc());
-  Value element = code.read(gemm, axesOf(product.ofResult, loopsOfOut(0)));
-  return lookThroughCopy(
-      code.finishMap(builder, element, sizesOf(loopsOfOut(0))));
+  Value element = code.read(tensor, identityAxes(std::ssize(loops)));
+  element = ir::convertScalar(code.builder(), op.getLoc(), element,
+                              builder.getI32Type(),
+                              isa_and_present<arith::ExtUIOp>(cast));
+  return code.finishMap(builder, element, sizesOf(loops));
+}
+
+/// Rule 5.
+FailureOr<Value> StructuredImporter::buildSumInI64(const Contraction &product) {
+  std::optional<IntegerRange> ofA = rangeOfFactor(product.a);
+  std::optional<IntegerRange> ofB = rangeOfFactor(product.b);
+  if (!ofA || !ofB)
+    return refuse(op) << ": its accumulator is 'i64', so each factor must be "
+                         "widened from an integer of at most 32 bits";
+  int64_t k = getConstantIntValue(loopSizes[product.k]).value_or(INT32_MAX);
+  SmallVector<int64_t> shape = shapeOf(product.ofResult);
+  Axes axes = identityAxes(std::ssize(shape));
+  ImplicitLocOpBuilder at(op.getLoc(), builder);
+  ScalarCode code(op.getLoc());
+  Value sum;
+  if (k <= longestSumInI32(*ofA, *ofB)) {
+    Value a = buildFactorInI32(product.a, product.ofA);
+    Value b = buildFactorInI32(product.b, product.ofB);
+    auto gemm = ir::GemmOp::create(
+        at, RankedTensorType::get(shape, at.getI32Type()), a, b);
+    foldOperands(gemm);
+    sum = code.readAs(at.getI64Type(), gemm, axes);
+  } else {
+    Value a = buildMap(product.a, product.ofA);
+    Value b = buildMap(product.b, product.ofB);
+    LimbProducts limbs(at, a, b, chooseLimbs(*ofA, *ofB, k).limbs, shape);
+    sum = limbs.joinInI64(code, code.read(limbs.last(), axes));
+  }
+  if (Value c = buildC(product))
+    sum = arith::AddIOp::create(code.builder(), op.getLoc(), sum,
+                                code.read(c, axes));
+  return code.finishMap(builder, sum, sizesOf(product.ofResult)).getResult();
 }
 
 FailureOr<SmallVector<Value>> StructuredImporter::run() {
@@ -332,7 +424,15 @@ FailureOr<SmallVector<Value>> StructuredImporter::run() {
   FailureOr<Contraction> product = matchProduct();
   if (failed(product))
     return failure();
-  results.push_back(buildGemm(*product));
+  FailureOr<Value> sum = body.getArguments().back().getType().isInteger(64)
+                             ? buildSumInI64(*product)
+                             : buildGemm(*product);
+  if (failed(sum))
+    return failure();
+  ScalarCode code(op.getLoc());
+  Value element = code.read(*sum, axesOf(product->ofResult, loopsOfOut(0)));
+  results.push_back(lookThroughCopy(
+      code.finishMap(builder, element, sizesOf(loopsOfOut(0)))));
   return results;
 }
 

@@ -85,10 +85,12 @@ Expr integerSum(const KernelKey &recipe) {
       (isFloat(addend.type) ? hasFractions : addsIntegers) = true;
   if (out.type == F64 || out.type == I64)
     return cast(Expr::acc(), out.type == F64 || hasFractions ? F64 : I64);
-  if (!isFloat(out.type) || !addsIntegers)
+  if (!addsIntegers)
     return Expr::acc();
   bool fitsI64 = a.type != I32 && b.type != I32;
-  return cast(Expr::acc(), fitsI64 ? I64 : F64);
+  if (isFloat(out.type))
+    return cast(Expr::acc(), fitsI64 ? I64 : F64);
+  return hasFractions && !fitsI64 ? cast(Expr::acc(), F64) : Expr::acc();
 }
 
 Gemm describe(const KernelKey &recipe) {

@@ -93,6 +93,97 @@ def test_a_result_of_64_bits_sums_floats_in_float64(factor, options):
     assert hetero.matmul(x, x, **options).item() == 2**26 + 1
 
 
+@pytest.mark.parametrize(
+    ("factor", "depth"), [(int16, 4), (int32, 4), (int8, 131072), (uint8, 33026)]
+)
+def test_a_float_epilogue_of_an_integer_result_gets_the_whole_sum(factor, depth):
+    x = extremes(factor, depth)
+    sums = x.astype(float) @ x.T
+    result = hetero.matmul(x, x.T, activation="gelu", dtype=int8)
+    assert_array_equal(result, sums.clip(0, 127))
+    result = hetero.matmul(
+        x, x.T, bias=np.ones(2, int32), activation="gelu", dtype=int8
+    )
+    assert_array_equal(result > 1, sums > 0)
+    result = hetero.matmul(x, x.T, bias=np.float32([0.5, 0.5]), dtype=int16)
+    assert_array_equal(result, sums.clip(-32768, 32767))
+
+
+def test_a_float_result_keeps_what_is_left_after_cancellation(kind):
+    a, b = int32([[2**30 + 1, -(2**30) - 2]]), int32([[2**30 + 1], [2**30]])
+    assert kind.get(hetero.matmul(kind.put(a), kind.put(b), dtype=np.float64)) == 1
+
+
+@pytest.mark.parametrize("depth", [1, 64, 65, 2049, 2**21 + 99])
+def test_a_float64_result_of_int32_is_the_exact_sum_rounded_once(depth):
+    random = np.random.default_rng(5).integers(-(2**31), 2**31, (1, depth), int32)
+    x = np.concatenate([extremes(int32, depth), random])
+    high, low = np.divmod(x.astype(int64), 2**16)
+    parts = [(high @ high.T, 32), (high @ low.T + low @ high.T, 16), (low @ low.T, 0)]
+    exact = sum(part.astype(object) << shift for part, shift in parts)
+    assert_array_equal(hetero.matmul(x, x.T, dtype=np.float64), exact.astype(float))
+
+
+def linalg_into_int64(op, types, ins, depth):
+    a, b, y = (
+        f"tensor<2x{depth}x{types}>",
+        f"tensor<{depth}x2x{types}>",
+        "tensor<2x2xi64>",
+    )
+    kinds = ", ".join([a, b, "i32", "i32"][: ins.count("%")])
+    return hetero.jit(f"""
+        func.func @f(%a: {a}, %b: {b}, %zero_point: i32, %c: {y}) -> {y} {{
+          %y = linalg.{op} ins({ins} : {kinds}) outs(%c : {y}) -> {y}
+          return %y : {y}
+        }}""")
+
+
+UNSIGNED = "matmul {cast = #linalg.type_fn<cast_unsigned>}"
+
+
+@pytest.mark.parametrize(
+    ("op", "factor", "depth", "is_static"),
+    [
+        ("matmul", int8, 131071, True),
+        ("matmul", int8, 131072, True),
+        ("matmul", int16, 5, False),
+        ("matmul", int32, 5, True),
+        ("matmul", int32, 5, False),
+        (UNSIGNED, uint8, 33025, True),
+        (UNSIGNED, uint8, 33026, False),
+        (UNSIGNED, np.uint16, 1, True),
+        (UNSIGNED, np.uint32, 5, True),
+        ("quantized_matmul", int8, 5, True),
+        ("quantized_matmul", int32, 5, False),
+    ],
+)
+def test_linalg_sums_into_int64_exactly(op, factor, depth, is_static):
+    x = extremes(factor, depth)
+    has_zero_point = op == "quantized_matmul"
+    ins = "%a, %b" + ", %zero_point" * 2 * has_zero_point
+    kernel = linalg_into_int64(
+        op, f"i{8 * x.itemsize}", ins, depth if is_static else "?"
+    )
+    zero_point, c = 2**31 - 1, np.arange(4).reshape(2, 2) << 40
+    wide = x.astype(int64) - zero_point * has_zero_point
+    bits = x if x.itemsize == 1 else x.view(f"i{x.itemsize}")
+    assert_array_equal(kernel(bits, bits.T, zero_point, c), wide @ wide.T + c)
+
+
+def test_linalg_sums_a_batch_of_vectors_into_int64():
+    a, v, y = "tensor<?x?x?xi32>", "tensor<?x?xi16>", "tensor<?x?xi64>"
+    kernel = hetero.jit(f"""
+        func.func @f(%a: {a}, %v: {v}, %c: {y}) -> {y} {{
+          %y = linalg.batch_matvec ins(%a, %v : {a}, {v}) outs(%c : {y}) -> {y}
+          return %y : {y}
+        }}""")
+    random = np.random.default_rng(6)
+    x = random.integers(-(2**31), 2**31, (3, 4, 300), int32)
+    w = random.integers(-(2**15), 2**15, (3, 300), int16)
+    expected = np.einsum("bmk,bk->bm", x.astype(int64), w) + 1
+    assert_array_equal(kernel(x, w, np.ones((3, 4), int64)), expected)
+
+
 def test_int32_still_wraps():
     x = extremes(int16, 4)
     assert_array_equal(hetero.matmul(x, x.T), x.astype(int32) @ x.T, strict=True)

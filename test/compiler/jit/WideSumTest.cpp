@@ -1,14 +1,14 @@
 // A described GEMM sums in a type that holds its result.
 
-#include "hetero/Hetero.h"
-
-#include <gmock/gmock.h>
+#include "test/compiler/jit/JitTest.h"
 
 namespace hetero::test {
 namespace {
 
 using enum ElementType;
 using testing::Each;
+using testing::HasSubstr;
+using testing::Not;
 
 constexpr std::int64_t kRows = 3;
 
@@ -30,6 +30,34 @@ TEST(WideSums, OneKernelIsRightOnBothSidesOfTheLongestNarrowK) {
   for (std::int64_t k : {5, 131071, 131072, 200000, 7})
     EXPECT_THAT(square<std::int64_t>(kernel, std::int8_t{-128}, k),
                 Each(k * 128 * 128));
+}
+
+TEST(WideSums, TheLongestNarrowKNeedsNoF64AndNoWorkspace) {
+  Gemm gemm{.a = I8, .b = I8, .result = F32};
+  Kernel kernel = jit(Device::named("host"), gemm);
+  Program program = Program::describe(gemm);
+  for (std::int64_t k : {131071, 131072}) {
+    Tensor a(I8, {kRows, k}), b(I8, {k, kRows}), c(F32, {kRows, kRows});
+    EXPECT_EQ(kernel.workspaceBytes({a, b}, {c}) == 0, k == 131071);
+    runtime::Guard guard = runtime::denseGuard(
+        program.signature(), std::vector<Extents>{a.sizes(), b.sizes()});
+    EXPECT_EQ(program.widerFor(guard) == nullptr, k == 131071);
+  }
+  EXPECT_THAT(program.print(compiler::Stage::Gpu, {.name = "sm_80"},
+                            defaultGuard(program), {}),
+              Not(HasSubstr("f64")));
+}
+
+TEST(WideSums, ASumThatBecomesAFloatDoesNotWrapInAnIntegerResult) {
+  Expr acc = Expr::acc();
+  for (const Expr &epilogue : {acc * 0.5 / 1e8, cast(rint((acc + 1) / 2e8), I8),
+                               cast(cast(acc, I64), F32) / 2e8}) {
+    Kernel kernel =
+        jit(Device::named("host"),
+            Gemm{.a = I16, .b = I16, .result = I8, .epilogue = epilogue});
+    // The sum is 3.6e9 and a little more.
+    EXPECT_THAT(square<std::int8_t>(kernel, std::int16_t{30001}, 4), Each(18));
+  }
 }
 
 TEST(WideSums, AStaticKGetsItsAccumulatorAtOnce) {

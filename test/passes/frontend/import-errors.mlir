@@ -97,9 +97,9 @@ func.func @f(%t0: tensor<4x4x4xf32>, %t1: tensor<4x4x4xf32>, %t2: tensor<4x4xf32
 
 // -----
 
-func.func @f(%a: tensor<4x4xi32>, %c: tensor<4x4xi64>) -> tensor<4x4xi64> {
-  // expected-error @+1 {{its accumulator is 'i64'}}
-  %0 = linalg.matmul ins(%a, %a : tensor<4x4xi32>, tensor<4x4xi32>) outs(%c : tensor<4x4xi64>) -> tensor<4x4xi64>
+func.func @f(%a: tensor<4x4xi64>, %c: tensor<4x4xi64>) -> tensor<4x4xi64> {
+  // expected-error @+1 {{its accumulator is 'i64', so each factor must be widened}}
+  %0 = linalg.matmul ins(%a, %a : tensor<4x4xi64>, tensor<4x4xi64>) outs(%c : tensor<4x4xi64>) -> tensor<4x4xi64>
   return %0 : tensor<4x4xi64>
 }
 

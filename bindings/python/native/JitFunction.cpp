@@ -31,7 +31,7 @@ static Input numberOf(nb::handle number, std::size_t index,
 JitFunction::JitFunction(const nb::bytes &source, const std::string &entry,
                          const std::string &schedule,
                          std::optional<std::string> deviceName)
-    : source(source.c_str(), source.size()),
+    : readSource(nb::module_::import_("hetero._source").attr("keep")(source)),
       options{.entry = entry, .schedule = schedule, .onWarning = queueWarning},
       deviceName(std::move(deviceName)) {
   Kernel kernel = kernelFor(deviceNamed(this->deviceName.value_or("host")));
@@ -40,8 +40,10 @@ JitFunction::JitFunction(const nb::bytes &source, const std::string &entry,
 }
 
 Kernel JitFunction::compile(const Device &device) const {
+  auto source = nb::cast<nb::bytes>(readSource());
+  std::string_view text(source.c_str(), source.size());
   auto make = [&] {
-    return withoutGil([&] { return jit(device, source, options); });
+    return withoutGil([&] { return jit(device, text, options); });
   };
   if (device.info().api != DeviceInfo::Api::Cuda)
     return make();
@@ -49,7 +51,9 @@ Kernel JitFunction::compile(const Device &device) const {
   // object, and nothing tells us when. So it stays, once for each text.
   using Key = std::array<std::string, 4>;
   static auto &kept = *new std::map<Key, Kernel>;
-  Key key = {device.name(), options.entry, options.schedule, source};
+  nb::object digest = nb::module_::import_("hashlib").attr("sha256")(source);
+  Key key = {device.name(), options.entry, options.schedule,
+             nb::str(digest.attr("hexdigest")()).c_str()};
   if (auto found = kept.find(key); found != kept.end())
     return found->second;
   return kept.emplace(key, make()).first->second;

@@ -30,7 +30,8 @@ private:
   [[nodiscard]] Kernel compile(const Device &device) const;
   Kernel kernelFor(const Device &device);
 
-  std::string source;
+  /// Gives the source as `bytes`. A large one is not kept in memory.
+  nb::object readSource;
   JitOptions options;
   std::optional<std::string> deviceName;
   std::vector<Kernel> kernels;

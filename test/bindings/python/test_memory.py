@@ -1,6 +1,7 @@
 """Arrays work wherever they lie, and a call keeps no large memory."""
 
 import os
+import tempfile
 from pathlib import Path
 
 import hetero
@@ -113,3 +114,26 @@ def test_a_large_workspace_is_freed(device):
     before = resident_mib()
     assert (kernel(x, w, w.T) == 8 * 256).all()  # Its temporary has 512 MiB.
     assert resident_mib() - before < 256
+
+
+def test_the_source_is_not_kept_in_memory(kind):
+    def double(kernel):
+        return kind.get(kernel(kind.put(np.ones(4, np.float32))))
+
+    source = """func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {
+      %y = arith.addf %x, %x : tensor<4xf32>
+      return %y : tensor<4xf32>
+    } // """
+    double(hetero.jit(source))
+    before = resident_mib()
+    kernel = hetero.jit(source + "x" * 2**26)
+    # On a GPU this call reads the source again.
+    assert (double(kernel) == 2).all()
+    assert resident_mib() - before < 32
+
+
+def test_a_large_source_needs_no_disk(kind, monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+    kernel = hetero.jit(TWO_LAYERS + "// " + "x" * 2**21)
+    x, w = np.ones((2, 8), np.float32), np.ones((8, 256), np.float32)
+    assert (kind.get(kernel(*map(kind.put, [x, w, w.T.copy()]))) == 8 * 256).all()

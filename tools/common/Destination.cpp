@@ -79,6 +79,13 @@ bool isStandardOutput(const std::string &path) {
   return Destination(path).descriptor == STDOUT_FILENO;
 }
 
+bool replaces(const std::string &output, const std::string &input) {
+  Destination to(output);
+  return !to.isStream() &&
+         isSameFile(to.old, input == "-" ? statusOf({}, STDIN_FILENO)
+                                         : statusOf(input, std::nullopt));
+}
+
 void checkOutputs(const std::vector<std::string> &outputs,
                   const std::vector<std::string> &inputs) {
   std::vector<Destination> earlier;

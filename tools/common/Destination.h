@@ -34,6 +34,9 @@ struct Destination {
 /// Whether `path` is `-`, `/dev/stdout` or another name for the same.
 bool isStandardOutput(const std::string &path);
 
+/// Whether writing `output` would replace the file `input` as a whole.
+bool replaces(const std::string &output, const std::string &input);
+
 /// Throws if an output is the same file as one of `inputs` or as another
 /// output, by whatever name or link. Among `inputs`, `-` is standard input.
 void checkOutputs(const std::vector<std::string> &outputs,

@@ -284,15 +284,16 @@ static constexpr Command kCommands[] = {
 /// Refuses an output that would destroy an input or another output, before any
 /// time is spent. Every command prints, so standard output is always one.
 static void checkFiles(const CLI::App &app, const Options &options) {
-  std::vector<std::string> inputs = {options.file, options.reference,
-                                     options.suite};
-  for (const auto *list : {&options.inputs, &options.plugins})
-    inputs.insert(inputs.end(), list->begin(), list->end());
-  std::vector<std::string> outputs = options.outputs;
-  outputs.push_back(app.got_subcommand("explore") ? options.page
-                                                  : options.outputFile);
-  outputs.emplace_back("-");
-  checkOutputs(outputs, inputs);
+  std::vector<std::string> sources = {options.file, options.reference,
+                                      options.suite};
+  sources.insert(sources.end(), options.plugins.begin(), options.plugins.end());
+  std::vector<std::string> outputs = {
+      app.got_subcommand("explore") ? options.page : options.outputFile, "-"};
+  checkOutputs(outputs, options.inputs);
+  // Whether an --output may replace an --input depends on the program.
+  outputs.insert(outputs.begin(), options.outputs.begin(),
+                 options.outputs.end());
+  checkOutputs(outputs, sources);
 }
 
 /// Gives the exit status, or throws.

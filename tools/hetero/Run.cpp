@@ -62,6 +62,20 @@ static void save(const std::vector<std::string> &paths,
   writeFiles(files);
 }
 
+/// A result may replace the file of an input that it can update in place. Over
+/// any other input's file it is more likely a slip, which would lose that file.
+static void checkUpdates(const Options &options,
+                         const runtime::Signature &signature) {
+  for (std::size_t i = 0; i < options.outputs.size(); ++i) {
+    auto isReplaced = [&](std::size_t input) {
+      return input < options.inputs.size() &&
+             replaces(options.outputs[i], options.inputs[input]);
+    };
+    if (std::ranges::none_of(signature.outputs[i].inPlaceInputs, isReplaced))
+      checkOutputs({options.outputs[i]}, options.inputs);
+  }
+}
+
 int runCommand(const Options &options) {
   Workload workload = readWorkload(options);
   if (options.outputs.size() > workload.outputs.size())
@@ -70,6 +84,7 @@ int runCommand(const Options &options) {
   for (const std::string &path : options.outputs)
     if (std::ranges::count(options.outputs, path) > 1 && path != "/dev/null")
       fail("--output names ", path, " for two results");
+  checkUpdates(options, workload.program.signature());
   std::ostream &out = std::ranges::any_of(options.outputs, isStandardOutput)
                           ? std::cerr
                           : std::cout;

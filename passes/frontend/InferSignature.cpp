@@ -54,12 +54,18 @@ LogicalResult checkArgument(BlockArgument argument) {
          << "; run hetero-import-linalg first";
 }
 
+bool isSizeOfAxis(Value size) {
+  auto dim = size.getDefiningOp<tensor::DimOp>();
+  int64_t axis = dim ? dim.getConstantIndex().value_or(-1) : -1;
+  return axis >= 0 && axis < rankOf(dim.getSource());
+}
+
 /// A signature can state only constants and the sizes of arguments.
 LogicalResult checkSizeOperands(ir::MapOp map) {
   for (int64_t axis : llvm::seq(map.getType().getRank())) {
     Value size = findSizeOperand(map, axis);
     if (size && getConstantIntValue(size).value_or(-1) < 0 &&
-        !size.getDefiningOp<tensor::DimOp>())
+        !isSizeOfAxis(size))
       return emitError(map.getLoc())
              << "cannot derive the size along axis " << axis
              << ": it must be a constant, or the size of an argument";

@@ -156,19 +156,22 @@ LogicalResult SizeClasses::unify(Attribute term, Attribute other,
 
 LogicalResult SizeClasses::requireEqual(TensorAxis axis, TensorAxis other,
                                         Location loc) {
+  // An axis of unknown size must still tie together those that it meets.
+  if (!termOf(axis))
+    terms[axis] = termOf(other);
+  else if (!termOf(other))
+    terms[other] = termOf(axis);
   return unify(termOf(axis), termOf(other), loc);
 }
 
+/// A size that no launch can evaluate goes unchecked. That is safe, because
+/// `hetero-infer-signature` refuses it if a kernel comes to rely on it.
 LogicalResult SizeClasses::requireSize(TensorAxis axis, OpFoldResult size,
                                        Location loc) {
   int opsLeft = kMaxOpsInTerm;
   std::optional<int64_t> constant = getConstantIntValue(size);
   Attribute term = constant ? constantTerm(loc.getContext(), *constant)
                             : termOf(cast<Value>(size), opsLeft);
-  if (!term)
-    return emitError(loc) << "cannot derive the size along axis " << axis.second
-                          << ": it must come from the arguments, by at most "
-                          << kMaxOpsInTerm << " ops of integer arithmetic";
   if (Attribute known = termOf(axis))
     return unify(known, term, loc);
   terms[axis] = term;
@@ -195,12 +198,9 @@ LogicalResult SizeClasses::addOp(Operation *op) {
   Value result = op->getResult(0);
   auto map = dyn_cast<ir::MapOp>(op);
   for (int64_t axis : llvm::seq(rankOf(result))) {
-    for (TensorAxis source : findSourceAxes({result, axis})) {
-      if (!termOf({result, axis}))
-        terms[{result, axis}] = termOf(source);
+    for (TensorAxis source : findSourceAxes({result, axis}))
       if (failed(requireEqual({result, axis}, source, loc)))
         return failure();
-    }
     Value size = map ? findSizeOperand(map, axis) : Value();
     if (size && failed(requireSize({result, axis}, size, loc)))
       return failure();

@@ -125,6 +125,24 @@ TEST_F(DroppedSizes, MayBeComputed) {
       isRefused("division by zero"));
 }
 
+TEST_F(DroppedSizes, ThatNoLaunchCanEvaluateAreRefusedOnlyIfTheyMatter) {
+  for (std::string ops : {"%size = math.absi %m : index",
+                          R"(%whole = arith.index_cast %m : index to i32
+                             %real = arith.sitofp %whole : i32 to f32
+                             %back = arith.fptosi %real : f32 to i32
+                             %size = arith.index_cast %back : i32 to index)"}) {
+    EXPECT_THAT(launching(jit(device, intoEmpty(ops)), 1, 0)(),
+                ElementsAre(1, 2, 3, 4));
+    std::string used = withBody(ops + "\n%y = tensor.splat %zero[%size] : !v");
+    EXPECT_THAT([&] { jit(device, used); },
+                refuses(Code::InvalidProgram, "cannot derive the size"));
+    Kernel between = jit(device, withBody(ops + R"(
+        %z = tensor.splat %zero[%size] : !v
+        %y = linalg.add ins(%z, %a : !v, !v) outs(%b : !v) -> !v)"));
+    EXPECT_THAT(launching(between, 5, 0), isRefused());
+  }
+}
+
 TEST(DroppedStaticSizes, AreRefusedAtOnce) {
   auto parsing = [](const std::string &body) {
     return [=] {

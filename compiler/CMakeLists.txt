@@ -27,6 +27,7 @@ add_library(hetero_jit OBJECT
   program/RunPasses.cpp
   program/Specialize.cpp
   records/RecordFormat.cpp
+  records/RecordedSigns.cpp
   records/Records.cpp
   source/Accumulation.cpp
   source/CheckLimits.cpp

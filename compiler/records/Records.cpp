@@ -7,6 +7,7 @@
 #include "compiler/program/PoolConstants.h"
 #include "compiler/program/ProgramState.h"
 #include "compiler/records/RecordFormat.h"
+#include "compiler/records/RecordedSigns.h"
 #include "compiler/source/Source.h"
 #include "dialects/hetero/SizeChecks.h"
 #include "runtime/Internal.h"
@@ -69,6 +70,7 @@ std::string fingerprintOf(const compiler::Program &program) {
       compiler::readBack(session, program.state().bytecode);
   compiler::elideConstants(*module);
   compiler::entryOf(*module)->removeAttr(ir::kSizeChecksAttrName);
+  useRecordedSigns(compiler::entryOf(*module));
   module->print(out, mlir::OpPrintingFlags().elideLargeElementsAttrs());
   return digest(text);
 }

@@ -131,8 +131,11 @@ Signs::Signs(func::FuncOp function) {
 
 /// A value that is read as unsigned counts as such, wherever it came from.
 bool Signs::isUnsigned(Value bytes) const {
-  return signs.lookup(bytes) == Sign::Unsigned ||
-         reads.lookup(bytes) == Sign::Unsigned;
+  return signs.lookup(bytes) == Sign::Unsigned || isReadAsUnsigned(bytes);
+}
+
+bool Signs::isReadAsUnsigned(Value bytes) const {
+  return reads.lookup(bytes) == Sign::Unsigned;
 }
 
 bool Signs::isSigned(Value bytes) const {

@@ -30,6 +30,8 @@ public:
   /// For an argument or result of bytes. One that is neither has an open sign.
   bool isUnsigned(mlir::Value bytes) const;
   bool isSigned(mlir::Value bytes) const;
+  /// By rule 3 alone.
+  bool isReadAsUnsigned(mlir::Value bytes) const;
 
 private:
   enum class Sign : uint8_t { Open, Signed, Unsigned, Constant };

@@ -67,6 +67,37 @@ TEST_F(RecordFormat, NamesAProgramWithWeightsAsVersion1Did) {
             "11bf24571483656580b77232b784d1c6.json");
 }
 
+std::string recordNameOf(const std::string &source) {
+  Program program = Program::parse(source);
+  tuning::Record record(program, Device::named("host"), defaultGuard(program));
+  return fs::path(record.path()).filename();
+}
+
+TEST_F(RecordFormat, NamesUnsignedResultsAsVersion1Did) {
+  EXPECT_EQ(recordNameOf(R"(
+      !F = tensor<32x32xf32>
+      !U = tensor<32x32xi8>
+      func.func @f(%a: !F) -> (!U, !U) {
+        %c = hetero.gemm %a, %a : !F, !F -> !F
+        %q = arith.fptoui %c : !F to !U
+        %e = tensor.empty() : !U
+        %t = linalg.transpose ins(%q : !U) outs(%e : !U) permutation = [1, 0]
+        return %q, %t : !U, !U
+      })"),
+            "1bee72cdecd8174b1ccc3feddbf16e5f.json");
+}
+
+TEST_F(RecordFormat, NamesAChainOfSinesAsVersion1Did) {
+  std::string source = R"(!t = tensor<64x64xf32>
+      func.func @f(%a: !t) -> !t {
+        %v0 = hetero.gemm %a, %a : !t, !t -> !t)";
+  for (int i = 0; i < 12; ++i)
+    source += "\n%v" + std::to_string(i + 1) + " = math.sin %v" +
+              std::to_string(i) + " : !t";
+  EXPECT_EQ(recordNameOf(source + "\nreturn %v12 : !t }"),
+            "3a3147507b20ad72823c7b928802176d.json");
+}
+
 TEST_F(RecordFormat, NoticesEveryTruncationAndFlippedBit) {
   for (std::size_t at = 0; at + 1 < golden.size(); ++at) {
     EXPECT_THROW(parseRecord(golden.substr(0, at)), Error) << at;

@@ -107,6 +107,14 @@ static constexpr std::array kOptionalColumns = {"batch", "type", "layout",
                                                 "epilogue", "schedule"};
 
 static SuiteRow parseRow(const Cells &names, const CsvRecord &record) {
+  // Only a schedule, as `#hetero.schedule<>`, has a reason to start so.
+  if (const std::string &first = record.cells.front();
+      record.startsWithHash &&
+      !(names.front() == "schedule" && first.starts_with("#hetero."))) {
+    checkCharacters(first);
+    fail("the line starts with '", first,
+         "'; put a space after the # of a comment, or quotes around a cell");
+  }
   if (record.isUnclosed)
     fail("a quote is never closed");
   if (record.cells.size() > names.size())
@@ -131,10 +139,6 @@ static SuiteRow parseRow(const Cells &names, const CsvRecord &record) {
     else if (!row.problem.set(name, cell))
       row.notes.emplace_back(name, cell);
   }
-  // Only a schedule, as `#hetero.schedule<>`, has a reason to start so.
-  if (record.startsWithHash && names.front() != "schedule")
-    fail("the line starts with '", record.cells.front(),
-         "'; put a space after the # of a comment, or quotes around a cell");
   return row;
 }
 

@@ -12,7 +12,8 @@ foreach(page IN LISTS pages)
   hetero_test_environment(commands:${name})
 endforeach()
 
-add_test(NAME links COMMAND ${python} ${here}/test_links.py ${pages})
+add_test(NAME links COMMAND ${python} ${here}/test_links.py ${pages}
+  ${PROJECT_SOURCE_DIR}/CHANGELOG.md)
 
 add_test(NAME docs-checks
   COMMAND ${python} ${here}/test_checks.py ${PROJECT_BINARY_DIR})

@@ -33,16 +33,26 @@ TEST(WideSums, OneKernelIsRightOnBothSidesOfTheLongestNarrowK) {
 }
 
 TEST(WideSums, TheLongestNarrowKNeedsNoF64AndNoWorkspace) {
+  Device host = Device::named("host");
   Gemm gemm{.a = I8, .b = I8, .result = F32};
-  Kernel kernel = jit(Device::named("host"), gemm);
+  Kernel kernel = jit(host, gemm);
+  auto withoutWorkspace = [&](std::int64_t k) {
+    std::vector<std::int8_t> values(kRows * k, -128);
+    std::vector<float> result(kRows * kRows);
+    Tensor a(values, {kRows, k}), c(result, {kRows, kRows});
+    Queue(host)
+        .launch(kernel, {a, a.transposed()}, {c},
+                {.workspace = Buffer(host, 0)})
+        .wait();
+    return result;
+  };
+  EXPECT_THAT(withoutWorkspace(131071), Each(131071.0F * 128 * 128));
+  // Only a product in f64 cannot do without one.
+  EXPECT_THAT([&] { withoutWorkspace(131072); },
+              testing::ThrowsMessage<Error>(HasSubstr("workspace")));
+
+  gemm.k = 131071;
   Program program = Program::describe(gemm);
-  for (std::int64_t k : {131071, 131072}) {
-    Tensor a(I8, {kRows, k}), b(I8, {k, kRows}), c(F32, {kRows, kRows});
-    EXPECT_EQ(kernel.workspaceBytes({a, b}, {c}) == 0, k == 131071);
-    runtime::Guard guard = runtime::denseGuard(
-        program.signature(), std::vector<Extents>{a.sizes(), b.sizes()});
-    EXPECT_EQ(program.widerFor(guard) == nullptr, k == 131071);
-  }
   EXPECT_THAT(program.print(compiler::Stage::Gpu, {.name = "sm_80"},
                             defaultGuard(program), {}),
               Not(HasSubstr("f64")));

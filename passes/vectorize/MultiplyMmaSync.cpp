@@ -9,7 +9,8 @@
 //   acc2 = mma.sync a1, b[0 : 2]     acc3 = mma.sync a1, b[2 : 4]
 //
 // 1. Elements of one or two bytes are read with `ldmatrix`. Wider ones fill a
-//    register each, and are read singly.
+//    register each, and are read singly. In a swizzled buffer, f64 takes K in
+//    an order that avoids bank conflicts.
 // 2. With `cp.async`, the step's copies are spread among the instructions.
 // 3. ptxas moves no read past a copy. So with `cp.async`, each fragment is read
 //    one instruction's depth of K before it is needed.
@@ -25,12 +26,25 @@
 #include "passes/planning/Resources.h"
 #include "passes/planning/Rewrites.h"
 
+#include <deque>
+
 using namespace mlir;
 
 namespace hetero::passes {
 namespace {
 
 constexpr int64_t kMatrixLines = 8;
+constexpr int64_t kPermutedDepth = 16;
+
+/// Half a warp reads f64 at once: four rows or columns, at four places along K.
+/// In a swizzled buffer, four neighbouring places would share banks. But A and
+/// B may take K in any order, so the four lanes take 0, 3, 12 and 15, and then
+/// those XOR 1, 8 and 9. The places differ in bits 0 and 3, which separates
+/// them in a line along K, and in bits 1 and 2, which separates four lines.
+Int permutedK(Int lane, int64_t quarter) {
+  Int low = lane % 2 * 3;
+  return (low + lane / 2 * 12) ^ (quarter % 2 + quarter / 2 * 8);
+}
 
 /// Reads 16 rows of A or 16 columns of B, one instruction deep, as four
 /// registers: the quarters of that square, first along the buffer's axis 0.
@@ -40,7 +54,12 @@ public:
                 Value warpBase)
       : builder(group.builder), type(cast<tile::BufferType>(buffer.getType())),
         side(side), bytes(ir::elementBytes(type.getTile())),
-        access(builder, buffer, baseOf(group.lane(), warpBase)) {}
+        permutesK(bytes == 8 && type.getSwizzle() &&
+                  type.getTile().getDimSize(1 - side) % kPermutedDepth == 0) {
+    for (int64_t quarter = 0; quarter < (permutesK ? 4 : 1); ++quarter)
+      accesses.emplace_back(builder, buffer,
+                            baseOf(group.lane(), warpBase, quarter));
+  }
 
   /// `place` is the first row of A or column of B, within the warp's part.
   SmallVector<Value> read(int64_t place, int64_t k) {
@@ -49,6 +68,7 @@ public:
     corner[1 - side] = k;
     if (bytes <= 2) {
       bool isTransposed = type.getMinor() == side;
+      SharedAccess &access = accesses.front();
       return tile::LdMatrixOp::create(builder, access.getMemory(),
                                       access.indexOf(corner), isTransposed)
           .getResults();
@@ -59,23 +79,32 @@ public:
     SmallVector<Value> registers;
     for (int64_t second : {0, 1})
       for (int64_t first : {0, 1})
-        registers.push_back(access.read(
+        registers.push_back(readElement(
             {corner[0] + first * half[0], corner[1] + second * half[1]}));
     return registers;
   }
 
 private:
-  std::array<Int, 2> placeOfLane(Int lane) const {
-    if (bytes <= 2)
-      return matrixLineOf(lane, type, 0);
-    // Four neighbouring lanes take neighbouring elements along K.
-    if (side == 0)
-      return {lane / 4, lane % 4};
-    return {lane % 4, lane / 4};
+  Value readElement(Offset offset) {
+    int64_t skipped = permutesK ? offset[1 - side] % kPermutedDepth : 0;
+    offset[1 - side] -= skipped;
+    return accesses[skipped / 4].read(offset);
   }
 
-  std::array<Value, 2> baseOf(Int lane, Value warpBase) {
-    std::array<Int, 2> base = placeOfLane(lane);
+  std::array<Int, 2> placeOfLane(Int lane, int64_t quarter) const {
+    if (bytes <= 2)
+      return matrixLineOf(lane, type, 0);
+    // Four neighbouring lanes take four elements along K.
+    Int line = lane / 4, k = lane % 4;
+    if (permutesK)
+      k = permutedK(k, quarter);
+    if (side == 0)
+      return {line, k};
+    return {k, line};
+  }
+
+  std::array<Value, 2> baseOf(Int lane, Value warpBase, int64_t quarter) {
+    std::array<Int, 2> base = placeOfLane(lane, quarter);
     base[side] = base[side] + warpBase;
     return {base[0], base[1]};
   }
@@ -83,7 +112,9 @@ private:
   Builder &builder;
   tile::BufferType type;
   int64_t side, bytes;
-  SharedAccess access;
+  bool permutesK;
+  std::deque<SharedAccess>
+      accesses; ///< One for each quarter, if K is permuted.
 };
 
 /// The registers of A and of B for one instruction's depth of K. Each has an

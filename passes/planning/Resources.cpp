@@ -31,7 +31,10 @@ constexpr int64_t kRegisterBytes = 4;
 /// epilogue, and what it can make do with.
 constexpr int64_t kSpareRegisters = 64;
 constexpr int64_t kFewSpareRegisters = 32;
-/// The same for a producer, in all. `setmaxnreg` allows no fewer.
+/// FMAs also hold their operands, up to a vector's depth of K.
+constexpr int64_t kSpareFmaRegisters = 96;
+/// What a producer wants in all, and can make do with. `setmaxnreg` allows no
+/// fewer.
 constexpr int64_t kProducerRegisters = 40;
 constexpr int64_t kFewProducerRegisters = 24;
 
@@ -207,8 +210,10 @@ ThreadPlan planThreads(const ir::Schedule &schedule, int64_t accumulatorBytes) {
   plan.accumulatorRegisters = accumulatorRegisters(schedule, accumulatorBytes);
   plan.registers = plan.initialRegisters =
       evenRegisters(plan.threads(), blocks);
+  int64_t spare = schedule.instruction == Instruction::Fma ? kSpareFmaRegisters
+                                                           : kSpareRegisters;
   bool isShort = plan.registers < kMaxRegisters &&
-                 plan.registers < plan.accumulatorRegisters + kSpareRegisters;
+                 plan.registers < plan.accumulatorRegisters + spare;
   if (schedule.specialize && isShort)
     reallocateRegisters(plan, blocks);
   return plan;

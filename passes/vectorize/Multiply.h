@@ -17,6 +17,11 @@ Fragments multiplyWithMmaSync(const ThreadGroup &group, tile::MmaOp mma,
 Fragments multiplyWithWgmma(const ThreadGroup &group, tile::MmaOp mma,
                             const ThreadLayout &layout, Fragments accumulators);
 
+/// A vector store takes neighbouring registers, which would fix the banks of
+/// the FMAs' accumulators throughout the K loop. Adding zero to the finished
+/// sums is a copy that no compiler removes, and so leaves the banks to ptxas.
+void detachFromStores(const ThreadGroup &group, Fragments &accumulators);
+
 /// `ldmatrix` and `stmatrix` move four 8x8 matrices, and each lane names one of
 /// their 32 lines. This gives where that line starts, if the four make up a
 /// square in which matrices 1 and 3 are further along `firstAxis`.

@@ -1,12 +1,30 @@
 // For each k, a thread adds the outer product of its rows of A and its columns
-// of B to its accumulators. With two rows and one vector of four columns:
+// of B to its accumulators. With two rows and two columns:
 //
-//   b = B[k, col : col + 4]
-//   acc0 = fma(broadcast(A[row0, k]), b, acc0)
-//   acc1 = fma(broadcast(A[row1, k]), b, acc1)
+//   acc00 = fma(A[row0, k], B[k, col0], acc00)
+//   acc01 = fma(A[row0, k], B[k, col1], acc01)
+//   acc11 = fma(A[row1, k], B[k, col1], acc11)
+//   acc10 = fma(A[row1, k], B[k, col0], acc10)
+//
+// NVIDIA's register file has two banks, and each gives one operand in a cycle.
+// An FMA therefore issues at full rate only if it shares an operand with the
+// one before it, and has the other two in different banks. ptxas assigns the
+// banks, and does so well if the FMAs come in the right order.
+//
+// 1. The FMAs go along the thread's rows or its columns, whichever are the
+//    shorter. Every other line goes backwards, so that the turns share an
+//    operand too.
+// 2. If an operand is read in vectors along K, its lines are the outer ones. In
+//    a large accumulator, each line uses up its vector before the next begins.
+//    ptxas would otherwise move the FMAs into that order to save registers.
+// 3. Operands are read some FMAs before their first use.
+// 4. A long K step is a loop, so that it fits the instruction cache.
+//
+// Each accumulator takes its products in the order of K, whatever the rest.
 
 #include "passes/vectorize/Multiply.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -16,6 +34,112 @@
 using namespace mlir;
 
 namespace hetero::passes {
+namespace {
+
+/// In FMAs: the most that a loop's body should have, and how far reads lead.
+constexpr int64_t kLongestBody = 1024;
+constexpr size_t kReadAhead = 64;
+constexpr int64_t kSmallAccumulator = 64;
+
+/// One FMA: an index into the layout's offsets, and a place along K.
+struct Product {
+  int64_t element, k;
+};
+
+bool isReadAlongK(tile::MmaOp mma, int side) {
+  auto buffer = dyn_cast<tile::BufferType>(mma->getOperand(side).getType());
+  return buffer && buffer.getMinor() != side;
+}
+
+/// Rules 1 and 2, for a thread that holds `size` accumulators.
+SmallVector<Product> orderProducts(tile::MmaOp mma, Offset size, int64_t depth,
+                                   int64_t runOfK) {
+  bool isMixed = isReadAlongK(mma, 0) != isReadAlongK(mma, 1);
+  int outer = (isMixed ? isReadAlongK(mma, 1) : size[1] > size[0]) ? 1 : 0;
+  bool isLarge = size[0] * size[1] > kSmallAccumulator;
+  int64_t together = isLarge && isReadAlongK(mma, outer) ? runOfK : 1;
+  int64_t length = size[1 - outer];
+
+  SmallVector<Product> products;
+  bool isBackwards = false;
+  auto addLine = [&](int64_t line, int64_t k) {
+    for (int64_t i = 0; i < length; ++i) {
+      Offset place;
+      place[outer] = line;
+      place[1 - outer] = isBackwards ? length - 1 - i : i;
+      products.push_back({place[0] * size[1] + place[1], k});
+    }
+    isBackwards = together == 1 && !isBackwards;
+  };
+  for (int64_t first = 0; first < depth; first += together)
+    for (int64_t line = 0; line < size[outer]; ++line)
+      for (int64_t k = first; k < first + together; ++k)
+        addLine(line, k);
+  return products;
+}
+
+/// Multiplies `depth` elements of K from `start` on, without a loop.
+Fragments multiplyUnrolled(const ThreadGroup &group, tile::MmaOp mma,
+                           const ThreadLayout &layout, Fragments accumulators,
+                           Value start, int64_t depth) {
+  Builder &builder = group.builder;
+  int64_t runOfK = std::gcd(depth, group.schedule.vector);
+  Evaluator a(
+      group, {.base = {layout.base[0], start}, .run = {layout.run[0], runOfK}});
+  Evaluator b(
+      group, {.base = {start, layout.base[1]}, .run = {runOfK, layout.run[1]}});
+  SmallVector<Value> sums;
+  for (Value fragment : accumulators)
+    sums.append(unpack(builder, fragment));
+
+  SmallVector<Product> products =
+      orderProducts(mma, group.workerTile(), depth, runOfK);
+  // An operand may be computed, and is so only once.
+  std::map<Offset, Value> ofA, ofB;
+  SmallVector<std::array<Value, 2>> factors;
+  auto read = [&](Product product) {
+    auto [row, column] = layout.offsets[product.element];
+    Value &x = ofA[{row, product.k}], &y = ofB[{product.k, column}];
+    x = x ? x : a.at(mma.getA(), {row, product.k});
+    y = y ? y : b.at(mma.getB(), {product.k, column});
+    factors.push_back({x, y});
+  };
+  for (auto [index, product] : llvm::enumerate(products)) {
+    while (factors.size() < std::min(index + kReadAhead, products.size()))
+      read(products[factors.size()]);
+    Value &sum = sums[product.element];
+    sum = multiplyAdd(builder, factors[index][0], factors[index][1], sum);
+  }
+
+  Type type = accumulators.front().getType();
+  int64_t length = lengthOf(type);
+  for (auto [index, fragment] : llvm::enumerate(accumulators))
+    fragment =
+        pack(builder, type, ArrayRef(sums).slice(index * length, length));
+  return accumulators;
+}
+
+/// Rule 4: how much of a K step of `depth` one trip of the loop takes.
+int64_t unrolledDepth(const ThreadGroup &group, int64_t depth) {
+  if (group.target.kind != ir::Target::Kind::Nvidia || !group.schedule.promote)
+    return depth;
+  auto [rows, columns] = group.workerTile();
+  while (rows * columns * depth > kLongestBody &&
+         depth % (2 * group.schedule.vector) == 0)
+    depth /= 2;
+  return depth;
+}
+
+void forbidUnrolling(Builder &builder, Operation *loop) {
+  MLIRContext *context = builder.getContext();
+  auto unroll = LLVM::LoopUnrollAttr::get(
+      context, /*disable=*/builder.getBoolAttr(true), {}, {}, {}, {}, {}, {});
+  loop->setAttr("loop_annotation", LLVM::LoopAnnotationAttr::get(
+                                       context, {}, {}, {}, unroll, {}, {}, {},
+                                       {}, {}, {}, {}, {}, {}, {}, {}));
+}
+
+} // namespace
 
 Value multiplyAdd(Builder &builder, Value x, Value y, Value acc) {
   if (getElementTypeOrSelf(acc).isInteger())
@@ -30,41 +154,29 @@ Fragments multiplyWithFma(const ThreadGroup &group, tile::MmaOp mma,
                           const ThreadLayout &layout, Fragments accumulators) {
   Builder &builder = group.builder;
   int64_t depth = tile::tileTypeOf(mma.getA()).getDimSize(1);
-  int64_t runOfK = std::gcd(depth, group.schedule.vector);
+  int64_t trip = unrolledDepth(group, depth);
   Value zero = Int(builder, 0);
-  Evaluator a(group,
-              {.base = {layout.base[0], zero}, .run = {layout.run[0], runOfK}});
-  Evaluator b(group,
-              {.base = {zero, layout.base[1]}, .run = {runOfK, layout.run[1]}});
+  if (trip == depth)
+    return multiplyUnrolled(group, mma, layout, std::move(accumulators), zero,
+                            depth);
+  Value end = Int(builder, depth), step = Int(builder, trip);
+  ResultRange sums = emitFor(
+      builder, zero, end, step, accumulators, [&](Int k, ValueRange carried) {
+        return multiplyUnrolled(group, mma, layout, carried, k, trip);
+      });
+  forbidUnrolling(builder, sums.front().getOwner());
+  return sums;
+}
 
-  Type type = accumulators.front().getType();
-  int64_t length = lengthOf(type);
-  auto readA = [&](int64_t row, int64_t k) -> Value {
-    Value element = a.at(mma.getA(), {row, k});
-    if (length == 1)
-      return element;
-    return vector::BroadcastOp::create(builder, type, element);
-  };
-  auto readB = [&](int64_t k, int64_t column) {
-    SmallVector<Value> elements;
-    for (int64_t i = 0; i < length; ++i)
-      elements.push_back(b.at(mma.getB(), {k, column + i}));
-    return pack(builder, type, elements);
-  };
-
-  for (int64_t k = 0; k < depth; ++k) {
-    // Each operand is read just before its first use.
-    DenseMap<int64_t, Value> ofRow, ofColumn;
-    for (auto [index, acc] : llvm::enumerate(accumulators)) {
-      auto [row, column] = layout.offsets[index * length];
-      if (!ofRow.contains(row))
-        ofRow[row] = readA(row, k);
-      if (!ofColumn.contains(column))
-        ofColumn[column] = readB(k, column);
-      acc = multiplyAdd(builder, ofRow[row], ofColumn[column], acc);
-    }
-  }
-  return accumulators;
+void detachFromStores(const ThreadGroup &group, Fragments &accumulators) {
+  if (group.target.kind != ir::Target::Kind::Nvidia ||
+      group.schedule.instruction != ir::Instruction::Fma)
+    return;
+  for (Value &fragment : accumulators)
+    if (auto type = dyn_cast<VectorType>(fragment.getType());
+        type && type.getElementType().isF32())
+      fragment = arith::AddFOp::create(group.builder, fragment,
+                                       zeroOf(group.builder, type));
 }
 
 } // namespace hetero::passes

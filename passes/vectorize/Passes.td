@@ -11,7 +11,8 @@ def VectorizePass : Pass<"hetero-vectorize"> {
     Replaces every op on whole tiles with what one thread does to its share. The
     instruction decides which sums a thread holds; loads and maps are then
     computed at just those places, in the widest vectors that the schedule and
-    the memory's alignment allow. No loop is added: a tile's work is unrolled.
+    the memory's alignment allow. A tile's work is unrolled, except that a long
+    K step of FMAs becomes a loop on NVIDIA's GPUs.
     For `mma.sync`, copies and reads are spread among the instructions, and each
     K step's first reads move into the step before it.
 
@@ -20,7 +21,7 @@ def VectorizePass : Pass<"hetero-vectorize"> {
     // becomes, with 16x16 workers
     %a = vector.load %sharedA[%i] : memref<1088xf32, ...>, vector<4xf32>
     %b = vector.load %sharedB[%j] : memref<1088xf32, ...>, vector<4xf32>
-    %next0 = vector.fma %a0, %b, %sum0 : vector<4xf32>
+    %next00 = math.fma %a0, %b0, %sum00 : f32
     ...
     ```
 

@@ -64,8 +64,16 @@ ThreadLayout gridLayout(const ThreadGroup &group, Offset run, bool compact) {
     Int warp = group.thread / ir::kWarpThreads, lane = group.lane();
     Int top = warp / (columns / kLaneColumns) * kLaneRows;
     Int left = warp % (columns / kLaneColumns) * kLaneColumns;
-    row = top + lane / kLaneColumns;
-    column = left + lane % kLaneColumns;
+    // Shared memory serves 16-byte reads at twice the rate if every four
+    // neighbouring lanes ask for only two addresses. So they form a square.
+    if (group.schedule.promote) {
+      Int pairOfRows = top + lane / (2 * kLaneColumns) * 2;
+      row = pairOfRows + lane % 2;
+      column = left + lane / 2 % kLaneColumns;
+    } else {
+      row = top + lane / kLaneColumns;
+      column = left + lane % kLaneColumns;
+    }
   }
   ThreadLayout layout;
   for (int axis : {0, 1})

@@ -11,7 +11,7 @@
 //
 //   %acc:4 = scf.for %k ... -> (vector<4xf32>, vector<4xf32>, ...) {
 //     %b = vector.load %b_shared[%index]
-//     %new0 = vector.fma %a0, %b, %old0
+//     %new00 = math.fma %a0, %b0, %old00
 //     ...
 //   }
 //   vector.store %acc#0, %global[%index]
@@ -25,7 +25,7 @@
 // 3. A tile on its way to shared memory is loaded where its `tile.load` stands,
 //    because hetero-pipeline chose that place.
 // 4. Tensor cores read their operands from shared memory only.
-// 5. No loop is added or removed. The work on a tile is unrolled.
+// 5. The work on a tile is unrolled. Only a long K step of FMAs becomes a loop.
 //
 // A CPU's thread has the whole tile, and CpuVectorize.cpp handles that case.
 
@@ -196,6 +196,10 @@ void Vectorizer::rewrite(scf::ForOp loop) {
   builder.setInsertionPoint(yield);
   yield->setOperands(expand(yield->getOperands()));
   bind(loop.getResults(), next.getResults());
+  builder.setInsertionPointAfter(next);
+  for (Value result : loop.getResults())
+    if (tile::isTile(result.getType()))
+      detachFromStores(group, held[result]);
 }
 
 Evaluator &Vectorizer::evaluatorOf(tile::LocalStoreOp localStore) {

@@ -106,10 +106,13 @@ TEST_P(Schedules, Fma) {
   if (computeCapability() >= 80)
     plans.push_back({{64, 64, 16}, {16, 16}, ring + ", copy = cp_async", kF32});
   if (hasWgmma())
-    plans.push_back({{64, 64, 16},
-                     {16, 16},
-                     ring + ", copy = tma, specialize = true, resident = 1",
-                     kF32});
+    // The second is large enough for its K step to be a loop.
+    for (std::array<int64_t, 3> tile : {std::array<int64_t, 3>{64, 64, 16},
+                                        std::array<int64_t, 3>{160, 128, 32}})
+      plans.push_back({tile,
+                       {16, 16},
+                       ring + ", copy = tma, specialize = true, resident = 1",
+                       kF32});
   check(casesOf(plans, 2, "", device.info()));
 }
 
@@ -164,12 +167,14 @@ TEST_P(Schedules, MmaSync) {
   };
   if (computeCapability() >= 90)
     plans.push_back({{64, 64, 16}, {2, 2}, async + ", overlap = true", kF64});
-  if (hasWgmma())
-    plans.push_back(
-        {{64, 64, 64},
-         {2, 2},
-         "copy = tma, pack = true, stages = 3, specialize = true, staging = 1",
-         kBf16});
+  if (hasWgmma()) {
+    const std::string tma =
+        "copy = tma, pack = true, stages = 3, specialize = true";
+    plans.push_back({{64, 64, 64}, {2, 2}, tma + ", staging = 1", kBf16});
+    // K is permuted in the first, and too short for that in the second.
+    plans.push_back({{64, 96, 32}, {4, 2}, tma + ", resident = 1", kF64});
+    plans.push_back({{32, 32, 8}, {2, 2}, tma, kF64});
+  }
   check(casesOf(plans, 2, "instruction = mma_sync, vector = 16, promote = true",
                 device.info()));
 }

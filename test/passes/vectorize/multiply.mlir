@@ -22,9 +22,26 @@ func.func @naive(%a: !single) -> !single {
 // Two rows of four sums, three steps deep.
 // CHECK-LABEL: @fma
 // CHECK: scf.for {{.*}} -> (vector<4xf32>, vector<4xf32>)
-// CHECK-COUNT-6: vector.fma {{.*}} : vector<4xf32>
+// CHECK-COUNT-24: math.fma {{.*}} : f32
 func.func @fma(%a: !single) -> !single {
   %c = hetero.gemm %a, %a {schedule = #hetero.schedule<tile = [32, 64, 3], vector = 4,
+      promote = true>} : !single, !single -> !single
+  return %c : !single
+}
+
+// A step of 64 times 32 FMAs is a loop of two trips. The second row goes backwards, and so
+// starts with the column that the first ended with. The finished sums are copied.
+// CHECK-LABEL: @long_fma_step
+// CHECK: scf.for
+// CHECK: scf.for %{{.*}} = %c0_i32 to %c32_i32 step %c16_i32
+// CHECK-COUNT-7: math.fma
+// CHECK: math.fma %{{[^,]*}}, %[[LAST:[^,]*]],
+// CHECK: math.fma %{{[^,]*}}, %[[LAST]],
+// CHECK-COUNT-1015: math.fma
+// CHECK: loop_annotation
+// CHECK-COUNT-16: arith.addf {{.*}} : vector<4xf32>
+func.func @long_fma_step(%a: !single) -> !single {
+  %c = hetero.gemm %a, %a {schedule = #hetero.schedule<tile = [128, 128, 32], vector = 4,
       promote = true>} : !single, !single -> !single
   return %c : !single
 }

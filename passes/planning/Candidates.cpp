@@ -42,6 +42,9 @@ constexpr int64_t kAmpleSharedBytes = int64_t{144} << 10;
 /// With fewer pipeline stages, one more is worth a staging buffer.
 constexpr int64_t kEnoughStages = 5;
 constexpr int64_t kShortLoop = 2; ///< In K steps.
+/// A tile of at most so many elements gains from a deeper K step, if it is
+/// multiplied synchronously.
+constexpr int64_t kSmallTile = 4096;
 
 struct TileShape {
   std::array<int64_t, 2> tile, workers;
@@ -71,6 +74,32 @@ int64_t squareGroup(const Schedule &schedule, const ir::Target &target) {
       std::sqrt(static_cast<double>(target.multiprocessors * schedule.tile[1]) /
                 static_cast<double>(schedule.tile[0])));
   return std::clamp<int64_t>(rows / schedule.cluster[0], 1, 64);
+}
+
+/// The warps for a tile of f64 that a producer feeds, if any suit it. A warp
+/// stalls at the start of each step, so each scheduler should have two or more,
+/// and that leaves registers only for a small accumulator. Among grids of as
+/// many warps, the one whose parts are squarest reads the least.
+std::optional<std::array<int64_t, 2>> warpsForF64(int64_t rows,
+                                                  int64_t columns) {
+  for (int64_t warps : {8, 12, 4}) {
+    if (2 * rows * columns > kSmallAccumulator * warps * ir::kWarpThreads)
+      continue;
+    std::optional<std::array<int64_t, 2>> best;
+    auto reads = [&](std::array<int64_t, 2> grid) {
+      return rows / grid[0] + columns / grid[1];
+    };
+    for (int64_t down = 1; down <= warps; ++down) {
+      std::array<int64_t, 2> grid = {down, warps / down};
+      bool divides = warps % down == 0 && rows % (grid[0] * kWarpRows) == 0 &&
+                     columns % (grid[1] * kWarpRows) == 0;
+      if (divides && (!best || reads(grid) < reads(*best)))
+        best = grid;
+    }
+    if (best)
+      return best;
+  }
+  return std::nullopt;
 }
 
 /// How many of the schedule's staging buffers the result can use. A second one
@@ -133,8 +162,11 @@ private:
   std::optional<Schedule> tensorCoreBase(Instruction instruction,
                                          Copy copy) const;
   void addFmaByThreads(Schedule schedule, int64_t accumulator);
-  void addFmaAsynchronous(Schedule schedule, int64_t accumulator);
+  void addFmaByCpAsync(Schedule schedule);
+  void addFmaByTma(Schedule schedule);
   void addMmaSyncTile(Schedule schedule, const TileShape &shape);
+  void addF64ByTma(Schedule schedule);
+  void addWithProducer(Schedule schedule);
   void addWgmmaTile(Schedule schedule);
   void addWithSplit(Schedule schedule, int64_t sharers = 1);
   void addFitted(Schedule schedule, int64_t sharers);
@@ -184,19 +216,49 @@ void CandidateList::addFmaByThreads(Schedule schedule, int64_t accumulator) {
     addWithSplit(schedule);
 }
 
-/// cp.async loads small tiles. Large ones have no issue slots to spare for it,
-/// and need TMA and a producer warp.
-void CandidateList::addFmaAsynchronous(Schedule schedule, int64_t accumulator) {
-  schedule.specialize = accumulator >= kSmallAccumulator;
-  if (schedule.specialize && !target.hasWgmma())
-    return;
-  schedule.stages = 4;
-  schedule.tile[2] = kLineBytes / ir::elementBytes(problem.accumulatorType) /
-                     (accumulator > kSmallAccumulator ? 2 : 1);
-  schedule.resident = schedule.specialize ? 1 : 0;
-  schedule.copy = schedule.specialize ? Copy::Tma : Copy::CpAsync;
+/// Adds a persistent kernel whose producer warp feeds FMAs or mma.sync by TMA.
+void CandidateList::addWithProducer(Schedule schedule) {
+  schedule.copy = Copy::Tma;
+  schedule.specialize = true;
+  schedule.resident = 1;
+  schedule.stages = 6;
   schedule.pack = needsPack(problem, schedule);
   addWithSplit(schedule);
+  schedule.tile[2] *= 2;
+  if (schedule.tile[0] * schedule.tile[1] <= kSmallTile &&
+      schedule.tile[2] <= problem.k)
+    addWithSplit(schedule);
+}
+
+void CandidateList::addFmaByCpAsync(Schedule schedule) {
+  schedule.stages = 4;
+  schedule.tile[2] = kLineBytes / ir::elementBytes(problem.accumulatorType);
+  schedule.copy = Copy::CpAsync;
+  schedule.pack = needsPack(problem, schedule);
+  addWithSplit(schedule);
+}
+
+/// Tiles come in steps of 32, so that some fill the last wave at any size. Two
+/// warps for each scheduler hide each other's waits, unless the tile is so
+/// small that they would mostly read shared memory.
+void CandidateList::addFmaByTma(Schedule schedule) {
+  // A thread holds a whole vector's depth of the shorter side at once, so an
+  // operand that alone is read along K takes the longer one.
+  Problem kernel = problem.scheduled(schedule);
+  bool isWide = kernel.a.major != Major::K && kernel.b.major == Major::K;
+  int64_t depth = kLineBytes / ir::elementBytes(problem.accumulatorType);
+  for (int64_t length : {256, 192, 160, 128, 96, 64, 32})
+    for (int64_t width : {128, 96, 64, 32}) {
+      int64_t rows = isWide ? width : length, columns = isWide ? length : width;
+      schedule.tile = {rows, columns, depth};
+      schedule.workers = {16, 16};
+      if (rows * columns < kSmallTile)
+        schedule.workers[rows <= columns ? 0 : 1] = 8;
+      if (length <= 4 * width &&
+          accumulatorOf({{rows, columns}, schedule.workers},
+                        Instruction::Fma) <= kLargeAccumulator)
+        addWithProducer(schedule);
+    }
 }
 
 void CandidateList::addFma() {
@@ -207,18 +269,22 @@ void CandidateList::addFma() {
       {{64, 16}, {16, 8}},    {{16, 16}, {8, 8}},     {{4, 64}, {2, 32}},
       {{64, 4}, {32, 2}}};
   bool isNvidia = target.kind == ir::Target::Kind::Nvidia;
+  Schedule schedule{.vector = ir::kVectorBytes /
+                              ir::elementBytes(problem.accumulatorType),
+                    .swap = problem.result.major == Major::M,
+                    .promote = true};
+  if (target.hasWgmma())
+    addFmaByTma(schedule);
   for (const TileShape &shape : kShapes) {
     int64_t accumulator = accumulatorOf(shape, Instruction::Fma);
     if (accumulator > (isNvidia ? kLargeAccumulator : kPortableAccumulator))
       continue;
-    Schedule schedule{.tile = {shape.tile[0], shape.tile[1], 1},
-                      .workers = shape.workers,
-                      .vector = ir::kVectorBytes /
-                                ir::elementBytes(problem.accumulatorType),
-                      .swap = problem.result.major == Major::M,
-                      .promote = true};
+    schedule.tile = {shape.tile[0], shape.tile[1], 1};
+    schedule.workers = shape.workers;
     addFmaByThreads(schedule, accumulator);
-    addFmaAsynchronous(schedule, accumulator);
+    // A larger tile has no issue slots to spare for its own copies.
+    if (accumulator < kSmallAccumulator)
+      addFmaByCpAsync(schedule);
   }
 }
 
@@ -265,6 +331,21 @@ void CandidateList::addMmaSyncTile(Schedule schedule, const TileShape &shape) {
     addWithSplit(schedule);
 }
 
+/// f64 has no wgmma, but gains as much from TMA as the types that do.
+void CandidateList::addF64ByTma(Schedule schedule) {
+  static constexpr int64_t kSides[] = {128, 96, 64, 48, 32, 16};
+  int64_t line = schedule.tile[2];
+  schedule.swap = problem.result.major == Major::M;
+  for (int64_t rows : kSides)
+    for (int64_t columns : kSides)
+      if (auto warps = warpsForF64(rows, columns)) {
+        bool isLarge = rows * columns > 2 * kSmallTile;
+        schedule.tile = {rows, columns, isLarge ? line : 2 * line};
+        schedule.workers = *warps;
+        addWithProducer(schedule);
+      }
+}
+
 void CandidateList::addMmaSync() {
   static constexpr TileShape kShapes[] = {
       {{128, 256}, {2, 4}}, {{128, 128}, {2, 2}}, {{128, 128}, {2, 4}},
@@ -274,6 +355,8 @@ void CandidateList::addMmaSync() {
       tensorCoreBase(Instruction::MmaSync, Copy::CpAsync);
   if (!base)
     return;
+  if (problem.accumulatorType.isF64() && target.hasWgmma())
+    addF64ByTma(*base);
   for (const TileShape &shape : kShapes)
     addMmaSyncTile(*base, shape);
   // Copying by threads is only for operands that would have to be packed.

@@ -10,10 +10,10 @@
 
 namespace hetero::blas {
 
-/// Paid once for each class of arguments, and once for a GPU's driver.
+/// Paid once for each kernel, and once for a GPU's driver.
 inline constexpr double kCompileSeconds = 0.15;
 inline constexpr double kDriverStartSeconds = 0.5;
-/// Paid once for each class, to look for its kernel in the cache and load it.
+/// Paid at the first look in the cache for a class of arguments.
 inline constexpr double kLoadSeconds = 0.01;
 
 struct Work {

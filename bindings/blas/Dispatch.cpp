@@ -6,7 +6,6 @@
 #include "hetero/Error.h"
 
 #include <atomic>
-#include <bit>
 #include <cinttypes>
 #include <cstdio>
 #include <cstdlib>
@@ -58,12 +57,9 @@ Router &router() {
              : *current;
 }
 
-/// Mirrors the classes of docs/runtime.md. A mismatch costs time, nothing else.
+/// Mirrors the layouts of docs/runtime.md. A mismatch costs time, nothing else.
 template <typename T>
 VariantKey classOf(const BlasProduct<T> &product) {
-  auto range = [](std::uint64_t size) -> int {
-    return std::bit_width((size - 1) | 7);
-  };
   auto layout = [](const auto &matrix, std::int64_t rows,
                    std::int64_t columns) {
     auto start = reinterpret_cast<std::uintptr_t>(matrix.data);
@@ -71,11 +67,7 @@ VariantKey classOf(const BlasProduct<T> &product) {
     bool isWhole = (matrix.isTransposed ? columns : rows) * sizeof(T) % 16 == 0;
     return 3 * matrix.isTransposed + (isAligned ? 1 + isWhole : 0);
   };
-  return {sizeof(T),
-          range(product.m),
-          range(product.n),
-          range(product.k),
-          layout(product.a, product.m, product.k),
+  return {sizeof(T), layout(product.a, product.m, product.k),
           layout(product.b, product.k, product.n),
           layout(product.c, product.m, product.n)};
 }

@@ -1,22 +1,27 @@
 #include "bindings/blas/Router.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace hetero::blas {
 
-bool Router::Place::repays(const VariantKey &arguments, double saving,
-                           const LoadCached &load) {
+bool Router::Place::repays(const Work &work, const VariantKey &arguments,
+                           double saving, const LoadCached &load) {
   if (saving <= 0)
     return false;
   Account &account = accounts[arguments];
+  account.mayAskCache |= account.savings + saving >= kLoadSeconds;
+  std::array sizes = {work.m, work.n, work.k};
+  if (engine && account.mayAskCache && !account.misses.contains(sizes)) {
+    if (load(*engine))
+      return true;
+    account.misses.insert(sizes);
+  }
   account.savings += saving;
-  if (account.savings >= kCompileSeconds)
-    return true;
-  if (engine && account.savings >= kLoadSeconds &&
-      !std::exchange(account.wasCacheAsked, true))
-    account.isCached = load(*engine);
-  return account.isCached;
+  if (!engine || account.savings < kCompileSeconds)
+    return false;
+  account.savings = 0;
+  account.misses.clear();
+  return true;
 }
 
 Engine &Router::openHost() {
@@ -59,8 +64,9 @@ Engine *Router::chooseDevice(const Work &work, const VariantKey &arguments,
     if (savingsBeforeStart >= kDriverStartSeconds)
       openDevice();
   }
-  bool repays = device.repays(arguments, savingOnGpu(work), load);
-  return repays && device.engine ? &*device.engine : nullptr;
+  return device.repays(work, arguments, savingOnGpu(work), load)
+             ? &*device.engine
+             : nullptr;
 }
 
 Engine *Router::chooseHost(const Work &work, const VariantKey &arguments,
@@ -72,7 +78,7 @@ Engine *Router::chooseHost(const Work &work, const VariantKey &arguments,
   std::int64_t threads = engine.device.info().computeUnits;
   double saving =
       secondsWithoutKernels(work, threads) - secondsOnHost(work, threads);
-  return !forcedDevice.empty() || host.repays(arguments, saving, load)
+  return !forcedDevice.empty() || host.repays(work, arguments, saving, load)
              ? &engine
              : nullptr;
 }

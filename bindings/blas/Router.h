@@ -6,6 +6,9 @@
 // would have saved, and moves there when that sum would have paid for the move.
 // By the estimates, that takes at most twice the time of the best choice. A
 // kernel that is in the cache costs far less, so the cache is asked early.
+//
+// Which kernel a product needs depends on its exact sizes, and only the engine
+// knows. So it is asked before each product, unless it has just said no.
 
 #ifndef HETERO_BINDINGS_BLAS_ROUTER_H
 #define HETERO_BINDINGS_BLAS_ROUTER_H
@@ -15,11 +18,13 @@
 
 #include <array>
 #include <functional>
+#include <set>
 
 namespace hetero::blas {
 
-/// Products that differ in this need different variants of a kernel.
-using VariantKey = std::array<int, 7>;
+/// The element's size and the three layouts. Products that differ in this never
+/// share a kernel.
+using VariantKey = std::array<int, 4>;
 
 /// Loads an engine's kernel for the product in hand, if the cache has it.
 using LoadCached = std::function<bool(Engine &)>;
@@ -42,15 +47,17 @@ public:
 
 private:
   struct Account {
-    double savings = 0;
-    bool wasCacheAsked = false, isCached = false;
+    double savings = 0; ///< Forgone since the last compilation.
+    bool mayAskCache = false;
+    /// The sizes that have found no kernel since then.
+    std::set<std::array<double, 3>> misses;
   };
   struct Place {
     std::optional<Engine> engine;
     bool isClosed = false;
     std::map<VariantKey, Account> accounts;
 
-    bool repays(const VariantKey &arguments, double saving,
+    bool repays(const Work &work, const VariantKey &arguments, double saving,
                 const LoadCached &load);
   };
 

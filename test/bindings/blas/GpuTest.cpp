@@ -56,26 +56,28 @@ TEST(BlasRouter, TakesTheGpuForALargeProductOnceItRecurs) {
             1);
 }
 
-TEST(BlasRouter, CompilesEachClassOnceItHasRecurred) {
+TEST(BlasRouter, CompilesEachKernelOnceItsSizesHaveRecurred) {
   Router router("", /*mayUseDrivers=*/false);
   Work work{256, 256, 256, 4};
   int calls = callsUntil(&Router::chooseHost, router, work);
   EXPECT_GT(calls, 1);
-  EXPECT_EQ(callsUntil(&Router::chooseHost, router, work), 1);
+  EXPECT_NE(router.chooseHost(work, {}, [](Engine &) { return true; }),
+            nullptr);
+  EXPECT_GE(callsUntil(&Router::chooseHost, router, {250, 256, 256, 4}), calls);
   EXPECT_EQ(callsUntil(&Router::chooseHost, router, work, {1}), calls);
   EXPECT_EQ(callsUntil(&Router::chooseHost, router, {16, 16, 16, 4}), -1);
 }
 
-TEST(BlasRouter, AsksTheCacheOnceForEachClass) {
+TEST(BlasRouter, ACachedKernelSaysNothingAboutOtherSizes) {
   Router router("", /*mayUseDrivers=*/false);
-  Work work{600, 600, 600, 4};
-  for (bool isCached : {false, true}) {
-    testing::MockFunction<bool(Engine &)> load;
-    EXPECT_CALL(load, Call).WillOnce(testing::Return(isCached));
-    for (int call = 0; call < 2; ++call)
-      EXPECT_EQ(router.chooseHost(work, {isCached}, load.AsStdFunction()) !=
-                    nullptr,
-                isCached);
+  testing::MockFunction<bool(Engine &)> hit, miss;
+  EXPECT_CALL(hit, Call).Times(2).WillRepeatedly(testing::Return(true));
+  EXPECT_CALL(miss, Call).WillOnce(testing::Return(false));
+  for (int call = 0; call < 2; ++call) {
+    EXPECT_NE(router.chooseHost({600, 600, 600, 4}, {}, hit.AsStdFunction()),
+              nullptr);
+    EXPECT_EQ(router.chooseHost({601, 600, 600, 4}, {}, miss.AsStdFunction()),
+              nullptr);
   }
 }
 

@@ -50,6 +50,12 @@ private:
 
   void createBarrier() override {}
 
+  /// Arguments may lie at any address, as weights mapped from a file do.
+  void finish() override {
+    module.walk([](LLVM::LoadOp load) { load.setAlignment(1); });
+    module.walk([](LLVM::StoreOp store) { store.setAlignment(1); });
+  }
+
   LLVM::LLVMFuncOp function; ///< The one that is being converted.
 };
 

@@ -22,9 +22,12 @@ namespace {
 constexpr std::size_t kMaxStages = 8;
 
 /// The gaps of a view are not the launch's: a driver's copy of them would be
-/// stale, and might be far larger than the view.
-bool isUsedInPlace(const Layout &layout, const Backend &device) {
+/// stale, and might be far larger than the view. Only the host's own kernels
+/// take elements at any address.
+bool isUsedInPlace(const View &view, const Backend &device) {
+  const Layout &layout = view.layout();
   return device.sharesHostMemory &&
+         view.region.origin().byte % layout.width() == 0 &&
          Compaction(layout).source.elements() * layout.width() >=
              layout.highByte() - layout.lowByte();
 }
@@ -42,7 +45,7 @@ public:
 
   [[nodiscard]] Binding preview(const View &view,
                                 const Backend &device) const override {
-    if (device.isHost() || isUsedInPlace(view.layout(), device))
+    if (device.isHost() || isUsedInPlace(view, device))
       return Storage::preview(view, device);
     Compaction compact(view.layout());
     return {compact.layout, nullptr, compact.origin};
@@ -57,7 +60,7 @@ public:
 
     submission.requireLive();
     Allocation &stage = stageFor(submission, view);
-    if (isUsedInPlace(view.layout(), *stage.backend))
+    if (isUsedInPlace(view, *stage.backend))
       return placeInPlace(submission, view, access, *stage.memory);
 
     Compaction compact(view.layout());
@@ -124,7 +127,7 @@ private:
   std::shared_ptr<Allocation> makeStage(const std::shared_ptr<Backend> &device,
                                         const View &view) const {
     const Layout &layout = view.layout();
-    if (!isUsedInPlace(layout, *device))
+    if (!isUsedInPlace(view, *device))
       return std::make_shared<Allocation>(device,
                                           Compaction(layout).target.highByte());
     return std::make_shared<Allocation>(

@@ -10,11 +10,16 @@ using namespace runtime;
 namespace {
 
 std::shared_ptr<const View> share(View view) {
+  return std::make_shared<const View>(std::move(view));
+}
+
+/// A device uses a buffer where it lies, and may need aligned elements.
+View requireAligned(View view) {
   const Layout &layout = view.layout();
   if (!layout.isEmpty() && view.region.origin().byte % layout.width() != 0)
     refuse("the address of a tensor of ", layout.str(),
            " is not a multiple of its element's ", layout.width(), " bytes");
-  return std::make_shared<const View>(std::move(view));
+  return view;
 }
 
 /// The dense host memory that `read` and `write` are given.
@@ -82,8 +87,9 @@ Tensor::Tensor(const void *data, ElementType type, const Extents &sizes,
 
 Tensor::Tensor(const Buffer &buffer, ElementType type, const Extents &sizes,
                const Extents &strides, std::int64_t offset)
-    : impl(share(
-          bufferView(buffer, Layout::checked(type, sizes, strides), offset))) {}
+    : impl(share(requireAligned(
+          bufferView(buffer, Layout::checked(type, sizes, strides), offset)))) {
+}
 
 Tensor::Tensor(ElementType type, const Extents &sizes)
     : impl(share(ownedView(Layout::checked(type, sizes)))) {}

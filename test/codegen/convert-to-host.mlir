@@ -5,10 +5,10 @@
 // CHECK:      llvm.func @fill(%[[ARGUMENTS:.*]]: !llvm.ptr, %[[BLOCK:.*]]: i32, %{{.*}}: i32, %{{.*}}: !llvm.ptr {llvm.noalias})
 // CHECK:        %[[SLOT:.*]] = llvm.getelementptr %[[ARGUMENTS]][1]
 // CHECK-NEXT:   %[[ADDRESS:.*]] = llvm.load %[[SLOT]]
-// CHECK-NEXT:   %[[X:.*]] = llvm.load %[[ADDRESS]] : !llvm.ptr -> f32
+// CHECK-NEXT:   %[[X:.*]] = llvm.load %[[ADDRESS]] {alignment = 1 : i64} : !llvm.ptr -> f32
 // CHECK-NEXT:   %[[I:.*]] = llvm.zext %[[BLOCK]]
 // CHECK-NEXT:   llvm.getelementptr inbounds %{{.*}}[%[[I]]]
-// CHECK-NEXT:   llvm.store %[[X]], %{{.*}} : f32, !llvm.ptr{{$}}
+// CHECK-NEXT:   llvm.store %[[X]], %{{.*}} {alignment = 1 : i64} : f32, !llvm.ptr{{$}}
 module attributes {hetero.target = #hetero.target<"host">} {
   gpu.module @kernels {
     gpu.func @fill(%out: memref<?xf32, 1>, %x: f32) kernel {

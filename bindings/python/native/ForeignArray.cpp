@@ -98,7 +98,7 @@ void ForeignArray::readMemoryView() {
   for (int axis = 0; axis < rank(); ++axis)
     if (hasWholeStrides || byteStrides[axis] == 0)
       strides[axis] = byteStrides[axis] / buffer.itemsize;
-  if (!isEmpty() && (!hasWholeStrides || !startsAligned(data, buffer.itemsize)))
+  if (!isEmpty() && !hasWholeStrides)
     misaligned = Misaligned{data, byteStrides};
 }
 
@@ -123,7 +123,7 @@ void ForeignArray::read(const DLTensor &tensor) {
     refuse(name, " has no memory behind it");
   data = static_cast<std::byte *>(tensor.data) + tensor.byte_offset;
   if (std::int64_t width = tensor.dtype.bits / 8;
-      !startsAligned(data, width) && !isEmpty()) {
+      gpu != kHost && !startsAligned(data, width) && !isEmpty()) {
     misaligned = Misaligned{data, strides};
     for (int axis = 0; axis < rank(); ++axis)
       misaligned->byteStrides[axis] *= width;

@@ -1,5 +1,6 @@
-// Kernels need each element at a multiple of its size. Arrays that lie
-// elsewhere, such as weights mapped from a file, go through an aligned copy.
+// Kernels need strides that are whole elements, and on a GPU each element at a
+// multiple of its size. Other arrays, such as the fields of packed records, go
+// through an aligned copy.
 
 #ifndef HETERO_PYTHON_REALIGN_H
 #define HETERO_PYTHON_REALIGN_H

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import tracemalloc
 from pathlib import Path
 
 import hetero
@@ -54,6 +55,20 @@ def test_misaligned_views(small, dtype):
     for view in (lambda x: x[::-2, 1::2], lambda x: np.broadcast_to(x[0, :4], (4, 4))):
         a, expected = view(misaligned(host)), view(host).astype(float)
         assert_array_equal(hetero.matmul(a, a).astype(float), expected @ expected)
+
+
+def test_a_misaligned_weight_needs_no_array_for_a_copy(small):
+    x, host = small(1, 300), small(300, 500)
+    weight, out = misaligned(host), misaligned(small(1, 500))
+    for device in (each for each in hetero.devices() if not each.problem):
+        out[:] = 0
+        hetero.matmul(x, weight, out=out, device=device)
+        assert_array_equal(out, x @ host)
+    tracemalloc.start()
+    hetero.matmul(x, weight, out=out)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < weight.nbytes / 100
 
 
 def test_the_fields_of_packed_records(small):

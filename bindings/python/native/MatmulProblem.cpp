@@ -151,6 +151,10 @@ void MatmulProblem::chooseBatch() {
   if (!loops.empty() && rows && loops.back().strides[B] == 0 &&
       merge(loops.back(), *rows))
     loops.pop_back();
+  // Those that all meet the same A are more columns, if their strides allow.
+  if (!loops.empty() && columns && loops.back().strides[A] == 0 &&
+      merge(loops.back(), *columns))
+    loops.pop_back();
   if (loops.empty())
     return;
   auto longest = std::ranges::max_element(loops, {}, &Axis::size);

@@ -24,6 +24,8 @@ def assert_same(actual, expected):
         pytest.param((5,), (5,), id="dot"),
         pytest.param((3, 7, 5), (3, 5, 6), id="batch"),
         pytest.param((7, 5), (3, 5, 6), id="one-a"),
+        pytest.param((7, 5), (2, 3, 5, 1), id="batch-becomes-columns"),
+        pytest.param((300, 1, 43), (300, 43, 1), id="many-dots"),
         pytest.param((5,), (3, 5, 6), id="vector-batch"),
         pytest.param((2, 3, 7, 5), (5, 6), id="batch-becomes-rows"),
         pytest.param((3, 1, 5), (5, 6), id="single-rows"),
@@ -109,6 +111,15 @@ def test_addends_broadcast(kind, small, addend, shape):
     a, b, c = small(2, 3, 7, 5), small(5, 6), small(*shape)
     result = hetero.matmul(kind.put(a), kind.put(b), **{addend: kind.put(c)})
     assert_same(kind.get(result), a @ b + c)
+
+
+@pytest.mark.parametrize("shape", [(7, 1), (3, 1, 1), (3, 7, 1)])
+def test_addends_follow_a_batch_that_becomes_columns(kind, small, shape):
+    a, b, c = small(7, 5), small(3, 5, 1), small(*shape)
+    result = hetero.matmul(
+        kind.put(a), kind.put(b), bias=kind.put(c), residual=kind.put(c)
+    )
+    assert_same(kind.get(result), a @ b + 2 * c)
 
 
 @pytest.mark.parametrize("batch", [(), (2, 1)], ids=["one-launch", "loop"])

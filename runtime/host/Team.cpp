@@ -19,6 +19,8 @@
 #include "runtime/support/Fork.h"
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <dlfcn.h>
 #include <future>
 #include <latch>
@@ -30,6 +32,7 @@ extern "C" {
 void GOMP_parallel(void (*body)(void *), void *data, unsigned threads,
                    unsigned flags);
 int omp_get_max_threads();
+int omp_get_num_threads();
 }
 
 namespace hetero::runtime::host {
@@ -52,6 +55,27 @@ public:
 private:
   std::promise<void> dismissed;
   std::jthread leader;
+};
+
+/// With the sleeping team, a thread that waits at the end of a parallel region
+/// sleeps almost at once, and waking it takes tens of microseconds. So the
+/// threads first wait for each other here, for about as long as that would
+/// cost.
+struct Region {
+  void (*body)(void *);
+  void *data;
+  std::atomic<int> finished = 0;
+
+  static void run(void *self) {
+    constexpr std::chrono::microseconds kPatience(100);
+    auto &region = *static_cast<Region *>(self);
+    region.body(region.data);
+    ++region.finished;
+    auto deadline = std::chrono::steady_clock::now() + kPatience;
+    while (region.finished < omp_get_num_threads() &&
+           std::chrono::steady_clock::now() < deadline)
+      std::this_thread::yield();
+  }
 };
 
 /// A forked child has no such thread to join.
@@ -139,7 +163,8 @@ void runInTeam(void (*body)(void *), void *data, int threads) {
   dismissTeam = pause;
   // The team keeps one size: libgomp ends the threads that a smaller one leaves
   // out, and would have to start them again.
-  GOMP_parallel(body, data, threads, 0);
+  Region region{body, data};
+  GOMP_parallel(Region::run, &region, threads, 0);
 }
 
 } // namespace hetero::runtime::host

@@ -134,9 +134,11 @@ Tiling describe(const ScheduledProblem &gemm, const ir::Target &target) {
           .isSwapped = s.swap,
           .isPromoted = s.promote,
           .producerThreads = threads.producers,
-          .accumulatorRegisters = s.instruction == Instruction::Simd
-                                      ? rows * columns / s.vector
-                                      : threads.accumulatorRegisters,
+          .accumulatorRegisters =
+              s.instruction == Instruction::Simd
+                  ? rows *
+                        (passes::sumsAlongK(s) ? columns : columns / s.vector)
+                  : threads.accumulatorRegisters,
           .peakRate = bestRate(gemm.problem, target)};
 }
 

@@ -3,6 +3,7 @@
 
 #include "explore/ladder/Ladder.h"
 
+#include "passes/planning/CpuSchedule.h"
 #include "passes/planning/Heuristic.h"
 #include "passes/planning/ScheduleRules.h"
 
@@ -79,8 +80,10 @@ private:
 };
 
 void Ladder::addSimd() {
-  std::optional<Schedule> top = best(
-      [](const Schedule &s) { return s.instruction == Instruction::Simd; });
+  std::optional<Schedule> top = best([](const Schedule &s) {
+    return s.instruction == Instruction::Simd && s.promote &&
+           !passes::sumsAlongK(s);
+  });
   if (!top)
     return;
   // As many accumulators as `top` has vectors, since each takes a register.

@@ -9,6 +9,11 @@
 // element of K it makes 12 FMAs in 6 cycles, beside 8 loads that take 4, so the
 // FMAs set the pace. A tile of 192x256x256 has 512 register tiles, and its K
 // step takes 800,000 cycles in them and 60,000 to fetch A and pack B.
+//
+// With few rows or columns the large operand is used only once, and packing it
+// would cost more than the product. Two more kinds of schedule read it where it
+// lies: one streams a B that is contiguous along its columns, and the other
+// takes dot products with an A that is contiguous along K.
 
 #include "dialects/hetero/Limits.h"
 #include "dialects/hetero/Views.h"
@@ -44,11 +49,25 @@ constexpr double kTransposeCycles = 0.25;
 constexpr double kClearCycles = 0.15;
 constexpr double kStoreCycles = 0.35;
 constexpr double kScatterCycles = 0.85;
-/// Cycles to start a tile, and to start the kernel that sums slices of K.
+/// Cycles to decode an element of f16 or fp8.
+constexpr double kDecodeCycles = 0.5;
+/// Cycles to add up the lanes of a vector, and the ends of K that fill none.
+constexpr double kLaneSumCycles = 6;
+/// Of arithmetic and reading in place, this share of the shorter is not hidden
+/// behind the longer.
+constexpr double kUnhiddenShare = 0.25;
+/// Cycles to start a block, a persistent block's next tile, and the other
+/// threads or the kernel that sums slices of K.
 constexpr double kBlockCycles = 500;
+constexpr double kNextTileCycles = 50;
 constexpr double kLaunchCycles = 20000;
 /// A K step of B should fill about half of a core's second-level cache.
 constexpr int64_t kPackedBytes = int64_t{256} << 10;
+/// The rows of a streamed B that are read side by side. A prefetcher follows
+/// that many, and they fit one set of the first-level cache.
+constexpr int64_t kStreams = 8;
+/// Persistent blocks for each thread, so that a slow thread can take fewer.
+constexpr int64_t kBlocksPerThread = 32;
 
 double real(int64_t value) { return static_cast<double>(value); }
 
@@ -78,20 +97,35 @@ std::array<int64_t, 2> chooseRegisterTile(const Problem &p, int64_t lanes,
   return {evenPiece(p.m, rows, 1), vectors * lanes};
 }
 
-/// Adds the cycles to fetch `matrix`, whose rows or columns are `lines`, and,
-/// where `packedAlongK` is given, to write it in that order.
-void addFetching(cost::LinearProfile &profile, cost::LinearProfile::Term &lines,
-                 const Matrix &matrix, std::optional<bool> packedAlongK) {
+bool isDecoded(const Matrix &matrix) {
+  return isa<FloatType>(matrix.type) && matrix.bytes() < 4 &&
+         !matrix.type.isBF16();
+}
+
+/// Adds the cycles to fetch the tile's A (`side` 0) or B, and, where
+/// `packedAlongK` is given, to write it in that order.
+void addFetching(cost::LinearProfile &profile, int side, const Matrix &matrix,
+                 std::optional<bool> packedAlongK) {
+  cost::LinearProfile::Term &lines =
+      side == 0 ? profile.eachRow : profile.eachColumn;
+  if (isDecoded(matrix))
+    lines.eachDepth += kDecodeCycles;
   if (matrix.major == Major::None) {
     lines.eachDepth += kGatherCycles;
     return;
   }
   bool alongK = matrix.major == Major::K;
   (alongK ? lines.eachStep : profile.eachTile.eachDepth) += kRunCycles;
-  // Reading in place overlaps with the arithmetic.
-  if (packedAlongK)
-    lines.eachDepth += real(matrix.bytes()) / kFarBytesPerCycle +
-                       (alongK == *packedAlongK ? 0 : kTransposeCycles);
+  double reading = real(matrix.bytes()) / kFarBytesPerCycle;
+  if (packedAlongK) {
+    lines.eachDepth +=
+        reading + (alongK == *packedAlongK ? 0 : kTransposeCycles);
+    return;
+  }
+  // Reading in place overlaps with the arithmetic on each element.
+  double arithmetic = profile.granule[1 - side] * profile.eachResult.eachDepth;
+  lines.eachDepth += std::max(reading - arithmetic, 0.0) +
+                     kUnhiddenShare * std::min(reading, arithmetic);
 }
 
 /// For each element of a register tile. Each element of K takes an FMA for each
@@ -108,35 +142,102 @@ cost::LinearProfile::Term microKernelCycles(const ir::Schedule &s) {
           .eachDepth = perK / elements};
 }
 
-/// Appends the legal schedules with this `swap` and `split_k`.
-void addSchedules(const Problem &problem, ir::Schedule s,
-                  const ir::Target &target,
-                  std::vector<ir::Schedule> &schedules) {
-  Problem p = problem.scheduled(s);
-  int64_t bytes = ir::elementBytes(p.accumulatorType);
-  s.vector = lanesOf(target, bytes);
-  auto [rows, columns] = chooseRegisterTile(p, s.vector, target);
-  // For each width, the step is as deep as the cache allows, or else shallower
-  // for the sake of a small memory.
-  for (int64_t width : {2048, 1024, 512, 256, 128, 64, 32})
-    for (int64_t height :
-         {1024, 768, 512, 384, 256, 192, 128, 96, 64, 32, 16, 8})
-      for (int64_t shrink : {1, 2, 4, 16}) {
-        s.tile[0] = evenPiece(p.m, height, rows);
-        s.tile[1] = evenPiece(p.n, width, columns);
-        s.tile[2] = evenPiece(
-            divideCeilSigned(p.k, p.slices),
-            std::min<int64_t>(kPackedBytes / (s.tile[1] * bytes * shrink),
-                              ir::kMaxTile),
-            s.vector);
-        s.workers = {s.tile[0] / rows, s.tile[1] / columns};
-        if (checkCpuSchedule(problem, s, target))
-          continue;
-        if (!llvm::is_contained(schedules, s))
-          schedules.push_back(s);
-        break;
-      }
+/// The same where each element has a vector of its own, which runs along K.
+cost::LinearProfile::Term dotKernelCycles(const ir::Schedule &s) {
+  auto [rows, columns] = registerTile(s);
+  double elements = real(rows * columns);
+  double perVector =
+      std::max(elements / kFmasPerCycle, real(rows + columns) / kLoadsPerCycle);
+  return {.eachStep = kCallCycles / elements + kLaneSumCycles,
+          .eachDepth = perVector / (elements * real(s.vector))};
 }
+
+/// Lists the legal schedules with one `swap` and `split_k`.
+class ScheduleList {
+public:
+  ScheduleList(const Problem &problem, const ir::Schedule &base,
+               const ir::Target &target, std::vector<ir::Schedule> &schedules)
+      : problem(problem), p(problem.scheduled(base)), base(base),
+        target(target), schedules(schedules),
+        bytes(ir::elementBytes(p.accumulatorType)),
+        lanes(lanesOf(target, bytes)) {}
+
+  /// For each width, the step is as deep as the cache allows, or else shallower
+  /// for the sake of a small memory.
+  void addPacked() {
+    std::array<int64_t, 2> registers = chooseRegisterTile(p, lanes, target);
+    for (int64_t width : {2048, 1024, 512, 256, 128, 64, 32})
+      for (int64_t height :
+           {1024, 768, 512, 384, 256, 192, 128, 96, 64, 32, 16, 8})
+        for (int64_t shrink : {1, 2, 4, 16}) {
+          int64_t line = evenPiece(p.n, width, registers[1]) * bytes;
+          // A height is rounded up, so that round sizes leave no sliver.
+          int64_t rows = divideCeilSigned(height, registers[0]) * registers[0];
+          if (add(registers, {rows, width, kPackedBytes / (line * shrink)},
+                  /*promote=*/true, /*resident=*/0))
+            break;
+        }
+  }
+
+  /// The tile has the rows of one register tile, so it uses B only once.
+  void addStreamed() {
+    if (p.b.major != Major::N || p.b.isVector)
+      return;
+    int64_t rows = evenPiece(p.m, p.accumulatorType.isInteger() ? 4 : 6, 1);
+    int64_t widest = rows == 1 ? 8 : rows == 2 ? 4 : 2;
+    int64_t columns =
+        evenPiece(divideCeilSigned(p.n, lanes), widest, 1) * lanes;
+    for (int64_t width : {4096, 2048, 1536, 1024, 768, 512, 384, 256, 128})
+      add({rows, columns}, {rows, width, kStreams}, /*promote=*/false,
+          kBlocksPerThread);
+    // One register tile's accumulators have no need to leave their registers.
+    add({rows, columns}, {rows, columns, 256}, /*promote=*/false,
+        kBlocksPerThread);
+  }
+
+  /// The tile has the columns of one register tile, so it uses A only once.
+  void addDots() {
+    if (p.a.major == Major::M || lanes == 1)
+      return;
+    int64_t columns = evenPiece(p.n, std::min<int64_t>(lanes - 1, 4), 1);
+    int64_t rows = evenPiece(p.m, columns == 4 ? 3 : 4, 1);
+    bool packsB = p.b.major != Major::K || (isDecoded(p.b) && p.m > rows);
+    for (int64_t height : {256, 64, 16})
+      for (int64_t depth : {ir::kMaxTile, int64_t{256}})
+        if (add({rows, columns}, {height, columns, depth}, packsB,
+                kBlocksPerThread))
+          break;
+  }
+
+private:
+  /// Cuts the problem evenly into tiles of at most `limits`. Gives whether that
+  /// schedule is legal.
+  bool add(std::array<int64_t, 2> registers, std::array<int64_t, 3> limits,
+           bool promote, int64_t resident) {
+    ir::Schedule s = base;
+    s.tile = {evenPiece(p.m, limits[0], registers[0]),
+              evenPiece(p.n, limits[1], registers[1]),
+              evenPiece(divideCeilSigned(p.k, p.slices),
+                        std::min(limits[2], ir::kMaxTile),
+                        std::min(lanes, limits[2]))};
+    s.workers = {s.tile[0] / registers[0], s.tile[1] / registers[1]};
+    s.vector = lanes;
+    s.promote = promote;
+    s.resident = resident;
+    if (checkCpuSchedule(problem, s, target))
+      return false;
+    if (!llvm::is_contained(schedules, s))
+      schedules.push_back(s);
+    return true;
+  }
+
+  const Problem &problem;
+  Problem p; ///< As the kernel meets it.
+  ir::Schedule base;
+  const ir::Target &target;
+  std::vector<ir::Schedule> &schedules;
+  int64_t bytes, lanes;
+};
 
 } // namespace
 
@@ -144,20 +245,23 @@ cost::LinearProfile cpuProfileOf(const Problem &problem, const ir::Schedule &s,
                                  const ir::Target &target) {
   Problem p = problem.scheduled(s);
   auto [rows, columns] = registerTile(s);
+  double clearing =
+      real(s.tile[0] * std::max(s.tile[1], s.vector)) * kClearCycles;
   cost::LinearProfile profile{
       .workers = real(target.multiprocessors),
       .swap = s.swap,
       .tile = {real(s.tile[0]), real(s.tile[1]), real(s.tile[2])},
       .granule = {real(rows), real(columns)},
-      .eachTile = {kBlockCycles + real(s.tile[0] * s.tile[1]) * kClearCycles},
-      .eachResult = microKernelCycles(s),
+      .eachTile = {(s.resident ? kNextTileCycles : kBlockCycles) + clearing},
+      .eachResult = sumsAlongK(s) ? dotKernelCycles(s) : microKernelCycles(s),
       .sumLaunch = kLaunchCycles};
   profile.eachResult.once =
       p.result.major == Major::N ? kStoreCycles : kScatterCycles;
-  bool packsA = cpuPacksA(p.a.major == Major::K, p.a.type != p.accumulatorType);
-  addFetching(profile, profile.eachRow, p.a,
-              packsA ? std::optional(true) : std::nullopt);
-  addFetching(profile, profile.eachColumn, p.b, false);
+  bool packsA =
+      cpuPacksA(s, p.a.major == Major::K, p.a.type != p.accumulatorType);
+  addFetching(profile, 0, p.a, packsA ? std::optional(true) : std::nullopt);
+  addFetching(profile, 1, p.b,
+              s.promote ? std::optional(sumsAlongK(s)) : std::nullopt);
   return profile;
 }
 
@@ -178,13 +282,16 @@ std::vector<ir::Schedule> listCpuSchedules(const Problem &problem,
   std::vector<ir::Schedule> schedules;
   for (bool swap : {false, true})
     for (int64_t slices = 1;
-         slices <= std::min<int64_t>(target.multiprocessors, 64); slices *= 2)
-      addSchedules(problem,
-                   {.instruction = ir::Instruction::Simd,
-                    .swap = swap,
-                    .splitK = slices,
-                    .promote = true},
-                   target, schedules);
+         slices <= std::min<int64_t>(target.multiprocessors, 64); slices *= 2) {
+      ScheduleList list(problem,
+                        {.instruction = ir::Instruction::Simd,
+                         .swap = swap,
+                         .splitK = slices},
+                        target, schedules);
+      list.addPacked();
+      list.addStreamed();
+      list.addDots();
+    }
   return schedules;
 }
 

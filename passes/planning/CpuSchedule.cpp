@@ -28,11 +28,11 @@ Objection checkRegisterTile(const ir::Schedule &s) {
     return formatv("workers {0}x{1} do not divide tile {2}x{3}", s.workers[0],
                    s.workers[1], s.tile[0], s.tile[1]);
   auto [rows, columns] = registerTile(s);
-  if (columns % s.vector)
+  if (!sumsAlongK(s) && columns % s.vector)
     return formatv("tile and workers make a register tile of {0} columns; "
                    "vector = {1} does not divide that",
                    columns, s.vector);
-  if (int64_t vectors = rows * columns / s.vector;
+  if (int64_t vectors = rows * (sumsAlongK(s) ? columns : columns / s.vector);
       vectors > kMaxAccumulatorVectors)
     return formatv("tile and workers make a register tile of {0}x{1}, which is "
                    "{2} vectors; the limit is {3}",
@@ -51,6 +51,13 @@ BufferLayout cpuOperandBuffer(const ir::Schedule &schedule, int64_t side,
                               Type type) {
   if (side == 0)
     return rowBuffer({schedule.tile[0], schedule.tile[2]}, type);
+  if (sumsAlongK(schedule)) {
+    BufferLayout columns =
+        rowBuffer({schedule.tile[1], schedule.tile[2]}, type);
+    std::swap(columns.shape[0], columns.shape[1]);
+    columns.minor = 0;
+    return columns;
+  }
   return {.shape = {schedule.tile[2], schedule.tile[1]},
           .type = type,
           .panel = registerTile(schedule)[1]};
@@ -65,7 +72,7 @@ int64_t cpuSharedBytes(const ir::Schedule &schedule, const Problem &problem) {
   int64_t bytes = cpuAccumulatorBuffer(schedule, type).bytes();
   if (!schedule.promote)
     return bytes;
-  if (cpuPacksA(problem.a.major == Major::K, problem.a.type != type))
+  if (cpuPacksA(schedule, problem.a.major == Major::K, problem.a.type != type))
     bytes += cpuOperandBuffer(schedule, 0, type).bytes();
   return bytes + cpuOperandBuffer(schedule, 1, type).bytes();
 }

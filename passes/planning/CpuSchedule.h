@@ -2,7 +2,8 @@
 //
 // A block is one thread. It packs a K step of B into panels that stay in the
 // core's own cache, and then walks down the tile's rows, a register tile at a
-// time, adding to accumulators that live in a buffer of their own.
+// time, adding to accumulators that live in a buffer of their own. An operand
+// that is used only once is not worth packing, and is read where it lies.
 
 #ifndef HETERO_PASSES_PLANNING_CPUSCHEDULE_H
 #define HETERO_PASSES_PLANNING_CPUSCHEDULE_H
@@ -17,6 +18,12 @@ namespace hetero::passes {
 /// registers.
 std::array<int64_t, 2> registerTile(const ir::Schedule &schedule);
 
+/// Whether the micro-kernel's vectors run along K, and not along the columns.
+/// They do where a register tile has too few columns to fill one.
+inline bool sumsAlongK(const ir::Schedule &schedule) {
+  return registerTile(schedule)[1] < schedule.vector;
+}
+
 /// The buffer for A (`side` 0) or B (1), in the accumulators' `type`.
 BufferLayout cpuOperandBuffer(const ir::Schedule &schedule, int64_t side,
                               mlir::Type type);
@@ -24,9 +31,12 @@ BufferLayout cpuAccumulatorBuffer(const ir::Schedule &schedule,
                                   mlir::Type type);
 
 /// Whether A needs a buffer. The micro-kernel broadcasts single elements from a
-/// few rows at a time, which it can do as well from where they lie.
-inline bool cpuPacksA(bool runsAlongK, bool isConverted) {
-  return !runsAlongK || isConverted;
+/// few rows at a time, which it can do as well from where they lie. With
+/// vectors along K, it converts each element only once.
+inline bool cpuPacksA(const ir::Schedule &schedule, bool runsAlongK,
+                      bool isConverted) {
+  return schedule.promote && !sumsAlongK(schedule) &&
+         (!runsAlongK || isConverted);
 }
 
 /// For a scheduled problem.

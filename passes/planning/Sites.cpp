@@ -54,7 +54,7 @@ std::vector<Problem> listProbes(const OpSite &site) {
     return extent.free < 0 ? Values{extent.constant} : values;
   };
   bool isCpu = site.target->isCpu();
-  Values sides = isCpu ? Values{kLong, 16, 4, 1} : Values{kLong};
+  Values sides = isCpu ? Values{kLong, 16, 4, 2, 1} : Values{kLong};
   Values depths = isCpu ? Values{kLong} : Values{kLong, 128, 32};
   std::vector<Problem> probes;
   for (int64_t k : either(site.shape.k, depths))
@@ -99,14 +99,23 @@ struct LogRange {
 };
 struct Population {
   LogRange batch, rows, others;
+  LogRange columns = others;
 };
 /// Samples are drawn from these in turn.
-constexpr std::array<Population, 4> kPopulations{{
+constexpr std::array<Population, 10> kPopulations{{
     {{0, 6}, {7.5, 13.5}, {7.5, 13.5}}, // Products that fill a device.
     {{0, 4}, {0, 8.5}, {10, 15}},       // Few rows meet a large weight.
     {{0, 4}, {8.5, 14}, {8.5, 14}},     // Large products.
     {{0, 12}, {0, 16}, {2, 16}},        // Anything.
+    // A CPU has kernels of their own for the rest.
+    {{0, 6}, {0, 0}, {6, 14}},           // One row.
+    {{0, 6}, {6, 16}, {2, 14}, {0, 1}},  // One or two columns.
+    {{0, 14}, {0, 0}, {2, 22}, {0, 0}},  // Dot products.
+    {{0, 4}, {8, 16}, {0, 4}, {1, 12}},  // Tiny inner sizes.
+    {{8, 16}, {0, 5}, {1, 6}},           // Batches of small matrices.
+    {{0, 2}, {5, 11}, {7, 12}, {6, 11}}, // Products that fill a few cores.
 }};
+constexpr size_t kGpuPopulations = 4;
 
 } // namespace
 
@@ -229,16 +238,19 @@ std::vector<SizeSample> drawSamples(ArrayRef<OpSite> sites, size_t freeSizes) {
     for (const cost::SizeOrigin &factor : site.shape.batch)
       if (factor.free >= 0)
         roles[factor.free] = &Population::batch;
+    if (site.shape.n.free >= 0)
+      roles[site.shape.n.free] = &Population::columns;
     if (site.shape.m.free >= 0)
       roles[site.shape.m.free] = &Population::rows;
   }
 
-  std::vector<SizeSample> samples(freeSizes > 1    ? 384
-                                  : freeSizes == 1 ? 64
-                                                   : 1);
+  bool isCpu = !sites.empty() && sites.front().target->isCpu();
+  size_t populations = isCpu ? kPopulations.size() : kGpuPopulations;
+  size_t each = freeSizes == 1 ? 16 : isCpu ? 48 : 96;
+  std::vector<SizeSample> samples(freeSizes == 0 ? 1 : each * populations);
   for (auto [index, sample] : llvm::enumerate(samples)) {
-    const Population &population = kPopulations[index % kPopulations.size()];
-    size_t point = index / kPopulations.size();
+    const Population &population = kPopulations[index % populations];
+    size_t point = index / populations;
     for (auto [axis, role] : llvm::enumerate(roles)) {
       auto [low, high] = population.*role;
       double size = std::exp2(std::lerp(low, high, spread(point, axis)));

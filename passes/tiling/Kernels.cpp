@@ -70,13 +70,30 @@ scf::ForOp findTileLoop(tile::GridOp grid) {
   return {};
 }
 
+/// Loop strength reduction on a CPU looks through an unsigned division, but
+/// will not hoist one whose divisor might be zero. It then computes every
+/// address that depends on it, division and all, in the innermost loop. It
+/// leaves a signed division alone, and counts are below 2^31.
+std::array<Int, 2> divide(Builder &builder, Int count, Int divisor,
+                          const ir::Schedule &schedule) {
+  if (schedule.instruction != ir::Instruction::Simd ||
+      getConstantIntValue(divisor.get()))
+    return {count / divisor, count % divisor};
+  return {
+      Int(builder, arith::DivSIOp::create(builder, count, divisor).getResult()),
+      Int(builder,
+          arith::RemSIOp::create(builder, count, divisor).getResult())};
+}
+
 SmallVector<Value> rowMajorOrigin(Builder &builder, Int number,
-                                  ValueRange sizes, ArrayRef<int64_t> shape) {
+                                  ValueRange sizes, ArrayRef<int64_t> shape,
+                                  const ir::Schedule &schedule) {
   SmallVector<Value> origin(sizes.size());
   for (size_t axis = sizes.size(); axis-- > 1;) {
     Int count = Int(builder, sizes[axis]).ceilDiv(shape[axis]);
-    origin[axis] = number % count * shape[axis];
-    number = number / count;
+    auto [outer, inner] = divide(builder, number, count, schedule);
+    origin[axis] = inner * shape[axis];
+    number = outer;
   }
   if (!origin.empty())
     origin[0] = number * shape[0];

@@ -25,10 +25,15 @@ mlir::LogicalResult wrongOrder(mlir::Operation *op, llvm::StringRef first,
 /// The loop over the block's tiles, or null.
 mlir::scf::ForOp findTileLoop(tile::GridOp grid);
 
+/// The quotient and remainder of two counts, for use in addresses.
+std::array<Int, 2> divide(Builder &builder, Int count, Int divisor,
+                          const ir::Schedule &schedule);
+
 /// The origin of tile `number`, with the last axis varying fastest.
 llvm::SmallVector<mlir::Value> rowMajorOrigin(Builder &builder, Int number,
                                               mlir::ValueRange sizes,
-                                              llvm::ArrayRef<int64_t> shape);
+                                              llvm::ArrayRef<int64_t> shape,
+                                              const ir::Schedule &schedule);
 
 /// A block's place along M and N of its cluster. M varies fastest.
 std::array<Int, 2> placeInCluster(Builder &builder, tile::GridOp grid);

@@ -99,7 +99,7 @@ void KernelMapper::lowerGrid() {
     builder.setInsertionPoint(origin);
     origin->replaceAllUsesWith(
         rowMajorOrigin(builder, {builder, origin.getNumber()},
-                       origin.getSizes(), origin.getShape()));
+                       origin.getSizes(), origin.getShape(), schedule));
     origin.erase();
   });
 
@@ -124,7 +124,19 @@ void KernelMapper::lowerGrid() {
   Int blocks(builder,
              gpu::GridDimOp::create(builder, gpu::Dimension::x).getResult());
   Int step = blocks.to(builder.getI32Type()) / grid.getClusterBlocks();
-  grid->replaceAllUsesWith(ValueRange{first, count, step});
+  // A core's persistent block takes neighbouring tiles, so that it streams
+  // through memory and shares no cache line of the result with another core.
+  if (grid.getResident() && schedule.instruction == ir::Instruction::Simd) {
+    auto [each, extra] = divide(builder, count, step, schedule);
+    auto startOf = [&](Int block) {
+      Int even = block * each;
+      return even + block.min(extra);
+    };
+    grid->replaceAllUsesWith(
+        ValueRange{startOf(first), startOf(first + 1), Int(builder, 1)});
+  } else {
+    grid->replaceAllUsesWith(ValueRange{first, count, step});
+  }
   grid.erase();
 }
 

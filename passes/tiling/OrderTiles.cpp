@@ -29,20 +29,20 @@ namespace {
 
 /// The row and column of tile `number`, in bands of `group` rows. Odd bands run
 /// backwards, and so begin with the columns that are still in the cache.
-std::array<Int, 2> groupedPlace(Int number, Int rows, Int columns,
-                                int64_t group) {
-  Int height = rows.min(group);
+std::array<Int, 2> groupedPlace(Builder &builder, Int number, Int rows,
+                                Int columns, const ir::Schedule &schedule) {
+  Int height = rows.min(schedule.group);
   Int perBand = height * columns;
-  Int band = number / perBand, within = number % perBand;
+  auto [band, within] = divide(builder, number, perBand, schedule);
   Int top = band * height;
   Int thisHeight = (rows - top).min(height);
-  Int column = within / thisHeight;
+  auto [column, row] = divide(builder, within, thisHeight, schedule);
   Int backwards = columns - 1 - column;
-  return {top + within % thisHeight,
-          (band & 1).equals(0).select(column, backwards)};
+  return {top + row, (band & 1).equals(0).select(column, backwards)};
 }
 
-void reorder(tile::OriginOp origin, tile::GridOp grid, int64_t group) {
+void reorder(tile::OriginOp origin, tile::GridOp grid,
+             const ir::Schedule &schedule) {
   Builder builder(origin.getLoc(), origin);
   ValueRange sizes = origin.getSizes();
   ArrayRef<int64_t> tile = origin.getShape().take_back(2);
@@ -53,13 +53,13 @@ void reorder(tile::OriginOp origin, tile::GridOp grid, int64_t group) {
   Int number(builder, origin.getNumber());
   SmallVector<Value> coordinates;
   if (sizes.size() > 2) {
-    Int perMatrix = rows * columns;
-    coordinates =
-        rowMajorOrigin(builder, number / perMatrix, sizes.drop_back(2),
-                       origin.getShape().drop_back(2));
-    number = number % perMatrix;
+    auto [matrix, within] = divide(builder, number, rows * columns, schedule);
+    coordinates = rowMajorOrigin(builder, matrix, sizes.drop_back(2),
+                                 origin.getShape().drop_back(2), schedule);
+    number = within;
   }
-  std::array<Int, 2> place = groupedPlace(number, rows, columns, group);
+  std::array<Int, 2> place =
+      groupedPlace(builder, number, rows, columns, schedule);
   std::array<Int, 2> inCluster = placeInCluster(builder, grid);
   for (int axis : {0, 1}) {
     Int corner = place[axis] * span[axis];
@@ -128,7 +128,7 @@ LogicalResult orderTiles(tile::KernelOp kernel, const ir::Schedule &schedule) {
   if (schedule.clusterBlocks() > 1)
     formClusters(grid, origins, schedule.cluster);
   for (tile::OriginOp origin : origins)
-    reorder(origin, grid, schedule.group);
+    reorder(origin, grid, schedule);
   return success();
 }
 

@@ -52,8 +52,9 @@ LogicalResult promoteOperands(tile::MmaOp mma, const ir::Schedule &schedule) {
 void packOperands(tile::MmaOp mma, const ir::Schedule &schedule) {
   Builder builder(mma.getLoc(), mma);
   auto load = mma.getA().getDefiningOp<tile::LoadOp>();
-  bool packsA = cpuPacksA(load && tile::Window::of(load).contiguousAxis() == 1,
-                          /*isConverted=*/!load);
+  bool packsA =
+      cpuPacksA(schedule, load && tile::Window::of(load).contiguousAxis() == 1,
+                /*isConverted=*/!load);
   for (int64_t side = packsA ? 0 : 1; side < 2; ++side) {
     Value buffer = *allocate(
         mma, cpuOperandBuffer(schedule, side, mma.getType().getElementType()));

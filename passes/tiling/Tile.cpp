@@ -23,6 +23,7 @@
 #include "passes/planning/Rewrites.h"
 #include "passes/planning/ScheduleRules.h"
 #include "passes/tiling/KernelBuilder.h"
+#include "passes/tiling/Kernels.h"
 #include "passes/tiling/Parameters.h"
 #include "passes/tiling/Passes.h"
 
@@ -127,7 +128,7 @@ std::pair<Int, Int> GemmTiler::rangeOfK(Int depth, Value slices) {
   if (!slices || getConstantIntValue(slices) == 1)
     return {Int(builder, 0), depth};
   Int steps = depth.ceilDiv(schedule.tile[2]);
-  Int each = steps / slices, extra = steps % slices;
+  auto [each, extra] = divide(builder, steps, {builder, slices}, schedule);
   auto start = [&](Int slice) {
     Int even = slice * each;
     return (even + slice.min(extra)) * schedule.tile[2];

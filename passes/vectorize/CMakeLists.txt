@@ -2,6 +2,7 @@ hetero_compiler_library(hetero_vectorize
   Access.cpp
   CheckOps.cpp
   Copies.cpp
+  CpuDot.cpp
   CpuMultiply.cpp
   CpuTiles.cpp
   CpuVectorize.cpp

@@ -10,6 +10,10 @@
 // The loops stop at the matrix's edge, so a ragged tile costs only what it
 // holds. A register tile that crosses the edge repeats A's last row and finds
 // zeros in B's last panel. Those accumulators are never stored.
+//
+// With few rows, B is not packed. A wide tile with a short K step then streams
+// it: a few of B's rows are read side by side from end to end, and only the
+// accumulators are visited again.
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -27,10 +31,12 @@ constexpr int64_t kUnroll = 4;
 
 class MicroKernel {
 public:
-  MicroKernel(const CpuTiles &tiles, tile::MmaOp mma, Place extent)
+  /// `isInside` promises that the columns do not cross the matrix's edge.
+  MicroKernel(const CpuTiles &tiles, tile::MmaOp mma, Place extent,
+              int64_t columns, bool isInside)
       : tiles(tiles), builder(tiles.builder), mma(mma), extent(extent),
         lanes(tiles.schedule.vector), rows(registerTile(tiles.schedule)[0]),
-        vectors(registerTile(tiles.schedule)[1] / lanes) {}
+        vectors(columns / lanes), isInside(isInside) {}
 
   void emit(Place corner, Int depth) const {
     Value zero =
@@ -51,7 +57,8 @@ public:
       auto position = static_cast<int64_t>(number);
       Run run{{corner[0] + position / vectors, corner[1]}, 1, lanes};
       int64_t skip = position % vectors * lanes;
-      accumulators.write(run, add(accumulators.read(run, skip), value), skip);
+      accumulators.write(run, tiles.add(accumulators.read(run, skip), value),
+                         skip);
     }
   }
 
@@ -88,6 +95,8 @@ private:
         buffer.getPanel() == vectors * lanes)
       return TileMemory(builder, mma.getB())
           .read({{k, column}, 1, lanes}, skip);
+    if (isInside)
+      return tiles.evaluate(mma.getB(), {{k, column + skip}, 1, lanes});
     // Without panels, each lane must keep within the matrix by itself.
     SmallVector<Value> elements;
     for (int64_t lane : llvm::seq(lanes))
@@ -99,28 +108,36 @@ private:
         builder, VectorType::get(lanes, elements[0].getType()), elements);
   }
 
-  Value add(Value a, Value b) const {
-    if (getElementTypeOrSelf(a).isInteger())
-      return arith::AddIOp::create(builder, a, b);
-    return arith::AddFOp::create(builder, a, b);
-  }
-
   const CpuTiles &tiles;
   Builder &builder;
   mutable tile::MmaOp mma; // An op's accessors are not const.
   Place extent;
   int64_t lanes, rows, vectors;
+  bool isInside;
 };
 
 } // namespace
 
 void multiplyWithSimd(const CpuTiles &tiles, tile::MmaOp mma, Place extent,
                       Int depth) {
-  MicroKernel kernel(tiles, mma, extent);
   std::array<int64_t, 2> step = registerTile(tiles.schedule);
-  tiles.loop(tiles.index(0), extent[0], step[0], [&](Int row) {
-    tiles.loop(tiles.index(0), extent[1], step[1],
-               [&](Int column) { kernel.emit({row, column}, depth); });
+  int64_t lanes = tiles.schedule.vector;
+  Int zero = tiles.index(0);
+  tiles.loop(zero, extent[0], step[0], [&](Int row) {
+    auto cover = [&](Int begin, Int end, int64_t columns, bool isInside) {
+      MicroKernel kernel(tiles, mma, extent, columns, isInside);
+      tiles.loop(begin, end, columns,
+                 [&](Int column) { kernel.emit({row, column}, depth); });
+    };
+    if (lanes == 1 || tiles.contiguousAxisOf(mma.getB()) != 1)
+      return cover(zero, extent[1], step[1], /*isInside=*/false);
+    // B's own rows end at the edge, so the last columns go a vector at a time.
+    Int tilesEnd = extent[1] / step[1] * step[1];
+    Int vectorsEnd = extent[1] & -lanes;
+    cover(zero, tilesEnd, step[1], /*isInside=*/true);
+    if (step[1] > lanes)
+      cover(tilesEnd, vectorsEnd, lanes, /*isInside=*/true);
+    cover(vectorsEnd, extent[1], lanes, /*isInside=*/false);
   });
 }
 

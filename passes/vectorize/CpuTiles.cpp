@@ -164,6 +164,12 @@ Value CpuTiles::broadcast(Value value, int64_t lanes) const {
       VectorType::get(lanes, value.getType()), value);
 }
 
+Value CpuTiles::add(Value a, Value b) const {
+  if (getElementTypeOrSelf(a).isInteger())
+    return arith::AddIOp::create(builder, a, b);
+  return arith::AddFOp::create(builder, a, b);
+}
+
 bool CpuTiles::canEvaluate(Value tile) const {
   if (auto map = tile.getDefiningOp<tile::MapOp>())
     return llvm::all_of(map.getInputs(),
@@ -237,8 +243,8 @@ Value CpuTiles::evaluateMap(tile::MapOp map, const Run &run) const {
                    run.lanes);
 }
 
-/// The axis along which `tile` is contiguous in memory, or -1. A map has that
-/// of its first input that spans both axes and is contiguous along one.
+/// A map has the axis of its first input that spans both and is contiguous
+/// along one.
 int64_t CpuTiles::contiguousAxisOf(Value tile) const {
   if (tile == held)
     return cast<tile::BufferType>(accumulators.getType()).getMinor();
@@ -273,7 +279,9 @@ void CpuTiles::transposeBlock(Value tile, const TileMemory &destination,
 /// 1. If the source and the destination are contiguous along different axes,
 ///    squares of `lanes` vectors are transposed in registers.
 /// 2. The remaining lines move in whole vectors.
-/// 3. The ends of all lines, which fill no vector, move as scalars.
+/// 3. The ends of all lines, which fill no vector, move as scalars. The inner
+///    loop goes across the lines, because LLVM would turn a loop of a few steps
+///    into a masked store, which takes dozens of cycles on some processors.
 void CpuTiles::transfer(Value tile, const TileMemory &destination,
                         Place extent) const {
   // The inner loop follows the source, whose misses cost more than a write's.
@@ -284,11 +292,9 @@ void CpuTiles::transfer(Value tile, const TileMemory &destination,
   auto at = [&](Int line, Int along) {
     return inner == 1 ? Place{line, along} : Place{along, line};
   };
-  auto move = [&](Int line, Int begin, Int end, int64_t width) {
-    loop(begin, end, width, [&](Int along) {
-      Run run{at(line, along), inner, width};
-      destination.write(run, evaluate(tile, run));
-    });
+  auto move = [&](Int line, Int along, int64_t width) {
+    Run run{at(line, along), inner, width};
+    destination.write(run, evaluate(tile, run));
   };
 
   // A transposition repeats the map's body for each lane, so it must be short.
@@ -305,11 +311,13 @@ void CpuTiles::transfer(Value tile, const TileMemory &destination,
       transposeBlock(tile, destination, {at(line, along), inner, lanes});
     });
   });
-  loop(squaresEnd, extent[outer], 1,
-       [&](Int line) { move(line, zero, vectorsEnd, lanes); });
+  loop(squaresEnd, extent[outer], 1, [&](Int line) {
+    loop(zero, vectorsEnd, lanes, [&](Int along) { move(line, along, lanes); });
+  });
   if (lanes > 1)
-    loop(zero, extent[outer], 1,
-         [&](Int line) { move(line, vectorsEnd, extent[inner], 1); });
+    loop(vectorsEnd, extent[inner], 1, [&](Int along) {
+      loop(zero, extent[outer], 1, [&](Int line) { move(line, along, 1); });
+    });
 }
 
 } // namespace hetero::passes

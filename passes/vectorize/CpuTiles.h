@@ -67,12 +67,16 @@ public:
   bool canEvaluate(mlir::Value tile) const;
   /// Elements of such a tile, or of a buffer. They must be inside its extent.
   mlir::Value evaluate(mlir::Value tile, const Run &run) const;
+  /// The axis along which `tile` is contiguous in memory, or -1.
+  int64_t contiguousAxisOf(mlir::Value tile) const;
   /// Writes the first `extent` rows and columns of `tile` to `destination`.
   void transfer(mlir::Value tile, const TileMemory &destination,
                 Place extent) const;
 
   /// `value`, or a vector of `lanes` copies if it is a scalar.
   mlir::Value broadcast(mlir::Value value, int64_t lanes) const;
+  /// The sum of two integers or floats, or of two vectors of them.
+  mlir::Value add(mlir::Value a, mlir::Value b) const;
 
   Builder &builder;
   const ir::Schedule &schedule;
@@ -83,7 +87,6 @@ public:
 private:
   mlir::Value evaluateLoad(tile::LoadOp load, const Run &run) const;
   mlir::Value evaluateMap(tile::MapOp map, const Run &run) const;
-  int64_t contiguousAxisOf(mlir::Value tile) const;
   void transposeBlock(mlir::Value tile, const TileMemory &destination,
                       const Run &first) const;
 };
@@ -92,6 +95,10 @@ private:
 /// the accumulator's buffer.
 void multiplyWithSimd(const CpuTiles &tiles, tile::MmaOp mma, Place extent,
                       Int depth);
+
+/// The same, with vectors that run along K.
+void multiplyAlongK(const CpuTiles &tiles, tile::MmaOp mma, Place extent,
+                    Int depth);
 
 /// `hetero-vectorize` for `instruction = simd`.
 mlir::LogicalResult vectorizeForCpu(tile::KernelOp kernel,

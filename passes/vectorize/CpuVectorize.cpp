@@ -191,7 +191,9 @@ LogicalResult CpuVectorizer::rewrite(tile::MmaOp mma) {
   if (failed(hold(mma, mma.getAcc())))
     return failure();
   Place ofA = extentOf(a), ofB = extentOf(b);
-  multiplyWithSimd(tiles, mma, {ofA[0], ofB[1]}, ofA[1]);
+  auto multiply =
+      sumsAlongK(tiles.schedule) ? multiplyAlongK : multiplyWithSimd;
+  multiply(tiles, mma, {ofA[0], ofB[1]}, ofA[1]);
   tiles.held = mma;
   return success();
 }

@@ -37,6 +37,9 @@ double cycles(const LinearProfile &p, const LaunchSizes &sizes) {
       tileOf(std::min(size[0], p.tile[0]), std::min(size[1], p.tile[1]));
   double mean = tileOf(size[0] / count[0], size[1] / count[1]);
   double total = whole + (std::ceil(tiles / p.workers) - 1) * mean;
+  // Waking the other workers takes about as long as starting a kernel.
+  if (tiles > 1 && p.workers > 1)
+    total += p.sumLaunch;
   // A second kernel sums the slices, at a cycle for each element.
   if (sizes.slices > 1)
     total += p.sumLaunch +

@@ -39,8 +39,10 @@ Shape crowdedShape(const ScheduleCase &plan, const DeviceInfo &info) {
   bool doubled = plan.fields.find("resident = 2") != std::string::npos ||
                  plan.fields.find("teams = 2") != std::string::npos;
   int64_t tiles = info.computeUnits * (doubled ? 24 : 12) / 5;
-  return {kRows * plan.tile[0] - 5, (tiles / kRows + 2) * plan.tile[1] - 8,
-          3 * plan.tile[2] + 8, "several tiles for each persistent block"};
+  int64_t missing = plan.tile[1] < 8 ? 0 : 8;
+  return {kRows * plan.tile[0] - 5,
+          (tiles / kRows + 2) * plan.tile[1] - missing, 3 * plan.tile[2] + 8,
+          "several tiles for each persistent block"};
 }
 
 /// Each plan runs in all four layouts. The first `thorough` ones, which move
@@ -133,6 +135,22 @@ TEST_P(Schedules, Simd) {
        kE4m3,
        "bias"},
       {{8, 8, 16}, {2, 4}, "promote = true, group = 4, resident = 1", kI8},
+  };
+  check(casesOf(plans, 1, "instruction = simd", device.info()));
+}
+
+TEST_P(Schedules, SimdWithoutPacking) {
+  if (device.info().kind != DeviceInfo::Kind::Cpu)
+    GTEST_SKIP() << "simd needs a CPU";
+  const std::vector<ScheduleCase> plans = {
+      // Vectors run along K.
+      {{16, 1, 120}, {4, 1}, "vector = 8, resident = 2", kF32, "bias"},
+      {{6, 4, 48}, {2, 1}, "vector = 8, promote = true, swap = true", kBf16},
+      {{1, 1, 46}, {1, 1}, "vector = 4, split_k = 3, resident = 32", kF64},
+      {{4, 6, 64}, {2, 2}, "vector = 16", kI8},
+      // B is streamed.
+      {{1, 192, 8}, {1, 3}, "vector = 8, resident = 1", kF32, "bias"},
+      {{3, 48, 8}, {1, 3}, "vector = 8, swap = true, split_k = 2", kBf16},
   };
   check(casesOf(plans, 1, "instruction = simd", device.info()));
 }

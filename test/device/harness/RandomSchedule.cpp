@@ -55,6 +55,9 @@ private:
     int lanes = dice.oneOf({1, 2, 4, 8, 16});
     std::array workers = {dice.oneOf({1, 2, 5}), dice.oneOf({1, 2, 3})};
     std::array share = {dice.oneOf({1, 3, 6}), lanes * dice.oneOf({1, 2})};
+    // With fewer columns than lanes, vectors run along K.
+    if (lanes > 1 && dice.oneIn(3))
+      share[1] = std::min(lanes - 1, dice.oneOf({1, 1, 2, 4}));
     setTile(workers, share, dice.oneOf({1, 7, 16, 100}));
     fields["instruction"] = "simd";
     set("vector", lanes);

@@ -26,9 +26,9 @@ module attributes {hetero.target = #hetero.target<"host">} {
 
 module attributes {hetero.target = #hetero.target<"host">} {
   func.func @f(%a: tensor<64x64xf32>) -> tensor<64x64xf32> {
-    // expected-error @+1 {{register tile of 4 columns; vector = 8 does not divide that}}
+    // expected-error @+1 {{register tile of 12 columns; vector = 8 does not divide that}}
     %c = hetero.gemm %a, %a {schedule = #hetero.schedule<instruction = simd,
-        workers = [4, 4], vector = 8>}
+        tile = [16, 48, 1], workers = [4, 4], vector = 8>}
         : tensor<64x64xf32>, tensor<64x64xf32> -> tensor<64x64xf32>
     return %c : tensor<64x64xf32>
   }

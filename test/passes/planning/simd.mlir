@@ -17,6 +17,18 @@ module attributes {hetero.target = #hetero.target<"host", multiprocessors = 4, s
     return %c : tensor<8x5000xf32>
   }
 
+  // A matrix that meets one vector is not packed. Vectors run along K if it does.
+  // CHECK-LABEL: func @matrix_vector
+  // CHECK:         tile = [{{[0-9]+}}, 1, {{[0-9]+}}], instruction = simd, workers = [{{[0-9]+}}, 1], vector = 16, resident = 32>
+  // CHECK:         tile = [1, {{[0-9]+}}, 8], instruction = simd
+  // CHECK-NOT:     promote
+  // CHECK:         return
+  func.func @matrix_vector(%w: tensor<5000x3000xf32>, %x: tensor<3000xf32>) -> tensor<3000xf32> {
+    %y = hetero.gemm %w, %x : tensor<5000x3000xf32>, tensor<3000xf32> -> tensor<5000xf32>
+    %z = hetero.gemm %y, %w : tensor<5000xf32>, tensor<5000x3000xf32> -> tensor<3000xf32>
+    return %z : tensor<3000xf32>
+  }
+
   // A small result leaves only K to share among the threads.
   // CHECK-LABEL: func @deep
   // CHECK:         split_k = 4

@@ -31,6 +31,36 @@ module attributes {hetero.target = #hetero.target<"host">} {
     return %c : tensor<64x64xf32>
   }
 
+  // With one column, vectors run along K and neither operand is packed. The
+  // lanes of each sum are added up before the end of K goes in scalars.
+  // CHECK-LABEL: func @dots
+  // CHECK:         tile.alloc
+  // CHECK-NOT:     tile.alloc
+  // CHECK:         :8 = scf.for
+  // CHECK-COUNT-8:   vector.fma {{.*}} : vector<8xf32>
+  // CHECK-NEXT:      scf.yield
+  // CHECK:         vector.shuffle {{.*}} [4, 5, 6, 7]
+  // CHECK:         :8 = scf.for
+  // CHECK-COUNT-8:   math.fma {{.*}} : f32
+  func.func @dots(%a: tensor<64x?xf32>, %x: tensor<?xf32>) -> tensor<64xf32> {
+    %y = hetero.gemm %a, %x {schedule = #hetero.schedule<tile = [16, 1, 256],
+        instruction = simd, workers = [2, 1], vector = 8>}
+        : tensor<64x?xf32>, tensor<?xf32> -> tensor<64xf32>
+    return %y : tensor<64xf32>
+  }
+
+  // A B that is not packed is read in whole vectors from where it lies.
+  // CHECK-LABEL: func @streamed
+  // CHECK:         :2 = scf.for
+  // CHECK-COUNT-2:   vector.load %{{.*}} : memref<?xf32, 1>, vector<8xf32>
+  // CHECK:           vector.fma
+  func.func @streamed(%x: tensor<64xf32>, %b: tensor<64x64xf32>) -> tensor<64xf32> {
+    %y = hetero.gemm %x, %b {schedule = #hetero.schedule<tile = [1, 64, 8],
+        instruction = simd, workers = [1, 4], vector = 8>}
+        : tensor<64xf32>, tensor<64x64xf32> -> tensor<64xf32>
+    return %y : tensor<64xf32>
+  }
+
   // A map runs on vectors, and on scalars at the end of a line.
   // CHECK-LABEL: func @map
   // CHECK:         math.exp %{{.*}} : vector<8xf32>

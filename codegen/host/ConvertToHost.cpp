@@ -1,7 +1,10 @@
 #include "codegen/host/Passes.h"
 #include "codegen/llvm/KernelConverter.h"
 
+#include "mlir/Conversion/LLVMCommon/Pattern.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 
@@ -14,6 +17,23 @@ namespace {
 
 /// The parameters of every host kernel.
 enum HostParameter : uint8_t { Arguments, BlockId, BlockCount, Shared };
+
+/// An f16 is carried as an i16, and is a float only for this one instruction.
+struct ConvertHalfExtension : ConvertOpToLLVMPattern<arith::ExtFOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+
+  LogicalResult
+  matchAndRewrite(arith::ExtFOp op, OpAdaptor adaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    Type half = op.getIn().getType();
+    if (!getElementTypeOrSelf(half).isF16())
+      return failure();
+    rewriter.replaceOpWithNewOp<LLVM::FPExtOp>(
+        op, op.getType(),
+        LLVM::BitcastOp::create(rewriter, op.getLoc(), half, adaptor.getIn()));
+    return success();
+  }
+};
 
 class HostConverter : public KernelConverter {
 public:
@@ -49,6 +69,10 @@ private:
   }
 
   void createBarrier() override {}
+
+  void addPatterns(RewritePatternSet &patterns) override {
+    patterns.add<ConvertHalfExtension>(types, /*benefit=*/2);
+  }
 
   /// Arguments may lie at any address, as weights mapped from a file do.
   void finish() override {

@@ -26,6 +26,13 @@ bool hasNativeCast(const ir::Target &target, Type type) {
          (type.isF16() || (type.isBF16() && target.chip >= 80));
 }
 
+/// A host with 32-byte vectors has F16C, whose `vcvtph2ps` extends f16.
+bool hasNativeExtension(const ir::Target &target, Type type) {
+  return hasNativeCast(target, type) ||
+         (target.kind == ir::Target::Kind::Host && target.simdBytes >= 32 &&
+          type.isF16());
+}
+
 /// From sm_89 on, `cvt` takes pairs of fp8. It always saturates, so it cannot
 /// produce an e5m2, which overflows to infinity.
 bool hasFp8Pairs(const ir::Target &target, const Number &x) {
@@ -35,7 +42,7 @@ bool hasFp8Pairs(const ir::Target &target, const Number &x) {
 
 Number extend(const Number &x, const ir::Target &target) {
   Emitter &builder = x.builder();
-  if (hasNativeCast(target, x.element()))
+  if (hasNativeExtension(target, x.element()))
     return x.to<arith::ExtFOp>(builder.getF32Type());
   if (x.width() != 8 || !hasFp8Pairs(target, x))
     return decodeNarrow(x);

@@ -151,7 +151,8 @@ std::int64_t simdBytes() {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512f"))
     return 64;
-  if (__builtin_cpu_supports("avx"))
+  // The compiler takes this width as a promise of F16C too.
+  if (__builtin_cpu_supports("avx") && __builtin_cpu_supports("f16c"))
     return 32;
 #endif
   return 16;

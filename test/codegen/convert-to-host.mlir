@@ -30,3 +30,20 @@ module attributes {hetero.target = #hetero.target<"host">} {
     }
   }
 }
+
+// -----
+
+// An f16 travels as an integer, and is a float only where it is extended.
+// CHECK:      llvm.func @extend
+// CHECK:        %[[HALF:.*]] = llvm.bitcast %{{.*}} : i16 to f16
+// CHECK-NEXT:   llvm.fpext %[[HALF]] : f16 to f32
+module attributes {hetero.target = #hetero.target<"host">} {
+  gpu.module @kernels {
+    gpu.func @extend(%out: memref<?xf32, 1>, %x: f16) kernel {
+      %i = gpu.block_id x
+      %wide = arith.extf %x : f16 to f32
+      memref.store %wide, %out[%i] : memref<?xf32, 1>
+      gpu.return
+    }
+  }
+}

@@ -49,7 +49,7 @@ constexpr double kTransposeCycles = 0.25;
 constexpr double kClearCycles = 0.15;
 constexpr double kStoreCycles = 0.35;
 constexpr double kScatterCycles = 0.85;
-/// Cycles to decode an element of f16 or fp8.
+/// Cycles to decode an element of fp8, or of f16 without F16C.
 constexpr double kDecodeCycles = 0.5;
 /// Cycles to add up the lanes of a vector, and the ends of K that fill none.
 constexpr double kLaneSumCycles = 6;
@@ -61,6 +61,8 @@ constexpr double kUnhiddenShare = 0.25;
 constexpr double kBlockCycles = 500;
 constexpr double kNextTileCycles = 50;
 constexpr double kLaunchCycles = 20000;
+/// A core's first-level cache.
+constexpr int64_t kNearBytes = int64_t{32} << 10;
 /// A K step of B should fill about half of a core's second-level cache.
 constexpr int64_t kPackedBytes = int64_t{256} << 10;
 /// The rows of a streamed B that are read side by side. A prefetcher follows
@@ -97,9 +99,10 @@ std::array<int64_t, 2> chooseRegisterTile(const Problem &p, int64_t lanes,
   return {evenPiece(p.m, rows, 1), vectors * lanes};
 }
 
-bool isDecoded(const Matrix &matrix) {
-  return isa<FloatType>(matrix.type) && matrix.bytes() < 4 &&
-         !matrix.type.isBF16();
+bool isDecoded(const Matrix &matrix, const ir::Target &target) {
+  if (matrix.type.isF16())
+    return target.opencl || target.simdBytes < 32;
+  return isa<FloatType>(matrix.type) && matrix.bytes() == 1;
 }
 
 /// Adds the cycles to fetch the tile's A (`side` 0) or B, and, where
@@ -108,14 +111,15 @@ void addFetching(cost::LinearProfile &profile, int side, const Matrix &matrix,
                  std::optional<bool> packedAlongK) {
   cost::LinearProfile::Term &lines =
       side == 0 ? profile.eachRow : profile.eachColumn;
-  if (isDecoded(matrix))
-    lines.eachDepth += kDecodeCycles;
   if (matrix.major == Major::None) {
     lines.eachDepth += kGatherCycles;
     return;
   }
   bool alongK = matrix.major == Major::K;
-  (alongK ? lines.eachStep : profile.eachTile.eachDepth) += kRunCycles;
+  // A register tile's lines that are read in place start side by side.
+  double together = alongK && !packedAlongK ? profile.granule[side] : 1;
+  (alongK ? lines.eachStep : profile.eachTile.eachDepth) +=
+      kRunCycles / together;
   double reading = real(matrix.bytes()) / kFarBytesPerCycle;
   if (packedAlongK) {
     lines.eachDepth +=
@@ -201,7 +205,8 @@ public:
       return;
     int64_t columns = evenPiece(p.n, std::min<int64_t>(lanes - 1, 4), 1);
     int64_t rows = evenPiece(p.m, columns == 4 ? 3 : 4, 1);
-    bool packsB = p.b.major != Major::K || (isDecoded(p.b) && p.m > rows);
+    bool packsB =
+        p.b.major != Major::K || (isDecoded(p.b, target) && p.m > rows);
     for (int64_t height : {256, 64, 16})
       for (int64_t depth : {ir::kMaxTile, int64_t{256}})
         if (add({rows, columns}, {height, columns, depth}, packsB,
@@ -245,8 +250,12 @@ cost::LinearProfile cpuProfileOf(const Problem &problem, const ir::Schedule &s,
                                  const ir::Target &target) {
   Problem p = problem.scheduled(s);
   auto [rows, columns] = registerTile(s);
+  int64_t held = cpuAccumulatorBuffer(s, p.accumulatorType).bytes();
+  // Each level of the cache that the accumulator outgrows slows passes over it.
+  double distance =
+      1 + (held > kNearBytes ? 0.5 : 0) + (held > kPackedBytes ? 1 : 0);
   double clearing =
-      real(s.tile[0] * std::max(s.tile[1], s.vector)) * kClearCycles;
+      real(s.tile[0] * std::max(s.tile[1], s.vector)) * kClearCycles * distance;
   cost::LinearProfile profile{
       .workers = real(target.multiprocessors),
       .swap = s.swap,
@@ -256,7 +265,9 @@ cost::LinearProfile cpuProfileOf(const Problem &problem, const ir::Schedule &s,
       .eachResult = sumsAlongK(s) ? dotKernelCycles(s) : microKernelCycles(s),
       .sumLaunch = kLaunchCycles};
   profile.eachResult.once =
-      p.result.major == Major::N ? kStoreCycles : kScatterCycles;
+      distance * (p.result.major == Major::N ? kStoreCycles : kScatterCycles);
+  profile.eachRow.eachDepth = isDecoded(p.a, target) ? kDecodeCycles : 0;
+  profile.eachColumn.eachDepth = isDecoded(p.b, target) ? kDecodeCycles : 0;
   bool packsA =
       cpuPacksA(s, p.a.major == Major::K, p.a.type != p.accumulatorType);
   addFetching(profile, 0, p.a, packsA ? std::optional(true) : std::nullopt);

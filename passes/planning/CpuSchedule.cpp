@@ -64,6 +64,9 @@ BufferLayout cpuOperandBuffer(const ir::Schedule &schedule, int64_t side,
 }
 
 BufferLayout cpuAccumulatorBuffer(const ir::Schedule &schedule, Type type) {
+  // Rows of a few elements are best left side by side.
+  if (sumsAlongK(schedule))
+    return {.shape = {schedule.tile[0], schedule.tile[1]}, .type = type};
   return rowBuffer({schedule.tile[0], schedule.tile[1]}, type);
 }
 

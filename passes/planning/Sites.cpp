@@ -107,7 +107,7 @@ constexpr std::array<Population, 10> kPopulations{{
     {{0, 4}, {0, 8.5}, {10, 15}},       // Few rows meet a large weight.
     {{0, 4}, {8.5, 14}, {8.5, 14}},     // Large products.
     {{0, 12}, {0, 16}, {2, 16}},        // Anything.
-    // A CPU has kernels of their own for the rest.
+    // A CPU has kernels that suit each of the rest.
     {{0, 6}, {0, 0}, {6, 14}},           // One row.
     {{0, 6}, {6, 16}, {2, 14}, {0, 1}},  // One or two columns.
     {{0, 14}, {0, 0}, {2, 22}, {0, 0}},  // Dot products.
@@ -238,8 +238,8 @@ std::vector<SizeSample> drawSamples(ArrayRef<OpSite> sites, size_t freeSizes) {
     for (const cost::SizeOrigin &factor : site.shape.batch)
       if (factor.free >= 0)
         roles[factor.free] = &Population::batch;
-    if (site.shape.n.free >= 0)
-      roles[site.shape.n.free] = &Population::columns;
+    if (int n = site.shape.n.free; n >= 0 && roles[n] == &Population::others)
+      roles[n] = &Population::columns;
     if (site.shape.m.free >= 0)
       roles[site.shape.m.free] = &Population::rows;
   }

@@ -38,8 +38,12 @@ constexpr double kFmaLatency = 4;
 constexpr double kFarBytesPerCycle = 8;
 /// Cycles to start on a new run of memory, before the prefetcher follows.
 constexpr double kRunCycles = 60;
+/// So many runs can start in the time of one.
+constexpr double kLinesAtOnce = 4;
 /// Cycles round each call of the micro-kernel, besides its accumulator's.
 constexpr double kCallCycles = 20;
+/// Cycles in each call to find a row of A, which may lie past the edge.
+constexpr double kRowCycles = 5;
 /// Cycles for an element that is gathered from a strided matrix, and for one
 /// that is transposed while it is packed.
 constexpr double kGatherCycles = 4;
@@ -117,7 +121,9 @@ void addFetching(cost::LinearProfile &profile, int side, const Matrix &matrix,
   }
   bool alongK = matrix.major == Major::K;
   // A register tile's lines that are read in place start side by side.
-  double together = alongK && !packedAlongK ? profile.granule[side] : 1;
+  double together = alongK && !packedAlongK
+                        ? std::min(profile.granule[side], kLinesAtOnce)
+                        : 1;
   (alongK ? lines.eachStep : profile.eachTile.eachDepth) +=
       kRunCycles / together;
   double reading = real(matrix.bytes()) / kFarBytesPerCycle;
@@ -142,7 +148,9 @@ cost::LinearProfile::Term microKernelCycles(const ir::Schedule &s) {
   double perK = std::max({accumulator / kFmasPerCycle, kFmaLatency,
                           (real(rows) + vectors) / kLoadsPerCycle});
   // The accumulator is loaded before a step, and stored after it.
-  return {.eachStep = (kCallCycles + 2 * accumulator) / elements,
+  return {.eachStep =
+              (kCallCycles + kRowCycles * real(rows) + 2 * accumulator) /
+              elements,
           .eachDepth = perK / elements};
 }
 

@@ -11,16 +11,19 @@ class Hetero_Attr<string name, string keyword> : AttrDef<Hetero_Dialect, name> {
 def Hetero_ScheduleAttr : Hetero_Attr<"Schedule", "schedule"> {
   let summary = "How one op is carried out";
   let description = [{
-    All of the compiler's policy. `hetero-select-schedule` chooses it, and every
-    other pass only reads it. A field that is left out has its default, which
-    always means "do without".
+    The choices that decide how fast a GEMM or a map runs.
+    `hetero-select-schedule` gives a schedule to each op that has none, and the
+    later passes carry it out. A pass that makes a new map, as `hetero-split-k`
+    does, asks the same heuristic for that map's schedule. A field that is left
+    out has its default, and all optimisations are off by default. The last
+    column below names the pass that applies the field, without its `hetero-`.
 
     ```mlir
     #hetero.schedule<tile = [128, 256, 64], instruction = wgmma,
                      workers = [2, 1], promote = true, stages = 4, copy = tma>
     ```
 
-    | Field | Default | Meaning | Read by |
+    | Field | Default | Meaning | Pass |
     |---|---|---|---|
     | `tile` | `[16, 16, 1]` | M, N and K of a block's tile; a map ignores K | `tile` |
     | `instruction` | `fma` | `fma`, `mma_sync`, `wgmma`, or `simd`: loops of vector code in one thread of a CPU | `vectorize` |
@@ -28,18 +31,18 @@ def Hetero_ScheduleAttr : Hetero_Attr<"Schedule", "schedule"> {
     | `vector` | `1` | the most neighbouring elements that a thread moves at once | `vectorize` |
     | `swap` | `false` | computes the transposed product, so that the tile's M runs along the problem's N | `tile` |
     | `flush` | `false` | accumulator promotion: sums each K step apart and adds it by ordinary arithmetic, since tensor cores round coarsely | `tile` |
-    | `pack` | `false` | first copies operands that `copy` cannot read | `pack` |
-    | `split_k` | `1` | slices of K, summed by a second kernel in a fixed order | `split-k` |
+    | `pack` | `false` | first copies each operand that TMA or `cp.async` cannot read into an aligned temporary | `pack` |
+    | `split_k` | `1` | split-K: slices of K, whose partial sums are added by a second kernel in a fixed order | `split-k` |
     | `split_precision` | `false` | splits i32 into bytes, or f32 into three bf16 | `split-precision` |
-    | `group` | `1` | rows of tiles to walk before the next column | `order-tiles` |
-    | `resident` | `0` | persistent blocks to a multiprocessor | `order-tiles` |
-    | `cluster` | `[1, 1]` | blocks along M and N that share their operands | `order-tiles` |
-    | `promote` | `false` | operands go through shared memory | `promote` |
-    | `staging` | `0` | shared buffers of 16 rows through which each warp's results leave | `promote` |
-    | `stages` | `1` | pipeline stages in the ring of operand buffers | `pipeline` |
+    | `group` | `1` | grouped tile order (threadblock swizzling): rows of tiles to walk before the next column | `order-tiles` |
+    | `resident` | `0` | blocks per multiprocessor of a persistent kernel; 0 launches a block for each tile | `order-tiles` |
+    | `cluster` | `[1, 1]` | blocks along M and N of a thread block cluster, which share their operands by TMA multicast | `order-tiles` |
+    | `promote` | `false` | operands go through shared memory, or on a CPU are packed into panels | `promote` |
+    | `staging` | `0` | the epilogue's buffers in shared memory, of 16 rows, for each warp | `promote` |
+    | `stages` | `1` | pipeline stages in the *ring*, the circular buffer of operand tiles in shared memory | `pipeline` |
     | `copy` | `threads` | what fills the ring: `threads`, `cp_async` or `tma` | `pipeline` |
     | `specialize` | `false` | warp specialisation: a producer warp fills the ring | `specialize` |
-    | `teams` | `1` | consumer groups of `workers`; two play ping-pong | `specialize` |
+    | `teams` | `1` | consumer groups, each with all the `workers`; with 2 they ping-pong, one multiplying while the other runs its epilogue | `specialize` |
     | `overlap` | `false` | programmatic dependent launch: the set-up overlaps the previous kernel | `map-to-gpu` |
   }];
   let parameters = (ins AttrParameter<"::hetero::ir::Schedule", "",
@@ -51,8 +54,9 @@ def Hetero_ScheduleAttr : Hetero_Attr<"Schedule", "schedule"> {
 def Hetero_TargetAttr : Hetero_Attr<"Target", "target"> {
   let summary = "The device that a module is compiled for";
   let description = [{
-    The module's `hetero.target` attribute. The name brings the usual limits of
-    its kind of device, and the fields replace them with a real device's.
+    The module's `hetero.target` attribute. The name alone stands for a typical
+    device of its kind. Each field that is given replaces one of that device's
+    limits.
 
     ```mlir
     #hetero.target<"sm_90a">
@@ -77,7 +81,7 @@ def Hetero_ViewAttr : Hetero_Attr<"View", "view"> {
 
     - `unit`: the axis whose stride is 1, or -1.
     - `aligned`: the address and the other strides are multiples of 16 bytes.
-    - `whole`: so is the size along `unit`.
+    - `whole`: the size along `unit`, in bytes, is a multiple of 16 too.
     - `expect`: the sizes to choose a schedule for. Other sizes still run.
 
     ```mlir

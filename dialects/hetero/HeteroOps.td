@@ -52,24 +52,25 @@ def Hetero_GemmOp : Hetero_Op<"gemm",
     | other floats, or a float and an `i8` | `f32` |
     | `i8`, `i16` or `i32` | `i32`, which wraps |
 
-    C's elements are floats if the sums are, and otherwise signed integers. The
-    sum is rounded once, to the result's element type.
+    C's elements are floats if the accumulator is a float, and otherwise signed
+    integers. The sum is rounded once, to the result's element type.
 
     **alpha and beta** are 1 when left out, and follow BLAS: where alpha is 0 at
     run time, A and B are not read, and where beta is 0, C is not.
 
-    **`precision = exact | tf32 | f32x`** follows the operands, and is for `f32`
-    ones. `tf32` lets tensor cores round them to 10 bits of mantissa. `f32x`
-    lets tensor cores take them in pieces, which keeps the accuracy of `f32`.
+    **`precision = exact | tf32 | f32x`** is written after the operands, and
+    applies to `f32` operands. `tf32` lets tensor cores round them to 10 bits of
+    mantissa. `f32x` lets tensor cores take each as a sum of three `bf16` terms,
+    which keeps the accuracy of `f32`.
 
     **The epilogue** replaces the final conversion. Its first argument is
-    `alpha * A B + beta * C` in the accumulator type. The others are the elements of
-    its inputs, which broadcast as those of `hetero.map` do.
+    `alpha * A B + beta * C` in the accumulator type. The others are the
+    elements of its inputs, which broadcast as those of `hetero.map` do.
 
-    Two keywords are internal. With `planes`, A and B each have one more
-    leading axis, along which `hetero-split-precision` put their pieces. With
-    `slices`, the result has one, which holds the partial sums of
-    `hetero-split-k`.
+    Two keywords are internal. With `planes`, A and B each have one more leading
+    axis, along which `hetero-split-precision` put the narrow terms that each
+    operand is the sum of. With `slices`, the result has one more leading axis,
+    which holds the partial sums of `hetero-split-k`.
   }];
   let arguments = (ins
     AnyRankedTensor:$a, AnyRankedTensor:$b,
@@ -88,8 +89,8 @@ def Hetero_GemmOp : Hetero_Op<"gemm",
     OpBuilder<(ins "::mlir::RankedTensorType":$type, "::mlir::Value":$a,
                    "::mlir::Value":$b)>];
   let extraClassDeclaration = [{
-    /// f32, f64 or i32: the type of the accumulator, of alpha and beta, and of the
-    /// epilogue's first argument.
+    /// f32, f64 or i32: the type of the accumulator, of alpha and beta, and of
+    /// the epilogue's first argument.
     ::mlir::Type getAccumulatorType();
     /// The same, for operands with these element types.
     static ::mlir::Type getAccumulatorType(::mlir::Type a, ::mlir::Type b);

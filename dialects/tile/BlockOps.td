@@ -73,8 +73,8 @@ def Tile_GridOp : Tile_Op<"grid", [Pure]> {
     The space has the given `sizes`, and is cut into `count` tiles of the given
     `shape`. This block takes tiles `first`, `first + step`, and so on.
 
-    With `resident` = 0 there is a block for each tile. Otherwise there are only
-    as many as fit the device with that many to a multiprocessor. With a
+    With `resident` = 0 there is a block for each tile. Otherwise the kernel is
+    persistent, and has at most `resident` blocks per multiprocessor. With a
     `cluster`, all of its blocks get the same tiles and divide each among them.
   }];
   let arguments = (ins Variadic<I32>:$sizes, DenseI64ArrayAttr:$shape,
@@ -170,10 +170,10 @@ def Tile_Operand : AnyTypeOf<[Tile_Tile, Tile_Buffer]>;
 def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>]> {
   let summary = "`acc + a b`, for tiles or buffers of MxK and KxN";
   let description = [{
-    With `promote_acc`, the product is summed from zero and then added by ordinary
-    arithmetic. With `async`, the op only starts the work: until a
-    `tile.mma_wait`, its buffers are in use and its result can go only to
-    another `tile.mma`.
+    With `promote_acc` (accumulator promotion), the product is summed from zero
+    and then added by ordinary arithmetic. With `async`, the op only starts the
+    work: until a `tile.mma_wait`, its buffers are in use and its result can go
+    only to another `tile.mma`.
   }];
   let arguments = (ins Tile_Operand:$a, Tile_Operand:$b, Tile_Tile:$acc,
     UnitAttr:$unsigned_a, UnitAttr:$unsigned_b, UnitAttr:$promote_acc, UnitAttr:$async);
@@ -206,10 +206,10 @@ def Tile_LocalStoreOp : Tile_Op<"local_store", [MemoryEffects<[MemWrite]>,
 def Tile_CopyOp : Tile_Op<"copy", [AttrSizedOperandSegments]> {
   let summary = "Starts to fill a ring's buffer from a view";
   let description = [{
-    A `tile.load` and a `tile.local_store` in one, which no register sees. The data
-    has landed once `tile.wait` returns the stage. With `multicast`, the blocks
-    along that axis of the cluster want the same tile, and each fetches a part
-    of it for all.
+    A `tile.load` and a `tile.local_store` in one, by `cp.async` or TMA, so that
+    the data passes through no register. The data has landed once `tile.wait`
+    returns the stage. With `multicast`, the blocks along that axis of the
+    cluster want the same tile, and each fetches a part of it for all.
   }];
   let arguments = !con(Tile_Window, (ins Optional<I1>:$condition,
     Tile_Buffer:$buffer,
@@ -222,13 +222,20 @@ def Tile_CopyOp : Tile_Op<"copy", [AttrSizedOperandSegments]> {
 }
 
 def Tile_RingOp : Tile_Op<"ring"> {
-  let summary = "A ring that lives as long as the block";
+  let summary = "Allocates a ring of pipeline stages for the life of the block";
   let description = [{
-    A stage goes round `tile.acquire`, `tile.commit`, `tile.wait` and
-    `tile.release`. With `mbarriers`, that is the whole contract. `barriers` and
-    `groups` have no means to wait for a release, so a stage may be acquired
-    again only after a later `tile.wait` or a `tile.drain`; and with `groups`,
-    all other stages but one must have been committed before each wait.
+    Each use of a stage has four steps. The stage is filled between
+    `tile.acquire` and `tile.commit`, and read between `tile.wait` and
+    `tile.release`. `signal` says how the threads wait for each other:
+
+    - `mbarriers` is for TMA. Each stage has one mbarrier that says that it is
+      full, and one that says that it is empty. There is no further rule.
+    - `barriers` is for plain stores, and uses the block's barrier. Nothing
+      waits for a release, so a stage may be acquired again only after a later
+      `tile.wait` or a `tile.drain`.
+    - `groups` is for `cp.async`, and adds its commit groups to that barrier.
+      The same rule holds. Also, a wait leaves the last `stages - 2` groups in
+      flight, so that many must have been committed after the awaited stage.
   }];
   let arguments = (ins Tile_Signal:$signal);
   let results = (outs Res<Tile_Ring, "", [MemAlloc]>:$ring);
@@ -280,8 +287,9 @@ def Tile_AdvanceOp : Tile_Op<"advance", [Pure]> {
 def Tile_WarpSpecializeOp : Tile_Op<"warp_specialize", [NoTerminator, SingleBlock, RecursiveMemoryEffects]> {
   let summary = "Runs a producer and its consumers side by side";
   let description = [{
-    One thread runs `producer`. Each of `consumer_groups` sets of workers runs
-    `consumers`, whose argument is the team's number.
+    Warp specialisation. One thread of the producer warp runs `producer`. Each
+    consumer group, which is the warps that compute one tile, runs `consumers`
+    with the group's number as its argument.
   }];
   let arguments = (ins ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<2>]>:$consumer_groups);
   let regions = (region SizedRegion<1>:$producer, SizedRegion<1>:$consumers);
@@ -295,11 +303,11 @@ class Tile_PingPongOp<string mnemonic> : Tile_Op<mnemonic> {
 }
 
 def Tile_PingPongWaitOp : Tile_PingPongOp<"ping_pong_wait"> {
-  let summary = "Makes `consumer_group` wait until the other team passes it the turn";
+  let summary = "Makes `consumer_group` wait for the other group's `tile.ping_pong_arrive`";
 }
 
 def Tile_PingPongArriveOp : Tile_PingPongOp<"ping_pong_arrive"> {
-  let summary = "Lets the team that is not `consumer_group` go on";
+  let summary = "Says that `consumer_group` has left its K loop, so that the other may start";
 }
 
 #endif // TILE_BLOCK_OPS_TD

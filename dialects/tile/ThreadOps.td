@@ -27,14 +27,14 @@ def Tile_StrideOp : Tile_Op<"stride", [Pure]> {
 }
 
 def Tile_MakeTensorMapOp : Tile_Op<"make_tensor_map", [Pure]> {
-  let summary = "The tensor map that moves boxes of a view";
+  let summary = "The tensor map by which TMA moves boxes of a view";
   let arguments = (ins Tile_View:$view, Tile_BoxAttr:$box);
   let results = (outs Tile_TensorMap:$result);
   let assemblyFormat = "$view `,` $box attr-dict `:` qualified(type($view))";
 }
 
 def Tile_FullBarrierOp : Tile_Op<"full_barrier", [Pure]> {
-  let summary = "The mbarrier that counts the bytes which land in a slot";
+  let summary = "The mbarrier that counts the bytes which land in a pipeline stage";
   let arguments = (ins Tile_Ring:$ring, I32:$position);
   let results = (outs Tile_Mbarrier:$result);
   let assemblyFormat = "$ring `[` $position `]` attr-dict `:` qualified(type($ring)) `->` type($result)";
@@ -57,7 +57,7 @@ def Tile_CpAsyncOp : Tile_Op<"cp_async"> {
 }
 
 def Tile_TmaLoadOp : Tile_Op<"tma_load", [AttrSizedOperandSegments]> {
-  let summary = "Starts TMA on one box, for the blocks in `mask`";
+  let summary = "Starts a TMA load of one box, multicast to the blocks in `mask` if there is one";
   let arguments = (ins Tile_TensorMap:$map, Variadic<I32>:$origin,
     Tile_Memory:$memory, Index:$index, Tile_Mbarrier:$barrier, Optional<I16>:$mask);
   let assemblyFormat = [{
@@ -67,7 +67,7 @@ def Tile_TmaLoadOp : Tile_Op<"tma_load", [AttrSizedOperandSegments]> {
 }
 
 def Tile_TmaStoreOp : Tile_Op<"tma_store"> {
-  let summary = "Starts TMA on writing one box, as a group of its own";
+  let summary = "Starts a TMA store of one box, and commits it as a group of its own";
   let arguments = (ins Tile_Memory:$memory, Index:$index, Tile_TensorMap:$map,
                        Variadic<I32>:$origin);
   let assemblyFormat = "$memory `[` $index `]` `to` $map `[` $origin `]` attr-dict `:` type($memory)";
@@ -119,7 +119,7 @@ def Tile_StMatrixOp : Tile_Op<"stmatrix", [MemoryEffects<[MemWrite]>]> {
 
 def Tile_MmaSyncOp : Tile_Op<"mma_sync", [AttrSizedOperandSegments,
     AllTypesMatch<["acc", "result"]>]> {
-  let summary = "`mma.sync`: a warp adds one product to 16x8 sums";
+  let summary = "`mma.sync`: a warp adds one product to a 16x8 accumulator";
   let description = [{
     `a` is four registers and `b` two. `element` is what they hold; f32 stands
     for tf32.
@@ -147,10 +147,10 @@ def Tile_MatrixDescriptorOp : Tile_Op<"matrix_descriptor", [Pure]> {
 }
 
 def Tile_WgmmaOp : Tile_Op<"wgmma", [AllTypesMatch<["acc", "result"]>]> {
-  let summary = "`wgmma`: a warpgroup starts to add one product to 64xN sums";
+  let summary = "`wgmma`: a warpgroup starts to add one product to a 64xN accumulator";
   let description = [{
     An operand is `transposed` if its lines do not run along K. With
-    `from_zero`, the sum's values are ignored.
+    `from_zero`, the accumulator's old values are ignored.
   }];
   let arguments = (ins I64:$a, I64:$b, Tile_Fragment:$acc,
     TypeAttr:$element_a, TypeAttr:$element_b,
@@ -161,16 +161,16 @@ def Tile_WgmmaOp : Tile_Op<"wgmma", [AllTypesMatch<["acc", "result"]>]> {
 }
 
 def Tile_ToFragmentOp : Tile_Op<"to_fragment"> {
-  let summary = "Hands registers to the tensor cores";
-  let description = [{ It does not move past fences and waits. }];
+  let summary = "Makes a `wgmma` accumulator of a thread's scalar values";
+  let description = [{ It is never moved past a `wgmma` fence or wait. }];
   let arguments = (ins Variadic<AnyTypeOf<[F32, I32]>>:$elements);
   let results = (outs Tile_Fragment:$fragment);
   let assemblyFormat = "$elements attr-dict `:` custom<FragmentElements>(type($fragment), type($elements))";
 }
 
 def Tile_FromFragmentOp : Tile_Op<"from_fragment"> {
-  let summary = "Takes registers back from the tensor cores";
-  let description = [{ It does not move past fences and waits. }];
+  let summary = "Gives a thread's scalar values of a `wgmma` accumulator";
+  let description = [{ It is never moved past a `wgmma` fence or wait. }];
   let arguments = (ins Tile_Fragment:$fragment);
   let results = (outs Variadic<AnyTypeOf<[F32, I32]>>:$elements);
   let assemblyFormat = "$fragment attr-dict `:` custom<FragmentElements>(type($fragment), type($elements))";

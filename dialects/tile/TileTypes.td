@@ -15,8 +15,8 @@ def Tile_Dialect : Dialect {
 
     *Block ops* say what a whole block of threads does to a tile, which is a
     two-dimensional `vector`. `hetero-vectorize` and `hetero-map-to-gpu` replace
-    them with what each thread does: upstream ops, and the *thread ops*, each of
-    which stands for one instruction.
+    them with what each thread does: upstream ops, and the *thread ops*, most of
+    which stand for one PTX instruction.
 
     Coordinates and sizes are `i32`; only offsets into global memory are wider.
   }];
@@ -51,13 +51,13 @@ def Tile_Buffer : Tile_Type<"Buffer", "buffer"> {
   let summary = "a tile in shared memory";
   let description = [{
     Neighbours along axis `minor` are neighbours in memory, and make up a
-    *line*. One of two things keeps threads out of each other's banks:
+    *line*. Bank conflicts are avoided in one of two ways:
 
     - `padding` elements follow each line.
     - With `swizzle` = 32, 64 or 128, lines are cut into panels of that many
       bytes, stored one after another, and within a panel bits 4 and up of the
-      byte offset are XORed with bits 7 and up. TMA writes this
-      layout and `wgmma` reads it.
+      byte offset are XORed with bits 7 and up. TMA writes this layout and
+      `wgmma` reads it.
 
     A CPU has no banks. With `panel`, lines are cut into panels of that many
     elements, so that a micro-kernel reads one panel from start to end.
@@ -85,9 +85,11 @@ def Tile_Buffer : Tile_Type<"Buffer", "buffer"> {
 def Tile_Ring : Tile_Type<"Ring", "ring"> {
   let summary = "a ring of stages in shared memory";
   let description = [{
-    Each stage holds one buffer for A and one for B. A *position* is an `i32`
-    below twice the number of stages: it names a stage, and whether this is an
-    even or an odd lap.
+    A circular buffer of pipeline stages. Each stage holds one buffer for A and
+    one for B. A *position* is an `i32` below twice the number of stages: it
+    names a stage together with the phase, 0 or 1, of that stage's mbarriers.
+    With 3 stages, position 1 is stage 1 in phase 0, and position 4 is stage 1
+    in phase 1.
   }];
   let parameters = (ins "int64_t":$stages, "BufferType":$a, "BufferType":$b);
   let assemblyFormat = "`<` $stages `,` $a `,` $b `>`";
@@ -96,6 +98,7 @@ def Tile_Ring : Tile_Type<"Ring", "ring"> {
 
 def Tile_TensorMap : Tile_Type<"TensorMap", "tensor_map"> {
   let summary = "TMA's description of a view";
+  let description = [{ A `CUtensorMap`, which the runtime encodes for a launch. }];
 }
 
 def Tile_Fragment : Tile_Type<"Fragment", "fragment"> {
@@ -147,7 +150,8 @@ def Tile_BoxAttr : Tile_Attr<"Box", "box"> {
 def Tile_ArgumentAttr : Tile_Attr<"Argument", "argument"> {
   let summary = "Where a kernel's parameter comes from";
   let description = [{
-    `operand` counts the launch's inputs, and then its result.
+    `operand` is the number of one of the launch's inputs. The number after the
+    last input stands for the result.
   }];
   let parameters = (ins EnumParameter<Tile_ArgumentKind>:$kind, "int64_t":$operand,
                         DefaultValuedParameter<"int64_t", "0">:$axis,

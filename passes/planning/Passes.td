@@ -6,9 +6,11 @@ include "mlir/Pass/PassBase.td"
 def SelectSchedulePass : Pass<"hetero-select-schedule", "::mlir::ModuleOp"> {
   let summary = "Chooses a schedule for each op that has none";
   let description = [{
-    All heuristics are here. The pass lists the legal schedules for each
-    `hetero.gemm`, and keeps the one that a model of the target expects to be
-    fastest. A schedule that an op already has is checked and kept.
+    The pass chooses among legal schedules by a cost model of the target. It
+    schedules each `hetero.gemm` and `hetero.map` that exists now; a later pass
+    that makes a new map asks the same heuristic. Where sizes are dynamic, it
+    gives the schedules that a launch would pick at the sizes that the views
+    `expect`. A schedule that an op already has is checked and kept.
 
     ```mlir
     %c = hetero.gemm %a, %b : ...
@@ -30,14 +32,15 @@ class RewritePass<string name> : Pass<name, "::mlir::func::FuncOp"> {
 def SplitPrecisionPass : RewritePass<"hetero-split-precision"> {
   let summary = "Splits wide operands into planes that tensor cores can take";
   let description = [{
-    With `split_precision`, a map writes each operand as planes whose weighted
-    sum it is, and the GEMM adds up the products of those pairs of planes whose
-    weight counts.
+    With `split_precision`, a map writes each operand as several narrow
+    matrices, its *planes*, whose weighted sum is the operand. The GEMM then
+    adds up the products of plane `i` of A and plane `j` of B, leaving out the
+    pairs whose weight lies beyond the result's precision.
 
     - An i32 is four bytes. Modulo 2^32 only planes `i + j <= 3` matter, so ten
       u8 products give the exact result.
     - An f32 is three bf16. The six products with `i + j <= 2` leave an error
-      below that of f32's own rounding.
+      about as small as that of f32's own rounding.
 
     ```mlir
     %c = hetero.gemm %a, %b : tensor<64x96xi32>, tensor<96x32xi32> -> ...
@@ -54,7 +57,7 @@ def PackPass : RewritePass<"hetero-pack"> {
   let description = [{
     With `pack`, each operand that is unaligned, of a type that the instruction
     does not take, or in an order that it cannot transpose, goes through a
-    temporary. Operands that are fit are left alone.
+    temporary. An operand that the kernel can read as it is stays in place.
 
     ```mlir
     %c = hetero.gemm %a, %b : tensor<64x99xbf16>, ...
@@ -66,7 +69,7 @@ def PackPass : RewritePass<"hetero-pack"> {
 }
 
 def SplitKPass : RewritePass<"hetero-split-k"> {
-  let summary = "Shares a long K among several blocks";
+  let summary = "Split-K: divides a long K among several blocks";
   let description = [{
     With `split_k`, the GEMM writes one partial result for each slice of K. A
     map then adds them in order and runs the epilogue, so that no block waits

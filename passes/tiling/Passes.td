@@ -12,21 +12,21 @@ class KernelPass<string name> : Pass<name, "::mlir::func::FuncOp"> {
 def TilePass : KernelPass<"hetero-tile"> {
   let summary = "Turns each GEMM and map into a kernel that loops over tiles";
   let description = [{
-    Makes the only two loops that a kernel has: one over the result's tiles,
-    shared among the blocks, and one over K. Loads give zeros past an edge and
-    stores stop there, so ragged sizes need no other code.
+    Makes a kernel's loops: one over the result's tiles, which are divided among
+    the blocks, and for a GEMM the main loop over K. Loads give zeros past an
+    edge and stores stop there, so ragged sizes need no other code.
 
     ```mlir
     %first, %count, %step = tile.grid (%m, %n) by [128, 256]
     scf.for %t = %first to %count step %step {
       %i, %j = tile.origin %t of (%m, %n) by [128, 256]
-      %sum = scf.for %k = %c0 to %depth step %c64 iter_args(%partial = %zero) {
+      %result = scf.for %k = %c0 to %depth step %c64 iter_args(%acc = %zero) {
         %a = tile.load %A[%i, %k] ... -> vector<128x64xbf16>
         %b = tile.load %B[%k, %j] ... -> vector<64x256xbf16>
-        %next = tile.mma %a, %b, %partial
+        %next = tile.mma %a, %b, %acc
         scf.yield %next
       }
-      %c = tile.map (%sum) { ... the epilogue ... }
+      %c = tile.map (%result) { ... the epilogue ... }
       tile.store %c to %C[%i, %j] ...
     }
     ```
@@ -55,8 +55,9 @@ def OrderTilesPass : KernelPass<"hetero-order-tiles"> {
   let description = [{
     Blocks that run together should read the same operands, so that these come
     from the cache. `group` numbers tiles down a band of rows before the next
-    column; `resident` makes blocks stay and take many tiles; `cluster` gives
-    neighbouring tiles to blocks that can share their loads.
+    column; `resident` makes the kernel persistent, so that a block takes many
+    tiles; `cluster` gives neighbouring tiles to blocks that can share their
+    loads.
 
     ```
     row-major     0  1  2  3      group = 2     0  2  4  6
@@ -75,12 +76,12 @@ def PromotePass : KernelPass<"hetero-promote"> {
     instruction. With `staging`, results leave through a buffer too.
 
     ```mlir
-    %next = tile.mma %a, %b, %sum
+    %next = tile.mma %a, %b, %acc
     // becomes
     tile.local_store %a to %bufferA
     tile.local_store %b to %bufferB
     gpu.barrier
-    %next = tile.mma %bufferA, %bufferB, %sum
+    %next = tile.mma %bufferA, %bufferB, %acc
     gpu.barrier
     ```
   }];
@@ -89,19 +90,21 @@ def PromotePass : KernelPass<"hetero-promote"> {
 def PipelinePass : KernelPass<"hetero-pipeline"> {
   let summary = "Fetches later K steps while the current one is multiplied";
   let description = [{
-    With `stages` above 1, the two buffers become a ring, and the K loop is
-    skewed so that copies run ahead of their use. With `copy` = `cp_async` or
-    `tma`, they bypass the registers. `wgmma` is waited for one step late.
+    Software pipelining. With `stages` above 1, the two operand buffers become a
+    *ring*, a circular buffer of pipeline stages, and the K loop is skewed so
+    that copies run ahead of their use. With `copy` = `cp_async` or `tma`, they
+    bypass the registers. With `tma` and without `flush`, each `wgmma` is waited
+    for one K step later, so that the next has already been issued.
 
     ```mlir
-    scf.for %k = ... iter_args(%sum, %position) {
+    scf.for %k = ... iter_args(%acc, %position) {
       %ahead = tile.advance %ring[%position] by %c3
       %toA, %toB = tile.acquire %ring[%ahead]
       tile.copy %A[%i, %kAhead] ... to %toA
       tile.copy %B[%kAhead, %j] ... to %toB
       tile.commit %ring[%ahead]
       %a, %b = tile.wait %ring[%position]
-      %next = tile.mma %a, %b, %sum
+      %next = tile.mma %a, %b, %acc
       tile.release %ring[%position]
     }
     ```
@@ -109,12 +112,13 @@ def PipelinePass : KernelPass<"hetero-pipeline"> {
 }
 
 def SpecializePass : KernelPass<"hetero-specialize"> {
-  let summary = "Splits a kernel along its ring into a producer and consumers";
+  let summary = "Warp specialisation: splits a kernel into a producer and consumers";
   let description = [{
-    With `specialize`, the loops are written twice: one thread only fills the
-    ring, and the others only empty it. The producer then runs ahead across
-    tiles. With `teams` = 2, two sets of consumers take tiles in turn, so that
-    one stores its result while the other keeps the tensor cores busy.
+    With `specialize`, the loops are written twice: one thread of a producer
+    warp only fills the pipeline stages, and the consumer warps only read them.
+    The producer then runs ahead across tiles. With `teams` = 2, two consumer
+    groups ping-pong: they take alternate tiles, so that one runs its epilogue
+    while the other keeps the tensor cores busy.
 
     ```mlir
     tile.warp_specialize producer {

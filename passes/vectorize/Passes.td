@@ -8,8 +8,8 @@ include "mlir/Pass/PassBase.td"
 def VectorizePass : Pass<"hetero-vectorize"> {
   let summary = "Shares each tile among the block's threads";
   let description = [{
-    Replaces every op on whole tiles with what one thread does to its share. The
-    instruction decides which sums a thread holds; loads and maps are then
+    Replaces every op on whole tiles with what one thread does to its part. The
+    instruction decides which accumulators it holds; loads and maps are then
     computed at just those places, in the widest vectors that the schedule and
     the memory's alignment allow. A tile's work is unrolled, except that a long
     K step of FMAs becomes a loop on NVIDIA's GPUs.
@@ -17,18 +17,18 @@ def VectorizePass : Pass<"hetero-vectorize"> {
     K step's first reads move into the step before it.
 
     ```mlir
-    %next = tile.mma %bufferA, %bufferB, %sum : ..., vector<64x64xf32>
+    %next = tile.mma %bufferA, %bufferB, %acc : ..., vector<64x64xf32>
     // becomes, with 16x16 workers
     %a = vector.load %sharedA[%i] : memref<1088xf32, ...>, vector<4xf32>
     %b = vector.load %sharedB[%j] : memref<1088xf32, ...>, vector<4xf32>
-    %next00 = math.fma %a0, %b0, %sum00 : f32
+    %next00 = math.fma %a0, %b0, %acc00 : f32
     ...
     ```
 
     With `instruction = simd` one thread has the whole tile, and goes over it in
-    loops. The sums move to a buffer, a `tile.mma` becomes loops round a
-    micro-kernel of `tile / workers` sums, and a stash or a store becomes a loop
-    nest that computes its maps on vectors.
+    loops. The accumulator moves to a buffer, a `tile.mma` becomes loops round a
+    micro-kernel of `tile / workers` accumulators, and a `tile.local_store` or a
+    `tile.store` becomes a loop nest that computes its maps on vectors.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::gpu::GPUDialect", "::mlir::math::MathDialect",

@@ -1,3 +1,14 @@
+// Copies operands that the kernel cannot read into temporaries that it can. The
+// rows of a 64x99 bf16 matrix are 198 bytes apart, but TMA and cp.async need a
+// multiple of 16. So a map first copies the matrix to one with padded rows.
+//
+// An operand is packed, as `Problem::packed` decides, if
+//
+//  1. it is not aligned to 16 bytes, or has no axis of unit stride;
+//  2. cp.async would read past the end of its lines;
+//  3. the instruction takes it in another type; or
+//  4. the instruction needs it contiguous along K, and it is not.
+
 #include "passes/planning/Passes.h"
 #include "passes/planning/Rewrites.h"
 
@@ -13,7 +24,7 @@ namespace {
 
 void pack(ir::GemmOp gemm, const ir::Schedule &schedule,
           const ir::Target &target) {
-  // Planes are written in a form that is fit.
+  // hetero-split-precision already writes its planes in a readable form.
   if (schedule.splitPrecision)
     return;
   Problem problem = Problem::of(gemm);

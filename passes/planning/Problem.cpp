@@ -93,7 +93,8 @@ Type Problem::operandType(const Matrix &operand,
     return precision == ir::Precision::Tf32 ? accumulatorType : Type();
   if (instruction == Instruction::Wgmma && isFloat8(a.type) && isFloat8(b.type))
     return operand.type;
-  // Every 8-bit type fits in either 16-bit float, but neither fits the other.
+  // Every 8-bit type fits in either 16-bit float, but f16 and bf16 cannot hold
+  // each other's values.
   if (!either(llvm::IsaPred<BFloat16Type>))
     return Float16Type::get(accumulatorType.getContext());
   return either(llvm::IsaPred<Float16Type>)

@@ -14,9 +14,10 @@ struct Matrix {
   mlir::Type type;
   bool isUnsigned = false;
   Major major = Major::None;
-  bool aligned = false;  ///< TMA can reach it.
+  bool aligned = false;  ///< To 16 bytes, as TMA and cp.async need.
   bool isVector = false; ///< It lacks M or N.
-  /// Its lines end within a vector, and what follows them is not ours.
+  /// Its lines may end in the middle of 16 bytes, and the rest of those bytes
+  /// is not padding that a kernel may touch.
   bool isCut = false;
 
   int64_t bytes() const;
@@ -39,7 +40,7 @@ struct Problem {
   static Problem of(ir::GemmOp gemm);
   bool operator==(const Problem &) const = default;
 
-  /// Products of planes that make up one product: those whose weight counts.
+  /// How many pairs of planes are multiplied: those with i + j < `planes`.
   int64_t terms() const { return planes * (planes + 1) / 2; }
 
   /// The type in which `instruction` takes `operand`, to which it converts
@@ -50,7 +51,8 @@ struct Problem {
   /// What `hetero-split-precision` makes of `operand`.
   Matrix planesOf(const Matrix &operand) const;
   int64_t numPlanes() const { return accumulatorType.isInteger() ? 4 : 3; }
-  /// What `hetero-pack` makes of `operand`, if it is not fit as it is.
+  /// What `hetero-pack` makes of `operand`, or nothing if the kernel can read
+  /// it as it is.
   std::optional<Matrix> packed(const Matrix &operand,
                                const ir::Schedule &schedule) const;
 

@@ -6,9 +6,10 @@
 // - A's buffer has 128 lines and B's 256, each of 128 bytes and so with the
 //   widest swizzle. A stage is those 48 KiB and its two mbarriers.
 // - Each of the 256 consumer threads holds 128 registers of the accumulator.
-// - With one producer warp the block would have three warpgroups' registers to
-//   share evenly, 168 for each thread, and that is too few. So the producer
-//   becomes a whole warpgroup, which keeps 40 and leaves the consumers 232.
+// - Registers are allotted by warpgroups, so with a producer warp the block
+//   counts as three, and each thread starts with 168. A consumer wants 64
+//   beside its accumulator, and so needs more. The producer therefore becomes
+//   a whole warpgroup, which keeps 40 by `setmaxnreg` and leaves them 232.
 
 #include "passes/planning/Resources.h"
 
@@ -33,15 +34,16 @@ constexpr int64_t kSpareRegisters = 64;
 constexpr int64_t kFewSpareRegisters = 32;
 /// FMAs also hold their operands, up to a vector's depth of K.
 constexpr int64_t kSpareFmaRegisters = 96;
-/// What a producer wants in all, and can make do with. `setmaxnreg` allows no
-/// fewer.
+/// All the registers that a producer wants, and the fewest that it can make do
+/// with, which is also the least that `setmaxnreg` allows.
 constexpr int64_t kProducerRegisters = 40;
 constexpr int64_t kFewProducerRegisters = 24;
 
 int64_t roundDown(int64_t value, int64_t step) { return value / step * step; }
 
-/// For each thread, if `blocks` blocks share a multiprocessor evenly. Each warp
-/// scheduler has a quarter of the registers, so warps count in fours.
+/// The registers of each thread, if `blocks` blocks share a multiprocessor
+/// evenly. Each warp scheduler has a quarter of the registers, so warps count
+/// in fours.
 int64_t evenRegisters(int64_t threads, int64_t blocks) {
   int64_t warpgroups =
       llvm::divideCeilSigned(threads * blocks, ir::kWarpgroupThreads);
@@ -52,15 +54,16 @@ int64_t evenRegisters(int64_t threads, int64_t blocks) {
 int64_t accumulatorRegisters(const ir::Schedule &schedule, int64_t bytes) {
   int64_t registers = schedule.tile[0] * schedule.tile[1] * bytes /
                       kRegisterBytes / schedule.workerThreads();
-  // To flush, one wgmma at a time writes to an accumulator of its own.
+  // Accumulator promotion needs a second accumulator, of one wgmma's size.
   if (schedule.flush && schedule.instruction == Instruction::Wgmma)
     registers += schedule.tile[1] / schedule.workers[1] * kGroupRows /
                  ir::kWarpgroupThreads;
   return registers;
 }
 
-/// Has the producer hand registers to the consumers, if they end up with more.
-/// `setmaxnreg` acts on whole warpgroups, so the producer must become one.
+/// Moves registers from the producer to the consumers, if the consumers gain by
+/// that. `setmaxnreg` acts on whole warpgroups, so the producer must become
+/// one.
 void reallocateRegisters(ThreadPlan &plan, int64_t blocks) {
   int64_t consumers = plan.consumers / ir::kWarpgroupThreads;
   int64_t initial =

@@ -10,14 +10,14 @@ namespace hetero::passes {
 
 // From the PTX ISA's sections on mma.sync, wgmma and tensor copies.
 
-/// Rows of the accumulators that one warp holds of one tensor core instruction.
+/// The rows of one tensor core instruction's accumulator that one warp holds.
 inline constexpr int64_t kWarpRows = 16;
 /// The same for a warpgroup, and the most columns that it may have.
 inline constexpr int64_t kGroupRows = 64;
 inline constexpr int64_t kMaxGroupColumns = 256;
 /// Accumulators come in blocks of this many columns.
 inline constexpr int64_t kMmaColumns = 8;
-/// The most elements along one axis of the TMA box.
+/// The most elements along one axis of a TMA box.
 inline constexpr int64_t kMaxBoxSize = 256;
 inline constexpr int64_t kMbarrierBytes = 8;
 
@@ -57,13 +57,13 @@ BufferLayout operandBuffer(const ir::Schedule &schedule, int64_t side,
 /// All warps' buffers for results of `type`, one below the other.
 BufferLayout stagingBuffer(const ir::Schedule &schedule, mlir::Type type);
 
-/// For a scheduled problem.
+/// A block's shared memory, for a problem that `Problem::scheduled` gave.
 int64_t sharedBytes(const ir::Schedule &schedule, const Problem &problem);
 
 /// How a block's threads and registers are shared out.
 struct ThreadPlan {
   int64_t consumers = 0; ///< Threads that multiply.
-  int64_t producers = 0; ///< Threads of which one copies.
+  int64_t producers = 0; ///< Threads, of which one issues the TMA loads.
   int64_t accumulatorRegisters = 0;
   int64_t initialRegisters = 0; ///< That each thread starts with.
   int64_t registers = 0;        ///< That a consumer may use.

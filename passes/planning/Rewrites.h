@@ -19,8 +19,9 @@ rewriteGemms(mlir::func::FuncOp function, Field ir::Schedule::*field,
                  rewrite);
 
 /// Replaces A (`side` 0) or B (1) by a temporary that is laid out as `form`
-/// says, with a leading axis of `planes` if there are several. `element`
-/// computes each of its elements from the operand's.
+/// says, with a leading axis of `planes` if there are several. A new map writes
+/// it, with a schedule from the heuristic, and `element` computes each of its
+/// elements from the operand's.
 void replaceOperand(
     ir::GemmOp gemm, int64_t side, const Matrix &form, int64_t planes,
     const ir::Target &target,

@@ -181,8 +181,8 @@ Objection checkFragments(const Problem &p, const Schedule &s,
         "precision",
         nameOf(s.instruction), p.a.type, p.b.type, nameOf(target));
   bool wgmma = s.instruction == Instruction::Wgmma;
-  // ldmatrix fetches two fragments of B at once, and integer wgmma has only
-  // every other width.
+  // ldmatrix fetches two fragments of B at once, and above 32 columns an
+  // integer wgmma's N must be a multiple of 16.
   bool byTwo = !wgmma || (type.isInteger() && columns > 32);
   std::array<int64_t, 3> unit = {wgmma ? kGroupRows : kWarpRows,
                                  kMmaColumns * (byTwo ? 2 : 1),
@@ -208,7 +208,7 @@ Objection checkRegisters(const Problem &p, const Schedule &s) {
         s.tile[0], s.tile[1], plan.accumulatorRegisters + kLeastSpareRegisters,
         plan.registers);
   // ptxas measures one wgmma against the registers that the kernel starts with.
-  // Each thread holds one of them for every two columns.
+  // The accumulator takes one register of each thread for every two columns.
   int64_t columns = s.tile[1] / s.workers[1];
   if (int64_t most = 2 * (plan.initialRegisters - kLeastSpareRegisters);
       s.instruction == Instruction::Wgmma && columns > most)

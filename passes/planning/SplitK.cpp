@@ -1,3 +1,21 @@
+// Split-K, for a result with too few tiles to fill the device. With 8 slices,
+//
+//   %y = hetero.gemm %a, %b alpha %s beta %t c %c epilogue (%bias) { ... }
+//
+// becomes
+//
+//   %p = hetero.gemm %a, %b alpha %s slices : ... -> tensor<8x?x?xf32>
+//   %y = hetero.map (%p[sum, 0, 1], %bias, %c, %t) { ... }
+//
+//  1. The GEMM keeps alpha, and writes partial sums in the accumulator type.
+//  2. The map adds them in order, so every run gives the same bits. Atomic
+//     additions would not, and could not be followed by the epilogue.
+//  3. The map then adds beta * C, and runs the epilogue or the conversion.
+//     Where beta is 0, it takes 0 in place of C, which may hold NaN.
+//  4. If the GEMM has `hetero.slices`, the launch chooses how many slices there
+//     are, and the leading axis is dynamic.
+//  5. The map is a new op, and gets its schedule from the heuristic.
+
 #include "dialects/hetero/Views.h"
 #include "passes/planning/Heuristic.h"
 #include "passes/planning/Passes.h"

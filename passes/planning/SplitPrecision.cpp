@@ -1,3 +1,16 @@
+// Splits operands that are too wide for tensor cores into narrow *planes*:
+//
+//   the i32 0x12345678          becomes the bytes 0x78, 0x56, 0x34, 0x12
+//   the f32 1 + 2^-10 + 2^-20   becomes the bf16s 1, 2^-10, 2^-20
+//
+//  1. A map writes each operand's planes to a temporary, along a new leading
+//     axis. The GEMM is marked `planes`, and hetero-tile loops over the pairs.
+//  2. An integer is widened to i32, and its bytes are unsigned. The products
+//     are then right modulo 2^32, whatever the signs.
+//  3. Each bf16 is the nearest to what the planes before it left over. The
+//     first is truncated instead where rounding would make it infinite.
+//  4. An infinity or a NaN goes to the last plane, with 1 or -1 in the first.
+
 #include "passes/planning/Passes.h"
 #include "passes/planning/Rewrites.h"
 
@@ -40,9 +53,10 @@ Value partOf(Builder &builder, Value x, Int plane) {
   Int overflows =
       (magnitude - kRoundsToInfinity) < kInfinity - kRoundsToInfinity;
   Value cut = arith::BitcastOp::create(builder, f32, bits >> 16 << 16);
-  // Infinity or NaN times another number's zero part would spoil the sum. The
-  // last part meets only the other's first, so they go there, led by their
-  // sign.
+  // Rule 4. An infinity in the first plane would be multiplied by the other
+  // operand's later planes, which may be zero, and give NaN. The last plane is
+  // multiplied only by the other's first. The 1 or -1 keeps the sign of the
+  // product right when the other operand is infinite too.
   Int finite = magnitude < kInfinity;
   Value sign =
       arith::BitcastOp::create(builder, f32, (bits ^ magnitude) + kOne);

@@ -160,8 +160,8 @@ SmallVector<Value> KernelBuilder::loadInput(Value input, ArrayRef<int64_t> axes,
   if (!type)
     return {};
   int64_t steps = 1;
-  // Where a launch chooses the slices, the code is written out for the most,
-  // and the loads of those that it lacks give zeros.
+  // Where the launch chooses the number of split-K slices, the code is unrolled
+  // for the largest number, and the loads of absent slices give zeros.
   std::optional<Int> slices;
   if (const int64_t *summed = llvm::find(axes, ir::kSummedAxis);
       summed != axes.end()) {

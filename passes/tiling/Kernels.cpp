@@ -41,13 +41,14 @@ forEachKernel(Operation *root,
   for (func::FuncOp function : functions) {
     if (failed(checkKernels(function)))
       return failure();
-    // The stage must hold still while the kernels change one by one.
+    // Record the lowering stage now, since it cannot be inferred from the ops
+    // while only some of the kernels have changed.
     tile::advanceStage(function, tile::LoweringStage::Tiled);
     for (auto kernel : llvm::to_vector(function.getOps<tile::KernelOp>())) {
       Operation *next = kernel->getNextNode();
       if (failed(transform(kernel, kernel.getSchedule().getValue())))
         return failure();
-      // Before the kernels that follow take more memory.
+      // Check the limit after each kernel, before the next takes more memory.
       size += sizeOfCode(next->getPrevNode());
       if (size > ir::kMaxProgramSize)
         return emitError(functions.front().getLoc())

@@ -45,8 +45,8 @@ Int blockId(Builder &builder);
 /// TMA that follow.
 void fenceAsyncProxy(Builder &builder);
 
-/// Null, meaning "always", if TMA has a thread of its own at `op`;
-/// otherwise true for the one thread that drives it.
+/// The condition that holds for the one thread that issues TMA loads. It is
+/// null, meaning "always", if only the producer runs `op`.
 mlir::Value isCopyThread(Builder &builder, mlir::Operation *op);
 
 } // namespace hetero::passes

@@ -1,9 +1,24 @@
 // Turns a vectorised `tile.kernel` into a `gpu.func`, and a `tile.launch` that
-// tells the runtime how to call it. Passes.td has an example. The steps are:
+// tells the runtime how to call it. For a kernel with two consumer warpgroups,
+//
+//   tile.kernel (%a, %b) {
+//     tile.ring
+//     tile.warp_specialize producer { loops } consumers { loops }
+//   }
+//
+// becomes
+//
+//   gpu.func (tensor maps of A and B, the result's pointer and stride, sizes) {
+//     initialise the ring's mbarriers
+//     if (warp < 8) { the consumers' loops }
+//     else if (warp == 8 && elect.sync) { the producer's loops }
+//   }
+//
+// The steps are:
 //
 //  1. Buffers get offsets, and the ring becomes barriers (SharedMemory.cpp).
-//  2. The roles of warp specialisation become a branch on the warp's number,
-//     and the order of ping-pong becomes named barriers.
+//  2. `tile.warp_specialize` becomes a branch on the warp's number, and the
+//     ping-pong ops become named barriers.
 //  3. The grid becomes arithmetic on the block's number.
 //  4. Each pointer, size, stride, tensor map and scalar that the body asks of
 //     its inputs becomes a parameter.

@@ -1,5 +1,5 @@
-// Changes which tile a block's number stands for. With `group = 2`, a matrix of
-// 4 x 4 tiles is numbered
+// Grouped tile order (threadblock swizzling): changes which tile a number
+// stands for. With `group = 2`, a matrix of 4 x 4 tiles is numbered
 //
 //    0  2  4  6
 //    1  3  5  7
@@ -7,11 +7,11 @@
 //   15 13 11  9
 //
 //  1. A number is split into the batch, a band of `group` rows, and a place in
-//     that band. The last band may be lower.
+//     that band. The last band may have fewer rows.
 //  2. With a cluster, the grid counts whole clusters, and each block adds its
 //     own place in the cluster.
-//  3. Every `tile.origin` is replaced alike, so all must be of the grid's
-//  tiles.
+//  3. Every `tile.origin` is rewritten in the same way, so each must have the
+//     grid's tile shape.
 
 #include "passes/tiling/Kernels.h"
 #include "passes/tiling/Passes.h"
@@ -71,8 +71,8 @@ void reorder(tile::OriginOp origin, tile::GridOp grid,
 
 /// A cluster that reaches past the edge has blocks whose whole tile lies
 /// outside. They still run, since the others need their part of the loads. So
-/// no access at `coordinate`, or at one computed from it, is in bounds for
-/// sure.
+/// every access at `coordinate`, or at a value computed from it, loses its
+/// `in_bounds` promise.
 void guardOverhang(Value coordinate) {
   SetVector<Value> derived;
   derived.insert(coordinate);

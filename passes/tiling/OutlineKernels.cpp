@@ -98,7 +98,8 @@ struct OutlineKernelsPass : impl::OutlineKernelsPassBase<OutlineKernelsPass> {
 void outlineEqualKernels(ModuleOp module) {
   SymbolTable symbols(module);
   for (auto function : llvm::to_vector(module.getOps<func::FuncOp>())) {
-    // Its ops may not tell the stage once its kernels have left.
+    // Record the lowering stage, which the ops may no longer show once the
+    // kernels have been outlined.
     tile::advanceStage(function, tile::stageOf(function));
     for (EqualKernels &kernels : groupKernels(function))
       if (kernels.size() > 1)

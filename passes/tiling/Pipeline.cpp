@@ -10,15 +10,16 @@
 //
 // How far the fills may run ahead depends on what fills:
 //
-//  - Threads hold a step in registers while they multiply the one before, and
-//    write it afterwards. Writing first would wait for the load at once.
-//  - cp.async fills a stage right after the barrier that follows its last
-//    reader, so that one barrier a step serves both directions. It counts
-//    groups, so a fill past the end is still committed; it just reads nothing.
-//  - TMA's ring has real releases, and carries on from tile to tile. A wgmma
-//    that is waited for one step late holds one more stage. With warp
-//    specialisation the producer runs ahead by itself, so the loop is not
-//    skewed at all.
+//  - Plain loads keep the next K step in registers during the mma, and write it
+//    to shared memory afterwards. Writing first would stall on the load.
+//  - cp.async refills a stage right after the barrier that follows its last
+//    reader. So one barrier a step says both that this step's stage is full
+//    and that the last step's is free. Its waits count commit groups, so a fill
+//    past the end of K is still committed, though it reads nothing.
+//  - TMA waits for each stage's release at an mbarrier, so its ring is never
+//    drained and carries on from tile to tile. A wgmma that is waited for one
+//    step late holds one more stage. With warp specialisation the producer runs
+//    ahead by itself, so the loop is not skewed at all.
 //
 // The loop is written anew, and its loads run early and several times over. So
 // a loop is refused unless
@@ -279,7 +280,7 @@ Pipeliner::State Pipeliner::withTma(Value position) {
       fill(target, fetch(ahead, {}));
     });
   };
-  // Positions count through two laps of the ring, so this is one step back.
+  // Positions count modulo twice the stages, so this is one stage back.
   auto releasePrevious = [&](Value condition, Value current) {
     emitIf(builder, condition, [&] {
       tile::ReleaseOp::create(builder, ring,

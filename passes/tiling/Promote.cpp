@@ -1,6 +1,18 @@
 // Takes the operands of the mma through buffers: shared memory on a GPU, and
-// packed panels on a CPU. Passes.td has an example. It only adds ops, so
-// whatever else the kernel holds stays as it is.
+// packed panels on a CPU.
+//
+//   mma %a, %b
+//
+// becomes
+//
+//   write %a to bufferA; write %b to bufferB
+//   barrier; mma bufferA, bufferB; barrier
+//
+//  1. A buffer's layout follows from the instruction and from the operand's
+//     order in global memory (Resources.h, CpuSchedule.h).
+//  2. With `staging`, the store of the result gets a buffer too.
+//  3. A CPU's block is one thread, needs no barriers, and may read A in place.
+//  4. The pass only adds ops, so whatever else the kernel holds stays as it is.
 
 #include "passes/planning/CpuSchedule.h"
 #include "passes/planning/Resources.h"

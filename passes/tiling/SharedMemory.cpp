@@ -1,17 +1,19 @@
 // Gives buffers their offsets in shared memory, and turns the ring's ops into
 // the synchronisation that its signal stands for:
 //
-//              barriers    groups (cp.async)       mbarriers (TMA)
-//   acquire    nothing     nothing                 wait for `empty`; expect
-//   bytes commit     nothing     commit_group            nothing wait barrier
-//   wait_group; barrier     wait for `full` release    nothing     nothing
-//   arrive at `empty` drain      barrier     wait_group 0; barrier   is not
-//   used
+//   op       | barriers | groups (cp.async)     | mbarriers (TMA)
+//   ---------|----------|-----------------------|-----------------------------
+//   acquire  | nothing  | nothing               | wait for empty; expect bytes
+//   commit   | nothing  | commit_group          | nothing
+//   wait     | barrier  | wait_group; barrier   | wait for full
+//   release  | nothing  | nothing               | arrive at empty
+//   drain    | barrier  | wait_group 0; barrier | is not used
 //
-//  1. A position counts through two laps of the ring. With 3 pipeline stages,
-//     position 4 is stage 1 on an odd lap. The lap is an mbarrier's phase.
-//  2. Memory holds the buffers, the most strictly aligned first, and then a
-//     `full` and an `empty` mbarrier for each stage.
+//  1. A position counts up to twice the number of pipeline stages, and so gives
+//     both a stage and the phase of its mbarriers. With 3 stages, position 4
+//     is stage 1 in phase 1.
+//  2. Memory holds the buffers, the most strictly aligned first. With TMA, a
+//     `full` and an `empty` mbarrier for each stage follow them.
 //  3. Any other op on a buffer or the ring is refused.
 
 #include "passes/tiling/SharedMemory.h"
@@ -117,7 +119,8 @@ Int SharedMemoryLowering::stageOf(Value position) {
   Int place(builder, position);
   if (llvm::isPowerOf2_64(stages()))
     return place & (stages() - 1);
-  // In an even phase the difference wraps round, and is the greater.
+  // The minimum is unsigned. In phase 0 the difference wraps round, and so
+  // `place` is the smaller.
   return place.min(place - stages());
 }
 
@@ -132,8 +135,9 @@ Value SharedMemoryLowering::barrier(Barrier which, Int stage) {
                   tile::sharedMemRef(1, builder.getI64Type()));
 }
 
-/// A stage is full after the copy thread's arrival and its bytes, and empty
-/// after an arrival from every warp that reads it, anywhere in the cluster.
+/// A stage is full once the thread that issues the TMA loads has arrived and
+/// all their bytes have landed. It is empty after an arrival from every warp
+/// that reads it, anywhere in the cluster.
 void SharedMemoryLowering::setUpBarriers() {
   int64_t readers = kernel.getSchedule().getValue().workerThreads() /
                     ir::kWarpThreads * clusterBlocks;
@@ -155,8 +159,9 @@ void SharedMemoryLowering::setUpBarriers() {
   outliveSignals();
 }
 
-/// No block may leave while another can still signal it. The copy thread stays
-/// until its stages have all been released, which is cheaper than a barrier.
+/// No block may exit while another block of its cluster can still arrive at its
+/// mbarriers. So the thread that issues the TMA loads stays until all stages
+/// have been released, which is cheaper than a cluster barrier.
 void SharedMemoryLowering::outliveSignals() {
   scf::ForOp tiles;
   for (Operation *op = tile::findFirst<tile::AcquireOp>(kernel);
@@ -258,8 +263,9 @@ void SharedMemoryLowering::lower(tile::WaitOp op) {
 void SharedMemoryLowering::lower(tile::ReleaseOp op) {
   if (!hasMbarriers())
     return;
-  // One lane speaks for its warp. A wgmma has been waited for by all of it, but
-  // an arrival can overtake ordinary reads, and the next copy with it.
+  // One lane arrives for its whole warp. After a wgmma that is safe, since
+  // every lane has waited for it. Ordinary reads need a fence and a warp
+  // barrier, or the next TMA load could overwrite what a lane still reads.
   if (kernel.getSchedule().getValue().instruction != ir::Instruction::Wgmma) {
     fenceAsyncProxy(builder);
     NVVM::SyncWarpOp::create(builder, Int(builder, -1));

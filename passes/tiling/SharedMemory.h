@@ -10,7 +10,7 @@
 namespace hetero::passes {
 
 /// Replaces all ops on buffers and rings, and gives the bytes that they take.
-/// Barriers are set up where `prologue` stands.
+/// The mbarriers are initialised at `prologue`'s insertion point.
 mlir::FailureOr<int64_t> lowerSharedMemory(tile::KernelOp kernel,
                                            Builder &prologue);
 

@@ -1,8 +1,11 @@
-// Warp specialisation. The ring is the only channel between filling and
-// multiplying, so a kernel can be cut along it. Each role gets a copy of the
-// loops with only its own ops, and works out its own positions in the ring:
+// Warp specialisation. Loading and multiplying communicate only through the
+// ring of pipeline stages, so they can run in different warps. A warp's *role*
+// is producer or consumer. Each role gets a copy of the loops with only its own
+// ops, and works out its own positions in the ring:
 //
 //   for tile { for k { acquire; copy; commit; wait; mma; release } store }
+//
+// becomes
 //
 //   producer:   for tile { for k { acquire; copy; commit } }
 //   consumers:  for tile { for k { wait; mma; release } store }
@@ -12,12 +15,12 @@
 //     consumers.
 //  3. Loops, branches and scalar arithmetic go to both, and so may use nothing
 //     that only one role has. A loop's accumulator stays with the consumers.
-//  4. Any other op with side effects would run twice, and is refused. So are
-//  the
-//     ops of rules 1 and 2 that have side effects outside the loop over tiles.
+//  4. Any other op with side effects would run twice, and is refused. All warps
+//     run what is outside the loop over tiles, so an op of rule 1 or 2 is
+//     refused there if it has side effects other than loading a tile.
 //
-// With `teams = 2` there are two groups of consumers, which ping-pong: one runs
-// its epilogue while the other has the tensor cores.
+// With `teams = 2` there are two consumer groups, which ping-pong: one runs its
+// epilogue while the other has the tensor cores.
 
 #include "passes/tiling/Kernels.h"
 #include "passes/tiling/Passes.h"
@@ -36,7 +39,7 @@ namespace {
 
 enum class WarpRole : uint8_t { Producer, Consumer };
 
-/// Rules 1 and 2: the one role that runs `op`, if not both do.
+/// Rules 1 and 2: the role that runs `op`, or nothing if both do.
 std::optional<WarpRole> findRole(Operation *op) {
   if (isa<tile::AcquireOp, tile::CopyOp, tile::CommitOp>(op))
     return WarpRole::Producer;
@@ -162,8 +165,8 @@ scf::ForOp findUniformKLoop(scf::ForOp tiles) {
 
 /// Makes the consumer group `group` take every other tile of `tiles`, and step
 /// over the pipeline stages of the rest. The groups must also enter their K
-/// loops in order: a wait knows only its phase's parity, so one that began a
-/// whole phase early would not wait at all.
+/// loops in order: an mbarrier wait tests only the parity of a phase, so a
+/// group that ran a whole ring ahead would not wait at all.
 LogicalResult pingPong(scf::ForOp tiles, Value group, Value ring) {
   scf::ForOp kLoop = findUniformKLoop(tiles);
   if (!kLoop)

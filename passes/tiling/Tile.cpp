@@ -41,8 +41,9 @@ namespace {
 
 using ir::Role;
 
-/// The elements that a map's or an epilogue's code takes: those of scalar
-/// inputs as they are, and for a tensor the sum of its `counts` next tiles.
+/// The arguments of a map's or an epilogue's body, one for each input. A scalar
+/// is passed as it is. Tensor `i` takes the next `counts[i]` of `elements`, and
+/// adds them up; there are several only along a `sum` axis.
 SmallVector<Value> gatherElements(KernelBuilder &kernel, ValueRange inputs,
                                   ArrayRef<size_t> counts,
                                   ValueRange elements) {
@@ -123,7 +124,8 @@ SmallVector<Coordinate> GemmTiler::place(ArrayRef<Role> roles, Role rows,
   });
 }
 
-/// Slices take whole steps, and differ by at most one.
+/// The range of K for this split-K slice. Each slice has a whole number of K
+/// steps, and those numbers differ by at most one.
 std::pair<Int, Int> GemmTiler::rangeOfK(Int depth, Value slices) {
   if (!slices || getConstantIntValue(slices) == 1)
     return {Int(builder, 0), depth};
@@ -351,7 +353,7 @@ LogicalResult tileOp(Operation *op) {
       return emitError(op->getLoc())
              << "tensor cores take these operands only once they are split; "
                 "run hetero-split-precision before hetero-tile";
-  // Rewrites that have not run by now never will.
+  // Packing, split precision and split-K run before tiling or not at all.
   schedule->pack = schedule->splitPrecision = false;
   schedule->splitK = 1;
   FailureOr<ir::Target> target = ir::findTarget(op);

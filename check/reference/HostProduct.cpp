@@ -59,7 +59,7 @@ static void pack(const Rows &rows, std::int64_t first, std::int64_t count,
   }
 }
 
-/// Adds to a block of sums that is small enough for the vector registers.
+/// Adds to a block of accumulators that fits the vector registers.
 template <std::int64_t Height, std::int64_t Width, typename Sum>
 [[gnu::always_inline]] inline static void
 addBlock(const Sum *a, const Sum *b, std::int64_t depth, Sum *sums,

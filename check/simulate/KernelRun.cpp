@@ -1,5 +1,6 @@
-// The scheduler: the threads of a cluster take turns until all have ended, or
-// none can go on. Each block gets as far ahead of the others as it can.
+// The scheduler: the threads of a cluster run one at a time until all have
+// ended, or none can go on. Each block gets as far ahead of the others as it
+// can.
 
 #include "check/simulate/Code.h"
 

@@ -1,9 +1,9 @@
 // The device that the simulator pretends to be.
 //
-// It is as unkind as a real one may be, so that a missing wait shows on every
-// run: a thread runs on alone until it has to wait, and asynchronous work ends
-// only when it is waited for. Until then, the shared memory that such work
-// writes cannot be read, and what it reads cannot be written.
+// It behaves in the worst way that a real one may, so that a missing wait shows
+// on every run: a thread runs on alone until it has to wait, and asynchronous
+// work ends only when it is waited for. Until then, the shared memory that such
+// work writes cannot be read, and what it reads cannot be written.
 
 #ifndef HETERO_CHECK_SIMULATE_MACHINE_H
 #define HETERO_CHECK_SIMULATE_MACHINE_H
@@ -121,7 +121,7 @@ private:
   std::vector<Shadow> shadows;
 };
 
-/// Where a `tile.ring` lies, for as long as it is an op.
+/// Where a `tile.ring` lies, until `hetero-map-to-gpu` lowers it.
 struct Ring {
   Span stage(int64_t number) const {
     return {start + number * stageBytes, stageBytes};
@@ -165,7 +165,7 @@ struct ThreadBlock {
 
 /// Before `hetero-vectorize`, one of these stands for a whole consumer group.
 struct Thread {
-  /// Ends its turn, and runs the same instruction at the next.
+  /// Yields to the other threads, and then runs the same instruction again.
   void retry() {
     --next;
     isPaused = true;
@@ -206,7 +206,7 @@ struct KernelRun {
   /// Runs the clusters one after another. `arguments` fill the first registers.
   /// Throws `hetero::Error`.
   void run(llvm::ArrayRef<Word> arguments);
-  /// For an access to its shared memory, which ends with it.
+  /// For an access to its shared memory, which is a fault once it has exited.
   ThreadBlock &blockOfRank(int64_t rank);
 
   Machine &machine;

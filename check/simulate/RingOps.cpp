@@ -1,9 +1,8 @@
 // The ring, and all else by which threads wait for each other.
 //
 // A ring waits just as `hetero-map-to-gpu` will make it wait, so a wait that
-// the hardware would let through too early is let through here. Beside that,
-// each thread remembers what it last did with each stage, which tells whether
-// that was too early.
+// the hardware would let through too early is let through here. To catch that,
+// each thread also remembers what it last did with each pipeline stage.
 
 #include "check/simulate/Code.h"
 
@@ -54,7 +53,7 @@ private:
   Word phase;
   StageUse &use;
   bool hasMbarriers;
-  bool signals; ///< Only the TMA thread uses a filler's mbarriers.
+  bool signals; ///< Only one thread uses the mbarriers to fill a stage.
 };
 
 bool meetBlock(Thread &thread, function_ref<void()> last = {}) {
@@ -209,7 +208,7 @@ struct RingOps {
     });
   }
 
-  /// Consumer group t waits at barrier 1 + t.
+  /// Consumer group g waits at named barrier 1 + g.
   void translate(tile::PingPongWaitOp op) {
     t.emit([consumerGroup = t(op.getConsumerGroup())](Thread &thread) {
       thread.meet(thread.block->barriers[1 + thread[consumerGroup]],
@@ -299,7 +298,7 @@ struct RingOps {
     });
   }
 
-  /// Ends the turn, so that a refill which this allows comes at once.
+  /// Yields, so that a refill which this arrival allows happens at once.
   void translate(tile::MbarrierArriveOp op) {
     t.emit([in = t(op->getOperands())](Thread &thread) {
       ThreadBlock &block =

@@ -45,8 +45,8 @@ class PassFilter : public llvm::OptPassGate {
 public:
   explicit PassFilter(ArrayRef<StringLiteral> skipped) : skipped(skipped) {}
 
-  /// Spares the functions that are far larger than any usual kernel the passes
-  /// whose time grows with the square of that.
+  /// Some passes take time that is quadratic in a function's size. This skips
+  /// them for functions that are far larger than any usual kernel.
   void spareLargeFunctions(llvm::Module &module) {
     constexpr unsigned kLargeInstructions = 20000;
     for (llvm::Function &function : module)

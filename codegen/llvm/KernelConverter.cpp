@@ -1,6 +1,9 @@
-// Kernels are converted in three steps. The signature and the few `gpu` ops
-// come first, by hand, since each target has its own idea of them. One dialect
-// conversion then takes the bodies, and a check of the result comes last.
+// Kernels are converted in three steps:
+//
+//  1. The signature and the few `gpu` ops are rewritten directly, since each
+//     target has its own form of them.
+//  2. One dialect conversion lowers the bodies.
+//  3. Supported.h checks that the back end can take the result.
 
 #include "codegen/llvm/KernelConverter.h"
 

@@ -155,7 +155,8 @@ struct ConvertAlloca : ConvertOpToLLVMPattern<memref::AllocaOp> {
     if (!type.hasStaticShape() || !type.getLayout().isIdentity() ||
         type.getMemorySpace() || !typeConverter->convertType(type))
       return failure();
-    // Only in the entry block is it one slot of the frame.
+    // An alloca has a fixed place in the frame only if it is in the entry
+    // block.
     rewriter.setInsertionPointToStart(
         &op->getParentOfType<LLVM::LLVMFuncOp>().front());
     auto array = LLVM::LLVMArrayType::get(

@@ -62,7 +62,7 @@ private:
                         builder.getI32IntegerAttr(blocks));
   }
 
-  /// TMA reads a map where the launch put it. Without
+  /// TMA reads a tensor map straight from the kernel's parameters. Without
   /// `grid_constant`, each thread would take a copy into local memory.
   void passTensorMap(LLVM::LLVMFuncOp function, unsigned index) {
     auto bytes = LLVM::LLVMArrayType::get(builder.getI8Type(), kTensorMapBytes);

@@ -278,7 +278,8 @@ Values Lowering::lower(tile::WgmmaOp op, tile::WgmmaOp::Adaptor in) {
 }
 
 /// wgmma's fence and wait name no registers, so LLVM could move arithmetic on
-/// the sums across them. An empty statement with side effects cannot cross.
+/// the accumulator across them. So each register passes through inline assembly
+/// with side effects, usually empty, which LLVM keeps in order.
 Value Lowering::pin(Value value, StringRef instruction) {
   return LLVM::InlineAsmOp::create(
              builder, value.getType(), value, instruction,

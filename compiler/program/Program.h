@@ -62,8 +62,9 @@ public:
   /// Where K is dynamic, the result is right from `leastK` up to some longer K.
   static Program describe(const Gemm &gemm, std::int64_t leastK = 0);
 
-  /// A described GEMM may need wider sums at the guard's K. This gives the next
-  /// program to try, with the same signature, or null if this one is right.
+  /// A described GEMM may need a wider accumulator at the guard's K. This gives
+  /// the next program to try, with the same signature, or null if this one is
+  /// right.
   [[nodiscard]] const Program *widerFor(const runtime::Guard &guard) const;
 
   [[nodiscard]] const runtime::Signature &signature() const;

@@ -173,7 +173,7 @@ void HeteroDialect::registerAttributes() {
 }
 
 int64_t Schedule::workerThreads() const {
-  // One thread takes its register tiles in turn.
+  // On a CPU the workers are register tiles, and one thread computes them all.
   if (instruction == Instruction::Simd)
     return 1;
   int64_t perWorker = instruction == Instruction::Wgmma     ? kWarpgroupThreads

@@ -23,7 +23,8 @@ inline constexpr int64_t kMaxKernelSeconds = 8;
 inline constexpr int64_t kMaxJobBytes = int64_t{1792} << 20;
 
 // The program.
-/// With its calls inlined, a few lines of which can stand for any number.
+/// Counted with calls inlined, since a few nested calls can expand to any
+/// number of ops.
 inline constexpr int64_t kMaxOps = 50000;
 inline constexpr int64_t kMaxCallDepth = 64;
 /// Arguments and results together.
@@ -38,8 +39,8 @@ inline constexpr int64_t kMaxRank = 6;
 /// One map or epilogue.
 inline constexpr int64_t kMaxCodeSize = 2048;
 inline constexpr int64_t kMaxCodeInputs = 32;
-/// The same, once for each element that a thread holds. The schedule of last
-/// resort gives it 16.
+/// That code's size, times the elements that a thread holds. With the schedule
+/// of last resort, a thread holds 16.
 inline constexpr int64_t kMaxUnrolledSize = 32768;
 /// Loads of their inputs, likewise.
 inline constexpr int64_t kMaxUnrolledReads = 1024;

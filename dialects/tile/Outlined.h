@@ -1,7 +1,7 @@
 // A kernel that a program runs more than once lives in a function of its own:
 //
-//   func.func private @f_kernel(%a: !t, %w: !t) -> !t attributes
-//   {tile.outlined} {
+//   func.func private @f_kernel(%a: !t, %w: !t) -> !t
+//       attributes {tile.outlined} {
 //     %c = tile.kernel (%a, %w) ...
 //     return %c : !t
 //   }

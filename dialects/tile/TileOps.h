@@ -15,7 +15,8 @@
 
 namespace hetero::tile {
 
-/// Flat memory: a whole view, and so many elements of the block's own.
+/// The types of flat memory: a whole view in global memory, and so many
+/// elements of shared memory.
 mlir::MemRefType globalMemRef(mlir::Type element);
 mlir::MemRefType sharedMemRef(int64_t size, mlir::Type element);
 

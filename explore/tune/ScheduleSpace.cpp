@@ -154,8 +154,8 @@ public:
     return schedules;
   }
 
-  /// The first new points from the lists that `offer` makes for each op, which
-  /// take turns.
+  /// The first new points from the lists that `offer` makes for each op, taken
+  /// from each list in rotation.
   Points take(const std::string &base, size_t count,
               function_ref<Schedules(size_t, const Schedule &)> offer) {
     Schedules now = parse(base);

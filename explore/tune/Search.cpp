@@ -1,6 +1,6 @@
 // The search goes in rounds. Each compiles some schedules side by side, checks
 // them, and races them against the best so far, since times that were not taken
-// in turns cannot be compared.
+// in interleaved rounds cannot be compared.
 //
 // The fastest of many brief races owes something to luck. So the leaders race
 // once more, and the winner of that meets the default in two races of its own.

@@ -26,8 +26,8 @@ public:
   /// Runs a contender, and says what is wrong with its result, if anything.
   /// Throws only if nothing more can be run.
   virtual std::optional<std::string> check(Contender &contender) = 0;
-  /// The time of one launch of each, all checked, taken in turns for about
-  /// `seconds` or as briefly as will do.
+  /// The time of one launch of each, all checked, in interleaved rounds for
+  /// about `seconds` or as briefly as will do.
   virtual std::vector<double> race(std::span<Contender *const> field,
                                    double seconds) = 0;
   /// Seconds since tuning began.

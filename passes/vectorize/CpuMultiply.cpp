@@ -42,7 +42,7 @@ public:
     Value zero =
         tiles.broadcast(zeroOf(builder, mma.getType().getElementType()), lanes);
     SmallVector<Value> partial(rows * vectors, zero);
-    // LLVM regroups unrolled integer sums, and then runs out of registers.
+    // LLVM regroups unrolled integer additions, and runs out of registers.
     int64_t unroll =
         getElementTypeOrSelf(partial.front()).isInteger() ? 1 : kUnroll;
     Int unrolled = depth & -unroll;

@@ -128,7 +128,7 @@ double Model::tensorCoreStep() const {
   if (!p.flushes)
     return step;
 
-  // A warpgroup stops to flush, and only another can fill the gap.
+  // A warpgroup stops to promote its accumulator; only another fills the gap.
   double flush = p.tile[0] * p.tile[1] / kIssueSlotsPerCycle +
                  std::sqrt(p.wgmmasPerWarpgroup) * c.tileSwitch;
   return p.threads > kWarpgroupThreads ? overlap(step, flush) + flush / 4

@@ -29,7 +29,8 @@ struct Grid {
 };
 
 /// Threads take blocks as they become free, which evens out ragged edges and
-/// busy cores. Chunks keep the counter cold when the blocks are many and tiny.
+/// busy cores. Taking several at once limits contention for the counter when
+/// the blocks are many and tiny.
 void takeBlocks(Grid &grid) {
   ScopedFloatModes modes(&grid.callersModes);
   std::byte *shared = grid.shared + grid.nextThread++ * grid.sharedStride;

@@ -8,8 +8,8 @@
 namespace hetero::runtime::host {
 
 /// Returns when all blocks have run. Thread `t` of at most `threads` gets the
-/// scratch memory at `shared + t * sharedStride`. All of them round and flush
-/// as the calling thread does.
+/// scratch memory at `shared + t * sharedStride`. All of them use the calling
+/// thread's rounding and flush-to-zero modes.
 void runBlocks(HostKernel kernel, void *const *arguments, std::int32_t blocks,
                int threads, std::byte *shared, std::size_t sharedStride);
 

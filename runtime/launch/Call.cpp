@@ -141,7 +141,7 @@ void Call::collect(List<Input> inputs, List<Tensor> outputs) {
   if (updatesInputs)
     for (const Parameter &output : signature.outputs)
       addTensor(*state.views[output.updatedInput]);
-  // These may read scalars, so a plan for like layouts does not excuse them.
+  // These may read scalars, so they run even if the launch was prepared before.
   for (const Parameter &output : signature.outputs)
     for (const SizeCheck &check : output.sizeChecks)
       runSizeCheck(check, signature, [&](const Size &size) {

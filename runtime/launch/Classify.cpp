@@ -29,8 +29,8 @@ bool isWholeVectors(const Layout &layout, int axis) {
 
 /// With column-major operands the number of rows decides alignment, and at
 /// another multiple for each element width: a sweep over M would meet three
-/// classes. So a column-major output claims no more than an
-/// input with the same, ragged, columns.
+/// classes. So a column-major output claims no more alignment than an input
+/// with the same number of rows, if those do not fill whole vectors.
 void coarsenOutput(const Signature &signature,
                    std::span<const Binding> arguments, std::size_t output,
                    Guard &guard) {

@@ -41,7 +41,7 @@ private:
     std::size_t operator()(const Guard &guard) const noexcept;
   };
 
-  /// Null as the recipe gives nothing.
+  /// Null if the recipe gives nothing.
   Executable *load(const Recipe &recipe, bool mayCompile);
 
   Chooser chooser;

@@ -25,7 +25,7 @@ struct PreparedLaunch {
 
 class LaunchCache {
 public:
-  /// The plan that was added for arguments like these, or null.
+  /// The launch that was prepared for arguments like these, or null.
   [[nodiscard]] const PreparedLaunch *
   find(const std::shared_ptr<KernelState> &program,
        std::span<const Binding> arguments) const {

@@ -1,8 +1,8 @@
 // Tensors over the program's own host memory.
 //
-// That memory is the truth. The host device uses it in place. For any other, a
-// view is *staged*: its elements alone are copied to a compact, aligned buffer,
-// and an output is copied back behind the launch.
+// That memory always holds the tensor's value. The host device uses it in
+// place. For any other, a view is *staged*: its elements alone are copied to a
+// compact, aligned buffer, and an output is copied back behind the launch.
 //
 // A device that shares the host's memory gets a buffer over the view itself, if
 // that has no gaps. Its driver may still keep a copy, so it is told before a

@@ -22,7 +22,8 @@ Allocation::Allocation(std::shared_ptr<Backend> backend,
 
 Allocation::~Allocation() {
   // Nothing of the caller's is freed, so wrapping a pointer for one launch does
-  // not make that launch synchronous. On the host, though, issuing is running.
+  // not make that launch synchronous. On the host, though, a task runs as it is
+  // issued.
   if (isWrapped && !backend->isHost())
     log().awaitIssue(whole());
   else

@@ -9,7 +9,7 @@
 namespace hetero::runtime {
 namespace {
 
-/// The exception in flight, as one that users expect.
+/// The current exception, converted to a type that users expect.
 std::exception_ptr currentError() {
   auto shortage = [](const std::string &message) {
     return std::make_exception_ptr(Error(Error::Code::OutOfMemory, message));

@@ -80,7 +80,7 @@ gpu.func @warps(%x: f32, %y: f64) kernel {
   gpu.return
 }
 
-// The constant is 0x4000'0040'0080'0000: a swizzle of 128, then 1024 and 2048 bytes in sixteens.
+// The constant is 0x4000'0040'0080'0000: a swizzle of 128, then 1024 and 2048 bytes in units of 16.
 // CHECK-LABEL: @warpgroups(
 // CHECK: llvm.mlir.constant(4611686293313683456 : i64)
 // CHECK-COUNT-4: llvm.inline_asm has_side_effects "", "=f,0"

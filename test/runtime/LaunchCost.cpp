@@ -122,7 +122,7 @@ void measure(const Device &device, ElementType type, int size) {
     ways.push_back({"Queue::launch, context current", launch, true});
     ways.push_back({"bare cuLaunchKernelEx", launchBare, true});
   }
-  // The ways take turns, so that they meet the same state of the machine.
+  // The rounds are interleaved, so all ways meet the same state of the machine.
   for (int burst = 0; burst < kBursts; ++burst)
     for (Way &way : ways) {
       if (way.isInContext)

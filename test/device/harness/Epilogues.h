@@ -10,8 +10,8 @@
 
 namespace hetero::test {
 
-/// Works in f32, or in f64 after sums in f64. On small integers every step is
-/// exact, unless `isRounded`.
+/// Works in f32, or in f64 after an f64 product. On small integers every step
+/// is exact, unless `isRounded`.
 struct Epilogue {
   std::string_view name;
   /// The axes that each input follows. A tensor has the result's element type;

@@ -48,7 +48,7 @@ func.func @byte_weights(%a: tensor<4x4xbf16>, %b: tensor<4x4xi8>, %c: tensor<4x4
   return %y : tensor<4x4xf32>
 }
 
-// One cast must stay, or the sums would no longer be f64.
+// One cast must stay, or the accumulator would no longer be f64.
 // CHECK-LABEL: @wider_sums
 // CHECK: arith.extf
 // CHECK: hetero.gemm {{.*}} : tensor<4x4xf64>, tensor<4x4xf32>,

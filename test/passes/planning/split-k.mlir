@@ -1,7 +1,7 @@
 // RUN: hetero-opt %s --hetero-select-schedule=target=sm_80 --hetero-split-k \
 // RUN:   | FileCheck %s --implicit-check-not="split_k ="
 
-// The GEMM keeps alpha and writes slices of sums; a map adds them and does the rest.
+// The GEMM keeps alpha and writes partial sums; a map adds them and does the rest.
 
 #split = #hetero.schedule<split_k = 3>
 !matrix = tensor<?x64xbf16>

@@ -2,7 +2,7 @@
 // RUN: FileCheck %s --input-file=%t --implicit-check-not=tile.kernel --implicit-check-not=!tile.ring
 // RUN: FileCheck %s --input-file=%t --check-prefix=HOST
 
-// Kernels get flat parameters, ids and real synchronisation; the host keeps a launch's data.
+// Kernels get flat parameters, ids and real synchronisation; a tile.launch says how to call each.
 
 !single = tensor<?x256xf32>
 !half = tensor<?x256xf16>
@@ -28,7 +28,7 @@ func.func @odd.name(%a: !single, %alpha: f32) -> !result {
   return %c : !result
 }
 
-// Four stages of two buffers of 16 lines of 48 bytes. Two groups may still be under way.
+// Four stages of two buffers of 16 lines of 48 bytes. Two cp.async groups may still be in flight.
 // CHECK-LABEL: gpu.func @hetero_groups_1(
 // CHECK-SAME: tile.resident = 2 : i64, tile.shared_bytes = 6144 : i64
 // CHECK: gpu.grid_dim x

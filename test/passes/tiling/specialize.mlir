@@ -32,7 +32,7 @@ func.func @one_consumer_group(%a: !operand) -> !result {
   return %c : !result
 }
 
-// A consumer group takes every other tile, and steps over the other consumer group's four stages.
+// A consumer group takes every other tile, and steps over the other group's four stages.
 // CHECK-LABEL: @two_consumer_groups
 // CHECK:   scf.for %{{.*}} = %first to %count step %step
 // CHECK-COUNT-2: tile.copy

@@ -19,7 +19,7 @@ func.func @naive(%a: !single) -> !single {
   return %c : !single
 }
 
-// Two rows of four sums, three steps deep.
+// Two rows of four accumulators, for three values of K.
 // CHECK-LABEL: @fma
 // CHECK: scf.for {{.*}} -> (vector<4xf32>, vector<4xf32>)
 // CHECK-COUNT-24: math.fma {{.*}} : f32

@@ -32,7 +32,7 @@ func.func @clipped(%a: tensor<?x8xf32>) -> tensor<?x?xf32> {
   return %c : tensor<?x?xf32>
 }
 
-// Every column of the tile holds the same sums, and only the first is written.
+// Every column of the tile holds the same values, and only the first is written.
 // CHECK-LABEL: @vector_result
 // CHECK: scf.yield
 // CHECK: %[[COUNT:.*]] = arith.subi %c1_i32,
@@ -45,7 +45,7 @@ func.func @vector_result(%a: !single, %x: tensor<192xf32>) -> tensor<192xf32> {
   return %y : tensor<192xf32>
 }
 
-// Three pieces share two buffers: the first reuses the buffer of the last tile's last.
+// Three batches share two buffers, so the first reuses the buffer of the previous tile's last batch.
 // CHECK-LABEL: @by_tma
 // CHECK: nvvm.cp.async.bulk.wait_group 0 {read}
 // CHECK-NEXT: nvvm.bar.warp.sync

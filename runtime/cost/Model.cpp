@@ -6,7 +6,8 @@
 //    warpgroup's epilogue hides behind the other's steps.
 // 3. A wave is the tiles that run at once. It takes no less than their share of
 //    the traffic to memory.
-// 4. A kernel is its launch, its full waves and one that is partly filled.
+// 4. A kernel is its launch, its full waves and one that is partly filled,
+//    unless all its traffic together takes longer.
 //
 // Take bf16 4096x4096x4096 on an H100, in tiles of 128x256x64. A step has 2^21
 // multiply-adds, and wgmma does 2048 in a cycle, so it takes 1024 cycles. Its
@@ -72,6 +73,8 @@ double productsOfPlanes(const Profile &p) {
   return p.planes * (p.planes + 1) / 2;
 }
 
+bool isF64(const Profile &p) { return p.operandBytes == sizeof(double); }
+
 double peakStep(const Profile &p) {
   return p.tile[0] * p.tile[1] * p.tile[2] / p.peakRate;
 }
@@ -108,7 +111,9 @@ double Model::fmaStep() const {
   if (p.load == Load::CpAsync)
     slots += elementsPerStep(p) * p.operandBytes / kCpAsyncBytes *
              constants->cpAsyncSlots;
-  return peakStep(p) * constants->fmaSlowdown + slots / kIssueSlotsPerCycle;
+  double alongK = std::ranges::count(p.isAlongK, true) * constants->alongKFmas;
+  return peakStep(p) * (constants->fmaSlowdown + alongK) +
+         slots / kIssueSlotsPerCycle;
 }
 
 /// Tensor cores work while shared memory is being read for them.
@@ -124,7 +129,8 @@ double Model::tensorCoreStep() const {
   double step = isAsynchronous ? std::max(peak, reads) : overlap(peak, reads);
   step += carrySlots() / kIssueSlotsPerCycle;
   if (p.load == Load::CpAsync)
-    step += elementsPerStep(p) * p.operandBytes / c.cpAsyncBytes;
+    step += elementsPerStep(p) * p.operandBytes / c.cpAsyncBytes +
+            (isF64(p) ? peak * c.cpAsyncInF64 : 0);
   if (!p.flushes)
     return step;
 
@@ -147,7 +153,9 @@ private:
   [[nodiscard]] double epilogueCycles() const;
   [[nodiscard]] double stepAlone(double busy, double activeShare) const;
   [[nodiscard]] double tileAlone(double step) const;
+  [[nodiscard]] double fetchedBytes() const;
   [[nodiscard]] double wave(double count) const;
+  [[nodiscard]] double trafficLimit(double memory) const;
   [[nodiscard]] double memoryPerTile() const;
 
   [[nodiscard]] bool isClustered() const {
@@ -252,7 +260,9 @@ double Model::Launch::stepAlone(double busy, double activeShare) const {
   double step = busy;
   // Too few warps leave schedulers idle; wgmma needs next to no issue slots.
   if (p.unit != Unit::Wgmma) {
-    double issue = p.unit == Unit::Fma ? c.loneFmaIssue : c.loneWarpIssue;
+    double issue = p.unit == Unit::Fma ? c.loneFmaIssue
+                   : isF64(p)          ? c.loneF64Issue
+                                       : c.loneWarpIssue;
     step *= std::max(1.0, kSchedulers / (p.threads / kWarpThreads * issue));
   }
   step = p.load == Load::Tma ? std::max(step, c.leastStep) : step + c.barrier;
@@ -277,10 +287,8 @@ double Model::Launch::tileAlone(double step) const {
   return loop + epilogue;
 }
 
-/// For so many tiles that all run at once, if memory keeps up.
-double Model::Launch::wave(double count) const {
-  double blocks = ceilDiv(count, p.multiprocessors);
-  double activeShare = count / blocks / p.multiprocessors;
+/// What L2 delivers for one K step.
+double Model::Launch::fetchedBytes() const {
   // Multicast fetches a tile once for all the blocks that share it.
   double fetched = 0;
   for (int side : {0, 1})
@@ -288,6 +296,14 @@ double Model::Launch::wave(double count) const {
         size[side] / tilesAlong[side] / p.cluster[1 - side] * p.tile[2] *
         p.operandBytes *
         (1 + c.straddledFetch * straddles[side] + c.splitFetch * splits[side]);
+  return fetched;
+}
+
+/// For so many tiles that all run at once, if memory keeps up.
+double Model::Launch::wave(double count) const {
+  double blocks = ceilDiv(count, p.multiprocessors);
+  double activeShare = count / blocks / p.multiprocessors;
+  double fetched = fetchedBytes();
   double clock = p.unit == Unit::Fma ? 1 : 1 + c.throttle * activeShare;
   double busy =
       model.overlap(model.arithmetic * clock,
@@ -299,6 +315,8 @@ double Model::Launch::wave(double count) const {
   // give one scheduler a warp more than the others.
   double warps = p.threads / kWarpThreads;
   double turns = ceilDiv(blocks * warps, kSchedulers) * kSchedulers / warps;
+  if (p.unit == Unit::Wgmma)
+    busy *= 1 + c.crowding;
   return std::max(alone, turns * model.overlap(steps * busy, epilogue));
 }
 
@@ -318,6 +336,17 @@ double Model::Launch::memoryPerTile() const {
          (1 + c.shortRunBytes / (p.tile[2] * p.operandBytes));
 }
 
+/// In a long kernel on tensor cores, the traffic at all levels adds up, since
+/// it draws on one budget of power. So the tile that moves the least data wins.
+double Model::Launch::trafficLimit(double memory) const {
+  if (p.unit == Unit::Fma)
+    return 0;
+  double step =
+      p.sharedReads * c.sharedTraffic + fetchedBytes() * c.fetchTraffic;
+  return tiles * (steps * step / p.multiprocessors + memory * c.memoryTraffic) -
+         c.spareTraffic;
+}
+
 double Model::Launch::cycles() const {
   if (tiles == 0)
     return 0;
@@ -330,6 +359,7 @@ double Model::Launch::cycles() const {
     total = fullWaves * model.overlap(wave(perWave), perWave * memory);
   if (rest > 0)
     total += model.overlap(wave(rest), rest * memory);
+  total = std::max(total, trafficLimit(memory));
 
   total += c.launch + c.stageSetUp * p.stages +
            c.warpSetUp * p.threads / kWarpThreads;

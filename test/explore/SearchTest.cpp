@@ -102,7 +102,10 @@ protected:
 
   Program program = Program::describe({.a = ElementType::BF16,
                                        .b = ElementType::BF16,
-                                       .result = ElementType::BF16});
+                                       .result = ElementType::BF16,
+                                       .m = 4096,
+                                       .n = 4096,
+                                       .k = 4096});
   runtime::TargetInfo target{.name = "sm_90a"};
   runtime::Guard guard = defaultGuard(program);
   std::string usual = program.schedule(target, guard);

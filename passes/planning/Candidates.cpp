@@ -48,6 +48,7 @@ constexpr int64_t kSmallTile = 4096;
 
 struct TileShape {
   std::array<int64_t, 2> tile, workers;
+  bool operator==(const TileShape &) const = default;
 };
 
 bool needsPack(const Problem &problem, const Schedule &schedule) {
@@ -275,7 +276,19 @@ void CandidateList::addFma() {
                     .promote = true};
   if (target.hasWgmma())
     addFmaByTma(schedule);
-  for (const TileShape &shape : kShapes) {
+  auto shapes = llvm::to_vector(kShapes);
+  // A small result gets the tile that just covers it.
+  if (std::max(problem.m, problem.n) < 64) {
+    auto cover = [](int64_t size) {
+      return 8 * llvm::divideCeilSigned(std::max<int64_t>(size, 1), 8);
+    };
+    TileShape snug{{cover(problem.m), cover(problem.n)}, {8, 8}};
+    if (schedule.swap)
+      std::swap(snug.tile[0], snug.tile[1]);
+    if (!llvm::is_contained(shapes, snug))
+      shapes.push_back(snug);
+  }
+  for (const TileShape &shape : shapes) {
     int64_t accumulator = accumulatorOf(shape, Instruction::Fma);
     if (accumulator > (isNvidia ? kLargeAccumulator : kPortableAccumulator))
       continue;

@@ -26,7 +26,8 @@ class Timings:
     def __init__(self, files: list[Path]) -> None:
         self.kernels: list[str] = []
         self.shapes: list[str] = []
-        profiles, runs, facts = [], [], []
+        profiles: list[list[float]] = []
+        runs, facts = [], []
         for file in files:
             known: dict[str, tuple[int, int, int]] = {}
             for line in gzip.decompress(file.read_bytes()).decode().splitlines():

@@ -1,4 +1,4 @@
-"""Work goes to the stream that the caller means, in green contexts and on each thread."""
+"""Work goes to the stream that the caller means, in green contexts and in threads."""
 
 import contextlib
 from concurrent.futures import ThreadPoolExecutor

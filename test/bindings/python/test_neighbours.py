@@ -58,7 +58,7 @@ def test_a_first_call_works_on_a_small_stack(device, tmp_path, monkeypatch):
     script = f"""
         import threading
         def work():
-            source = "!t = tensor<4xf32> func.func @f(%x: !t) -> !t {{ return %x : !t }}"
+            source = "!t = tensor<4xf32> func.func @f(%x: !t) -> !t {{return %x : !t}}"
             hetero.jit(source)
             print(hetero.matmul(a, a, activation="relu", device="{device}")[0, 0])
         threading.stack_size(64 * 1024)

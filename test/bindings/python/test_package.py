@@ -64,10 +64,12 @@ def test_mypy_accepts_the_package_and_its_users(tmp_path):
     (tmp_path / "mypy.ini").write_text(
         "[mypy]\nstrict = True\n"
         "[mypy-torch.*]\nignore_missing_imports = True\nfollow_imports = skip\n"
+        "[mypy-scipy.*]\nignore_missing_imports = True\nfollow_imports = skip\n"
         "[mypy-torch_custom_op]\ndisallow_untyped_decorators = False\n"
     )
     users = [
         ROOT / "bench/cpu_race.py",
+        ROOT / "bench/fit/fit.py",
         ROOT / "bench/torch_compile.py",
         *ROOT.glob("bindings/python/examples/*.py"),
     ]

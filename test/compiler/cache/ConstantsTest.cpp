@@ -70,7 +70,8 @@ TEST_F(Constants, AreKeptOnceForAllVariantsAndNotInTheCache) {
 
 TEST_F(Constants, AreKeptOnceInAnArtifactAndOnceWhenItIsLoaded) {
   runtime::Artifact artifact = aot::compile(
-      Program::parse(twoLayers(3)), {.targets = {"host"}, .views = {"n"}});
+      Program::parse(twoLayers(3)),
+      {.targets = {"host"}, .sizes = {{0, 0, {1, 600}}}, .views = {"n"}});
   EXPECT_EQ(artifact.data.size(), 1U);
   std::string file = runtime::encodeArtifact(artifact);
   Kernel kernel = load(device, std::as_bytes(std::span(file)));

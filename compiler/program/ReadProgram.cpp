@@ -193,7 +193,7 @@ Program Program::describe(const Gemm &gemm, int64_t leastK) {
     return buildModule(other, gemm, leastK).module;
   };
   if (gemm.k == Gemm::kDynamic && described.maxK < runtime::kMaxSize)
-    state->wider.reset(new State::Wider{described.maxK, gemm});
+    state->wider = std::make_shared<State::Wider>(described.maxK, gemm);
   // The description states the signs that the signature could only infer.
   for (auto [input, type] :
        llvm::zip(state->signature.inputs, described.inputTypes))

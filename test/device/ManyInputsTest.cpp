@@ -72,6 +72,7 @@ protected:
     std::vector<Input> inputs;
     for (int input = 0; input < count; ++input) {
       std::vector<std::int32_t> values;
+      values.reserve(kElements);
       for (std::int64_t index = 0; index < kElements; ++index)
         values.push_back(static_cast<std::int32_t>(elementOf(input, index)));
       Tensor tensor(ElementType::I32, sizes);

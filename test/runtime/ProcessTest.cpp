@@ -164,7 +164,8 @@ TEST(ForkOnHost, OtherThreadsMayBeCompilingAndLaunching) {
     Tensor c(ElementType::F32, {Job::kSize, Job::kSize});
     Queue(host).launch(shared.kernel, {shared.a, shared.a}, {c}).wait();
   };
-  auto repeat = [](const std::stop_token &stop, std::function<void()> work) {
+  auto repeat = [](const std::stop_token &stop,
+                   const std::function<void()> &work) {
     while (!stop.stop_requested())
       work();
   };

@@ -21,9 +21,6 @@ struct Grid {
   std::size_t sharedStride;
   std::int64_t threads;
   femode_t callersModes = currentFloatModes();
-  /// Each thread passes this on its way in and out. libgomp orders those points
-  /// too, but in a way that ThreadSanitizer cannot see.
-  std::atomic<int> gate = 0;
   std::atomic<std::size_t> nextThread = 0;
   alignas(64) std::atomic<std::int64_t> nextBlock = 0;
 };
@@ -52,10 +49,8 @@ void takeBlocks(Grid &grid) {
 /// has one already.
 void joinIn(void *data) {
   auto &grid = *static_cast<Grid *>(data);
-  grid.gate.load(std::memory_order_acquire);
   ignoringErrors(
       [&] { withStack(kKernelStackBytes, [&] { takeBlocks(grid); }); });
-  grid.gate.fetch_add(1, std::memory_order_release);
 }
 
 } // namespace
@@ -63,14 +58,12 @@ void joinIn(void *data) {
 void runBlocks(HostKernel kernel, void *const *arguments, std::int32_t blocks,
                int threads, std::byte *shared, std::size_t sharedStride) {
   Grid grid{kernel, arguments, blocks, shared, sharedStride, threads};
-  grid.gate.store(0, std::memory_order_release);
   withStack(kLaunchStackBytes, [&] {
     if (blocks == 1 || threads == 1)
       takeBlocks(grid);
     else
       runInTeam(joinIn, &grid, threads);
   });
-  grid.gate.load(std::memory_order_acquire);
 }
 
 } // namespace hetero::runtime::host

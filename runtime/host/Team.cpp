@@ -65,16 +65,21 @@ struct Region {
   void (*body)(void *);
   void *data;
   std::atomic<int> finished = 0;
+  /// Each thread passes this first and last. libgomp orders those points too,
+  /// but in a way that ThreadSanitizer cannot see.
+  std::atomic<int> gate = 0;
 
   static void run(void *self) {
     constexpr std::chrono::microseconds kPatience(100);
     auto &region = *static_cast<Region *>(self);
+    region.gate.load(std::memory_order_acquire);
     region.body(region.data);
     ++region.finished;
     auto deadline = std::chrono::steady_clock::now() + kPatience;
     while (region.finished < omp_get_num_threads() &&
            std::chrono::steady_clock::now() < deadline)
       std::this_thread::yield();
+    region.gate.fetch_add(1, std::memory_order_release);
   }
 };
 
@@ -164,7 +169,9 @@ void runInTeam(void (*body)(void *), void *data, int threads) {
   // The team keeps one size: libgomp ends the threads that a smaller one leaves
   // out, and would have to start them again.
   Region region{body, data};
+  region.gate.store(0, std::memory_order_release);
   GOMP_parallel(Region::run, &region, threads, 0);
+  region.gate.load(std::memory_order_acquire);
 }
 
 } // namespace hetero::runtime::host

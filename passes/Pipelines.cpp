@@ -52,6 +52,7 @@ void buildLoweringPipeline(OpPassManager &manager, StringRef target) {
   kernels.addPass(createPipelinePass());
   kernels.addPass(createSpecializePass());
   manager.addPass(createVectorizePass());
+  manager.addNestedPass<func::FuncOp>(createRotateLoopsPass());
   manager.addPass(createMapToGpuPass());
 }
 

@@ -3,6 +3,8 @@
 
 #include "check/simulate/Code.h"
 
+#include "dialects/hetero/MatrixInstruction.h"
+
 using namespace mlir;
 
 namespace hetero::simulate {
@@ -91,11 +93,9 @@ struct MmaOperand {
         buffer(dyn_cast<tile::BufferType>(mma->getOperand(side).getType())),
         factor{NumberFormat::of(type),
                side ? mma.getUnsignedB() : mma.getUnsignedA()} {
-    auto kernel = mma->getParentOfType<tile::KernelOp>();
     factor.isTf32 =
-        kernel && type.getElementType().isF32() &&
-        llvm::is_contained({ir::Instruction::MmaSync, ir::Instruction::Wgmma},
-                           kernel.getSchedule().getValue().instruction);
+        type.getElementType().isF32() &&
+        ir::MatrixInstruction::of(mma.resolveInstruction()).usesTensorCores;
   }
 
   /// Widened, with its lines along K.

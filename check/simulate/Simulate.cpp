@@ -7,6 +7,7 @@
 #include "compiler/program/RunPasses.h"
 #include "compiler/source/Source.h"
 #include "dialects/hetero/HeteroOps.h"
+#include "dialects/hetero/MatrixInstruction.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -96,9 +97,7 @@ Leeway leewayOf(ModuleOp module) {
         allow(real.isF64() ? kForF64 : real.isF32() ? kForF32 : kForNarrow);
     auto schedule = op->getAttrOfType<ir::ScheduleAttr>("schedule");
     if (isa<tile::MmaSyncOp, tile::WgmmaOp>(op) ||
-        (schedule &&
-         llvm::is_contained({ir::Instruction::MmaSync, ir::Instruction::Wgmma},
-                            schedule.getValue().instruction)))
+        (schedule && schedule.getValue().mma().usesTensorCores))
       allow(kForNarrow);
     if (isa<arith::FPToSIOp, arith::FPToUIOp>(op))
       leeway.hasCasts = true;

@@ -105,7 +105,7 @@ StringRef firstPassLeft(ModuleOp module) {
   for (auto function : module.getOps<func::FuncOp>())
     stage = std::max(stage, tile::stageOf(function));
   if (stage >= Vectorized)
-    return "hetero-map-to-gpu";
+    return stage == Mapped ? "hetero-map-to-gpu" : "hetero-rotate-loops";
   return stage == Pipelined ? "hetero-specialize" : "";
 }
 

@@ -4,6 +4,7 @@ hetero_compiler_library(hetero_dialect
   HeteroDialect.cpp
   HeteroOps.cpp
   HeteroSyntax.cpp
+  MatrixInstruction.cpp
   Signature.cpp
   SizeChecks.cpp
   Target.cpp

@@ -1,6 +1,7 @@
 #include "dialects/hetero/HeteroAttrs.h"
 
 #include "dialects/hetero/Limits.h"
+#include "dialects/hetero/MatrixInstruction.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/DialectImplementation.h"
@@ -42,6 +43,7 @@ void forEachField(const Schedule &, Visit visit) {
   visit("specialize", &Schedule::specialize, Range{});
   visit("teams", &Schedule::teams, Range{1, 2});
   visit("overlap", &Schedule::overlap, Range{});
+  visit("skip_rotation", &Schedule::skipRotation, Range{});
 }
 
 template <typename Visit>
@@ -58,8 +60,10 @@ void forEachField(const Target &, Visit visit) {
 }
 
 SmallVector<StringRef> keywordsOf(bool) { return {"false", "true"}; }
-SmallVector<StringRef> keywordsOf(Instruction) {
-  return {"fma", "mma_sync", "wgmma", "simd"};
+auto keywordsOf(Instruction) {
+  return llvm::map_to_vector(
+      MatrixInstruction::all(),
+      [](const MatrixInstruction *each) { return each->keyword; });
 }
 SmallVector<StringRef> keywordsOf(Copy) {
   return {"threads", "cp_async", "tma"};
@@ -170,16 +174,6 @@ void HeteroDialect::registerAttributes() {
 #define GET_ATTRDEF_LIST
 #include "dialects/hetero/HeteroAttrs.cpp.inc"
       >();
-}
-
-int64_t Schedule::workerThreads() const {
-  // On a CPU the workers are register tiles, and one thread computes them all.
-  if (instruction == Instruction::Simd)
-    return 1;
-  int64_t perWorker = instruction == Instruction::Wgmma     ? kWarpgroupThreads
-                      : instruction == Instruction::MmaSync ? kWarpThreads
-                                                            : 1;
-  return workers[0] * workers[1] * perWorker;
 }
 
 llvm::hash_code hash_value(const Schedule &schedule) { // NOLINT: LLVM's name.

@@ -15,7 +15,7 @@ def Hetero_ScheduleAttr : Hetero_Attr<"Schedule", "schedule"> {
     `hetero-select-schedule` gives a schedule to each op that has none, and the
     later passes carry it out. A pass that makes a new map, as `hetero-split-k`
     does, asks the same heuristic for that map's schedule. A field that is left
-    out has its default, and all optimisations are off by default. The last
+    out has its default, and every switch is off by default. The last
     column below names the pass that applies the field, without its `hetero-`.
 
     ```mlir
@@ -44,6 +44,7 @@ def Hetero_ScheduleAttr : Hetero_Attr<"Schedule", "schedule"> {
     | `specialize` | `false` | warp specialisation: a producer warp fills the ring | `specialize` |
     | `teams` | `1` | consumer groups, each with all the `workers`; with 2 they ping-pong, one multiplying while the other runs its epilogue | `specialize` |
     | `overlap` | `false` | programmatic dependent launch: the set-up overlaps the previous kernel | `map-to-gpu` |
+    | `skip_rotation` | `false` | leaves a K loop of `mma_sync` and `cp_async` as it is, where the start of each step would move into the step before | `rotate-loops` |
   }];
   let parameters = (ins AttrParameter<"::hetero::ir::Schedule", "",
                                       "const ::hetero::ir::Schedule &">:$value);

@@ -10,6 +10,9 @@
 
 namespace hetero::ir {
 
+class MatrixInstruction;
+
+/// Names a `MatrixInstruction`.
 enum class Instruction : uint8_t { Fma, MmaSync, Wgmma, Simd };
 enum class Copy : uint8_t { Threads, CpAsync, Tma };
 
@@ -33,7 +36,10 @@ struct Schedule {
   bool specialize = false;
   int64_t teams = 1;
   bool overlap = false;
+  bool skipRotation = false;
 
+  /// What `instruction` names.
+  const MatrixInstruction &mma() const;
   /// The threads that work on one tile.
   int64_t workerThreads() const;
   int64_t clusterBlocks() const { return cluster[0] * cluster[1]; }

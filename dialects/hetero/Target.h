@@ -43,6 +43,10 @@ struct Target {
   bool isCpu() const { return kind == Kind::SpirvCpu || kind == Kind::Host; }
   bool hasMmaSync() const { return isCuda() && chip >= 80; }
   bool hasWgmma() const { return isCuda() && hopper; }
+  bool hasCpAsync() const { return isCuda() && chip >= 80; }
+  bool hasTma() const { return isCuda() && chip >= 90; }
+  /// `setmaxnreg`, by which a producer hands its registers to the consumers.
+  bool hasRegisterReallocation() const { return isCuda() && hopper; }
   bool hasDependentLaunch() const { return isCuda() && chip >= 90; }
 
   bool operator==(const Target &) const = default;

@@ -174,11 +174,27 @@ def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>]> {
     and then added by ordinary arithmetic. With `async`, the op only starts the
     work: until a `tile.mma_wait`, its buffers are in use and its result can go
     only to another `tile.mma`.
+
+    `instruction` carries the op out, and is by default that of the kernel's
+    schedule.
+
+    ```mlir
+    %next = tile.mma %a, %b, %acc
+        : vector<64x16xf16>, vector<16x64xf16>, vector<64x64xf32> using <wgmma>
+    ```
   }];
   let arguments = (ins Tile_Operand:$a, Tile_Operand:$b, Tile_Tile:$acc,
-    UnitAttr:$unsigned_a, UnitAttr:$unsigned_b, UnitAttr:$promote_acc, UnitAttr:$async);
+    UnitAttr:$unsigned_a, UnitAttr:$unsigned_b, UnitAttr:$promote_acc, UnitAttr:$async,
+    OptionalAttr<Tile_InstructionAttr>:$instruction);
   let results = (outs Tile_Tile:$result);
-  let assemblyFormat = "$a `,` $b `,` $acc attr-dict `:` type($a) `,` type($b) `,` type($acc)";
+  let assemblyFormat = [{
+    $a `,` $b `,` $acc attr-dict `:` type($a) `,` type($b) `,` type($acc)
+    (`using` $instruction^)?
+  }];
+  let extraClassDeclaration = [{
+    /// The op's own instruction, or else its kernel's.
+    ::hetero::ir::Instruction resolveInstruction();
+  }];
   let hasVerifier = 1;
 }
 
@@ -290,8 +306,12 @@ def Tile_WarpSpecializeOp : Tile_Op<"warp_specialize", [NoTerminator, SingleBloc
     Warp specialisation. One thread of the producer warp runs `producer`. Each
     consumer group, which is the warps that compute one tile, runs `consumers`
     with the group's number as its argument.
+
+    The consumers' accumulators take `accumulator_bytes` for each element of the
+    schedule's tile. That decides whether the producer hands them its registers.
   }];
-  let arguments = (ins ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<2>]>:$consumer_groups);
+  let arguments = (ins ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<2>]>:$consumer_groups,
+    DefaultValuedAttr<ConfinedAttr<I64Attr, [IntNonNegative, IntMaxValue<1024>]>, "4">:$accumulator_bytes);
   let regions = (region SizedRegion<1>:$producer, SizedRegion<1>:$consumers);
   let assemblyFormat = "`producer` $producer `consumers` $consumer_groups $consumers attr-dict";
   let hasRegionVerifier = 1;

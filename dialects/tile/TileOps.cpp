@@ -1,5 +1,6 @@
 #include "dialects/tile/TileOps.h"
 
+#include "dialects/hetero/MatrixInstruction.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -258,6 +259,14 @@ LogicalResult MapOp::verifyRegions() {
   return success();
 }
 
+ir::Instruction MmaOp::resolveInstruction() {
+  if (InstructionAttr own = getInstructionAttr())
+    return own.getValue();
+  auto kernel = (*this)->getParentOfType<KernelOp>();
+  return (kernel ? kernel.getSchedule().getValue() : ir::Schedule())
+      .instruction;
+}
+
 LogicalResult MmaOp::verify() {
   VectorType a = tileTypeOf(getA()), b = tileTypeOf(getB()), acc = getType();
   if (a.getDimSize(0) != acc.getDimSize(0) ||
@@ -268,6 +277,14 @@ LogicalResult MmaOp::verify() {
   if (getAsync() && getPromoteAcc())
     return emitOpError(
         "cannot promote an accumulator that it does not wait for");
+  // The schedule's workers are those of its own instruction.
+  if (auto kernel = (*this)->getParentOfType<KernelOp>())
+    if (const ir::Schedule &schedule = kernel.getSchedule().getValue();
+        schedule.instruction != resolveInstruction())
+      return emitOpError("uses ")
+             << ir::MatrixInstruction::of(resolveInstruction()).keyword
+             << ", but the workers of its kernel's schedule are those of "
+             << schedule.mma().keyword;
   return success();
 }
 

@@ -1,11 +1,30 @@
 #include "dialects/tile/TileTypes.h"
 
+#include "dialects/hetero/MatrixInstruction.h"
 #include "dialects/hetero/Views.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
+
+namespace hetero::tile {
+
+static ParseResult parseInstruction(AsmParser &parser, ir::Instruction &value) {
+  for (auto [index, each] : llvm::enumerate(ir::MatrixInstruction::all()))
+    if (succeeded(parser.parseOptionalKeyword(each->keyword))) {
+      value = static_cast<ir::Instruction>(index);
+      return success();
+    }
+  return parser.emitError(parser.getCurrentLocation(),
+                          "expected a matrix instruction, such as mma_sync");
+}
+
+static void printInstruction(AsmPrinter &printer, ir::Instruction value) {
+  printer << ir::MatrixInstruction::of(value).keyword;
+}
+
+} // namespace hetero::tile
 
 #include "dialects/tile/TileEnums.cpp.inc"
 

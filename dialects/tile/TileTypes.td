@@ -132,6 +132,18 @@ class Tile_Attr<string name, string keyword> : AttrDef<Tile_Dialect, name> {
   let mnemonic = keyword;
 }
 
+def Tile_InstructionAttr : Tile_Attr<"Instruction", "instruction"> {
+  let summary = "The matrix instruction that carries out a `tile.mma`";
+  let description = [{
+    One of the values of a schedule's `instruction`, as in `<wgmma>`. Passes
+    reach it only through the interface `MatrixInstruction`, which gives its
+    types, shapes, operand places and cost, and through `InstructionLowering`,
+    which gives its layouts and its code.
+  }];
+  let parameters = (ins "::hetero::ir::Instruction":$value);
+  let assemblyFormat = "`<` custom<Instruction>($value) `>`";
+}
+
 def Tile_BoxAttr : Tile_Attr<"Box", "box"> {
   let summary = "What TMA moves at once";
   let description = [{

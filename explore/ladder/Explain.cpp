@@ -20,8 +20,6 @@ using namespace hetero::compiler;
 namespace hetero::explore {
 namespace {
 
-using ir::Instruction;
-
 std::string printBriefly(ModuleOp module) {
   tile::useNames(*module.getContext());
   std::string text;
@@ -92,34 +90,42 @@ struct Specialized {
   ir::Target target;
 };
 
-/// Multiply-adds in a cycle with the target's best unit for these types. The
-/// core of a CPU does two vector FMAs.
-double bestRate(const passes::Problem &problem, const ir::Target &target) {
-  if (target.isCpu())
-    return 2.0 * static_cast<double>(target.simdBytes) /
-           static_cast<double>(ir::elementBytes(problem.accumulatorType));
-  bool isF64 = problem.accumulatorType.isF64();
-  Instruction best =
-      target.hasWgmma() && !isF64 ? Instruction::Wgmma : Instruction::MmaSync;
-  bool splits = problem.precision == ir::Precision::F32x ||
-                (problem.accumulatorType.isInteger() &&
-                 !problem.operandType(problem.a, best));
+/// Multiply-adds in a cycle with `instruction`, or 0 if it cannot take the
+/// problem's types, even split.
+double rateOf(const ir::MatrixInstruction &instruction,
+              const passes::Problem &problem, const ir::Target &target) {
+  auto typeOf = [&](const passes::Problem &p) {
+    return instruction.operandType(p.a.type,
+                                   {p.a.type, p.b.type, p.accumulatorType,
+                                    p.precision == ir::Precision::Tf32});
+  };
+  bool splits = instruction.usesTensorCores &&
+                (problem.precision == ir::Precision::F32x ||
+                 (problem.accumulatorType.isInteger() && !typeOf(problem)));
   passes::Problem split = problem.scheduled({.splitPrecision = splits});
-  Type type = split.operandType(split.a, best);
-  if (!type || !target.hasMmaSync() || (isF64 && target.chip < 90))
-    return passes::peakRate(Instruction::Fma, problem.accumulatorType, target);
-  return passes::peakRate(best, type, target) /
+  Type type = typeOf(split);
+  if (!type || !instruction.shape(type, /*columns=*/0, target))
+    return 0;
+  return instruction.peakRate(type, target) /
          static_cast<double>(split.terms());
 }
 
+/// The same with the best of the target's instructions.
+double bestRate(const passes::Problem &problem, const ir::Target &target) {
+  double best = 0;
+  for (const ir::MatrixInstruction *each : ir::MatrixInstruction::all())
+    if (each->isAvailable(target) && each->isSingleThreaded == target.isCpu())
+      best = std::max(best, rateOf(*each, problem, target));
+  return best;
+}
+
 Tiling describe(const ScheduledProblem &gemm, const ir::Target &target) {
-  static constexpr std::array kNames{"fma", "mma_sync", "wgmma", "simd"};
   const ir::Schedule &s = gemm.schedule;
   passes::Problem kernel = gemm.problem.scheduled(s);
   passes::ThreadPlan threads =
       passes::planThreads(s, ir::elementBytes(kernel.accumulatorType));
   auto [rows, columns] = passes::registerTile(s);
-  return {.instruction = kNames[static_cast<size_t>(s.instruction)],
+  return {.instruction = s.mma().keyword.str(),
           .operandType = llvm::formatv("{0}", gemm.problem.a.type),
           .batch = kernel.batch,
           .sizes = {kernel.m, kernel.n, kernel.k},
@@ -135,7 +141,7 @@ Tiling describe(const ScheduledProblem &gemm, const ir::Target &target) {
           .isPromoted = s.promote,
           .producerThreads = threads.producers,
           .accumulatorRegisters =
-              s.instruction == Instruction::Simd
+              s.mma().isSingleThreaded
                   ? rows *
                         (passes::sumsAlongK(s) ? columns : columns / s.vector)
                   : threads.accumulatorRegisters,

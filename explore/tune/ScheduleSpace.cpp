@@ -59,10 +59,9 @@ void varyTile(Variations &list, size_t axis) {
   if (axis == 2)
     return;
   // Each worker takes a little more or less.
-  int64_t unit = base.instruction == ir::Instruction::Fma    ? 1
-                 : base.instruction != ir::Instruction::Simd ? 16
-                 : axis == 0                                 ? 1
-                                                             : base.vector;
+  int64_t unit = base.mma().usesTensorCores ? 16 : 1;
+  if (base.mma().isSingleThreaded && axis == 1)
+    unit = base.vector;
   list.step(tile, unit * base.workers[axis]);
   list.scale([=](Schedule &s) -> int64_t & { return s.workers[axis]; });
   list.scale([=](Schedule &s) -> int64_t & { return s.cluster[axis]; });
@@ -89,6 +88,9 @@ Schedules neighboursOf(const Schedule &base) {
   list.step(&Schedule::splitK, base.splitK / 4);
   for (auto flag : kFlags)
     list.add().*flag = !(base.*flag);
+  if (base.copy == ir::Copy::CpAsync && base.mma().usesTensorCores &&
+      base.stages > 2)
+    list.add().skipRotation = !base.skipRotation;
   for (ir::Copy copy : {ir::Copy::Threads, ir::Copy::CpAsync, ir::Copy::Tma})
     list.add().copy = copy;
   return list.all;

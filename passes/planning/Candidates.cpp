@@ -63,9 +63,8 @@ bool isTooLarge(const Problem &kernel, const Schedule &schedule) {
     int64_t span = schedule.tile[axis] * schedule.cluster[axis];
     return span > least && span >= 2 * size;
   };
-  bool wgmma = schedule.instruction == Instruction::Wgmma;
-  return isTooLong(0, kernel.m, wgmma ? kGroupRows : 32) ||
-         isTooLong(1, kernel.n, wgmma ? 16 : 32);
+  auto [rows, columns] = schedule.mma().smallestTile;
+  return isTooLong(0, kernel.m, rows) || isTooLong(1, kernel.n, columns);
 }
 
 /// The rows of tiles to walk together, so that a wave's tiles form a square,
@@ -152,6 +151,10 @@ private:
   bool isBusy() const {
     return problem.epilogueTensors || problem.epilogueOps > 8 ||
            !problem.result.aligned;
+  }
+  /// Whether a producer warp can feed the largest tiles.
+  bool suitsProducer() const {
+    return target.hasTma() && target.hasRegisterReallocation();
   }
   int64_t accumulatorOf(const TileShape &shape, Instruction instruction) const {
     return planThreads({.tile = {shape.tile[0], shape.tile[1], 1},
@@ -274,7 +277,7 @@ void CandidateList::addFma() {
                               ir::elementBytes(problem.accumulatorType),
                     .swap = problem.result.major == Major::M,
                     .promote = true};
-  if (target.hasWgmma())
+  if (suitsProducer())
     addFmaByTma(schedule);
   auto shapes = llvm::to_vector(kShapes);
   // A small result gets the tile that just covers it.
@@ -368,7 +371,7 @@ void CandidateList::addMmaSync() {
       tensorCoreBase(Instruction::MmaSync, Copy::CpAsync);
   if (!base)
     return;
-  if (problem.accumulatorType.isF64() && target.hasWgmma())
+  if (problem.accumulatorType.isF64() && suitsProducer())
     addF64ByTma(*base);
   for (const TileShape &shape : kShapes)
     addMmaSyncTile(*base, shape);
@@ -383,7 +386,8 @@ void CandidateList::addMmaSync() {
 /// Adds a tile alone, in clusters of two, and with less shared memory.
 void CandidateList::addWgmmaTile(Schedule schedule) {
   // ptxas wants some registers beside the accumulator, an epilogue more.
-  ThreadPlan plan = planThreads(schedule, 4);
+  ThreadPlan plan =
+      planThreads(schedule, ir::elementBytes(problem.accumulatorType));
   if (plan.accumulatorRegisters + (isBusy() ? 40 : 32) > plan.registers)
     return;
   addWithSplit(schedule);

@@ -21,7 +21,6 @@ namespace {
 
 using cost::Profile;
 using ir::Copy;
-using ir::Instruction;
 using ir::Schedule;
 
 constexpr int64_t kMaxBlocksThatFit = 16;
@@ -77,11 +76,11 @@ void describeMultiplying(Profile &profile, const Problem &kernel,
                          const Schedule &schedule, const ir::Target &target) {
   Type type = kernel.operandType(kernel.a, schedule.instruction);
   profile.operandBytes = real(ir::elementBytes(type));
-  profile.peakRate = peakRate(schedule.instruction, type, target);
+  profile.peakRate = schedule.mma().peakRate(type, target);
   profile.flushes = schedule.flush;
   profile.planes = real(kernel.planes);
   auto [m, n, k] = profile.tile;
-  if (schedule.instruction == Instruction::Fma) {
+  if (!schedule.mma().usesTensorCores) {
     profile.unit = Profile::Unit::Fma;
     profile.sharedReads =
         profile.threads * k *
@@ -89,14 +88,12 @@ void describeMultiplying(Profile &profile, const Problem &kernel,
     return;
   }
 
-  // A warp reads its rows and columns once for all its mma.syncs. Each wgmma
-  // reads its own.
-  double rows = m / real(schedule.workers[0]);
+  int64_t workerRows = schedule.tile[0] / schedule.workers[0];
+  double rows = real(schedule.mma().rowsPerRead(workerRows));
   double columns = n / real(schedule.workers[1]);
-  if (schedule.instruction == Instruction::Wgmma) {
+  if (schedule.mma().isAsynchronous) {
     profile.unit = Profile::Unit::Wgmma;
-    profile.wgmmasPerWarpgroup = rows / kGroupRows;
-    rows = kGroupRows;
+    profile.wgmmasPerWarpgroup = real(workerRows) / rows;
   } else {
     profile.unit = Profile::Unit::MmaSync;
     profile.roundsToTf32 = type.isF32();
@@ -123,7 +120,7 @@ void describeEpilogue(Profile &profile, const Problem &kernel,
   const Matrix &result = kernel.result;
   profile.resultBytes = real(result.bytes());
   profile.epilogueOps = real(kernel.epilogueOps);
-  if (schedule.instruction == Instruction::Fma) {
+  if (!schedule.mma().usesTensorCores) {
     profile.store = Profile::Store::Rows;
   } else if (schedule.staging) {
     profile.store = Profile::Store::Staged;
@@ -157,24 +154,6 @@ void describeOtherKernels(Profile &profile, const Problem &problem,
 }
 
 } // namespace
-
-/// From NVIDIA's architecture papers, except for mma.sync on chips that have a
-/// better instruction. Data-centre chips are numbered 80, 90, 100 and 103.
-double peakRate(Instruction instruction, Type type, const ir::Target &target) {
-  bool large = llvm::is_contained({80, 90, 100, 103}, target.chip);
-  auto bytes = static_cast<double>(ir::elementBytes(type));
-  if (type.isF64())
-    return !large                                ? 2
-           : instruction == Instruction::MmaSync ? 128
-           : target.chip == 80                   ? 32
-                                                 : 64;
-  if (instruction == Instruction::Fma)
-    return type.isInteger() || target.chip == 75 || target.chip == 80 ? 64
-                                                                      : 128;
-  if (instruction == Instruction::Wgmma)
-    return 4096 / bytes;
-  return (target.chip == 80 ? 2048 : large ? 2600 : 1024) / bytes;
-}
 
 Profile profileOf(const Problem &problem, const Schedule &schedule,
                   const ir::Target &target) {

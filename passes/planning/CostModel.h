@@ -8,10 +8,6 @@
 
 namespace hetero::passes {
 
-/// Multiply-adds in a cycle of one multiprocessor, on operands of `type`.
-double peakRate(ir::Instruction instruction, mlir::Type type,
-                const ir::Target &target);
-
 /// The facts about a legal schedule that hold at all sizes. Of `split_k`, only
 /// whether it is 1 matters.
 cost::Profile profileOf(const Problem &problem, const ir::Schedule &schedule,

@@ -81,10 +81,9 @@ int64_t cpuSharedBytes(const ir::Schedule &schedule, const Problem &problem) {
 }
 
 Objection checkCpuSchedule(const ir::Schedule &s, const ir::Target &target) {
-  if (!target.isCpu())
-    return formatv(
-        "instruction = simd needs spirv-cpu or host; the target is {0}",
-        target.name());
+  if (!s.mma().isAvailable(target))
+    return formatv("instruction = {0} needs {1}; the target is {2}",
+                   s.mma().keyword, s.mma().targets, target.name());
   if (s != ir::Schedule{.tile = s.tile,
                         .instruction = s.instruction,
                         .workers = s.workers,

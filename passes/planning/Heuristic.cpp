@@ -99,7 +99,7 @@ std::vector<ir::Schedule> listSchedules(const Problem &problem,
 ProfiledSchedule describeCandidate(const Problem &problem,
                                    const ir::Schedule &schedule,
                                    const ir::Target &target) {
-  if (schedule.instruction == ir::Instruction::Simd)
+  if (schedule.mma().isSingleThreaded)
     return {schedule, cpuProfileOf(problem, schedule, target)};
   return {schedule, profileOf(problem, schedule, target)};
 }

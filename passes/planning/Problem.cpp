@@ -34,10 +34,6 @@ int64_t sizeOf(Value tensor, ArrayRef<Role> roles, Role role) {
                               : ir::expectedSize(tensor, found - roles.begin());
 }
 
-bool isFloat8(Type type) {
-  return isa<FloatType>(type) && ir::elementBytes(type) == 1;
-}
-
 void transpose(Matrix &matrix) {
   if (matrix.major == Major::M || matrix.major == Major::N)
     matrix.major = matrix.major == Major::M ? Major::N : Major::M;
@@ -82,24 +78,9 @@ Problem Problem::of(ir::GemmOp gemm) {
 
 Type Problem::operandType(const Matrix &operand,
                           Instruction instruction) const {
-  auto either = [&](auto test) { return test(a.type) || test(b.type); };
-  if (instruction == Instruction::Fma || instruction == Instruction::Simd)
-    return accumulatorType;
-  if (accumulatorType.isInteger())
-    return a.bytes() == 1 && b.bytes() == 1 ? operand.type : Type();
-  if (accumulatorType.isF64())
-    return instruction == Instruction::MmaSync ? accumulatorType : Type();
-  if (either(llvm::IsaPred<Float32Type>))
-    return precision == ir::Precision::Tf32 ? accumulatorType : Type();
-  if (instruction == Instruction::Wgmma && isFloat8(a.type) && isFloat8(b.type))
-    return operand.type;
-  // Every 8-bit type fits in either 16-bit float, but f16 and bf16 cannot hold
-  // each other's values.
-  if (!either(llvm::IsaPred<BFloat16Type>))
-    return Float16Type::get(accumulatorType.getContext());
-  return either(llvm::IsaPred<Float16Type>)
-             ? Type()
-             : BFloat16Type::get(accumulatorType.getContext());
+  return ir::MatrixInstruction::of(instruction)
+      .operandType(operand.type, {a.type, b.type, accumulatorType,
+                                  precision == ir::Precision::Tf32});
 }
 
 Matrix Problem::planesOf(const Matrix &operand) const {
@@ -123,11 +104,7 @@ std::optional<Matrix> Problem::packed(const Matrix &operand,
   if (Type type = operandType(operand, instruction))
     fit.type = type;
   fit.isUnsigned &= fit.type == operand.type;
-  // Only 16-bit elements can be transposed on their way to the tensor cores;
-  // mma.sync reads wider ones singly, in any order.
-  bool needsK = (instruction == Instruction::Wgmma && fit.bytes() != 2) ||
-                (instruction == Instruction::MmaSync && fit.bytes() == 1);
-  if (needsK || fit.major == Major::None)
+  if (!schedule.mma().readsAcrossK(fit.bytes()) || fit.major == Major::None)
     fit.major = Major::K;
   // cp.async fetches all of a vector, even if it keeps only a part.
   bool reachable =

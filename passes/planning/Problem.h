@@ -4,6 +4,7 @@
 #define HETERO_PASSES_PLANNING_PROBLEM_H
 
 #include "dialects/hetero/HeteroOps.h"
+#include "dialects/hetero/MatrixInstruction.h"
 
 namespace hetero::passes {
 

@@ -21,19 +21,15 @@ namespace hetero::passes {
 namespace {
 
 using ir::Copy;
-using ir::Instruction;
 
 /// From the CUDA programming guide: a thread has at most so many registers, and
 /// gets them in steps.
 constexpr int64_t kMaxRegisters = 255;
 constexpr int64_t kRegisterStep = 8;
 constexpr int64_t kRegisterBytes = 4;
-/// What a consumer wants beside its accumulator, for addresses and the
-/// epilogue, and what it can make do with.
-constexpr int64_t kSpareRegisters = 64;
+/// What a consumer can make do with beside its accumulator, for addresses and
+/// the epilogue.
 constexpr int64_t kFewSpareRegisters = 32;
-/// FMAs also hold their operands, up to a vector's depth of K.
-constexpr int64_t kSpareFmaRegisters = 96;
 /// All the registers that a producer wants, and the fewest that it can make do
 /// with, which is also the least that `setmaxnreg` allows.
 constexpr int64_t kProducerRegisters = 40;
@@ -54,10 +50,9 @@ int64_t evenRegisters(int64_t threads, int64_t blocks) {
 int64_t accumulatorRegisters(const ir::Schedule &schedule, int64_t bytes) {
   int64_t registers = schedule.tile[0] * schedule.tile[1] * bytes /
                       kRegisterBytes / schedule.workerThreads();
-  // Accumulator promotion needs a second accumulator, of one wgmma's size.
-  if (schedule.flush && schedule.instruction == Instruction::Wgmma)
-    registers += schedule.tile[1] / schedule.workers[1] * kGroupRows /
-                 ir::kWarpgroupThreads;
+  if (schedule.flush)
+    registers += schedule.mma().promotionRegisters(schedule.tile[1] /
+                                                   schedule.workers[1]);
   return registers;
 }
 
@@ -96,7 +91,7 @@ bool isStoredAlongK(const ir::Schedule &schedule, int64_t side, int64_t bytes,
   if (schedule.copy != Copy::Threads)
     return !isSourceAcrossK;
   // Threads can transpose, and FMAs read best across K.
-  if (schedule.instruction == Instruction::Fma)
+  if (!schedule.mma().usesTensorCores)
     return false;
   // Tensor cores take any type along K, and only 16-bit ones across it.
   return !isSourceAcrossK || bytes != 2 ||
@@ -105,10 +100,7 @@ bool isStoredAlongK(const ir::Schedule &schedule, int64_t side, int64_t bytes,
 
 /// TMA, wgmma and ldmatrix avoid bank conflicts by a swizzle.
 bool needsSwizzle(const ir::Schedule &schedule, int64_t bytes) {
-  bool usesLdmatrix =
-      schedule.instruction == Instruction::MmaSync && bytes <= 2;
-  return usesLdmatrix || schedule.copy == Copy::Tma ||
-         schedule.instruction == Instruction::Wgmma;
+  return schedule.copy == Copy::Tma || schedule.mma().needsSwizzle(bytes);
 }
 
 /// 0 if none fits the buffer's shape.
@@ -117,18 +109,10 @@ int64_t chooseSwizzle(const BufferLayout &layout, const ir::Schedule &schedule,
   if (layout.shape[1 - layout.minor] % tile::kSwizzleLines)
     return 0;
   int64_t bytes = ir::elementBytes(layout.type);
-  // A warpgroup's part of a line must start on a panel.
-  if (schedule.instruction == Instruction::Wgmma && layout.minor == side)
+  // A descriptor can point only at the start of a panel.
+  if (schedule.mma().isAsynchronous && layout.minor == side)
     return widestSwizzle(workerBytes(schedule, side, bytes));
   return widestSwizzle(layout.shape[layout.minor] * bytes);
-}
-
-/// Plain loads avoid bank conflicts by so many elements after each line.
-int64_t choosePadding(Instruction instruction, int64_t bytes, bool isAlongK) {
-  if (instruction != Instruction::MmaSync)
-    return ir::kVectorBytes / bytes;
-  // A warp reads 8 lines of 4 elements along K, or 4 lines of 8 across it.
-  return isAlongK ? 4 : 32 / bytes;
 }
 
 } // namespace
@@ -165,7 +149,7 @@ BufferLayout operandBuffer(const ir::Schedule &schedule, int64_t side,
   if (layout.needsSwizzle)
     layout.swizzle = chooseSwizzle(layout, schedule, side);
   else
-    layout.padding = choosePadding(schedule.instruction, bytes, isAlongK);
+    layout.padding = schedule.mma().padding(bytes, isAlongK);
   return layout;
 }
 
@@ -213,8 +197,7 @@ ThreadPlan planThreads(const ir::Schedule &schedule, int64_t accumulatorBytes) {
   plan.accumulatorRegisters = accumulatorRegisters(schedule, accumulatorBytes);
   plan.registers = plan.initialRegisters =
       evenRegisters(plan.threads(), blocks);
-  int64_t spare = schedule.instruction == Instruction::Fma ? kSpareFmaRegisters
-                                                           : kSpareRegisters;
+  int64_t spare = schedule.mma().spareRegisters;
   bool isShort = plan.registers < kMaxRegisters &&
                  plan.registers < plan.accumulatorRegisters + spare;
   if (schedule.specialize && isShort)

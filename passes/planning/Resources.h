@@ -8,15 +8,13 @@
 
 namespace hetero::passes {
 
-// From the PTX ISA's sections on mma.sync, wgmma and tensor copies.
+using ir::instructionDepth;
+using ir::kGroupRows;
+using ir::kMmaColumns;
+using ir::kWarpRows;
 
-/// The rows of one tensor core instruction's accumulator that one warp holds.
-inline constexpr int64_t kWarpRows = 16;
-/// The same for a warpgroup, and the most columns that it may have.
-inline constexpr int64_t kGroupRows = 64;
-inline constexpr int64_t kMaxGroupColumns = 256;
-/// Accumulators come in blocks of this many columns.
-inline constexpr int64_t kMmaColumns = 8;
+// From the PTX ISA's sections on tensor copies and mbarriers.
+
 /// The most elements along one axis of a TMA box.
 inline constexpr int64_t kMaxBoxSize = 256;
 inline constexpr int64_t kMbarrierBytes = 8;
@@ -26,11 +24,6 @@ inline constexpr int64_t kMbarrierBytes = 8;
 inline constexpr int64_t kRegisterFile = 65536;
 /// What the driver keeps of a multiprocessor's shared memory for each block.
 inline constexpr int64_t kReservedSharedBytes = 1024;
-
-/// The K of one tensor core instruction on elements of so many bytes.
-constexpr int64_t instructionDepth(int64_t bytes) {
-  return bytes == 8 ? 8 : 32 / bytes;
-}
 
 /// The widest swizzle whose panels divide `bytes`, or 0.
 int64_t widestSwizzle(int64_t bytes);

@@ -33,19 +33,12 @@ namespace hetero::passes {
 namespace {
 
 using ir::Copy;
-using ir::Instruction;
 using ir::Schedule;
 using ir::Target;
 
 constexpr int64_t kMaxClusterBlocks = 8;
 /// Addresses, counters and the operands of one instruction.
 constexpr int64_t kLeastSpareRegisters = 26;
-
-StringRef nameOf(Instruction instruction) {
-  return instruction == Instruction::Wgmma     ? "wgmma"
-         : instruction == Instruction::MmaSync ? "mma_sync"
-                                               : "fma";
-}
 
 StringRef nameOf(Copy copy) { return copy == Copy::Tma ? "tma" : "cp_async"; }
 
@@ -61,16 +54,29 @@ Objection checkTarget(const Schedule &s, const Target &target) {
                    nameOf(target))
         .str();
   };
-  if (s.instruction == Instruction::Wgmma && !target.hasWgmma())
-    return lacks("instruction = wgmma", "sm_90a");
-  if (s.instruction == Instruction::MmaSync && !target.hasMmaSync())
-    return lacks("instruction = mma_sync", "sm_80 or later");
-  if (s.copy == Copy::Tma && !target.hasWgmma())
-    return lacks("copy = tma", "sm_90a");
-  if (s.copy == Copy::CpAsync && !target.hasMmaSync())
+  if (!s.mma().isAvailable(target))
+    return lacks("instruction = " + s.mma().keyword.str(), s.mma().targets);
+  if (s.copy == Copy::Tma && !target.hasTma())
+    return lacks("copy = tma", "sm_90 or later");
+  if (s.copy == Copy::CpAsync && !target.hasCpAsync())
     return lacks("copy = cp_async", "sm_80 or later");
   if (s.overlap && !target.hasDependentLaunch())
     return lacks("overlap", "sm_90 or later");
+  return std::nullopt;
+}
+
+Objection checkThreads(const Schedule &s, int64_t accumulatorBytes,
+                       const Target &target) {
+  ThreadPlan plan = planThreads(s, accumulatorBytes);
+  if (plan.threads() > target.maxThreads)
+    return formatv(
+        "workers {0}x{1} make a block of {2} threads; {3} allows {4}",
+        s.workers[0], s.workers[1], plan.threads(), nameOf(target),
+        target.maxThreads);
+  if (plan.producerRegisters && !target.hasRegisterReallocation())
+    return formatv("tile {0}x{1} with specialize needs the producer's "
+                   "registers, and so sm_90a; the target is {2}",
+                   s.tile[0], s.tile[1], nameOf(target));
   return std::nullopt;
 }
 
@@ -87,11 +93,9 @@ Objection checkWorkers(const Schedule &s, const Target &target) {
     return formatv(
         "copy = tma needs a multiple of {0} threads; workers has {1}",
         ir::kWarpThreads, s.workerThreads());
-  if (int64_t threads = planThreads(s, 4).threads();
-      threads > target.maxThreads)
-    return formatv(
-        "workers {0}x{1} make a block of {2} threads; {3} allows {4}",
-        s.workers[0], s.workers[1], threads, nameOf(target), target.maxThreads);
+  // The types are not known here, and can only make the block larger.
+  if (Objection objection = checkThreads(s, /*accumulatorBytes=*/0, target))
+    return objection;
   if (int64_t elements = s.tile[0] * s.tile[1] / s.workerThreads();
       elements > ir::kMaxAccumulatorsPerThread)
     return formatv(
@@ -118,17 +122,18 @@ Objection checkUnrolling(const Schedule &s, int64_t codeSize, int64_t reads) {
 
 /// Fields that mean nothing without others.
 Objection checkDependencies(const Schedule &s) {
-  if (s.instruction != Instruction::Fma && !s.promote)
+  if (s.mma().usesTensorCores && !s.promote)
     return formatv("instruction = {0} reads shared memory, and needs promote",
-                   nameOf(s.instruction));
+                   s.mma().keyword);
   if ((s.stages > 1 || s.staging) && !s.promote)
     return formatv("{0} needs promote", s.staging ? "staging" : "stages");
   if (s.copy != Copy::Threads && s.stages < 2)
     return formatv("copy = {0} needs at least 2 stages", nameOf(s.copy));
   if (s.copy == Copy::Threads && s.stages > 2)
     return formatv("stages is {0}; copy = threads fills at most 2", s.stages);
-  if (s.copy == Copy::CpAsync && s.instruction == Instruction::Wgmma)
-    return "instruction = wgmma needs copy = tma or threads";
+  if (s.copy == Copy::CpAsync && s.mma().isAsynchronous)
+    return formatv("instruction = {0} needs copy = tma or threads",
+                   s.mma().keyword);
   if ((s.specialize || s.clusterBlocks() > 1) && s.copy != Copy::Tma)
     return formatv("{0} needs copy = tma",
                    s.specialize ? "specialize" : "cluster");
@@ -137,7 +142,7 @@ Objection checkDependencies(const Schedule &s) {
                    s.clusterBlocks(), kMaxClusterBlocks);
   if (s.teams > 1 && !s.specialize)
     return "teams needs specialize";
-  if ((s.flush || s.staging) && s.instruction == Instruction::Fma)
+  if ((s.flush || s.staging) && !s.mma().usesTensorCores)
     return formatv("{0} needs instruction = mma_sync or wgmma",
                    s.flush ? "flush" : "staging");
   return std::nullopt;
@@ -175,27 +180,21 @@ Objection checkFragments(const Problem &p, const Schedule &s,
                          const Target &target) {
   int64_t rows = s.tile[0] / s.workers[0], columns = s.tile[1] / s.workers[1];
   Type type = p.operandType(p.a, s.instruction);
-  if (!type || (type.isF64() && target.chip < 90))
+  auto shape = type ? s.mma().shape(type, columns, target) : std::nullopt;
+  if (!shape)
     return formatv(
         "instruction = {0} cannot multiply {1} by {2} on {3} at this "
         "precision",
-        nameOf(s.instruction), p.a.type, p.b.type, nameOf(target));
-  bool wgmma = s.instruction == Instruction::Wgmma;
-  // ldmatrix fetches two fragments of B at once, and above 32 columns an
-  // integer wgmma's N must be a multiple of 16.
-  bool byTwo = !wgmma || (type.isInteger() && columns > 32);
-  std::array<int64_t, 3> unit = {wgmma ? kGroupRows : kWarpRows,
-                                 kMmaColumns * (byTwo ? 2 : 1),
-                                 instructionDepth(ir::elementBytes(type))};
+        s.mma().keyword, p.a.type, p.b.type, nameOf(target));
+  std::array<int64_t, 3> unit = *shape;
   if (rows % unit[0] || columns % unit[1] || s.tile[2] % unit[2])
     return formatv(
         "tile gives each worker {0}x{1}x{2}; {3} needs a multiple of "
         "{4}x{5}x{6}",
-        rows, columns, s.tile[2], nameOf(s.instruction), unit[0], unit[1],
-        unit[2]);
-  if (wgmma && columns > kMaxGroupColumns)
-    return formatv("tile gives each worker {0} columns; wgmma has at most {1}",
-                   columns, kMaxGroupColumns);
+        rows, columns, s.tile[2], s.mma().keyword, unit[0], unit[1], unit[2]);
+  if (int64_t most = s.mma().maxColumns; most && columns > most)
+    return formatv("tile gives each worker {0} columns; {1} has at most {2}",
+                   columns, s.mma().keyword, most);
   return std::nullopt;
 }
 
@@ -211,17 +210,20 @@ Objection checkRegisters(const Problem &p, const Schedule &s) {
   // The accumulator takes one register of each thread for every two columns.
   int64_t columns = s.tile[1] / s.workers[1];
   if (int64_t most = 2 * (plan.initialRegisters - kLeastSpareRegisters);
-      s.instruction == Instruction::Wgmma && columns > most)
+      s.mma().maxColumns && columns > most)
     return formatv(
         "tile gives each worker {0} columns; with these workers, teams and "
-        "resident, one wgmma can have {1}",
-        columns, most);
+        "resident, one {1} can have {2}",
+        columns, s.mma().keyword, most);
   return std::nullopt;
 }
 
 Objection checkInstruction(const Problem &p, const Schedule &s,
                            const Target &target) {
-  if (s.instruction == Instruction::Fma)
+  if (Objection objection =
+          checkThreads(s, ir::elementBytes(p.accumulatorType), target))
+    return objection;
+  if (!s.mma().usesTensorCores)
     return checkFmaStep(s);
   if (Objection objection = checkFragments(p, s, target))
     return objection;
@@ -306,7 +308,7 @@ Objection checkFields(const Schedule &schedule, const Target &target) {
 
 Objection checkSchedule(const Problem &problem, const Schedule &schedule,
                         const Target &target) {
-  if (schedule.instruction == Instruction::Simd)
+  if (schedule.mma().isSingleThreaded)
     return checkCpuSchedule(problem, schedule, target);
   if (Objection objection = checkFields(schedule, target))
     return objection;
@@ -322,7 +324,7 @@ Objection checkSchedule(const Problem &problem, const Schedule &schedule,
 
 Objection checkSchedule(const MapProblem &problem, const Schedule &schedule,
                         const Target &target) {
-  if (schedule.instruction == Instruction::Simd)
+  if (schedule.mma().isSingleThreaded)
     return checkCpuSchedule(schedule, target);
   if (schedule != Schedule{.tile = schedule.tile,
                            .workers = schedule.workers,

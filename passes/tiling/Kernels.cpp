@@ -77,8 +77,7 @@ scf::ForOp findTileLoop(tile::GridOp grid) {
 /// leaves a signed division alone, and counts are below 2^31.
 std::array<Int, 2> divide(Builder &builder, Int count, Int divisor,
                           const ir::Schedule &schedule) {
-  if (schedule.instruction != ir::Instruction::Simd ||
-      getConstantIntValue(divisor.get()))
+  if (!schedule.mma().isSingleThreaded || getConstantIntValue(divisor.get()))
     return {count / divisor, count % divisor};
   return {
       Int(builder, arith::DivSIOp::create(builder, count, divisor).getResult()),

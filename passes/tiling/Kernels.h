@@ -3,6 +3,7 @@
 #ifndef HETERO_PASSES_TILING_KERNELS_H
 #define HETERO_PASSES_TILING_KERNELS_H
 
+#include "dialects/hetero/MatrixInstruction.h"
 #include "dialects/tile/Stage.h"
 #include "dialects/tile/TileOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"

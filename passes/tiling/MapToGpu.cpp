@@ -141,7 +141,7 @@ void KernelMapper::lowerGrid() {
   Int step = blocks.to(builder.getI32Type()) / grid.getClusterBlocks();
   // A core's persistent block takes neighbouring tiles, so that it streams
   // through memory and shares no cache line of the result with another core.
-  if (grid.getResident() && schedule.instruction == ir::Instruction::Simd) {
+  if (grid.getResident() && schedule.mma().isSingleThreaded) {
     auto [each, extra] = divide(builder, count, step, schedule);
     auto startOf = [&](Int block) {
       Int even = block * each;
@@ -165,7 +165,8 @@ FailureOr<int64_t> KernelMapper::lowerWarpSpecialization() {
       std::cmp_not_equal(roles.getConsumerGroups(), schedule.teams))
     return roles.emitOpError("needs a schedule with specialize and teams = ")
            << roles.getConsumerGroups();
-  ThreadPlan plan = planThreads(schedule, /*accumulatorBytes=*/4);
+  ThreadPlan plan =
+      planThreads(schedule, roles.getAccumulatorBytesAttr().getInt());
   auto setRegisters = [&](int64_t count, NVVM::SetMaxRegisterAction action) {
     if (plan.producerRegisters)
       NVVM::SetMaxRegisterOp::create(builder, count, action);

@@ -5,6 +5,7 @@
 #include "passes/tiling/Parameters.h"
 
 #include "dialects/hetero/CodeSize.h"
+#include "dialects/hetero/MatrixInstruction.h"
 #include "dialects/hetero/Views.h"
 #include "dialects/tile/TileTypes.h"
 #include "passes/frontend/SplitCode.h"
@@ -65,7 +66,7 @@ bool expandsPastLimits(Operation *op, const ir::Schedule &schedule) {
   constexpr int64_t kSlackWithoutWorkspace = 8;
   Region &code = op->getRegion(0);
   int64_t size = ir::expandedSize(code);
-  int64_t copies = schedule.instruction == ir::Instruction::Simd
+  int64_t copies = schedule.mma().isSingleThreaded
                        ? 1
                        : schedule.tile[0] * schedule.tile[1] /
                              std::max<int64_t>(schedule.workerThreads(), 1);

@@ -136,7 +136,7 @@ public:
       : builder(found.mma.getLoc(), grid), grid(grid), loop(found.loop),
         writes(found.writes), mma(found.mma), schedule(schedule),
         isAsync(schedule.copy == Copy::Tma && !mma.getPromoteAcc() &&
-                schedule.instruction == ir::Instruction::Wgmma) {}
+                schedule.mma().isAsynchronous) {}
 
   void run();
 

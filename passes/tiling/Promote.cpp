@@ -86,7 +86,7 @@ LogicalResult promote(tile::KernelOp kernel, const ir::Schedule &schedule) {
   if (!tile::isTile(mma.getA().getType()))
     return mma.emitOpError("takes A from a buffer and B from a tile; "
                            "hetero-promote needs two tiles");
-  if (schedule.instruction == ir::Instruction::Simd) {
+  if (schedule.mma().isSingleThreaded) {
     packOperands(mma, schedule);
     return success();
   }

@@ -266,7 +266,7 @@ void SharedMemoryLowering::lower(tile::ReleaseOp op) {
   // One lane arrives for its whole warp. After a wgmma that is safe, since
   // every lane has waited for it. Ordinary reads need a fence and a warp
   // barrier, or the next TMA load could overwrite what a lane still reads.
-  if (kernel.getSchedule().getValue().instruction != ir::Instruction::Wgmma) {
+  if (!kernel.getSchedule().getValue().mma().isAsynchronous) {
     fenceAsyncProxy(builder);
     NVVM::SyncWarpOp::create(builder, Int(builder, -1));
   }

@@ -25,6 +25,7 @@
 #include "passes/tiling/Kernels.h"
 #include "passes/tiling/Passes.h"
 
+#include "dialects/hetero/Views.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Iterators.h"
@@ -201,6 +202,17 @@ LogicalResult pingPong(scf::ForOp tiles, Value group, Value ring) {
   return success();
 }
 
+/// The bytes of all accumulators, for each element of the schedule's tile. A
+/// product that adds to another's result shares its accumulator.
+int64_t countAccumulatorBytes(scf::ForOp tiles, const ir::Schedule &schedule) {
+  int64_t bytes = 0;
+  tiles.walk([&](tile::MmaOp mma) {
+    if (!mma.getAcc().getDefiningOp<tile::MmaOp>())
+      bytes += mma.getType().getNumElements() * ir::elementBytes(mma.getType());
+  });
+  return llvm::divideCeilSigned(bytes, schedule.tile[0] * schedule.tile[1]);
+}
+
 LogicalResult specialize(tile::KernelOp kernel, const ir::Schedule &schedule) {
   auto ring = tile::findFirst<tile::RingOp>(kernel);
   // Without hetero-pipeline there is no ring to cut along.
@@ -219,7 +231,8 @@ LogicalResult specialize(tile::KernelOp kernel, const ir::Schedule &schedule) {
     return failure();
 
   Builder builder(tiles.getLoc(), tiles);
-  auto roles = tile::WarpSpecializeOp::create(builder, schedule.teams);
+  auto roles = tile::WarpSpecializeOp::create(
+      builder, schedule.teams, countAccumulatorBytes(tiles, schedule));
   IRMapping forProducer, forConsumers;
   builder.createBlock(&roles.getProducer());
   cloneLoop(builder, tiles, WarpRole::Producer, forProducer);

@@ -173,7 +173,9 @@ Value GemmTiler::accumulateOverK(Value accumulator, Int begin, Int end,
     return {tile::MmaOp::create(
         builder, left, right, carried[0], isUnsigned(left, !schedule.swap),
         isUnsigned(right, schedule.swap), schedule.flush,
-        /*async=*/false)};
+        /*async=*/false,
+        tile::InstructionAttr::get(builder.getContext(),
+                                   schedule.instruction))};
   };
   return emitFor(builder, begin, end, Int(builder, schedule.tile[2]),
                  accumulator, step)[0];
@@ -346,8 +348,7 @@ LogicalResult tileOp(Operation *op) {
   if (failed(schedule) || failed(verifySizes(op)))
     return failure();
   auto gemm = dyn_cast<ir::GemmOp>(op);
-  if (gemm && schedule->splitPrecision &&
-      schedule->instruction != ir::Instruction::Fma)
+  if (gemm && schedule->splitPrecision && schedule->mma().usesTensorCores)
     if (Problem problem = Problem::of(gemm);
         !problem.operandType(problem.a, schedule->instruction))
       return emitError(op->getLoc())

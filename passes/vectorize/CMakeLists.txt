@@ -7,10 +7,11 @@ hetero_compiler_library(hetero_vectorize
   CpuTiles.cpp
   CpuVectorize.cpp
   Evaluator.cpp
+  InstructionLowering.cpp
   MultiplyFma.cpp
   MultiplyMmaSync.cpp
   MultiplyWgmma.cpp
-  RotateLoop.cpp
+  RotateLoops.cpp
   Stores.cpp
   ThreadLayout.cpp
   Vectorize.cpp)

@@ -125,8 +125,8 @@ void emitTmaLoads(const ThreadGroup &group, tile::CopyOp copy,
   }
 
   int64_t boxLines = linesPerBox(lines);
-  bool roundsToTf32 = type.getElementType().isF32() &&
-                      group.schedule.instruction == ir::Instruction::Wgmma;
+  bool roundsToTf32 =
+      type.getElementType().isF32() && group.schedule.mma().isAsynchronous;
   bool clips = boxLines == type.getNumLines() && mayLackLines(window, copy);
   Value map = makeTensorMap(
       builder, window, type,
@@ -199,7 +199,7 @@ void emitLocalStore(const ThreadGroup &group, tile::LocalStoreOp localStore,
       });
   });
   // `wgmma` reads shared memory through the asynchronous proxy.
-  if (group.schedule.instruction == ir::Instruction::Wgmma)
+  if (group.schedule.mma().isAsynchronous)
     fenceAsyncProxy(group.builder);
 }
 

@@ -18,7 +18,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "passes/planning/CpuSchedule.h"
 #include "passes/vectorize/CpuTiles.h"
-#include "passes/vectorize/Multiply.h"
+#include "passes/vectorize/InstructionLowering.h"
 
 using namespace mlir;
 
@@ -57,7 +57,7 @@ public:
       sum = addLanes(sum);
     sums = sumOverK(corner, vectorsEnd, depth, 1, sums);
 
-    TileMemory accumulators(builder, tiles.accumulators);
+    TileMemory accumulators(builder, tiles.buffers.at(mma));
     for (int64_t element : llvm::seq(elements)) {
       Run run{{corner[0] + element / shape[1], corner[1] + element % shape[1]}};
       accumulators.write(run, tiles.add(accumulators.read(run), sums[element]));

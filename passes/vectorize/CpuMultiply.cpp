@@ -19,7 +19,7 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "passes/planning/CpuSchedule.h"
 #include "passes/vectorize/CpuTiles.h"
-#include "passes/vectorize/Multiply.h"
+#include "passes/vectorize/InstructionLowering.h"
 
 using namespace mlir;
 
@@ -52,7 +52,7 @@ public:
 
     // The accumulator is added last, so that its loads overlap the start of the
     // next register tile.
-    TileMemory accumulators(builder, tiles.accumulators);
+    TileMemory accumulators(builder, tiles.buffers.at(mma));
     for (auto [number, value] : llvm::enumerate(partial)) {
       auto position = static_cast<int64_t>(number);
       Run run{{corner[0] + position / vectors, corner[1]}, 1, lanes};

@@ -174,12 +174,15 @@ bool CpuTiles::canEvaluate(Value tile) const {
   if (auto map = tile.getDefiningOp<tile::MapOp>())
     return llvm::all_of(map.getInputs(),
                         [&](Value input) { return canEvaluate(input); });
-  return tile == held || tile.getDefiningOp<tile::LoadOp>() || splatOf(tile);
+  return buffers.contains(tile) || tile.getDefiningOp<tile::LoadOp>() ||
+         splatOf(tile);
 }
 
 Value CpuTiles::evaluate(Value tile, const Run &run) const {
-  if (tile == held || isa<tile::BufferType>(tile.getType()))
-    return TileMemory(builder, tile == held ? accumulators : tile).read(run);
+  if (Value buffer = buffers.lookup(tile))
+    tile = buffer;
+  if (isa<tile::BufferType>(tile.getType()))
+    return TileMemory(builder, tile).read(run);
   if (auto load = tile.getDefiningOp<tile::LoadOp>())
     return evaluateLoad(load, run);
   if (auto map = tile.getDefiningOp<tile::MapOp>())
@@ -246,8 +249,8 @@ Value CpuTiles::evaluateMap(tile::MapOp map, const Run &run) const {
 /// A map has the axis of its first input that spans both and is contiguous
 /// along one.
 int64_t CpuTiles::contiguousAxisOf(Value tile) const {
-  if (tile == held)
-    return cast<tile::BufferType>(accumulators.getType()).getMinor();
+  if (Value buffer = buffers.lookup(tile))
+    return cast<tile::BufferType>(buffer.getType()).getMinor();
   if (auto load = tile.getDefiningOp<tile::LoadOp>()) {
     tile::Window window = tile::Window::of(load);
     return window.spans(0) && window.spans(1) ? window.contiguousAxis() : -1;

@@ -63,7 +63,7 @@ public:
   Place extentOf(const tile::Window &window,
                  llvm::ArrayRef<int64_t> shape) const;
 
-  /// Whether `tile` is made of loads, maps, splats and the held tile alone.
+  /// Whether `tile` is made of loads, maps, splats and held tiles alone.
   bool canEvaluate(mlir::Value tile) const;
   /// Elements of such a tile, or of a buffer. They must be inside its extent.
   mlir::Value evaluate(mlir::Value tile, const Run &run) const;
@@ -81,8 +81,8 @@ public:
   Builder &builder;
   const ir::Schedule &schedule;
   const ir::Target &target;
-  mlir::Value accumulators; ///< The buffer that holds the accumulator.
-  mlir::Value held;         ///< The tile that it holds at the insertion point.
+  /// The tiles that are held at the insertion point, each with its buffer.
+  llvm::DenseMap<mlir::Value, mlir::Value> buffers;
 
 private:
   mlir::Value evaluateLoad(tile::LoadOp load, const Run &run) const;
@@ -92,17 +92,13 @@ private:
 };
 
 /// Adds the product of `mma`'s operands, which span `extent` and `depth`, to
-/// the accumulator's buffer.
+/// the buffer of its result.
 void multiplyWithSimd(const CpuTiles &tiles, tile::MmaOp mma, Place extent,
                       Int depth);
 
 /// The same, with vectors that run along K.
 void multiplyAlongK(const CpuTiles &tiles, tile::MmaOp mma, Place extent,
                     Int depth);
-
-/// `hetero-vectorize` for `instruction = simd`.
-mlir::LogicalResult vectorizeForCpu(tile::KernelOp kernel,
-                                    const ir::Schedule &schedule);
 
 } // namespace hetero::passes
 

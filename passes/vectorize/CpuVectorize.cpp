@@ -14,15 +14,18 @@
 //   scf.for %k ... { loops around the micro-kernel, which adds to the buffer }
 //   loops that run the epilogue on the buffer, and write %Out
 //
-// 1. Each `tile.mma` updates the buffer in place, so the buffer holds one tile
-//    at a time. `CpuTiles::held` says which.
-// 2. An accumulator is either that tile or a constant.
-// 3. A loop carries only the accumulator, and yields the tile that is held.
+// 1. Each accumulator has a buffer, which `tile.mma` updates in place. So a
+//    buffer holds one tile at a time, and `CpuTiles::buffers` says which.
+// 2. An accumulator that is not held yet, such as a constant, is written to a
+//    new buffer.
+// 3. A loop carries only tiles. It yields each in the buffer that it came in,
+//    and a yielded map is written there.
 // 4. Loops over a tile stop at the edge of its view, so they need no guards.
 
 #include "dialects/hetero/HeteroAttrs.h"
 #include "passes/planning/CpuSchedule.h"
 #include "passes/vectorize/CpuTiles.h"
+#include "passes/vectorize/InstructionLowering.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -53,11 +56,6 @@ public:
         tiles(builder, schedule, target) {}
 
   LogicalResult run() {
-    if (auto mma = tile::findFirst<tile::MmaOp>(kernel))
-      tiles.accumulators = tile::AllocOp::create(
-          builder,
-          cpuAccumulatorBuffer(tiles.schedule, mma.getType().getElementType())
-              .toType());
     if (failed(rewrite(*kernel.getBody())))
       return failure();
     for (Operation *op : replaced)
@@ -73,7 +71,9 @@ private:
   LogicalResult rewrite(tile::LocalStoreOp localStore);
   LogicalResult rewrite(tile::MmaOp mma);
   LogicalResult rewrite(tile::StoreOp store);
-  LogicalResult hold(Operation *user, Value tile);
+  FailureOr<Value> take(Operation *user, Value tile);
+  LogicalResult write(Operation *user, Value tile, Value buffer);
+  void narrowToLoads(Value tile, Place &extent);
   void zeroLastPanel(const TileMemory &buffer, tile::BufferType type,
                      Place extent);
 
@@ -91,9 +91,6 @@ LogicalResult CpuVectorizer::rewrite(Block &block) {
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
     if (!isa<tile::LocalStoreOp, tile::StoreOp>(op) &&
         llvm::none_of(op->getResultTypes(), tile::isTile)) {
-      // An mma in this loop overwrites the buffer for the next iteration.
-      if (isa<LoopLikeOpInterface>(op) && tile::findFirst<tile::MmaOp>(op))
-        tiles.held = {};
       for (Region &region : op->getRegions())
         for (Block &inner : region)
           if (failed(rewrite(inner)))
@@ -115,32 +112,76 @@ LogicalResult CpuVectorizer::rewrite(Block &block) {
   return success();
 }
 
-/// Makes the accumulator's buffer hold `tile`.
-LogicalResult CpuVectorizer::hold(Operation *user, Value tile) {
-  if (tile == tiles.held)
-    return success();
-  // The whole buffer is written, and a load could reach past its view's end.
-  if (!tiles.accumulators ||
-      tile::tileTypeOf(tiles.accumulators) != tile.getType() ||
-      !tile.getDefiningOp<arith::ConstantOp>() || !tiles.canEvaluate(tile))
+/// Cuts `extent` down to where all the loads of `tile` lie inside their views.
+void CpuVectorizer::narrowToLoads(Value tile, Place &extent) {
+  if (tiles.buffers.contains(tile))
+    return;
+  if (auto map = tile.getDefiningOp<tile::MapOp>())
+    for (Value input : map.getInputs())
+      narrowToLoads(input, extent);
+  if (auto load = tile.getDefiningOp<tile::LoadOp>()) {
+    Place inside = extentOf(load);
+    for (int64_t axis : {0, 1})
+      if (tile::Window::of(load).spans(axis))
+        extent[axis] = extent[axis].min(inside[axis]);
+  }
+}
+
+/// Writes `tile` over whatever `buffer` holds.
+LogicalResult CpuVectorizer::write(Operation *user, Value tile, Value buffer) {
+  if (!tiles.canEvaluate(tile))
     return refuse(user);
   ArrayRef<int64_t> shape = tile::tileTypeOf(tile).getShape();
-  tiles.transfer(tile, TileMemory(builder, tiles.accumulators),
-                 {tiles.index(shape[0]), tiles.index(shape[1])});
+  Place extent = {tiles.index(shape[0]), tiles.index(shape[1])};
+  narrowToLoads(tile, extent);
+  tiles.transfer(tile, TileMemory(builder, buffer), extent);
+  for (auto [held, place] : llvm::to_vector(tiles.buffers))
+    if (place == buffer)
+      tiles.buffers.erase(held);
   return success();
 }
 
-LogicalResult CpuVectorizer::rewrite(scf::ForOp loop) {
-  if (loop.getNumResults() != 1)
-    return refuse(loop);
-  if (failed(hold(loop, loop.getInitArgs()[0])))
+/// Gives a buffer that holds `tile`, and that `user` may overwrite.
+FailureOr<Value> CpuVectorizer::take(Operation *user, Value tile) {
+  // A second iteration would find a tile from outside its loop overwritten.
+  if (Value buffer = tiles.buffers.lookup(tile)) {
+    auto loop = user->getParentOfType<LoopLikeOpInterface>();
+    if (loop && loop.isDefinedOutsideOfLoop(tile))
+      return refuse(user);
+    tiles.buffers.erase(tile);
+    return buffer;
+  }
+  VectorType type = tile::tileTypeOf(tile);
+  tile::BufferType bufferType =
+      cpuAccumulatorBuffer(tiles.schedule, type.getElementType()).toType();
+  if (bufferType.getTile() != type)
+    return refuse(user);
+  Builder prologue(kernel.getLoc(), &kernel.getBody()->front());
+  Value buffer = tile::AllocOp::create(prologue, bufferType);
+  if (failed(write(user, tile, buffer)))
     return failure();
-  tiles.held = loop.getRegionIterArg(0);
+  return buffer;
+}
+
+LogicalResult CpuVectorizer::rewrite(scf::ForOp loop) {
+  SmallVector<Value> carried;
+  for (auto [first, each] :
+       llvm::zip(loop.getInitArgs(), loop.getRegionIterArgs())) {
+    if (!tile::isTile(first.getType()))
+      return refuse(loop);
+    FailureOr<Value> buffer = take(loop, first);
+    if (failed(buffer))
+      return failure();
+    carried.push_back(tiles.buffers[each] = *buffer);
+  }
   Operation *yield = loop.getBody()->getTerminator();
   if (failed(rewrite(*loop.getBody())))
     return failure();
-  if (yield->getOperand(0) != tiles.held)
-    return refuse(loop);
+  builder.setInsertionPoint(yield);
+  for (auto [next, buffer] : llvm::zip(yield->getOperands(), carried))
+    if (tiles.buffers.lookup(next) != buffer &&
+        failed(write(loop, next, buffer)))
+      return failure();
 
   builder.setInsertionPoint(loop);
   auto next = scf::ForOp::create(builder, loop.getLowerBound(),
@@ -149,7 +190,8 @@ LogicalResult CpuVectorizer::rewrite(scf::ForOp loop) {
   Block::OpListType &body = next.getBody()->getOperations();
   body.splice(body.begin(), loop.getBody()->getOperations(),
               loop.getBody()->begin(), yield->getIterator());
-  tiles.held = loop.getResult(0);
+  for (auto [result, buffer] : llvm::zip(loop.getResults(), carried))
+    tiles.buffers[result] = buffer;
   return success();
 }
 
@@ -188,13 +230,14 @@ LogicalResult CpuVectorizer::rewrite(tile::MmaOp mma) {
   if (!a || !b || tile::tileTypeOf(mma.getA()).getElementType() != type ||
       tile::tileTypeOf(mma.getB()).getElementType() != type)
     return refuse(mma);
-  if (failed(hold(mma, mma.getAcc())))
+  FailureOr<Value> buffer = take(mma, mma.getAcc());
+  if (failed(buffer))
     return failure();
+  tiles.buffers[mma] = *buffer;
   Place ofA = extentOf(a), ofB = extentOf(b);
   auto multiply =
       sumsAlongK(tiles.schedule) ? multiplyAlongK : multiplyWithSimd;
   multiply(tiles, mma, {ofA[0], ofB[1]}, ofA[1]);
-  tiles.held = mma;
   return success();
 }
 
@@ -208,14 +251,22 @@ LogicalResult CpuVectorizer::rewrite(tile::StoreOp store) {
   return success();
 }
 
+class SimdLowering final : public InstructionLowering {
+public:
+  LogicalResult vectorize(tile::KernelOp kernel,
+                          const ir::Schedule &schedule) const override {
+    FailureOr<ir::Target> target = ir::findTarget(kernel);
+    if (failed(target))
+      return failure();
+    return CpuVectorizer(kernel, schedule, *target).run();
+  }
+};
+
 } // namespace
 
-LogicalResult vectorizeForCpu(tile::KernelOp kernel,
-                              const ir::Schedule &schedule) {
-  FailureOr<ir::Target> target = ir::findTarget(kernel);
-  if (failed(target))
-    return failure();
-  return CpuVectorizer(kernel, schedule, *target).run();
+const InstructionLowering &simdLowering() {
+  static const SimdLowering lowering;
+  return lowering;
 }
 
 } // namespace hetero::passes

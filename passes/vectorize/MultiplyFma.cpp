@@ -22,8 +22,9 @@
 //
 // Each accumulator takes its products in the order of K, whatever the rest.
 
-#include "passes/vectorize/Multiply.h"
+#include "passes/vectorize/InstructionLowering.h"
 
+#include "dialects/hetero/Views.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -139,19 +140,66 @@ void forbidUnrolling(Builder &builder, Operation *loop) {
                                        {}, {}, {}, {}, {}, {}, {}, {}));
 }
 
-} // namespace
-
-Value multiplyAdd(Builder &builder, Value x, Value y, Value acc) {
-  if (getElementTypeOrSelf(acc).isInteger())
-    return arith::AddIOp::create(builder, acc,
-                                 arith::MulIOp::create(builder, x, y));
-  if (isa<VectorType>(acc.getType()))
-    return vector::FMAOp::create(builder, x, y, acc);
-  return math::FmaOp::create(builder, x, y, acc);
+/// The axis along which an operand is contiguous in memory, or -1.
+int64_t contiguousAxisOf(Value operand) {
+  if (auto buffer = dyn_cast<tile::BufferType>(operand.getType()))
+    return buffer.getMinor();
+  tile::LoadOp load = tile::findLoad(operand);
+  return load ? tile::Window::of(load).contiguousAxis() : -1;
 }
 
-Fragments multiplyWithFma(const ThreadGroup &group, tile::MmaOp mma,
-                          const ThreadLayout &layout, Fragments accumulators) {
+/// A map that transposes gives each thread a square, so that both its loads and
+/// its stores are vectors.
+ThreadLayout layoutOfMap(const ThreadGroup &group, tile::KernelOp kernel) {
+  int64_t width = group.schedule.vector;
+  bool transposes = false;
+  kernel.walk([&](tile::LoadOp load) {
+    transposes |= tile::Window::of(load).contiguousAxis() == 0;
+  });
+  return gridLayout(group, {transposes ? width : 1, width},
+                    /*compact=*/transposes);
+}
+
+class FmaLowering final : public RegisterLowering {
+public:
+  ThreadLayout layoutOfResult(const ThreadGroup &group,
+                              tile::KernelOp kernel) const override;
+  Type fragmentType(const ThreadGroup &, const ThreadLayout &layout,
+                    Type element) const override {
+    return layout.run[1] == 1 ? element
+                              : VectorType::get(layout.run[1], element);
+  }
+  Fragments multiply(const ThreadGroup &group, tile::MmaOp mma,
+                     const ThreadLayout &layout,
+                     Fragments accumulators) const override;
+  void leaveLoop(const ThreadGroup &group,
+                 Fragments &accumulators) const override;
+};
+
+/// A thread takes neighbouring rows if an A is contiguous along M, and
+/// neighbouring columns if a B is contiguous along N. An operand that is
+/// contiguous along K is read in vectors along K, and neighbouring threads take
+/// neighbouring lines.
+ThreadLayout FmaLowering::layoutOfResult(const ThreadGroup &group,
+                                         tile::KernelOp kernel) const {
+  Offset run = {1, 1};
+  bool hasProduct = false, readsSharedMemory = false;
+  kernel.walk([&](tile::MmaOp mma) {
+    int64_t widest = ir::kVectorBytes / ir::elementBytes(mma.getType());
+    int64_t width = std::min(group.schedule.vector, widest);
+    for (int64_t side : {0, 1})
+      if (contiguousAxisOf(mma->getOperand(side)) == side)
+        run[side] = std::max(run[side], width);
+    hasProduct = true;
+    readsSharedMemory |= !tile::isTile(mma.getA().getType());
+  });
+  return hasProduct ? gridLayout(group, run, /*compact=*/readsSharedMemory)
+                    : layoutOfMap(group, kernel);
+}
+
+Fragments FmaLowering::multiply(const ThreadGroup &group, tile::MmaOp mma,
+                                const ThreadLayout &layout,
+                                Fragments accumulators) const {
   Builder &builder = group.builder;
   int64_t depth = tile::tileTypeOf(mma.getA()).getDimSize(1);
   int64_t trip = unrolledDepth(group, depth);
@@ -168,15 +216,34 @@ Fragments multiplyWithFma(const ThreadGroup &group, tile::MmaOp mma,
   return sums;
 }
 
-void detachFromStores(const ThreadGroup &group, Fragments &accumulators) {
-  if (group.target.kind != ir::Target::Kind::Nvidia ||
-      group.schedule.instruction != ir::Instruction::Fma)
+/// A vector store takes neighbouring registers, which would fix the banks of
+/// the accumulators throughout the K loop. Adding zero to the finished sums is
+/// a copy that no compiler removes, and so leaves the banks to ptxas.
+void FmaLowering::leaveLoop(const ThreadGroup &group,
+                            Fragments &accumulators) const {
+  if (group.target.kind != ir::Target::Kind::Nvidia)
     return;
   for (Value &fragment : accumulators)
     if (auto type = dyn_cast<VectorType>(fragment.getType());
         type && type.getElementType().isF32())
       fragment = arith::AddFOp::create(group.builder, fragment,
                                        zeroOf(group.builder, type));
+}
+
+} // namespace
+
+Value multiplyAdd(Builder &builder, Value x, Value y, Value acc) {
+  if (getElementTypeOrSelf(acc).isInteger())
+    return arith::AddIOp::create(builder, acc,
+                                 arith::MulIOp::create(builder, x, y));
+  if (isa<VectorType>(acc.getType()))
+    return vector::FMAOp::create(builder, x, y, acc);
+  return math::FmaOp::create(builder, x, y, acc);
+}
+
+const InstructionLowering &fmaLowering() {
+  static const FmaLowering lowering;
+  return lowering;
 }
 
 } // namespace hetero::passes

@@ -20,7 +20,7 @@
 // The layouts are those of the PTX ISA's "Matrix Fragments" sections, which
 // agree across types once K is counted in registers.
 
-#include "passes/vectorize/Multiply.h"
+#include "passes/vectorize/InstructionLowering.h"
 
 #include "dialects/hetero/Views.h"
 #include "passes/planning/Resources.h"
@@ -134,7 +134,9 @@ ArrayRef<Value> registersOfB(const OperandFragments &operands, int64_t column) {
 /// fill another stage, which is committed later.
 void spreadCopies(tile::MmaOp mma, ArrayRef<Operation *> instructions) {
   SmallVector<Operation *> copies;
-  for (Operation *op = mma; op && !isa<tile::WaitOp, tile::CommitOp>(op);
+  // An earlier product has taken the copies that stood before it.
+  for (Operation *op = mma->getPrevNode();
+       op && !isa<tile::WaitOp, tile::CommitOp, tile::MmaOp>(op);
        op = op->getPrevNode())
     if (isa<tile::CpAsyncOp>(op))
       copies.push_back(op);
@@ -145,25 +147,24 @@ void spreadCopies(tile::MmaOp mma, ArrayRef<Operation *> instructions) {
   }
 }
 
-} // namespace
+class MmaSyncLowering final : public RegisterLowering {
+public:
+  ThreadLayout layoutOfResult(const ThreadGroup &group,
+                              tile::KernelOp) const override {
+    return accumulatorLayout(group);
+  }
+  Type fragmentType(const ThreadGroup &, const ThreadLayout &,
+                    Type element) const override {
+    return VectorType::get(kWarpRows * kMmaColumns / ir::kWarpThreads, element);
+  }
+  Fragments multiply(const ThreadGroup &group, tile::MmaOp mma,
+                     const ThreadLayout &layout,
+                     Fragments accumulators) const override;
+};
 
-std::array<Int, 2> matrixLineOf(Int lane, tile::BufferType buffer,
-                                int64_t firstAxis) {
-  int64_t minor = buffer.getMinor();
-  std::array<Int, 2> place = {lane / kMatrixLines % 2,
-                              lane / (2 * kMatrixLines)};
-  if (firstAxis == 1)
-    std::swap(place[0], place[1]);
-  place[minor] =
-      place[minor] * (ir::kVectorBytes / ir::elementBytes(buffer.getTile()));
-  Int firstLine = place[1 - minor] * kMatrixLines;
-  place[1 - minor] = firstLine + lane % kMatrixLines;
-  return place;
-}
-
-Fragments multiplyWithMmaSync(const ThreadGroup &group, tile::MmaOp mma,
-                              const ThreadLayout &layout,
-                              Fragments accumulators) {
+Fragments MmaSyncLowering::multiply(const ThreadGroup &group, tile::MmaOp mma,
+                                    const ThreadLayout &layout,
+                                    Fragments accumulators) const {
   Builder &builder = group.builder;
   VectorType tileOfA = tile::tileTypeOf(mma.getA());
   OperandReader readerOfA(group, mma.getA(), 0, layout.warpBase[0]);
@@ -211,6 +212,27 @@ Fragments multiplyWithMmaSync(const ThreadGroup &group, tile::MmaOp mma,
     for (auto [acc, part] : llvm::zip(accumulators, partial))
       part = addScaled(builder, acc, {}, part);
   return partial;
+}
+
+} // namespace
+
+std::array<Int, 2> matrixLineOf(Int lane, tile::BufferType buffer,
+                                int64_t firstAxis) {
+  int64_t minor = buffer.getMinor();
+  std::array<Int, 2> place = {lane / kMatrixLines % 2,
+                              lane / (2 * kMatrixLines)};
+  if (firstAxis == 1)
+    std::swap(place[0], place[1]);
+  place[minor] =
+      place[minor] * (ir::kVectorBytes / ir::elementBytes(buffer.getTile()));
+  Int firstLine = place[1 - minor] * kMatrixLines;
+  place[1 - minor] = firstLine + lane % kMatrixLines;
+  return place;
+}
+
+const InstructionLowering &mmaSyncLowering() {
+  static const MmaSyncLowering lowering;
+  return lowering;
 }
 
 } // namespace hetero::passes

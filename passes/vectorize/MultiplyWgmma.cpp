@@ -15,7 +15,7 @@
 //    added to the accumulator by ordinary arithmetic. The slabs go one after
 //    another, so that one set of spare registers serves them all.
 
-#include "passes/vectorize/Multiply.h"
+#include "passes/vectorize/InstructionLowering.h"
 
 #include "dialects/hetero/Views.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -124,17 +124,38 @@ private:
   int64_t depth, step; ///< The K of the tile, and of one instruction.
 };
 
+class WgmmaLowering final : public RegisterLowering {
+public:
+  ThreadLayout layoutOfResult(const ThreadGroup &group,
+                              tile::KernelOp) const override {
+    return accumulatorLayout(group);
+  }
+  Type fragmentType(const ThreadGroup &group, const ThreadLayout &,
+                    Type element) const override {
+    return tile::FragmentType::get(
+        element.getContext(),
+        group.workerTile()[1] * kGroupRows / ir::kWarpgroupThreads, element);
+  }
+  void wait(const ThreadGroup &group, uint64_t pending) const override {
+    NVVM::WgmmaWaitGroupSyncOp::create(group.builder, pending);
+  }
+  Fragments multiply(const ThreadGroup &group, tile::MmaOp mma,
+                     const ThreadLayout &layout,
+                     Fragments accumulators) const override {
+    WgmmaSequence sequence(group.builder, mma, layout);
+    if (mma.getPromoteAcc())
+      sequence.accumulateWithPromotion(accumulators);
+    else
+      sequence.accumulate(accumulators);
+    return accumulators;
+  }
+};
+
 } // namespace
 
-Fragments multiplyWithWgmma(const ThreadGroup &group, tile::MmaOp mma,
-                            const ThreadLayout &layout,
-                            Fragments accumulators) {
-  WgmmaSequence sequence(group.builder, mma, layout);
-  if (mma.getPromoteAcc())
-    sequence.accumulateWithPromotion(accumulators);
-  else
-    sequence.accumulate(accumulators);
-  return accumulators;
+const InstructionLowering &wgmmaLowering() {
+  static const WgmmaLowering lowering;
+  return lowering;
 }
 
 } // namespace hetero::passes

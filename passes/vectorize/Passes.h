@@ -1,4 +1,4 @@
-// The pass that shares each tile among a block's threads.
+// The passes that make a thread's code of a block's.
 
 #ifndef HETERO_PASSES_VECTORIZE_PASSES_H
 #define HETERO_PASSES_VECTORIZE_PASSES_H

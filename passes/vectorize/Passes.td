@@ -13,8 +13,7 @@ def VectorizePass : Pass<"hetero-vectorize"> {
     computed at just those places, in the widest vectors that the schedule and
     the memory's alignment allow. A tile's work is unrolled, except that a long
     K step of FMAs becomes a loop on NVIDIA's GPUs.
-    For `mma.sync`, copies and reads are spread among the instructions, and each
-    K step's first reads move into the step before it.
+    For `mma.sync`, copies and reads are spread among the instructions.
 
     ```mlir
     %next = tile.mma %bufferA, %bufferB, %acc : ..., vector<64x64xf32>
@@ -35,6 +34,24 @@ def VectorizePass : Pass<"hetero-vectorize"> {
                            "::mlir::memref::MemRefDialect",
                            "::mlir::NVVM::NVVMDialect", "::mlir::scf::SCFDialect",
                            "::mlir::ub::UBDialect", "::mlir::vector::VectorDialect"];
+}
+
+def RotateLoopsPass : Pass<"hetero-rotate-loops", "::mlir::func::FuncOp"> {
+  let summary = "Moves the start of each K step into the step before it";
+  let description = [{
+    In a vectorised loop of `mma.sync` with three or more pipeline stages that
+    `cp.async` fills, the wait for the next stage and its first reads move in
+    front of the last instructions of this step. The tensor cores then have work
+    while those reads are under way. Any other loop is left alone, as are all
+    loops of a schedule with `skip_rotation`.
+
+    ```mlir
+    scf.for %k ... { wait; read 0; read 1; mma 0; mma 1 }
+    // becomes
+    wait; read 0
+    scf.for %k ... { read 1; mma 0; wait; read 0; mma 1 }
+    ```
+  }];
 }
 
 #endif // HETERO_VECTORIZE_PASSES_TD

@@ -23,7 +23,7 @@
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "passes/planning/Resources.h"
 #include "passes/tiling/Kernels.h"
-#include "passes/vectorize/Multiply.h"
+#include "passes/vectorize/InstructionLowering.h"
 
 using namespace mlir;
 

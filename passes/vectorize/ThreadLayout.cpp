@@ -95,9 +95,9 @@ ThreadLayout gridLayout(const ThreadGroup &group, Offset run, bool compact) {
 /// The four warps of a warpgroup lie one below another. See the PTX ISA,
 /// "Matrix Fragments for mma.m16n8k16" and wgmma's "Register Fragments".
 ThreadLayout accumulatorLayout(const ThreadGroup &group) {
-  bool wgmma = group.schedule.instruction == ir::Instruction::Wgmma;
-  int64_t height = wgmma ? kGroupRows : kWarpRows;
-  int64_t warpsPerWorker = height / kWarpRows;
+  int64_t warpsPerWorker =
+      group.schedule.mma().threadsPerWorker / ir::kWarpThreads;
+  int64_t height = warpsPerWorker * kWarpRows;
   auto [rows, columns] = group.workerTile();
   Int warp(group.builder, group.warp), lane = group.lane();
   Int worker = warp / warpsPerWorker;

@@ -45,9 +45,7 @@
 #include "passes/tiling/Kernels.h"
 #include "passes/vectorize/CheckOps.h"
 #include "passes/vectorize/Copies.h"
-#include "passes/vectorize/CpuTiles.h"
-#include "passes/vectorize/Multiply.h"
-#include "passes/vectorize/RotateLoop.h"
+#include "passes/vectorize/InstructionLowering.h"
 
 using namespace mlir;
 
@@ -57,52 +55,12 @@ namespace hetero::passes {
 
 namespace {
 
-using ir::Instruction;
-
-/// The axis along which an operand is contiguous in memory, or -1.
-int64_t contiguousAxisOf(Value operand) {
-  if (auto buffer = dyn_cast<tile::BufferType>(operand.getType()))
-    return buffer.getMinor();
-  tile::LoadOp load = tile::findLoad(operand);
-  return load ? tile::Window::of(load).contiguousAxis() : -1;
-}
-
-/// A map that transposes gives each thread a square, so that both its loads and
-/// its stores are vectors.
-ThreadLayout layoutOfMap(const ThreadGroup &group, tile::KernelOp kernel) {
-  int64_t width = group.schedule.vector;
-  bool transposes = false;
-  kernel.walk([&](tile::LoadOp load) {
-    transposes |= tile::Window::of(load).contiguousAxis() == 0;
-  });
-  return gridLayout(group, {transposes ? width : 1, width},
-                    /*compact=*/transposes);
-}
-
-/// A thread takes neighbouring rows if A is contiguous along M, and
-/// neighbouring columns if B is contiguous along N. An operand that is
-/// contiguous along K is read in vectors along K, and neighbouring threads take
-/// neighbouring lines.
-ThreadLayout layoutOfFma(const ThreadGroup &group, tile::MmaOp mma) {
-  int64_t widest = ir::kVectorBytes / ir::elementBytes(mma.getType());
-  int64_t width = std::min(group.schedule.vector, widest);
-  Offset run = {contiguousAxisOf(mma.getA()) == 0 ? width : 1,
-                contiguousAxisOf(mma.getB()) == 1 ? width : 1};
-  bool readsSharedMemory = !tile::isTile(mma.getA().getType());
-  return gridLayout(group, run, /*compact=*/readsSharedMemory);
-}
-
-ThreadLayout layoutOfResult(const ThreadGroup &group, tile::KernelOp kernel) {
-  if (group.schedule.instruction != Instruction::Fma)
-    return accumulatorLayout(group);
-  auto mma = tile::findFirst<tile::MmaOp>(kernel);
-  return mma ? layoutOfFma(group, mma) : layoutOfMap(group, kernel);
-}
-
 class Vectorizer {
 public:
-  Vectorizer(const ThreadGroup &group, ThreadLayout layout)
-      : group(group), builder(group.builder), layout(std::move(layout)) {}
+  Vectorizer(const ThreadGroup &group, const RegisterLowering &instruction,
+             ThreadLayout layout)
+      : group(group), builder(group.builder), instruction(instruction),
+        layout(std::move(layout)) {}
 
   void rewrite(Block &block);
   /// Erases the block ops, whose work is done.
@@ -125,6 +83,7 @@ private:
 
   const ThreadGroup &group;
   Builder &builder;
+  const RegisterLowering &instruction;
   ThreadLayout layout; ///< The layout of the result's tile.
   HeldTiles held;
   DenseMap<Operation *, std::unique_ptr<Evaluator>> localStoreEvaluators;
@@ -132,18 +91,8 @@ private:
 };
 
 Type Vectorizer::fragmentType(Value tile) const {
-  Type element = tile::tileTypeOf(tile).getElementType();
-  switch (group.schedule.instruction) {
-  case Instruction::Wgmma:
-    return tile::FragmentType::get(
-        builder.getContext(),
-        group.workerTile()[1] * kGroupRows / ir::kWarpgroupThreads, element);
-  case Instruction::MmaSync:
-    return VectorType::get(kWarpRows * kMmaColumns / ir::kWarpThreads, element);
-  default:
-    return layout.run[1] == 1 ? element
-                              : VectorType::get(layout.run[1], element);
-  }
+  return instruction.fragmentType(group, layout,
+                                  tile::tileTypeOf(tile).getElementType());
 }
 
 Fragments Vectorizer::fragmentsOf(Value tile) {
@@ -199,7 +148,7 @@ void Vectorizer::rewrite(scf::ForOp loop) {
   builder.setInsertionPointAfter(next);
   for (Value result : loop.getResults())
     if (tile::isTile(result.getType()))
-      detachFromStores(group, held[result]);
+      instruction.leaveLoop(group, held[result]);
 }
 
 Evaluator &Vectorizer::evaluatorOf(tile::LocalStoreOp localStore) {
@@ -225,17 +174,13 @@ void Vectorizer::rewrite(tile::LocalStoreOp localStore) {
 }
 
 void Vectorizer::rewrite(tile::MmaOp mma) {
-  Instruction instruction = group.schedule.instruction;
-  auto *multiply = instruction == Instruction::Wgmma     ? multiplyWithWgmma
-                   : instruction == Instruction::MmaSync ? multiplyWithMmaSync
-                                                         : multiplyWithFma;
   Fragments accumulators =
-      multiply(group, mma, layout, fragmentsOf(mma.getAcc()));
+      instruction.multiply(group, mma, layout, fragmentsOf(mma.getAcc()));
   held[mma] = std::move(accumulators);
 }
 
 void Vectorizer::rewrite(tile::MmaWaitOp wait) {
-  NVVM::WgmmaWaitGroupSyncOp::create(builder, wait.getPending());
+  instruction.wait(group, wait.getPending());
   Fragments accumulators = fragmentsOf(wait.getAcc());
   held[wait] = std::move(accumulators);
 }
@@ -282,7 +227,7 @@ LogicalResult checkTileUse(OpOperand &use, const ir::Schedule &schedule) {
   bool isOperand = isa<tile::MmaOp>(op) && use.getOperandNumber() < 2;
   if (!tile::isTile(use.get().getType()) || isa<tile::MapOp>(op))
     return success();
-  if (isOperand && schedule.instruction != Instruction::Fma)
+  if (isOperand && schedule.mma().usesTensorCores)
     return emitError(op->getLoc())
            << "tensor cores read shared memory; run hetero-promote before "
               "hetero-vectorize";
@@ -305,20 +250,17 @@ ThreadGroup makeThreadGroup(Builder &builder, const ir::Schedule &schedule,
   Int thread = threadId(builder);
   ThreadGroup group{builder, schedule, target,
                     schedule.specialize ? thread % threads : thread};
-  if (schedule.instruction != Instruction::Fma) {
+  if (schedule.mma().usesTensorCores) {
     group.blockWarp = tile::WarpIdOp::create(builder);
     group.warp = Int(builder, group.blockWarp) % (threads / ir::kWarpThreads);
   }
   return group;
 }
 
-LogicalResult vectorize(tile::KernelOp kernel, const ir::Schedule &schedule) {
-  if (isVectorized(kernel))
-    return success();
-  if (failed(checkOpsAreKept(kernel)))
-    return failure();
-  if (schedule.instruction == Instruction::Simd)
-    return vectorizeForCpu(kernel, schedule);
+} // namespace
+
+LogicalResult RegisterLowering::vectorize(tile::KernelOp kernel,
+                                          const ir::Schedule &schedule) const {
   FailureOr<ir::Target> target = ir::findTarget(kernel);
   WalkResult check = kernel.walk([&](Operation *op) {
     return WalkResult(
@@ -334,11 +276,21 @@ LogicalResult vectorize(tile::KernelOp kernel, const ir::Schedule &schedule) {
 
   Builder builder(kernel.getLoc(), &kernel.getBody()->front());
   ThreadGroup group = makeThreadGroup(builder, schedule, *target);
-  Vectorizer vectorizer(group, layoutOfResult(group, kernel));
+  Vectorizer vectorizer(group, *this, layoutOfResult(group, kernel));
   vectorizer.rewrite(*kernel.getBody());
   vectorizer.finish();
-  rotateStepLoop(kernel);
   return success();
+}
+
+namespace {
+
+LogicalResult vectorize(tile::KernelOp kernel, const ir::Schedule &schedule) {
+  if (isVectorized(kernel))
+    return success();
+  if (failed(checkOpsAreKept(kernel)))
+    return failure();
+  return InstructionLowering::of(schedule.instruction)
+      .vectorize(kernel, schedule);
 }
 
 struct VectorizePass : impl::VectorizePassBase<VectorizePass> {

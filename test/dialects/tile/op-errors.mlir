@@ -14,6 +14,18 @@ func.func @f(%a: tensor<8x8xf32>) {
 
 // -----
 
+func.func @f(%x: tensor<16x16xf32>) {
+  %y = tile.kernel () {schedule = #hetero.schedule<instruction = mma_sync>} : () -> tensor<16x16xf32> {
+  ^bb0(%out: !tile.view<tensor<16x16xf32>, <unit = 1>>):
+    %t = arith.constant dense<0.0> : vector<16x16xf32>
+    // expected-error @+1 {{uses wgmma, but the workers of its kernel's schedule are those of mma_sync}}
+    %sum = tile.mma %t, %t, %t : vector<16x16xf32>, vector<16x16xf32>, vector<16x16xf32> using <wgmma>
+  }
+  return
+}
+
+// -----
+
 !view = !tile.view<tensor<8x8xf32>, <unit = 1, aligned = true>>
 func.func @f(%a: tensor<8x8xf32>) {
   // expected-error @+1 {{argument 0 does not stand for 'tensor<8x8xf32>'}}

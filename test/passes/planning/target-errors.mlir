@@ -13,6 +13,19 @@ module attributes {hetero.target = #hetero.target<"sm_90">} {
 
 // -----
 
+// Later chips have TMA, but not the `setmaxnreg` that an accumulator of 128 registers needs.
+module attributes {hetero.target = #hetero.target<"sm_100">} {
+  func.func @f(%a: tensor<256x256xf64>, %b: tensor<256x256xf64>) -> tensor<256x256xf64> {
+    // expected-error @+1 {{tile 128x128 with specialize needs the producer's registers, and so sm_90a; the target is sm_100}}
+    %c = hetero.gemm %a, %b {schedule = #hetero.schedule<tile = [128, 128, 16], vector = 2,
+        specialize = true, promote = true, stages = 2, copy = tma>}
+        : tensor<256x256xf64>, tensor<256x256xf64> -> tensor<256x256xf64>
+    return %c : tensor<256x256xf64>
+  }
+}
+
+// -----
+
 module attributes {hetero.target = #hetero.target<"sm_75">} {
   func.func @f(%a: tensor<256x256xf32>, %b: tensor<256x256xf32>) -> tensor<256x256xf32> {
     // expected-error @+1 {{instruction = mma_sync needs sm_80 or later; the target is sm_75}}
@@ -39,7 +52,7 @@ module attributes {hetero.target = #hetero.target<"sm_80", opencl = true>} {
 
 module attributes {hetero.target = #hetero.target<"sm_89">} {
   func.func @f(%a: tensor<256x256xf32>, %b: tensor<256x256xf32>) -> tensor<256x256xf32> {
-    // expected-error @+1 {{copy = tma needs sm_90a; the target is sm_89}}
+    // expected-error @+1 {{copy = tma needs sm_90 or later; the target is sm_89}}
     %c = hetero.gemm %a, %b {schedule = #hetero.schedule<promote = true, stages = 2,
         copy = tma>}
         : tensor<256x256xf32>, tensor<256x256xf32> -> tensor<256x256xf32>

@@ -1,7 +1,16 @@
 // With cp.async, a step's wait and first reads stand before the last instructions of the step before it.
 
 // RUN: hetero-opt %s --hetero-select-schedule=target=sm_80 --hetero-tile --hetero-promote --hetero-pipeline \
-// RUN:   --hetero-vectorize | FileCheck %s
+// RUN:   --hetero-vectorize -o %t
+// RUN: hetero-opt %t --hetero-rotate-loops | tee %t.once | FileCheck %s
+// RUN: hetero-opt %t.once --hetero-rotate-loops | diff - %t.once
+// RUN: sed 's/cp_async>/cp_async, skip_rotation = true>/' %t | hetero-opt --hetero-rotate-loops \
+// RUN:   | FileCheck %s --check-prefix=SKIP
+
+// SKIP-NOT: tile.wait
+// SKIP:     scf.for {{.*}} iter_args
+// SKIP:       tile.wait
+// SKIP-NOT: tile.wait
 
 // CHECK:         tile.wait
 // CHECK-COUNT-2: tile.ldmatrix

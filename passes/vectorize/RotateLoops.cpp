@@ -11,25 +11,37 @@
 // 1. The ring has at least three pipeline stages. With two, the wait would be
 //    for copies that have only just begun.
 // 2. The loop carries the position that the step waits for.
-// 3. The tail neither reads nor fills shared memory, and the step's commit and
+// 3. The tail touches no memory, and the step's commit and
 //    release come before it. The wait's barrier then still separates a stage's
 //    readers from the copies that refill it.
 // 4. The last step waits for a stage past the end. hetero-pipeline has
 //    committed that like any other, and it holds zeros that nothing uses.
 
-#include "passes/vectorize/RotateLoop.h"
+#include "passes/vectorize/Passes.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Dominance.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/Transforms/CSE.h"
+#include "passes/tiling/Kernels.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 
 namespace hetero::passes {
+#define GEN_PASS_DEF_ROTATELOOPSPASS
+#include "passes/vectorize/Passes.h.inc"
+
 namespace {
 
-bool isRead(Operation *op) { return isa<tile::LdMatrixOp, memref::LoadOp>(op); }
+/// Whether `op` reads the stage of `wait`.
+bool isRead(Operation *op, tile::WaitOp wait) {
+  if (!isa<tile::LdMatrixOp, memref::LoadOp>(op))
+    return false;
+  auto data = op->getOperand(0).getDefiningOp<tile::DataOp>();
+  return data && data.getSource().getDefiningOp() == wait;
+}
 
 /// Copies `op`, and what it needs of `body`, unless `mapping` has them already.
 void cloneWithInputs(OpBuilder &builder, Operation *op, Block *body,
@@ -46,8 +58,8 @@ void cloneWithInputs(OpBuilder &builder, Operation *op, Block *body,
 /// those are the first half of the reads that precede `firstMma`.
 SmallVector<Operation *> findHead(tile::WaitOp wait, Operation *firstMma) {
   SmallVector<Operation *> head, reads;
-  for (Operation *op = wait; op != firstMma; op = op->getNextNode())
-    if (isRead(op))
+  for (Operation *op = wait; op; op = op->getNextNode())
+    if (isRead(op, wait) && op->isBeforeInBlock(firstMma))
       reads.push_back(op);
     else if (isa<tile::DataOp>(op) && op->getOperand(0).getDefiningOp() == wait)
       head.push_back(op);
@@ -77,13 +89,14 @@ bool canRunEarly(ArrayRef<Operation *> head, tile::WaitOp wait) {
   return true;
 }
 
-/// Finds the first op of the tail. It comes after the last use of shared
+/// Finds the first op of the tail. It comes after the last use of
 /// memory, and after three quarters of the instructions, which frees enough
 /// registers for the next head.
 Operation *findTail(Block &body, ArrayRef<tile::MmaSyncOp> instructions) {
   Operation *tail = instructions[instructions.size() * 3 / 4];
   for (Operation &op : body)
-    if ((isRead(&op) || isa<tile::CpAsyncOp>(op)) && !op.isBeforeInBlock(tail))
+    if (!isa<tile::MmaSyncOp, tile::CommitOp, tile::ReleaseOp>(op) &&
+        !isMemoryEffectFree(&op) && !op.isBeforeInBlock(tail))
       tail = op.getNextNode();
   while (isa<tile::CommitOp, tile::ReleaseOp>(tail))
     tail = tail->getNextNode();
@@ -130,26 +143,25 @@ void replaceHead(ArrayRef<Operation *> head, ValueRange carried) {
     op->erase();
 }
 
-} // namespace
-
-void rotateStepLoop(tile::KernelOp kernel) {
-  auto ring = tile::findFirst<tile::RingOp>(kernel);
-  auto wait = tile::findFirst<tile::WaitOp>(kernel);
-  if (!ring || !wait || ring.getSignal() != tile::Signal::Groups ||
+/// Rotates the loop around `wait`, if the rules allow, and says whether it did.
+bool rotate(tile::WaitOp wait) {
+  auto ring = wait.getRing().getDefiningOp<tile::RingOp>();
+  if (!ring || ring.getSignal() != tile::Signal::Groups ||
       ring.getType().getStages() < 3)
-    return;
+    return false;
   auto loop = dyn_cast<scf::ForOp>(wait->getParentOp());
   auto position = dyn_cast<BlockArgument>(wait.getPosition());
-  if (!loop || !position || !loop.getTiedLoopInit(position))
-    return;
+  if (!loop || !position || position.getOwner() != loop.getBody() ||
+      !loop.getTiedLoopInit(position))
+    return false;
   Block *body = loop.getBody();
   auto instructions = llvm::to_vector(body->getOps<tile::MmaSyncOp>());
   if (instructions.empty() || !wait->isBeforeInBlock(instructions.front()))
-    return;
+    return false;
 
   SmallVector<Operation *> head = findHead(wait, instructions.front());
   if (head.empty() || !canRunEarly(head, wait))
-    return;
+    return false;
   Operation *tail = findTail(*body, instructions);
   moveRingOpsBefore(tail);
 
@@ -165,6 +177,30 @@ void rotateStepLoop(tile::KernelOp kernel) {
       [&](OpBuilder &, Location, ArrayRef<BlockArgument>) { return next; });
   replaceHead(head, rotated.getRegionIterArgs().take_back(first.size()));
   wait.erase();
+  return true;
 }
 
+LogicalResult rotateLoops(tile::KernelOp kernel, const ir::Schedule &schedule) {
+  if (schedule.skipRotation)
+    return success();
+  // Before hetero-vectorize no loop has an `mma.sync`, and none is rotated.
+  SmallVector<tile::WaitOp> waits;
+  kernel.walk([&](tile::WaitOp wait) { waits.push_back(wait); });
+  if (llvm::count_if(waits, rotate) == 0)
+    return success();
+  // Each copy of the head computed its own addresses.
+  IRRewriter rewriter(kernel.getContext());
+  DominanceInfo dominance;
+  eliminateCommonSubExpressions(rewriter, dominance, kernel);
+  return success();
+}
+
+struct RotateLoopsPass : impl::RotateLoopsPassBase<RotateLoopsPass> {
+  void runOnOperation() override {
+    if (failed(forEachKernel(getOperation(), rotateLoops)))
+      signalPassFailure();
+  }
+};
+
+} // namespace
 } // namespace hetero::passes

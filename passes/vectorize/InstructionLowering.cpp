@@ -1,0 +1,13 @@
+#include "passes/vectorize/InstructionLowering.h"
+
+namespace hetero::passes {
+
+const InstructionLowering &
+InstructionLowering::of(ir::Instruction instruction) {
+  // In the order of `ir::Instruction`.
+  static constexpr std::array kLowerings = {fmaLowering, mmaSyncLowering,
+                                            wgmmaLowering, simdLowering};
+  return kLowerings[static_cast<size_t>(instruction)]();
+}
+
+} // namespace hetero::passes

@@ -133,7 +133,8 @@ struct Ring {
   static int64_t empty(int64_t stage) { return -2 - 2 * stage; }
 
   tile::Signal signal = tile::Signal::Barriers;
-  int64_t stages = 0, start = 0, stageBytes = 0, offsetOfB = 0;
+  int64_t stages = 0, start = 0, stageBytes = 0;
+  Indices offsets; ///< Of the buffers within a stage.
 };
 
 /// The last thing that a thread did with a stage.

@@ -35,8 +35,8 @@ public:
   void release();
 
   void giveBuffers(const Registers &to) const {
-    thread[to[0]] = ring.stage(number).start;
-    thread[to[1]] = ring.stage(number).start + ring.offsetOfB;
+    for (auto [buffer, offset] : llvm::zip(to, ring.offsets))
+      thread[buffer] = ring.stage(number).start + offset;
   }
 
 private:
@@ -149,11 +149,13 @@ struct RingOps {
     if (type.getStages() > kMaxStages)
       throw Fault("has {0} stages; the simulator's limit is {1}",
                   type.getStages(), kMaxStages);
-    int64_t start = t.allocateShared(type.getA().getBytes());
-    int64_t offsetOfB = t.allocateShared(type.getB().getBytes()) - start;
+    int64_t start = t.allocateShared(0);
+    Indices offsets;
+    for (tile::BufferType buffer : type.getBuffers())
+      offsets.push_back(t.allocateShared(buffer.getBytes()) - start);
     int64_t stageBytes = t.allocateShared(0) - start;
     t.allocateShared((type.getStages() - 1) * stageBytes);
-    ring = {op.getSignal(), type.getStages(), start, stageBytes, offsetOfB};
+    ring = {op.getSignal(), type.getStages(), start, stageBytes, offsets};
   }
 
   void translate(tile::AcquireOp op) {

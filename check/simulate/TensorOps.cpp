@@ -1,7 +1,7 @@
 // The ops of the function itself, which compute whole tensors.
 
 #include "check/simulate/Kernels.h"
-#include "dialects/hetero/HeteroOps.h"
+#include "dialects/hetero/Fused.h"
 #include "dialects/hetero/Views.h"
 #include "dialects/tile/Outlined.h"
 
@@ -153,7 +153,8 @@ private:
 Word SimulatedGemm::sumAt(Lines &a, Lines &b, const ByRole &at, int64_t slices,
                           std::optional<Word> alpha) const {
   int64_t depth = a.sizes[Role::K];
-  ir::ScheduleAttr schedule = op.getScheduleAttr();
+  auto schedule =
+      ir::kernelOpOf(op)->getAttrOfType<ir::ScheduleAttr>("schedule");
   int64_t step = schedule ? schedule.getValue().tile[2] : 1;
   int64_t steps = llvm::divideCeilSigned(depth, step);
   auto startOf = [&](int64_t slice) {
@@ -271,40 +272,44 @@ struct TensorOps {
     });
   }
 
-  /// `site` has the operands and the result: it is `op`, or a call of it.
-  template <typename Op>
-  void translateKernel(Operation *site, Op op, int64_t unit,
-                       void (*run)(Machine &, Op, ArrayRef<Word>)) {
-    ValueRange given = site->getOperands();
-    size_t count = op.getInputs().size();
-    t.emit(
-        [=,
-         result = PendingTensor(t, site->getResult(0), given.drop_front(count)),
-         inputs = t(given.take_front(count))](Thread &thread) {
-          result.allocate(thread, unit);
-          SmallVector<Word> operands;
-          for (RegisterNumber input : inputs)
-            operands.push_back(thread[input]);
-          operands.push_back(thread[result.to]);
-          run(thread.launch->machine, op, operands);
-        });
+  void translate(ir::FusedOp op) {
+    t.translateBlock(*op.getBody());
+    t.move(op.getReturned(), op.getResults());
   }
 
-  void translate(Operation *site, tile::KernelOp op) {
-    auto view =
-        cast<tile::ViewType>(op.getBody()->getArguments().back().getType());
-    translateKernel(site, op, view.getLayout().getUnit(), runKernel);
+  /// `site` has the operands and the results: it is `op`, or a call of it.
+  template <typename Op>
+  void translateKernel(Operation *site, Op op,
+                       void (*run)(Machine &, Op, ArrayRef<Word>)) {
+    ValueRange inputs = site->getOperands().take_front(op.getInputs().size());
+    ValueRange sizes = site->getOperands().drop_front(inputs.size());
+    std::vector<PendingTensor> results;
+    for (Value result : site->getResults()) {
+      size_t count = ir::countDynamicSizes(result.getType());
+      results.emplace_back(t, result, sizes.take_front(count));
+      sizes = sizes.drop_front(count);
+    }
+    t.emit([=, units = Indices(op.getUnits()),
+            inputs = t(inputs)](Thread &thread) {
+      SmallVector<Word> operands;
+      for (RegisterNumber input : inputs)
+        operands.push_back(thread[input]);
+      for (auto [result, unit] : llvm::zip_equal(results, units)) {
+        result.allocate(thread, unit);
+        operands.push_back(thread[result.to]);
+      }
+      run(thread.launch->machine, op, operands);
+    });
   }
-  void translate(tile::KernelOp op) { translate(op, op); }
+
+  void translate(tile::KernelOp op) { translateKernel(op, op, runKernel); }
   void translate(func::CallOp op) {
     tile::KernelOp kernel = tile::calledKernel(op);
     if (!kernel)
       throw Fault("calls no outlined kernel");
-    translate(op, kernel);
+    translateKernel(op, kernel, runKernel);
   }
-  void translate(tile::LaunchOp op) {
-    translateKernel(op, op, op.getUnitAttr().getInt(), runLaunch);
-  }
+  void translate(tile::LaunchOp op) { translateKernel(op, op, runLaunch); }
 
   Translator &t;
 };
@@ -318,9 +323,9 @@ bool translateTensorOp(Translator &translator, Operation *op) {
   if (isa<tile::KernelOp, func::CallOp, tile::LaunchOp>(op) &&
       !isa<func::FuncOp>(translator.code.root))
     throw Fault("is inside a kernel");
-  return dispatch<ir::GemmOp, ir::MapOp, ir::IndexOp, tensor::DimOp,
-                  arith::ConstantOp, tile::KernelOp, func::CallOp,
-                  tile::LaunchOp>(op, TensorOps{translator});
+  return dispatch<ir::GemmOp, ir::MapOp, ir::FusedOp, ir::IndexOp,
+                  tensor::DimOp, arith::ConstantOp, tile::KernelOp,
+                  func::CallOp, tile::LaunchOp>(op, TensorOps{translator});
 }
 
 } // namespace hetero::simulate

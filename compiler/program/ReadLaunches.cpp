@@ -35,6 +35,7 @@ private:
   LogicalResult addResults();
   LogicalResult addConstant(Value tensor);
   LogicalResult addTemporaries();
+  LogicalResult addTemporary(Value tensor, int64_t unit, int64_t slot);
   LogicalResult addLaunch(tile::LaunchOp op);
 
   func::FuncOp function;
@@ -110,33 +111,42 @@ LogicalResult LaunchReader::addTemporaries() {
     for (Value input : launch.getInputs())
       lastReader[input] = index;
   SmallVector<size_t> busyUntil;
-  for (auto [index, launch] : llvm::enumerate(launches)) {
-    if (buffers.contains(launch))
-      continue;
-    size_t *slot =
-        llvm::find_if(busyUntil, [&](size_t last) { return last < index; });
-    if (slot == busyUntil.end())
-      slot = &busyUntil.emplace_back();
-    *slot = std::max(index, lastReader.lookup(launch));
-    runtime::Temporary temporary{
-        .type = toElementType(launch.getType().getElementType()),
-        .unitAxis = static_cast<int>(launch.getUnitAttr().getInt()),
-        .slot = static_cast<int>(slot - busyUntil.begin())};
-    for (int64_t axis : llvm::seq(launch.getType().getRank())) {
-      FailureOr<runtime::Size> size = sizeOf(launch, axis);
-      if (failed(size))
+  for (auto [index, launch] : llvm::enumerate(launches))
+    for (auto [result, unit] :
+         llvm::zip_equal(launch.getResults(), launch.getUnits())) {
+      if (buffers.contains(result))
+        continue;
+      size_t *slot =
+          llvm::find_if(busyUntil, [&](size_t last) { return last < index; });
+      if (slot == busyUntil.end())
+        slot = &busyUntil.emplace_back();
+      *slot = std::max(index, lastReader.lookup(result));
+      if (failed(addTemporary(result, unit, slot - busyUntil.begin())))
         return failure();
-      temporary.sizes.push_back(*size);
     }
-    variant.temporaries.push_back(std::move(temporary));
-    addBuffer(launch);
+  return success();
+}
+
+LogicalResult LaunchReader::addTemporary(Value tensor, int64_t unit,
+                                         int64_t slot) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  runtime::Temporary temporary{.type = toElementType(type.getElementType()),
+                               .unitAxis = static_cast<int>(unit),
+                               .slot = static_cast<int>(slot)};
+  for (int64_t axis : llvm::seq(type.getRank())) {
+    FailureOr<runtime::Size> size = sizeOf(tensor, axis);
+    if (failed(size))
+      return failure();
+    temporary.sizes.push_back(*size);
   }
+  variant.temporaries.push_back(std::move(temporary));
+  addBuffer(tensor);
   return success();
 }
 
 LogicalResult LaunchReader::addLaunch(tile::LaunchOp op) {
   SmallVector<Value> operands(op.getInputs());
-  operands.push_back(op);
+  llvm::append_range(operands, op.getResults());
   runtime::Launch launch{
       .kernel = op.getKernel().getLeafReference().str(),
       .grid = {.resident = static_cast<int>(op.getResident())},

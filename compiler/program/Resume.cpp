@@ -19,7 +19,7 @@ bool isInternal(Operation *op) {
     for (size_t index : llvm::seq(map.getInputs().size()))
       if (llvm::is_contained(map.getAxesOfInput(index), ir::kSummedAxis))
         return true;
-  return isa<tile::KernelOp, tile::LaunchOp>(op);
+  return isa<ir::FusedOp, tile::KernelOp, tile::LaunchOp>(op);
 }
 
 bool describes(const ir::FunctionSignature::Parameter &parameter, Type type) {
@@ -75,7 +75,7 @@ SmallVector<ir::ViewAttr> viewsOf(Value tensor) {
       continue;
     SmallVector<Value> operands(
         site->getOperands().take_front(kernel.getInputs().size()));
-    operands.push_back(site->getResult(0));
+    llvm::append_range(operands, site->getResults());
     for (auto [operand, type] :
          llvm::zip(operands, kernel.getBody()->getArgumentTypes()))
       if (auto view = dyn_cast<tile::ViewType>(type); view && operand == tensor)

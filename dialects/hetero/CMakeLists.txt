@@ -1,5 +1,6 @@
 hetero_compiler_library(hetero_dialect
   CodeSize.cpp
+  Fused.cpp
   HeteroAttrs.cpp
   HeteroDialect.cpp
   HeteroOps.cpp

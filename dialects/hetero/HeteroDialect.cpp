@@ -82,7 +82,7 @@ HeteroDialect::verifyOperationAttribute(Operation *op,
     return op->emitOpError()
            << "needs a #hetero.target as its '" << name << "'";
   }
-  if (name == kSlicesAttrName && isa<GemmOp>(op))
+  if (name == kSlicesAttrName && isa<GemmOp, FusedOp>(op))
     return verifySlices(op, value);
   if (!isa<FunctionOpInterface>(op))
     return refuse(op, attribute, "");

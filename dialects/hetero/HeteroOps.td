@@ -192,4 +192,6 @@ def Hetero_YieldOp : Hetero_Op<"yield",
   let assemblyFormat = "$value attr-dict `:` type($value)";
 }
 
+include "dialects/hetero/FusedOps.td"
+
 #endif // HETERO_OPS_TD

@@ -40,6 +40,9 @@ ViewAttr statedView(Value tensor) {
 /// The axis of an operand from which `tensor` has its size along `axis`.
 std::optional<std::pair<Value, int64_t>> findAxisBefore(Value tensor,
                                                         int64_t axis) {
+  if (auto fused = tensor.getDefiningOp<FusedOp>())
+    return {
+        {fused.getReturned()[cast<OpResult>(tensor).getResultNumber()], axis}};
   if (auto gemm = tensor.getDefiningOp<GemmOp>()) {
     Role role = gemm.getRolesOfResult()[axis];
     for (auto [operand, roles] : {std::pair(gemm.getA(), gemm.getRolesOfA()),
@@ -93,6 +96,14 @@ int64_t elementBytes(Type type) {
                           8);
 }
 
+size_t countDynamicSizes(TypeRange types) {
+  size_t count = 0;
+  for (Type type : types)
+    if (auto tensor = dyn_cast<RankedTensorType>(type))
+      count += tensor.getNumDynamicDims();
+  return count;
+}
+
 bool isTemporary(Value tensor) {
   Operation *op = tensor.getDefiningOp();
   return op && !isa<arith::ConstantOp>(op) && !findReturn(tensor);
@@ -134,9 +145,13 @@ std::optional<SizeSource> traceSize(Value tensor, int64_t axis) {
     return SizeSource{.argument = argument, .axis = axis};
   if (auto gemm = tensor.getDefiningOp<GemmOp>())
     return traceSlices(gemm);
-  // Maps, kernels and launches end their operands with their dynamic sizes.
-  OperandRange operands = tensor.getDefiningOp()->getOperands();
-  size_t count = type.getNumDynamicDims();
+  // Maps, kernels and launches end their operands with the dynamic sizes of all
+  // their results.
+  auto result = cast<OpResult>(tensor);
+  OperandRange operands = result.getOwner()->getOperands();
+  size_t count =
+      countDynamicSizes(TypeRange(result.getOwner()->getResultTypes())
+                            .drop_front(result.getResultNumber()));
   if (operands.size() < count)
     return std::nullopt;
   return traceSize(operands.take_back(count)[type.getDynamicDimIndex(axis)]);

@@ -11,6 +11,9 @@ namespace hetero::ir {
 /// Bytes of one element of a scalar or shaped type.
 int64_t elementBytes(mlir::Type type);
 
+/// The dynamic axes of all the tensors among `types`.
+size_t countDynamicSizes(mlir::TypeRange types);
+
 /// Whether an op computes `tensor` and the function does not return it. Such a
 /// tensor lives in the workspace, with its rows padded.
 bool isTemporary(mlir::Value tensor);

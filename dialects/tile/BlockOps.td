@@ -16,7 +16,7 @@ def Tile_KernelOp : Tile_Op<"kernel", [AttrSizedOperandSegments,
   let summary = "One kernel, with the tensors that it reads and writes";
   let description = [{
     The body has an argument for each input, a view where that is a tensor, and
-    then a view of the result. `sizes` are the result's dynamic sizes.
+    then a view of each result. `sizes` are the results' dynamic sizes, in order.
 
     ```mlir
     %c = tile.kernel (%a, %b) sizes(%m) {schedule = #hetero.schedule<...>}
@@ -28,30 +28,34 @@ def Tile_KernelOp : Tile_Op<"kernel", [AttrSizedOperandSegments,
   }];
   let arguments = (ins Variadic<AnyType>:$inputs, Variadic<Index>:$sizes,
                        Hetero_ScheduleAttr:$schedule);
-  let results = (outs AnyRankedTensor:$result);
+  let results = (outs Variadic<AnyRankedTensor>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     ` ` `(` $inputs `)` (`sizes` `(` $sizes^ `)`)? attr-dict `\n`
     ` ` ` ` ` ` ` ` `:` functional-type(operands, results) $region
+  }];
+  let extraClassDeclaration = [{
+    /// For each result, the axis of unit stride that its view states.
+    ::llvm::SmallVector<int64_t> getUnits();
   }];
   let hasRegionVerifier = 1;
 }
 
 def Tile_LaunchOp : Tile_Op<"launch", [AttrSizedOperandSegments,
     DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
-  let summary = "Runs a `gpu.func` to compute a tensor";
+  let summary = "Runs a `gpu.func` to compute tensors";
   let description = [{
     What `hetero-map-to-gpu` leaves of a `tile.kernel`: all that the runtime
-    needs to know, as data. `unit` is the result's axis of unit stride.
+    needs to know, as data. `units` has each result's axis of unit stride.
   }];
   let arguments = (ins Variadic<AnyType>:$inputs, Variadic<Index>:$sizes,
     SymbolRefAttr:$kernel,
     TypedArrayAttrBase<Tile_ArgumentAttr, "arguments">:$arguments,
     TypedArrayAttrBase<Tile_GridAxisAttr, "grid axes">:$grid,
-    I64Attr:$threads, I64Attr:$shared_bytes, I64Attr:$unit,
+    I64Attr:$threads, I64Attr:$shared_bytes, DenseI64ArrayAttr:$units,
     DefaultValuedAttr<I64Attr, "1">:$cluster,
     DefaultValuedAttr<I64Attr, "0">:$resident, UnitAttr:$programmatic_launch);
-  let results = (outs AnyRankedTensor:$result);
+  let results = (outs Variadic<AnyRankedTensor>:$results);
   let assemblyFormat = [{
     $kernel `(` $inputs `)` (`sizes` `(` $sizes^ `)`)? attr-dict
     `:` functional-type(operands, results)
@@ -264,11 +268,15 @@ class Tile_StageOp<string mnemonic, list<Trait> traits = []> : Tile_Op<mnemonic,
 }
 
 class Tile_OpenStageOp<string mnemonic> : Tile_StageOp<mnemonic, [
-    TypesMatchWith<"A's buffer is the ring's", "ring", "a",
-                   "::llvm::cast<RingType>($_self).getA()">,
-    TypesMatchWith<"B's buffer is the ring's", "ring", "b",
-                   "::llvm::cast<RingType>($_self).getB()">]> {
-  let results = (outs Tile_Buffer:$a, Tile_Buffer:$b);
+    RangedTypesMatchWith<"the buffers are the ring's", "ring", "buffers",
+                         "::llvm::cast<RingType>($_self).getBuffers()">]> {
+  let results = (outs Variadic<Tile_Buffer>:$buffers);
+  let builders = [
+    OpBuilder<(ins "::mlir::Value":$ring, "::mlir::Value":$position), [{
+      $_state.addOperands({ring, position});
+      ::llvm::append_range($_state.types,
+                           ::llvm::cast<RingType>(ring.getType()).getBuffers());
+    }]>];
 }
 
 def Tile_AcquireOp : Tile_OpenStageOp<"acquire"> {

@@ -1,6 +1,7 @@
 #include "dialects/tile/TileOps.h"
 
 #include "dialects/hetero/MatrixInstruction.h"
+#include "dialects/hetero/Views.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -57,13 +58,14 @@ LogicalResult verifySpace(Operation *op, ValueRange sizes,
   return success();
 }
 
-LogicalResult verifySizes(Operation *op, ValueRange sizes,
-                          RankedTensorType result) {
-  if (sizes.size() == result.getNumDynamicDims())
+LogicalResult verifySizes(Operation *op, ValueRange sizes) {
+  if (op->getNumResults() == 0)
+    return op->emitOpError("needs a result");
+  size_t count = ir::countDynamicSizes(op->getResultTypes());
+  if (sizes.size() == count)
     return success();
   return op->emitOpError("has ")
-         << sizes.size() << " sizes for " << result.getNumDynamicDims()
-         << " dynamic axes";
+         << sizes.size() << " sizes for " << count << " dynamic axes";
 }
 
 } // namespace
@@ -113,11 +115,38 @@ VectorType tileTypeOf(Value value) {
   return cast<VectorType>(value.getType());
 }
 
+SmallVector<LoadOp> findLoads(Value value) {
+  SmallVector<LoadOp> loads;
+  if (auto load = value.getDefiningOp<LoadOp>())
+    loads.push_back(load);
+  if (auto map = value.getDefiningOp<MapOp>())
+    for (Value input : map.getInputs())
+      loads.append(findLoads(input));
+  return loads;
+}
+
 LoadOp findLoad(Value value) {
-  if (auto map = value.getDefiningOp<MapOp>();
-      map && map->getNumOperands() == 1)
-    return findLoad(map->getOperand(0));
-  return value.getDefiningOp<LoadOp>();
+  SmallVector<LoadOp> loads = findLoads(value);
+  for (LoadOp load : loads)
+    if (Window window = Window::of(load); window.spans(0) && window.spans(1))
+      return load;
+  return loads.empty() ? LoadOp() : loads.front();
+}
+
+int64_t findSideOfBuffer(Value ring, unsigned number) {
+  int64_t side = -1;
+  for (Operation *wait : ring.getUsers()) {
+    if (!isa<WaitOp>(wait))
+      continue;
+    for (OpOperand &use : wait->getResult(number).getUses()) {
+      if (!isa<MmaOp>(use.getOwner()))
+        continue;
+      if (side >= 0 && side != use.getOperandNumber())
+        return -1;
+      side = use.getOperandNumber();
+    }
+  }
+  return side;
 }
 
 bool isInProducer(Operation *op) {
@@ -127,9 +156,9 @@ bool isInProducer(Operation *op) {
 
 LogicalResult KernelOp::verifyRegions() {
   SmallVector<Type> expected(getInputs().getTypes());
-  expected.push_back(getType());
+  llvm::append_range(expected, getResultTypes());
   if (getBody()->getNumArguments() != expected.size())
-    return emitOpError("needs an argument for each input and for the result");
+    return emitOpError("needs an argument for each input and for each result");
   for (auto [type, argument] : llvm::zip(expected, getBody()->getArguments())) {
     auto view = dyn_cast<ViewType>(argument.getType());
     Type described = view ? view.getTensor() : argument.getType();
@@ -137,20 +166,29 @@ LogicalResult KernelOp::verifyRegions() {
       return emitOpError("argument ")
              << argument.getArgNumber() << " does not stand for " << type;
   }
-  return verifySizes(*this, getSizes(), getType());
+  return verifySizes(*this, getSizes());
 }
 
-/// A launch's attributes number its inputs, and then its result.
+SmallVector<int64_t> KernelOp::getUnits() {
+  return llvm::map_to_vector(
+      getBody()->getArguments().take_back(getNumResults()), [](Value view) {
+        return cast<ViewType>(view.getType()).getLayout().getUnit();
+      });
+}
+
+/// A launch's attributes number its inputs, and then its results.
 static bool hasOperand(LaunchOp launch, int64_t operand) {
-  return operand >= 0 && operand <= std::ssize(launch.getInputs());
+  return operand >= 0 &&
+         operand < std::ssize(launch.getInputs()) + launch.getNumResults();
 }
 
 static bool hasAxis(LaunchOp launch, int64_t operand, int64_t axis) {
   if (!hasOperand(launch, operand))
     return false;
-  bool isResult = operand == std::ssize(launch.getInputs());
+  int64_t result = operand - std::ssize(launch.getInputs());
   auto type = dyn_cast<RankedTensorType>(
-      isResult ? launch.getType() : launch.getInputs()[operand].getType());
+      result >= 0 ? launch.getType(result)
+                  : launch.getInputs()[operand].getType());
   return type && axis >= 0 && axis < type.getRank();
 }
 
@@ -179,7 +217,9 @@ LogicalResult LaunchOp::verify() {
   for (auto axis : getGrid().getAsRange<GridAxisAttr>())
     if (!canSupply(*this, axis))
       return emitOpError("has nothing for ") << axis;
-  return verifySizes(*this, getSizes(), getType());
+  if (getUnits().size() != getNumResults())
+    return emitOpError("needs one of 'units' for each result");
+  return verifySizes(*this, getSizes());
 }
 
 LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {

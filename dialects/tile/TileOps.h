@@ -49,8 +49,14 @@ struct Window {
 bool isTile(mlir::Type type);
 /// The tile that a tile or a buffer holds.
 mlir::VectorType tileTypeOf(mlir::Value value);
-/// The load that `value` comes from, perhaps through a converting map.
+/// The loads that `value` comes from, directly or through maps.
+llvm::SmallVector<LoadOp> findLoads(mlir::Value value);
+/// The first of them that spans both axes of the tile, or else the first of
+/// all. It decides how threads share the tile. Null if there is none.
 LoadOp findLoad(mlir::Value value);
+/// Whether each `tile.mma` takes buffer `number` of `ring` as its A (0) or as
+/// its B (1). It is -1 if they differ, or if none takes it.
+int64_t findSideOfBuffer(mlir::Value ring, unsigned number);
 /// Whether only the producer thread of a `tile.warp_specialize` runs `op`.
 bool isInProducer(mlir::Operation *op);
 

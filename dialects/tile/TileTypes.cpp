@@ -111,7 +111,7 @@ int64_t BufferType::getBytes() const {
 }
 
 LogicalResult RingType::verify(function_ref<InFlightDiagnostic()> emitError,
-                               int64_t stages, BufferType, BufferType) {
+                               int64_t stages, ArrayRef<BufferType>) {
   if (stages < 1)
     return emitError() << "a ring has at least one pipeline stage";
   return success();

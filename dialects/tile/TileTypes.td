@@ -85,14 +85,15 @@ def Tile_Buffer : Tile_Type<"Buffer", "buffer"> {
 def Tile_Ring : Tile_Type<"Ring", "ring"> {
   let summary = "a ring of stages in shared memory";
   let description = [{
-    A circular buffer of pipeline stages. Each stage holds one buffer for A and
-    one for B. A *position* is an `i32` below twice the number of stages: it
-    names a stage together with the phase, 0 or 1, of that stage's mbarriers.
+    A circular buffer of pipeline stages. Each stage holds one of each of the
+    `buffers`, such as one for A and one for B. A *position* is an `i32` below
+    twice the number of stages: it names a stage together with the phase, 0 or
+    1, of that stage's mbarriers.
     With 3 stages, position 1 is stage 1 in phase 0, and position 4 is stage 1
     in phase 1.
   }];
-  let parameters = (ins "int64_t":$stages, "BufferType":$a, "BufferType":$b);
-  let assemblyFormat = "`<` $stages `,` $a `,` $b `>`";
+  let parameters = (ins "int64_t":$stages, ArrayRefParameter<"BufferType">:$buffers);
+  let assemblyFormat = "`<` $stages `,` $buffers `>`";
   let genVerifyDecl = 1;
 }
 
@@ -162,8 +163,8 @@ def Tile_BoxAttr : Tile_Attr<"Box", "box"> {
 def Tile_ArgumentAttr : Tile_Attr<"Argument", "argument"> {
   let summary = "Where a kernel's parameter comes from";
   let description = [{
-    `operand` is the number of one of the launch's inputs. The number after the
-    last input stands for the result.
+    `operand` is the number of one of the launch's inputs. The numbers after the
+    last input stand for the results.
   }];
   let parameters = (ins EnumParameter<Tile_ArgumentKind>:$kind, "int64_t":$operand,
                         DefaultValuedParameter<"int64_t", "0">:$axis,

@@ -173,7 +173,7 @@ bool isLane(arith::RemUIOp op) {
 
 StringRef nameByDefinition(OpResult result) {
   return llvm::TypeSwitch<Operation *, StringRef>(result.getOwner())
-      .Case<ir::GemmOp, ir::MapOp, KernelOp, LaunchOp>([&](auto) {
+      .Case<ir::GemmOp, ir::MapOp, ir::FusedOp, KernelOp, LaunchOp>([&](auto) {
         return llvm::any_of(result.getUsers(), llvm::IsaPred<func::ReturnOp>)
                    ? "result"
                    : "temp";
@@ -238,12 +238,13 @@ StringRef nameOfArgument(BlockArgument argument) {
       .Default([](Operation *) { return ""; });
 }
 
-/// The names of a kernel's inputs, and then of its result. `operandOf` says
+/// The names of a kernel's inputs, and then of its results. `operandOf` says
 /// which of those each argument of `body` belongs to. A product's operands are
 /// the tensors that are read before an accumulating loop ends.
 SmallVector<std::string> nameOperands(Block &body, TypeRange inputs,
+                                      size_t results,
                                       function_ref<size_t(size_t)> operandOf) {
-  llvm::BitVector read(inputs.size() + 1), multiplied(read);
+  llvm::BitVector read(inputs.size() + results), multiplied(read);
   body.walk([&](Operation *op) {
     if (auto loop = dyn_cast<scf::ForOp>(op); loop && accumulates(loop))
       multiplied = read;
@@ -264,7 +265,8 @@ SmallVector<std::string> nameOperands(Block &body, TypeRange inputs,
     else
       names.push_back((isa<TensorType>(type) ? "In" : "scalar") +
                       std::to_string(index));
-  names.emplace_back("Out");
+  for (size_t index : llvm::seq(results))
+    names.push_back(results == 1 ? "Out" : "Out" + std::to_string(index));
   return names;
 }
 
@@ -287,9 +289,9 @@ void nameParameters(gpu::GPUFuncOp kernel, OpAsmSetValueNameFn setName) {
     return;
   auto sources =
       llvm::to_vector(launch.getArguments().getAsRange<ArgumentAttr>());
-  SmallVector<std::string> operands =
-      nameOperands(kernel.front(), launch.getInputs().getTypes(),
-                   [&](size_t index) { return sources[index].getOperand(); });
+  SmallVector<std::string> operands = nameOperands(
+      kernel.front(), launch.getInputs().getTypes(), launch.getNumResults(),
+      [&](size_t index) { return sources[index].getOperand(); });
   for (auto [parameter, source] : llvm::zip(kernel.getArguments(), sources)) {
     ArgumentKind kind = source.getKind();
     std::string name = operands[source.getOperand()];
@@ -317,9 +319,9 @@ void nameArguments(Region &region, OpAsmSetValueNameFn setName) {
   if (auto function = dyn_cast<gpu::GPUFuncOp>(region.getParentOp())) {
     nameParameters(function, setName);
   } else if (auto kernel = dyn_cast<KernelOp>(region.getParentOp())) {
-    SmallVector<std::string> names =
-        nameOperands(region.front(), kernel.getInputs().getTypes(),
-                     [](size_t index) { return index; });
+    SmallVector<std::string> names = nameOperands(
+        region.front(), kernel.getInputs().getTypes(), kernel.getNumResults(),
+        [](size_t index) { return index; });
     for (auto [argument, name] : llvm::zip(region.getArguments(), names))
       setName(argument, name);
   } else {

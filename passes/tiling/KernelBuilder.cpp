@@ -40,16 +40,19 @@ tile::Window windowAt(ViewValue view, ArrayRef<Coordinate> at) {
 
 KernelBuilder::KernelBuilder(Operation *op, const ir::Schedule &schedule)
     : builder(op->getLoc(), op), op(op) {
-  Value tensor = op->getResult(0);
-  FailureOr<SmallVector<Value>> sizes = ir::createDynamicSizes(builder, tensor);
-  failed = mlir::failed(sizes);
+  SmallVector<Value> sizes;
+  for (Value tensor : op->getResults()) {
+    FailureOr<SmallVector<Value>> own = ir::createDynamicSizes(builder, tensor);
+    failed |= mlir::failed(own);
+    sizes.append(own.value_or(SmallVector<Value>()));
+  }
   kernel =
-      tile::KernelOp::create(builder, tensor.getType(), ValueRange(),
-                             sizes.value_or(SmallVector<Value>()),
+      tile::KernelOp::create(builder, op->getResultTypes(), ValueRange(), sizes,
                              ir::ScheduleAttr::get(op->getContext(), schedule));
   Block *body = builder.createBlock(&kernel.getRegion());
-  result =
-      cast<ViewValue>(body->addArgument(viewType(tensor, true), op->getLoc()));
+  for (Value tensor : op->getResults())
+    results.push_back(cast<ViewValue>(
+        body->addArgument(viewType(tensor, true), op->getLoc())));
 }
 
 Value KernelBuilder::addInput(Value value, Type type) {
@@ -59,7 +62,7 @@ Value KernelBuilder::addInput(Value value, Type type) {
     if (input == value && argument.getType() == type)
       return argument;
   kernel.getInputsMutable().append(value);
-  return body->insertArgument(body->getNumArguments() - 1, type,
+  return body->insertArgument(body->getNumArguments() - results.size(), type,
                               value.getLoc());
 }
 
@@ -147,9 +150,9 @@ Value KernelBuilder::load(ViewValue view, ArrayRef<Coordinate> at,
                               window.inBounds, condition);
 }
 
-void KernelBuilder::store(Value value, ArrayRef<Coordinate> at) {
-  tile::Window window = windowAt(result, at);
-  tile::StoreOp::create(builder, value, result, window.origin, window.axes,
+void KernelBuilder::store(Value value, ArrayRef<Coordinate> at, size_t result) {
+  tile::Window window = windowAt(results[result], at);
+  tile::StoreOp::create(builder, value, window.view, window.origin, window.axes,
                         window.inBounds, Value());
 }
 

@@ -23,7 +23,9 @@ public:
   /// The kernel's view of a tensor. With `padded`, what lies between a
   /// temporary's rows may be read and written, so that rows end on a vector.
   mlir::TypedValue<tile::ViewType> view(mlir::Value tensor, bool padded);
-  mlir::TypedValue<tile::ViewType> resultView() const { return result; }
+  mlir::TypedValue<tile::ViewType> resultView(size_t result = 0) const {
+    return results[result];
+  }
   /// The kernel's copy of a scalar, with whatever computes it.
   mlir::Value scalar(mlir::Value value);
   Int size(mlir::TypedValue<tile::ViewType> view, int64_t axis);
@@ -36,7 +38,8 @@ public:
   mlir::Value load(mlir::TypedValue<tile::ViewType> view,
                    llvm::ArrayRef<Coordinate> at, llvm::ArrayRef<int64_t> shape,
                    mlir::Value condition = {});
-  void store(mlir::Value value, llvm::ArrayRef<Coordinate> at);
+  void store(mlir::Value value, llvm::ArrayRef<Coordinate> at,
+             size_t result = 0);
 
   /// The tiles of one input of a map or an epilogue: one for each step along a
   /// summed axis, and none for a scalar. `at` is the result's.
@@ -63,7 +66,7 @@ private:
 
   mlir::Operation *op;
   tile::KernelOp kernel;
-  mlir::TypedValue<tile::ViewType> result;
+  llvm::SmallVector<mlir::TypedValue<tile::ViewType>> results;
   mlir::IRMapping scalars;
   /// Scalars and sizes are computed before this op, or at the end if it is
   /// null.

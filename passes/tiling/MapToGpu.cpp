@@ -347,16 +347,14 @@ LogicalResult KernelMapper::run(gpu::GPUModuleOp module) {
   moveBodyTo(entry);
 
   builder.setInsertionPoint(kernel);
-  auto resultView =
-      cast<tile::ViewType>(kernel.getBody()->getArguments().back().getType());
   auto symbol = SymbolRefAttr::get(module.getNameAttr(),
                                    FlatSymbolRefAttr::get(function));
   auto launch = tile::LaunchOp::create(
-      builder, kernel.getType(), kernel.getInputs(), kernel.getSizes(), symbol,
-      builder.getArrayAttr(*arguments), *gridRule, block->threads,
-      block->sharedBytes, resultView.getLayout().getUnit(), block->cluster,
-      block->resident, schedule.overlap);
-  kernel.replaceAllUsesWith(launch.getResult());
+      builder, kernel.getResultTypes(), kernel.getInputs(), kernel.getSizes(),
+      symbol, builder.getArrayAttr(*arguments), *gridRule, block->threads,
+      block->sharedBytes, kernel.getUnits(), block->cluster, block->resident,
+      schedule.overlap);
+  kernel.replaceAllUsesWith(launch.getResults());
   kernel.erase();
   return success();
 }

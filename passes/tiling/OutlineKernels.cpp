@@ -35,7 +35,7 @@ size_t hashOf(tile::KernelOp kernel) {
 }
 
 bool areEqual(tile::KernelOp kernel, tile::KernelOp other) {
-  return kernel.getType() == other.getType() &&
+  return llvm::equal(kernel.getResultTypes(), other.getResultTypes()) &&
          llvm::equal(kernel.getOperandTypes(), other.getOperandTypes()) &&
          kernel->getAttrDictionary() == other->getAttrDictionary() &&
          OperationEquivalence::isRegionEquivalentTo(
@@ -68,7 +68,7 @@ void outline(EqualKernels &kernels, func::FuncOp caller, SymbolTable &symbols) {
   OpBuilder builder(caller.getContext());
   auto callee = func::FuncOp::create(
       first.getLoc(), (caller.getName() + "_kernel").str(),
-      builder.getFunctionType(first.getOperandTypes(), first.getType()));
+      builder.getFunctionType(first.getOperandTypes(), first.getResultTypes()));
   callee.setPrivate();
   callee->setAttr(tile::kOutlinedAttrName, builder.getUnitAttr());
   symbols.insert(callee); // This makes the name unique.
@@ -85,7 +85,7 @@ void outline(EqualKernels &kernels, func::FuncOp caller, SymbolTable &symbols) {
   first->moveBefore(body, body->end());
   first->setOperands(body->getArguments());
   builder.setInsertionPointToEnd(body);
-  func::ReturnOp::create(builder, first.getLoc(), first.getResult());
+  func::ReturnOp::create(builder, first.getLoc(), first.getResults());
   callee->setAttr(tile::kStageAttrName, caller->getAttr(tile::kStageAttrName));
 }
 

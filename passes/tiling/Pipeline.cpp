@@ -222,7 +222,7 @@ tile::CommitOp Pipeliner::fill(Value position, std::array<Value, 2> tiles) {
 
 Value Pipeliner::multiply(tile::WaitOp stage, Value accumulator) {
   auto next = cast<tile::MmaOp>(builder.clone(*mma));
-  next->setOperands({stage.getA(), stage.getB(), accumulator});
+  next->setOperands({stage.getResult(0), stage.getResult(1), accumulator});
   next.setAsync(isAsync);
   if (!isAsync)
     tile::ReleaseOp::create(builder, ring, stage.getPosition());
@@ -331,9 +331,9 @@ Value Pipeliner::withTmaAcrossTiles(Value position) {
 }
 
 void Pipeliner::run() {
-  auto type = tile::RingType::get(builder.getContext(), schedule.stages,
-                                  writes[0].getBuffer().getType(),
-                                  writes[1].getBuffer().getType());
+  auto type = tile::RingType::get(
+      builder.getContext(), schedule.stages,
+      {writes[0].getBuffer().getType(), writes[1].getBuffer().getType()});
   ring = tile::RingOp::create(builder, type, signalOf(schedule.copy));
   Value start = Int(builder, 0);
 

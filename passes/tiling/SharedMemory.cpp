@@ -73,7 +73,7 @@ private:
   int64_t clusterBlocks;
   Value memory;
   DenseMap<Value, int64_t> allocOffsets;
-  std::array<int64_t, 2> ringOffsets = {};
+  SmallVector<int64_t> ringOffsets;
   int64_t barrierOffset = 0;
 };
 
@@ -94,8 +94,10 @@ int64_t SharedMemoryLowering::layOut() {
     blocks.push_back(
         {cast<tile::BufferType>(alloc.getType()), 1, &allocOffsets[alloc]});
   if (ring) {
-    blocks.push_back({ring.getType().getA(), stages(), &ringOffsets.front()});
-    blocks.push_back({ring.getType().getB(), stages(), &ringOffsets.back()});
+    ringOffsets.resize(ring.getType().getBuffers().size());
+    for (auto [type, offset] :
+         llvm::zip(ring.getType().getBuffers(), ringOffsets))
+      blocks.push_back({type, stages(), &offset});
   }
   int64_t bytes = 0;
   while (!blocks.empty()) {
@@ -214,8 +216,8 @@ void SharedMemoryLowering::lower(tile::AdvanceOp op) {
 }
 
 /// What TMA will deliver to one buffer of a stage.
-Int arrivingBytes(Builder &builder, TypedValue<tile::BufferType> buffer) {
-  tile::BufferType type = buffer.getType();
+Int arrivingBytes(Builder &builder, Value buffer) {
+  auto type = cast<tile::BufferType>(buffer.getType());
   for (Operation *data : buffer.getUsers())
     for (Operation *user : data->getUsers()) {
       auto load = dyn_cast<tile::TmaLoadOp>(user);
@@ -237,9 +239,10 @@ void SharedMemoryLowering::lower(tile::AcquireOp op) {
   emitIf(builder, isCopyThread(builder, op), [&] {
     waitUntilFree(op.getPosition());
     Value full = barrier(Barrier::Full, stageOf(op.getPosition()));
-    Int ofA = arrivingBytes(builder, op.getA());
-    Int ofB = arrivingBytes(builder, op.getB());
-    tile::MbarrierExpectOp::create(builder, full, ofA + ofB);
+    Int bytes = arrivingBytes(builder, op.getBuffers().front());
+    for (Value buffer : op.getBuffers().drop_front())
+      bytes = bytes + arrivingBytes(builder, buffer);
+    tile::MbarrierExpectOp::create(builder, full, bytes);
   });
 }
 

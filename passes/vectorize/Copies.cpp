@@ -88,9 +88,12 @@ Value multicastMask(Builder &builder, tile::GridOp grid, int64_t axis) {
 bool mayLackLines(const tile::Window &window, tile::CopyOp copy) {
   tile::BufferType type = copy.getBuffer().getType();
   // A is M x K, and B is K x N.
-  int64_t side = cast<OpResult>(copy.getBuffer()).getResultNumber();
+  auto buffer = cast<OpResult>(copy.getBuffer());
+  int64_t side =
+      tile::findSideOfBuffer(cast<tile::AcquireOp>(buffer.getOwner()).getRing(),
+                             buffer.getResultNumber());
   SmallVector<int64_t> axes = boxAxes(window);
-  if (axes.size() < 2 || window.axes[axes[1]] != side)
+  if (side < 0 || axes.size() < 2 || window.axes[axes[1]] != side)
     return false;
   int64_t size = window.view.getType().getTensor().getDimSize(axes[1]);
   return ShapedType::isDynamic(size) || size < type.getNumLines();

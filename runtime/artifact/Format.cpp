@@ -28,6 +28,7 @@ void fields(auto &&visit, Is<cost::SizeOrigin> auto &extent) {
 }
 void fields(auto &&visit, Is<cost::Profile> auto &profile) {
   cost::visitFields(profile, visit);
+  visit.added(profile.operands, profile.operandSlots);
 }
 void fields(auto &&visit, Is<cost::LinearProfile::Term> auto &term) {
   visit(term.once, term.eachStep, term.eachDepth);

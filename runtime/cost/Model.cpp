@@ -75,6 +75,11 @@ double productsOfPlanes(const Profile &p) {
 
 bool isF64(const Profile &p) { return p.operandBytes == sizeof(double); }
 
+/// M and N of all the products side by side.
+std::array<double, 2> extentOf(const Profile &p, const LaunchSizes &sizes) {
+  return {sizes.m * p.operands[0], sizes.n * p.operands[1]};
+}
+
 double peakStep(const Profile &p) {
   return p.tile[0] * p.tile[1] * p.tile[2] / p.peakRate;
 }
@@ -96,12 +101,14 @@ double Model::overlap(double x, double y) const {
   return most + constants->interference * least * std::sqrt(least / most);
 }
 
-/// Issue slots for threads that move a step's operands through registers.
+/// Issue slots for threads that move a step's operands through registers, or
+/// compute them.
 double Model::carrySlots() const {
   if (profile.load != Load::Threads)
-    return 0;
-  return elementsPerStep(profile) * constants->carrySlots *
-         (profile.areOperandsAligned ? 1 : constants->unalignedCarry);
+    return profile.operandSlots;
+  return profile.operandSlots +
+         elementsPerStep(profile) * constants->carrySlots *
+             (profile.areOperandsAligned ? 1 : constants->unalignedCarry);
 }
 
 /// FMAs compete for issue slots with every other instruction, so all add up.
@@ -178,7 +185,7 @@ private:
 
 Model::Launch::Launch(const Model &model, const LaunchSizes &sizes)
     : model(model), p(model.profile), c(*model.constants), batch(sizes.batch),
-      depth(sizes.k), slices(sizes.slices), size{sizes.m, sizes.n} {
+      depth(sizes.k), slices(sizes.slices), size(extentOf(p, sizes)) {
   if (p.swap)
     std::swap(size[0], size[1]);
   for (int side : {0, 1})
@@ -377,15 +384,16 @@ double Model::Launch::cycles() const {
 /// The kernels that pack operands before the product, and sum slices after it.
 double Model::otherKernels(const LaunchSizes &sizes) const {
   const Constants &c = *constants;
+  std::array<double, 2> extent = extentOf(profile, sizes);
   double total = 0;
   for (int operand : {0, 1})
     if (double bytes = profile.packedBytes[operand]; bytes != 0)
-      total += c.mapLaunch + sizes.batch * (operand == 0 ? sizes.m : sizes.n) *
-                                 sizes.k * bytes / memoryBytesPerCycle;
+      total += c.mapLaunch + sizes.batch * extent[operand] * sizes.k * bytes /
+                                 memoryBytesPerCycle;
   if (!profile.addsSlices)
     return total;
   // The slices have just been written, so they come from L2.
-  double results = sizes.batch * sizes.m * sizes.n;
+  double results = sizes.batch * extent[0] * extent[1];
   double unrolled = std::max(sizes.slices, sizes.unrolledSlices);
   return total + c.mapLaunch + unrolled * c.slice +
          results * unrolled * c.skippedSlice / profile.multiprocessors +
@@ -399,8 +407,9 @@ double Model::cycles(const LaunchSizes &sizes) const {
 
 /// In one slice of K.
 double Model::countTiles(const LaunchSizes &sizes) const {
-  return sizes.batch * ceilDiv(sizes.m, profile.tile[profile.swap ? 1 : 0]) *
-         ceilDiv(sizes.n, profile.tile[profile.swap ? 0 : 1]);
+  auto [m, n] = extentOf(profile, sizes);
+  return sizes.batch * ceilDiv(m, profile.tile[profile.swap ? 1 : 0]) *
+         ceilDiv(n, profile.tile[profile.swap ? 0 : 1]);
 }
 
 double Model::leastCycles(const LaunchSizes &sizes) const {
@@ -411,8 +420,9 @@ double Model::leastCycles(const LaunchSizes &sizes) const {
     return 0;
   double steps = sizes.k / (p.tile[2] * sizes.slices) * productsOfPlanes(p);
   double multiplying = ceilDiv(tiles, p.multiprocessors) * steps * arithmetic;
-  double reading = sizes.batch * (sizes.m + sizes.n) * sizes.k *
-                   p.operandBytes / memoryBytesPerCycle;
+  auto [m, n] = extentOf(p, sizes);
+  double reading =
+      sizes.batch * (m + n) * sizes.k * p.operandBytes / memoryBytesPerCycle;
   return std::max(multiplying, reading) + c.launch - c.hiddenLaunch +
          otherKernels(sizes);
 }

@@ -72,10 +72,19 @@ struct Profile {
   /// if the operand is used where it lies.
   std::array<double, 2> packedBytes = {};
   bool addsSlices = false; ///< K is split, and a second kernel sums the slices.
+
+  // What a fused kernel adds.
+  /// How many As and Bs are multiplied, whatever `swap` says. Products that
+  /// share an operand count as one, with the other operands side by side, and
+  /// `tile` spans all of those.
+  std::array<double, 2> operands = {1, 1};
+  /// Instructions, of all threads in one K step, that compute operands or their
+  /// scales.
+  double operandSlots = 0;
 };
 
-/// Calls `visit` with all the fields of a profile, in the order in which files
-/// hold them.
+/// Calls `visit` with the fields of a plain product's profile, in the order in
+/// which files hold them.
 void visitFields(auto &p, auto &&visit) {
   visit(p.multiprocessors, p.gigabytesPerSecond, p.swap, p.tile, p.cluster,
         p.threads, p.blocksThatFit, p.blocksAtOnce, p.isWarpSpecialized,

@@ -4,7 +4,7 @@
 
 !view = !tile.view<tensor<8x8xf32>, <unit = 1, aligned = true>>
 func.func @f(%a: tensor<8x8xf32>) {
-  // expected-error @+1 {{needs an argument for each input and for the result}}
+  // expected-error @+1 {{needs an argument for each input and for each result}}
   %c = tile.kernel (%a) {schedule = #hetero.schedule<vector = 1>}
       : (tensor<8x8xf32>) -> tensor<8x8xf32> {
   ^bb0(%v: !view):
@@ -40,7 +40,7 @@ func.func @f(%a: tensor<8x8xf32>) {
 
 func.func @f(%a: tensor<8x8xf32>) {
   // expected-error @+1 {{has 0 sizes for 1 dynamic axes}}
-  %c = tile.launch @k(%a) {threads = 1, shared_bytes = 0, unit = 1,
+  %c = tile.launch @k(%a) {threads = 1, shared_bytes = 0, units = array<i64: 1>,
       arguments = [], grid = []}
       : (tensor<8x8xf32>) -> tensor<?x8xf32>
   return
@@ -50,7 +50,7 @@ func.func @f(%a: tensor<8x8xf32>) {
 
 func.func @f(%a: tensor<8x8xf32>) {
   // expected-error @+1 {{has nothing for #tile.argument<pointer, operand = 2>}}
-  %c = tile.launch @k(%a) {threads = 1, shared_bytes = 0, unit = 1,
+  %c = tile.launch @k(%a) {threads = 1, shared_bytes = 0, units = array<i64: 1>,
       arguments = [#tile.argument<pointer, operand = 2>], grid = []}
       : (tensor<8x8xf32>) -> tensor<8x8xf32>
   return
@@ -60,7 +60,7 @@ func.func @f(%a: tensor<8x8xf32>) {
 
 func.func @f(%a: tensor<8x8xf32>) {
   // expected-error @+1 {{has nothing for #tile.argument<stride, operand = 0, axis = 2>}}
-  %c = tile.launch @k(%a) {threads = 1, shared_bytes = 0, unit = 1,
+  %c = tile.launch @k(%a) {threads = 1, shared_bytes = 0, units = array<i64: 1>,
       arguments = [#tile.argument<stride, operand = 0, axis = 2>], grid = []}
       : (tensor<8x8xf32>) -> tensor<8x8xf32>
   return
@@ -70,7 +70,7 @@ func.func @f(%a: tensor<8x8xf32>) {
 
 func.func @f(%a: tensor<8x8xf32>) {
   // expected-error @+1 {{has nothing for #tile.argument<tensor_map, operand = 0>}}
-  %c = tile.launch @k(%a) {threads = 1, shared_bytes = 0, unit = 1,
+  %c = tile.launch @k(%a) {threads = 1, shared_bytes = 0, units = array<i64: 1>,
       arguments = [#tile.argument<tensor_map, operand = 0>], grid = []}
       : (tensor<8x8xf32>) -> tensor<8x8xf32>
   return
@@ -80,7 +80,7 @@ func.func @f(%a: tensor<8x8xf32>) {
 
 func.func @f(%a: tensor<8x8xf32>) {
   // expected-error @+1 {{has nothing for #tile.grid_axis<tile = 0, size = 8>}}
-  %c = tile.launch @k(%a) {threads = 1, shared_bytes = 0, unit = 1,
+  %c = tile.launch @k(%a) {threads = 1, shared_bytes = 0, units = array<i64: 1>,
       arguments = [], grid = [#tile.grid_axis<tile = 0, size = 8>]}
       : (tensor<8x8xf32>) -> tensor<8x8xf32>
   return
@@ -90,7 +90,7 @@ func.func @f(%a: tensor<8x8xf32>) {
 
 func.func @f(%a: tensor<8x8xf32>) {
   // expected-error @+1 {{has nothing for #tile.grid_axis<tile = 8, operand = 2>}}
-  %c = tile.launch @k(%a) {threads = 1, shared_bytes = 0, unit = 1,
+  %c = tile.launch @k(%a) {threads = 1, shared_bytes = 0, units = array<i64: 1>,
       arguments = [], grid = [#tile.grid_axis<tile = 8, operand = 2>]}
       : (tensor<8x8xf32>) -> tensor<8x8xf32>
   return
@@ -105,7 +105,7 @@ gpu.module @kernels {
 }
 func.func @f(%a: tensor<8x8xf32>) {
   // expected-error @+1 {{passes 0 arguments to a kernel that takes 1}}
-  %c = tile.launch @kernels::@k(%a) {threads = 1, shared_bytes = 0, unit = 1,
+  %c = tile.launch @kernels::@k(%a) {threads = 1, shared_bytes = 0, units = array<i64: 1>,
       arguments = [], grid = []}
       : (tensor<8x8xf32>) -> tensor<8x8xf32>
   return

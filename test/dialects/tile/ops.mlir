@@ -44,7 +44,7 @@ func.func @kernel(%a: tensor<?x64xf16>, %s: f32, %rows: index) -> tensor<?x64xf1
 // CHECK-SAME: #tile.argument<size, operand = 2>, #tile.argument<stride, operand = 2, axis = 1>, #tile.argument<scalar, operand = 1>,
 // CHECK-SAME: #tile.argument<tensor_map, operand = 0, box = <axes = [1, 0], sizes = [32, 8], swizzle = 128, tf32 = true>>]
 // CHECK-SAME: cluster = 2 : i64, grid = [#tile.grid_axis<tile = 16, operand = 2>, #tile.grid_axis<tile = 16, size = 64>]
-// CHECK-SAME: programmatic_launch, resident = 1 : i64, shared_bytes = 1024 : i64, threads = 128 : i64, unit = 1 : i64
+// CHECK-SAME: programmatic_launch, resident = 1 : i64, shared_bytes = 1024 : i64, threads = 128 : i64, units = array<i64: 1>
 func.func @launch(%a: tensor<?x64xf32>, %s: f32, %rows: index) -> tensor<?x64xf32> {
   %c = tile.launch @kernels::@k(%a, %s) sizes(%rows) {
       arguments = [#tile.argument<pointer, operand = 0>, #tile.argument<offset, operand = 0>,
@@ -53,7 +53,7 @@ func.func @launch(%a: tensor<?x64xf32>, %s: f32, %rows: index) -> tensor<?x64xf3
           #tile.argument<tensor_map, operand = 0,
                          box = <axes = [1, 0], sizes = [32, 8], swizzle = 128, tf32 = true>>],
       grid = [#tile.grid_axis<tile = 16, operand = 2>, #tile.grid_axis<tile = 16, size = 64>],
-      threads = 128, shared_bytes = 1024, unit = 1, cluster = 2, resident = 1, programmatic_launch}
+      threads = 128, shared_bytes = 1024, units = array<i64: 1>, cluster = 2, resident = 1, programmatic_launch}
       : (tensor<?x64xf32>, f32, index) -> tensor<?x64xf32>
   return %c : tensor<?x64xf32>
 }

@@ -52,10 +52,10 @@ hetero_status create(const char *function, Handle **result,
 }
 
 inline ElementType elementTypeFrom(hetero_type type) {
-  static_assert(static_cast<int>(ElementType::I64) == HETERO_I64);
-  if (type < HETERO_F64 || type > HETERO_I64)
+  static_assert(static_cast<int>(ElementType::C128) == HETERO_C128);
+  if (type < HETERO_F64 || type > HETERO_C128)
     runtime::refuse(type, " is no hetero_type; they go from 0 to ",
-                    int{HETERO_I64});
+                    int{HETERO_C128});
   return static_cast<ElementType>(type);
 }
 

@@ -116,7 +116,7 @@ auto withFormat(ElementType type, Visit &&visit) {
     return visit(NativeFormat<std::int16_t>());
   case ElementType::I32:
     return visit(NativeFormat<std::int32_t>());
-  case ElementType::I64:
+  default:
     break;
   }
   return visit(NativeFormat<std::int64_t>());

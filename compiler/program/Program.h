@@ -8,6 +8,10 @@
 #include "runtime/artifact/Artifact.h"
 #include "runtime/artifact/TargetInfo.h"
 
+namespace hetero {
+class ProgramBuilder;
+} // namespace hetero
+
 namespace hetero::compiler {
 
 struct CompileOptions {
@@ -59,6 +63,7 @@ public:
   static Program parse(std::string_view source,
                        const std::string &sourceName = "<source>",
                        const std::string &entry = {});
+  static Program build(const ProgramBuilder &builder);
   /// Where K is dynamic, the result is right from `leastK` up to some longer K.
   static Program describe(const Gemm &gemm, std::int64_t leastK = 0);
 

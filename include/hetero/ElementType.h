@@ -20,6 +20,13 @@ enum class ElementType : std::uint8_t {
   I16,
   I32,
   I64,
+  U16,
+  U32,
+  U64,
+  Bool, ///< A byte that holds 0 or 1 (MLIR's `i1`).
+  I4,   ///< The low four bits of a byte, which are signed.
+  C64,  ///< A complex number of two F32, the real part first.
+  C128, ///< A complex number of two F64.
 };
 
 } // namespace hetero

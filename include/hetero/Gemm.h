@@ -12,6 +12,7 @@ namespace hetero {
 
 /// `result = epilogue(alpha * A B + beta * C)`, where A is M x K and B is K x
 /// N. Layouts are no part of it: pass `b.transposed()` for a B stored as N x K.
+/// It is short for a program of one product (see ProgramBuilder.h).
 ///
 /// A launch takes A and B, then alpha if `alpha` is set, then beta and C if `c`
 /// is set, then the epilogue's inputs.
@@ -45,12 +46,17 @@ struct HETERO_API Gemm {
   Precision precision = Precision::Exact;
 
   /// As in BLAS, A and B are not read where alpha is 0, nor C where beta is.
-  /// C has the result's shape, and may be the very same tensor.
+  /// C has the result's shape, and may be the very same tensor unless it is
+  /// complex. A complex product takes alpha and beta as tensors of rank 0.
   bool alpha = false;
   std::optional<ElementType> c;
 
   /// Its value is cast to `result`.
   Expr epilogue = Expr::acc();
+
+  /// Multiplies by the complex conjugate of that operand.
+  bool conjugateA = false;
+  bool conjugateB = false;
 
   /// `result = A B` for tensors of these types and ranks, and of any size.
   static Gemm like(const Tensor &a, const Tensor &b, const Tensor &result);

@@ -43,6 +43,12 @@ private:
   std::size_t rank = 0;
 };
 
+/// `std::complex`, whose header this one does without.
+template <typename T>
+concept ComplexNumber = requires(const T &number) {
+  { number.imag() } -> std::floating_point;
+};
+
 /// The element type of a C++ type. The narrow floats have no such type, and
 /// are given to `Tensor` as raw memory and an `ElementType`.
 template <typename T>
@@ -52,8 +58,17 @@ constexpr ElementType elementTypeOf() {
     return ElementType::F64;
   else if constexpr (std::is_same_v<Plain, float>)
     return ElementType::F32;
-  else if constexpr (std::is_same_v<Plain, std::uint8_t>)
-    return ElementType::U8;
+  else if constexpr (std::is_same_v<Plain, bool>)
+    return ElementType::Bool;
+  else if constexpr (ComplexNumber<Plain>)
+    return elementTypeOf<typename Plain::value_type>() == ElementType::F32
+               ? ElementType::C64
+               : ElementType::C128;
+  else if constexpr (std::unsigned_integral<Plain>)
+    return sizeof(T) == 1   ? ElementType::U8
+           : sizeof(T) == 2 ? ElementType::U16
+           : sizeof(T) == 4 ? ElementType::U32
+                            : ElementType::U64;
   else {
     static_assert(std::signed_integral<Plain>, "no such element type");
     return sizeof(T) == 1   ? ElementType::I8
@@ -77,7 +92,7 @@ public:
   Tensor(const void *data, ElementType type, const Extents &sizes,
          const Extents &strides = {});
   template <typename T>
-    requires std::is_arithmetic_v<T>
+    requires std::is_arithmetic_v<T> || ComplexNumber<T>
   Tensor(T *data, const Extents &sizes, const Extents &strides = {})
       : Tensor(data, elementTypeOf<T>(), sizes, strides) {}
   /// Borrows a vector, array or span, and checks that the view stays inside it.
@@ -108,6 +123,16 @@ public:
   [[nodiscard]] Tensor transposed() const;
   [[nodiscard]] Tensor slice(int axis, std::int64_t begin, std::int64_t end,
                              std::int64_t step = 1) const;
+  /// The view of one index along `axis`, which lacks that axis.
+  [[nodiscard]] Tensor at(int axis, std::int64_t index) const;
+  /// The view whose axis `i` is this tensor's axis `axes[i]`.
+  [[nodiscard]] Tensor permuted(const Extents &axes) const;
+  /// The view with other sizes and the same row-major order. One size may be
+  /// -1, which stands for the rest. Throws if no strides can describe that
+  /// view, as when it merges transposed axes; a `clone` can always be reshaped.
+  [[nodiscard]] Tensor reshaped(const Extents &sizes) const;
+  /// The view that repeats axes of size 1 and adds leading ones, as in NumPy.
+  [[nodiscard]] Tensor broadcast(const Extents &sizes) const;
 
   /// A dense copy in the runtime's own memory, as for weights that should stay
   /// on a device.

@@ -88,7 +88,14 @@ enum {
   HETERO_U8 = 7,
   HETERO_I16 = 8,
   HETERO_I32 = 9,
-  HETERO_I64 = 10
+  HETERO_I64 = 10,
+  HETERO_U16 = 11,
+  HETERO_U32 = 12,
+  HETERO_U64 = 13,
+  HETERO_BOOL = 14,
+  HETERO_I4 = 15,
+  HETERO_C64 = 16,
+  HETERO_C128 = 17
 };
 
 /// Allocates uninitialised memory on a device.

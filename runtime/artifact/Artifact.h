@@ -8,6 +8,7 @@
 
 #include "hetero/ElementType.h"
 #include "runtime/cost/Estimate.h"
+#include "runtime/support/Elements.h"
 
 #include <cstdint>
 #include <functional>
@@ -62,6 +63,16 @@ struct Parameter {
   /// For an output: what computing it needs of the inputs, beyond their
   /// `sizes`.
   std::vector<SizeCheck> sizeChecks;
+  /// If not negative, the `ElementType` that callers pass. `type` and `sizes`
+  /// then describe how it is stored (see `storedTypeOf`).
+  int declaredType = -1;
+
+  [[nodiscard]] ElementType publicType() const {
+    return declaredType < 0 ? type : static_cast<ElementType>(declaredType);
+  }
+  [[nodiscard]] std::size_t publicRank() const {
+    return sizes.size() - (isComplex(publicType()) ? 1 : 0);
+  }
 };
 
 struct Signature {

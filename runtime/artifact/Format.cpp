@@ -48,6 +48,7 @@ void fields(auto &&visit, Is<Parameter> auto &parameter) {
   visit(parameter.type, parameter.isScalar, parameter.sizes,
         parameter.inPlaceInputs, parameter.updatedInput);
   visit.added(parameter.takesEitherSign, parameter.sizeChecks);
+  visit.added(parameter.declaredType);
 }
 void fields(auto &&visit, Is<Signature> auto &signature) {
   visit(signature.name, signature.inputs, signature.outputs);

@@ -68,6 +68,12 @@ void checkParameter(const Signature &signature, const Parameter &parameter) {
     refuseMalformed("a scalar has sizes");
   for (const Size &size : parameter.sizes)
     checkSize(signature, size);
+  if (parameter.declaredType > static_cast<int>(ElementType::C128) ||
+      storedTypeOf(parameter.publicType()) != parameter.type)
+    refuseMalformed("its declared type is not stored as its type");
+  if (isComplex(parameter.publicType()) &&
+      (parameter.sizes.empty() || parameter.sizes.back() != Size{2}))
+    refuseMalformed("it is complex, but its last size is not 2");
   if (parameter.takesEitherSign && parameter.type != ElementType::I8)
     refuseMalformed("it takes either sign, but its type is not i8");
   for (const SizeCheck &check : parameter.sizeChecks)

@@ -82,7 +82,7 @@ Extents extentsOfRank(std::size_t rank) {
 Layout Layout::checked(ElementType type, const Extents &sizes,
                        const Extents &strides) {
   Layout layout{type, sizes, strides};
-  if (type > ElementType::I64)
+  if (type > ElementType::C128)
     refuse("there is no element type ", static_cast<int>(type));
   for (std::int64_t size : sizes)
     if (size < 0 || size > kMaxSize)

@@ -27,19 +27,34 @@ std::unique_ptr<Call::State> takeState() {
   return std::make_unique<Call::State>();
 }
 
+/// The parts of a complex view, along one more axis.
+View realViewOf(const View &view) {
+  const Layout &layout = view.layout();
+  Extents sizes = extentsOfRank(layout.rank() + 1), strides = sizes;
+  for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
+    sizes[axis] = layout.sizes[axis];
+    strides[axis] = 2 * layout.strides[axis];
+  }
+  sizes[layout.rank()] = 2;
+  strides[layout.rank()] = 1;
+  return {view.storage, Region(view.region.origin(),
+                               {storedTypeOf(layout.type), sizes, strides})};
+}
+
 /// Like `a tensor of ?x4096xbf16`.
 std::string describeParameter(const Parameter &parameter) {
   if (parameter.isScalar)
-    return concat("a scalar ", nameOf(parameter.type));
+    return concat("a scalar ", nameOf(parameter.publicType()));
   std::string text = "a tensor of ";
-  for (const Size &size : parameter.sizes)
+  for (const Size &size :
+       std::span(parameter.sizes).first(parameter.publicRank()))
     text += size.input < 0 ? concat(size.constant, "x") : "?x";
-  return concat(text, nameOf(parameter.type),
+  return concat(text, nameOf(parameter.publicType()),
                 parameter.takesEitherSign ? " or u8" : "");
 }
 
 bool takes(const Parameter &parameter, ElementType type) {
-  return type == parameter.type ||
+  return type == parameter.publicType() ||
          (parameter.takesEitherSign && type == ElementType::U8);
 }
 
@@ -50,7 +65,7 @@ std::optional<std::int64_t> exactInteger(double number) {
 }
 
 bool canHold(ElementType type, std::int64_t number) {
-  return type == ElementType::I64 ||
+  return bytesOf(type) == 8 ||
          loadElement(type, &number) == static_cast<double>(number);
 }
 
@@ -74,6 +89,7 @@ Call::Call(const Signature &signature, const Backend &device,
 }
 
 Call::~Call() {
+  state.realViews.clear();
   if (!isThreadEnding)
     spare.state = std::move(ownedState);
 }
@@ -140,7 +156,7 @@ void Call::collect(List<Input> inputs, List<Tensor> outputs) {
     addTensor(*Handles::impl(output));
   if (updatesInputs)
     for (const Parameter &output : signature.outputs)
-      addTensor(*state.views[output.updatedInput]);
+      addStored(*state.views[output.updatedInput]);
   // These may read scalars, so they run even if the launch was prepared before.
   for (const Parameter &output : signature.outputs)
     for (const SizeCheck &check : output.sizeChecks)
@@ -157,8 +173,14 @@ void Call::addTensor(const View &view) {
   const Parameter &parameter = parameterOf(argument);
   const Layout &layout = view.layout();
   if (parameter.isScalar || !takes(parameter, layout.type) ||
-      layout.rank() != parameter.sizes.size())
+      layout.rank() != parameter.publicRank())
     refuseMismatch(argument, concat("a tensor of ", layout.str()));
+  addStored(isComplex(layout.type)
+                ? state.realViews.emplace_front(realViewOf(view))
+                : view);
+}
+
+void Call::addStored(const View &view) {
   state.views.push_back(&view);
   state.dispatch.bindings.push_back(view.storage->preview(view, device));
 }
@@ -181,7 +203,7 @@ void Call::addScalar(const Input &input) {
   if (isFloat(parameter.type))
     storeElement(parameter.type, number, &binding.scalar);
   else if (auto integer = whole ? *whole : exactInteger(number);
-           integer && canHold(parameter.type, *integer))
+           integer && canHold(parameter.publicType(), *integer))
     binding.scalar = *integer;
   else
     refuseNumber();

@@ -7,6 +7,8 @@
 #include "runtime/launch/LaunchCache.h"
 #include "runtime/memory/Storage.h"
 
+#include <forward_list>
+
 namespace hetero::runtime {
 
 /// Its state is handed from each call to the next on the same thread.
@@ -39,6 +41,8 @@ public:
   struct State {
     /// One for each input and then each output; null for a scalar.
     std::vector<const View *> views;
+    /// The real views that stand in `views` for complex ones.
+    std::forward_list<View> realViews;
     std::vector<Placement> placements;
     Dispatch dispatch;
     Guard guard;
@@ -59,6 +63,7 @@ public:
 private:
   void collect(List<Input> inputs, List<Tensor> outputs);
   void addTensor(const View &view);
+  void addStored(const View &view);
   void addScalar(const Input &input);
   void checkShape(std::size_t argument) const;
   void checkOutput(std::size_t argument) const;

@@ -16,7 +16,9 @@ describe(const std::vector<Parameter> &parameters) {
     sizes.reserve(parameter.sizes.size());
     for (const Size &size : parameter.sizes)
       sizes.push_back(size.input < 0 ? size.constant : -1);
-    infos.push_back({.type = parameter.type,
+    if (isComplex(parameter.publicType()))
+      sizes.pop_back();
+    infos.push_back({.type = parameter.publicType(),
                      .isScalar = parameter.isScalar,
                      .sizes = sizes,
                      .updatedInput = parameter.updatedInput});
@@ -29,7 +31,7 @@ static std::int64_t valueOf(const Size &size, const Signature &signature,
   if (size.input < 0)
     return size.constant;
   const auto *tensor = std::get_if<Tensor>(&Handles::value(inputs[size.input]));
-  std::size_t rank = signature.inputs[size.input].sizes.size();
+  std::size_t rank = signature.inputs[size.input].publicRank();
   if (!tensor || tensor->sizes().size() != rank)
     refuse("input ", size.input, " of ", signature.name,
            " must be a tensor of rank ", rank, ", but ",
@@ -57,7 +59,7 @@ Extents Kernel::outputSizes(std::size_t output, List<Input> inputs) const {
   std::array<std::int64_t, Extents::kMaxRank> values{};
   for (std::size_t axis = 0; axis < sizes.size(); ++axis)
     values[axis] = valueOf(sizes[axis], signature, inputs);
-  return {std::span(values).first(sizes.size())};
+  return {std::span(values).first(signature.outputs[output].publicRank())};
 }
 
 } // namespace hetero

@@ -13,14 +13,14 @@ namespace {
 
 class OwnedStorage : public Storage {
 public:
-  explicit OwnedStorage(const Layout &layout)
-      : elements(layout.elements()), bytes(layout.highByte()) {}
+  explicit OwnedStorage(const Layout &layout) : bytes(layout.highByte()) {}
 
   Placement place(Submission &submission, const View &view,
                   AccessMode access) override {
     Replica &replica = replicaOn(submission.backend());
-    bool replacesAll =
-        access == AccessMode::Write && view.layout().elements() == elements;
+    const Layout &layout = view.layout();
+    bool replacesAll = access == AccessMode::Write &&
+                       layout.elements() * layout.width() == bytes;
     if (!replacesAll)
       refresh(submission, replica);
     Memory *memory = replica.allocation.memory.get();
@@ -76,7 +76,7 @@ private:
     to.isCurrent = true;
   }
 
-  std::int64_t elements, bytes;
+  std::int64_t bytes;
   std::list<Replica> replicas;
 };
 

@@ -3,6 +3,8 @@
 #include "runtime/support/Errors.h"
 #include "runtime/support/Handles.h"
 
+#include <algorithm>
+
 namespace hetero {
 
 using namespace runtime;
@@ -20,6 +22,44 @@ View requireAligned(View view) {
     refuse("the address of a tensor of ", layout.str(),
            " is not a multiple of its element's ", layout.width(), " bytes");
   return view;
+}
+
+/// Replaces the first size of -1 by what the others leave of the elements.
+Extents withRestFilledIn(const Layout &layout, Extents sizes) {
+  auto rest = std::ranges::find(sizes, -1) - sizes.begin();
+  if (rest == std::ssize(sizes))
+    return sizes;
+  sizes[rest] = 1;
+  std::int64_t others = Layout::checked(layout.type, sizes).elements();
+  if (others == 0 || layout.elements() % others != 0)
+    refuse("cannot reshape a tensor of ", layout.str(),
+           " with a size of -1: "
+           "the other sizes make ",
+           others, " elements");
+  sizes[rest] = layout.elements() / others;
+  return sizes;
+}
+
+/// Gives `to` the strides that visit the elements of `from` in the same order,
+/// if there are any. Both have as many elements, and at least one.
+bool takeStrides(const Layout &from, Layout &to) {
+  // From the last axis, this walks runs of `from` that have one stride.
+  std::int64_t left = 1, stride = 1;
+  std::size_t next = from.rank();
+  for (std::size_t axis = to.rank(); axis-- > 0;) {
+    while (left % to.sizes[axis] != 0) {
+      --next;
+      if (left == 1)
+        stride = from.strides[next];
+      else if (from.sizes[next] != 1 && from.strides[next] != stride * left)
+        return false;
+      left *= from.sizes[next];
+    }
+    to.strides[axis] = stride;
+    left /= to.sizes[axis];
+    stride *= to.sizes[axis];
+  }
+  return true;
 }
 
 /// The dense host memory that `read` and `write` are given.
@@ -123,6 +163,67 @@ Tensor Tensor::slice(int axis, std::int64_t begin, std::int64_t end,
   if (layout.sizes[axis] > 1)
     layout.strides[axis] *= step;
   return Tensor(share({impl->storage, Region(origin, layout)}));
+}
+
+Tensor Tensor::at(int axis, std::int64_t index) const {
+  const Layout &layout = impl->layout();
+  if (axis < 0 || axis >= rank())
+    refuse("a tensor of ", layout.str(), " has no axis ", axis);
+  if (index < 0 || index >= layout.sizes[axis])
+    refuse("a tensor of ", layout.str(), " has no index ", index,
+           " along axis ", axis);
+  Layout rest{layout.type, extentsOfRank(rank() - 1),
+              extentsOfRank(rank() - 1)};
+  for (int kept = 0; kept + 1 < rank(); ++kept) {
+    int own = kept < axis ? kept : kept + 1;
+    rest.sizes[kept] = layout.sizes[own];
+    rest.strides[kept] = layout.strides[own];
+  }
+  Address origin =
+      impl->region.origin() + index * layout.strides[axis] * layout.width();
+  return Tensor(share({impl->storage, Region(origin, rest)}));
+}
+
+Tensor Tensor::permuted(const Extents &axes) const {
+  Layout layout = impl->layout();
+  for (int axis = 0; axis < rank(); ++axis)
+    if (std::ranges::count(axes, axis) != 1)
+      refuse("a permutation of a tensor of ", layout.str(), " must name axis ",
+             axis, " once");
+  if (axes.size() != layout.rank())
+    refuse("a permutation of a tensor of ", layout.str(), " has ", rank(),
+           " axes, not ", axes.size());
+  for (int axis = 0; axis < rank(); ++axis) {
+    layout.sizes[axis] = sizes()[axes[axis]];
+    layout.strides[axis] = strides()[axes[axis]];
+  }
+  return Tensor(share({impl->storage, Region(impl->region.origin(), layout)}));
+}
+
+Tensor Tensor::reshaped(const Extents &sizes) const {
+  const Layout &layout = impl->layout();
+  Layout to = Layout::checked(layout.type, withRestFilledIn(layout, sizes));
+  if (to.elements() != layout.elements())
+    refuse("cannot reshape a tensor of ", layout.str(), " to ", to.str(),
+           ": it has ", layout.elements(), " elements, not ", to.elements());
+  if (!layout.isEmpty() && !takeStrides(layout, to))
+    refuse("cannot reshape a tensor of ", layout.str(), " to ", to.str(),
+           ": the strides of the axes to merge do not continue each other; "
+           "clone it first");
+  return Tensor(share({impl->storage, Region(impl->region.origin(), to)}));
+}
+
+Tensor Tensor::broadcast(const Extents &sizes) const {
+  const Layout &layout = impl->layout();
+  Layout to = Layout::checked(layout.type, sizes, extentsOfRank(sizes.size()));
+  int added = static_cast<int>(sizes.size()) - rank();
+  for (int axis = 0; axis < rank(); ++axis) {
+    std::int64_t size = layout.sizes[axis];
+    if (added < 0 || (size != 1 && size != sizes[added + axis]))
+      refuse("cannot broadcast a tensor of ", layout.str(), " to ", to.str());
+    to.strides[added + axis] = size == 1 ? 0 : layout.strides[axis];
+  }
+  return Tensor(share({impl->storage, Region(impl->region.origin(), to)}));
 }
 
 Tensor Tensor::clone() const {

@@ -10,9 +10,9 @@
 namespace hetero::runtime {
 namespace {
 
-constexpr std::array<std::string_view, 11> kNames = {
-    "f64", "f32", "f16", "bf16", "e4m3", "e5m2",
-    "i8",  "u8",  "i16", "i32",  "i64"};
+constexpr std::array<std::string_view, 18> kNames = {
+    "f64", "f32", "f16", "bf16", "e4m3", "e5m2", "i8", "u8",  "i16",
+    "i32", "i64", "u16", "u32",  "u64",  "bool", "i4", "c64", "c128"};
 
 constexpr int kDoubleFraction = 52;
 constexpr int kDoubleBias = 1023;
@@ -107,8 +107,10 @@ double loadElement(ElementType type, const void *element) {
   using enum ElementType;
   switch (type) {
   case F64:
+  case C128:
     return load<double>(element);
   case F32:
+  case C64:
     return load<float>(element);
   case F16:
     return Half::decode(element);
@@ -128,6 +130,16 @@ double loadElement(ElementType type, const void *element) {
     return load<std::int32_t>(element);
   case I64:
     return static_cast<double>(load<std::int64_t>(element));
+  case U16:
+    return load<std::uint16_t>(element);
+  case U32:
+    return load<std::uint32_t>(element);
+  case U64:
+    return static_cast<double>(load<std::uint64_t>(element));
+  case Bool:
+    return load<std::uint8_t>(element) != 0 ? 1 : 0;
+  case I4:
+    return ((load<std::uint8_t>(element) & 15) ^ 8) - 8;
   }
   return 0;
 }
@@ -136,8 +148,10 @@ void storeElement(ElementType type, double value, void *element) {
   using enum ElementType;
   switch (type) {
   case F64:
+  case C128:
     return store(value, element);
   case F32:
+  case C64:
     return store(static_cast<float>(value), element);
   case F16:
     return store(Half::encode(value), element);
@@ -157,6 +171,16 @@ void storeElement(ElementType type, double value, void *element) {
     return store(saturate<std::int32_t>(value), element);
   case I64:
     return store(saturate<std::int64_t>(value), element);
+  case U16:
+    return store(saturate<std::uint16_t>(value), element);
+  case U32:
+    return store(saturate<std::uint32_t>(value), element);
+  case U64:
+    return store(saturate<std::uint64_t>(value), element);
+  case Bool:
+    return store(value != 0, element);
+  case I4:
+    return store(saturate<std::int8_t>(std::clamp(value, -8.0, 7.0)), element);
   }
 }
 

@@ -17,9 +17,9 @@ def Hetero_FusedOp : Hetero_Op<"fused", [RecursiveMemoryEffects, SingleBlock]> {
     }
     ```
 
-    A map in the body computes an operand of a product, or an input of another
-    such map. The products have equal sizes, and share A or B. The result of
-    each is either returned, or read by later epilogues at its own position.
+    Beside products, a map computes their A or their B. The products have equal
+    sizes, types and alpha, and share A or B. The result of each is either
+    returned, or read by later epilogues at its own position.
   }];
   let arguments = (ins OptionalAttr<Hetero_ScheduleAttr>:$schedule);
   let results = (outs Variadic<AnyRankedTensor>:$results);

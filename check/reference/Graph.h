@@ -30,6 +30,8 @@ struct Step {
 inline constexpr const char *kScaleOp = "scale";
 /// The position along the axis `integer`.
 inline constexpr const char *kIndexOp = "hetero.index";
+/// The element of the node's gather number `integer`, at the operands' indices.
+inline constexpr const char *kExtractOp = "hetero.extract";
 
 /// A tensor's sizes, and how it lies in the array that holds it.
 struct ArrayLayout {
@@ -69,6 +71,12 @@ struct Read {
   Sizes strides;
 };
 
+/// A value that a node reads at indices of its own choice.
+struct Gather {
+  int value = 0;
+  ArrayLayout layout;
+};
+
 /// A tensor or scalar: a constant, or scalar code run for each element. The
 /// registers hold the product's sum if there is one, the reads, then the steps.
 struct Node {
@@ -77,6 +85,7 @@ struct Node {
   std::optional<Array> constant;
   std::optional<Product> product;
   std::vector<Read> reads;
+  std::vector<Gather> gathers;
   std::vector<Step> steps;
   int result = 0;
 };

@@ -35,7 +35,7 @@ public:
       operations.push_back(isFloat(step.type.element)
                                ? findRealOperation(step)
                                : findIntegerOperation(step));
-      if (!operations.back() && step.op != kIndexOp)
+      if (!operations.back() && step.op != kIndexOp && step.op != kExtractOp)
         throw std::runtime_error("the reference cannot interpret " + step.op);
     }
   }
@@ -106,6 +106,8 @@ private:
       Register &target = registers[firstStep + i];
       if (operations[i])
         operations[i]({node.steps[i], registers.data(), target, count});
+      else if (node.steps[i].op == kExtractOp)
+        loadGather({node.steps[i], registers.data(), target, count});
       else
         loadIndex(node.steps[i].integer, at, count, target);
     }
@@ -125,6 +127,31 @@ private:
       load(source, first, stride, count, target.reals);
     else
       load(source, first, stride, count, target.integers);
+  }
+
+  /// An index that is not known exactly may give any element.
+  void loadGather(const StepCall &call) const {
+    const auto &[value, layout] = node.gathers[call.step.integer];
+    auto loadLane = [&](auto &run, std::int64_t lane, auto anything) {
+      std::int64_t offset = 0;
+      bool isExact = true, isInside = true;
+      for (int axis = 0; axis < std::ssize(layout.sizes); ++axis) {
+        Integer index = call.integer(axis)[lane];
+        isExact &= index.isExact();
+        isInside &= index.low >= 0 && index.low < layout.sizes[axis];
+        offset += isInside ? index.low * layout.strides[axis] : 0;
+      }
+      run.set(lane, isExact ? decltype(anything){} : anything);
+      if (isExact && isInside) {
+        values[value].low.load(offset, std::span(&run.low[lane], 1));
+        values[value].high.load(offset, std::span(&run.high[lane], 1));
+      }
+    };
+    for (std::int64_t lane = 0; lane < call.count; ++lane)
+      if (isFloat(call.step.type.element))
+        loadLane(call.result.reals, lane, kAnyReal);
+      else
+        loadLane(call.result.integers, lane, anyInteger(call.step.type.bits));
   }
 
   static void loadIndex(std::int64_t axis, const Sizes &at, std::int64_t count,
@@ -152,6 +179,8 @@ static std::vector<std::size_t> findLastUses(const Graph &plan,
     const Node &node = plan.nodes[i];
     for (const Read &read : node.reads)
       lastUses[read.value] = i;
+    for (const Gather &gather : node.gathers)
+      lastUses[gather.value] = i;
     if (node.product)
       lastUses[node.product->a.value] = lastUses[node.product->b.value] = i;
   }

@@ -125,6 +125,10 @@ static int appendBody(Node &node, Block &body, ArrayRef<int> arguments) {
       Step step = readStep(result);
       for (Value operand : op.getOperands())
         step.operands.push_back(registers[operand]);
+      if (isa<ir::ExtractOp>(op)) {
+        step.integer = step.operands.front();
+        step.operands.erase(step.operands.begin());
+      }
       if (auto activation = passes::ActivationMatch::endingWith(&op)) {
         step.op = nameOf(activation->kind);
         step.operands = {registers[activation->x]};
@@ -204,8 +208,13 @@ private:
     return layoutOf(dim.getSource()).sizes.at(sizeFrom(dim.getIndex()));
   }
 
-  /// Gives the register that the value's elements will be in.
+  /// Gives the register that the value's elements will be in, or the number of
+  /// its gather.
   int addRead(Node &node, Value value, ArrayRef<int64_t> axes) {
+    if (ir::isGathered(axes)) {
+      node.gathers.push_back({numbers[value], layoutOf(value)});
+      return node.gathers.size() - 1;
+    }
     Read read = {numbers[value], Sizes(node.sizes.size())};
     for (auto [axis, stride] : llvm::zip(axes, layoutOf(value).strides))
       if (axis >= 0)

@@ -52,7 +52,7 @@ struct ElementInput {
   }
 
   Word read(const Thread &thread, const Indices &position) const {
-    if (!isTensor)
+    if (!isTensor || ir::isGathered(axes))
       return thread[from];
     GlobalTensor &tensor = thread.launch->machine.tensor(thread[from]);
     Indices own;
@@ -250,6 +250,21 @@ struct TensorOps {
     });
   }
 
+  /// Its first operand is a tensor or a view, and the others are indices.
+  void translateGather(Operation *op) {
+    t.define([from = t(op->getOperand(0)),
+              indices = t(op->getOperands().drop_front())](Thread &thread) {
+      GlobalTensor &tensor = thread.launch->machine.tensor(thread[from]);
+      Indices position;
+      for (RegisterNumber index : indices)
+        position.push_back(static_cast<int64_t>(thread[index]));
+      std::byte *element = tensor.find(position);
+      return element ? tensor.format.load(element) : Word{0};
+    });
+  }
+  void translate(ir::ExtractOp op) { translateGather(op); }
+  void translate(tile::ExtractOp op) { translateGather(op); }
+
   void translate(tensor::DimOp op) {
     t.define([from = t(op.getSource()),
               axis = t(op.getIndex())](Thread &thread) {
@@ -324,8 +339,9 @@ bool translateTensorOp(Translator &translator, Operation *op) {
       !isa<func::FuncOp>(translator.code.root))
     throw Fault("is inside a kernel");
   return dispatch<ir::GemmOp, ir::MapOp, ir::FusedOp, ir::IndexOp,
-                  tensor::DimOp, arith::ConstantOp, tile::KernelOp,
-                  func::CallOp, tile::LaunchOp>(op, TensorOps{translator});
+                  ir::ExtractOp, tile::ExtractOp, tensor::DimOp,
+                  arith::ConstantOp, tile::KernelOp, func::CallOp,
+                  tile::LaunchOp>(op, TensorOps{translator});
 }
 
 } // namespace hetero::simulate

@@ -1,5 +1,6 @@
 #include "dialects/hetero/CodeSize.h"
 
+#include "dialects/hetero/HeteroOps.h"
 #include "dialects/hetero/ScalarOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -15,6 +16,9 @@ namespace {
 constexpr int64_t kLoadSize = 8;
 
 int64_t sizeOfFunction(Operation *op) {
+  // Each index takes a comparison and a multiplication by its stride.
+  if (auto extract = dyn_cast<ExtractOp>(op))
+    return 4 * std::ssize(extract.getIndices());
   if (isa<math::PowFOp, math::FPowIOp>(op))
     return 160;
   if (isa<math::LogOp, math::Log2Op, math::Log10Op>(op))

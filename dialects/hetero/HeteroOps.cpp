@@ -36,6 +36,14 @@ SmallVector<int64_t> getDefaultAxes(Type input, int64_t rank) {
   return axes;
 }
 
+Type getArgumentType(Type input, ArrayRef<int64_t> axes) {
+  Type element = getElementTypeOrSelf(input);
+  if (!isGathered(axes))
+    return element;
+  return RankedTensorType::get(
+      SmallVector<int64_t>(axes.size(), ShapedType::kDynamic), element);
+}
+
 ArrayAttr getAxesAttr(MLIRContext *context,
                       ArrayRef<SmallVector<int64_t>> axes) {
   return ArrayAttr::get(
@@ -123,6 +131,9 @@ static LogicalResult verifyInput(Operation *op, size_t index, Type type,
   if (axes.size() != shape.size())
     return error() << "has rank " << shape.size() << ", but its list has "
                    << axes.size() << " axes";
+  if (isGathered(axes))
+    return llvm::all_equal(axes) ? success()
+                                 : error() << "must gather all axes or none";
   for (auto [size, axis] : llvm::zip(shape, axes)) {
     if (axis == kSummedAxis && isa<MapOp>(op))
       continue;
@@ -155,12 +166,16 @@ static LogicalResult verifyInputs(Operation *op, TypeRange inputs,
   return success();
 }
 
-/// `arguments` are the types, tensor or scalar, that the region takes elements
-/// of.
+template <typename Op>
+static SmallVector<Type> getArgumentTypes(Op op) {
+  SmallVector<Type> types;
+  for (auto [index, input] : llvm::enumerate(op.getInputs()))
+    types.push_back(getArgumentType(input.getType(), op.getAxesOfInput(index)));
+  return types;
+}
+
 static LogicalResult verifyScalarCode(Operation *op, Block &body,
-                                      TypeRange arguments) {
-  SmallVector<Type> elements = llvm::map_to_vector(
-      arguments, [](Type type) { return getElementTypeOrSelf(type); });
+                                      ArrayRef<Type> elements) {
   if (!llvm::equal(body.getArgumentTypes(), elements))
     return op->emitOpError("needs a region with arguments (")
            << elements << "), but got (" << body.getArgumentTypes() << ")";
@@ -176,6 +191,11 @@ static LogicalResult verifyScalarCode(Operation *op, Block &body,
       return nested.emitOpError("cannot be inside ")
              << op->getName()
              << ", which holds scalar ops without regions or side effects";
+  for (BlockArgument argument : body.getArguments())
+    for (Operation *user : argument.getUsers())
+      if (!isScalar(argument.getType()) && !isa<ExtractOp>(user))
+        return user->emitOpError("cannot read a gathered input; only "
+                                 "hetero.extract can");
   return success();
 }
 
@@ -355,12 +375,12 @@ LogicalResult GemmOp::verifyRegions() {
   if (getEpilogue().empty())
     return success();
   SmallVector<Type> arguments = {getAccumulatorType()};
-  llvm::append_range(arguments, getInputs().getTypes());
+  arguments.append(getArgumentTypes(*this));
   return verifyScalarCode(*this, getEpilogue().front(), arguments);
 }
 
 //===----------------------------------------------------------------------===//
-// MapOp and IndexOp
+// MapOp, and the ops of its body
 //===----------------------------------------------------------------------===//
 
 void MapOp::build(OpBuilder &builder, OperationState &state,
@@ -369,8 +389,8 @@ void MapOp::build(OpBuilder &builder, OperationState &state,
   build(builder, state, type, inputs, sizes,
         getAxesAttr(builder.getContext(), axes), ScheduleAttr());
   Block &body = state.regions.front()->emplaceBlock();
-  for (Value input : inputs)
-    body.addArgument(getElementTypeOrSelf(input), state.location);
+  for (auto [input, list] : llvm::zip(inputs, axes))
+    body.addArgument(getArgumentType(input.getType(), list), state.location);
 }
 
 ArrayRef<int64_t> MapOp::getAxesOfInput(unsigned index) {
@@ -403,7 +423,7 @@ LogicalResult MapOp::verify() {
 }
 
 LogicalResult MapOp::verifyRegions() {
-  return verifyScalarCode(*this, getBody().front(), getInputs().getTypes());
+  return verifyScalarCode(*this, getBody().front(), getArgumentTypes(*this));
 }
 
 LogicalResult IndexOp::verify() {
@@ -414,6 +434,17 @@ LogicalResult IndexOp::verify() {
   if (std::cmp_greater_equal(getAxis(), rank))
     return emitOpError("reads axis ")
            << getAxis() << ", but the result has rank " << rank;
+  return success();
+}
+
+LogicalResult ExtractOp::verify() {
+  if (!isa<BlockArgument>(getTensor()) ||
+      (*this)->getParentOp()->getDialect() != (*this)->getDialect())
+    return emitOpError("must read a gathered input of a map or an epilogue");
+  int64_t rank = getTensor().getType().getRank();
+  if (std::ssize(getIndices()) != rank)
+    return emitOpError("has ")
+           << getIndices().size() << " indices for a tensor of rank " << rank;
   return success();
 }
 

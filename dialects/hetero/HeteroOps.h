@@ -21,6 +21,17 @@ enum class Role : uint8_t { Plane, Slice, Batch, M, N, K };
 inline constexpr int64_t kBroadcastAxis = -1;
 /// An axis of a map's input that is added up, in order, before the body runs.
 inline constexpr int64_t kSummedAxis = -2;
+/// Every axis of an input that the code reads by `hetero.extract`.
+inline constexpr int64_t kGatheredAxis = -3;
+
+inline bool isGathered(llvm::ArrayRef<int64_t> axes) {
+  return llvm::is_contained(axes, kGatheredAxis);
+}
+
+/// The type in which scalar code gets an input that has these axes: that of its
+/// elements, or if it is gathered a tensor of them. That has no static size, so
+/// the code stays valid when a pass learns more of the input's.
+mlir::Type getArgumentType(mlir::Type input, llvm::ArrayRef<int64_t> axes);
 
 /// Whether tensors may have elements of `type`.
 bool isElementType(mlir::Type type);

@@ -133,8 +133,9 @@ def Hetero_MapOp : Hetero_Op<"map",
     The result has rank 0 to 6. Where no input follows one of its dynamic axes,
     `sizes(%m, %n)` after the inputs gives every dynamic size.
 
-    The body is scalar `arith` and `math` code, in plain IEEE arithmetic, and
-    `hetero.index`. It sees no value from outside but its arguments.
+    The body is scalar `arith` and `math` code, in plain IEEE arithmetic,
+    `hetero.index` and `hetero.extract`. It sees no value from outside but its
+    arguments.
   }];
   let arguments = (ins
     Variadic<AnyType>:$inputs, Variadic<Index>:$sizes,
@@ -176,6 +177,49 @@ def Hetero_IndexOp : Hetero_Op<"index", [Pure]> {
   let results = (outs Index:$result);
   let assemblyFormat = "$axis attr-dict";
   let hasVerifier = 1;
+}
+
+def Hetero_ExtractOp : Hetero_Op<"extract", [Pure,
+    TypesMatchWith<"the result is an element of the tensor", "tensor", "result",
+                   "::llvm::cast<::mlir::ShapedType>($_self).getElementType()">]> {
+  let summary = "One element of a tensor, at indices that the code computes";
+  let description = [{
+    A gather, inside a map or an epilogue. An input whose list says `gather` for
+    every axis reaches the code as a whole tensor, with `?` for every size. Only
+    this op can read it. Where an index is out of range, nothing is read and the
+    result is zero.
+
+    ```mlir
+    // y[i, j] = table[ids[i], j]
+    %y = hetero.map (%ids[0], %table[gather, gather])
+        : tensor<?xi64>, tensor<1000x64xf32> -> tensor<?x64xf32> {
+    ^bb0(%id: i64, %rows: tensor<?x?xf32>):
+      %i = arith.index_cast %id : i64 to index
+      %j = hetero.index 1
+      %value = hetero.extract %rows[%i, %j] : tensor<?x?xf32>
+      hetero.yield %value : f32
+    }
+    ```
+  }];
+  let arguments = (ins AnyRankedTensor:$tensor, Variadic<Index>:$indices);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$tensor `[` $indices `]` attr-dict `:` type($tensor)";
+  let hasVerifier = 1;
+}
+
+def Hetero_AssertOp : Hetero_Op<"assert", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Reports an error that depends on the elements of tensors";
+  let description = [{
+    If `code` is not 0, the launch fails with that message, counted from 1. The
+    device computes `code`, so all kernels still run, and the caller gets the
+    error at the latest when it next waits for the queue.
+
+    ```mlir
+    hetero.assert %code, ["an index is negative", "an index is too large"] : tensor<i32>
+    ```
+  }];
+  let arguments = (ins 0DTensorOf<[I32]>:$code, StrArrayAttr:$messages);
+  let assemblyFormat = "$code `,` $messages attr-dict `:` type($code)";
 }
 
 def Hetero_YieldOp : Hetero_Op<"yield",

@@ -26,6 +26,10 @@ ParseResult parseAxis(OpAsmParser &parser, int64_t &axis) {
     axis = kSummedAxis;
     return success();
   }
+  if (succeeded(parser.parseOptionalKeyword("gather"))) {
+    axis = kGatheredAxis;
+    return success();
+  }
   SMLoc loc = parser.getCurrentLocation();
   if (parser.parseInteger(axis))
     return failure();
@@ -78,6 +82,8 @@ void printAxes(OpAsmPrinter &printer, ArrayRef<int64_t> axes) {
   llvm::interleaveComma(axes, printer, [&](int64_t axis) {
     if (axis >= 0)
       printer << axis;
+    else if (axis == kGatheredAxis)
+      printer << "gather";
     else
       printer << (axis == kBroadcastAxis ? "broadcast" : "sum");
   });

@@ -163,6 +163,19 @@ def Tile_MapOp : Tile_Op<"map", [RecursiveMemoryEffects, SingleBlock]> {
   let hasRegionVerifier = 1;
 }
 
+def Tile_ExtractOp : Tile_Op<"extract", [NoMemoryEffect,
+    TypesMatchWith<"the result is an element of the view", "view", "result",
+                   "::llvm::cast<ViewType>($_self).getTensor().getElementType()">]> {
+  let summary = "Inside a `tile.map`, reads one element of a view, or zero outside it";
+  let description = [{
+    The kernel must not write the view, so the op may run at any time.
+  }];
+  let arguments = (ins Tile_View:$view, Variadic<Index>:$indices);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$view `[` $indices `]` attr-dict `:` qualified(type($view))";
+  let hasVerifier = 1;
+}
+
 def Tile_YieldOp : Tile_Op<"yield", [Pure, Terminator, HasParent<"MapOp">]> {
   let summary = "Gives the element that a `tile.map` computed";
   let arguments = (ins AnyType:$value);

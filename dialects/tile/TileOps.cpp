@@ -299,6 +299,14 @@ LogicalResult MapOp::verifyRegions() {
   return success();
 }
 
+LogicalResult ExtractOp::verify() {
+  int64_t rank = getView().getType().getTensor().getRank();
+  if (std::ssize(getIndices()) != rank)
+    return emitOpError("has ")
+           << getIndices().size() << " indices for a view of rank " << rank;
+  return success();
+}
+
 ir::Instruction MmaOp::resolveInstruction() {
   if (InstructionAttr own = getInstructionAttr())
     return own.getValue();

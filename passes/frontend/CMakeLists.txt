@@ -1,15 +1,19 @@
 hetero_compiler_library(hetero_frontend
+  Assembly.cpp
   Cleanup.cpp
   Constants.cpp
+  Contractions.cpp
   Fuse.cpp
   Importable.cpp
   ImportLinalg.cpp
   InferSignature.cpp
   Limbs.cpp
+  LoopNest.cpp
   ScalarCode.cpp
   Signs.cpp
   SizeClasses.cpp
   Sizes.cpp
+  SourceCode.cpp
   SplitCode.cpp
   StructuredOps.cpp)
 hetero_tablegen(hetero_frontend Passes.td Passes.h.inc -gen-pass-decls -name Frontend)

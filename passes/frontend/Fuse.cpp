@@ -64,7 +64,7 @@ SmallVector<InputRead> readsOf(Operation *op) {
 /// The axes of `outer`'s reader that `inner`, a read by its producer, follows.
 Axes compose(const InputRead &inner, const InputRead &outer) {
   return llvm::map_to_vector(inner.axes, [&](int64_t axis) {
-    return axis == ir::kBroadcastAxis ? axis : outer.axes[axis];
+    return axis < 0 ? axis : outer.axes[axis];
   });
 }
 
@@ -136,8 +136,8 @@ bool repeatsElements(const InputRead &read, Operation *reader) {
 /// Rules 1 to 3. `isOnly` says that `read` is the only use of its input.
 bool canInline(const InputRead &read, Operation *reader, bool isOnly) {
   auto map = read.input.getDefiningOp<ir::MapOp>();
-  if (!map || map.getSchedule() || !fitTogether(map, reader) ||
-      broadcastsDynamicAxis(map, read))
+  if (!map || map.getSchedule() || ir::isGathered(read.axes) ||
+      !fitTogether(map, reader) || broadcastsDynamicAxis(map, read))
     return false;
   if (isOnly)
     return !repeatsElements(read, reader) || isCheap(map);

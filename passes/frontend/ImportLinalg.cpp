@@ -16,6 +16,7 @@
 
 #include "dialects/hetero/Limits.h"
 #include "dialects/hetero/Signature.h"
+#include "passes/frontend/Assembly.h"
 #include "passes/frontend/Cleanup.h"
 #include "passes/frontend/Constants.h"
 #include "passes/frontend/Importable.h"
@@ -81,6 +82,10 @@ private:
   SmallVector<Value> contents;
   SizeTracer tracer;
   SizeClasses classes;
+  std::function<Value(Value)> lookupForOps = [this](Value old) {
+    return lookup(old);
+  };
+  ImportContext context{builder, lookupForOps, tracer, classes};
   Operation *lastClassified = nullptr;
   SmallVector<func::FuncOp> callers;
   int64_t opCount = 0;
@@ -212,8 +217,7 @@ LogicalResult FunctionImporter::importArithmetic(Operation *op) {
 }
 
 LogicalResult FunctionImporter::importLinalg(linalg::LinalgOp op) {
-  FailureOr<SmallVector<Value>> values = importStructuredOp(
-      builder, op, [&](Value old) { return lookup(old); }, tracer, classes);
+  FailureOr<SmallVector<Value>> values = importStructuredOp(context, op);
   if (failed(values))
     return failure();
   for (auto [out, value] : llvm::zip(op.getDpsInitsMutable(), *values))
@@ -325,8 +329,8 @@ LogicalResult FunctionImporter::importCall(func::CallOp op) {
 
 LogicalResult FunctionImporter::importOp(Operation *op) {
   // Any other op with a region is named itself, not by what is inside it.
-  if (op->getNumRegions() != 0 &&
-      !isa<ir::GemmOp, ir::MapOp, linalg::LinalgOp>(op))
+  if (op->getNumRegions() != 0 && !isa<ir::GemmOp, ir::MapOp, linalg::LinalgOp,
+                                       tensor::PadOp, tensor::GenerateOp>(op))
     return refuse(op);
   if (failed(checkOp(op)))
     return failure();
@@ -347,6 +351,10 @@ LogicalResult FunctionImporter::importOp(Operation *op) {
       })
       .Case<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(
           [&](auto) { return importReshape(op); })
+      .Case<tensor::PadOp, tensor::ConcatOp, tensor::InsertSliceOp,
+            tensor::GenerateOp>([&](auto typed) {
+        return define(typed.getResult(), importAssembly(context, typed));
+      })
       .Case<tensor::CastOp, memref::CastOp>(
           [&](auto cast) { return alias(cast.getResult(), cast.getSource()); })
       .Case([&](memref::CopyOp copy) { return importCopy(copy); })

@@ -1,7 +1,7 @@
 #include "passes/frontend/Importable.h"
 
 #include "dialects/hetero/Limits.h"
-#include "passes/frontend/ScalarCode.h"
+#include "passes/frontend/SourceCode.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -49,13 +49,16 @@ LogicalResult checkOp(Operation *op) {
   auto isShaped = llvm::IsaPred<ShapedType>;
   for (Region &region : op->getRegions())
     for (Operation &nested : region.getOps()) {
-      if (!isArithmetic(&nested) &&
-          !isa<ir::IndexOp, ir::YieldOp, linalg::IndexOp, linalg::YieldOp>(
-              nested))
-        return refuse(&nested)
-               << ": elementwise code is limited to arith and math";
-      if (llvm::any_of(nested.getOperandTypes(), isShaped) ||
-          llvm::any_of(nested.getResultTypes(), isShaped))
+      bool indexes =
+          isa<ir::ExtractOp>(nested) ||
+          (!isa<ir::HeteroDialect>(op->getDialect()) && isIndexingOp(&nested));
+      if (!indexes && !isArithmetic(&nested) &&
+          !isa<ir::IndexOp, ir::YieldOp, linalg::IndexOp, linalg::YieldOp,
+               tensor::YieldOp>(nested))
+        return refuse(&nested) << ": elementwise code is limited to arith, "
+                                  "math and tensor.extract";
+      if (!indexes && (llvm::any_of(nested.getOperandTypes(), isShaped) ||
+                       llvm::any_of(nested.getResultTypes(), isShaped)))
         return refuse(&nested) << ": elementwise code is limited to scalars";
       if (failed(checkOp(&nested)))
         return failure();

@@ -46,7 +46,58 @@ Value ScalarCode::read(Value input, ArrayRef<int64_t> axes) {
   known.push_back(inputs.size());
   inputs.push_back(input);
   inputAxes.emplace_back(axes);
-  return region.addArgument(getElementTypeOrSelf(input), loc);
+  return region.addArgument(ir::getArgumentType(input.getType(), axes), loc);
+}
+
+Value ScalarCode::gather(Value tensor, ValueRange indices) {
+  Value whole = read(tensor, Axes(indices.size(), ir::kGatheredAxis));
+  if (indices.empty())
+    return whole;
+  return ir::ExtractOp::create(codeBuilder, loc, getElementTypeOrSelf(whole),
+                               whole, indices);
+}
+
+/// The most ops of a map that a gather reads through, and of the code so far.
+constexpr unsigned kMaxOpsReadThrough = 64;
+
+/// Whether `map` is short, and computes on nothing but indices.
+static bool onlyMovesElements(ir::MapOp map) {
+  Block &body = map.getBody().front();
+  auto isPlace = [](Type type) { return type.isIndex() || type.isInteger(1); };
+  auto movesOrPlaces = [&](Operation &op) {
+    return isa<ir::ExtractOp, arith::SelectOp, arith::ConstantOp>(op) ||
+           (llvm::all_of(op.getOperandTypes(), isPlace) &&
+            llvm::all_of(op.getResultTypes(), isPlace));
+  };
+  auto addsUp = [](DenseI64ArrayAttr axes) {
+    return llvm::is_contained(axes.asArrayRef(), ir::kSummedAxis);
+  };
+  return !map.getSchedule() &&
+         llvm::hasNItemsOrLess(body, kMaxOpsReadThrough) &&
+         llvm::all_of(body.without_terminator(), movesOrPlaces) &&
+         llvm::none_of(map.getInputAxes().getAsRange<DenseI64ArrayAttr>(),
+                       addsUp);
+}
+
+Value ScalarCode::gatherInside(Value tensor, ValueRange indices) {
+  auto map = tensor.getDefiningOp<ir::MapOp>();
+  if (!map || !onlyMovesElements(map) ||
+      !llvm::hasNItemsOrLess(region.front(), kMaxOpsReadThrough))
+    return gather(tensor, indices);
+  SmallVector<Value> arguments;
+  for (auto [index, input] : llvm::enumerate(map.getInputs())) {
+    ArrayRef<int64_t> axes = map.getAxesOfInput(index);
+    if (axes.empty() || ir::isGathered(axes)) {
+      arguments.push_back(read(input, axes));
+      continue;
+    }
+    arguments.push_back(
+        gather(input, llvm::map_to_vector(axes, [&](int64_t axis) {
+                 return axis < 0 ? position(axis) : indices[axis];
+               })));
+  }
+  return append(map.getBody().front(), arguments,
+                [&](int64_t axis) { return indices[axis]; });
 }
 
 Value ScalarCode::readAs(Type element, Value input, ArrayRef<int64_t> axes) {
@@ -67,11 +118,17 @@ Value ScalarCode::addAccumulator(Type type) {
 
 Value ScalarCode::append(Block &code, ValueRange arguments,
                          ArrayRef<int64_t> axes) {
+  return append(code, arguments,
+                [&](int64_t axis) { return position(axes[axis]); });
+}
+
+Value ScalarCode::append(Block &code, ValueRange arguments,
+                         function_ref<Value(int64_t)> positionOf) {
   IRMapping mapping;
   mapping.map(code.getArguments(), arguments);
   for (Operation &op : code.without_terminator()) {
     if (auto index = dyn_cast<ir::IndexOp>(op))
-      mapping.map(index.getResult(), position(axes[index.getAxis()]));
+      mapping.map(index.getResult(), positionOf(index.getAxis()));
     else
       codeBuilder.clone(op, mapping);
   }

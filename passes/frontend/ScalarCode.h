@@ -35,6 +35,13 @@ public:
   mlir::Value readAs(mlir::Type element, mlir::Value input,
                      llvm::ArrayRef<int64_t> axes);
 
+  /// The element of `tensor` at `indices`, or zero if they are out of range.
+  mlir::Value gather(mlir::Value tensor, mlir::ValueRange indices);
+
+  /// As `gather`, with an unspecified value out of range. That lets it read
+  /// through a map that only moves elements, such as a transpose or a padding.
+  mlir::Value gatherInside(mlir::Value tensor, mlir::ValueRange indices);
+
   /// The current index along an axis of the result; 0 for kBroadcastAxis.
   mlir::Value position(int64_t axis);
 
@@ -57,6 +64,8 @@ public:
   static mlir::Type getStorageType(mlir::Type element);
 
 private:
+  mlir::Value append(mlir::Block &code, mlir::ValueRange arguments,
+                     llvm::function_ref<mlir::Value(int64_t)> positionOf);
   void finish(mlir::Value value);
 
   mlir::Location loc;

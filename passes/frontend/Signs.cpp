@@ -27,6 +27,8 @@ void listValues(Op op, SmallVectorImpl<Value> &values,
   llvm::append_range(values, code.getArguments());
   for (Operation &scalar : code.front())
     llvm::append_range(values, scalar.getResults());
+  for (auto extract : code.getOps<ir::ExtractOp>())
+    originals[extract] = extract.getTensor();
   originals[op->getResult(0)] = code.front().getTerminator()->getOperand(0);
 }
 

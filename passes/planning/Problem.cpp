@@ -167,6 +167,8 @@ MapProblem MapProblem::of(ir::MapOp map) {
     problem.reads += summed == axes.end()
                          ? 1
                          : ir::expectedSize(input, summed - axes.begin());
+    if (ir::isGathered(axes))
+      continue;
     ir::ViewAttr inputView = ir::viewOf(input);
     problem.aligned &= inputView.getWhole() || ir::isTemporary(input);
     int64_t along = inputView.getUnit() < 0 ? -1 : axes[inputView.getUnit()];

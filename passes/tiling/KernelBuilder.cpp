@@ -99,6 +99,8 @@ Value KernelBuilder::copyScalar(Value value) {
 }
 
 Value KernelBuilder::scalar(Value value) {
+  if (isa<RankedTensorType>(value.getType()))
+    return view(value, /*padded=*/false);
   OpBuilder::InsertionGuard guard(builder);
   if (grid)
     builder.setInsertionPoint(grid);
@@ -160,7 +162,7 @@ SmallVector<Value> KernelBuilder::loadInput(Value input, ArrayRef<int64_t> axes,
                                             ArrayRef<Coordinate> at,
                                             ArrayRef<int64_t> shape) {
   auto type = dyn_cast<RankedTensorType>(input.getType());
-  if (!type)
+  if (!type || ir::isGathered(axes))
     return {};
   int64_t steps = 1;
   // Where the launch chooses the number of split-K slices, the code is unrolled
@@ -218,6 +220,15 @@ Value KernelBuilder::inlineCode(Block &code, ValueRange arguments,
   IRMapping mapping;
   mapping.map(code.getArguments(), arguments);
   for (Operation &inner : code.without_terminator()) {
+    if (auto extract = dyn_cast<ir::ExtractOp>(inner)) {
+      SmallVector<Value> operands = llvm::map_to_vector(
+          inner.getOperands(), [&](Value old) { return mapping.lookup(old); });
+      mapping.map(extract.getResult(),
+                  tile::ExtractOp::create(builder, extract.getType(),
+                                          operands.front(),
+                                          ArrayRef(operands).drop_front()));
+      continue;
+    }
     auto index = dyn_cast<ir::IndexOp>(inner);
     if (!index) {
       builder.clone(inner, mapping);

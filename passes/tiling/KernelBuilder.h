@@ -26,7 +26,8 @@ public:
   mlir::TypedValue<tile::ViewType> resultView(size_t result = 0) const {
     return results[result];
   }
-  /// The kernel's copy of a scalar, with whatever computes it.
+  /// The kernel's copy of a scalar, with whatever computes it. A gathered
+  /// tensor is the same for every element too, and gives its view.
   mlir::Value scalar(mlir::Value value);
   Int size(mlir::TypedValue<tile::ViewType> view, int64_t axis);
 
@@ -42,7 +43,7 @@ public:
              size_t result = 0);
 
   /// The tiles of one input of a map or an epilogue: one for each step along a
-  /// summed axis, and none for a scalar. `at` is the result's.
+  /// summed axis, and none for a scalar or a gather. `at` is the result's.
   llvm::SmallVector<mlir::Value> loadInput(mlir::Value input,
                                            llvm::ArrayRef<int64_t> axes,
                                            llvm::ArrayRef<Coordinate> at,

@@ -7,6 +7,7 @@ hetero_compiler_library(hetero_vectorize
   CpuTiles.cpp
   CpuVectorize.cpp
   Evaluator.cpp
+  Gathers.cpp
   InstructionLowering.cpp
   MultiplyFma.cpp
   MultiplyMmaSync.cpp

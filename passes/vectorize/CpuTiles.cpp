@@ -210,7 +210,8 @@ Value CpuTiles::evaluateLoad(tile::LoadOp load, const Run &run) const {
 Value CpuTiles::evaluateMap(tile::MapOp map, const Run &run) const {
   Block &body = *map.getBody();
   auto takesVectors = [](Operation &op) {
-    return op.hasTrait<OpTrait::Vectorizable>() || op.getNumOperands() == 0;
+    return op.hasTrait<OpTrait::Vectorizable>() || op.getNumOperands() == 0 ||
+           isa<tile::ExtractOp>(op);
   };
   if (run.lanes > 1 && !llvm::all_of(body.without_terminator(), takesVectors))
     return gather(builder, run,
@@ -236,7 +237,8 @@ Value CpuTiles::evaluateMap(tile::MapOp map, const Run &run) const {
     Operation *copy = op.clone(mapping);
     if (llvm::any_of(copy->getOperands(), isVector)) {
       for (OpOperand &operand : copy->getOpOperands())
-        operand.set(broadcast(operand.get(), run.lanes));
+        if (!isa<tile::ViewType>(operand.get().getType()))
+          operand.set(broadcast(operand.get(), run.lanes));
       for (Value result : copy->getResults())
         result.setType(VectorType::get(run.lanes, result.getType()));
     }

@@ -45,6 +45,7 @@
 #include "passes/tiling/Kernels.h"
 #include "passes/vectorize/CheckOps.h"
 #include "passes/vectorize/Copies.h"
+#include "passes/vectorize/Gathers.h"
 #include "passes/vectorize/InstructionLowering.h"
 
 using namespace mlir;
@@ -299,6 +300,7 @@ struct VectorizePass : impl::VectorizePassBase<VectorizePass> {
       signalPassFailure();
       return;
     }
+    getOperation()->walk(lowerGathers);
     getOperation()->walk<WalkOrder::PreOrder>([](func::FuncOp function) {
       tile::advanceStage(function, tile::LoweringStage::Vectorized);
       return WalkResult::skip();

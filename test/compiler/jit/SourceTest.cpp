@@ -54,12 +54,14 @@ TEST(Source, ErrorsHaveTheirPlace) {
 })"),
       refuses(Code::InvalidProgram,
               "in.mlir:2:8: error: 'hetero.gemm' op K is 3 in A, but 2"));
-  EXPECT_THAT(parsing(R"(func.func @f(%a: tensor<4xf32>) -> tensor<8xf32> {
-  %y = tensor.concat dim(0) %a, %a : (tensor<4xf32>, tensor<4xf32>) -> tensor<8xf32>
-  return %y : tensor<8xf32>
+  EXPECT_THAT(
+      parsing(
+          R"(func.func @f(%a: tensor<4xf32>, %x: f32, %i: index) -> tensor<4xf32> {
+  %y = tensor.insert %x into %a[%i] : tensor<4xf32>
+  return %y : tensor<4xf32>
 })"),
-              refuses(Code::InvalidProgram,
-                      "in.mlir:2:8: error: cannot import 'tensor.concat'"));
+      refuses(Code::InvalidProgram,
+              "in.mlir:2:8: error: cannot import 'tensor.insert'"));
 }
 
 TEST(Source, ErrorsInsideANamedOpPointAtIt) {

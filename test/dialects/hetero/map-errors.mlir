@@ -140,3 +140,27 @@ func.func @f() {
   %0 = hetero.index 0
   return
 }
+
+// -----
+
+func.func @f(%a: tensor<4x4xf32>) {
+  // expected-error @+1 {{input 0 must gather all axes or none}}
+  %0 = hetero.map (%a[0, gather]) : tensor<4x4xf32> -> tensor<4xf32> {
+  ^bb0(%x: f32):
+    hetero.yield %x : f32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<4x4xf32>) {
+  %0 = hetero.map (%a[gather, gather]) : tensor<4x4xf32> -> tensor<4xf32> {
+  ^bb0(%whole: tensor<?x?xf32>):
+    %i = hetero.index 0
+    // expected-error @+1 {{has 1 indices for a tensor of rank 2}}
+    %x = hetero.extract %whole[%i] : tensor<?x?xf32>
+    hetero.yield %x : f32
+  }
+  return
+}

@@ -39,32 +39,15 @@ func.func @f(%t0: tensor<4x4xf32>, %t1: tensor<4xf32>) -> tensor<4xf32> {
 
 // -----
 
-func.func @f(%t0: tensor<4x4xf32>, %t1: tensor<4x4xf32>, %t2: tensor<f32>) -> tensor<f32> {
-  // expected-error @+1 {{it sums over 2 loops, and the limit is 1}}
-  %0 = linalg.generic {iterator_types = ["reduction", "reduction"],
-      indexing_maps = [affine_map<(k, l) -> (k, l)>, affine_map<(k, l) -> (k, l)>, affine_map<(k, l) -> ()>]}
-      ins(%t0, %t1 : tensor<4x4xf32>, tensor<4x4xf32>) outs(%t2 : tensor<f32>) {
-  ^bb0(%a: f32, %b: f32, %out: f32):
-    %p = arith.mulf %a, %b : f32
-    %s = arith.addf %out, %p : f32
-    linalg.yield %s : f32
-  } -> tensor<f32>
-  return %0 : tensor<f32>
-}
-
-// -----
-
-func.func @f(%t0: tensor<7xf32>, %t1: tensor<4xf32>, %t2: tensor<4xf32>) -> tensor<4xf32> {
-  // expected-error @+1 {{each index must be a loop of its own}}
-  %0 = linalg.generic {iterator_types = ["parallel", "reduction"],
-      indexing_maps = [affine_map<(i, k) -> (i + k)>, affine_map<(i, k) -> (k)>, affine_map<(i, k) -> (i)>]}
-      ins(%t0, %t1 : tensor<7xf32>, tensor<4xf32>) outs(%t2 : tensor<4xf32>) {
-  ^bb0(%a: f32, %b: f32, %out: f32):
-    %p = arith.mulf %a, %b : f32
-    %s = arith.addf %out, %p : f32
-    linalg.yield %s : f32
-  } -> tensor<4xf32>
-  return %0 : tensor<4xf32>
+func.func @f(%t0: tensor<4x4xf32>, %t1: tensor<7xf32>) -> tensor<7xf32> {
+  // expected-error @+1 {{its result is indexed by affine_map<(d0, d1) -> (d0 + d1)>, but each index must be a loop of its own}}
+  %0 = linalg.generic {iterator_types = ["parallel", "parallel"],
+      indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i + j)>]}
+      ins(%t0 : tensor<4x4xf32>) outs(%t1 : tensor<7xf32>) {
+  ^bb0(%a: f32, %out: f32):
+    linalg.yield %a : f32
+  } -> tensor<7xf32>
+  return %0 : tensor<7xf32>
 }
 
 // -----
@@ -82,21 +65,6 @@ func.func @f(%t0: tensor<4x4xf32>, %t1: tensor<4xf32>) -> tensor<4xf32> {
 
 // -----
 
-func.func @f(%t0: tensor<4x4x4xf32>, %t1: tensor<4x4x4xf32>, %t2: tensor<4x4xf32>) -> tensor<4x4xf32> {
-  // expected-error @+1 {{it has 2 batch, 0 row and 0 column loops}}
-  %0 = linalg.generic {iterator_types = ["parallel", "parallel", "reduction"],
-      indexing_maps = [affine_map<(p, q, k) -> (p, q, k)>, affine_map<(p, q, k) -> (p, q, k)>, affine_map<(p, q, k) -> (p, q)>]}
-      ins(%t0, %t1 : tensor<4x4x4xf32>, tensor<4x4x4xf32>) outs(%t2 : tensor<4x4xf32>) {
-  ^bb0(%a: f32, %b: f32, %out: f32):
-    %p = arith.mulf %a, %b : f32
-    %s = arith.addf %out, %p : f32
-    linalg.yield %s : f32
-  } -> tensor<4x4xf32>
-  return %0 : tensor<4x4xf32>
-}
-
-// -----
-
 func.func @f(%a: tensor<4x4xi64>, %c: tensor<4x4xi64>) -> tensor<4x4xi64> {
   // expected-error @+1 {{its accumulator is 'i64', so each factor must be widened}}
   %0 = linalg.matmul ins(%a, %a : tensor<4x4xi64>, tensor<4x4xi64>) outs(%c : tensor<4x4xi64>) -> tensor<4x4xi64>
@@ -108,9 +76,9 @@ func.func @f(%a: tensor<4x4xi64>, %c: tensor<4x4xi64>) -> tensor<4x4xi64> {
 func.func @f(%a: tensor<4x4xf32>) -> tensor<4x4xf32> {
   %0 = linalg.map outs(%a : tensor<4x4xf32>) (%unused: f32) {
     %i = linalg.index 0 : index
-    // expected-error @+1 {{cannot import 'tensor.extract': elementwise code is limited to arith and math}}
-    %x = tensor.extract %a[%i, %i] : tensor<4x4xf32>
-    linalg.yield %x : f32
+    // expected-error @+1 {{cannot import 'tensor.insert': elementwise code is limited to arith, math and tensor.extract}}
+    %x = tensor.insert %unused into %a[%i, %i] : tensor<4x4xf32>
+    linalg.yield %unused : f32
   }
   return %0 : tensor<4x4xf32>
 }

@@ -51,6 +51,7 @@ void buildLoweringPipeline(OpPassManager &manager, StringRef target) {
   kernels.addPass(createPromotePass());
   kernels.addPass(createPipelinePass());
   kernels.addPass(createSpecializePass());
+  kernels.addPass(createAssignLayoutsPass());
   manager.addPass(createVectorizePass());
   manager.addNestedPass<func::FuncOp>(createRotateLoopsPass());
   manager.addPass(createMapToGpuPass());

@@ -14,7 +14,7 @@ namespace {
 class WindowMap {
 public:
   template <typename Op>
-  WindowMap(Translator &t, Op op, VectorType tile, Value condition = {})
+  WindowMap(Translator &t, Op op, ShapedType tile, Value condition = {})
       : view(t(op.getView())), origin(t(op.getOrigin())), axes(op.getAxes()),
         inBounds(op.getInBounds()), shape(tile.getShape()),
         format(NumberFormat::of(tile)) {
@@ -272,6 +272,10 @@ struct BlockOps {
     t.move(op.getAcc(), op.getResult());
   }
 
+  void translate(tile::ConvertLayoutOp op) {
+    t.move(op.getValue(), op.getResult());
+  }
+
   void translate(tile::AllocOp op) {
     t.define([address = t.allocateShared(op.getType().getBytes())](Thread &) {
       return address;
@@ -325,8 +329,8 @@ struct BlockOps {
 bool translateBlockOp(Translator &translator, Operation *op) {
   using namespace tile;
   return dispatch<DimOp, GridOp, OriginOp, LoadOp, StoreOp, MapOp, MmaOp,
-                  MmaWaitOp, AllocOp, LocalStoreOp, CopyOp, WarpSpecializeOp>(
-      op, BlockOps{translator});
+                  MmaWaitOp, ConvertLayoutOp, AllocOp, LocalStoreOp, CopyOp,
+                  WarpSpecializeOp>(op, BlockOps{translator});
 }
 
 } // namespace hetero::simulate

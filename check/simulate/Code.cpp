@@ -21,8 +21,8 @@ size_t lanesOf(Type type) {
   int64_t lanes = 1;
   if (auto fragment = dyn_cast<tile::FragmentType>(type))
     lanes = fragment.getSize();
-  if (auto vector = dyn_cast<VectorType>(type))
-    lanes = vector.getNumElements();
+  if (isa<VectorType, tile::RegistersType>(type))
+    lanes = cast<ShapedType>(type).getNumElements();
   if (lanes < 1 || lanes > kMaxLanes)
     throw Fault("has a {0}; the simulator takes 1 to {1} elements", type,
                 kMaxLanes);

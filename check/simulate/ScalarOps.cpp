@@ -342,6 +342,20 @@ struct ScalarOps {
     gather(op, [&](size_t i) { return t(op.getSource()) + first + i; });
   }
 
+  void translate(vector::BitCastOp op) {
+    if (lanesOf(op.getType()) != 1)
+      throw Fault("is simulated only with a result of one element");
+    t.define(
+        [from = t(op.getSource()), lanes = lanesOf(op.getSourceVectorType()),
+         bits =
+             NumberFormat::of(op.getSourceVectorType()).bits](Thread &thread) {
+          Word word = 0;
+          for (size_t lane = 0; lane < lanes; ++lane)
+            word |= thread[from + lane] << lane * bits;
+          return word;
+        });
+  }
+
   void translate(vector::ShuffleOp op) {
     if (op.getV1VectorType().getRank() != 1)
       throw Fault("is simulated only at rank 1");
@@ -392,7 +406,8 @@ bool translateScalarOp(Translator &translator, Operation *op) {
                   arith::MulSIExtendedOp, arith::MulUIExtendedOp, math::FPowIOp,
                   math::IsNormalOp, math::SincosOp, vector::FromElementsOp,
                   vector::ToElementsOp, vector::BroadcastOp, vector::ExtractOp,
-                  vector::ShuffleOp>(op, ScalarOps{translator});
+                  vector::BitCastOp, vector::ShuffleOp>(op,
+                                                        ScalarOps{translator});
 }
 
 } // namespace hetero::simulate

@@ -198,11 +198,17 @@ struct TensorCoreOps {
     WarpAccumulator accumulators = {
         t(op.getAcc()), t(op.getResult()), type.getSize(),
         NumberFormat::of(type.getElementType()), op.getFromZero()};
+    Registers ofA;
+    if (isa<tile::FragmentType>(op.getA().getType()))
+      llvm::append_range(ofA, llvm::seq(a.descriptor, a.descriptor + 4));
     emitForWarp(t, [=](ArrayRef<Thread *> lanes) {
       Thread &thread = *lanes.front();
       int64_t top = thread.id % ir::kWarpgroupThreads / kLanes * kRows;
       accumulators.add(
-          lanes, a.read(thread, top, kRows, accumulators.format),
+          lanes,
+          ofA.empty()
+              ? a.read(thread, top, kRows, accumulators.format)
+              : readFragments(lanes, ofA, kRows, a.factor, accumulators.format),
           b.read(thread, 0, 2 * accumulators.size, accumulators.format));
     });
   }

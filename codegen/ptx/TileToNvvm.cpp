@@ -64,6 +64,8 @@ private:
   NVVM::LdStMatrixShapeAttr matrixShape() {
     return NVVM::LdStMatrixShapeAttr::get(builder.getContext(), 8, 8);
   }
+  Value wgmmaFromRegisters(tile::WgmmaOp op, tile::WgmmaOp::Adaptor in,
+                           NVVM::MMAShapeAttr shape);
   Value pin(Value value, StringRef instruction = "");
 
   ImplicitLocOpBuilder builder;
@@ -255,6 +257,54 @@ NVVM::WGMMATypes wgmmaType(Type type, bool isUnsigned) {
   return isa<Float8E5M2Type>(type) ? e5m2 : e4m3;
 }
 
+/// `nvvm.wgmma.mma_async` takes A only as a descriptor, so this writes the PTX:
+///
+///   wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16
+///       {$0, $1, $2, $3}, {$8, $9, $10, $11}, $12, 1, 1, 1, 0;
+///
+/// The constants say whether the accumulator counts; for floats, what A and B
+/// are scaled by; and for 16-bit floats, whether B is transposed.
+Value Lowering::wgmmaFromRegisters(tile::WgmmaOp op, tile::WgmmaOp::Adaptor in,
+                                   NVVM::MMAShapeAttr shape) {
+  int64_t size = op.getType().getSize();
+  bool isInteger = op.getType().getElementType().isInteger();
+  auto list = [](int64_t first, int64_t count) {
+    return "{$" +
+           llvm::join(
+               llvm::map_range(llvm::seq(first, first + count),
+                               [](int64_t i) { return std::to_string(i); }),
+               ", $") +
+           "}";
+  };
+  std::string text = llvm::formatv(
+      "wgmma.mma_async.sync.aligned.m{0}n{1}k{2}.{3}.{4}.{5} {6}, {7}, ${8}, "
+      "{9}",
+      shape.getM(), shape.getN(), shape.getK(), isInteger ? "s32" : "f32",
+      stringifyEnum(wgmmaType(op.getElementA(), op.getUnsignedA())),
+      stringifyEnum(wgmmaType(op.getElementB(), op.getUnsignedB())),
+      list(0, size), list(2 * size, 4), 2 * size + 4, op.getFromZero() ? 0 : 1);
+  if (!isInteger)
+    text += ", 1, 1";
+  if (op.getElementA().getIntOrFloatBitWidth() == 16)
+    text += op.getTransposedB() ? ", 1" : ", 0";
+
+  // The accumulator's registers are the results, and are tied to the first
+  // operands.
+  SmallVector<std::string> constraints(size, isInteger ? "=r" : "=f");
+  for (int64_t i : llvm::seq(size))
+    constraints.push_back(std::to_string(i));
+  constraints.append({"r", "r", "r", "r", "l"});
+  Values operands = membersOf(in.getAcc());
+  operands.append(membersOf(in.getA()));
+  operands.push_back(in.getB());
+  return LLVM::InlineAsmOp::create(
+             builder, in.getAcc().getType(), operands, text + ";",
+             llvm::join(constraints, ","),
+             /*has_side_effects=*/true, /*is_align_stack=*/false,
+             LLVM::TailCallKind::None, LLVM::AsmDialectAttr(), ArrayAttr())
+      .getRes();
+}
+
 Values Lowering::lower(tile::WgmmaOp op, tile::WgmmaOp::Adaptor in) {
   MLIRContext *context = builder.getContext();
   tile::FragmentType sum = op.getType();
@@ -263,6 +313,8 @@ Values Lowering::lower(tile::WgmmaOp op, tile::WgmmaOp::Adaptor in) {
   auto shape = NVVM::MMAShapeAttr::get(
       context, 64, static_cast<int>(2 * sum.getSize()),
       static_cast<int>(256 / op.getElementA().getIntOrFloatBitWidth()));
+  if (isa<tile::FragmentType>(op.getA().getType()))
+    return {wgmmaFromRegisters(op, in, shape)};
   using enum NVVM::MMALayout;
   return {NVVM::WgmmaMmaAsyncOp::create(
       builder, in.getAcc().getType(), in.getAcc(), in.getA(), in.getB(), shape,

@@ -10,6 +10,7 @@ include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def Tile_Tile : FixedVectorOfRankAndType<[2], [AnyInteger, AnyFloat]>;
+def Tile_AnyTile : AnyTypeOf<[Tile_Tile, Tile_Registers], "tile", "::mlir::ShapedType">;
 
 def Tile_KernelOp : Tile_Op<"kernel", [AttrSizedOperandSegments,
     IsolatedFromAbove, NoTerminator, SingleBlock]> {
@@ -141,7 +142,7 @@ def Tile_StoreOp : Tile_Op<"store", [AttrSizedOperandSegments, MemoryEffects<[Me
     all but the first along a tile axis that the view lacks. With `staging`,
     each warp gathers its part in that buffer and writes whole lines.
   }];
-  let arguments = !con((ins Tile_Tile:$value), Tile_Window,
+  let arguments = !con((ins Tile_AnyTile:$value), Tile_Window,
                        (ins Optional<Tile_Buffer>:$staging));
   let assemblyFormat = !strconcat("$value `to` ", Tile_WindowFormat) # [{
     (`through` $staging^)? attr-dict
@@ -156,7 +157,7 @@ def Tile_MapOp : Tile_Op<"map", [RecursiveMemoryEffects, SingleBlock]> {
     The body's arguments are the element's row and column in the tile, and then
     one element of each input.
   }];
-  let arguments = (ins Variadic<Tile_Tile>:$inputs);
+  let arguments = (ins Variadic<Tile_AnyTile>:$inputs);
   let results = (outs Tile_Tile:$result);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "` ` `(` $inputs `)` attr-dict `:` functional-type(operands, results) $region";
@@ -182,7 +183,25 @@ def Tile_YieldOp : Tile_Op<"yield", [Pure, Terminator, HasParent<"MapOp">]> {
   let assemblyFormat = "$value attr-dict `:` type($value)";
 }
 
-def Tile_Operand : AnyTypeOf<[Tile_Tile, Tile_Buffer]>;
+def Tile_ConvertLayoutOp : Tile_Op<"convert_layout", [MemoryEffects<[MemRead]>]> {
+  let summary = "Holds a tile in registers, in the layout of the result's type";
+  let description = [{
+    A tile that has no layout is computed here. One that has another layout
+    stays where it is if each thread already has the elements that it needs, and
+    otherwise goes through shared memory.
+
+    ```mlir
+    %a = tile.convert_layout %p : !tile.registers<vector<64x64xf16>, <wgmma accumulator>>
+                               to !tile.registers<vector<64x64xf16>, <wgmma a>>
+    ```
+  }];
+  let arguments = (ins Tile_AnyTile:$value);
+  let results = (outs Tile_Registers:$result);
+  let assemblyFormat = "$value attr-dict `:` type($value) `to` qualified(type($result))";
+  let hasVerifier = 1;
+}
+
+def Tile_Operand : AnyTypeOf<[Tile_Tile, Tile_Registers, Tile_Buffer]>;
 
 def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>]> {
   let summary = "`acc + a b`, for tiles or buffers of MxK and KxN";
@@ -200,10 +219,10 @@ def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>]> {
         : vector<64x16xf16>, vector<16x64xf16>, vector<64x64xf32> using <wgmma>
     ```
   }];
-  let arguments = (ins Tile_Operand:$a, Tile_Operand:$b, Tile_Tile:$acc,
+  let arguments = (ins Tile_Operand:$a, Tile_Operand:$b, Tile_AnyTile:$acc,
     UnitAttr:$unsigned_a, UnitAttr:$unsigned_b, UnitAttr:$promote_acc, UnitAttr:$async,
     OptionalAttr<Tile_InstructionAttr>:$instruction);
-  let results = (outs Tile_Tile:$result);
+  let results = (outs Tile_AnyTile:$result);
   let assemblyFormat = [{
     $a `,` $b `,` $acc attr-dict `:` type($a) `,` type($b) `,` type($acc)
     (`using` $instruction^)?
@@ -217,8 +236,8 @@ def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>]> {
 
 def Tile_MmaWaitOp : Tile_Op<"mma_wait", [AllTypesMatch<["acc", "result"]>]> {
   let summary = "Waits until at most `pending` asynchronous `tile.mma`s still run";
-  let arguments = (ins Tile_Tile:$acc, ConfinedAttr<I64Attr, [IntNonNegative]>:$pending);
-  let results = (outs Tile_Tile:$result);
+  let arguments = (ins Tile_AnyTile:$acc, ConfinedAttr<I64Attr, [IntNonNegative]>:$pending);
+  let results = (outs Tile_AnyTile:$result);
   let assemblyFormat = "$acc `pending` $pending attr-dict `:` type($acc)";
 }
 
@@ -228,12 +247,13 @@ def Tile_AllocOp : Tile_Op<"alloc"> {
   let assemblyFormat = "attr-dict `:` qualified(type($buffer))";
 }
 
-def Tile_LocalStoreOp : Tile_Op<"local_store", [MemoryEffects<[MemWrite]>,
-    TypesMatchWith<"the tile fills the buffer", "buffer", "value",
-                   "::llvm::cast<BufferType>($_self).getTile()">]> {
+def Tile_LocalStoreOp : Tile_Op<"local_store", [MemoryEffects<[MemWrite]>]> {
   let summary = "Writes a tile to a buffer";
-  let arguments = (ins Tile_Tile:$value, Tile_Buffer:$buffer);
-  let assemblyFormat = "$value `to` $buffer attr-dict `:` qualified(type($buffer))";
+  let arguments = (ins Tile_AnyTile:$value, Tile_Buffer:$buffer);
+  let assemblyFormat = [{
+    $value `to` $buffer attr-dict `:` custom<StoredTypes>(type($value), type($buffer))
+  }];
+  let hasVerifier = 1;
 }
 
 def Tile_CopyOp : Tile_Op<"copy", [AttrSizedOperandSegments]> {

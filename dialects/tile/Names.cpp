@@ -24,6 +24,12 @@ std::string aliasOf(Type type) {
     return withShape("view", view.getTensor());
   if (auto buffer = dyn_cast<BufferType>(type))
     return withShape("buffer", buffer.getTile());
+  if (auto registers = dyn_cast<RegistersType>(type)) {
+    LayoutRole role = registers.getLayout().getRole();
+    return withShape(
+        role == LayoutRole::Accumulator ? "acc" : stringifyLayoutRole(role),
+        registers);
+  }
   if (auto memory = dyn_cast<MemRefType>(type);
       memory && gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(memory))
     return withShape("shared", memory);

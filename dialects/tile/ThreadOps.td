@@ -151,17 +151,23 @@ def Tile_WgmmaOp : Tile_Op<"wgmma", [AllTypesMatch<["acc", "result"]>]> {
   let description = [{
     An operand is `transposed` if its lines do not run along K. With
     `from_zero`, the accumulator's old values are ignored.
+
+    `b` is a descriptor. So is `a`, unless it is `in_registers`, and then it is
+    a fragment of four `i32`, in the order that `mma.sync` takes them.
   }];
-  let arguments = (ins I64:$a, I64:$b, Tile_Fragment:$acc,
+  let arguments = (ins AnyTypeOf<[I64, Tile_Fragment]>:$a, I64:$b, Tile_Fragment:$acc,
     TypeAttr:$element_a, TypeAttr:$element_b,
     UnitAttr:$unsigned_a, UnitAttr:$unsigned_b,
     UnitAttr:$transposed_a, UnitAttr:$transposed_b, UnitAttr:$from_zero);
   let results = (outs Tile_Fragment:$result);
-  let assemblyFormat = "$a `,` $b `,` $acc attr-dict `:` qualified(type($acc))";
+  let assemblyFormat = [{
+    $a `` custom<PlaceOfA>(type($a)) `,` $b `,` $acc attr-dict `:` qualified(type($acc))
+  }];
+  let hasVerifier = 1;
 }
 
 def Tile_ToFragmentOp : Tile_Op<"to_fragment"> {
-  let summary = "Makes a `wgmma` accumulator of a thread's scalar values";
+  let summary = "Makes a `wgmma` accumulator or operand of a thread's scalar values";
   let description = [{ It is never moved past a `wgmma` fence or wait. }];
   let arguments = (ins Variadic<AnyTypeOf<[F32, I32]>>:$elements);
   let results = (outs Tile_Fragment:$fragment);

@@ -29,8 +29,42 @@ void printFragmentElements(OpAsmPrinter &printer, Operation *, Type type,
   printer << type;
 }
 
+Type registersOfA(MLIRContext *context) {
+  return FragmentType::get(context, 4, IntegerType::get(context, 32));
+}
+
+ParseResult parsePlaceOfA(OpAsmParser &parser, Type &type) {
+  type = succeeded(parser.parseOptionalKeyword("in_registers"))
+             ? registersOfA(parser.getContext())
+             : parser.getBuilder().getI64Type();
+  return success();
+}
+
+void printPlaceOfA(OpAsmPrinter &printer, Operation *, Type type) {
+  if (isa<FragmentType>(type))
+    printer << " in_registers";
+}
+
+/// The type of a tile goes without saying, unless it has a layout.
+ParseResult parseStoredTypes(OpAsmParser &parser, Type &value, Type &buffer) {
+  if (parser.parseType(value))
+    return failure();
+  auto alone = dyn_cast<BufferType>(value);
+  if (!alone)
+    return failure(parser.parseKeyword("to") || parser.parseType(buffer));
+  buffer = std::exchange(value, alone.getTile());
+  return success();
+}
+
+void printStoredTypes(OpAsmPrinter &printer, Operation *, Type value,
+                      Type buffer) {
+  if (isa<RegistersType>(value))
+    printer << value << " to ";
+  printer << buffer;
+}
+
 LogicalResult verifyWindow(Operation *op, const Window &window,
-                           VectorType tile) {
+                           ShapedType tile) {
   RankedTensorType tensor = window.view.getType().getTensor();
   size_t rank = tensor.getRank();
   if (window.origin.size() != rank || window.axes.size() != rank ||
@@ -106,12 +140,14 @@ MemRefType sharedMemRef(int64_t size, Type element) {
 
 bool isTile(Type type) {
   auto vector = dyn_cast<VectorType>(type);
-  return vector && vector.getRank() == 2;
+  return vector ? vector.getRank() == 2 : isa<RegistersType>(type);
 }
 
 VectorType tileTypeOf(Value value) {
   if (auto buffer = dyn_cast<BufferType>(value.getType()))
     return buffer.getTile();
+  if (auto registers = dyn_cast<RegistersType>(value.getType()))
+    return registers.getTile();
   return cast<VectorType>(value.getType());
 }
 
@@ -123,6 +159,17 @@ SmallVector<LoadOp> findLoads(Value value) {
     for (Value input : map.getInputs())
       loads.append(findLoads(input));
   return loads;
+}
+
+LayoutAttr layoutOf(Value value) {
+  auto registers = dyn_cast<RegistersType>(value.getType());
+  return registers ? registers.getLayout() : LayoutAttr();
+}
+
+bool readsRegisters(Value tile) {
+  if (auto map = tile.getDefiningOp<MapOp>())
+    return llvm::any_of(map.getInputs(), readsRegisters);
+  return isa<RegistersType>(tile.getType());
 }
 
 LoadOp findLoad(Value value) {
@@ -286,8 +333,10 @@ LogicalResult CopyOp::verify() {
 LogicalResult MapOp::verifyRegions() {
   SmallVector<Type> expected(2, IntegerType::get(getContext(), 32));
   for (Value input : getInputs()) {
-    if (tileTypeOf(input).getShape() != getType().getShape())
-      return emitOpError("needs inputs of its result's shape");
+    if (!llvm::equal(
+            tileTypeOf(input).getShape(), getType().getShape(),
+            [](int64_t own, int64_t size) { return own == size || own == 1; }))
+      return emitOpError("needs inputs of its result's shape, or of size 1");
     expected.push_back(getElementTypeOrSelf(input));
   }
   if (!llvm::equal(getBody()->getArgumentTypes(), expected))
@@ -316,7 +365,8 @@ ir::Instruction MmaOp::resolveInstruction() {
 }
 
 LogicalResult MmaOp::verify() {
-  VectorType a = tileTypeOf(getA()), b = tileTypeOf(getB()), acc = getType();
+  VectorType a = tileTypeOf(getA()), b = tileTypeOf(getB()),
+             acc = tileTypeOf(getAcc());
   if (a.getDimSize(0) != acc.getDimSize(0) ||
       a.getDimSize(1) != b.getDimSize(0) ||
       b.getDimSize(1) != acc.getDimSize(1))
@@ -341,6 +391,29 @@ LogicalResult WarpSpecializeOp::verifyRegions() {
   if (getProducer().getNumArguments() != 0 || types.size() != 1 ||
       !types[0].isInteger(32))
     return emitOpError("gives its consumers one i32, and its producer nothing");
+  return success();
+}
+
+LogicalResult ConvertLayoutOp::verify() {
+  if (tileTypeOf(getValue()) != getType().getTile())
+    return emitOpError("changes only the layout, but turns ")
+           << tileTypeOf(getValue()) << " into " << getType().getTile();
+  return success();
+}
+
+LogicalResult LocalStoreOp::verify() {
+  if (tileTypeOf(getValue()) != tileTypeOf(getBuffer()))
+    return emitOpError("writes ")
+           << tileTypeOf(getValue()) << " to a buffer of "
+           << tileTypeOf(getBuffer());
+  return success();
+}
+
+LogicalResult WgmmaOp::verify() {
+  if (isa<FragmentType>(getA().getType()) &&
+      (getA().getType() != registersOfA(getContext()) || getTransposedA()))
+    return emitOpError(
+        "takes A as four i32 registers, and cannot transpose them");
   return success();
 }
 

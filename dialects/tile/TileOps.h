@@ -49,6 +49,10 @@ struct Window {
 bool isTile(mlir::Type type);
 /// The tile that a tile or a buffer holds.
 mlir::VectorType tileTypeOf(mlir::Value value);
+/// The layout of a tile that is held in registers, or else null.
+LayoutAttr layoutOf(mlir::Value value);
+/// Whether `tile` is held in registers, or is a map of one that is.
+bool readsRegisters(mlir::Value tile);
 /// The loads that `value` comes from, directly or through maps.
 llvm::SmallVector<LoadOp> findLoads(mlir::Value value);
 /// The first of them that spans both axes of the tile, or else the first of

@@ -110,6 +110,44 @@ int64_t BufferType::getBytes() const {
   return llvm::divideCeilSigned(bytes, getAlignment()) * getAlignment();
 }
 
+LogicalResult LayoutAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                                 ir::Instruction instruction, LayoutRole role,
+                                 int64_t rows, int64_t columns, bool compact) {
+  const ir::MatrixInstruction &mma = ir::MatrixInstruction::of(instruction);
+  if (role == LayoutRole::Accumulator
+          ? mma.isSingleThreaded
+          : !mma.takesRegisters[llvm::to_underlying(role)])
+    return emitError() << mma.keyword << " does not take its "
+                       << stringifyLayoutRole(role) << " from registers";
+  if (mma.usesTensorCores && (rows != 1 || columns != 1 || compact))
+    return emitError() << mma.keyword
+                       << " leaves no choice of rows, columns or compact";
+  for (int64_t run : {rows, columns})
+    if (run < 1 || !llvm::isPowerOf2_64(run))
+      return emitError() << "a thread's block has a side of " << run
+                         << "; it must be a power of two";
+  return success();
+}
+
+LayoutAttr LayoutAttr::withRole(LayoutRole role) const {
+  return get(getContext(), getInstruction(), role, getRows(), getColumns(),
+             getCompact());
+}
+
+LogicalResult
+RegistersType::verify(function_ref<InFlightDiagnostic()> emitError,
+                      VectorType tile, LayoutAttr) {
+  if (tile.getRank() != 2 || tile.isScalable() ||
+      !tile.getElementType().isIntOrFloat())
+    return emitError() << "registers hold a matrix of integers or floats";
+  return success();
+}
+
+ShapedType RegistersType::cloneWith(std::optional<ArrayRef<int64_t>> shape,
+                                    Type element) const {
+  return get(getContext(), getTile().cloneWith(shape, element), getLayout());
+}
+
 LogicalResult RingType::verify(function_ref<InFlightDiagnostic()> emitError,
                                int64_t stages, ArrayRef<BufferType>) {
   if (stages < 1)

@@ -2,6 +2,7 @@
 #define TILE_TYPES_TD
 
 include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/BuiltinTypeInterfaces.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
 
@@ -14,9 +15,10 @@ def Tile_Dialect : Dialect {
     any release.
 
     *Block ops* say what a whole block of threads does to a tile, which is a
-    two-dimensional `vector`. `hetero-vectorize` and `hetero-map-to-gpu` replace
-    them with what each thread does: upstream ops, and the *thread ops*, most of
-    which stand for one PTX instruction.
+    two-dimensional `vector`, or a `!tile.registers` once it has a layout.
+    `hetero-vectorize` and `hetero-map-to-gpu` replace them with what each
+    thread does: upstream ops, and the *thread ops*, most of which stand for one
+    PTX instruction.
 
     Coordinates and sizes are `i32`; only offsets into global memory are wider.
   }];
@@ -97,16 +99,40 @@ def Tile_Ring : Tile_Type<"Ring", "ring"> {
   let genVerifyDecl = 1;
 }
 
+def Tile_Registers : TypeDef<Tile_Dialect, "Registers", [ShapedTypeInterface]> {
+  let mnemonic = "registers";
+  let summary = "a tile in the threads' registers";
+  let description = [{
+    A tile that is computed once and then *held*, with a layout that says which
+    thread has which element. A plain `vector` has no layout, and is computed in
+    that of whichever op consumes it.
+
+    ```mlir
+    !tile.registers<vector<64x128xf32>, <wgmma accumulator>>
+    ```
+  }];
+  let parameters = (ins "::mlir::VectorType":$tile, "LayoutAttr":$layout);
+  let assemblyFormat = "`<` $tile `,` $layout `>`";
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    bool hasRank() const { return true; }
+    ::llvm::ArrayRef<int64_t> getShape() const { return getTile().getShape(); }
+    ::mlir::Type getElementType() const { return getTile().getElementType(); }
+    ::mlir::ShapedType cloneWith(std::optional<::llvm::ArrayRef<int64_t>> shape,
+                                 ::mlir::Type element) const;
+  }];
+}
+
 def Tile_TensorMap : Tile_Type<"TensorMap", "tensor_map"> {
   let summary = "TMA's description of a view";
   let description = [{ A `CUtensorMap`, which the runtime encodes for a launch. }];
 }
 
 def Tile_Fragment : Tile_Type<"Fragment", "fragment"> {
-  let summary = "one thread's registers of a `wgmma` accumulator";
+  let summary = "one thread's registers of a `wgmma`'s accumulator or A";
   let description = [{
     Not a `vector`, because nothing may touch these registers while the tensor
-    cores still write them.
+    cores still use them.
   }];
   let parameters = (ins "int64_t":$size, "::mlir::Type":$elementType);
   let assemblyFormat = "`<` $size `,` $elementType `>`";
@@ -116,6 +142,13 @@ def Tile_Signal : I32EnumAttr<"Signal", "how a ring's users wait for each other"
     I32EnumAttrCase<"Barriers", 0, "barriers">,
     I32EnumAttrCase<"Groups", 1, "groups">,
     I32EnumAttrCase<"Mbarriers", 2, "mbarriers">]> {
+  let cppNamespace = "::hetero::tile";
+}
+
+def Tile_LayoutRole : I32EnumAttr<"LayoutRole", "a tile's place in a product", [
+    I32EnumAttrCase<"A", 0, "a">,
+    I32EnumAttrCase<"B", 1, "b">,
+    I32EnumAttrCase<"Accumulator", 2, "accumulator">]> {
   let cppNamespace = "::hetero::tile";
 }
 
@@ -143,6 +176,38 @@ def Tile_InstructionAttr : Tile_Attr<"Instruction", "instruction"> {
   }];
   let parameters = (ins "::hetero::ir::Instruction":$value);
   let assemblyFormat = "`<` custom<Instruction>($value) `>`";
+}
+
+def Tile_LayoutAttr : Tile_Attr<"Layout", "layout"> {
+  let summary = "Which thread holds which elements of a tile";
+  let description = [{
+    The layout in which `instruction` takes its `a`, its `b` or its
+    `accumulator`, where the schedule's `workers` share the tile. Every worker
+    has the whole K of an operand, and every thread has an axis of size 1.
+
+    Tensor cores dictate the rest. With `fma`, a thread holds blocks of `rows`
+    by `columns` neighbours, and with `compact` a warp covers 4x8 workers rather
+    than a part of one row of them.
+
+    ```mlir
+    #tile.layout<mma_sync a>
+    #tile.layout<fma accumulator, rows = 4, columns = 4, compact = true>
+    ```
+  }];
+  let parameters = (ins "::hetero::ir::Instruction":$instruction,
+                        EnumParameter<Tile_LayoutRole>:$role,
+                        DefaultValuedParameter<"int64_t", "1">:$rows,
+                        DefaultValuedParameter<"int64_t", "1">:$columns,
+                        DefaultValuedParameter<"bool", "false">:$compact);
+  let assemblyFormat = [{
+    `<` custom<Instruction>($instruction) $role
+    (`,` struct($rows, $columns, $compact)^)? `>`
+  }];
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    /// The layout that goes with this one in a product.
+    LayoutAttr withRole(LayoutRole role) const;
+  }];
 }
 
 def Tile_BoxAttr : Tile_Attr<"Box", "box"> {

@@ -82,6 +82,8 @@ StringRef nameOfUse(Operation *user, Value value) {
       .Case([&](WgmmaOp op) {
         if (op.getAcc() == value)
           return "acc";
+        if (isa<FragmentType>(value.getType()))
+          return "a";
         return op.getA() == value ? "a_descriptor" : "b_descriptor";
       })
       .Case<memref::LoadOp, memref::StoreOp, vector::LoadOp, vector::StoreOp,
@@ -188,6 +190,9 @@ StringRef nameByDefinition(OpResult result) {
       })
       .Case([&](LoadOp) { return bySide(sideOf(result), "a", "b", "in"); })
       .Case([&](MapOp) { return bySide(sideOf(result), "a", "b", "out"); })
+      .Case([&](ConvertLayoutOp) {
+        return bySide(sideOf(result), "a", "b", "held");
+      })
       .Case([&](AllocOp) {
         return bySide(sideOf(result), "a_buffer", "b_buffer", "buffer");
       })

@@ -1,5 +1,6 @@
 hetero_compiler_library(hetero_vectorize
   Access.cpp
+  AssignLayouts.cpp
   CheckOps.cpp
   Copies.cpp
   CpuDot.cpp
@@ -7,6 +8,7 @@ hetero_compiler_library(hetero_vectorize
   CpuTiles.cpp
   CpuVectorize.cpp
   Evaluator.cpp
+  Exchange.cpp
   Gathers.cpp
   InstructionLowering.cpp
   MultiplyFma.cpp
@@ -14,6 +16,7 @@ hetero_compiler_library(hetero_vectorize
   MultiplyWgmma.cpp
   RotateLoops.cpp
   Stores.cpp
+  TensorCoreLayouts.cpp
   ThreadLayout.cpp
   Vectorize.cpp)
 target_link_libraries(hetero_vectorize PUBLIC hetero_tiling)

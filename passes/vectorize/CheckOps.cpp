@@ -28,7 +28,7 @@ LogicalResult checkOp(Operation *op) {
     return op->emitOpError("has side effects, which a tile.map cannot have");
   if (llvm::any_of(op->getResultTypes(), tile::isTile) &&
       !isa<arith::ConstantOp, scf::ForOp, tile::LoadOp, tile::MapOp,
-           tile::MmaOp, tile::MmaWaitOp>(op))
+           tile::MmaOp, tile::MmaWaitOp, tile::ConvertLayoutOp>(op))
     return op->emitOpError("makes a tile that cannot be shared among threads; "
                            "elementwise work belongs in a tile.map");
   if (auto copy = dyn_cast<tile::CopyOp>(op);

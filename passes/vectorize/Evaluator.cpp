@@ -42,19 +42,6 @@ Value pack(Builder &builder, Type fragment, ValueRange elements) {
   return elements.front();
 }
 
-bool Evaluator::canEvaluate(Value tile, bool held) {
-  if (auto map = tile.getDefiningOp<tile::MapOp>())
-    return llvm::all_of(map.getInputs(),
-                        [&](Value input) { return canEvaluate(input, held); });
-  if (!tile::isTile(tile.getType()) || splatOf(tile) ||
-      tile.getDefiningOp<tile::LoadOp>())
-    return true;
-  Operation *source = isa<BlockArgument>(tile)
-                          ? tile.getParentBlock()->getParentOp()
-                          : tile.getDefiningOp();
-  return held && isa<scf::ForOp, tile::MmaOp, tile::MmaWaitOp>(source);
-}
-
 Access &Evaluator::accessTo(Value source) {
   std::unique_ptr<Access> &access = accesses[source];
   if (access)
@@ -68,6 +55,29 @@ Access &Evaluator::accessTo(Value source) {
   return *access;
 }
 
+/// Along an axis of size 1, every thread takes the input's only element.
+Value Evaluator::readInput(tile::MapOp map, Value input, Offset offset) {
+  ArrayRef<int64_t> own = tile::tileTypeOf(input).getShape(),
+                    shape = map.getType().getShape();
+  if (own == shape)
+    return at(input, offset);
+  std::array<bool, 2> isBroadcast = {own[0] != shape[0], own[1] != shape[1]};
+  ThreadLayout narrow{.base = layout.base, .run = layout.run};
+  std::unique_ptr<Evaluator> &evaluator = broadcasts[isBroadcast];
+  for (int axis : {0, 1})
+    if (isBroadcast[axis]) {
+      offset[axis] = 0;
+      narrow.run[axis] = 1;
+      narrow.base[axis] = evaluator ? Value() : Int(group.builder, 0).get();
+    }
+  if (!evaluator)
+    evaluator = std::make_unique<Evaluator>(group, narrow, held);
+  Value &element = broadcastElements[input][offset];
+  if (!element)
+    element = evaluator->at(input, offset);
+  return element;
+}
+
 Value Evaluator::runMap(tile::MapOp map, Offset offset) {
   Block &body = *map.getBody();
   IRMapping mapping;
@@ -77,16 +87,16 @@ Value Evaluator::runMap(tile::MapOp map, Offset offset) {
                   (Int(group.builder, layout.base[axis]) + offset[axis]).get());
   for (auto [input, argument] :
        llvm::zip_equal(map.getInputs(), body.getArguments().drop_front(2)))
-    mapping.map(argument, at(input, offset));
+    mapping.map(argument, readInput(map, input, offset));
   for (Operation &op : body.without_terminator())
     group.builder.clone(op, mapping);
   return mapping.lookupOrDefault(body.getTerminator()->getOperand(0));
 }
 
-Value Evaluator::readHeld(const Fragments &fragments, Offset offset) {
-  int64_t index = llvm::find(layout.offsets, offset) - layout.offsets.begin();
-  int64_t length = lengthOf(fragments.front().getType());
-  Value fragment = fragments[index / length];
+Value Evaluator::readHeld(const HeldTile &tile, Offset offset) {
+  int64_t index = tile.indexOf(offset);
+  int64_t length = lengthOf(tile.fragments.front().getType());
+  Value fragment = tile.fragments[index / length];
   SmallVector<Value> &elements = unpacked[fragment];
   if (elements.empty())
     elements = unpack(group.builder, fragment);
@@ -108,12 +118,14 @@ Value Evaluator::at(Value tile, Offset offset) {
 }
 
 void Evaluator::prefetch(Value tile, ArrayRef<Offset> offsets) {
-  if (auto map = tile.getDefiningOp<tile::MapOp>())
+  if (auto map = tile.getDefiningOp<tile::MapOp>()) {
     for (Value input : map.getInputs())
-      prefetch(input, offsets);
-  else if (tile.getDefiningOp<tile::LoadOp>())
+      if (tile::tileTypeOf(input).getShape() == map.getType().getShape())
+        prefetch(input, offsets);
+  } else if (tile.getDefiningOp<tile::LoadOp>()) {
     for (Offset offset : offsets)
       at(tile, offset);
+  }
 }
 
 } // namespace hetero::passes

@@ -1,6 +1,6 @@
 // Computes single elements of tiles, when they are asked for.
 //
-// Only accumulators live in registers. A load or a map has no layout of its
+// A load or a map has no layout of its
 // own: the op that consumes it chooses a layout, and the elements are computed
 // at just those places. For example, in
 //
@@ -27,8 +27,17 @@ namespace hetero::passes {
 /// offsets.
 using Fragments = llvm::SmallVector<mlir::Value>;
 
-/// The tiles that are held in registers: accumulators, and what loops carry.
-using HeldTiles = llvm::DenseMap<mlir::Value, Fragments>;
+/// What a thread has of a tile of type `!tile.registers`.
+struct HeldTile {
+  Fragments fragments;
+  const ThreadLayout *layout = nullptr;
+
+  /// The number of the element at `offset`, among all of the fragments'.
+  int64_t indexOf(Offset offset) const {
+    return llvm::find(layout->offsets, offset) - layout->offsets.begin();
+  }
+};
+using HeldTiles = llvm::DenseMap<mlir::Value, HeldTile>;
 
 /// The number of elements in a fragment of this type.
 int64_t lengthOf(mlir::Type fragment);
@@ -48,25 +57,27 @@ public:
 
   const ThreadLayout &getLayout() const { return layout; }
 
-  /// One element of a buffer, or of a tile that `canEvaluate`.
+  /// One element of a buffer or a tile. A held tile must have this layout's
+  /// base, and the element among its own.
   mlir::Value at(mlir::Value tile, Offset offset);
   /// Starts the loads that these elements will need.
   void prefetch(mlir::Value tile, llvm::ArrayRef<Offset> offsets);
 
-  /// Whether `tile` comes only from loads, maps and splats, or, if `held`, also
-  /// from accumulators.
-  static bool canEvaluate(mlir::Value tile, bool held);
-
 private:
   Access &accessTo(mlir::Value source);
   mlir::Value runMap(tile::MapOp map, Offset offset);
-  mlir::Value readHeld(const Fragments &fragments, Offset offset);
+  mlir::Value readHeld(const HeldTile &tile, Offset offset);
+  mlir::Value readInput(tile::MapOp map, mlir::Value input, Offset offset);
 
   const ThreadGroup &group;
   ThreadLayout layout;
   const HeldTiles *held;
   llvm::DenseMap<mlir::Value, std::unique_ptr<Access>> accesses;
   llvm::DenseMap<mlir::Value, llvm::SmallVector<mlir::Value>> unpacked;
+  /// For a map's inputs that are broadcast along these axes, and their
+  /// elements.
+  std::map<std::array<bool, 2>, std::unique_ptr<Evaluator>> broadcasts;
+  llvm::DenseMap<mlir::Value, std::map<Offset, mlir::Value>> broadcastElements;
 };
 
 } // namespace hetero::passes

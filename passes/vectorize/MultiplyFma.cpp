@@ -81,20 +81,22 @@ SmallVector<Product> orderProducts(tile::MmaOp mma, Offset size, int64_t depth,
 
 /// Multiplies `depth` elements of K from `start` on, without a loop.
 Fragments multiplyUnrolled(const ThreadGroup &group, tile::MmaOp mma,
-                           const ThreadLayout &layout, Fragments accumulators,
-                           Value start, int64_t depth) {
+                           const HeldTiles &held, const ThreadLayout &layout,
+                           Fragments accumulators, Value start, int64_t depth) {
   Builder &builder = group.builder;
   int64_t runOfK = std::gcd(depth, group.schedule.vector);
-  Evaluator a(
-      group, {.base = {layout.base[0], start}, .run = {layout.run[0], runOfK}});
-  Evaluator b(
-      group, {.base = {start, layout.base[1]}, .run = {runOfK, layout.run[1]}});
+  Evaluator a(group,
+              {.base = {layout.base[0], start}, .run = {layout.run[0], runOfK}},
+              &held);
+  Evaluator b(group,
+              {.base = {start, layout.base[1]}, .run = {runOfK, layout.run[1]}},
+              &held);
   SmallVector<Value> sums;
   for (Value fragment : accumulators)
     sums.append(unpack(builder, fragment));
 
   SmallVector<Product> products =
-      orderProducts(mma, group.workerTile(), depth, runOfK);
+      orderProducts(mma, layout.part, depth, runOfK);
   // An operand may be computed, and is so only once.
   std::map<Offset, Value> ofA, ofB;
   SmallVector<std::array<Value, 2>> factors;
@@ -121,10 +123,10 @@ Fragments multiplyUnrolled(const ThreadGroup &group, tile::MmaOp mma,
 }
 
 /// Rule 4: how much of a K step of `depth` one trip of the loop takes.
-int64_t unrolledDepth(const ThreadGroup &group, int64_t depth) {
+int64_t unrolledDepth(const ThreadGroup &group, Offset part, int64_t depth) {
   if (group.target.kind != ir::Target::Kind::Nvidia || !group.schedule.promote)
     return depth;
-  auto [rows, columns] = group.workerTile();
+  auto [rows, columns] = part;
   while (rows * columns * depth > kLongestBody &&
          depth % (2 * group.schedule.vector) == 0)
     depth /= 2;
@@ -148,29 +150,22 @@ int64_t contiguousAxisOf(Value operand) {
   return load ? tile::Window::of(load).contiguousAxis() : -1;
 }
 
-/// A map that transposes gives each thread a square, so that both its loads and
-/// its stores are vectors.
-ThreadLayout layoutOfMap(const ThreadGroup &group, tile::KernelOp kernel) {
-  int64_t width = group.schedule.vector;
-  bool transposes = false;
-  kernel.walk([&](tile::LoadOp load) {
-    transposes |= tile::Window::of(load).contiguousAxis() == 0;
-  });
-  return gridLayout(group, {transposes ? width : 1, width},
-                    /*compact=*/transposes);
-}
-
 class FmaLowering final : public RegisterLowering {
 public:
-  ThreadLayout layoutOfResult(const ThreadGroup &group,
-                              tile::KernelOp kernel) const override;
-  Type fragmentType(const ThreadGroup &, const ThreadLayout &layout,
-                    Type element) const override {
+  tile::LayoutAttr chooseLayout(tile::KernelOp kernel) const override;
+  Offset granule(tile::LayoutAttr, Type) const override { return {1, 1}; }
+  ThreadLayout distribute(const ThreadGroup &group, tile::LayoutAttr layout,
+                          VectorType tile) const override;
+  Sharers sharersAlong(const ThreadGroup &group, tile::LayoutAttr layout,
+                       int64_t axis) const override {
+    return gridSharers(group, layout.getCompact(), axis);
+  }
+  Type fragmentType(const ThreadLayout &layout, Type element) const override {
     return layout.run[1] == 1 ? element
                               : VectorType::get(layout.run[1], element);
   }
   Fragments multiply(const ThreadGroup &group, tile::MmaOp mma,
-                     const ThreadLayout &layout,
+                     const HeldTiles &held, const ThreadLayout &layout,
                      Fragments accumulators) const override;
   void leaveLoop(const ThreadGroup &group,
                  Fragments &accumulators) const override;
@@ -180,37 +175,64 @@ public:
 /// neighbouring columns if a B is contiguous along N. An operand that is
 /// contiguous along K is read in vectors along K, and neighbouring threads take
 /// neighbouring lines.
-ThreadLayout FmaLowering::layoutOfResult(const ThreadGroup &group,
-                                         tile::KernelOp kernel) const {
+///
+/// Without a product, a kernel that transposes gives each thread a square, so
+/// that both its loads and its stores are vectors.
+tile::LayoutAttr FmaLowering::chooseLayout(tile::KernelOp kernel) const {
+  const ir::Schedule &schedule = kernel.getSchedule().getValue();
   Offset run = {1, 1};
-  bool hasProduct = false, readsSharedMemory = false;
+  bool hasProduct = false, compact = false;
   kernel.walk([&](tile::MmaOp mma) {
     int64_t widest = ir::kVectorBytes / ir::elementBytes(mma.getType());
-    int64_t width = std::min(group.schedule.vector, widest);
     for (int64_t side : {0, 1})
       if (contiguousAxisOf(mma->getOperand(side)) == side)
-        run[side] = std::max(run[side], width);
+        run[side] = std::max(run[side], std::min(schedule.vector, widest));
     hasProduct = true;
-    readsSharedMemory |= !tile::isTile(mma.getA().getType());
+    compact |= !tile::isTile(mma.getA().getType());
   });
-  return hasProduct ? gridLayout(group, run, /*compact=*/readsSharedMemory)
-                    : layoutOfMap(group, kernel);
+  if (!hasProduct) {
+    kernel.walk([&](tile::LoadOp load) {
+      compact |= tile::Window::of(load).contiguousAxis() == 0;
+    });
+    run = {compact ? schedule.vector : 1, schedule.vector};
+  }
+  return tile::LayoutAttr::get(kernel.getContext(), schedule.instruction,
+                               tile::LayoutRole::Accumulator, run[0], run[1],
+                               compact);
+}
+
+/// A thread holds its accumulators' rows of A, or their columns of B.
+ThreadLayout FmaLowering::distribute(const ThreadGroup &group,
+                                     tile::LayoutAttr layout,
+                                     VectorType tile) const {
+  Offset run = {layout.getRows(), layout.getColumns()};
+  if (layout.getRole() == tile::LayoutRole::Accumulator)
+    return gridLayout(group, tile.getShape(), run, layout.getCompact());
+  int64_t kAxis = 1 - llvm::to_underlying(layout.getRole());
+  SmallVector<int64_t> shape(tile.getShape());
+  shape[kAxis] = group.schedule.workers[kAxis];
+  ThreadLayout lines = gridLayout(group, shape, run, layout.getCompact());
+  replicate(group.builder, lines, kAxis, tile.getDimSize(kAxis));
+  return lines;
 }
 
 Fragments FmaLowering::multiply(const ThreadGroup &group, tile::MmaOp mma,
+                                const HeldTiles &held,
                                 const ThreadLayout &layout,
                                 Fragments accumulators) const {
   Builder &builder = group.builder;
   int64_t depth = tile::tileTypeOf(mma.getA()).getDimSize(1);
-  int64_t trip = unrolledDepth(group, depth);
+  // Registers cannot be indexed by a loop's counter.
+  bool isHeld = held.contains(mma.getA()) || held.contains(mma.getB());
+  int64_t trip = isHeld ? depth : unrolledDepth(group, layout.part, depth);
   Value zero = Int(builder, 0);
   if (trip == depth)
-    return multiplyUnrolled(group, mma, layout, std::move(accumulators), zero,
-                            depth);
+    return multiplyUnrolled(group, mma, held, layout, std::move(accumulators),
+                            zero, depth);
   Value end = Int(builder, depth), step = Int(builder, trip);
   ResultRange sums = emitFor(
       builder, zero, end, step, accumulators, [&](Int k, ValueRange carried) {
-        return multiplyUnrolled(group, mma, layout, carried, k, trip);
+        return multiplyUnrolled(group, mma, held, layout, carried, k, trip);
       });
   forbidUnrolling(builder, sums.front().getOwner());
   return sums;

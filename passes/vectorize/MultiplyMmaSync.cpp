@@ -10,7 +10,8 @@
 //
 // 1. Elements of one or two bytes are read with `ldmatrix`. Wider ones fill a
 //    register each, and are read singly. In a swizzled buffer, f64 takes K in
-//    an order that avoids bank conflicts.
+//    an order that avoids bank conflicts. An operand that is held in
+//    registers is not read at all.
 // 2. With `cp.async`, the step's copies are spread among the instructions.
 // 3. ptxas moves no read past a copy. So with `cp.async`, each fragment is read
 //    one instruction's depth of K before it is needed.
@@ -46,16 +47,21 @@ Int permutedK(Int lane, int64_t quarter) {
   return (low + lane / 2 * 12) ^ (quarter % 2 + quarter / 2 * 8);
 }
 
+bool gainsByPermutedK(Value operand, int64_t depth) {
+  auto buffer = dyn_cast<tile::BufferType>(operand.getType());
+  return buffer && buffer.getElementType().isF64() && buffer.getSwizzle() &&
+         depth % kPermutedDepth == 0;
+}
+
 /// Reads 16 rows of A or 16 columns of B, one instruction deep, as four
 /// registers: the quarters of that square, first along the buffer's axis 0.
 class OperandReader {
 public:
   OperandReader(const ThreadGroup &group, Value buffer, int64_t side,
-                Value warpBase)
+                Value warpBase, bool permutesK)
       : builder(group.builder), type(cast<tile::BufferType>(buffer.getType())),
         side(side), bytes(ir::elementBytes(type.getTile())),
-        permutesK(bytes == 8 && type.getSwizzle() &&
-                  type.getTile().getDimSize(1 - side) % kPermutedDepth == 0) {
+        permutesK(permutesK) {
     for (int64_t quarter = 0; quarter < (permutesK ? 4 : 1); ++quarter)
       accesses.emplace_back(builder, buffer,
                             baseOf(group.lane(), warpBase, quarter));
@@ -147,28 +153,30 @@ void spreadCopies(tile::MmaOp mma, ArrayRef<Operation *> instructions) {
   }
 }
 
-class MmaSyncLowering final : public RegisterLowering {
+class MmaSyncLowering final : public TensorCoreLowering {
 public:
-  ThreadLayout layoutOfResult(const ThreadGroup &group,
-                              tile::KernelOp) const override {
-    return accumulatorLayout(group);
-  }
-  Type fragmentType(const ThreadGroup &, const ThreadLayout &,
-                    Type element) const override {
+  Type fragmentType(const ThreadLayout &, Type element) const override {
     return VectorType::get(kWarpRows * kMmaColumns / ir::kWarpThreads, element);
   }
   Fragments multiply(const ThreadGroup &group, tile::MmaOp mma,
-                     const ThreadLayout &layout,
+                     const HeldTiles &held, const ThreadLayout &layout,
                      Fragments accumulators) const override;
 };
 
 Fragments MmaSyncLowering::multiply(const ThreadGroup &group, tile::MmaOp mma,
+                                    const HeldTiles &held,
                                     const ThreadLayout &layout,
                                     Fragments accumulators) const {
   Builder &builder = group.builder;
   VectorType tileOfA = tile::tileTypeOf(mma.getA());
-  OperandReader readerOfA(group, mma.getA(), 0, layout.warpBase[0]);
-  OperandReader readerOfB(group, mma.getB(), 1, layout.warpBase[1]);
+  int64_t depth = tileOfA.getDimSize(1);
+  bool permutesK = gainsByPermutedK(mma.getA(), depth) &&
+                   gainsByPermutedK(mma.getB(), depth);
+  std::array<std::optional<OperandReader>, 2> readers;
+  for (int64_t side : {0, 1})
+    if (Value operand = mma->getOperand(side); !held.contains(operand))
+      readers[side].emplace(group, operand, side, layout.warpBase[side],
+                            permutesK);
   Type type = accumulators.front().getType();
   Fragments partial = accumulators;
   if (mma.getPromoteAcc())
@@ -177,10 +185,12 @@ Fragments MmaSyncLowering::multiply(const ThreadGroup &group, tile::MmaOp mma,
   auto readAt = [&](int64_t k) {
     OperandFragments operands;
     for (int64_t side : {1, 0}) {
-      OperandReader &reader = side == 0 ? readerOfA : readerOfB;
-      for (int64_t place = 0; place < group.workerTile()[side];
-           place += kWarpRows)
-        operands[side].push_back(reader.read(place, k));
+      std::optional<OperandReader> &reader = readers[side];
+      for (int64_t place = 0; place < layout.part[side]; place += kWarpRows)
+        operands[side].push_back(
+            reader ? reader->read(place, k)
+                   : operandRegisters(builder, held.at(mma->getOperand(side)),
+                                      side, place, k));
     }
     return operands;
   };
@@ -196,7 +206,6 @@ Fragments MmaSyncLowering::multiply(const ThreadGroup &group, tile::MmaOp mma,
     }
   };
 
-  int64_t depth = tileOfA.getDimSize(1);
   int64_t step = instructionDepth(ir::elementBytes(tileOfA));
   if (group.schedule.copy == ir::Copy::CpAsync) {
     OperandFragments current = readAt(0);

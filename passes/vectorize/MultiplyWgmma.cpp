@@ -14,6 +14,8 @@
 // 3. With accumulator promotion, each slab is summed from zero, waited for, and
 //    added to the accumulator by ordinary arithmetic. The slabs go one after
 //    another, so that one set of spare registers serves them all.
+// 4. An A that is held in registers takes the place of its descriptors. All of
+//    those registers are written before the fence.
 
 #include "passes/vectorize/InstructionLowering.h"
 
@@ -66,14 +68,17 @@ private:
 /// Writes the instructions of one `tile.mma`.
 class WgmmaSequence {
 public:
-  WgmmaSequence(Builder &builder, tile::MmaOp mma, const ThreadLayout &layout)
+  WgmmaSequence(Builder &builder, tile::MmaOp mma, const HeldTiles &held,
+                const ThreadLayout &layout)
       : builder(builder), mma(mma),
-        // All four warps name the first row of their warpgroup.
-        a(builder, mma.getA(), 0,
-          Int(builder, layout.warpBase[0]) & -kGroupRows),
-        b(builder, mma.getB(), 1, Int(builder, layout.warpBase[1])),
         depth(tile::tileTypeOf(mma.getA()).getDimSize(1)),
-        step(instructionDepth(ir::elementBytes(tile::tileTypeOf(mma.getA())))) {
+        step(instructionDepth(ir::elementBytes(tile::tileTypeOf(mma.getA())))),
+        a(describeA(held, layout)),
+        b(builder, mma.getB(), 1, Int(builder, layout.warpBase[1])) {
+    if (!a)
+      for (int64_t row = 0; row < layout.part[0]; row += kGroupRows)
+        for (int64_t k = 0; k < depth; k += step)
+          registersOfA[{row, k}] = packA(held.at(mma.getA()), row, k);
   }
 
   void accumulate(Fragments &accumulators) {
@@ -99,12 +104,35 @@ public:
   }
 
 private:
+  std::optional<Descriptors> describeA(const HeldTiles &held,
+                                       const ThreadLayout &layout) {
+    if (held.contains(mma.getA()))
+      return std::nullopt;
+    // All four warps name the first row of their warpgroup.
+    return Descriptors(builder, mma.getA(), 0,
+                       Int(builder, layout.warpBase[0]) & -kGroupRows);
+  }
+
+  Value packA(const HeldTile &operand, int64_t row, int64_t k) {
+    Type i32 = builder.getI32Type();
+    SmallVector<Value> words = operandRegisters(builder, operand, 0, row, k);
+    for (Value &word : words)
+      if (word.getType() != i32)
+        word = arith::BitcastOp::create(builder, i32, word);
+    return pack(
+        builder,
+        tile::FragmentType::get(builder.getContext(), std::ssize(words), i32),
+        words);
+  }
+
   Value issue(size_t slab, int64_t k, Value acc, bool fromZero) {
-    Value left = a.at(static_cast<int64_t>(slab) * kGroupRows, k);
+    int64_t row = static_cast<int64_t>(slab) * kGroupRows;
+    Value left = a ? a->at(row, k) : registersOfA[{row, k}];
     Value right = b.at(0, k);
-    return tile::WgmmaOp::create(builder, left, right, acc, a.getElementType(),
+    return tile::WgmmaOp::create(builder, left, right, acc,
+                                 tile::tileTypeOf(mma.getA()).getElementType(),
                                  b.getElementType(), mma.getUnsignedA(),
-                                 mma.getUnsignedB(), a.isTransposed(),
+                                 mma.getUnsignedB(), a && a->isTransposed(),
                                  b.isTransposed(), fromZero);
   }
 
@@ -120,29 +148,29 @@ private:
 
   Builder &builder;
   tile::MmaOp mma;
-  Descriptors a, b;
   int64_t depth, step; ///< The K of the tile, and of one instruction.
+  std::optional<Descriptors> a;
+  Descriptors b;
+  std::map<Offset, Value> registersOfA; ///< By row and K, without descriptors.
 };
 
-class WgmmaLowering final : public RegisterLowering {
+class WgmmaLowering final : public TensorCoreLowering {
 public:
-  ThreadLayout layoutOfResult(const ThreadGroup &group,
-                              tile::KernelOp) const override {
-    return accumulatorLayout(group);
-  }
-  Type fragmentType(const ThreadGroup &group, const ThreadLayout &,
-                    Type element) const override {
+  /// Whatever `wgmma` cannot add to stays in single elements.
+  Type fragmentType(const ThreadLayout &layout, Type element) const override {
+    if (!element.isF32() && !element.isInteger(32))
+      return element;
     return tile::FragmentType::get(
         element.getContext(),
-        group.workerTile()[1] * kGroupRows / ir::kWarpgroupThreads, element);
+        layout.part[1] * kGroupRows / ir::kWarpgroupThreads, element);
   }
   void wait(const ThreadGroup &group, uint64_t pending) const override {
     NVVM::WgmmaWaitGroupSyncOp::create(group.builder, pending);
   }
   Fragments multiply(const ThreadGroup &group, tile::MmaOp mma,
-                     const ThreadLayout &layout,
+                     const HeldTiles &held, const ThreadLayout &layout,
                      Fragments accumulators) const override {
-    WgmmaSequence sequence(group.builder, mma, layout);
+    WgmmaSequence sequence(group.builder, mma, held, layout);
     if (mma.getPromoteAcc())
       sequence.accumulateWithPromotion(accumulators);
     else

@@ -3,13 +3,35 @@
 
 include "mlir/Pass/PassBase.td"
 
+def AssignLayoutsPass : Pass<"hetero-assign-layouts", "::mlir::func::FuncOp"> {
+  let summary = "Gives a layout to each tile that is held in registers";
+  let description = [{
+    Accumulators, the tiles that loops carry and the results of reductions get
+    the type `!tile.registers`, with the layout of the instruction's
+    accumulator. An operand that is not in shared memory gets the layout in
+    which the instruction takes it. Wherever a tile needs another layout than it
+    has, the pass adds a `tile.convert_layout`. Loads and maps keep their plain
+    `vector` type, and are computed in their consumer's layout.
+
+    ```mlir
+    %o = tile.mma %p, %v, %acc : vector<64x64xf16>, !buffer, vector<64x128xf32>
+    // becomes
+    %a = tile.convert_layout %p : ... to !tile.registers<vector<64x64xf16>, <wgmma a>>
+    %o = tile.mma %a, %v, %acc : ..., !tile.registers<vector<64x128xf32>, <wgmma accumulator>>
+    ```
+
+    `hetero-vectorize` does the same first, so a pipeline may leave this pass
+    out. A CPU's kernels keep their tiles in memory, and are left alone.
+  }];
+}
+
 // It runs on a function or on a whole module. On a module, the limit on the
 // size of the code covers the outlined kernels too.
 def VectorizePass : Pass<"hetero-vectorize"> {
   let summary = "Shares each tile among the block's threads";
   let description = [{
-    Replaces every op on whole tiles with what one thread does to its part. The
-    instruction decides which accumulators it holds; loads and maps are then
+    Replaces every op on whole tiles with what one thread does to its part. A
+    tile's layout says which elements the thread holds; loads and maps are then
     computed at just those places, in the widest vectors that the schedule and
     the memory's alignment allow. A tile's work is unrolled, except that a long
     K step of FMAs becomes a loop on NVIDIA's GPUs.

@@ -200,12 +200,15 @@ void StagedStore::run() {
 
 void emitStore(const ThreadGroup &group, tile::StoreOp store,
                Evaluator &evaluator) {
-  if (store.getStaging()) {
+  const ThreadLayout &layout = evaluator.getLayout();
+  // Staging takes whole blocks of the accumulator, which a row or a column
+  // lacks.
+  if (store.getStaging() && !layout.active &&
+      layout.part[1] % store.getStaging().getType().getLineLength() == 0) {
     StagedStore(group, store, evaluator).run();
     return;
   }
-  const ThreadLayout &layout = evaluator.getLayout();
-  GlobalAccess result(group, tile::Window::of(store), layout);
+  GlobalAccess result(group, tile::Window::of(store), layout, layout.active);
   result.clipRepeats(layout, store.getValue().getType().getShape());
   auto element = [&](Offset at) { return evaluator.at(store.getValue(), at); };
   forEachBatch(evaluator, store.getValue(), kDirectBatch,

@@ -1,7 +1,5 @@
 #include "passes/vectorize/ThreadLayout.h"
 
-#include "passes/planning/Resources.h"
-
 #include <numeric>
 
 using namespace mlir;
@@ -33,7 +31,48 @@ int64_t greatestDivisor(int64_t value, int64_t limit) {
   return divisor;
 }
 
+constexpr int64_t kLaneRows = 4, kLaneColumns = 8;
+
+bool fitsCompactWarps(const ThreadGroup &group) {
+  auto [rows, columns] = group.schedule.workers;
+  return rows % kLaneRows == 0 && columns % kLaneColumns == 0;
+}
+
+/// The thread's row and column in the grid of workers.
+std::array<Int, 2> placeInGrid(const ThreadGroup &group, bool compact) {
+  int64_t columns = group.schedule.workers[1];
+  Int row = group.thread / columns, column = group.thread % columns;
+  if (compact && fitsCompactWarps(group)) {
+    Int warp = group.thread / ir::kWarpThreads, lane = group.lane();
+    Int top = warp / (columns / kLaneColumns) * kLaneRows;
+    Int left = warp % (columns / kLaneColumns) * kLaneColumns;
+    // Shared memory serves 16-byte reads at twice the rate if every four
+    // neighbouring lanes ask for only two addresses. So they form a square.
+    if (group.schedule.promote) {
+      Int pairOfRows = top + lane / (2 * kLaneColumns) * 2;
+      row = pairOfRows + lane % 2;
+      column = left + lane / 2 % kLaneColumns;
+    } else {
+      row = top + lane / kLaneColumns;
+      column = left + lane % kLaneColumns;
+    }
+  }
+  return {row, column};
+}
+
 } // namespace
+
+void replicate(Builder &builder, ThreadLayout &layout, int64_t axis,
+               int64_t size) {
+  Int isFirst = Int(builder, layout.base[axis]).equals(0);
+  layout.active = layout.active ? isFirst & layout.active : isFirst;
+  layout.base[axis] = Int(builder, 0);
+  layout.run[axis] = layout.part[axis] = size;
+  for (Offset offset : std::exchange(layout.offsets, {}))
+    if (offset[axis] == 0)
+      for (; offset[axis] < size; ++offset[axis])
+        layout.offsets.push_back(offset);
+}
 
 ThreadLayout layoutAlongLines(Int thread, int64_t threads,
                               ArrayRef<int64_t> shape, int64_t axis,
@@ -56,65 +95,40 @@ ThreadLayout layoutAlongLines(Int thread, int64_t threads,
   return layout;
 }
 
-ThreadLayout gridLayout(const ThreadGroup &group, Offset run, bool compact) {
-  constexpr int64_t kLaneRows = 4, kLaneColumns = 8;
+ThreadLayout gridLayout(const ThreadGroup &group, ArrayRef<int64_t> shape,
+                        Offset run, bool compact) {
   auto [rows, columns] = group.schedule.workers;
-  Int row = group.thread / columns, column = group.thread % columns;
-  if (compact && rows % kLaneRows == 0 && columns % kLaneColumns == 0) {
-    Int warp = group.thread / ir::kWarpThreads, lane = group.lane();
-    Int top = warp / (columns / kLaneColumns) * kLaneRows;
-    Int left = warp % (columns / kLaneColumns) * kLaneColumns;
-    // Shared memory serves 16-byte reads at twice the rate if every four
-    // neighbouring lanes ask for only two addresses. So they form a square.
-    if (group.schedule.promote) {
-      Int pairOfRows = top + lane / (2 * kLaneColumns) * 2;
-      row = pairOfRows + lane % 2;
-      column = left + lane / 2 % kLaneColumns;
-    } else {
-      row = top + lane / kLaneColumns;
-      column = left + lane % kLaneColumns;
-    }
-  }
-  ThreadLayout layout;
+  auto [row, column] = placeInGrid(group, compact);
+  ThreadLayout layout{.part = group.workerTile(shape)};
   for (int axis : {0, 1})
-    layout.run[axis] = std::gcd(run[axis], group.workerTile()[axis]);
+    layout.run[axis] = std::gcd(run[axis], layout.part[axis]);
   layout.base = {row * layout.run[0], column * layout.run[1]};
-  layout.offsets = repeatRuns(group.schedule.tile, layout.run,
+  layout.offsets = repeatRuns(shape, layout.run,
                               {rows * layout.run[0], columns * layout.run[1]});
   return layout;
 }
 
-/// The accumulator is made of 16x8 blocks. Lane l holds four elements of each:
-/// columns 2 (l % 4) and the next, in row l / 4 and in the row 8 further down.
-///
-///              columns 0-1   2-3      4-5      6-7
-///   rows 0, 8  lane 0        lane 1   lane 2   lane 3
-///   rows 1, 9  lane 4        lane 5   lane 6   lane 7
-///   ...
-///
-/// The four warps of a warpgroup lie one below another. See the PTX ISA,
-/// "Matrix Fragments for mma.m16n8k16" and wgmma's "Register Fragments".
-ThreadLayout accumulatorLayout(const ThreadGroup &group) {
-  int64_t warpsPerWorker =
-      group.schedule.mma().threadsPerWorker / ir::kWarpThreads;
-  int64_t height = warpsPerWorker * kWarpRows;
-  auto [rows, columns] = group.workerTile();
-  Int warp(group.builder, group.warp), lane = group.lane();
-  Int worker = warp / warpsPerWorker;
-  Int workerTop = worker / group.schedule.workers[1] * rows;
-  Int top = workerTop + warp % warpsPerWorker * kWarpRows;
-  Int left = worker % group.schedule.workers[1] * columns;
-
-  ThreadLayout layout{.base = {top + lane / 4, left + lane % 4 * 2},
-                      .run = {1, 2},
-                      .warpBase = {top, left}};
-  for (int64_t row = 0; row < rows; row += height)
-    for (int64_t column = 0; column < columns; column += kMmaColumns)
-      layout.offsets.append({{row, column},
-                             {row, column + 1},
-                             {row + 8, column},
-                             {row + 8, column + 1}});
-  return layout;
+/// Only on NVIDIA's GPUs is a warp known to have 32 lanes.
+Sharers gridSharers(const ThreadGroup &group, bool compact, int64_t axis) {
+  std::array<int64_t, 2> workers = group.schedule.workers;
+  bool hasWarps = group.target.kind == ir::Target::Kind::Nvidia &&
+                  group.schedule.workerThreads() % ir::kWarpThreads == 0;
+  using Masks = std::array<SmallVector<int64_t>, 2>;
+  Masks masks;
+  if (hasWarps && compact && fitsCompactWarps(group))
+    masks = group.schedule.promote ? Masks{{{1, 16}, {2, 4, 8}}}
+                                   : Masks{{{8, 16}, {1, 2, 4}}};
+  else if (hasWarps)
+    // The low bits of a thread's number give its column, and the next its row.
+    for (int64_t mask = 1; mask < ir::kWarpThreads; mask *= 2) {
+      if (workers[1] % (2 * mask) == 0)
+        masks[1].push_back(mask);
+      else if (mask % workers[1] == 0)
+        masks[0].push_back(mask);
+    }
+  int64_t lanes = int64_t{1} << masks[axis].size();
+  return {masks[axis], workers[axis] / lanes,
+          placeInGrid(group, compact)[axis] / lanes};
 }
 
 } // namespace hetero::passes

@@ -23,10 +23,9 @@ struct ThreadGroup {
   mlir::Value blockWarp, warp;
 
   Int lane() const { return thread % ir::kWarpThreads; }
-  /// The size of one worker's part of the result's tile.
-  Offset workerTile() const {
-    return {schedule.tile[0] / schedule.workers[0],
-            schedule.tile[1] / schedule.workers[1]};
+  /// The size of one worker's part of a tile of `shape`.
+  Offset workerTile(llvm::ArrayRef<int64_t> shape) const {
+    return {shape[0] / schedule.workers[0], shape[1] / schedule.workers[1]};
   }
 };
 
@@ -43,7 +42,23 @@ struct ThreadLayout {
   mlir::Value active;
   /// Where the warp's part of the tile starts. Only tensor cores set it.
   std::array<mlir::Value, 2> warpBase;
+  /// The size of one worker's part. Only an accumulator's layout sets it.
+  Offset part = {};
 };
+
+/// The threads that hold parts of the same row, or of the same column. Lanes
+/// whose numbers differ only by the `laneMasks` make up a *set*, and can reach
+/// each other by shuffles. Different sets need shared memory.
+struct Sharers {
+  llvm::SmallVector<int64_t> laneMasks;
+  int64_t sets = 1;
+  mlir::Value set; ///< The number of this thread's.
+};
+
+/// Makes every thread hold the first `size` places along `axis`. Of the threads
+/// that then hold the same elements, one stays active.
+void replicate(Builder &builder, ThreadLayout &layout, int64_t axis,
+               int64_t size);
 
 /// The layout for copying a tile of `shape`. Neighbouring threads take
 /// neighbouring runs of at most `width` elements along `axis`, so that their
@@ -55,10 +70,11 @@ ThreadLayout layoutAlongLines(Int thread, int64_t threads,
 /// The layout for FMAs and maps. The workers form a grid, which is repeated
 /// over the tile. With `compact`, a warp covers 4x8 workers rather than part of
 /// one row, and so reads fewer distinct operands from shared memory.
-ThreadLayout gridLayout(const ThreadGroup &group, Offset run, bool compact);
+ThreadLayout gridLayout(const ThreadGroup &group, llvm::ArrayRef<int64_t> shape,
+                        Offset run, bool compact);
 
-/// The layout in which `mma.sync` and `wgmma` keep their accumulators.
-ThreadLayout accumulatorLayout(const ThreadGroup &group);
+/// The threads of such a layout that lie along `axis`.
+Sharers gridSharers(const ThreadGroup &group, bool compact, int64_t axis);
 
 } // namespace hetero::passes
 

@@ -17,21 +17,20 @@
 //   vector.store %acc#0, %global[%index]
 //   ...
 //
-// 1. The instruction decides the accumulator's layout (ThreadLayout.h). Every
-//    tile that a loop carries or that is stored to the result has that layout,
-//    and so must have the schedule's shape.
+// 1. A tile of type `!tile.registers` becomes fragments, in its type's layout.
+//    AssignLayouts.cpp runs first, and gives that type to all that need it.
 // 2. Loads and maps have no layout. They are computed in their consumer's
-//    (Evaluator.h), and no other op may compute a tile.
+//    (Evaluator.h), which for a store is the accumulator's.
 // 3. A tile on its way to shared memory is loaded where its `tile.load` stands,
 //    because hetero-pipeline chose that place.
-// 4. Tensor cores read their operands from shared memory only.
+// 4. A conversion between layouts goes through shared memory, unless every
+//    thread has its elements already.
 // 5. The work on a tile is unrolled. Only a long K step of FMAs becomes a loop.
 //
 // A CPU's thread has the whole tile, and CpuVectorize.cpp handles that case.
 
 #include "passes/vectorize/Passes.h"
 
-#include "dialects/hetero/Views.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -40,11 +39,10 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
-#include "passes/planning/Resources.h"
-#include "passes/planning/ScheduleRules.h"
 #include "passes/tiling/Kernels.h"
 #include "passes/vectorize/CheckOps.h"
 #include "passes/vectorize/Copies.h"
+#include "passes/vectorize/Exchange.h"
 #include "passes/vectorize/Gathers.h"
 #include "passes/vectorize/InstructionLowering.h"
 
@@ -59,16 +57,20 @@ namespace {
 class Vectorizer {
 public:
   Vectorizer(const ThreadGroup &group, const RegisterLowering &instruction,
-             ThreadLayout layout)
+             tile::LayoutAttr accumulator)
       : group(group), builder(group.builder), instruction(instruction),
-        layout(std::move(layout)) {}
+        accumulator(accumulator), prologueEnd(&*builder.getInsertionPoint()) {}
 
   void rewrite(Block &block);
   /// Erases the block ops, whose work is done.
   void finish();
 
 private:
-  Type fragmentType(Value tile) const;
+  const ThreadLayout &layoutOf(Value tile);
+  void hold(Value tile, Fragments fragments);
+  Type fragmentType(Value tile);
+  Fragments gather(Value tile, Type fragment,
+                   function_ref<Value(Offset)> element);
   Fragments fragmentsOf(Value tile);
   SmallVector<Value> expand(ValueRange values);
   void bind(ValueRange old, ValueRange expanded);
@@ -77,6 +79,7 @@ private:
   void rewrite(tile::LoadOp load);
   void rewrite(tile::LocalStoreOp localStore);
   void rewrite(tile::CopyOp copy) { emitCopy(group, copy); }
+  void rewrite(tile::ConvertLayoutOp convert);
   void rewrite(tile::MmaOp mma);
   void rewrite(tile::MmaWaitOp wait);
   void rewrite(tile::StoreOp store);
@@ -85,30 +88,82 @@ private:
   const ThreadGroup &group;
   Builder &builder;
   const RegisterLowering &instruction;
-  ThreadLayout layout; ///< The layout of the result's tile.
+  tile::LayoutAttr accumulator;
+  Operation *prologueEnd; ///< The layouts' bases are computed before this.
+  DenseMap<Type, std::unique_ptr<ThreadLayout>> layouts;
   HeldTiles held;
   DenseMap<Operation *, std::unique_ptr<Evaluator>> localStoreEvaluators;
   SmallVector<Operation *> replaced;
 };
 
-Type Vectorizer::fragmentType(Value tile) const {
-  return instruction.fragmentType(group, layout,
-                                  tile::tileTypeOf(tile).getElementType());
+/// For a tile that has no layout, this is the accumulator's.
+const ThreadLayout &Vectorizer::layoutOf(Value tile) {
+  VectorType type = tile::tileTypeOf(tile);
+  tile::LayoutAttr own = tile::layoutOf(tile),
+                   attribute = own ? own : accumulator;
+  bool isAccumulator = attribute.getRole() == tile::LayoutRole::Accumulator;
+  // An accumulator's layout is the same for every element type.
+  if (isAccumulator)
+    type = type.clone(builder.getF32Type());
+  std::unique_ptr<ThreadLayout> &layout =
+      layouts[tile::RegistersType::get(builder.getContext(), type, attribute)];
+  if (layout)
+    return *layout;
+
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPoint(prologueEnd);
+  // A single row or column is what remains of the smallest tile that the
+  // workers can share.
+  Offset granule = instruction.granule(attribute, type.getElementType());
+  SmallVector<int64_t> shape(type.getShape());
+  for (int axis : {0, 1})
+    if (isAccumulator && shape[axis] == 1)
+      shape[axis] = granule[axis] * group.schedule.workers[axis];
+  layout = std::make_unique<ThreadLayout>(
+      instruction.distribute(group, attribute, type.clone(shape)));
+  for (int axis : {0, 1})
+    if (shape[axis] != type.getDimSize(axis))
+      replicate(builder, *layout, axis, 1);
+  return *layout;
 }
 
-Fragments Vectorizer::fragmentsOf(Value tile) {
-  if (held.contains(tile))
-    return held.at(tile);
-  Evaluator evaluator(group, layout, &held);
-  Type type = fragmentType(tile);
+void Vectorizer::hold(Value tile, Fragments fragments) {
+  held[tile] = {std::move(fragments), &layoutOf(tile)};
+}
+
+/// The type in which loops carry the fragments of `tile`, and products take
+/// them. Only a whole accumulator has more than one element in each.
+Type Vectorizer::fragmentType(Value tile) {
+  Type element = tile::tileTypeOf(tile).getElementType();
+  const ThreadLayout &layout = layoutOf(tile);
+  bool isLine = llvm::is_contained(layout.part, 1) &&
+                group.schedule.mma().usesTensorCores;
+  if (isLine || tile::layoutOf(tile).getRole() != tile::LayoutRole::Accumulator)
+    return element;
+  return instruction.fragmentType(layout, element);
+}
+
+/// Makes fragments for `tile`, from what `element` gives at each offset.
+Fragments Vectorizer::gather(Value tile, Type fragment,
+                             function_ref<Value(Offset)> element) {
   Fragments fragments;
   SmallVector<Value> elements;
-  for (Offset offset : layout.offsets) {
-    elements.push_back(evaluator.at(tile, offset));
-    if (std::ssize(elements) == lengthOf(type))
-      fragments.push_back(pack(builder, type, std::exchange(elements, {})));
+  for (Offset offset : layoutOf(tile).offsets) {
+    elements.push_back(element(offset));
+    if (std::ssize(elements) == lengthOf(fragment))
+      fragments.push_back(pack(builder, fragment, std::exchange(elements, {})));
   }
   return fragments;
+}
+
+/// The fragments of a held tile, in their `fragmentType`.
+Fragments Vectorizer::fragmentsOf(Value tile) {
+  Type type = fragmentType(tile);
+  if (held.at(tile).fragments.front().getType() == type)
+    return held.at(tile).fragments;
+  Evaluator evaluator(group, layoutOf(tile), &held);
+  return gather(tile, type,
+                [&](Offset offset) { return evaluator.at(tile, offset); });
 }
 
 /// Replaces each tile among `values` with its fragments.
@@ -125,8 +180,8 @@ void Vectorizer::bind(ValueRange old, ValueRange expanded) {
   for (Value value : old) {
     size_t count = 1;
     if (tile::isTile(value.getType())) {
-      count = layout.offsets.size() / lengthOf(fragmentType(value));
-      held[value] = expanded.take_front(count);
+      count = layoutOf(value).offsets.size() / lengthOf(fragmentType(value));
+      hold(value, expanded.take_front(count));
     } else {
       value.replaceAllUsesWith(expanded.front());
     }
@@ -149,14 +204,18 @@ void Vectorizer::rewrite(scf::ForOp loop) {
   builder.setInsertionPointAfter(next);
   for (Value result : loop.getResults())
     if (tile::isTile(result.getType()))
-      instruction.leaveLoop(group, held[result]);
+      instruction.leaveLoop(group, held[result].fragments);
 }
 
 Evaluator &Vectorizer::evaluatorOf(tile::LocalStoreOp localStore) {
   std::unique_ptr<Evaluator> &evaluator = localStoreEvaluators[localStore];
-  if (!evaluator)
+  // A tile that is held leaves the threads that have it.
+  if (Value tile = localStore.getValue(); !evaluator)
     evaluator = std::make_unique<Evaluator>(
-        group, layoutOfLocalStore(group, localStore));
+        group,
+        tile::readsRegisters(tile) ? layoutOf(tile)
+                                   : layoutOfLocalStore(group, localStore),
+        &held);
   return *evaluator;
 }
 
@@ -174,20 +233,55 @@ void Vectorizer::rewrite(tile::LocalStoreOp localStore) {
   emitLocalStore(group, localStore, evaluatorOf(localStore));
 }
 
+void Vectorizer::rewrite(tile::ConvertLayoutOp convert) {
+  Value source = convert.getValue();
+  VectorType type = tile::tileTypeOf(source);
+  // Fragments are packed only for a user that takes them whole.
+  bool isTakenWhole =
+      llvm::all_of(convert->getUsers(),
+                   llvm::IsaPred<scf::ForOp, scf::YieldOp, tile::MmaOp>);
+  Type fragment = isTakenWhole ? fragmentType(convert) : type.getElementType();
+  const ThreadLayout &layout = layoutOf(convert);
+  tile::LayoutAttr from = tile::layoutOf(source), to = tile::layoutOf(convert);
+  if (!from || from == to ||
+      instruction.convertsInPlace(group, from, to, type)) {
+    Evaluator evaluator(group, layout, &held);
+    hold(convert, gather(convert, fragment, [&](Offset offset) {
+           return evaluator.at(source, offset);
+         }));
+    return;
+  }
+
+  Exchange exchange(group, convert);
+  Value buffer = exchange.allocate(type);
+  Evaluator evaluator(group, layoutOf(source), &held);
+  const ThreadLayout &old = evaluator.getLayout();
+  SharedAccess writer = exchange.access(buffer, old.base, old.run);
+  exchange.synchronize();
+  emitIf(builder, old.active, [&] {
+    for (Offset offset : old.offsets)
+      writer.write(offset,
+                   [&](Offset place) { return evaluator.at(source, place); });
+  });
+  exchange.synchronize();
+  SharedAccess reader = exchange.access(buffer, layout.base, layout.run);
+  hold(convert, gather(convert, fragment,
+                       [&](Offset offset) { return reader.read(offset); }));
+}
+
 void Vectorizer::rewrite(tile::MmaOp mma) {
-  Fragments accumulators =
-      instruction.multiply(group, mma, layout, fragmentsOf(mma.getAcc()));
-  held[mma] = std::move(accumulators);
+  Fragments accumulators = fragmentsOf(mma.getAcc());
+  hold(mma, instruction.multiply(group, mma, held, layoutOf(mma),
+                                 std::move(accumulators)));
 }
 
 void Vectorizer::rewrite(tile::MmaWaitOp wait) {
   instruction.wait(group, wait.getPending());
-  Fragments accumulators = fragmentsOf(wait.getAcc());
-  held[wait] = std::move(accumulators);
+  hold(wait, fragmentsOf(wait.getAcc()));
 }
 
 void Vectorizer::rewrite(tile::StoreOp store) {
-  Evaluator evaluator(group, layout, &held);
+  Evaluator evaluator(group, layoutOf(store.getValue()), &held);
   emitStore(group, store, evaluator);
 }
 
@@ -208,8 +302,8 @@ void Vectorizer::rewrite(Block &block) {
     builder.setLoc(op->getLoc());
     llvm::TypeSwitch<Operation *>(op)
         .Case<scf::ForOp, tile::LoadOp, tile::LocalStoreOp, tile::CopyOp,
-              tile::MmaOp, tile::MmaWaitOp, tile::StoreOp>(
-            [&](auto typed) { rewrite(typed); });
+              tile::ConvertLayoutOp, tile::MmaOp, tile::MmaWaitOp,
+              tile::StoreOp>([&](auto typed) { rewrite(typed); });
     replaced.push_back(op);
   }
 }
@@ -219,30 +313,6 @@ void Vectorizer::finish() {
     op->dropAllReferences();
   for (Operation *op : replaced)
     op->erase();
-}
-
-/// Rejects IR that the other passes would not have made, and that has no
-/// meaning for single threads.
-LogicalResult checkTileUse(OpOperand &use, const ir::Schedule &schedule) {
-  Operation *op = use.getOwner();
-  bool isOperand = isa<tile::MmaOp>(op) && use.getOperandNumber() < 2;
-  if (!tile::isTile(use.get().getType()) || isa<tile::MapOp>(op))
-    return success();
-  if (isOperand && schedule.mma().usesTensorCores)
-    return emitError(op->getLoc())
-           << "tensor cores read shared memory; run hetero-promote before "
-              "hetero-vectorize";
-  bool isAccumulator = !isOperand && !isa<tile::LocalStoreOp>(op);
-  Operation *user = isa<scf::YieldOp>(op) ? op->getParentOp() : op;
-  if (!isa<scf::ForOp, tile::MmaOp, tile::MmaWaitOp, tile::LocalStoreOp,
-           tile::StoreOp>(user) ||
-      !Evaluator::canEvaluate(use.get(), isAccumulator))
-    return op->emitOpError("takes a tile that cannot be shared among threads; "
-                           "elementwise work belongs in a tile.map");
-  if (isAccumulator && tile::tileTypeOf(use.get()).getShape() !=
-                           ArrayRef(schedule.tile).take_front(2))
-    return op->emitOpError("takes a tile whose shape is not the schedule's");
-  return success();
 }
 
 ThreadGroup makeThreadGroup(Builder &builder, const ir::Schedule &schedule,
@@ -263,21 +333,11 @@ ThreadGroup makeThreadGroup(Builder &builder, const ir::Schedule &schedule,
 LogicalResult RegisterLowering::vectorize(tile::KernelOp kernel,
                                           const ir::Schedule &schedule) const {
   FailureOr<ir::Target> target = ir::findTarget(kernel);
-  WalkResult check = kernel.walk([&](Operation *op) {
-    return WalkResult(
-        success(llvm::all_of(op->getOpOperands(), [&](OpOperand &use) {
-          return succeeded(checkTileUse(use, schedule));
-        })));
-  });
-  if (failed(target) || check.wasInterrupted())
+  if (failed(target) || failed(assignLayouts(kernel)))
     return failure();
-  // The kernel's schedule may have been edited since hetero-tile checked it.
-  if (Objection objection = checkFields(schedule, *target))
-    return emitError(kernel.getLoc()) << "impossible schedule: " << *objection;
-
   Builder builder(kernel.getLoc(), &kernel.getBody()->front());
   ThreadGroup group = makeThreadGroup(builder, schedule, *target);
-  Vectorizer vectorizer(group, *this, layoutOfResult(group, kernel));
+  Vectorizer vectorizer(group, *this, accumulatorLayoutOf(kernel));
   vectorizer.rewrite(*kernel.getBody());
   vectorizer.finish();
   return success();

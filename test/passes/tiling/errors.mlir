@@ -55,13 +55,13 @@ module attributes {hetero.target = #hetero.target<"sm_80">} {
 !view = !tile.view<tensor<16x16xf32>, <unit = 1>>
 module attributes {hetero.target = #hetero.target<"sm_80">} {
   func.func @f() -> tensor<16x16xf32> {
-    %c = tile.kernel () {schedule = #hetero.schedule<tile = [32, 32, 1]>}
+    %c = tile.kernel () {schedule = #hetero.schedule<tile = [32, 32, 1], workers = [32, 32]>}
         : () -> tensor<16x16xf32> {
     ^bb0(%v: !view):
       %i = arith.constant 0 : i32
       %grid:3 = tile.grid (%i, %i) by [16, 16]
       %t = tile.load %v[%i, %i] axes [0, 1] in_bounds [true, true] : !view -> vector<16x16xf32>
-      // expected-error @+1 {{takes a tile whose shape is not the schedule's}}
+      // expected-error @+1 {{takes a tile of 16 rows; the schedule's workers need a multiple of 32}}
       tile.store %t to %v[%i, %i] axes [0, 1] in_bounds [true, true] : vector<16x16xf32>, !view
     }
     return %c : tensor<16x16xf32>

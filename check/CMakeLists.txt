@@ -7,6 +7,7 @@ add_library(hetero_check OBJECT
   simulate/KernelRun.cpp
   simulate/Machine.cpp
   simulate/Numbers.cpp
+  simulate/ReduceOps.cpp
   simulate/RingOps.cpp
   simulate/ScalarOps.cpp
   simulate/Simulate.cpp

@@ -233,14 +233,19 @@ struct BlockOps {
   }
 
   void translate(tile::MapOp op) {
-    t.emit([body = t.translateScalarCode(*op.getBody()),
+    auto shapes = llvm::map_to_vector(op.getInputs(), [](Value input) {
+      return tile::tileTypeOf(input).getShape();
+    });
+    t.emit([body = t.translateScalarCode(*op.getBody()), shapes,
             inputs = t(op.getInputs()), shape = op.getType().getShape(),
             to = t(op.getResult())](Thread &thread) {
       for (int64_t i = 0; i < shape[0] * shape[1]; ++i) {
         thread[body.arguments[0]] = i / shape[1];
         thread[body.arguments[1]] = i % shape[1];
-        for (size_t input = 0; input < inputs.size(); ++input)
-          thread[body.arguments[2 + input]] = thread[inputs[input] + i];
+        for (auto [input, own] : llvm::enumerate(shapes))
+          thread[body.arguments[2 + input]] =
+              thread[inputs[input] + i / shape[1] % own[0] * own[1] +
+                     i % own[1]];
         thread[to + i] = body.run(thread);
       }
     });

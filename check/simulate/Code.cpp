@@ -195,7 +195,7 @@ void Translator::translateBlock(Block &block) {
       if (!translateControlFlow() && !translateTensorOp(*this, op) &&
           !translateScalarOp(*this, op) && !translateBlockOp(*this, op) &&
           !translateRingOp(*this, op) && !translateThreadOp(*this, op) &&
-          !translateTensorCoreOp(*this, op))
+          !translateTensorCoreOp(*this, op) && !translateReduceOp(*this, op))
         throw Fault("is not simulated");
     } catch (const Fault &fault) {
       fail(&inner, fault.what());

@@ -102,6 +102,7 @@ struct ElementAddress {
 bool translateScalarOp(Translator &translator, mlir::Operation *op);
 bool translateTensorOp(Translator &translator, mlir::Operation *op);
 bool translateBlockOp(Translator &translator, mlir::Operation *op);
+bool translateReduceOp(Translator &translator, mlir::Operation *op);
 bool translateRingOp(Translator &translator, mlir::Operation *op);
 bool translateThreadOp(Translator &translator, mlir::Operation *op);
 bool translateTensorCoreOp(Translator &translator, mlir::Operation *op);

@@ -155,7 +155,7 @@ def Tile_MapOp : Tile_Op<"map", [RecursiveMemoryEffects, SingleBlock]> {
   let summary = "Scalar code, run for every element of a tile";
   let description = [{
     The body's arguments are the element's row and column in the tile, and then
-    one element of each input.
+    one element of each input. An input of size 1 along an axis is broadcast.
   }];
   let arguments = (ins Variadic<Tile_AnyTile>:$inputs);
   let results = (outs Tile_Tile:$result);
@@ -177,10 +177,58 @@ def Tile_ExtractOp : Tile_Op<"extract", [NoMemoryEffect,
   let hasVerifier = 1;
 }
 
-def Tile_YieldOp : Tile_Op<"yield", [Pure, Terminator, HasParent<"MapOp">]> {
-  let summary = "Gives the element that a `tile.map` computed";
-  let arguments = (ins AnyType:$value);
+def Tile_ReduceOp : Tile_Op<"reduce", [AttrSizedOperandSegments,
+    RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "Combines the elements along one axis of a tile";
+  let description = [{
+    The inits and the results have size 1 along `axis`. The body takes the
+    accumulators, which start as the inits, and then one element of each input.
+    Only the first `count` elements along the axis take part; by default all do.
+
+    Without `identity`, the elements are taken in order, and one thread must
+    hold all of them. With it the order is free, and the identities stand in for
+    the elements that do not take part.
+
+    ```mlir
+    %max = tile.reduce (%x) axis 1 init (%old) count %n identity (%low)
+        : (vector<4x256xf32>, vector<4x1xf32>, i32, f32) -> vector<4x1xf32> {
+    ^bb0(%acc: f32, %element: f32):
+      %next = arith.maxnumf %acc, %element : f32
+      tile.yield %next : f32
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Tile_AnyTile>:$inputs, Variadic<Tile_AnyTile>:$inits,
+    Optional<I32>:$count, Variadic<AnyType>:$identities,
+    ConfinedAttr<I64Attr, [IntNonNegative, IntMaxValue<1>]>:$axis);
+  let results = (outs Variadic<Tile_AnyTile>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    ` ` `(` $inputs `)` `axis` $axis `init` ` ` `(` $inits `)` (`count` $count^)?
+    (`identity` ` ` `(` $identities^ `)`)? attr-dict
+    `:` functional-type(operands, results) $region
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Tile_KeepOp : Tile_Op<"keep", [AllTypesMatch<["value", "result"]>,
+    MemoryEffects<[MemRead]>]> {
+  let summary = "Computes a tile here, and keeps it";
+  let description = [{
+    Loads and maps otherwise run again for each op that consumes them. The
+    result stays in a buffer on a CPU. On a GPU it stays in registers, since
+    `hetero-assign-layouts` makes the op a `tile.convert_layout`.
+  }];
+  let arguments = (ins Tile_AnyTile:$value);
+  let results = (outs Tile_AnyTile:$result);
   let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
+def Tile_YieldOp : Tile_Op<"yield", [Pure, Terminator,
+    ParentOneOf<["MapOp", "ReduceOp"]>]> {
+  let summary = "Gives the elements that a `tile.map` or a `tile.reduce` computed";
+  let arguments = (ins Variadic<AnyType>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
 }
 
 def Tile_ConvertLayoutOp : Tile_Op<"convert_layout", [MemoryEffects<[MemRead]>]> {

@@ -1,5 +1,6 @@
 hetero_compiler_library(hetero_tile
   Names.cpp
+  ReduceOp.cpp
   Stage.cpp
   TileOps.cpp
   TileTypes.cpp

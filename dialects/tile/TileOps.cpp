@@ -343,7 +343,8 @@ LogicalResult MapOp::verifyRegions() {
     return emitOpError("needs a body that takes a row, a column and an "
                        "element of each input");
   auto yield = dyn_cast<YieldOp>(getBody()->back());
-  if (!yield || yield.getValue().getType() != getType().getElementType())
+  if (!yield || yield.getNumOperands() != 1 ||
+      yield.getOperand(0).getType() != getType().getElementType())
     return emitOpError("must yield ") << getType().getElementType();
   return success();
 }

@@ -11,8 +11,9 @@
 // Nothing is inferred, and no cost is weighed. The rules go from the
 // instruction outwards, in one walk:
 //
-// 1. The instruction gives the kernel one accumulator layout. Accumulators, and
-//    the tiles that loops carry, are held in it, whatever their shapes.
+// 1. The instruction gives the kernel one accumulator layout. Accumulators, the
+//    tiles that loops carry, and the results of `tile.reduce` and `tile.keep`
+//    are held in it, whatever their shapes.
 // 2. Loads, maps and constants have no layout. They are computed in that of
 //    their consumer (Evaluator.h).
 // 3. A map that reads a held tile is computed in the accumulator layout. If it
@@ -60,6 +61,8 @@ private:
   LogicalResult assign(tile::MmaOp mma);
   LogicalResult assign(tile::MmaWaitOp wait);
   LogicalResult assign(tile::MapOp map);
+  LogicalResult assign(tile::KeepOp keep);
+  LogicalResult assign(tile::ReduceOp reduce);
   LogicalResult assignOther(Operation *op);
 
   void require(OpOperand &use, LayoutAttr layout);
@@ -190,6 +193,31 @@ LogicalResult LayoutAssigner::assign(tile::MmaWaitOp wait) {
   return success();
 }
 
+LogicalResult LayoutAssigner::assign(tile::KeepOp keep) {
+  require(keep.getValueMutable(), accumulator);
+  keep->getResult(0).replaceAllUsesWith(keep->getOperand(0));
+  keep.erase();
+  return success();
+}
+
+LogicalResult LayoutAssigner::assign(tile::ReduceOp reduce) {
+  int64_t axis = reduce.getAxisAttr().getInt();
+  bool isShared =
+      tile::tileTypeOf(reduce.getInputs().front()).getDimSize(axis) > 1 &&
+      schedule.workers[axis] * schedule.mma().threadsPerWorker > 1;
+  if (isShared && reduce.getIdentities().empty())
+    return reduce.emitOpError("has no identity, and so goes in order, but "
+                              "several threads share its axis");
+  for (OpOperand &input : reduce.getInputsMutable())
+    prepareToCompute(input);
+  for (auto [init, result] :
+       llvm::zip_equal(reduce.getInitsMutable(), reduce.getResults())) {
+    require(init, accumulator);
+    result.setType(init.get().getType());
+  }
+  return success();
+}
+
 LogicalResult LayoutAssigner::assignOther(Operation *op) {
   if (isa<tile::StoreOp, tile::LocalStoreOp>(op))
     prepareToCompute(op->getOpOperand(0));
@@ -209,7 +237,8 @@ LogicalResult LayoutAssigner::assignOther(Operation *op) {
 LogicalResult LayoutAssigner::assign(Block &block) {
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block)))
     if (failed(llvm::TypeSwitch<Operation *, LogicalResult>(op)
-                   .Case<scf::ForOp, tile::MmaOp, tile::MmaWaitOp, tile::MapOp>(
+                   .Case<scf::ForOp, tile::MmaOp, tile::MmaWaitOp, tile::MapOp,
+                         tile::KeepOp, tile::ReduceOp>(
                        [&](auto typed) { return assign(typed); })
                    .Default([&](Operation *) { return assignOther(op); })))
       return failure();
@@ -252,15 +281,17 @@ LogicalResult checkShape(Operation *op, VectorType tile, LayoutAttr layout,
   return success();
 }
 
-/// Each tile that gets a layout does so from a conversion or a store.
+/// Each tile that gets a layout does so from a conversion, a reduction or a
+/// store.
 LogicalResult checkShapes(tile::KernelOp kernel, LayoutAttr accumulator,
                           const RegisterLowering &instruction) {
   WalkResult result = kernel.walk([&](Operation *op) -> WalkResult {
     if (auto convert = dyn_cast<tile::ConvertLayoutOp>(op))
       return checkShape(op, convert.getType().getTile(),
                         convert.getType().getLayout(), instruction);
-    if (isa<tile::StoreOp>(op) || (isa<tile::LocalStoreOp>(op) &&
-                                   tile::readsRegisters(op->getOperand(0))))
+    if (isa<tile::StoreOp, tile::ReduceOp>(op) ||
+        (isa<tile::LocalStoreOp>(op) &&
+         tile::readsRegisters(op->getOperand(0))))
       return checkShape(op, tile::tileTypeOf(op->getOperand(0)), accumulator,
                         instruction);
     return success();

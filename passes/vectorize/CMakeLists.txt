@@ -14,6 +14,7 @@ hetero_compiler_library(hetero_vectorize
   MultiplyFma.cpp
   MultiplyMmaSync.cpp
   MultiplyWgmma.cpp
+  Reduce.cpp
   RotateLoops.cpp
   Stores.cpp
   TensorCoreLayouts.cpp

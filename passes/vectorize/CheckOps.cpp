@@ -3,7 +3,7 @@
 //
 //  1. a tile comes from an op that the vectorisers know, and a TMA copy
 //     has no condition;
-//  2. a map has no side effects; and
+//  2. the body of a map or a reduction has no side effects; and
 //  3. no store to a load's memory lies between the load and its consumer. Here
 //     the second store would write %new again:
 //
@@ -24,11 +24,14 @@ namespace {
 
 /// Rules 1 and 2.
 LogicalResult checkOp(Operation *op) {
-  if (isa<tile::MapOp>(op->getParentOp()) && !isMemoryEffectFree(op))
-    return op->emitOpError("has side effects, which a tile.map cannot have");
+  if (isa<tile::MapOp, tile::ReduceOp>(op->getParentOp()) &&
+      !isMemoryEffectFree(op))
+    return op->emitOpError("has side effects, which a ")
+           << op->getParentOp()->getName().getStringRef() << " cannot have";
   if (llvm::any_of(op->getResultTypes(), tile::isTile) &&
       !isa<arith::ConstantOp, scf::ForOp, tile::LoadOp, tile::MapOp,
-           tile::MmaOp, tile::MmaWaitOp, tile::ConvertLayoutOp>(op))
+           tile::MmaOp, tile::MmaWaitOp, tile::ConvertLayoutOp, tile::KeepOp,
+           tile::ReduceOp>(op))
     return op->emitOpError("makes a tile that cannot be shared among threads; "
                            "elementwise work belongs in a tile.map");
   if (auto copy = dyn_cast<tile::CopyOp>(op);

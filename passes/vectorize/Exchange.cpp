@@ -25,16 +25,16 @@ Value Exchange::allocate(VectorType tile) {
   return tile::AllocOp::create(
       prologue,
       tile::BufferType::get(tile.getContext(),
-                            tile.clone({consumerGroups * rows, columns}),
+                            VectorType::get({consumerGroups * rows, columns},
+                                            tile.getElementType()),
                             /*minor=*/1, /*swizzle=*/0, padding, /*panel=*/0));
 }
 
-SharedAccess Exchange::access(Value buffer, std::array<Value, 2> base,
-                              Offset run) {
+std::array<Value, 2> Exchange::baseIn(Value buffer, std::array<Value, 2> base) {
   int64_t rows = tile::tileTypeOf(buffer).getDimSize(0) / consumerGroups;
   if (consumerGroups > 1)
     base[0] = Int(group.builder, consumerGroup) * rows + base[0];
-  return {group.builder, buffer, base, run};
+  return base;
 }
 
 void Exchange::synchronize() {

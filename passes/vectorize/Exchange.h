@@ -16,9 +16,9 @@ public:
 
   /// A new buffer, of which each consumer group has a part of type `tile`.
   mlir::Value allocate(mlir::VectorType tile);
-  /// This group's part of such a buffer, from `base` on.
-  SharedAccess access(mlir::Value buffer, std::array<mlir::Value, 2> base,
-                      Offset run = {1, 1});
+  /// Moves `base` into this group's part of such a buffer.
+  std::array<mlir::Value, 2> baseIn(mlir::Value buffer,
+                                    std::array<mlir::Value, 2> base);
   /// A barrier for the group's threads, and for no others.
   void synchronize();
 

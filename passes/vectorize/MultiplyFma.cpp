@@ -192,7 +192,8 @@ tile::LayoutAttr FmaLowering::chooseLayout(tile::KernelOp kernel) const {
   });
   if (!hasProduct) {
     kernel.walk([&](tile::LoadOp load) {
-      compact |= tile::Window::of(load).contiguousAxis() == 0;
+      bool isOneColumn = load.getType().getDimSize(1) < schedule.tile[1];
+      compact |= !isOneColumn && tile::Window::of(load).contiguousAxis() == 0;
     });
     run = {compact ? schedule.vector : 1, schedule.vector};
   }

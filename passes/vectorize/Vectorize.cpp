@@ -45,6 +45,7 @@
 #include "passes/vectorize/Exchange.h"
 #include "passes/vectorize/Gathers.h"
 #include "passes/vectorize/InstructionLowering.h"
+#include "passes/vectorize/Reduce.h"
 
 using namespace mlir;
 
@@ -82,6 +83,7 @@ private:
   void rewrite(tile::ConvertLayoutOp convert);
   void rewrite(tile::MmaOp mma);
   void rewrite(tile::MmaWaitOp wait);
+  void rewrite(tile::ReduceOp reduce);
   void rewrite(tile::StoreOp store);
   Evaluator &evaluatorOf(tile::LocalStoreOp localStore);
 
@@ -119,8 +121,8 @@ const ThreadLayout &Vectorizer::layoutOf(Value tile) {
   for (int axis : {0, 1})
     if (isAccumulator && shape[axis] == 1)
       shape[axis] = granule[axis] * group.schedule.workers[axis];
-  layout = std::make_unique<ThreadLayout>(
-      instruction.distribute(group, attribute, type.clone(shape)));
+  layout = std::make_unique<ThreadLayout>(instruction.distribute(
+      group, attribute, VectorType::get(shape, type.getElementType())));
   for (int axis : {0, 1})
     if (shape[axis] != type.getDimSize(axis))
       replicate(builder, *layout, axis, 1);
@@ -256,7 +258,8 @@ void Vectorizer::rewrite(tile::ConvertLayoutOp convert) {
   Value buffer = exchange.allocate(type);
   Evaluator evaluator(group, layoutOf(source), &held);
   const ThreadLayout &old = evaluator.getLayout();
-  SharedAccess writer = exchange.access(buffer, old.base, old.run);
+  SharedAccess writer(builder, buffer, exchange.baseIn(buffer, old.base),
+                      old.run);
   exchange.synchronize();
   emitIf(builder, old.active, [&] {
     for (Offset offset : old.offsets)
@@ -264,7 +267,8 @@ void Vectorizer::rewrite(tile::ConvertLayoutOp convert) {
                    [&](Offset place) { return evaluator.at(source, place); });
   });
   exchange.synchronize();
-  SharedAccess reader = exchange.access(buffer, layout.base, layout.run);
+  SharedAccess reader(builder, buffer, exchange.baseIn(buffer, layout.base),
+                      layout.run);
   hold(convert, gather(convert, fragment,
                        [&](Offset offset) { return reader.read(offset); }));
 }
@@ -278,6 +282,20 @@ void Vectorizer::rewrite(tile::MmaOp mma) {
 void Vectorizer::rewrite(tile::MmaWaitOp wait) {
   instruction.wait(group, wait.getPending());
   hold(wait, fragmentsOf(wait.getAcc()));
+}
+
+void Vectorizer::rewrite(tile::ReduceOp reduce) {
+  Value input = reduce.getInputs().front();
+  int64_t axis = reduce.getAxisAttr().getInt();
+  Evaluator inputs(group, layoutOf(input), &held);
+  Evaluator inits(group, layoutOf(reduce.getResult(0)), &held);
+  Sharers sharers;
+  if (tile::tileTypeOf(input).getDimSize(axis) > 1)
+    sharers = instruction.sharersAlong(group, accumulator, axis);
+  SmallVector<Fragments> results =
+      emitReduce(group, reduce, sharers, inputs, inits);
+  for (auto [result, elements] : llvm::zip_equal(reduce.getResults(), results))
+    hold(result, elements);
 }
 
 void Vectorizer::rewrite(tile::StoreOp store) {
@@ -303,7 +321,8 @@ void Vectorizer::rewrite(Block &block) {
     llvm::TypeSwitch<Operation *>(op)
         .Case<scf::ForOp, tile::LoadOp, tile::LocalStoreOp, tile::CopyOp,
               tile::ConvertLayoutOp, tile::MmaOp, tile::MmaWaitOp,
-              tile::StoreOp>([&](auto typed) { rewrite(typed); });
+              tile::ReduceOp, tile::StoreOp>(
+            [&](auto typed) { rewrite(typed); });
     replaced.push_back(op);
   }
 }

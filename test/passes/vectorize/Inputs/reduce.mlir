@@ -21,26 +21,28 @@ module attributes {hetero.target = #hetero.target<"TARGET">} {
       %ones = arith.constant dense<1> : !column
       %twos = arith.constant dense<2> : !row
       %grid:3 = tile.grid (%c45, %c45) by [128, 64]
-      %loaded = tile.load %in[%c0, %c0] axes [0, 1] in_bounds [false, true] : !view -> !tile
-      %x = tile.keep %loaded : !tile
-      %ofRows = tile.reduce (%x) axis 1 init (%ones) count %c45 identity (%zero) : (!tile, !column, i32, TYPE) -> !column {
-      ^bb0(%p: TYPE, %q: TYPE):
-        %sum = arith.addi %p, %q : TYPE
-        tile.yield %sum : TYPE
+      scf.for %t = %grid#0 to %grid#1 step %grid#2 : i32 {
+        %loaded = tile.load %in[%c0, %c0] axes [0, 1] in_bounds [false, true] : !view -> !tile
+        %x = tile.keep %loaded : !tile
+        %ofRows = tile.reduce (%x) axis 1 init (%ones) count %c45 identity (%zero) : (!tile, !column, i32, TYPE) -> !column {
+        ^bb0(%p: TYPE, %q: TYPE):
+          %sum = arith.addi %p, %q : TYPE
+          tile.yield %sum : TYPE
+        }
+        %ofColumns = tile.reduce (%x) axis 0 init (%twos) count %c50 identity (%zero) : (!tile, !row, i32, TYPE) -> !row {
+        ^bb0(%p: TYPE, %q: TYPE):
+          %sum = arith.addi %p, %q : TYPE
+          tile.yield %sum : TYPE
+        }
+        %y = tile.map (%x, %ofRows, %ofColumns) : (!tile, !column, !row) -> !tile {
+        ^bb0(%i: i32, %j: i32, %own: TYPE, %ofRow: TYPE, %ofColumn: TYPE):
+          %less = arith.subi %own, %ofRow : TYPE
+          %least = arith.subi %less, %ofColumn : TYPE
+          tile.yield %least : TYPE
+        }
+        tile.store %y to %out[%c0, %c0] axes [0, 1] in_bounds [false, true] : !tile, !view
+        tile.store %ofRows to %totals[%c0] axes [0] in_bounds [false] : !column, !totalsView
       }
-      %ofColumns = tile.reduce (%x) axis 0 init (%twos) count %c50 identity (%zero) : (!tile, !row, i32, TYPE) -> !row {
-      ^bb0(%p: TYPE, %q: TYPE):
-        %sum = arith.addi %p, %q : TYPE
-        tile.yield %sum : TYPE
-      }
-      %y = tile.map (%x, %ofRows, %ofColumns) : (!tile, !column, !row) -> !tile {
-      ^bb0(%i: i32, %j: i32, %own: TYPE, %ofRow: TYPE, %ofColumn: TYPE):
-        %less = arith.subi %own, %ofRow : TYPE
-        %least = arith.subi %less, %ofColumn : TYPE
-        tile.yield %least : TYPE
-      }
-      tile.store %y to %out[%c0, %c0] axes [0, 1] in_bounds [false, true] : !tile, !view
-      tile.store %ofRows to %totals[%c0] axes [0] in_bounds [false] : !column, !totalsView
     }
     return %results#0, %results#1 : !tensor, !totals
   }

@@ -13,7 +13,8 @@ add_library(hetero_check OBJECT
   simulate/Simulate.cpp
   simulate/TensorCoreOps.cpp
   simulate/TensorOps.cpp
-  simulate/ThreadOps.cpp)
+  simulate/ThreadOps.cpp
+  simulate/ViewOps.cpp)
 hetero_uses_mlir(hetero_check)
 target_link_libraries(hetero_check PRIVATE hetero_dialect hetero_tile)
 

@@ -17,6 +17,7 @@ add_library(hetero_jit OBJECT
   isolate/Isolate.cpp
   jit/Jit.cpp
   jit/ProgramKernel.cpp
+  program/HoistConstants.cpp
   program/LaunchRules.cpp
   program/Lower.cpp
   program/PoolConstants.cpp
@@ -34,6 +35,7 @@ add_library(hetero_jit OBJECT
   source/Describe.cpp
   source/EmitExpr.cpp
   source/Expr.cpp
+  source/OtherForms.cpp
   source/Plugins.cpp
   source/Session.cpp
   source/Source.cpp

@@ -49,8 +49,9 @@ add_library(hetero_explore STATIC
   report/Roof.cpp
   report/Usage.cpp
   workload/Npy.cpp
+  workload/Npz.cpp
   ${page})
 hetero_mlir_settings(hetero_explore)
 target_include_directories(hetero_explore PRIVATE ${PROJECT_BINARY_DIR})
 target_precompile_headers(hetero_explore PRIVATE support/Precompiled.h)
-target_link_libraries(hetero_explore PUBLIC hetero PRIVATE hetero_llvm_support)
+target_link_libraries(hetero_explore PUBLIC hetero PRIVATE hetero_llvm_support ZLIB::ZLIB)

@@ -20,6 +20,7 @@ add_library(hetero_runtime OBJECT
   host/HostDevice.cpp
   host/Parallel.cpp
   host/Team.cpp
+  launch/BufferViews.cpp
   launch/Call.cpp
   launch/Classify.cpp
   launch/ConstantPool.cpp

@@ -69,6 +69,7 @@ struct Product {
 struct Read {
   int value = 0;
   Sizes strides;
+  std::int64_t offset = 0; ///< Of the first element.
 };
 
 /// A value that a node reads at indices of its own choice.

@@ -120,8 +120,8 @@ private:
   void loadRead(const Read &read, const Sizes &at, std::int64_t count,
                 Register &target) const {
     const Bounds &source = values[read.value];
-    std::int64_t first = std::inner_product(
-        at.begin(), at.end(), read.strides.begin(), std::int64_t{0});
+    std::int64_t first = std::inner_product(at.begin(), at.end(),
+                                            read.strides.begin(), read.offset);
     std::int64_t stride = at.empty() ? 0 : read.strides.back();
     if (isFloat(source.low.type()))
       load(source, first, stride, count, target.reals);

@@ -3,6 +3,8 @@
 #include "check/reference/Functions.h"
 #include "compiler/program/ProgramState.h"
 #include "dialects/hetero/HeteroOps.h"
+#include "dialects/hetero/StridedView.h"
+#include "dialects/hetero/Views.h"
 #include "passes/legalize/Activations.h"
 #include "runtime/support/Elements.h"
 
@@ -157,11 +159,6 @@ private:
   const ArrayLayout &layoutOf(Value value) { return layouts[numbers[value]]; }
 
   void readOp(Operation *op) {
-    if (auto cast = dyn_cast<tensor::CastOp>(op)) {
-      int source = numbers[cast.getSource()];
-      numbers[cast] = source;
-      return;
-    }
     for (OpResult result : op->getResults()) {
       Node node = readNode(result);
       node.type = scalarTypeOf(result.getType()).element;
@@ -177,6 +174,10 @@ private:
       return readGemm(gemm);
     if (auto map = dyn_cast<ir::MapOp>(op))
       return readMap(map);
+    if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op))
+      return readSlice(slice);
+    if (ir::isReshapeOp(op))
+      return readReshape(op);
     Node node;
     if (isa<tensor::DimOp>(op)) {
       node.constant = Array(ElementType::I64, {});
@@ -197,15 +198,69 @@ private:
     return node;
   }
 
-  int64_t sizeFrom(Value size) {
-    if (std::optional<int64_t> constant = getConstantIntValue(size))
-      return *constant;
-    auto dim = size.getDefiningOp<tensor::DimOp>();
-    if (!dim)
+  int64_t evaluate(ir::SizeFormula formula) {
+    std::optional<int64_t> number =
+        formula
+            .substitute([&](int64_t input, int64_t axis) {
+              return axis < 0 ? ir::SizeFormula()
+                              : ir::SizeFormula::ofConstant(
+                                    formula.term().getContext(),
+                                    layouts[input].sizes.at(axis));
+            })
+            .asConstant();
+    if (!number)
       throw Error(Error::Code::Unsupported,
-                  "the reference needs each size to be a constant or a "
-                  "tensor's");
-    return layoutOf(dim.getSource()).sizes.at(sizeFrom(dim.getIndex()));
+                  "the reference needs each size to follow from the "
+                  "arguments' sizes");
+    return *number;
+  }
+
+  int64_t sizeFrom(OpFoldResult size) { return evaluate(ir::formulaOf(size)); }
+
+  /// A copy of `source`, read from `offset` on with these strides.
+  Node readCopy(Value source, Sizes sizes, Sizes strides, int64_t offset = 0) {
+    return {.sizes = std::move(sizes),
+            .reads = {{numbers[source], std::move(strides), offset}}};
+  }
+
+  Node readSlice(tensor::ExtractSliceOp op) {
+    ArrayLayout source = layoutOf(op.getSource()), slice;
+    llvm::SmallBitVector dropped = op.getDroppedDims();
+    int64_t offset = 0;
+    for (auto [axis, first, size, step] : llvm::enumerate(
+             op.getMixedOffsets(), op.getMixedSizes(), op.getMixedStrides())) {
+      int64_t begin = sizeFrom(first), count = sizeFrom(size);
+      auto [low, high] =
+          std::minmax({begin, begin + (count - 1) * sizeFrom(step)});
+      if (count < 0 || (count > 0 && (low < 0 || high >= source.sizes[axis])))
+        throw Error(Error::Code::InvalidArgument,
+                    "at these sizes, a slice reaches outside its tensor");
+      offset += begin * source.strides[axis];
+      if (dropped[axis])
+        continue;
+      slice.sizes.push_back(count);
+      slice.strides.push_back(sizeFrom(step) * source.strides[axis]);
+    }
+    return readCopy(op.getSource(), slice.sizes, slice.strides, offset);
+  }
+
+  /// The source is first copied to row-major order, which an input may lack.
+  Node readReshape(Operation *op) {
+    ArrayLayout source = layoutOf(op->getOperand(0));
+    Node dense = readCopy(op->getOperand(0), source.sizes, source.strides);
+    dense.type = scalarTypeOf(op->getResult(0).getType()).element;
+    Node node;
+    for (ir::SizeFormula size : ir::formulasOf(op->getResult(0)))
+      node.sizes.push_back(evaluate(size));
+    if (countElements(node.sizes) != countElements(source.sizes))
+      throw Error(Error::Code::InvalidArgument,
+                  "a tensor of " + toString(source.sizes) +
+                      " cannot be reshaped to " + toString(node.sizes));
+    node.reads = {
+        {static_cast<int>(layouts.size()), rowMajorStrides(node.sizes)}};
+    layouts.push_back({source.sizes, rowMajorStrides(source.sizes)});
+    plan.nodes.push_back(std::move(dense));
+    return node;
   }
 
   /// Gives the register that the value's elements will be in, or the number of

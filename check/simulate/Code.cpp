@@ -193,9 +193,10 @@ void Translator::translateBlock(Block &block) {
     op = &inner;
     try {
       if (!translateControlFlow() && !translateTensorOp(*this, op) &&
-          !translateScalarOp(*this, op) && !translateBlockOp(*this, op) &&
-          !translateRingOp(*this, op) && !translateThreadOp(*this, op) &&
-          !translateTensorCoreOp(*this, op) && !translateReduceOp(*this, op))
+          !translateViewOp(*this, op) && !translateScalarOp(*this, op) &&
+          !translateBlockOp(*this, op) && !translateRingOp(*this, op) &&
+          !translateThreadOp(*this, op) && !translateTensorCoreOp(*this, op) &&
+          !translateReduceOp(*this, op))
         throw Fault("is not simulated");
     } catch (const Fault &fault) {
       fail(&inner, fault.what());

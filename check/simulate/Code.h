@@ -101,6 +101,7 @@ struct ElementAddress {
 // Each gives false for an op that is not of its kind.
 bool translateScalarOp(Translator &translator, mlir::Operation *op);
 bool translateTensorOp(Translator &translator, mlir::Operation *op);
+bool translateViewOp(Translator &translator, mlir::Operation *op);
 bool translateBlockOp(Translator &translator, mlir::Operation *op);
 bool translateReduceOp(Translator &translator, mlir::Operation *op);
 bool translateRingOp(Translator &translator, mlir::Operation *op);

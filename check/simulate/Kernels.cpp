@@ -11,7 +11,7 @@ static Word argumentOf(Machine &machine, tile::ArgumentAttr argument,
                        Word operand) {
   switch (argument.getKind()) {
   case tile::ArgumentKind::Pointer:
-    return (operand + 1) << kOffsetBits;
+    return addressOf(machine, operand);
   case tile::ArgumentKind::Offset:
     return 0;
   case tile::ArgumentKind::Size:

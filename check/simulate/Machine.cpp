@@ -30,7 +30,7 @@ std::byte *GlobalTensor::find(ArrayRef<int64_t> position) {
       return nullptr;
     offset += position[axis] * strides[axis];
   }
-  return &bytes[offset * format.bytes];
+  return &bytes[origin + offset * format.bytes];
 }
 
 std::byte *GlobalTensor::at(ArrayRef<int64_t> position) {

@@ -32,6 +32,7 @@ struct GlobalTensor {
   NumberFormat format;
   Indices sizes, strides;
   std::vector<std::byte> bytes;
+  int64_t origin = 0; ///< The byte at which a slice's first element is.
 };
 
 struct TensorMap {
@@ -57,6 +58,11 @@ struct Machine {
 /// A memref is an address. Those of global memory have their tensor's number,
 /// plus one, above this bit.
 inline constexpr int kOffsetBits = 40;
+
+/// The address of a tensor's first element.
+inline Word addressOf(Machine &machine, Word tensor) {
+  return ((tensor + 1) << kOffsetBits) + machine.tensor(tensor).origin;
+}
 
 /// Where TMA and `wgmma` keep the byte that would be at `address`.
 inline Word swizzled(Word address, int64_t swizzle) {

@@ -8,6 +8,7 @@
 #include "compiler/source/Source.h"
 #include "dialects/hetero/HeteroOps.h"
 #include "dialects/hetero/MatrixInstruction.h"
+#include "runtime/artifact/SizeChecks.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -63,10 +64,11 @@ std::vector<Array> run(ModuleOp module, const runtime::Signature &signature,
   size_t next = machine.tensors.size() - signature.outputs.size();
   for (const runtime::Parameter &output : signature.outputs) {
     reference::Sizes sizes;
-    for (runtime::Size size : output.sizes)
-      sizes.push_back(size.input < 0
-                          ? size.constant
-                          : arguments[size.input].layout.sizes[size.axis]);
+    for (const runtime::Size &size : output.sizes)
+      sizes.push_back(
+          runtime::evaluateExtent(size, [&](const runtime::SizeOperand &free) {
+            return arguments[free.input].layout.sizes[free.axis];
+          }));
     const GlobalTensor &tensor = machine.tensors[next++];
     Array &result = results.emplace_back(output.type, sizes);
     if (!llvm::equal(sizes, tensor.sizes) ||

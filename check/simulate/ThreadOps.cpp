@@ -83,6 +83,8 @@ private:
     if (box.getSwizzle() && sizes[0] * tensor.format.bytes != box.getSwizzle())
       throw Fault("has lines of {0} bytes under a swizzle of {1}",
                   sizes[0] * tensor.format.bytes, box.getSwizzle());
+    if (tensor.origin % ir::kVectorBytes != 0)
+      throw Fault("cannot start at byte {0} of a tensor", tensor.origin);
     for (int64_t axis : axes)
       if (int64_t stride = tensor.strides[axis];
           tensor.sizes[axis] > 1 &&
@@ -158,7 +160,8 @@ struct ThreadOps {
     t.define([from = t(op.getSource()),
               isView = isa<tile::ViewType>(op.getSource().getType())](
                  Thread &thread) {
-      return isView ? (thread[from] + 1) << kOffsetBits : thread[from];
+      return isView ? addressOf(thread.launch->machine, thread[from])
+                    : thread[from];
     });
   }
 

@@ -173,10 +173,10 @@ runtime::Artifact compile(const Program &program, const AotRequest &request) {
   const std::vector<CompileJob> &jobs = planner.jobs;
 
   runtime::Artifact artifact{program.signature()};
+  artifact.variants = compileJobs(program, jobs);
   if (const auto &pool = program.state().constants)
     for (size_t entry : llvm::seq(pool->sizes().size()))
       artifact.data.push_back(pool->read(entry));
-  artifact.variants = compileJobs(program, jobs);
   for (auto [variant, job] : llvm::zip(artifact.variants, jobs)) {
     variant.needsF64 = planner.usesF64;
     shareConstants(variant, artifact.data);

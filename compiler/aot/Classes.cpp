@@ -13,6 +13,7 @@
 #include "compiler/aot/Classes.h"
 
 #include "runtime/Internal.h"
+#include "runtime/artifact/SizeChecks.h"
 #include "runtime/support/Errors.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -43,7 +44,9 @@ constexpr size_t kMaxSamples = 256;
 using Sample = std::map<std::pair<int, int>, int64_t>;
 
 int64_t valueOf(const Size &size, const Sample &sample) {
-  return size.input < 0 ? size.constant : sample.at({size.input, size.axis});
+  return runtime::evaluateExtent(size, [&](const runtime::SizeOperand &free) {
+    return sample.at({free.input, free.axis});
+  });
 }
 
 Sample squareSample(const Signature &signature, int64_t side) {
@@ -163,7 +166,7 @@ std::vector<bool> layoutOf(const Signature &signature,
 
 Guard misaligned(Guard guard) {
   for (ViewClass &view : guard.views)
-    view = {.unitAxis = view.unitAxis};
+    view.aligned = view.whole = false;
   return guard;
 }
 
@@ -191,7 +194,7 @@ public:
     add(layout, kVeryShortMenu, false, [&](Guard &guard) {
       for (auto [view, use] : llvm::zip_equal(guard.views, uses))
         if (use == OperandUse::Other)
-          view = {.unitAxis = view.unitAxis};
+          view.aligned = view.whole = false;
     });
   }
 
@@ -213,7 +216,7 @@ public:
     for (const ArgumentClass &each : classes) {
       int claims = 0;
       for (const ViewClass &view : each.guard.views)
-        claims += (view.unitAxis >= 0) + view.aligned + view.whole;
+        claims += (view.unitAxis >= 0) + view.aligned + view.whole + view.joins;
       byClaims.emplace(claims, each);
     }
     auto sorted = llvm::make_second_range(byClaims);

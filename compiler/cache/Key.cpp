@@ -108,8 +108,8 @@ std::string VariantRequest::key(std::string_view origin) const {
   Hash hash;
   hash.add(StringRef(origin), schedule, pipeline, menuEntry);
   hash.add(views.size(), ranges.size(), mayUseWorkspace);
-  for (const auto &[unitAxis, aligned, whole] : views)
-    hash.add(unitAxis, aligned, whole);
+  for (const auto &[unitAxis, aligned, whole, joins] : views)
+    hash.add(unitAxis, aligned, whole, joins);
   for (const auto &[input, axis, min, max] : ranges)
     hash.add(input, axis, min, max);
   return finish(hash);

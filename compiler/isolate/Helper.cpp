@@ -47,6 +47,12 @@ const OwnLibrary *const kLibrary = new OwnLibrary(findLibrary());
 
 bool runsAsHelper = false;
 
+/// A long string starts on a page, so that bytecode can be read where it lies.
+uint64_t paddingAt(uint64_t offset, uint64_t size) {
+  constexpr llvm::Align kPage = llvm::Align::Constant<4096>();
+  return size > kPage.value() ? llvm::offsetToAlignment(offset, kPage) : 0;
+}
+
 /// Where standard output has moved to.
 constexpr int kReplyFile = 3;
 
@@ -100,7 +106,7 @@ int serve(int, char **, char **) {
       llvm::MemoryBuffer::getOpenFile(STDIN_FILENO, "", -1,
                                       /*RequiresNullTerminator=*/false);
   llvm::SmallVector<llvm::StringRef> strings =
-      splitStrings(input ? (*input)->getBuffer() : "");
+      splitStrings(input ? (*input)->getBuffer() : "", 0);
   HelperRequest request = {};
   if (strings.empty() || strings.front().size() != sizeof(request))
     _exit(1);
@@ -140,6 +146,7 @@ bool writeStrings(int file, llvm::ArrayRef<llvm::StringRef> strings) {
   for (llvm::StringRef string : strings) {
     llvm::support::endian::write<uint64_t>(stream, string.size(),
                                            llvm::endianness::little);
+    stream.write_zeros(paddingAt(stream.tell(), string.size()));
     stream << string;
   }
   stream.flush();
@@ -148,12 +155,14 @@ bool writeStrings(int file, llvm::ArrayRef<llvm::StringRef> strings) {
   return isWritten;
 }
 
-llvm::SmallVector<llvm::StringRef> splitStrings(llvm::StringRef bytes) {
+llvm::SmallVector<llvm::StringRef> splitStrings(llvm::StringRef file,
+                                                size_t start) {
   llvm::SmallVector<llvm::StringRef> strings;
-  while (bytes.size() >= sizeof(uint64_t)) {
-    uint64_t size = llvm::support::endian::read64le(bytes.data());
-    strings.push_back(bytes.substr(sizeof(size), size));
-    bytes = bytes.drop_front(sizeof(size) + strings.back().size());
+  while (start + sizeof(uint64_t) <= file.size()) {
+    uint64_t size = llvm::support::endian::read64le(file.data() + start);
+    start += sizeof(size) + paddingAt(start + sizeof(size), size);
+    strings.push_back(file.substr(start, size));
+    start += strings.back().size();
   }
   return strings;
 }

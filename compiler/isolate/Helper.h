@@ -44,8 +44,9 @@ struct HelperRequest {
 /// Writes each string after its size. Returns false if the file takes no more.
 [[nodiscard]] bool writeStrings(int file,
                                 llvm::ArrayRef<llvm::StringRef> strings);
-/// Takes apart what `writeStrings` wrote.
-llvm::SmallVector<llvm::StringRef> splitStrings(llvm::StringRef bytes);
+/// Takes apart what `writeStrings` wrote to `file`, from byte `start` on.
+llvm::SmallVector<llvm::StringRef> splitStrings(llvm::StringRef file,
+                                                size_t start);
 
 } // namespace hetero::compiler
 

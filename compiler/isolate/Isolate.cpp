@@ -64,9 +64,10 @@ struct MemoryFile {
 bool fitInAFile(llvm::ArrayRef<StringRef> strings) {
   rlimit limit = {};
   getrlimit(RLIMIT_FSIZE, &limit);
+  constexpr uint64_t kMostPadding = 4096;
   uint64_t bytes = 0;
   for (StringRef string : strings)
-    bytes += sizeof(uint64_t) + string.size();
+    bytes += sizeof(uint64_t) + kMostPadding + string.size();
   return bytes <= limit.rlim_cur;
 }
 
@@ -110,7 +111,7 @@ JobOutcome runIsolated(Job job, llvm::ArrayRef<StringRef> arguments,
     return {Ending::Returned, job(arguments)};
   auto ending = static_cast<Ending>(reply->getBuffer().front());
   llvm::SmallVector<StringRef> results =
-      splitStrings(reply->getBuffer().drop_front());
+      splitStrings(reply->getBuffer(), sizeof(ending));
   if (ending == Ending::Threw)
     throw Error(static_cast<Error::Code>(results[0].front()), results[1].str());
   return {ending, std::vector<std::string>(results.begin(), results.end())};

@@ -1,8 +1,8 @@
 #include "compiler/program/LaunchRules.h"
 
 #include "dialects/hetero/SizeChecks.h"
+#include "dialects/hetero/StridedView.h"
 #include "passes/frontend/Signs.h"
-#include "runtime/artifact/SizeChecks.h"
 
 using namespace mlir;
 
@@ -25,32 +25,54 @@ void markOpenSigns(func::FuncOp function, runtime::Signature &signature) {
   }
 }
 
-LogicalResult addSizeChecks(func::FuncOp function,
-                            runtime::Signature &signature) {
-  FailureOr<SmallVector<ir::SizeEquation>> checks =
-      ir::readSizeChecks(function);
-  if (failed(checks))
-    return failure();
-  for (const ir::SizeEquation &steps : *checks) {
-    runtime::SizeCheck check;
-    for (auto [op, size] : steps)
-      check.push_back({op.str(),
+runtime::Formula toFormula(const ir::SizeEquation &steps) {
+  runtime::Formula formula;
+  for (const auto &[op, size] : steps)
+    formula.push_back({op.str(),
                        {size.constant, static_cast<int>(size.input),
                         static_cast<int>(size.axis)}});
-    if (signature.outputs.empty() || !runtime::isWellFormed(check, signature))
-      return emitError(function.getLoc())
-             << ir::kSizeChecksAttrName
-             << " has an operator that is unknown or lacks operands";
-    signature.outputs.front().sizeChecks.push_back(std::move(check));
-  }
+  return formula;
+}
+
+LogicalResult addSizeChecks(func::FuncOp function,
+                            runtime::Signature &signature) {
+  auto checks = ir::readSizeChecks(function);
+  auto assertions = ir::readAssertions(function);
+  if (failed(checks) || failed(assertions))
+    return failure();
+  for (const auto &[condition, message] : *assertions)
+    signature.assertions.push_back({toFormula(condition), message.str()});
+  if (!signature.outputs.empty())
+    for (const ir::SizeEquation &steps : *checks)
+      signature.outputs.front().sizeChecks.push_back(toFormula(steps));
   return success();
+}
+
+void markJoinedAxes(ValueRange values,
+                    std::vector<runtime::Parameter> &parameters) {
+  for (auto [value, parameter] : llvm::zip_equal(values, parameters))
+    if (!parameter.isScalar)
+      parameter.joinedAxes = static_cast<int>(ir::findJoinedAxes(value));
 }
 
 } // namespace
 
+runtime::Size toRuntimeSize(Attribute term) {
+  ir::SizeEquation steps;
+  ir::readTerm(term, steps);
+  runtime::Formula formula = toFormula(steps);
+  const auto &[constant, input, axis] = formula.front().size;
+  if (formula.size() == 1 && axis >= 0)
+    return {constant, input, axis};
+  return {.formula = formula};
+}
+
 LogicalResult addLaunchRules(func::FuncOp function,
                              runtime::Signature &signature) {
   markOpenSigns(function, signature);
+  markJoinedAxes(function.getArguments(), signature.inputs);
+  markJoinedAxes(function.front().getTerminator()->getOperands(),
+                 signature.outputs);
   return addSizeChecks(function, signature);
 }
 

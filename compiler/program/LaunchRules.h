@@ -8,8 +8,12 @@
 
 namespace hetero::compiler {
 
-/// Adds to `signature`, which is that of `function`, the function's size
-/// checks, and marks the results whose sign it leaves open.
+/// From a well-formed term, as in `hetero.size_checks`.
+runtime::Size toRuntimeSize(mlir::Attribute term);
+
+/// Adds to `signature`, which is that of `function`, the function's size checks
+/// and assertions. Marks the results whose sign it leaves open, and the axes
+/// that its reshapes join.
 mlir::LogicalResult addLaunchRules(mlir::func::FuncOp function,
                                    runtime::Signature &signature);
 

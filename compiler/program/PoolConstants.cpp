@@ -1,5 +1,7 @@
 #include "compiler/program/PoolConstants.h"
 
+#include "passes/frontend/Constants.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/BuiltinDialect.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -8,8 +10,6 @@ using namespace mlir;
 
 namespace hetero::compiler {
 namespace {
-
-constexpr StringLiteral kPrefix = "pooled_";
 
 /// Constants up to this size stay in the IR. The digest of a tuning record
 /// covers their elements, and those of no others.
@@ -30,11 +30,23 @@ void forEachTensorConstant(ModuleOp module,
 
 } // namespace
 
-FailureOr<runtime::ConstantPool::Pointer> poolConstants(ModuleOp module) {
+TypedAttr namePooledEntry(ShapedType type, size_t entry) {
+  return DenseResourceElementsAttr::get(
+      type, declareResource(type.getContext(),
+                            (passes::kPooledPrefix + Twine(entry)).str()));
+}
+
+FailureOr<runtime::ConstantPool::Pointer>
+poolConstants(ModuleOp module, ArrayRef<std::string_view> hoisted) {
   ConstantValues pooled;
-  std::vector<std::string_view> entries;
+  std::vector<std::string_view> entries(hoisted.size());
   LogicalResult result = success();
   forEachTensorConstant(module, [&](arith::ConstantOp constant) {
+    if (size_t entry = pooledEntryOf(constant.getValue()).value_or(-1);
+        entry < hoisted.size()) {
+      entries[entry] = hoisted[entry];
+      return;
+    }
     auto dense = dyn_cast<DenseIntOrFPElementsAttr>(constant.getValue());
     if (!dense) {
       result = emitError(constant.getLoc())
@@ -45,10 +57,7 @@ FailureOr<runtime::ConstantPool::Pointer> poolConstants(ModuleOp module) {
     if (dense.isSplat() || dense.size() <= kMaxInlineElements ||
         pooled.contains(dense))
       return;
-    pooled[dense] = DenseResourceElementsAttr::get(
-        dense.getType(),
-        declareResource(module.getContext(),
-                        (kPrefix + Twine(entries.size())).str()));
+    pooled[dense] = namePooledEntry(dense.getType(), entries.size());
     entries.emplace_back(dense.getRawData().data(), dense.getRawData().size());
   });
   if (failed(result))
@@ -68,7 +77,8 @@ std::optional<int> pooledEntryOf(Attribute value) {
   // A context that already has the name adds a suffix, as in `pooled_0_1`.
   StringRef name = resource.getRawHandle().getKey();
   int entry = 0;
-  if (!name.consume_front(kPrefix) || name.consumeInteger(10, entry))
+  if (!name.consume_front(passes::kPooledPrefix) ||
+      name.consumeInteger(10, entry))
     return std::nullopt;
   return entry;
 }
@@ -81,8 +91,12 @@ ConstantValues embedConstants(ModuleOp module,
     if (!entry)
       return;
     std::string bytes = pool->read(*entry);
-    auto dense = DenseElementsAttr::getFromRawBuffer(
-        cast<ShapedType>(constant.getType()), {bytes.data(), bytes.size()});
+    auto type = cast<ShapedType>(constant.getType());
+    // No result depends on a constant whose entry is empty, so zeros will do.
+    if (bytes.empty())
+      bytes.resize(type.getElementTypeBitWidth() / 8);
+    auto dense =
+        DenseElementsAttr::getFromRawBuffer(type, {bytes.data(), bytes.size()});
     undo[dense] = constant.getValue();
     constant.setValueAttr(dense);
   });

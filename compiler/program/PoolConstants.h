@@ -1,8 +1,8 @@
 // Keeps a program's weights out of its IR.
 //
-// No pass looks at the elements of a constant tensor, and they may be a hundred
-// megabytes. So after the front end they move to a `runtime::ConstantPool`, and
-// a resource without data names their entry there:
+// No pass looks at the elements of a constant tensor, and they may be hundreds
+// of megabytes. So after the front end they move to a `runtime::ConstantPool`,
+// and a resource without data names their entry there:
 //
 //   %w = arith.constant dense_resource<pooled_0> : tensor<1024x4096xf32>
 //
@@ -21,9 +21,14 @@
 namespace hetero::compiler {
 
 /// Moves the elements of the large constants to a pool on the host, which is
-/// null if there are none. Equal constants share an entry.
+/// null if there are none. Equal constants share an entry. The first entries
+/// are those of HoistConstants.h, and are empty where the module has dropped
+/// them.
 mlir::FailureOr<runtime::ConstantPool::Pointer>
-poolConstants(mlir::ModuleOp module);
+poolConstants(mlir::ModuleOp module, llvm::ArrayRef<std::string_view> hoisted);
+
+/// The value of a constant of `type` whose elements are in the pool.
+mlir::TypedAttr namePooledEntry(mlir::ShapedType type, size_t entry);
 
 /// The entry that `value` names, if it is a pooled constant's.
 std::optional<int> pooledEntryOf(mlir::Attribute value);

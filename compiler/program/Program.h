@@ -67,6 +67,9 @@ public:
   /// Where K is dynamic, the result is right from `leastK` up to some longer K.
   static Program describe(const Gemm &gemm, std::int64_t leastK = 0);
 
+  /// Stands for a program that is compiled already. Only `signature` works.
+  static Program ofSignature(runtime::Signature signature);
+
   /// A described GEMM may need a wider accumulator at the guard's K. This gives
   /// the next program to try, with the same signature, or null if this one is
   /// right.

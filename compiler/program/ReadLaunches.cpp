@@ -1,8 +1,10 @@
 #include "compiler/program/ReadLaunches.h"
 
+#include "compiler/program/LaunchRules.h"
 #include "compiler/program/PoolConstants.h"
 #include "compiler/source/ElementTypes.h"
 #include "dialects/hetero/HeteroOps.h"
+#include "dialects/hetero/StridedView.h"
 #include "dialects/hetero/Views.h"
 #include "dialects/tile/TileOps.h"
 
@@ -21,6 +23,19 @@ std::vector<int> narrow(DenseI64ArrayAttr values) {
   return {values.asArrayRef().begin(), values.asArrayRef().end()};
 }
 
+double expectedBytes(Value tensor) {
+  auto bytes = static_cast<double>(ir::elementBytes(tensor.getType()));
+  for (int64_t axis : llvm::seq(cast<ShapedType>(tensor.getType()).getRank()))
+    bytes *= static_cast<double>(ir::expectedSize(tensor, axis));
+  return bytes;
+}
+
+LogicalResult refuseStrides(Value view) {
+  return emitError(view.getLoc())
+         << "the strides of the arguments or results do not allow this "
+            "reshape in place, and the IR was lowered without a copy";
+}
+
 class LaunchReader {
 public:
   LaunchReader(func::FuncOp function, runtime::Variant &variant)
@@ -36,6 +51,7 @@ private:
   LogicalResult addConstant(Value tensor);
   LogicalResult addTemporaries();
   LogicalResult addTemporary(Value tensor, int64_t unit, int64_t slot);
+  LogicalResult addView(Value tensor);
   LogicalResult addLaunch(tile::LaunchOp op);
 
   func::FuncOp function;
@@ -52,6 +68,8 @@ FailureOr<runtime::Size> LaunchReader::sizeOf(Value tensor, int64_t axis) {
   if (!source)
     return emitError(tensor.getLoc())
            << "the size of axis " << axis << " is unknown";
+  if (source->formula)
+    return toRuntimeSize(source->formula.term());
   if (!source->argument)
     return runtime::Size{.constant = source->constant};
   if (std::optional<int64_t> most = ir::findMostSlices(source->argument))
@@ -66,10 +84,13 @@ FailureOr<runtime::Size> LaunchReader::sizeOf(Value tensor, int64_t axis) {
 
 LogicalResult LaunchReader::addResults() {
   for (Value result : function.front().getTerminator()->getOperands()) {
-    if (!result.getDefiningOp<tile::LaunchOp>() || buffers.contains(result))
+    if (!ir::stripReshapes(result).getDefiningOp<tile::LaunchOp>() ||
+        buffers.contains(result))
       return emitError(result.getLoc())
              << "no kernel of its own computes this result; the pipeline needs "
                 "hetero-tile, hetero-vectorize and hetero-map-to-gpu";
+    if (ir::locate(result).base != result)
+      return refuseStrides(result);
     addBuffer(result);
   }
   return success();
@@ -104,24 +125,35 @@ LogicalResult LaunchReader::addConstant(Value tensor) {
   return success();
 }
 
-/// Each takes the first slot whose last reader has already been launched.
+/// Each takes a slot whose last reader has already been launched: the smallest
+/// that is expected to hold it, or else the largest, which then grows.
 LogicalResult LaunchReader::addTemporaries() {
   DenseMap<Value, size_t> lastReader;
   for (auto [index, launch] : llvm::enumerate(launches))
     for (Value input : launch.getInputs())
-      lastReader[input] = index;
-  SmallVector<size_t> busyUntil;
+      lastReader[ir::stripViews(input)] = index;
+  struct Slot {
+    size_t busyUntil = 0;
+    double bytes = 0;
+  };
+  SmallVector<Slot> slots;
   for (auto [index, launch] : llvm::enumerate(launches))
     for (auto [result, unit] :
          llvm::zip_equal(launch.getResults(), launch.getUnits())) {
-      if (buffers.contains(result))
+      if (buffers.contains(result) || ir::locate(result).base != result)
         continue;
-      size_t *slot =
-          llvm::find_if(busyUntil, [&](size_t last) { return last < index; });
-      if (slot == busyUntil.end())
-        slot = &busyUntil.emplace_back();
-      *slot = std::max(index, lastReader.lookup(result));
-      if (failed(addTemporary(result, unit, slot - busyUntil.begin())))
+      double bytes = expectedBytes(result);
+      auto misfit = [&](const Slot &slot) {
+        return std::pair(slot.bytes < bytes, std::abs(slot.bytes - bytes));
+      };
+      Slot *best = nullptr;
+      for (Slot &slot : slots)
+        if (slot.busyUntil < index && (!best || misfit(slot) < misfit(*best)))
+          best = &slot;
+      best = best ? best : &slots.emplace_back();
+      *best = {std::max(index, lastReader.lookup(result)),
+               std::max(bytes, best->bytes)};
+      if (failed(addTemporary(result, unit, best - slots.begin())))
         return failure();
     }
   return success();
@@ -132,7 +164,8 @@ LogicalResult LaunchReader::addTemporary(Value tensor, int64_t unit,
   auto type = cast<RankedTensorType>(tensor.getType());
   runtime::Temporary temporary{.type = toElementType(type.getElementType()),
                                .unitAxis = static_cast<int>(unit),
-                               .slot = static_cast<int>(slot)};
+                               .slot = static_cast<int>(slot),
+                               .isDense = !ir::isTemporary(tensor)};
   for (int64_t axis : llvm::seq(type.getRank())) {
     FailureOr<runtime::Size> size = sizeOf(tensor, axis);
     if (failed(size))
@@ -141,6 +174,29 @@ LogicalResult LaunchReader::addTemporary(Value tensor, int64_t unit,
   }
   variant.temporaries.push_back(std::move(temporary));
   addBuffer(tensor);
+  return success();
+}
+
+/// For a kernel's operand that lies in the memory of another tensor.
+LogicalResult LaunchReader::addView(Value tensor) {
+  ir::StridedView view = ir::locate(tensor);
+  if (view.isOfCopy || !buffers.contains(view.base))
+    return refuseStrides(tensor);
+  bool isKnown = true;
+  auto convert = [&](ir::SizeFormula number) {
+    isKnown &= bool(number);
+    return number ? toRuntimeSize(number.term()) : runtime::Size();
+  };
+  runtime::BufferView &added = variant.views.emplace_back();
+  added.buffer = buffers.at(view.base);
+  for (const auto &[size, along, step] : view.axes)
+    added.axes.push_back(
+        {convert(size), static_cast<int>(along), convert(step)});
+  llvm::transform(view.offsets, std::back_inserter(added.offsets), convert);
+  addBuffer(tensor);
+  if (!isKnown)
+    return emitError(tensor.getLoc())
+           << "a launch cannot work out this view's sizes and offsets";
   return success();
 }
 
@@ -188,11 +244,18 @@ LogicalResult LaunchReader::run() {
     return failure();
   for (tile::LaunchOp launch : launches)
     for (Value input : launch.getInputs())
-      if (!buffers.contains(input) && !input.getDefiningOp<tile::LaunchOp>() &&
-          failed(addConstant(input)))
+      if (Value source = ir::stripViews(input);
+          !buffers.contains(source) &&
+          !source.getDefiningOp<tile::LaunchOp>() &&
+          failed(addConstant(source)))
         return failure();
   if (failed(addTemporaries()))
     return failure();
+  for (tile::LaunchOp launch : launches)
+    for (Value operand :
+         llvm::concat<Value>(launch.getInputs(), launch->getResults()))
+      if (!buffers.contains(operand) && failed(addView(operand)))
+        return failure();
   return success(llvm::all_of(launches, [&](tile::LaunchOp launch) {
     return succeeded(addLaunch(launch));
   }));

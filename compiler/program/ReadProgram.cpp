@@ -4,6 +4,7 @@
 // bytecode that the other has written, of IR that it has checked.
 
 #include "compiler/isolate/Isolate.h"
+#include "compiler/program/HoistConstants.h"
 #include "compiler/program/LaunchRules.h"
 #include "compiler/program/PoolConstants.h"
 #include "compiler/program/ProgramState.h"
@@ -29,8 +30,11 @@ runtime::Parameter toRuntime(const ir::FunctionSignature::Parameter &from) {
                         .isScalar = from.isScalar,
                         .updatedInput = static_cast<int>(from.updatedInput)};
   for (ir::FunctionSignature::Size size : from.sizes)
-    to.sizes.push_back({size.constant, static_cast<int>(size.input),
-                        static_cast<int>(size.axis)});
+    to.sizes.push_back(size.formula
+                           ? toRuntimeSize(size.formula)
+                           : runtime::Size{size.constant,
+                                           static_cast<int>(size.input),
+                                           static_cast<int>(size.axis)});
   for (int64_t input : from.inPlaceInputs)
     to.inPlaceInputs.push_back(static_cast<int>(input));
   return to;
@@ -74,8 +78,9 @@ void prepare(Session &session, OwningModule &module, bool isResumed) {
   session.check(checkLimits(entryOf(*module)));
 }
 
-std::shared_ptr<Program::State> makeState(Session &session, ModuleOp prepared,
-                                          bool isResumed) {
+std::shared_ptr<Program::State>
+makeState(Session &session, ModuleOp prepared, bool isResumed,
+          ArrayRef<std::string_view> hoisted = {}) {
   auto state = std::make_shared<Program::State>();
   state->isResumed = isResumed;
   state->isLowered = isResumed && hasInternalForms(prepared);
@@ -86,14 +91,15 @@ std::shared_ptr<Program::State> makeState(Session &session, ModuleOp prepared,
   func::FuncOp function = entryOf(prepared);
   state->signature = readSignature(session, function);
   simplifyName(function);
-  state->constants =
-      session.take(poolConstants(prepared), Error::Code::InvalidProgram);
+  state->constants = session.take(poolConstants(prepared, hoisted),
+                                  Error::Code::InvalidProgram);
   state->bytecode = toBytecode(session, prepared);
   return state;
 }
 
 /// From the source, its name and the entry, makes two modules in bytecode: as
 /// written, and after the front end. The second is empty if it was past that.
+/// The records of the hoisted constants follow.
 std::vector<std::string> readJob(ArrayRef<StringRef> arguments) {
   StringRef name = arguments[1];
   std::vector<std::string> modules(2);
@@ -101,6 +107,10 @@ std::vector<std::string> readJob(ArrayRef<StringRef> arguments) {
     Session session;
     OwningModule module = readSource(session, arguments[0], name);
     chooseEntry(*module, arguments[2], name);
+    for (std::string &record :
+         session.take(hoistConstants(*module, arguments[0]),
+                      Error::Code::InvalidProgram))
+      modules.push_back(std::move(record));
     modules[0] = toBytecode(session, *module);
   }
   {
@@ -111,7 +121,8 @@ std::vector<std::string> readJob(ArrayRef<StringRef> arguments) {
     if (!isResumed)
       modules[1] = toBytecode(session, *module);
     else
-      makeState(session, *module, isResumed);
+      makeState(session, *module, isResumed,
+                std::vector<std::string_view>(modules.size() - 2));
   }
   return modules;
 }
@@ -161,10 +172,14 @@ std::string explain(Ending ending, StringRef source, const std::string &name) {
 
 Program Program::parse(std::string_view source, const std::string &sourceName,
                        const std::string &entry) {
-  if (std::ssize(source) > ir::kMaxSourceBytes)
-    throw Error(Error::Code::InvalidProgram,
-                llvm::formatv("{0} has {1} bytes; the limit is {2}", sourceName,
-                              source.size(), ir::kMaxSourceBytes));
+  bool isText = !isBytecode(source);
+  if (int64_t limit = isText ? ir::kMaxTextBytes : ir::kMaxSourceBytes;
+      std::ssize(source) > limit)
+    throw Error(
+        Error::Code::InvalidProgram,
+        llvm::formatv("{0} has {1} bytes; the limit is {2}{3}", sourceName,
+                      source.size(), limit,
+                      isText ? " for text, and higher for bytecode" : ""));
   JobOutcome outcome =
       runIsolated(readJob, {source, sourceName, entry}, ir::kMaxReadSeconds);
   if (outcome.ending != Ending::Returned)
@@ -176,7 +191,9 @@ Program Program::parse(std::string_view source, const std::string &sourceName,
   Session session;
   bool isResumed = prepared.empty();
   OwningModule module = readBack(session, isResumed ? written : prepared);
-  std::shared_ptr<State> state = makeState(session, *module, isResumed);
+  std::shared_ptr<State> state =
+      makeState(session, *module, isResumed,
+                readHoisted(ArrayRef(outcome.results).drop_front(2), source));
   state->loadSource = [written = std::move(written)](Session &other) {
     return readBack(other, written);
   };
@@ -203,6 +220,12 @@ Program Program::describe(const Gemm &gemm, int64_t leastK) {
   return Program(std::move(state));
 }
 
+Program Program::ofSignature(runtime::Signature signature) {
+  auto state = std::make_shared<State>();
+  state->signature = std::move(signature);
+  return Program(std::move(state));
+}
+
 const Program *Program::widerFor(const runtime::Guard &guard) const {
   State::Wider *wider = impl->wider.get();
   auto isLonger = [&](const runtime::SizeRange &range) {
@@ -223,6 +246,7 @@ OwningModule loadUnfused(const Program &program, Session &session) {
     manager.addPass(passes::createImportLinalg());
     manager.addPass(passes::createInferSignature());
   });
+  embedConstants(*module, program.state().constants);
   return module;
 }
 

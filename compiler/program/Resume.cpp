@@ -34,7 +34,7 @@ bool describes(const ir::FunctionSignature::Parameter &parameter, Type type) {
              tensor.getShape(), parameter.sizes,
              [](int64_t size, const ir::FunctionSignature::Size &stated) {
                return ShapedType::isDynamic(size) ||
-                      (stated.input < 0 && stated.constant == size);
+                      (stated.isConstant() && stated.constant == size);
              });
 }
 

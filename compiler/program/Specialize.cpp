@@ -3,6 +3,7 @@
 #include "compiler/program/Resume.h"
 #include "dialects/hetero/HeteroOps.h"
 #include "dialects/hetero/Limits.h"
+#include "dialects/hetero/StridedView.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -51,8 +52,8 @@ LogicalResult refuseF64(ModuleOp module) {
 
 /// The schedule suits a range's largest size. The last range has no real end,
 /// so a few times its start stands in for that.
-int64_t expectedSize(runtime::Size size, const runtime::Guard &guard) {
-  if (size.input < 0)
+int64_t expectedSize(const runtime::Size &size, const runtime::Guard &guard) {
+  if (size.isConstant())
     return size.constant;
   for (const runtime::SizeRange &range : guard.ranges) {
     if (range.input != size.input || range.axis != size.axis)
@@ -71,7 +72,7 @@ ir::ViewAttr makeView(MLIRContext *context, const runtime::Parameter &parameter,
                 llvm::formatv("a guard has unit axis {0} at rank {1}",
                               view.unitAxis, parameter.sizes.size()));
   SmallVector<int64_t> sizes =
-      llvm::map_to_vector(parameter.sizes, [&](runtime::Size size) {
+      llvm::map_to_vector(parameter.sizes, [&](const runtime::Size &size) {
         return expectedSize(size, guard);
       });
   return ir::ViewAttr::get(context, view.unitAxis, view.aligned,
@@ -107,8 +108,6 @@ void setGuard(func::FuncOp function, const runtime::Signature &signature,
   MLIRContext *context = function.getContext();
   if (!guard.mayUseWorkspace)
     function->setAttr(ir::kNoWorkspaceAttrName, UnitAttr::get(context));
-  if (keepsViews)
-    return;
   // All at once, since setting one copies the whole list.
   auto withViews = [&](ArrayRef<runtime::Parameter> list, ArrayAttr old,
                        size_t first) {
@@ -116,7 +115,9 @@ void setGuard(func::FuncOp function, const runtime::Signature &signature,
     for (auto [index, parameter] : llvm::enumerate(list)) {
       NamedAttrList attributes(old ? cast<DictionaryAttr>(old[index])
                                    : DictionaryAttr());
-      if (!parameter.isScalar)
+      if (parameter.joinedAxes != 0 && !guard.views[first + index].joins)
+        attributes.set(ir::kStridedAttrName, UnitAttr::get(context));
+      if (!parameter.isScalar && !keepsViews)
         attributes.set(
             ir::kViewAttrName,
             makeView(context, parameter, guard.views[first + index], guard));

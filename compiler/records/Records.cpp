@@ -53,7 +53,7 @@ std::string describe(const runtime::Guard &guard) {
   llvm::raw_string_ostream out(text);
   for (const runtime::ViewClass &view : guard.views)
     out << "unit " << view.unitAxis << (view.aligned ? " aligned" : "")
-        << (view.whole ? " whole" : "") << ", ";
+        << (view.whole ? " whole" : "") << (view.joins ? " joins" : "") << ", ";
   for (const runtime::SizeRange &range : guard.ranges)
     out << llvm::formatv("{0}:{1} from {2} to {3}, ", range.input, range.axis,
                          range.min, range.max);

@@ -22,7 +22,7 @@ struct FileKind {
 constexpr std::array<FileKind, 12> kKinds = {{
     {runtime::kArtifactMagic, "a compiled Hetero artifact",
      "; give the source that it was compiled from, or load it with "
-     "hetero::loadFile"},
+     "hetero::loadFile, hetero.load or hetero run"},
     {"\x93NUMPY", "a NumPy .npy array"},
     {"PK\x03\x04", "a zip archive (as torch.save and numpy.savez write)"},
     // The upper half of the header's length, and the start of its JSON.

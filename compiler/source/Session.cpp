@@ -47,7 +47,10 @@ Session::Session()
 }
 
 void Session::record(Diagnostic &diagnostic) {
-  if (diagnostic.getSeverity() != DiagnosticSeverity::Error ||
+  if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
+    return;
+  // The importer's refusals do not follow from each other, so all are listed.
+  if (!diagnostic.str().starts_with("cannot import") &&
       ++errorCount > kMaxErrors)
     return;
   errors += (errors.empty() ? "" : "\n") + describe(diagnostic, "error");

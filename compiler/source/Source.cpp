@@ -2,6 +2,7 @@
 
 #include "compiler/source/BinaryFiles.h"
 #include "compiler/source/Nesting.h"
+#include "compiler/source/OtherForms.h"
 #include "compiler/support/Utf8.h"
 #include "dialects/tile/Names.h"
 #include "dialects/tile/Outlined.h"
@@ -22,20 +23,39 @@ namespace {
   throw Error(code, message.str());
 }
 
-OwningModule parseUnverified(Session &session, StringRef bytes,
-                             StringRef name) {
-  // Bytecode wants its buffer aligned as the resources in it are, and text
-  // wants a zero after it. This copy gives both.
-  constexpr uint64_t kPageBytes = 4096;
-  auto buffer = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
-      bytes.size(), name, llvm::Align(kPageBytes));
+/// Bytecode wants its buffer aligned as the resources in it are, and text wants
+/// a zero after it. A copy gives both.
+std::unique_ptr<llvm::MemoryBuffer> makeBuffer(StringRef bytes, StringRef name,
+                                               bool mayBorrow) {
+  constexpr llvm::Align kPage = llvm::Align::Constant<4096>();
+  if (mayBorrow && isBytecode(bytes) &&
+      llvm::isAddrAligned(kPage, bytes.data()))
+    return llvm::MemoryBuffer::getMemBuffer(bytes, name,
+                                            /*RequiresNullTerminator=*/false);
+  auto buffer = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(bytes.size(),
+                                                                  name, kPage);
   if (!buffer)
     fail(Error::Code::OutOfMemory, "no memory to read " + name);
   llvm::copy(bytes, buffer->getBufferStart());
-  llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(std::move(buffer), SMLoc());
+  return buffer;
+}
+
+/// With `mayBorrow`, resources may refer to `bytes` for as long as they live.
+OwningModule parseUnverified(Session &session, StringRef bytes, StringRef name,
+                             bool mayBorrow) {
+  auto sources = std::make_shared<llvm::SourceMgr>();
+  sources->AddNewSourceBuffer(makeBuffer(bytes, name, mayBorrow), SMLoc());
   return parseSourceFile<ModuleOp>(
       sources, ParserConfig(session.context(), /*verifyAfterParse=*/false));
+}
+
+/// As `Session::check`, with advice on ops that Hetero knows in another form.
+void checkSource(Session &session, LogicalResult result, StringRef source,
+                 StringRef name) try {
+  session.check(result);
+} catch (const Error &error) {
+  fail(error.code(),
+       explainOtherForms(error.what(), isBytecode(source) ? "" : source, name));
 }
 
 /// The body of a named linalg op is in no file, so its errors point at the op.
@@ -69,14 +89,15 @@ OwningModule parseSource(Session &session, StringRef source, StringRef name) {
            name + " starts as UTF-16, but is not valid UTF-16");
     source = *text;
   }
-  OwningModule module = parseUnverified(session, source, name);
+  OwningModule module =
+      parseUnverified(session, source, name, /*mayBorrow=*/true);
   if (!module && !isBytecode(source))
     if (std::optional<std::string> error = explainBinaryFile(source, name))
       fail(Error::Code::InvalidProgram, *error);
   // The reader of bytecode does not always say why it failed.
   if (!module && !session.hasErrors())
     fail(Error::Code::InvalidProgram, name + " is damaged bytecode");
-  session.check(success(static_cast<bool>(module)));
+  checkSource(session, success(static_cast<bool>(module)), source, name);
   return module;
 }
 
@@ -87,7 +108,7 @@ OwningModule readSource(Session &session, StringRef source, StringRef name) {
     fail(Error::Code::InvalidProgram, *error);
   }
   inheritLocations(*module);
-  session.check(verify(*module));
+  checkSource(session, verify(*module), source, name);
   return module;
 }
 
@@ -128,7 +149,8 @@ func::FuncOp entryOf(ModuleOp module) {
 }
 
 OwningModule readBack(Session &session, StringRef written) {
-  OwningModule module = parseUnverified(session, written, "<intermediate>");
+  OwningModule module =
+      parseUnverified(session, written, "<intermediate>", /*mayBorrow=*/false);
   session.check(success(module && succeeded(verify(*module))),
                 Error::Code::Internal);
   return module;

@@ -11,7 +11,8 @@ namespace hetero::compiler {
 
 bool isBytecode(llvm::StringRef source);
 
-/// Parses what a user wrote. MLIR may crash on that: see Isolate.h.
+/// Parses what a user wrote. MLIR may crash on that: see Isolate.h. `source`
+/// must outlive the session.
 OwningModule parseSource(Session &session, llvm::StringRef source,
                          llvm::StringRef name);
 

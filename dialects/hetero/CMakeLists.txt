@@ -7,7 +7,10 @@ hetero_compiler_library(hetero_dialect
   HeteroSyntax.cpp
   MatrixInstruction.cpp
   Signature.cpp
+  SizeArithmetic.cpp
   SizeChecks.cpp
+  SizeFormula.cpp
+  StridedView.cpp
   Target.cpp
   Views.cpp)
 hetero_tablegen(hetero_dialect HeteroDialect.td HeteroDialect.h.inc -gen-dialect-decls)

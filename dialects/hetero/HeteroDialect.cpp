@@ -3,6 +3,7 @@
 #include "dialects/hetero/HeteroOps.h"
 #include "dialects/hetero/Signature.h"
 #include "dialects/hetero/SizeChecks.h"
+#include "dialects/hetero/StridedView.h"
 #include "dialects/hetero/Views.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -91,6 +92,8 @@ HeteroDialect::verifyOperationAttribute(Operation *op,
                                             [&] { return op->emitOpError(); });
   if (name == kSizeChecksAttrName)
     return readSizeChecks(cast<FunctionOpInterface>(op));
+  if (name == kAssertionsAttrName)
+    return readAssertions(cast<FunctionOpInterface>(op));
   if (name != kNoWorkspaceAttrName)
     return refuse(op, attribute, "");
   if (!isa<UnitAttr>(value))
@@ -105,6 +108,8 @@ HeteroDialect::verifyRegionArgAttribute(Operation *op, unsigned, unsigned index,
   if (function && attribute.getName() == kSlicesAttrName &&
       function.getArgumentTypes()[index].isIndex())
     return verifySlices(op, attribute.getValue());
+  if (function && attribute.getName() == kStridedAttrName)
+    return success();
   if (!function || attribute.getName() != kViewAttrName)
     return refuse(op, attribute, " on an argument");
   return verifyView(op, attribute.getValue(),
@@ -116,6 +121,8 @@ LogicalResult HeteroDialect::verifyRegionResultAttribute(
   auto function = dyn_cast<FunctionOpInterface>(op);
   if (function && attribute.getName() == kUpdatesAttrName)
     return verifyUpdates(function, attribute.getValue());
+  if (function && attribute.getName() == kStridedAttrName)
+    return success();
   if (!function || attribute.getName() != kViewAttrName)
     return refuse(op, attribute, " on a result");
   return verifyView(op, attribute.getValue(), function.getResultTypes()[index]);

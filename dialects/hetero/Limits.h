@@ -10,7 +10,9 @@
 namespace hetero::ir {
 
 // The source.
-inline constexpr int64_t kMaxSourceBytes = int64_t{256} << 20;
+inline constexpr int64_t kMaxSourceBytes = int64_t{800} << 20;
+/// Text is many times slower to read than bytecode.
+inline constexpr int64_t kMaxTextBytes = int64_t{256} << 20;
 /// Of brackets, regions, attributes, types and affine operators.
 inline constexpr int64_t kMaxNesting = 100;
 /// Parts of one attribute or type, with its aliases written out.
@@ -32,7 +34,7 @@ inline constexpr int64_t kMaxParameters = 4096;
 /// GEMMs and maps, once they are fused.
 inline constexpr int64_t kMaxKernels = 1024;
 /// All constant tensors together.
-inline constexpr int64_t kMaxConstantBytes = int64_t{128} << 20;
+inline constexpr int64_t kMaxConstantBytes = int64_t{768} << 20;
 inline constexpr int64_t kMaxRank = 6;
 
 // Elementwise code, in the instructions that `codeSize` counts.

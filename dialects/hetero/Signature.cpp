@@ -1,6 +1,7 @@
 #include "dialects/hetero/Signature.h"
 
 #include "dialects/hetero/HeteroOps.h"
+#include "dialects/hetero/SizeChecks.h"
 
 using namespace mlir;
 
@@ -11,6 +12,8 @@ using Parameter = FunctionSignature::Parameter;
 using Size = FunctionSignature::Size;
 
 Attribute writeSize(Builder &builder, Size size) {
+  if (size.formula)
+    return size.formula;
   if (size.input < 0)
     return builder.getI64IntegerAttr(size.constant);
   return builder.getI64ArrayAttr({size.input, size.axis});
@@ -52,6 +55,11 @@ bool read(Attribute attribute, int64_t &number) {
 }
 
 bool read(Attribute attribute, Size &size) {
+  if (auto list = dyn_cast<ArrayAttr>(attribute);
+      list && !list.empty() && isa<StringAttr>(list[0])) {
+    size.formula = list;
+    return true;
+  }
   SmallVector<int64_t> pair;
   if (!read(attribute, pair) || pair.size() != 2)
     return read(attribute, size.constant);
@@ -79,9 +87,17 @@ bool read(Attribute attribute, Parameter &parameter) {
 /// Whether every input and axis that `parameter` names exists.
 bool refersTo(ArrayRef<Parameter> inputs, const Parameter &parameter) {
   auto isInput = [&](int64_t input) { return input < std::ssize(inputs); };
-  auto isKnown = [&](Size size) {
-    return size.input < 0 || (isInput(size.input) &&
+  auto exists = [&](Size size) {
+    return size.input < 0 || (isInput(size.input) && size.axis >= 0 &&
                               size.axis < std::ssize(inputs[size.input].sizes));
+  };
+  auto isKnown = [&](Size size) {
+    SizeEquation steps;
+    return exists(size) &&
+           (!size.formula || (readTerm(size.formula, steps) &&
+                              llvm::all_of(steps, [&](const SizeTerm &step) {
+                                return exists(step.size);
+                              })));
   };
   return llvm::all_of(parameter.sizes, isKnown) &&
          llvm::all_of(parameter.inPlaceInputs, isInput) &&
@@ -116,7 +132,23 @@ FunctionSignature::fromAttribute(Attribute attribute,
     if (!refersTo(signature.inputs, parameter))
       return emitError() << "has a '" << kSignatureAttrName
                          << "' that names an input or axis that it lacks";
+  for (const Parameter &input : signature.inputs)
+    if (llvm::any_of(input.sizes, [](Size size) { return bool(size.formula); }))
+      return emitError() << "has a '" << kSignatureAttrName
+                         << "' in which an input's size is a formula";
   return signature;
+}
+
+SizeFormula findStatedSize(Attribute signature, BlockArgument argument,
+                           int64_t axis) {
+  auto element = [](Attribute fields, StringRef name, size_t index) {
+    auto list = fields ? cast<DictionaryAttr>(fields).getAs<ArrayAttr>(name)
+                       : ArrayAttr();
+    return list && index < list.size() ? list[index] : Attribute();
+  };
+  Attribute size = element(
+      element(signature, "inputs", argument.getArgNumber()), "sizes", axis);
+  return size ? SizeFormula(size) : SizeFormula::ofAxis(argument, axis);
 }
 
 } // namespace hetero::ir

@@ -7,11 +7,13 @@
 //     inputs = [{type = ui8, sizes = [[0, 0], 96]}, {type = f32}],
 //     outputs = [{type = f32, sizes = [[0, 0]], in_place = [], updates = 0}]}
 //
-// A size is a number or `[input, axis]`, and a scalar has no sizes.
+// A size is a number or `[input, axis]`, and a scalar has no sizes. An output's
+// size may be a formula of these, such as `["*", [0, 0], [0, 1]]`.
 
 #ifndef HETERO_DIALECTS_HETERO_SIGNATURE_H
 #define HETERO_DIALECTS_HETERO_SIGNATURE_H
 
+#include "dialects/hetero/SizeFormula.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/Diagnostics.h"
 
@@ -23,12 +25,14 @@ inline constexpr llvm::StringLiteral kSignatureAttrName = "hetero.signature";
 inline constexpr llvm::StringLiteral kUpdatesAttrName = "hetero.updates";
 
 struct FunctionSignature {
-  /// A constant, or the size that an input has along one axis.
+  /// A constant, the size that an input has along one axis, or a formula.
   struct Size {
     int64_t constant = 0;
     int64_t input = -1; ///< Negative for a constant.
     int64_t axis = 0;
+    mlir::Attribute formula; ///< A term with an operator (SizeChecks.h).
 
+    bool isConstant() const { return input < 0 && !formula; }
     bool operator==(const Size &) const = default;
   };
 
@@ -50,6 +54,11 @@ struct FunctionSignature {
   fromAttribute(mlir::Attribute attribute,
                 llvm::function_ref<mlir::InFlightDiagnostic()> emitError);
 };
+
+/// The size that the attribute `signature`, which may be null, states for an
+/// axis of `argument`.
+SizeFormula findStatedSize(mlir::Attribute signature,
+                           mlir::BlockArgument argument, int64_t axis);
 
 } // namespace hetero::ir
 

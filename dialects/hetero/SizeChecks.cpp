@@ -14,23 +14,22 @@ std::optional<int64_t> readNumber(Attribute attribute) {
   return number.getInt();
 }
 
-/// Reads `[input]` or `[input, axis]`.
-bool readArgument(ArrayAttr list, ArrayRef<Type> arguments,
-                  SizeEquation &steps) {
-  int64_t input = readNumber(list[0]).value_or(-1);
-  if (input < 0 || input >= std::ssize(arguments) || list.size() > 2)
-    return false;
-  if (list.size() == 1) {
-    steps.push_back({.size = {.input = input, .axis = -1}});
-    return arguments[input].isIntOrIndex();
-  }
-  int64_t axis = readNumber(list[1]).value_or(-1);
-  steps.push_back({.size = {.input = input, .axis = axis}});
-  auto type = dyn_cast<ShapedType>(arguments[input]);
-  return type && type.hasRank() && axis >= 0 && axis < type.getRank();
+/// Whether `term` is well formed, and `arguments` have what it names.
+bool readTermOf(ArrayRef<Type> arguments, Attribute term, SizeEquation &steps) {
+  return readTerm(term, steps) &&
+         llvm::all_of(steps, [&](const SizeTerm &step) {
+           int64_t input = step.size.input, axis = step.size.axis;
+           if (input < 0 || input >= std::ssize(arguments))
+             return input < 0;
+           auto type = dyn_cast<ShapedType>(arguments[input]);
+           return axis < 0 ? arguments[input].isIntOrIndex()
+                           : type && type.hasRank() && axis < type.getRank();
+         });
 }
 
-bool readTerm(Attribute term, ArrayRef<Type> arguments, SizeEquation &steps) {
+} // namespace
+
+bool readTerm(Attribute term, SizeEquation &steps) {
   if (std::optional<int64_t> constant = readNumber(term)) {
     steps.push_back({.size = {.constant = *constant}});
     return true;
@@ -39,16 +38,40 @@ bool readTerm(Attribute term, ArrayRef<Type> arguments, SizeEquation &steps) {
   if (!list || list.empty())
     return false;
   auto name = dyn_cast<StringAttr>(list[0]);
-  if (!name)
-    return readArgument(list, arguments, steps);
+  if (!name) {
+    int64_t input = readNumber(list[0]).value_or(-1);
+    int64_t axis = list.size() == 2 ? readNumber(list[1]).value_or(-1) : -1;
+    steps.push_back({.size = {.input = input, .axis = axis}});
+    return input >= 0 && (axis >= 0 || list.size() == 1);
+  }
   for (Attribute operand : llvm::drop_begin(list))
-    if (!readTerm(operand, arguments, steps))
+    if (!readTerm(operand, steps))
       return false;
   steps.push_back({.op = name.getValue()});
-  return !name.empty();
+  return std::ssize(list) - 1 == SizeFormula::countOperands(name);
 }
 
-} // namespace
+FailureOr<SmallVector<SizeAssertion>>
+readAssertions(FunctionOpInterface function) {
+  SmallVector<SizeAssertion> assertions;
+  Attribute attribute = function->getAttr(kAssertionsAttrName);
+  if (!attribute)
+    return assertions;
+  auto read = [&](Attribute assertion) {
+    auto pair = dyn_cast<ArrayAttr>(assertion);
+    if (!pair || pair.size() != 2 || !isa<StringAttr>(pair[1]))
+      return false;
+    assertions.push_back({.message = cast<StringAttr>(pair[1]).getValue()});
+    return readTermOf(function.getArgumentTypes(), pair[0],
+                      assertions.back().condition);
+  };
+  auto list = dyn_cast<ArrayAttr>(attribute);
+  if (!list || !llvm::all_of(list, read))
+    return function.emitOpError()
+           << "needs pairs of a condition on its arguments and a message as '"
+           << kAssertionsAttrName << "'";
+  return assertions;
+}
 
 FailureOr<SmallVector<SizeEquation>>
 readSizeChecks(FunctionOpInterface function) {
@@ -60,8 +83,8 @@ readSizeChecks(FunctionOpInterface function) {
     auto pair = dyn_cast<ArrayAttr>(check);
     SizeEquation &steps = checks.emplace_back();
     return pair && pair.size() == 2 &&
-           readTerm(pair[0], function.getArgumentTypes(), steps) &&
-           readTerm(pair[1], function.getArgumentTypes(), steps);
+           readTermOf(function.getArgumentTypes(), pair[0], steps) &&
+           readTermOf(function.getArgumentTypes(), pair[1], steps);
   };
   auto list = dyn_cast<ArrayAttr>(attribute);
   if (!list || !llvm::all_of(list, readCheck))

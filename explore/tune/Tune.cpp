@@ -6,6 +6,7 @@
 #include "explore/tune/Tuner.h"
 #include "explore/workload/Arguments.h"
 #include "runtime/Internal.h"
+#include "runtime/artifact/SizeChecks.h"
 #include "runtime/support/Handles.h"
 #include "runtime/support/Shield.h"
 
@@ -54,9 +55,10 @@ explore::Workload workloadLike(const compiler::Program &program,
   auto next = [&](const runtime::Parameter &parameter) {
     reference::Sizes sizes;
     for (const runtime::Size &size : parameter.sizes)
-      sizes.push_back(size.input < 0
-                          ? size.constant
-                          : tensorOf(size.input)->sizes()[size.axis]);
+      sizes.push_back(
+          runtime::evaluateExtent(size, [&](const runtime::SizeOperand &free) {
+            return tensorOf(free.input)->sizes()[free.axis];
+          }));
     return operandLike(parameter.type, sizes, *view++);
   };
   explore::Workload workload{program, {}, {}};

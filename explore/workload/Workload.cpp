@@ -37,6 +37,7 @@ runtime::Guard Workload::guard() const {
     int &unit = guard.views[i].unitAxis;
     if (inputs[i].isTransposed && unit >= last - 1)
       unit = unit == last ? last - 1 : last;
+    guard.views[i].joins &= !inputs[i].isTransposed;
   }
   return guard;
 }

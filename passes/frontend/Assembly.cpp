@@ -36,7 +36,9 @@ public:
   }
 
   // These three build inside the map.
-  Int read(OpFoldResult size) { return {inner, code.read(valueOf(size))}; }
+  Int read(OpFoldResult size) {
+    return {inner, code.readAs(outer.getIndexType(), valueOf(size), {})};
+  }
   Int position(int64_t axis) { return {inner, code.position(axis)}; }
   /// Runs a region whose arguments are the position.
   Value generate(Block &body);

@@ -6,9 +6,13 @@ hetero_compiler_library(hetero_frontend
   Fuse.cpp
   Importable.cpp
   ImportLinalg.cpp
+  ImportScalars.cpp
+  ImportViews.cpp
   InferSignature.cpp
   Limbs.cpp
   LoopNest.cpp
+  MoveViews.cpp
+  Reshapes.cpp
   ScalarCode.cpp
   Signs.cpp
   SizeClasses.cpp

@@ -1,6 +1,7 @@
 #include "passes/frontend/Cleanup.h"
 
 #include "dialects/hetero/Signature.h"
+#include "dialects/hetero/StridedView.h"
 #include "passes/frontend/ScalarCode.h"
 #include "passes/frontend/Sizes.h"
 
@@ -120,10 +121,10 @@ void separateResults(func::FuncOp function) {
       function.front().getTerminator()->getOpOperands();
   DenseSet<Value> seen;
   for (OpOperand &result : results)
-    if (isa<RankedTensorType>(result.get().getType()) &&
-        (!isa_and_present<ir::GemmOp, ir::MapOp>(
-             result.get().getDefiningOp()) ||
-         !seen.insert(result.get()).second))
+    if (Value source = ir::stripReshapes(result.get());
+        isa<RankedTensorType>(source.getType()) &&
+        (!isa_and_present<ir::GemmOp, ir::MapOp>(source.getDefiningOp()) ||
+         !seen.insert(source).second))
       returnCopy(result);
   // These copies read only temporaries, so they endanger no other update.
   for (OpOperand &result : results) {
@@ -233,8 +234,9 @@ BlockArgument findUpdatedArgument(func::FuncOp function, unsigned result) {
 
 Operation *findLastReader(Value argument) {
   Operation *last = nullptr;
-  for (Operation *user : argument.getUsers()) {
-    Operation *reader = argument.getParentBlock()->findAncestorOpInBlock(*user);
+  for (OpOperand *use : ir::usesThroughViews(argument)) {
+    Operation *reader =
+        argument.getParentBlock()->findAncestorOpInBlock(*use->getOwner());
     if (!isa<tensor::DimOp>(reader) && (!last || last->isBeforeInBlock(reader)))
       last = reader;
   }
@@ -242,12 +244,13 @@ Operation *findLastReader(Value argument) {
 }
 
 bool canOverwrite(Value result, Value argument) {
-  Operation *writer = result.getDefiningOp();
-  return llvm::all_of(argument.getUses(), [&](OpOperand &use) {
+  Operation *writer = ir::stripReshapes(result).getDefiningOp();
+  return llvm::all_of(ir::usesThroughViews(argument), [&](OpOperand *use) {
     Operation *reader =
-        writer->getBlock()->findAncestorOpInBlock(*use.getOwner());
+        writer->getBlock()->findAncestorOpInBlock(*use->getOwner());
     if (reader == writer)
-      return readsSamePosition(use);
+      return ir::stripReshapes(use->get()) == argument &&
+             readsSamePosition(*use);
     return isa<tensor::DimOp>(reader) || reader->isBeforeInBlock(writer);
   });
 }

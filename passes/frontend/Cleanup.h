@@ -31,7 +31,8 @@ mlir::Operation *findLastReader(mlir::Value argument);
 bool canOverwrite(mlir::Value result, mlir::Value argument);
 
 /// Merges equal ops and erases dead ones. Then adds copies, until each result
-/// comes from a GEMM or map of its own, and can overwrite what it updates.
+/// comes from a GEMM or map of its own, perhaps reshaped, and can overwrite
+/// what it updates.
 void cleanUp(mlir::func::FuncOp function);
 
 } // namespace hetero::passes

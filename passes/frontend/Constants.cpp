@@ -57,6 +57,9 @@ FailureOr<Value> importConstant(OpBuilder &builder, Location loc,
                                 Attribute value) {
   auto dense = dyn_cast<DenseElementsAttr>(value);
   if (auto resource = dyn_cast<DenseResourceElementsAttr>(value)) {
+    if (!resource.getRawHandle().getBlob() &&
+        resource.getRawHandle().getKey().starts_with(kPooledPrefix))
+      return arith::ConstantOp::create(builder, loc, resource).getResult();
     FailureOr<DenseElementsAttr> read = readResource(loc, resource);
     if (failed(read))
       return failure();

@@ -19,7 +19,11 @@ mlir::Value createZeros(mlir::OpBuilder &builder, mlir::Location loc,
 /// Whether `tensor` comes from a map that yields a constant zero.
 bool isZeros(mlir::Value tensor);
 
-/// A fill for a splat, and otherwise a dense `arith.constant`.
+/// Starts the name of a resource whose elements the driver keeps out of the IR.
+inline constexpr llvm::StringLiteral kPooledPrefix = "pooled_";
+
+/// A fill for a splat, and otherwise an `arith.constant` that is dense or
+/// pooled.
 mlir::FailureOr<mlir::Value> importConstant(mlir::OpBuilder &builder,
                                             mlir::Location loc,
                                             mlir::Attribute value);

@@ -33,6 +33,7 @@
 #include "passes/frontend/Constants.h"
 #include "passes/frontend/Importable.h"
 #include "passes/frontend/Limbs.h"
+#include "passes/frontend/Reshapes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -217,25 +218,8 @@ private:
 };
 
 Value ContractionImporter::reshape(Value tensor, ArrayRef<OpFoldResult> sizes) {
-  ImplicitLocOpBuilder at(loc, builder);
-  ScalarCode code(loc);
-  auto read = [&](OpFoldResult size) {
-    return code.read(getValueOrCreateConstantIndexOp(builder, loc, size));
-  };
-  ImplicitLocOpBuilder inner(loc, code.builder());
-  Value flat = code.position(ir::kBroadcastAxis);
-  for (auto [axis, size] : llvm::enumerate(sizes))
-    flat = arith::AddIOp::create(inner,
-                                 arith::MulIOp::create(inner, flat, read(size)),
-                                 code.position(axis));
-  SmallVector<OpFoldResult> own =
-      nest.context.sizes.buildSizes(builder, tensor);
-  SmallVector<Value> indices(own.size());
-  for (int64_t axis : llvm::reverse(llvm::seq<int64_t>(own.size()))) {
-    indices[axis] = arith::RemUIOp::create(inner, flat, read(own[axis]));
-    flat = arith::DivUIOp::create(inner, flat, read(own[axis]));
-  }
-  return code.finishMap(builder, code.gather(tensor, indices), sizes);
+  return buildReshape(builder, loc, tensor, toFormulas(sizes),
+                      &nest.context.classes);
 }
 
 /// Rule 3.

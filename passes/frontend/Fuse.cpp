@@ -17,6 +17,7 @@
 
 #include "dialects/hetero/CodeSize.h"
 #include "passes/frontend/Cleanup.h"
+#include "passes/frontend/MoveViews.h"
 #include "passes/frontend/Passes.h"
 #include "passes/frontend/ScalarCode.h"
 #include "passes/frontend/SizeClasses.h"
@@ -338,8 +339,13 @@ LogicalResult fuse(func::FuncOp function) {
     return failure();
   splitWideCode(function.front());
   // Fusing a later reader can leave an earlier one as the only one.
-  while (Sweep().run(function.front())) {
-  }
+  auto sweep = [&] {
+    while (Sweep().run(function.front())) {
+    }
+  };
+  sweep();
+  if (failed(fuseThroughViews(function.front(), sizes, sweep)))
+    return failure();
   cleanUp(function);
   return sizes.recordLost(function);
 }

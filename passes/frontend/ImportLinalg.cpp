@@ -11,6 +11,8 @@
 //  3. A cast makes the type of the tensor that it stands for more static.
 //  4. Sizes that an op needs to be equal are checked, even if the op or the
 //     operand is then dropped (SizeClasses.h).
+//  5. The results of an op that is refused stand for new arguments, so that the
+//     ops after it are tried too, and one run reports them all.
 //
 // Rewrite patterns would be the obvious way, but would make rules 1 and 2 hard.
 
@@ -19,13 +21,16 @@
 #include "passes/frontend/Assembly.h"
 #include "passes/frontend/Cleanup.h"
 #include "passes/frontend/Constants.h"
+#include "passes/frontend/FunctionImporter.h"
 #include "passes/frontend/Importable.h"
 #include "passes/frontend/Passes.h"
 #include "passes/frontend/ScalarCode.h"
 #include "passes/frontend/StructuredOps.h"
 
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/MLProgram/IR/MLProgram.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
@@ -38,58 +43,6 @@ namespace hetero::passes {
 
 #define GEN_PASS_DEF_IMPORTLINALG
 #include "passes/frontend/Passes.h.inc"
-
-namespace {
-
-class FunctionImporter {
-public:
-  FunctionImporter(func::FuncOp source, SymbolTable &symbols)
-      : source(source), symbols(symbols), builder(source.getContext()) {}
-
-  /// The new function, which is in no module yet.
-  OwningOpRef<func::FuncOp> run();
-
-private:
-  LogicalResult importArguments(Block &body);
-  LogicalResult importResults(func::FuncOp function);
-  LogicalResult importBody(func::FuncOp function);
-  LogicalResult importOp(Operation *op);
-  LogicalResult importCall(func::CallOp op);
-  LogicalResult importLinalg(linalg::LinalgOp op);
-  LogicalResult importArithmetic(Operation *op);
-  LogicalResult importDim(Operation *op);
-  LogicalResult importFill(Operation *op, Value scalar, ValueRange sizes);
-  LogicalResult importReshape(Operation *op);
-  LogicalResult importGlobal(memref::GetGlobalOp op);
-  LogicalResult importClone(Operation *op);
-  LogicalResult importCopy(memref::CopyOp op);
-  LogicalResult classifyNewSizes();
-  LogicalResult checkSizes(Operation *op, ValueRange sizes);
-  LogicalResult requireStatedSize(Operation *op, int64_t axis,
-                                  TensorAxis source);
-
-  Value lookup(Value old) { return contents[places.at(old)]; }
-  LogicalResult define(Value old, FailureOr<Value> value);
-  LogicalResult write(Value old, Value value);
-  LogicalResult alias(Value old, Value other);
-  LogicalResult refine(Value tensor, Value old);
-
-  func::FuncOp source;
-  SymbolTable &symbols;
-  OpBuilder builder;
-  /// Memrefs that alias share a place in `contents`. The arguments come first.
-  DenseMap<Value, size_t> places;
-  SmallVector<Value> contents;
-  SizeTracer tracer;
-  SizeClasses classes;
-  std::function<Value(Value)> lookupForOps = [this](Value old) {
-    return lookup(old);
-  };
-  ImportContext context{builder, lookupForOps, tracer, classes};
-  Operation *lastClassified = nullptr;
-  SmallVector<func::FuncOp> callers;
-  int64_t opCount = 0;
-};
 
 /// Adds the ops built since the last call to `classes`.
 LogicalResult FunctionImporter::classifyNewSizes() {
@@ -139,11 +92,6 @@ LogicalResult FunctionImporter::define(Value old, FailureOr<Value> value) {
   return failed(value) ? failure() : write(old, *value);
 }
 
-LogicalResult FunctionImporter::write(Value old, Value value) {
-  contents[places.at(old)] = value;
-  return refine(value, old);
-}
-
 LogicalResult FunctionImporter::alias(Value old, Value other) {
   size_t place = places.at(other);
   places[old] = place;
@@ -152,7 +100,8 @@ LogicalResult FunctionImporter::alias(Value old, Value other) {
 
 LogicalResult FunctionImporter::checkSizes(Operation *op, ValueRange sizes) {
   for (Value size : sizes)
-    if (int64_t known = getConstantIntValue(lookup(size)).value_or(0);
+    if (int64_t known =
+            classes.formulaOf(lookup(size)).asConstant().value_or(0);
         known < 0)
       return refuse(op) << ": it has a size of " << known;
   return success();
@@ -186,7 +135,8 @@ LogicalResult FunctionImporter::importCopy(memref::CopyOp op) {
 
 LogicalResult FunctionImporter::importArithmetic(Operation *op) {
   auto type = dyn_cast<RankedTensorType>(op->getResult(0).getType());
-  if (!type)
+  if (!type && llvm::none_of(op->getOperands(),
+                             [&](Value old) { return isDataScalar(old); }))
     return importClone(op);
   if (auto constant = dyn_cast<arith::ConstantOp>(op))
     return define(constant,
@@ -198,11 +148,10 @@ LogicalResult FunctionImporter::importArithmetic(Operation *op) {
     Value shape;
     for (Value operand : op->getOperands()) {
       // The condition of a select may be a scalar.
-      bool isTensor = isa<ShapedType>(operand.getType());
-      mapping.map(operand,
-                  code.readAs(getElementTypeOrSelf(operand), lookup(operand),
-                              identityAxes(isTensor ? type.getRank() : 0)));
-      shape = isTensor ? lookup(operand) : shape;
+      Value input = lookup(operand);
+      mapping.map(operand, code.readAs(getElementTypeOrSelf(operand), input,
+                                       identityAxes(rankOf(input))));
+      shape = !shape || rankOf(input) > 0 ? input : shape;
     }
     Operation *scalar = code.builder().clone(*op, mapping);
     for (Value each : scalar->getResults())
@@ -250,7 +199,7 @@ LogicalResult FunctionImporter::importFill(Operation *op, Value scalar,
   SmallVector<OpFoldResult> sizes;
   for (size_t next = 0; int64_t size : type.getShape())
     sizes.push_back(ShapedType::isDynamic(size)
-                        ? getAsOpFoldResult(lookup(dynamicSizes[next++]))
+                        ? importSize(dynamicSizes[next++])
                         : builder.getIndexAttr(size));
   Location loc = op->getLoc();
   return define(op->getResult(0),
@@ -259,52 +208,24 @@ LogicalResult FunctionImporter::importFill(Operation *op, Value scalar,
                     : createZeros(builder, loc, type.getElementType(), sizes));
 }
 
-/// An `expand_shape` states the size of its result's `axis`, which is `source`.
-LogicalResult FunctionImporter::requireStatedSize(Operation *op, int64_t axis,
-                                                  TensorAxis source) {
-  auto expand = dyn_cast<tensor::ExpandShapeOp>(op);
-  if (!expand)
-    return success();
-  OpFoldResult size = expand.getMixedOutputShape()[axis];
-  if (auto old = dyn_cast<Value>(size))
-    size = lookup(old);
-  return classes.requireSize(source, size, op->getLoc());
-}
-
-/// A reshape that only adds or drops axes of size 1 is a map.
-LogicalResult FunctionImporter::importReshape(Operation *op) {
-  Value input = lookup(op->getOperand(0));
-  auto from = cast<ShapedType>(op->getOperand(0).getType());
-  auto to = cast<ShapedType>(op->getResult(0).getType());
-  auto longAxes = [](ShapedType type) {
-    return llvm::filter_to_vector(
-        identityAxes(type.getRank()),
-        [&](int64_t axis) { return type.getDimSize(axis) != 1; });
-  };
-  if (longAxes(from).size() != longAxes(to).size())
-    return refuse(op) << ": a reshape may only add or drop axes of size 1";
-
-  Axes axes(from.getRank(), ir::kBroadcastAxis);
-  SmallVector<OpFoldResult> sizes(to.getRank(), builder.getIndexAttr(1));
-  for (auto [own, followed] : llvm::zip(longAxes(from), longAxes(to))) {
-    axes[own] = followed;
-    sizes[followed] = tracer.buildSize(builder, {input, own});
-    if (failed(requireStatedSize(op, followed, {input, own})))
-      return failure();
-  }
-  ScalarCode code(op->getLoc());
-  return define(
-      op->getResult(0),
-      code.finishMap(builder, code.read(input, axes), sizes).getResult());
-}
-
-LogicalResult FunctionImporter::importGlobal(memref::GetGlobalOp op) {
-  auto global = symbols.lookup<memref::GlobalOp>(op.getName());
-  ElementsAttr value = global ? global.getConstantInitValue() : ElementsAttr();
-  if (!value)
-    return refuse(op) << ": @" << op.getName()
-                      << " is not a constant with a value";
-  return define(op, importConstant(builder, op.getLoc(), value));
+/// No program may store to an `ml_program.global`, so it keeps its first value.
+LogicalResult FunctionImporter::importGlobal(Operation *op, StringRef name) {
+  Attribute value;
+  if (auto global = symbols.lookup<memref::GlobalOp>(name))
+    value = global.getConstantInitValue();
+  if (auto global = symbols.lookup<ml_program::GlobalOp>(name))
+    value = global.getValueAttr();
+  Value old = op->getResult(0);
+  if (isa_and_present<IntegerAttr, FloatAttr>(value) &&
+      cast<TypedAttr>(value).getType() == old.getType())
+    return define(old, Value(arith::ConstantOp::create(
+                           builder, op->getLoc(), cast<TypedAttr>(value))));
+  auto tensor = dyn_cast_if_present<ElementsAttr>(value);
+  auto type = dyn_cast<ShapedType>(old.getType());
+  if (!tensor || !type || type.getRank() != tensor.getShapedType().getRank() ||
+      type.getElementType() != tensor.getElementType())
+    return refuse(op) << ": @" << name << " is not a constant with a value";
+  return define(old, importConstant(builder, op->getLoc(), tensor));
 }
 
 LogicalResult FunctionImporter::importCall(func::CallOp op) {
@@ -331,8 +252,8 @@ LogicalResult FunctionImporter::importOp(Operation *op) {
   // Any other op with a region is named itself, not by what is inside it.
   if (op->getNumRegions() != 0 && !isa<ir::GemmOp, ir::MapOp, linalg::LinalgOp,
                                        tensor::PadOp, tensor::GenerateOp>(op))
-    return refuse(op);
-  if (failed(checkOp(op)))
+    return refuseUnknown(op);
+  if (failed(checkOp(op)) || failed(checkDataScalars(op)))
     return failure();
   if (isArithmetic(op))
     return importArithmetic(op);
@@ -340,7 +261,18 @@ LogicalResult FunctionImporter::importOp(Operation *op) {
       .Case<ir::GemmOp, ir::MapOp>([&](auto) { return importClone(op); })
       .Case([&](linalg::LinalgOp linalg) { return importLinalg(linalg); })
       .Case([&](func::CallOp call) { return importCall(call); })
-      .Case([&](memref::GetGlobalOp get) { return importGlobal(get); })
+      .Case([&](memref::GetGlobalOp get) {
+        return importGlobal(op, get.getName());
+      })
+      .Case<ml_program::GlobalLoadOp, ml_program::GlobalLoadConstOp>(
+          [&](auto load) {
+            return importGlobal(op, load.getGlobal().getRootReference());
+          })
+      .Case<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp>(
+          [&](auto affine) { return importAffine(op, affine.getAffineMap()); })
+      .Case<tensor::ExtractOp, memref::LoadOp>(
+          [&](auto) { return importExtract(op); })
+      .Case([&](memref::TransposeOp view) { return importTranspose(view); })
       .Case<tensor::DimOp, memref::DimOp>([&](auto) { return importDim(op); })
       .Case<tensor::EmptyOp, memref::AllocOp, memref::AllocaOp>(
           [&](auto empty) {
@@ -349,51 +281,93 @@ LogicalResult FunctionImporter::importOp(Operation *op) {
       .Case([&](tensor::SplatOp splat) {
         return importFill(op, splat.getInput(), splat.getDynamicSizes());
       })
-      .Case<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(
+      .Case<tensor::CollapseShapeOp, memref::CollapseShapeOp>(
+          [&](auto collapse) { return importCollapse(collapse); })
+      .Case<tensor::ExpandShapeOp, memref::ExpandShapeOp>(
+          [&](auto expand) { return importExpand(expand); })
+      .Case<tensor::ReshapeOp, memref::ReshapeOp>(
           [&](auto) { return importReshape(op); })
       .Case<tensor::PadOp, tensor::ConcatOp, tensor::InsertSliceOp,
             tensor::GenerateOp>([&](auto typed) {
         return define(typed.getResult(), importAssembly(context, typed));
       })
+      .Case<tensor::ExtractSliceOp, memref::SubViewOp>(
+          [&](auto slice) { return importSlice(slice); })
+      .Case(
+          [&](tensor::FromElementsOp list) { return importFromElements(list); })
+      .Case([&](cf::AssertOp assertion) { return importAssert(assertion); })
       .Case<tensor::CastOp, memref::CastOp>(
           [&](auto cast) { return alias(cast.getResult(), cast.getSource()); })
       .Case([&](memref::CopyOp copy) { return importCopy(copy); })
       .Case([](memref::DeallocOp) { return success(); })
-      .Default([](Operation *other) { return refuse(other); });
+      .Default([](Operation *other) { return refuseUnknown(other); });
 }
 
+/// Rule 5. The function is of no use afterwards.
+void FunctionImporter::standInFor(ValueRange olds) {
+  hasFailed = true;
+  ScopedDiagnosticHandler silence(source.getContext(), [](Diagnostic &) {});
+  for (Value old : olds)
+    if (failed(checkType(old.getType(), false,
+                         [&] { return emitError(old.getLoc()); })) ||
+        failed(addArgument(old)))
+      unknown.insert(old);
+}
+
+bool FunctionImporter::tryImport(Operation *op) {
+  bool isKnown = true;
+  op->walk([&](Operation *inner) {
+    ++opCount;
+    isKnown &= llvm::none_of(inner->getOperands(),
+                             [&](Value old) { return unknown.contains(old); });
+  });
+  if (isa<func::ReturnOp>(op))
+    return isKnown;
+  // An op that is called from several places is reported once.
+  if (refused.contains(op))
+    return false;
+  if (isKnown ? succeeded(importOp(op)) : succeeded(checkOp(op)))
+    return isKnown;
+  refused.insert(op);
+  return false;
+}
+
+/// Fails unless the function's results can be looked up.
 LogicalResult FunctionImporter::importBody(func::FuncOp function) {
   callers.push_back(function);
+  bool returns = false;
   for (Operation &op : function.front()) {
-    op.walk([&](Operation *) { ++opCount; });
     if (opCount > ir::kMaxOps)
-      return emitError(source.getLoc())
-             << "@" << source.getName() << " has more than " << ir::kMaxOps
-             << " ops, with its calls inlined";
-    if (!isa<func::ReturnOp>(op) && failed(importOp(&op)))
-      return failure();
+      break;
+    bool isImported = tryImport(&op);
+    returns = isImported && isa<func::ReturnOp>(op);
+    if (!isImported)
+      standInFor(op.getResults());
   }
   callers.pop_back();
-  return success();
+  return success(returns);
 }
 
-LogicalResult FunctionImporter::importArguments(Block &body) {
+LogicalResult FunctionImporter::addArgument(Value old) {
+  Type type = old.getType();
+  if (auto shaped = dyn_cast<ShapedType>(type))
+    type = RankedTensorType::get(
+        shaped.getShape(), ScalarCode::getStorageType(shaped.getElementType()));
+  Value argument = builder.getInsertionBlock()->addArgument(
+      ScalarCode::getStorageType(type), old.getLoc());
+  return define(old, ir::convertScalar(builder, old.getLoc(), argument, type));
+}
+
+void FunctionImporter::importArguments() {
   for (BlockArgument old : source.getArguments()) {
-    Type type = old.getType();
-    if (failed(checkType(type, true, [&] {
-          return emitError(old.getLoc())
-                 << "cannot import argument " << old.getArgNumber();
-        })))
-      return failure();
-    if (auto shaped = dyn_cast<ShapedType>(type))
-      type = RankedTensorType::get(shaped.getShape(), shaped.getElementType());
-    Value argument =
-        body.addArgument(ScalarCode::getStorageType(type), old.getLoc());
-    if (failed(define(
-            old, ir::convertScalar(builder, old.getLoc(), argument, type))))
-      return failure();
+    auto error = [&] {
+      return emitError(old.getLoc())
+             << "cannot import argument " << old.getArgNumber();
+    };
+    if (failed(checkType(old.getType(), true, error)) ||
+        failed(addArgument(old)))
+      standInFor(old);
   }
-  return success();
 }
 
 /// The results are the returned values, then the other memrefs written.
@@ -445,9 +419,28 @@ LogicalResult FunctionImporter::importResults(func::FuncOp function) {
 
 OwningOpRef<func::FuncOp> FunctionImporter::run() {
   OwningOpRef<func::FuncOp> function = source.cloneWithoutRegions();
-  if (failed(classes.addRecorded(source)) ||
-      failed(importArguments(*builder.createBlock(&function->getBody()))) ||
-      failed(importBody(source)) || failed(importResults(*function)))
+  if (auto list = source->getAttrOfType<ArrayAttr>(ir::kAssertionsAttrName))
+    for (ArrayAttr pair : list.getAsRange<ArrayAttr>())
+      assertions.try_emplace(pair[0], pair[1]);
+  if (failed(classes.addRecorded(source)))
+    return {};
+  builder.createBlock(&function->getBody());
+  importArguments();
+  hasFailed |= failed(importBody(source));
+  if (opCount > ir::kMaxOps) {
+    emitError(source.getLoc()) << "@" << source.getName() << " has more than "
+                               << ir::kMaxOps << " ops, with its calls inlined";
+    return {};
+  }
+  if (hasFailed || failed(importResults(*function)))
+    return {};
+  if (!assertions.empty())
+    (*function)->setAttr(
+        ir::kAssertionsAttrName,
+        builder.getArrayAttr(llvm::map_to_vector(assertions, [&](auto pair) {
+          return Attribute(builder.getArrayAttr({pair.first, pair.second}));
+        })));
+  if (failed(refreshViews(function->front())))
     return {};
   cleanUp(*function);
   if (failed(classes.recordLost(*function)))
@@ -455,23 +448,27 @@ OwningOpRef<func::FuncOp> FunctionImporter::run() {
   return function;
 }
 
+namespace {
+
 struct ImportLinalgPass : impl::ImportLinalgBase<ImportLinalgPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     SymbolTable symbols(module);
     SmallVector<OwningOpRef<func::FuncOp>> imported;
+    bool hasFailed = false;
     for (Operation &op : module.getOps()) {
-      if (!isa<func::FuncOp, memref::GlobalOp>(op)) {
+      if (!isa<func::FuncOp, memref::GlobalOp, ml_program::GlobalOp>(op)) {
         refuse(&op) << ": a module may hold only functions and constants";
-        return signalPassFailure();
+        hasFailed = true;
       }
       auto function = dyn_cast<func::FuncOp>(op);
       if (!function || !function.isPublic())
         continue;
       imported.push_back(FunctionImporter(function, symbols).run());
-      if (!imported.back())
-        return signalPassFailure();
+      hasFailed |= !imported.back();
     }
+    if (hasFailed)
+      return signalPassFailure();
     module.getBody()->clear();
     for (OwningOpRef<func::FuncOp> &function : imported)
       module.push_back(function.release());

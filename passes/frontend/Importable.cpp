@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
 
 using namespace mlir;
 
@@ -14,6 +15,25 @@ namespace hetero::passes {
 
 InFlightDiagnostic refuse(Operation *op) {
   return emitError(op->getLoc()) << "cannot import '" << op->getName() << "'";
+}
+
+InFlightDiagnostic refuseUnknown(Operation *op) {
+  StringRef name = op->getName().getStringRef();
+  if (op->getNumSuccessors() != 0 || name.starts_with("scf.") ||
+      isa<RegionBranchOpInterface>(op) || name == "func.call_indirect")
+    return refuse(op) << ": Hetero compiles no control flow";
+  if (name == "tensor.scatter" || name == "tensor.insert")
+    return refuse(op) << ": Hetero does not scatter";
+  if (name.starts_with("ml_program.global_store"))
+    return refuse(op) << ": a program keeps no state between launches; make "
+                         "the global an argument and a result";
+  return refuse(op);
+}
+
+InFlightDiagnostic refuseDataDependent(Operation *op) {
+  return refuse(op) << ": its shape depends on data, or is too intricate; "
+                       "sizes must be integer arithmetic on the arguments and "
+                       "their sizes";
 }
 
 LogicalResult checkType(Type type, bool isParameter,

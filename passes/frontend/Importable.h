@@ -10,6 +10,11 @@ namespace hetero::passes {
 /// Starts the message for an op that cannot be imported.
 mlir::InFlightDiagnostic refuse(mlir::Operation *op);
 
+/// Refuses an op of a kind that the importer does not know.
+mlir::InFlightDiagnostic refuseUnknown(mlir::Operation *op);
+
+mlir::InFlightDiagnostic refuseDataDependent(mlir::Operation *op);
+
 /// Booleans and indices pass between ops, but not in and out of a program.
 mlir::LogicalResult
 checkType(mlir::Type type, bool isParameter,

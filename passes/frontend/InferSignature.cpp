@@ -13,10 +13,12 @@
 //     Here %y may overwrite %c.
 
 #include "dialects/hetero/Signature.h"
+#include "dialects/hetero/StridedView.h"
+#include "dialects/hetero/Views.h"
 #include "passes/frontend/Cleanup.h"
 #include "passes/frontend/Passes.h"
+#include "passes/frontend/Reshapes.h"
 #include "passes/frontend/Signs.h"
-#include "passes/frontend/SizeClasses.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -54,28 +56,31 @@ LogicalResult checkArgument(BlockArgument argument) {
          << "; run hetero-import-linalg first";
 }
 
-bool isSizeOfAxis(Value size) {
-  auto dim = size.getDefiningOp<tensor::DimOp>();
-  int64_t axis = dim ? dim.getConstantIndex().value_or(-1) : -1;
-  return axis >= 0 && axis < rankOf(dim.getSource());
+InFlightDiagnostic refuseSize(Location loc, int64_t axis) {
+  return emitError(loc) << "cannot derive the size along axis " << axis
+                        << ": it must be integer arithmetic on ";
 }
 
-/// A signature can state only constants and the sizes of arguments.
-LogicalResult checkSizeOperands(ir::MapOp map) {
-  for (int64_t axis : llvm::seq(map.getType().getRank())) {
-    Value size = findSizeOperand(map, axis);
-    if (size && getConstantIntValue(size).value_or(-1) < 0 &&
-        !isSizeOfAxis(size))
-      return emitError(map.getLoc())
-             << "cannot derive the size along axis " << axis
-             << ": it must be a constant, or the size of an argument";
+/// A launch must be able to work out the sizes of a map or a view.
+LogicalResult checkSizeOperands(Operation *op, SizeClasses &sizes) {
+  Value result = op->getResult(0);
+  auto map = dyn_cast<ir::MapOp>(op);
+  for (int64_t axis : llvm::seq(rankOf(result))) {
+    Value operand = map ? findSizeOperand(map, axis) : Value();
+    if (map && !operand)
+      continue;
+    ir::SizeFormula size =
+        map ? sizes.formulaOf(operand) : ir::formulaOf(result, axis);
+    if (!size || size.asConstant().value_or(0) < 0)
+      return refuseSize(op->getLoc(), axis)
+             << "the arguments and their sizes, and not be negative";
   }
   return success();
 }
 
 LogicalResult checkOp(Operation *op) {
-  if (auto map = dyn_cast<ir::MapOp>(op))
-    return checkSizeOperands(map);
+  if (isa<ir::MapOp>(op) || ir::isViewOp(op))
+    return success();
   bool isScalar =
       op->getNumRegions() == 0 &&
       llvm::none_of(op->getResultTypes(), llvm::IsaPred<ShapedType>);
@@ -90,8 +95,9 @@ LogicalResult checkResults(func::FuncOp function) {
   DenseSet<Value> seen, updated;
   for (auto [index, result] : llvm::enumerate(terminator->getOperands())) {
     Value argument = findUpdatedArgument(function, index);
-    if (!isa_and_present<ir::GemmOp, ir::MapOp>(result.getDefiningOp()) ||
-        !seen.insert(result).second ||
+    Value source = ir::stripReshapes(result);
+    if (!isa_and_present<ir::GemmOp, ir::MapOp>(source.getDefiningOp()) ||
+        !seen.insert(source).second ||
         (argument && !canOverwrite(result, argument)))
       return emitError(terminator->getLoc())
              << "result " << index
@@ -127,7 +133,7 @@ void refineTypes(ValueRange values, SizeClasses &sizes) {
   for (Value value : values)
     for (int64_t axis : llvm::seq(rankOf(value)))
       if (ir::FunctionSignature::Size size = sizes.sizeOf({value, axis});
-          size.input < 0)
+          size.isConstant() && size.constant >= 0)
         setStaticSize({value, axis}, size.constant);
 }
 
@@ -147,9 +153,9 @@ Parameter describe(Value value, SizeClasses &sizes, const Signs &signs) {
 /// Results never overlap A or B, so that the rule that users meet does not
 /// depend on how the program was fused.
 bool isMatrixOperand(Value value) {
-  return llvm::any_of(value.getUsers(), [&](Operation *user) {
-    auto gemm = dyn_cast<ir::GemmOp>(user);
-    return gemm && (gemm.getA() == value || gemm.getB() == value);
+  return llvm::any_of(ir::usesThroughViews(value), [](OpOperand *use) {
+    auto gemm = dyn_cast<ir::GemmOp>(use->getOwner());
+    return gemm && (gemm.getA() == use->get() || gemm.getB() == use->get());
   });
 }
 
@@ -162,7 +168,7 @@ struct Reusable {
 /// Rule 3.
 SmallVector<int64_t> findInPlaceInputs(Value result,
                                        ArrayRef<Reusable> reusable) {
-  Operation *writer = result.getDefiningOp();
+  Operation *writer = ir::stripReshapes(result).getDefiningOp();
   SmallVector<int64_t> inputs;
   for (auto [argument, lastReader] : reusable) {
     if (!isAlike(result, argument))
@@ -208,16 +214,35 @@ ir::FunctionSignature describe(func::FuncOp function, SizeClasses &sizes) {
   return signature;
 }
 
+/// A caller must be able to allocate the results before it has any scalars.
+LogicalResult checkSizes(func::FuncOp function, SizeClasses &sizes) {
+  for (Operation &op : function.front())
+    if ((isa<ir::MapOp>(op) || ir::isViewOp(&op)) &&
+        failed(checkSizeOperands(&op, sizes)))
+      return failure();
+  for (Value result : function.front().getTerminator()->getOperands())
+    for (int64_t axis : llvm::seq(rankOf(result)))
+      if (ir::SizeFormula size(sizes.sizeOf({result, axis}).formula);
+          size && !size.dependsOnlyOnShapes())
+        return refuseSize(result.getLoc(), axis)
+               << "the arguments' sizes, since this is a result";
+  return success();
+}
+
 LogicalResult inferSignature(func::FuncOp function) {
   SizeClasses sizes;
-  if (failed(checkFunction(function)) || failed(sizes.addFunction(function)))
+  if (failed(checkFunction(function)) || failed(sizes.addFunction(function)) ||
+      failed(checkSizes(function, sizes)))
     return failure();
+  sizes.recordFormulas(function);
   refineTypes(function.getArguments(), sizes);
   for (Operation &op : function.front())
     refineTypes(op.getResults(), sizes);
   function->setAttr(
       ir::kSignatureAttrName,
       describe(function, sizes).toAttribute(function.getContext()));
+  if (failed(refreshViews(function.front())))
+    return failure();
   eraseDeadOps(function.front());
   updateFunctionType(function);
   return success();

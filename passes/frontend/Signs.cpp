@@ -1,6 +1,7 @@
 #include "passes/frontend/Signs.h"
 
 #include "dialects/hetero/HeteroOps.h"
+#include "dialects/hetero/StridedView.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -120,6 +121,8 @@ Signs::Signs(func::FuncOp function) {
       listValues(gemm, values, originals);
     else if (auto map = dyn_cast<ir::MapOp>(op))
       listValues(map, values, originals);
+    else if (ir::isViewOp(&op))
+      originals[op.getResult(0)] = op.getOperand(0);
     llvm::append_range(values, op.getResults());
   }
   for (Value value : llvm::reverse(values))

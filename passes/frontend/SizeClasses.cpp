@@ -1,21 +1,17 @@
 #include "passes/frontend/SizeClasses.h"
 
+#include "dialects/hetero/StridedView.h"
 #include "passes/frontend/Cleanup.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/Matchers.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 
 namespace hetero::passes {
 namespace {
 
+using ir::SizeFormula;
 using Size = ir::FunctionSignature::Size;
-
-/// The ops that may go into one size, which every launch then evaluates.
-constexpr int kMaxOpsInTerm = 64;
 
 Attribute constantTerm(MLIRContext *context, int64_t size) {
   return Builder(context).getI64IntegerAttr(size);
@@ -37,57 +33,12 @@ std::optional<Size> asSize(Attribute term) {
               .axis = cast<IntegerAttr>(list[1]).getInt()};
 }
 
-/// Constants come first, then the axes of arguments in order, then the rest.
+/// Constants come first, then the axes of arguments in order, then formulas of
+/// those, then the rest.
 std::pair<int64_t, int64_t> precedenceOf(Attribute term) {
-  Size size = asSize(term).value_or(Size{.input = INT64_MAX});
-  return {size.input, size.axis};
-}
-
-StringRef operatorOf(arith::CmpIPredicate predicate) {
-  using enum arith::CmpIPredicate;
-  switch (predicate) {
-  case eq:
-    return "==";
-  case ne:
-    return "!=";
-  case slt:
-  case ult:
-    return "<";
-  case sle:
-  case ule:
-    return "<=";
-  case sgt:
-  case ugt:
-    return ">";
-  case sge:
-  case uge:
-    return ">=";
-  }
-  return {};
-}
-
-/// The name of `op` in a term, or nothing if a launch cannot evaluate it. Sizes
-/// are far from 2^63, so the signed and unsigned forms of an op share a name.
-StringRef operatorOf(Operation *op) {
-  return TypeSwitch<Operation *, StringRef>(op)
-      .Case([](arith::AddIOp) { return "+"; })
-      .Case([](arith::SubIOp) { return "-"; })
-      .Case([](arith::MulIOp) { return "*"; })
-      .Case<arith::DivSIOp, arith::DivUIOp>([](auto) { return "/"; })
-      .Case<arith::RemSIOp, arith::RemUIOp>([](auto) { return "%"; })
-      .Case([](arith::FloorDivSIOp) { return "floordiv"; })
-      .Case<arith::CeilDivSIOp, arith::CeilDivUIOp>(
-          [](auto) { return "ceildiv"; })
-      .Case<arith::MinSIOp, arith::MinUIOp>([](auto) { return "min"; })
-      .Case<arith::MaxSIOp, arith::MaxUIOp>([](auto) { return "max"; })
-      .Case([](arith::ShLIOp) { return "<<"; })
-      .Case<arith::ShRSIOp, arith::ShRUIOp>([](auto) { return ">>"; })
-      .Case([](arith::AndIOp) { return "&"; })
-      .Case([](arith::OrIOp) { return "|"; })
-      .Case([](arith::XOrIOp) { return "^"; })
-      .Case([](arith::CmpIOp cmp) { return operatorOf(cmp.getPredicate()); })
-      .Case([](arith::SelectOp) { return "select"; })
-      .Default([](Operation *) { return StringRef(); });
+  if (std::optional<Size> size = asSize(term))
+    return {size->input, size->axis};
+  return {INT64_MAX, SizeFormula(term).dependsOnlyOnShapes() ? 0 : 1};
 }
 
 } // namespace
@@ -102,35 +53,29 @@ Attribute SizeClasses::termOf(TensorAxis of) const {
   return terms.lookup(of);
 }
 
-/// Null if a launch could not evaluate `scalar`.
-Attribute SizeClasses::termOf(Value scalar, int &opsLeft) const {
-  Builder builder(scalar.getContext());
-  if (!scalar.getType().isIntOrIndex() || --opsLeft < 0)
-    return {};
-  if (auto argument = dyn_cast<BlockArgument>(scalar))
-    return builder.getI64ArrayAttr({argument.getArgNumber()});
-  if (APInt number; matchPattern(scalar, m_ConstantInt(&number)))
-    return constantTerm(scalar.getContext(), number.getBitWidth() == 1
-                                                 ? number.getBoolValue()
-                                                 : number.getSExtValue());
-  Operation *op = scalar.getDefiningOp();
-  if (auto dim = dyn_cast<tensor::DimOp>(op)) {
-    int64_t axis = dim.getConstantIndex().value_or(-1);
-    bool exists = axis >= 0 && axis < rankOf(dim.getSource());
-    return exists ? termOf({dim.getSource(), axis}) : Attribute();
-  }
-  if (isa<arith::IndexCastOp, arith::IndexCastUIOp, arith::ExtSIOp,
-          arith::ExtUIOp, arith::TruncIOp>(op))
-    return termOf(op->getOperand(0), opsLeft);
+SizeFormula SizeClasses::formulaOf(OpFoldResult number) {
+  if (std::optional<int64_t> constant = getConstantIntValue(number);
+      constant && isa<Attribute>(number))
+    return SizeFormula::ofConstant(number.getContext(), *constant);
+  return scalars.trace(cast<Value>(number), [&](Value tensor, int64_t axis) {
+    return SizeFormula(termOf({tensor, axis}));
+  });
+}
 
-  StringRef name = operatorOf(op);
-  if (name.empty())
-    return {};
-  SmallVector<Attribute> parts = {builder.getStringAttr(name)};
-  for (Value operand : op->getOperands())
-    if (!parts.emplace_back(termOf(operand, opsLeft)))
-      return {};
-  return builder.getArrayAttr(parts);
+/// Replaces each argument's size by the constant or axis of its class.
+SizeFormula SizeClasses::normalize(SizeFormula formula) {
+  return formula.substitute([&](int64_t input, int64_t axis) {
+    Builder builder(formula.term().getContext());
+    return SizeFormula(
+        axis < 0 ? builder.getI64ArrayAttr({input})
+                 : representativeOf(builder.getI64ArrayAttr({input, axis})));
+  });
+}
+
+bool SizeClasses::areEqual(SizeFormula size, SizeFormula other) {
+  return size && other &&
+         (representativeOf(size.term()) == representativeOf(other.term()) ||
+          normalize(size).equals(normalize(other)));
 }
 
 Attribute SizeClasses::representativeOf(Attribute term) {
@@ -164,17 +109,70 @@ LogicalResult SizeClasses::requireEqual(TensorAxis axis, TensorAxis other,
   return unify(termOf(axis), termOf(other), loc);
 }
 
+LogicalResult SizeClasses::requireEqual(SizeFormula size, SizeFormula other,
+                                        Location loc) {
+  return unify(size.term(), other.term(), loc);
+}
+
 /// A size that no launch can evaluate goes unchecked. That is safe, because
 /// `hetero-infer-signature` refuses it if a kernel comes to rely on it.
+LogicalResult SizeClasses::requireFormula(TensorAxis axis, SizeFormula size,
+                                          Location loc) {
+  if (Attribute known = termOf(axis))
+    return unify(known, size.term(), loc);
+  terms[axis] = size.term();
+  return success();
+}
+
 LogicalResult SizeClasses::requireSize(TensorAxis axis, OpFoldResult size,
                                        Location loc) {
-  int opsLeft = kMaxOpsInTerm;
-  std::optional<int64_t> constant = getConstantIntValue(size);
-  Attribute term = constant ? constantTerm(loc.getContext(), *constant)
-                            : termOf(cast<Value>(size), opsLeft);
-  if (Attribute known = termOf(axis))
-    return unify(known, term, loc);
-  terms[axis] = term;
+  return requireFormula(axis, formulaOf(size), loc);
+}
+
+LogicalResult SizeClasses::addAssertion(Attribute condition, Location loc) {
+  auto list = dyn_cast<ArrayAttr>(condition);
+  if (!list || list[0] != StringAttr::get(loc.getContext(), "=="))
+    return success();
+  // The assertion is its own record.
+  size_t recorded = equalities.size();
+  LogicalResult result = unify(list[1], list[2], loc);
+  equalities.truncate(recorded);
+  return result;
+}
+
+LogicalResult SizeClasses::addView(Operation *op) {
+  Location loc = op->getLoc();
+  Value source = op->getOperand(0), result = op->getResult(0);
+  auto productAlong = [&](Value tensor, ArrayRef<int64_t> axes) {
+    return ir::productOf(op->getContext(),
+                         llvm::map_to_vector(axes, [&](int64_t axis) {
+                           return SizeFormula(termOf({tensor, axis}));
+                         }));
+  };
+  if (isa<tensor::CastOp>(op))
+    return requireSameShape(result, source, loc);
+  if (auto collapse = dyn_cast<tensor::CollapseShapeOp>(op)) {
+    for (auto [axis, group] :
+         llvm::enumerate(collapse.getReassociationIndices()))
+      if (failed(
+              requireFormula({result, axis}, productAlong(source, group), loc)))
+        return failure();
+    return success();
+  }
+  auto expand = dyn_cast<tensor::ExpandShapeOp>(op);
+  ValueRange sizes = expand ? expand.getOutputShape()
+                            : cast<tensor::ExtractSliceOp>(op).getSizes();
+  RankedTensorType type = tensorTypeOf(result);
+  for (int64_t axis : llvm::seq(type.getRank()))
+    if (type.isDynamicDim(axis) &&
+        failed(requireSize({result, axis}, sizes[type.getDynamicDimIndex(axis)],
+                           loc)))
+      return failure();
+  if (expand)
+    for (auto [axis, group] : llvm::enumerate(expand.getReassociationIndices()))
+      if (failed(
+              requireFormula({source, axis}, productAlong(result, group), loc)))
+        return failure();
   return success();
 }
 
@@ -187,6 +185,8 @@ LogicalResult SizeClasses::requireSameShape(Value tensor, Value other,
 }
 
 LogicalResult SizeClasses::addOp(Operation *op) {
+  if (ir::isViewOp(op))
+    return addView(op);
   if (!isa<ir::GemmOp, ir::MapOp>(op))
     return success();
   Location loc = op->getLoc();
@@ -215,6 +215,10 @@ LogicalResult SizeClasses::addFunction(func::FuncOp function) {
       if (failed(unify(argumentTerm(argument, axis), termOf({argument, axis}),
                        argument.getLoc())))
         return failure();
+  if (auto list = function->getAttrOfType<ArrayAttr>(ir::kAssertionsAttrName))
+    for (ArrayAttr pair : list.getAsRange<ArrayAttr>())
+      if (failed(addAssertion(pair[0], function.getLoc())))
+        return failure();
   for (Operation &op : function.front())
     if (failed(addOp(&op)))
       return failure();
@@ -239,7 +243,23 @@ LogicalResult SizeClasses::addRecorded(func::FuncOp function) {
 }
 
 Size SizeClasses::sizeOf(TensorAxis axis) {
-  return asSize(representativeOf(termOf(axis))).value_or(Size());
+  Attribute term = representativeOf(termOf(axis));
+  if (SizeFormula simpler = normalize(SizeFormula(term)))
+    term = simpler.term();
+  return asSize(term).value_or(Size{.formula = term});
+}
+
+void SizeClasses::recordFormulas(func::FuncOp function) {
+  Builder builder(function.getContext());
+  SetVector<Attribute> checks;
+  if (auto list = function->getAttrOfType<ArrayAttr>(ir::kSizeChecksAttrName))
+    checks.insert_range(list);
+  for (auto [term, other] : equalities)
+    if (!normalize(SizeFormula(term)).equals(normalize(SizeFormula(other))))
+      checks.insert(builder.getArrayAttr({term, other}));
+  if (!checks.empty())
+    function->setAttr(ir::kSizeChecksAttrName,
+                      builder.getArrayAttr(checks.getArrayRef()));
 }
 
 LogicalResult SizeClasses::recordLost(func::FuncOp function) const {
@@ -248,7 +268,8 @@ LogicalResult SizeClasses::recordLost(func::FuncOp function) const {
     return failure();
   size_t implied = remaining.equalities.size();
   for (auto [term, other] : equalities)
-    if (failed(remaining.unify(term, other, function.getLoc())))
+    if (!remaining.areEqual(SizeFormula(term), SizeFormula(other)) &&
+        failed(remaining.unify(term, other, function.getLoc())))
       return failure();
 
   Builder builder(function.getContext());

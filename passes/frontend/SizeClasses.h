@@ -30,10 +30,16 @@ public:
   mlir::LogicalResult addFunction(mlir::func::FuncOp function);
   /// Adds what earlier passes have recorded.
   mlir::LogicalResult addRecorded(mlir::func::FuncOp function);
-  /// Adds what a GEMM or map needs. Its operands' ops must have been added.
+  /// Adds what a GEMM, map or view needs. Its operands' ops must have been
+  /// added.
   mlir::LogicalResult addOp(mlir::Operation *op);
+  /// Adds what follows from a condition that each launch checks.
+  mlir::LogicalResult addAssertion(mlir::Attribute condition,
+                                   mlir::Location loc);
 
   mlir::LogicalResult requireEqual(TensorAxis axis, TensorAxis other,
+                                   mlir::Location loc);
+  mlir::LogicalResult requireEqual(ir::SizeFormula size, ir::SizeFormula other,
                                    mlir::Location loc);
   mlir::LogicalResult requireSize(TensorAxis axis, mlir::OpFoldResult size,
                                   mlir::Location loc);
@@ -41,20 +47,30 @@ public:
                                        mlir::Location loc);
 
   /// The constant in the class of `axis`, or else its first axis of an
-  /// argument. The class must have one of the two.
+  /// argument, or else a formula. The size must be known.
   ir::FunctionSignature::Size sizeOf(TensorAxis axis);
+  /// Null if a launch could not evaluate the integer scalar.
+  ir::SizeFormula formulaOf(mlir::OpFoldResult number);
+  /// Whether the two can be seen to be equal. It needs no op to be alive.
+  bool areEqual(ir::SizeFormula size, ir::SizeFormula other);
 
   /// Records on `function` the equalities that its ops no longer imply.
   mlir::LogicalResult recordLost(mlir::func::FuncOp function) const;
+  /// Records those that a signature cannot state, since they hold a formula.
+  void recordFormulas(mlir::func::FuncOp function);
 
 private:
   mlir::Attribute termOf(TensorAxis of) const;
-  mlir::Attribute termOf(mlir::Value scalar, int &opsLeft) const;
+  ir::SizeFormula normalize(ir::SizeFormula formula);
+  mlir::LogicalResult addView(mlir::Operation *op);
+  mlir::LogicalResult requireFormula(TensorAxis axis, ir::SizeFormula size,
+                                     mlir::Location loc);
   mlir::LogicalResult unify(mlir::Attribute term, mlir::Attribute other,
                             mlir::Location loc);
   mlir::Attribute representativeOf(mlir::Attribute term);
 
-  /// For the dynamic axes of GEMMs and maps.
+  ir::ScalarTracer scalars;
+  /// For the dynamic axes of ops' results.
   llvm::DenseMap<TensorAxis, mlir::Attribute> terms;
   llvm::EquivalenceClasses<mlir::Attribute> classes;
   /// By leader, for classes of several terms: the term that says the most.

@@ -1,5 +1,8 @@
 #include "passes/frontend/Sizes.h"
 
+#include "dialects/hetero/StridedView.h"
+#include "dialects/hetero/Views.h"
+
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -44,6 +47,9 @@ SmallVector<TensorAxis> findSourceAxes(TensorAxis of) {
       axes.emplace_back(gemm.getC(), axis);
     appendInputAxes(gemm, axis, axes);
   }
+  if (Operation *op = tensor.getDefiningOp(); ir::isReshapeOp(op))
+    if (std::optional<int64_t> own = ir::findKeptAxis(op, axis))
+      axes.emplace_back(op->getOperand(0), *own);
   return axes;
 }
 
@@ -53,12 +59,34 @@ Value findSizeOperand(ir::MapOp map, int64_t axis) {
   return map.getSizes()[map.getType().getDynamicDimIndex(axis)];
 }
 
+/// Moves a dynamic size from a view's operands to its attribute.
+static SmallVector<int64_t> moveToAttribute(MutableOperandRange operands,
+                                            ArrayRef<int64_t> sizes,
+                                            size_t index, int64_t size) {
+  SmallVector<int64_t> result(sizes);
+  size_t left = index;
+  for (int64_t &own : result)
+    if (ShapedType::isDynamic(own) && left-- == 0)
+      own = size;
+  operands.erase(index);
+  return result;
+}
+
 void setStaticSize(TensorAxis of, int64_t size) {
   auto [tensor, axis] = of;
   RankedTensorType type = tensorTypeOf(tensor);
   auto map = tensor.getDefiningOp<ir::MapOp>();
   if (map && findSizeOperand(map, axis))
     map.getSizesMutable().erase(type.getDynamicDimIndex(axis));
+  if (type.isDynamicDim(axis)) {
+    size_t index = type.getDynamicDimIndex(axis);
+    if (auto op = tensor.getDefiningOp<tensor::ExpandShapeOp>())
+      op.setStaticOutputShape(moveToAttribute(
+          op.getOutputShapeMutable(), op.getStaticOutputShape(), index, size));
+    if (auto op = tensor.getDefiningOp<tensor::ExtractSliceOp>())
+      op.setStaticSizes(moveToAttribute(op.getSizesMutable(),
+                                        op.getStaticSizes(), index, size));
+  }
   SmallVector<int64_t> shape(type.getShape());
   shape[axis] = size;
   tensor.setType(type.clone(shape));
@@ -88,6 +116,9 @@ OpFoldResult SizeTracer::buildSize(OpBuilder &builder, TensorAxis of) {
     return builder.getIndexAttr(type.getDimSize(axis));
   if (auto map = tensor.getDefiningOp<ir::MapOp>())
     return getAsOpFoldResult(findSizeOperand(map, axis));
+  if (ir::isViewOp(tensor.getDefiningOp()))
+    if (ir::SizeFormula formula = ir::formulaOf(tensor, axis))
+      return formula.build(builder, tensor.getLoc());
   return tensor::DimOp::create(builder, tensor.getLoc(), tensor, axis)
       .getResult();
 }

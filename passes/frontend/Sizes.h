@@ -27,11 +27,12 @@ llvm::SmallVector<TensorAxis> findSourceAxes(TensorAxis of);
 /// The operand in `sizes` for one axis of a map's result, if it has one.
 mlir::Value findSizeOperand(ir::MapOp map, int64_t axis);
 
-/// Makes one size of an argument, GEMM or map static.
+/// Makes one size of an argument or of an op's result static. The views around
+/// it then need `refreshViews`.
 void setStaticSize(TensorAxis of, int64_t size);
 
 /// Builds the sizes of tensors. It looks through GEMMs and maps, so that a size
-/// is a constant, a map's size operand or a `tensor.dim` of an argument, and
+/// is a constant, a map's size operand or arithmetic on the arguments, and
 /// keeps no tensor alive. It remembers where each search ended, so that a chain
 /// of ops is walked only once.
 class SizeTracer {

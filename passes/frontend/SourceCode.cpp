@@ -45,7 +45,7 @@ Value evaluateAffine(OpBuilder &builder, Location loc, AffineExpr expression,
 
 Value SourceCode::lookup(Value old) {
   if (!mapping.contains(old))
-    mapping.map(old, code.read(context.lookup(old)));
+    mapping.map(old, code.readAs(old.getType(), context.lookup(old), {}));
   return mapping.lookup(old);
 }
 

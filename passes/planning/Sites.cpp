@@ -2,6 +2,7 @@
 
 #include "dialects/hetero/Limits.h"
 #include "dialects/hetero/Signature.h"
+#include "dialects/hetero/SizeChecks.h"
 #include "dialects/hetero/Views.h"
 
 #include <unordered_set>
@@ -164,7 +165,23 @@ cost::SizeOrigin FreeSizeIndex::extentOf(Value tensor, int64_t axis) const {
     if (auto found = indices.find({source->argument, source->axis});
         found != indices.end())
       return {.free = found->second};
-  return {.constant = ir::expectedSize(tensor, axis)};
+  cost::SizeOrigin origin{.constant = ir::expectedSize(tensor, axis)};
+  ir::SizeEquation steps;
+  if (!source || !source->formula.dependsOnlyOnShapes() ||
+      !ir::readTerm(source->formula.term(), steps))
+    return origin;
+  auto function = tensor.getParentRegion()->getParentOfType<func::FuncOp>();
+  for (const auto &[op, size] : steps) {
+    int free = size.input < 0
+                   ? -1
+                   : indices.lookup_or(
+                         {function.getArgument(size.input), size.axis}, -1);
+    if (size.input >= 0 && free < 0)
+      return {.constant = origin.constant};
+    origin.formula.push_back({op.str(), {size.constant, free}});
+    origin.free = std::max(origin.free, free);
+  }
+  return origin;
 }
 
 SmallVector<Operation *> findUnscheduled(func::FuncOp function) {
@@ -240,6 +257,10 @@ std::vector<SizeSample> drawSamples(ArrayRef<OpSite> sites, size_t freeSizes) {
         roles[factor.free] = &Population::batch;
     if (int n = site.shape.n.free; n >= 0 && roles[n] == &Population::others)
       roles[n] = &Population::columns;
+    // Of batch x tokens, only the last is sampled as a number of rows.
+    for (const cost::SizeStep &step : site.shape.m.formula)
+      if (step.size.input >= 0)
+        roles[step.size.input] = &Population::batch;
     if (site.shape.m.free >= 0)
       roles[site.shape.m.free] = &Population::rows;
   }

@@ -1,4 +1,5 @@
 hetero_compiler_library(hetero_tiling
+  CopyViews.cpp
   KernelBuilder.cpp
   Kernels.cpp
   MapToGpu.cpp

@@ -87,7 +87,7 @@ Value KernelBuilder::copyScalar(Value value) {
   }
   std::optional<ir::SizeSource> from =
       isa<tensor::DimOp>(source) ? ir::traceSize(value) : std::nullopt;
-  if (!from) {
+  if (!from || from->formula) {
     source->emitOpError("computes a scalar that a kernel needs, and cannot be "
                         "moved into the kernel");
     failed = true;

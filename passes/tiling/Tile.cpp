@@ -22,6 +22,7 @@
 #include "dialects/tile/Stage.h"
 #include "passes/planning/Rewrites.h"
 #include "passes/planning/ScheduleRules.h"
+#include "passes/tiling/CopyViews.h"
 #include "passes/tiling/KernelBuilder.h"
 #include "passes/tiling/Kernels.h"
 #include "passes/tiling/Parameters.h"
@@ -367,7 +368,8 @@ LogicalResult tileOp(Operation *op) {
 
 struct TilePass : impl::TilePassBase<TilePass> {
   void runOnOperation() override {
-    if (failed(fitParameters(getOperation()))) {
+    if (failed(copyWhereViewsFail(getOperation())) ||
+        failed(fitParameters(getOperation()))) {
       signalPassFailure();
       return;
     }

@@ -1,7 +1,8 @@
 // What the compiler hands to the runtime: plain data, free of MLIR.
 //
 // A program's *buffers* are numbered in one sequence: the signature's inputs
-// (scalars count too), its outputs, the variant's constants, its temporaries.
+// (scalars count too), its outputs, the variant's constants, its temporaries
+// and its views.
 
 #ifndef HETERO_RUNTIME_ARTIFACT_ARTIFACT_H
 #define HETERO_RUNTIME_ARTIFACT_ARTIFACT_H
@@ -26,7 +27,12 @@ inline constexpr std::int64_t kMaxSize = (std::int64_t{1} << 31) - 4096;
 /// The width of a vector access, and the alignment that TMA needs.
 inline constexpr std::int64_t kVectorBytes = 16;
 
-/// A constant, or the size that an input has along one axis.
+using cost::Formula;
+using cost::OperandLookup;
+using cost::SizeOperand;
+using cost::SizeStep;
+
+/// A constant, the size that an input has along one axis, or a formula of such.
 struct Size {
   std::int64_t constant = 0;
   int input = -1; ///< Negative for a constant.
@@ -34,19 +40,21 @@ struct Size {
   /// If not negative, the size is this entry of the launch's `Choice::slices`,
   /// and `constant` is the most that it may be.
   int slices = -1;
+  /// If it has steps, they give the size. No input has such a size.
+  Formula formula;
 
+  [[nodiscard]] bool isConstant() const { return input < 0 && formula.empty(); }
   bool operator==(const Size &) const = default;
 };
 
-/// An operator such as `+`, or else a size. One whose axis is negative is the
-/// value of a scalar input.
-struct SizeStep {
-  std::string op;
-  Size size;
-};
+/// Two sizes that must be equal: the two values that the steps leave.
+using SizeCheck = Formula;
 
-/// Two sizes that must be equal, as expressions in postfix order.
-using SizeCheck = std::vector<SizeStep>;
+/// What the program demands of its inputs' sizes, and of its integer scalars.
+struct Assertion {
+  Formula condition; ///< It holds unless this is 0.
+  std::string message;
+};
 
 struct Parameter {
   ElementType type = ElementType::F32;
@@ -66,6 +74,8 @@ struct Parameter {
   /// If not negative, the `ElementType` that callers pass. `type` and `sizes`
   /// then describe how it is stored (see `storedTypeOf`).
   int declaredType = -1;
+  /// Bit i is set if a reshape runs through axes i and i + 1 as through one.
+  int joinedAxes = 0;
 
   [[nodiscard]] ElementType publicType() const {
     return declaredType < 0 ? type : static_cast<ElementType>(declaredType);
@@ -79,6 +89,7 @@ struct Signature {
   std::string name;
   std::vector<Parameter> inputs;
   std::vector<Parameter> outputs;
+  std::vector<Assertion> assertions;
 };
 
 /// What kernels may assume about a tensor argument. Axes of size 1 have no
@@ -91,6 +102,9 @@ struct ViewClass {
   bool aligned = false;
   /// Also, the size along `unitAxis` is a whole number of such vectors.
   bool whole = false;
+  /// The parameter has `joinedAxes`, and the strides allow all those reshapes.
+  /// Where they do not, the variant makes a copy.
+  bool joins = false;
 
   bool operator==(const ViewClass &) const = default;
 };
@@ -127,13 +141,30 @@ struct Constant {
 };
 
 /// A tensor in the workspace. `unitAxis` varies fastest and the others follow
-/// in row-major order; its start and its rows are padded to 128 bytes.
+/// in row-major order. It starts on 128 bytes, and so do its rows unless it is
+/// dense.
 struct Temporary {
   ElementType type = ElementType::F32;
   std::vector<Size> sizes;
   int unitAxis = -1; ///< -1 only at rank 0.
   /// Temporaries with one slot are never live together, and share memory.
   int slot = 0;
+  bool isDense = false; ///< A reshape runs through the ends of its rows.
+};
+
+/// A reshape or slice of an earlier buffer that is no view itself. Kernels read
+/// and write it in place.
+struct BufferView {
+  struct Axis {
+    Size size;
+    /// One step along this axis is `step` steps along the buffer's axis
+    /// `along`, which is -1 if the buffer has rank 0.
+    int along = -1;
+    Size step;
+  };
+  int buffer = 0;
+  std::vector<Axis> axes;
+  std::vector<Size> offsets; ///< Of its first element, for each buffer axis.
 };
 
 /// How to encode a CUDA tensor map over a buffer. Loads outside it give zeros.
@@ -218,6 +249,7 @@ struct Variant {
   bool needsF64 = false; ///< Ahead of time: a device without f64 skips it.
   /// Ahead of time: what lets a launch choose among variants of one guard.
   std::vector<cost::Estimate> estimates;
+  std::vector<BufferView> views;
   /// Shared with the program's other variants. No file holds it.
   std::shared_ptr<const ConstantPool> pool;
 };

@@ -157,7 +157,7 @@ bool subsumes(const ViewClass &assumed, const ViewClass &actual) {
   if (assumed.unitAxis != actual.unitAxis)
     return assumed == ViewClass{};
   return (actual.aligned || !assumed.aligned) &&
-         (actual.whole || !assumed.whole);
+         (actual.whole || !assumed.whole) && (actual.joins || !assumed.joins);
 }
 
 std::optional<std::size_t> chooseVariant(std::span<const Variant> variants,

@@ -61,15 +61,15 @@ std::uint32_t crc32(std::string_view bytes) {
 
 } // namespace
 
-std::string sealArtifact(std::string_view body, std::uint32_t version) {
+std::string sealArtifact(std::string body, std::uint32_t version) {
   std::uint64_t length = kHeaderBytes + body.size() + kChecksumBytes;
-  std::string file(kArtifactMagic);
-  file.reserve(length);
-  appendNumber(file, version);
-  appendNumber(file, length);
-  file += body;
-  appendNumber(file, crc32(file));
-  return file;
+  std::string header(kArtifactMagic);
+  appendNumber(header, version);
+  appendNumber(header, length);
+  body.reserve(length);
+  body.insert(0, header);
+  appendNumber(body, crc32(body));
+  return body;
 }
 
 std::string_view unsealArtifact(std::string_view file) {

@@ -22,9 +22,14 @@ concept Is = std::same_as<std::remove_const_t<Record>, T>;
 void fields(auto &&visit, Is<Size> auto &size) {
   visit(size.constant, size.input, size.axis);
   visit.added(size.slices);
+  visit.added(size.formula);
+}
+void fields(auto &&visit, Is<SizeOperand> auto &size) {
+  visit(size.constant, size.input, size.axis);
 }
 void fields(auto &&visit, Is<cost::SizeOrigin> auto &extent) {
   visit(extent.constant, extent.free);
+  visit.added(extent.formula);
 }
 void fields(auto &&visit, Is<cost::Profile> auto &profile) {
   cost::visitFields(profile, visit);
@@ -44,17 +49,23 @@ void fields(auto &&visit, Is<cost::Estimate> auto &op) {
 void fields(auto &&visit, Is<SizeStep> auto &step) {
   visit(step.op, step.size);
 }
+void fields(auto &&visit, Is<Assertion> auto &assertion) {
+  visit(assertion.condition, assertion.message);
+}
 void fields(auto &&visit, Is<Parameter> auto &parameter) {
   visit(parameter.type, parameter.isScalar, parameter.sizes,
         parameter.inPlaceInputs, parameter.updatedInput);
   visit.added(parameter.takesEitherSign, parameter.sizeChecks);
   visit.added(parameter.declaredType);
+  visit.added(parameter.joinedAxes);
 }
 void fields(auto &&visit, Is<Signature> auto &signature) {
   visit(signature.name, signature.inputs, signature.outputs);
+  visit.added(signature.assertions);
 }
 void fields(auto &&visit, Is<ViewClass> auto &view) {
   visit(view.unitAxis, view.aligned, view.whole);
+  visit.added(view.joins);
 }
 void fields(auto &&visit, Is<SizeRange> auto &range) {
   visit(range.input, range.axis, range.min, range.max);
@@ -70,6 +81,13 @@ void fields(auto &&visit, Is<Constant> auto &constant) {
 }
 void fields(auto &&visit, Is<Temporary> auto &temporary) {
   visit(temporary.type, temporary.sizes, temporary.unitAxis, temporary.slot);
+  visit.added(temporary.isDense);
+}
+void fields(auto &&visit, Is<BufferView::Axis> auto &axis) {
+  visit(axis.size, axis.along, axis.step);
+}
+void fields(auto &&visit, Is<BufferView> auto &view) {
+  visit(view.buffer, view.axes, view.offsets);
 }
 void fields(auto &&visit, Is<GridRule::Axis> auto &axis) {
   visit(axis.size, axis.tile);
@@ -93,6 +111,7 @@ void fields(auto &&visit, Is<Variant> auto &variant) {
   visit(variant.target, variant.needsF64, variant.guard, variant.images,
         variant.constants, variant.temporaries, variant.launches);
   visit.added(variant.estimates);
+  visit.added(variant.views);
 }
 void fields(auto &&visit, Is<Artifact> auto &artifact) {
   visit(artifact.signature, artifact.variants, artifact.data);
@@ -248,8 +267,14 @@ private:
 
 std::string encodeArtifact(const Artifact &artifact) {
   Writer writer;
+  // The data may be hundreds of megabytes, which a growing string would copy.
+  constexpr std::size_t kRoomForCode = std::size_t{1} << 16;
+  std::size_t data = 0;
+  for (const std::string &entry : artifact.data)
+    data += entry.size();
+  writer.bytes.reserve(data + data / 2 + kRoomForCode);
   fields(writer, artifact);
-  return sealArtifact(writer.bytes);
+  return sealArtifact(std::move(writer.bytes));
 }
 
 Artifact decodeArtifact(std::string_view file,

@@ -16,7 +16,7 @@ namespace hetero::runtime {
 inline constexpr std::string_view kArtifactMagic = "\x89HETERO\n";
 
 /// The version that is written, and the newest that is read.
-inline constexpr std::uint32_t kArtifactVersion = 1;
+inline constexpr std::uint32_t kArtifactVersion = 2;
 
 /// Holds everything but `Image::lookup` and `Variant::pool`. It checks nothing.
 HETERO_API std::string encodeArtifact(const Artifact &artifact);
@@ -28,8 +28,8 @@ HETERO_API std::string encodeArtifact(const Artifact &artifact);
 HETERO_API Artifact decodeArtifact(
     std::string_view file, std::span<const std::size_t> pooledBytes = {});
 
-/// Puts the header and the checksum round a body.
-HETERO_API std::string sealArtifact(std::string_view body,
+/// Puts the header and the checksum round a body, in place if it has the room.
+HETERO_API std::string sealArtifact(std::string body,
                                     std::uint32_t version = kArtifactVersion);
 
 /// Checks the header and the checksum, and gives the body.

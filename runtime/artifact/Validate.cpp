@@ -55,19 +55,30 @@ void checkInputAxis(const Signature &signature, int input, int axis) {
                signature.inputs[input].sizes.size());
 }
 
-void checkSize(const Signature &signature, const Size &size) {
-  if (size.input < 0)
-    requireWithin("a size", size.constant, 0, kMaxSize);
-  else
+/// For a step or an offset, which may be any number.
+void checkNumber(const Signature &signature, const Size &size) {
+  if (size.input >= 0)
     checkInputAxis(signature, size.input, size.axis);
+  if (!size.formula.empty() &&
+      (size.input >= 0 || !isWellFormed(size.formula, signature, 1)))
+    refuseMalformed("a formula does not give one size from the inputs");
+}
+
+void checkSize(const Signature &signature, const Size &size) {
+  checkNumber(signature, size);
+  if (size.isConstant())
+    requireWithin("a size", size.constant, 0, kMaxSize);
 }
 
 void checkParameter(const Signature &signature, const Parameter &parameter) {
   checkTypeAndRank(parameter);
   if (parameter.isScalar && !parameter.sizes.empty())
     refuseMalformed("a scalar has sizes");
-  for (const Size &size : parameter.sizes)
+  for (const Size &size : parameter.sizes) {
     checkSize(signature, size);
+    if (readsScalar(size.formula))
+      refuseMalformed("its size depends on a scalar");
+  }
   if (parameter.declaredType > static_cast<int>(ElementType::C128) ||
       storedTypeOf(parameter.publicType()) != parameter.type)
     refuseMalformed("its declared type is not stored as its type");
@@ -77,7 +88,7 @@ void checkParameter(const Signature &signature, const Parameter &parameter) {
   if (parameter.takesEitherSign && parameter.type != ElementType::I8)
     refuseMalformed("it takes either sign, but its type is not i8");
   for (const SizeCheck &check : parameter.sizeChecks)
-    if (!isWellFormed(check, signature))
+    if (!isWellFormed(check, signature, 2))
       refuseMalformed("a size check does not give two sizes of the inputs");
   for (int input : parameter.inPlaceInputs)
     requireIndex("an in-place input", input, signature.inputs.size());
@@ -118,6 +129,9 @@ public:
       buffers.push_back({constant.sizes.size()});
     for (const Temporary &temporary : variant.temporaries)
       buffers.push_back({temporary.sizes.size()});
+    firstView = buffers.size();
+    for (const BufferView &view : variant.views)
+      buffers.push_back({view.axes.size()});
   }
 
   void run() {
@@ -125,6 +139,7 @@ public:
     checkEach("image", variant.images, each);
     checkEach("constant", variant.constants, each);
     checkEach("temporary", variant.temporaries, each);
+    checkEach("view", variant.views, each);
     checkEach("launch", variant.launches, each);
     checkEach("estimate", variant.estimates, each);
   }
@@ -138,6 +153,14 @@ private:
   /// Its other numbers affect only which variant runs, whatever they are.
   static void check(const cost::Estimate &estimate) {
     requireWithin("the number of slices", estimate.mostSlices, 1, kMaxSlices);
+    const auto &[batch, m, n, k] = estimate.shape;
+    auto checkFormula = [](const cost::SizeOrigin &size) {
+      if (!size.formula.empty() && cost::countResults(size.formula) != 1)
+        refuseMalformed("a formula does not give one size");
+    };
+    std::ranges::for_each(batch, checkFormula);
+    for (const cost::SizeOrigin *size : {&m, &n, &k})
+      checkFormula(*size);
   }
 
   static void check(const Image &image) {
@@ -174,6 +197,22 @@ private:
     if (!temporary.sizes.empty())
       requireIndex("the unit axis", temporary.unitAxis, temporary.sizes.size());
     requireIndex("the slot", temporary.slot, variant.temporaries.size());
+  }
+
+  void check(const BufferView &view) const {
+    requireIndex("the buffer", view.buffer, firstView);
+    const Shape &buffer = buffers[view.buffer];
+    if (buffer.isScalar || view.offsets.size() != buffer.rank)
+      refuseMalformed("its offsets do not suit buffer ", view.buffer);
+    requireWithin("the rank", std::ssize(view.axes), 0, Extents::kMaxRank);
+    for (const BufferView::Axis &axis : view.axes) {
+      checkSize(signature, axis.size);
+      requireWithin("the buffer's axis", axis.along, -1,
+                    std::ssize(view.offsets) - 1);
+      checkNumber(signature, axis.step);
+    }
+    for (const Size &offset : view.offsets)
+      checkNumber(signature, offset);
   }
 
   void check(const Launch &launch) const {
@@ -226,6 +265,7 @@ private:
   const Variant &variant;
   std::span<const std::size_t> dataBytes;
   std::vector<Shape> buffers;
+  std::size_t firstView = 0;
   std::vector<bool> isDataUsed;
 };
 
@@ -238,8 +278,16 @@ void requireWithin(std::string_view what, std::int64_t value, std::int64_t min,
 }
 
 void checkSignature(const Signature &signature) {
-  checkEach("input", signature.inputs,
-            [&](const Parameter &input) { checkParameter(signature, input); });
+  checkEach("input", signature.inputs, [&](const Parameter &input) {
+    for (const Size &size : input.sizes)
+      if (!size.formula.empty())
+        refuseMalformed("its size is a formula");
+    checkParameter(signature, input);
+  });
+  checkEach("assertion", signature.assertions, [&](const Assertion &each) {
+    if (!isWellFormed(each.condition, signature, 1))
+      refuseMalformed("its condition is no formula of the inputs");
+  });
   checkEach("output", signature.outputs, [&](const Parameter &output) {
     if (output.isScalar)
       refuseMalformed("it is a scalar");

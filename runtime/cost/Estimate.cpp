@@ -3,11 +3,23 @@
 #include "runtime/cost/LinearModel.h"
 #include "runtime/cost/Model.h"
 
+#include <algorithm>
+
 namespace hetero::cost {
 
 static double valueOf(const SizeOrigin &extent, SizeValues free) {
-  bool isFree = extent.free >= 0 && extent.free < std::ssize(free);
-  return static_cast<double>(isFree ? free[extent.free] : extent.constant);
+  auto valueAt = [&](int index) {
+    return index >= 0 && index < std::ssize(free) ? free[index]
+                                                  : extent.constant;
+  };
+  if (extent.formula.empty())
+    return static_cast<double>(valueAt(extent.free));
+  // Sample sizes may be ones that no launch would take.
+  std::vector<StepResult> results =
+      evaluate(extent.formula,
+               [&](const SizeOperand &size) { return valueAt(size.input); });
+  return static_cast<double>(std::clamp<std::int64_t>(
+      results.empty() ? 1 : results.front().value, 1, INT32_MAX));
 }
 
 LaunchSizes OpShape::at(SizeValues free) const {

@@ -8,6 +8,7 @@
 #ifndef HETERO_RUNTIME_COST_ESTIMATE_H
 #define HETERO_RUNTIME_COST_ESTIMATE_H
 
+#include "runtime/cost/Formula.h"
 #include "runtime/cost/Profile.h"
 
 #include <span>
@@ -19,10 +20,12 @@ namespace hetero::cost {
 /// The values of a signature's free sizes, by input and then by axis.
 using SizeValues = std::span<const std::int64_t>;
 
-/// A constant, or one of the free sizes.
+/// A constant, one of the free sizes, or a formula of them.
 struct SizeOrigin {
   std::int64_t constant = 1;
   int free = -1; ///< Negative for a constant.
+  /// Its `input`s are numbers of free sizes, and `free` is the last of them.
+  Formula formula;
 
   bool operator==(const SizeOrigin &) const = default;
 };

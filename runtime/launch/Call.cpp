@@ -48,7 +48,7 @@ std::string describeParameter(const Parameter &parameter) {
   std::string text = "a tensor of ";
   for (const Size &size :
        std::span(parameter.sizes).first(parameter.publicRank()))
-    text += size.input < 0 ? concat(size.constant, "x") : "?x";
+    text += size.isConstant() ? concat(size.constant, "x") : "?x";
   return concat(text, nameOf(parameter.publicType()),
                 parameter.takesEitherSign ? " or u8" : "");
 }
@@ -158,14 +158,8 @@ void Call::collect(List<Input> inputs, List<Tensor> outputs) {
     for (const Parameter &output : signature.outputs)
       addStored(*state.views[output.updatedInput]);
   // These may read scalars, so they run even if the launch was prepared before.
-  for (const Parameter &output : signature.outputs)
-    for (const SizeCheck &check : output.sizeChecks)
-      runSizeCheck(check, signature, [&](const Size &size) {
-        std::span<const Binding> bindings = state.dispatch.bindings;
-        bool isScalar = size.input >= 0 && size.axis < 0;
-        return isScalar ? static_cast<std::int64_t>(bindings[size.input].scalar)
-                        : resolve(size, bindings);
-      });
+  runSizeChecks(signature, sizesIn(state.dispatch.bindings),
+                /*withScalars=*/true);
 }
 
 void Call::addTensor(const View &view) {

@@ -1,6 +1,7 @@
 #include "runtime/launch/Classify.h"
 
 #include "runtime/Internal.h"
+#include "runtime/launch/BufferViews.h"
 #include "runtime/launch/Executable.h"
 #include "runtime/support/Errors.h"
 
@@ -75,6 +76,10 @@ void classify(const Signature &signature, std::span<Binding> arguments,
     for (int axis = 0; axis < static_cast<int>(layout.rank()); ++axis)
       if (layout.sizes[axis] <= 1)
         layout.strides[axis] = axis == view.unitAxis ? 1 : 0;
+    std::size_t index = guard.views.size(), inputs = signature.inputs.size();
+    int joined = index < inputs ? signature.inputs[index].joinedAxes
+                                : signature.outputs[index - inputs].joinedAxes;
+    view.joins = joined != 0 && axesAreNested(layout, joined, view.unitAxis);
     guard.views.push_back(view);
   }
   for (std::size_t output = 0; output < signature.outputs.size(); ++output)

@@ -2,6 +2,7 @@
 
 #include "runtime/artifact/LinkObject.h"
 #include "runtime/artifact/Validate.h"
+#include "runtime/launch/BufferViews.h"
 #include "runtime/launch/ConstantPool.h"
 
 #include <algorithm>
@@ -31,12 +32,27 @@ Variant prepare(const std::shared_ptr<Backend> &backend,
   return variant;
 }
 
+bool dependsOnScalars(const Variant &variant) {
+  bool reads = false;
+  auto visit = [&](const Size &size) { reads |= readsScalar(size.formula); };
+  for (const Temporary &temporary : variant.temporaries)
+    std::ranges::for_each(temporary.sizes, visit);
+  for (const BufferView &view : variant.views) {
+    std::ranges::for_each(view.offsets, visit);
+    std::ranges::for_each(view.axes, visit, &BufferView::Axis::size);
+    std::ranges::for_each(view.axes, visit, &BufferView::Axis::step);
+  }
+  for (const Launch &launch : variant.launches)
+    std::ranges::for_each(launch.grid.axes, visit, &GridRule::Axis::size);
+  return reads;
+}
+
 } // namespace
 
 Executable::Executable(const std::shared_ptr<Backend> &backend,
                        const Signature &signature, Variant compiled)
     : variant(prepare(backend, signature, std::move(compiled))),
-      backend(*backend),
+      plansReadScalars(dependsOnScalars(variant)), backend(*backend),
       arguments(signature.inputs.size() + signature.outputs.size()) {
   for (const Image &image : variant.images)
     modules.push_back(backend->load(image));
@@ -81,9 +97,9 @@ std::size_t Executable::planTemporaries(std::span<Binding> bindings,
       Extents sizes = extentsOfRank(temporary.sizes.size());
       for (std::size_t axis = 0; axis < sizes.size(); ++axis)
         sizes[axis] = resolve(temporary.sizes[axis], bindings, slices);
-      Layout layout = Layout::padded(temporary.type, sizes,
-                                     sizes.empty() ? -1 : temporary.unitAxis,
-                                     kAllocationAlignment);
+      Layout layout = Layout::padded(
+          temporary.type, sizes, sizes.empty() ? -1 : temporary.unitAxis,
+          temporary.isDense ? 1 : kAllocationAlignment);
       bytes = std::max(bytes, layout.highByte());
       bindings[firstTemporary() + index] = {layout, nullptr, start};
     }
@@ -119,19 +135,33 @@ std::size_t Executable::plan(Dispatch &dispatch, Slices slices) const {
   auto &[bindings, blocks] = dispatch;
   bindings.resize(arguments);
   bindings.insert(bindings.end(), constants.begin(), constants.end());
-  bindings.resize(firstTemporary() + variant.temporaries.size());
+  bindings.resize(firstView());
   blocks.clear();
   for (std::size_t launch = 0; launch < variant.launches.size(); ++launch)
     blocks.push_back(countBlocks(launch, bindings, slices));
-  return planTemporaries(bindings, slices);
+  std::size_t workspaceBytes = planTemporaries(bindings, slices);
+  for (const BufferView &view : variant.views)
+    bindings.push_back(planView(view, bindings));
+  return workspaceBytes;
 }
 
 void Executable::bindWorkspace(Dispatch &dispatch, const Memory &memory,
                                std::size_t start) const {
   for (Binding &binding :
-       std::span(dispatch.bindings).subspan(firstTemporary())) {
+       std::span(dispatch.bindings)
+           .subspan(firstTemporary(), variant.temporaries.size())) {
     binding.handle = memory.handle;
     binding.offset += static_cast<std::int64_t>(start);
+  }
+}
+
+void Executable::bindViews(Dispatch &dispatch) const {
+  for (std::size_t index = firstView();
+       const BufferView &view : variant.views) {
+    const Binding &buffer = dispatch.bindings[view.buffer];
+    Binding &binding = dispatch.bindings[index++];
+    binding.handle = buffer.handle;
+    binding.offset += buffer.offset;
   }
 }
 

@@ -3,6 +3,7 @@
 #ifndef HETERO_RUNTIME_LAUNCH_EXECUTABLE_H
 #define HETERO_RUNTIME_LAUNCH_EXECUTABLE_H
 
+#include "runtime/artifact/SizeChecks.h"
 #include "runtime/memory/Allocation.h"
 #include "runtime/queue/Runnable.h"
 
@@ -11,10 +12,21 @@ namespace hetero::runtime {
 /// As in `Choice`.
 using Slices = std::span<const std::int64_t>;
 
+/// Finds the operands of formulas in `bindings`, which must outlive the result.
+inline OperandLookup sizesIn(std::span<const Binding> bindings) {
+  return [first = bindings.data()](const SizeOperand &size) {
+    const Binding &input = first[size.input];
+    return size.axis < 0 ? static_cast<std::int64_t>(input.scalar)
+                         : input.layout.sizes[size.axis];
+  };
+}
+
 inline std::int64_t resolve(const Size &size, std::span<const Binding> bindings,
                             Slices slices = {}) {
   if (size.input >= 0)
     return bindings[size.input].layout.sizes[size.axis];
+  if (!size.formula.empty())
+    return evaluateExtent(size, sizesIn(bindings));
   if (size.slices >= 0 && size.slices < std::ssize(slices))
     return std::min(slices[size.slices], size.constant);
   return size.constant;
@@ -27,12 +39,14 @@ public:
   /// Waits for the tasks that run it.
   ~Executable() override;
 
-  /// Given the bindings of the arguments, adds those of constants and
-  /// temporaries and sizes the grids. Returns the bytes of workspace needed.
+  /// Given the bindings of the arguments, adds those of constants, temporaries
+  /// and views, and sizes the grids. Returns the bytes of workspace needed.
   std::size_t plan(Dispatch &dispatch, Slices slices) const;
   /// Moves the planned temporaries into a workspace.
   void bindWorkspace(Dispatch &dispatch, const Memory &memory,
                      std::size_t start) const;
+  /// Moves the planned views to their buffers, once those have their places.
+  void bindViews(Dispatch &dispatch) const;
 
   void run(Stream &stream, const Dispatch &dispatch) const override;
 
@@ -41,10 +55,15 @@ public:
   static const Region &code();
 
   const Variant variant;
+  /// Its plans depend on integer arguments, so no launch can reuse another's.
+  const bool plansReadScalars;
 
 private:
   [[nodiscard]] std::size_t firstTemporary() const {
     return arguments + variant.constants.size();
+  }
+  [[nodiscard]] std::size_t firstView() const {
+    return firstTemporary() + variant.temporaries.size();
   }
   void bind(const Constant &constant);
   std::size_t planTemporaries(std::span<Binding> bindings, Slices slices) const;

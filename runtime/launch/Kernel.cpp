@@ -27,7 +27,7 @@ std::size_t KernelState::Hash::operator()(const Guard &guard) const noexcept {
     hash = hash * kOddMultiplier + value;
   };
   for (const ViewClass &view : guard.views)
-    add(4 * view.unitAxis + 2 * view.aligned + view.whole);
+    add(8 * view.unitAxis + 4 * view.joins + 2 * view.aligned + view.whole);
   for (const SizeRange &range : guard.ranges)
     add(range.max);
   return hash;

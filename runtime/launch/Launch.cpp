@@ -75,7 +75,8 @@ private:
       if (!plan) {
         state.unclassified = state.dispatch.bindings;
         makePlan(/*mayUseWorkspace=*/true);
-        state.plans.add(program, state.unclassified, *plan);
+        if (!plan->executable->plansReadScalars)
+          state.plans.add(program, state.unclassified, *plan);
       }
       findWorkspace();
     } catch (const Error &error) {
@@ -127,6 +128,7 @@ private:
       bindArguments(submission, task.dispatch);
       if (plan->workspaceBytes != 0)
         bindWorkspace(submission, task.dispatch);
+      plan->executable->bindViews(task.dispatch);
       submission.use(plan->executable->uses(), Executable::code(),
                      AccessMode::Read);
       task.executable = plan->executable;

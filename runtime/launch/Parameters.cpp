@@ -1,6 +1,7 @@
 // What a kernel tells its callers about its inputs and outputs.
 
 #include "runtime/Internal.h"
+#include "runtime/artifact/SizeChecks.h"
 #include "runtime/support/Errors.h"
 #include "runtime/support/Handles.h"
 
@@ -15,7 +16,7 @@ describe(const std::vector<Parameter> &parameters) {
     std::vector<std::int64_t> sizes;
     sizes.reserve(parameter.sizes.size());
     for (const Size &size : parameter.sizes)
-      sizes.push_back(size.input < 0 ? size.constant : -1);
+      sizes.push_back(size.isConstant() ? size.constant : -1);
     if (isComplex(parameter.publicType()))
       sizes.pop_back();
     infos.push_back({.type = parameter.publicType(),
@@ -26,10 +27,8 @@ describe(const std::vector<Parameter> &parameters) {
   return infos;
 }
 
-static std::int64_t valueOf(const Size &size, const Signature &signature,
+static std::int64_t valueOf(const SizeOperand &size, const Signature &signature,
                             List<Input> inputs) {
-  if (size.input < 0)
-    return size.constant;
   const auto *tensor = std::get_if<Tensor>(&Handles::value(inputs[size.input]));
   std::size_t rank = signature.inputs[size.input].publicRank();
   if (!tensor || tensor->sizes().size() != rank)
@@ -56,9 +55,16 @@ Extents Kernel::outputSizes(std::size_t output, List<Input> inputs) const {
     refuse(signature.name, " takes ", signature.inputs.size(),
            " inputs, but was given ", inputs.size());
   const std::vector<Size> &sizes = signature.outputs[output].sizes;
+  auto lookup = [&](const SizeOperand &size) {
+    return valueOf(size, signature, inputs);
+  };
   std::array<std::int64_t, Extents::kMaxRank> values{};
-  for (std::size_t axis = 0; axis < sizes.size(); ++axis)
-    values[axis] = valueOf(sizes[axis], signature, inputs);
+  for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+    // A formula means something only for inputs that the program takes.
+    if (!sizes[axis].formula.empty())
+      runSizeChecks(signature, std::ref(lookup), /*withScalars=*/false);
+    values[axis] = evaluateExtent(sizes[axis], std::ref(lookup));
+  }
   return {std::span(values).first(signature.outputs[output].publicRank())};
 }
 

@@ -55,7 +55,10 @@ private:
     });
   }
 
-  void offer(Size &x) { visit(x.constant, x.input, x.axis); }
+  void offer(SizeStep &x) { visit(x.size.constant, x.size.input, x.size.axis); }
+  void offer(Size &x) { visit(x.constant, x.input, x.axis, x.formula); }
+  void offer(BufferView::Axis &x) { visit(x.size, x.along, x.step); }
+  void offer(BufferView &x) { visit(x.buffer, x.axes, x.offsets); }
   void offer(Parameter &x) { visit(x.sizes, x.inPlaceInputs, x.updatedInput); }
   void offer(ViewClass &x) { visit(x.unitAxis, x.aligned, x.whole); }
   void offer(SizeRange &x) { visit(x.input, x.axis, x.min, x.max); }
@@ -72,7 +75,7 @@ private:
           x.sharedBytes, x.arguments);
   }
   void offer(Variant &x) {
-    visit(x.guard.views, x.guard.ranges, x.constants, x.temporaries,
+    visit(x.guard.views, x.guard.ranges, x.constants, x.temporaries, x.views,
           x.launches);
   }
 

@@ -65,6 +65,9 @@ std::string readFile(const std::string &path, std::size_t limit) try {
                                  : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   llvm::scope_exit close([&] { ::close(file); });
   std::string bytes;
+  if (struct stat status = {};
+      ::fstat(file, &status) == 0 && status.st_size > 0)
+    bytes.reserve(std::min<std::size_t>(status.st_size, limit));
   std::array<char, 1 << 16> piece;
   while (ssize_t count = checked(::read(file, piece.data(), piece.size())))
     if (bytes.append(piece.data(), count).size() > limit)

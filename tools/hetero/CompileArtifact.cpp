@@ -41,7 +41,7 @@ static std::string describe(const runtime::Signature &signature,
   auto view = guard.views.begin();
   for (const auto *parameters : {&signature.inputs, &signature.outputs})
     for (const runtime::Parameter &parameter : *parameters) {
-      auto [unitAxis, isAligned, isWhole] = *view++;
+      auto [unitAxis, isAligned, isWhole, joins] = *view++;
       auto rank = std::ssize(parameter.sizes);
       if (rank < 2)
         continue;
@@ -54,7 +54,7 @@ static std::string describe(const runtime::Signature &signature,
   return text;
 }
 
-int compileArtifact(const Options &options) {
+static runtime::Artifact buildArtifact(const Options &options) {
   Options problem = options;
   problem.dims.clear();
   Workload workload = readWorkload(problem);
@@ -73,8 +73,12 @@ int compileArtifact(const Options &options) {
           << describe(workload.program.signature(), variant.guard) << ": "
           << schedule << '\n';
     };
-  std::string file =
-      runtime::encodeArtifact(aot::compile(workload.program, request));
+  return aot::compile(workload.program, request);
+}
+
+int compileArtifact(const Options &options) {
+  // The program's own copy of the constants is gone before the file's is made.
+  std::string file = runtime::encodeArtifact(buildArtifact(options));
   writeFiles({{options.outputFile, {file}}});
   return 0;
 }

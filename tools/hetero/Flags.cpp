@@ -3,7 +3,11 @@
 #include "dialects/hetero/Limits.h"
 #include "explore/support/Text.h"
 #include "explore/workload/Npy.h"
+#include "explore/workload/Npz.h"
+#include "hetero/Load.h"
 #include "runtime/Internal.h"
+#include "runtime/artifact/Format.h"
+#include "runtime/artifact/SizeChecks.h"
 #include "tools/common/Files.h"
 #include "tools/hetero/Dim.h"
 
@@ -48,14 +52,22 @@ public:
     return "[" + text + "]";
   }
 
+  runtime::OperandLookup lookup() const {
+    return [this](const runtime::SizeOperand &size) {
+      constexpr std::int64_t kDefaultSize = 257;
+      return find({.input = size.input, .axis = size.axis})
+          .value_or(kDefaultSize);
+    };
+  }
+
   std::vector<ArrayShape>
   resolve(const std::vector<Parameter> &parameters) const {
-    constexpr std::int64_t kDefaultSize = 257;
     std::vector<ArrayShape> operands;
     for (const Parameter &parameter : parameters) {
       operands.push_back({parameter.type});
       for (const Size &size : parameter.sizes)
-        operands.back().sizes.push_back(find(size).value_or(kDefaultSize));
+        operands.back().sizes.push_back(
+            runtime::evaluateExtent(size, lookup()));
     }
     return operands;
   }
@@ -94,11 +106,8 @@ static Array readScalar(const std::string &text, ElementType type) {
   fail("this is no value of the argument's type, ", runtime::nameOf(type));
 }
 
-static Array readInput(const std::string &source, const Parameter &parameter,
+static Array readArray(const std::string &bytes, const Parameter &parameter,
                        FreeSizes &free) {
-  if (parameter.isScalar && !source.ends_with(".npy"))
-    return readScalar(source, parameter.type);
-  std::string bytes = readFile(source);
   Npy npy(bytes);
   std::string expected = free.describe(parameter.sizes);
   bool fits = npy.sizes.size() == parameter.sizes.size();
@@ -111,10 +120,56 @@ static Array readInput(const std::string &source, const Parameter &parameter,
   return npy.toArray(parameter.type);
 }
 
+static Array readInput(const std::string &source, const Parameter &parameter,
+                       FreeSizes &free) {
+  if (source.ends_with(".npz"))
+    fail("an .npz file gives all the arguments, and must be the only --input");
+  if (parameter.isScalar && !source.ends_with(".npy"))
+    return readScalar(source, parameter.type);
+  return readArray(readFile(source), parameter, free);
+}
+
+/// The arrays in0, in1, ... or arr_0, arr_1, ..., or else all, as they were
+/// saved.
+static std::vector<NpzMember> pickArguments(std::vector<NpzMember> members) {
+  for (const char *prefix : {"in", "arr_"}) {
+    std::vector<NpzMember> numbered;
+    for (auto found = members.begin();
+         (found = std::ranges::find(members, concat(prefix, numbered.size()),
+                                    &NpzMember::name)) != members.end();)
+      numbered.push_back(*found);
+    if (!numbered.empty())
+      return numbered;
+  }
+  return members;
+}
+
+static std::map<std::size_t, Array>
+readArchive(const std::string &path, const std::vector<Parameter> &parameters,
+            FreeSizes &free) {
+  std::string bytes = readFile(path), place = path;
+  std::map<std::size_t, Array> arrays;
+  try {
+    std::vector<NpzMember> members = pickArguments(listNpz(bytes));
+    if (members.size() != parameters.size())
+      fail("it has ", counted(members.size(), "argument"),
+           ", but the program has ", parameters.size());
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      place = concat("argument ", i, " (", members[i].name, " in ", path, ")");
+      arrays.emplace(i, readArray(members[i].unpack(), parameters[i], free));
+    }
+  } catch (const std::exception &error) {
+    fail(place, ": ", error.what());
+  }
+  return arrays;
+}
+
 /// By argument. Those that are to be random have no entry.
 static std::map<std::size_t, Array>
 readInputs(const std::vector<std::string> &sources,
            const std::vector<Parameter> &parameters, FreeSizes &free) {
+  if (sources.size() == 1 && sources.front().ends_with(".npz"))
+    return readArchive(sources.front(), parameters, free);
   std::map<std::size_t, Array> arrays;
   for (std::size_t i = 0; i < std::min(sources.size(), parameters.size());
        ++i) {
@@ -178,7 +233,31 @@ readOriginal(const Options &options, const runtime::Signature &signature) {
   return original;
 }
 
-Workload readWorkload(const Options &options) {
+/// Loads an artifact into `loaded`, if that is not null.
+static compiler::Program readProgram(const Options &options,
+                                     std::optional<Kernel> *loaded) {
+  std::string source = readFile(options.file, ir::kMaxSourceBytes);
+  std::string name = options.file == "-" ? "<stdin>" : options.file;
+  if (!loaded || !source.starts_with(runtime::kArtifactMagic))
+    return compiler::Program::parse(source, name, options.entry);
+  if (!options.entry.empty() || !options.schedule.empty() ||
+      !options.pipeline.empty() || !options.plugins.empty() ||
+      options.printSchedule || options.checkEachPass)
+    fail(name, " is a compiled artifact, so the flags that concern compiling "
+               "do not apply");
+  if (options.check && options.reference.empty())
+    fail(name, " is a compiled artifact; to check it, give its source as "
+               "--reference");
+  Device device = chooseDevice(options);
+  try {
+    return compiler::Program::ofSignature(runtime::signatureOf(
+        loaded->emplace(load(device, std::as_bytes(std::span(source))))));
+  } catch (const Error &error) {
+    fail(name, ": ", error.what());
+  }
+}
+
+Workload readWorkload(const Options &options, std::optional<Kernel> *loaded) {
   FreeSizes free;
   if (!options.gemm.empty()) {
     Workload workload =
@@ -189,9 +268,7 @@ Workload readWorkload(const Options &options) {
   }
   if (options.file.empty())
     fail("there is no problem: name an MLIR file, or give --gemm MxNxK");
-  auto program = compiler::Program::parse(
-      readFile(options.file, ir::kMaxSourceBytes),
-      options.file == "-" ? "<stdin>" : options.file, options.entry);
+  compiler::Program program = readProgram(options, loaded);
   const runtime::Signature &signature = program.signature();
   for (const std::string &dim : options.dims)
     bindDim(dim, signature.inputs, free);

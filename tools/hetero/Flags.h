@@ -10,8 +10,10 @@
 
 namespace hetero::tool {
 
-/// From the file or `--gemm`, with `--dim` and `--input`.
-explore::Workload readWorkload(const Options &options);
+/// From the file or `--gemm`, with `--dim` and `--input`. Given `loaded`, the
+/// file may be an artifact, whose kernel is then put there.
+explore::Workload readWorkload(const Options &options,
+                               std::optional<Kernel> *loaded = nullptr);
 Device chooseDevice(const Options &options);
 compiler::CompileOptions compileOptionsOf(const Options &options);
 /// One of `--vs`. Null, with a note, if it does not run beside this device.

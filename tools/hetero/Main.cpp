@@ -141,7 +141,7 @@ static void addCompile(CLI::App &app, Options &options) {
 
 static void addRun(CLI::App &app, Options &options) {
   CLI::App &command = addCommand(
-      app, "run", "Runs a program once",
+      app, "run", "Runs a program or an artifact once",
       "  hetero run --gemm 1000x999x512 --type bf16 --check\n"
       "  hetero run matmul.mlir --input a.npy --input b.npy --output c.npy");
   addProblem(command, options);
@@ -150,7 +150,7 @@ static void addRun(CLI::App &app, Options &options) {
       .add_option("--input", options.inputs,
                   "The next argument: a file, a number for a scalar, or "
                   "random. Give one for each argument, or none: all are then "
-                  "random")
+                  "random. One .npz file gives them all")
       ->type_name("X.npy")
       ->allow_extra_args(false);
   command.add_option("--output", options.outputs, "Takes the next result")

@@ -69,6 +69,7 @@ static void checkUpdates(const Options &options,
   for (std::size_t i = 0; i < options.outputs.size(); ++i) {
     auto isReplaced = [&](std::size_t input) {
       return input < options.inputs.size() &&
+             !options.inputs[input].ends_with(".npz") &&
              replaces(options.outputs[i], options.inputs[input]);
     };
     if (std::ranges::none_of(signature.outputs[i].inPlaceInputs, isReplaced))
@@ -77,7 +78,8 @@ static void checkUpdates(const Options &options,
 }
 
 int runCommand(const Options &options) {
-  Workload workload = readWorkload(options);
+  std::optional<Kernel> loaded;
+  Workload workload = readWorkload(options, &loaded);
   if (options.outputs.size() > workload.outputs.size())
     fail("--output is given ", counted(options.outputs.size(), "time"),
          ", but the program has ", counted(workload.outputs.size(), "result"));
@@ -94,11 +96,11 @@ int runCommand(const Options &options) {
     return 0;
   }
 
-  Device device = chooseDevice(options);
+  Device device = loaded ? loaded->device() : chooseDevice(options);
   Arguments arguments(workload, Queue(device));
   compiler::CompileOptions settings = compileOptionsOf(options);
   settings.useRecords = !options.untuned;
-  Kernel kernel = workload.program.kernel(device, settings);
+  Kernel kernel = loaded ? *loaded : workload.program.kernel(device, settings);
   runtime::Guard guard = arguments.prepare(kernel);
   if (options.printSchedule)
     for (const std::string &schedule :

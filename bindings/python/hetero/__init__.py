@@ -8,7 +8,9 @@ returns when the result is there.
 from __future__ import annotations
 
 import dataclasses
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Literal, Protocol, TypeVar, overload
 
 from . import _native
@@ -25,6 +27,7 @@ __all__ = [
     "ProgramError",
     "devices",
     "jit",
+    "load",
     "matmul",
 ]
 __version__: str = _native.version
@@ -133,7 +136,7 @@ def matmul(
 
 
 class Kernel:
-    """A function of an MLIR module, as `jit` gives it. Any thread may call it."""
+    """A program, as `jit` or `load` gives it. Any thread may call it."""
 
     def __init__(self, program: _native.Program) -> None:
         self._program = program
@@ -175,3 +178,16 @@ def jit(
     source = mlir.encode() if isinstance(mlir, str) else mlir
     name = None if device is None else str(device)
     return Kernel(_native.Program(source, entry or "", schedule or "", name))
+
+
+def load(
+    artifact: str | os.PathLike[str] | bytes, *, device: Device | str | None = None
+) -> Kernel:
+    """Loads what `hetero compile --emit artifact` wrote. It is machine code.
+
+    Args:
+        artifact: The file's path, or its bytes.
+        device: Computes arrays in host memory elsewhere, which copies them.
+    """
+    data = artifact if isinstance(artifact, bytes) else Path(artifact).read_bytes()
+    return Kernel(_native.Program(data, None if device is None else str(device)))

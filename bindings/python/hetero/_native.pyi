@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, overload
 
 version: str
 
@@ -16,6 +16,9 @@ def matmul(
 ) -> object: ...
 
 class Program:
+    @overload
+    def __init__(self, artifact: bytes, device: str | None) -> None: ...
+    @overload
     def __init__(
         self, source: bytes, entry: str, schedule: str, device: str | None
     ) -> None: ...

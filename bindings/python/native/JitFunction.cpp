@@ -3,6 +3,7 @@
 #include "Devices.h"
 #include "Interpreter.h"
 #include "Realign.h"
+#include "hetero/Load.h"
 
 #include <algorithm>
 #include <map>
@@ -39,11 +40,33 @@ JitFunction::JitFunction(const nb::bytes &source, const std::string &entry,
   outputs = kernel.outputs();
 }
 
+JitFunction::JitFunction(const nb::bytes &artifact,
+                         std::optional<std::string> deviceName)
+    : readSource(nb::module_::import_("hetero._source").attr("keep")(artifact)),
+      isArtifact(true), deviceName(std::move(deviceName)) {
+  auto describeOn = [&](const Device &device) {
+    Kernel kernel = kernelFor(device);
+    inputs = kernel.inputs();
+    outputs = kernel.outputs();
+  };
+  try {
+    describeOn(deviceNamed(this->deviceName.value_or("host")));
+  } catch (const Error &error) {
+    // An artifact for a GPU need have no code for the host.
+    if (this->deviceName || error.code() != Error::Code::Unsupported)
+      throw;
+    describeOn(Device::best());
+  }
+}
+
 Kernel JitFunction::compile(const Device &device) const {
   auto source = nb::cast<nb::bytes>(readSource());
   std::string_view text(source.c_str(), source.size());
   auto make = [&] {
-    return withoutGil([&] { return jit(device, text, options); });
+    return withoutGil([&] {
+      return isArtifact ? load(device, std::as_bytes(std::span(text)))
+                        : jit(device, text, options);
+    });
   };
   if (device.info().api != DeviceInfo::Api::Cuda)
     return make();

@@ -15,6 +15,8 @@ public:
   JitFunction(const nb::bytes &source, const std::string &entry,
               const std::string &schedule,
               std::optional<std::string> deviceName);
+  /// Loads an artifact in place of compiling.
+  JitFunction(const nb::bytes &artifact, std::optional<std::string> deviceName);
 
   /// `outs` is empty, or has an array or `None` for each result. Gives the
   /// results, without the memrefs that the function updates.
@@ -32,6 +34,7 @@ private:
 
   /// Gives the source as `bytes`. A large one is not kept in memory.
   nb::object readSource;
+  bool isArtifact = false;
   JitOptions options;
   std::optional<std::string> deviceName;
   std::vector<Kernel> kernels;

@@ -87,5 +87,7 @@ NB_MODULE(_native, module) {
       .def(nb::init<const nb::bytes &, const std::string &, const std::string &,
                     std::optional<std::string>>(),
            arg("source"), arg("entry"), arg("schedule"), arg("device").none())
+      .def(nb::init<const nb::bytes &, std::optional<std::string>>(),
+           arg("artifact"), arg("device").none())
       .def("call", &JitFunction::call, arg("arguments"), arg("outs"));
 }

@@ -1,5 +1,7 @@
 """`hetero.jit` runs MLIR functions on arrays and numbers."""
 
+from pathlib import Path
+
 import hetero
 import numpy as np
 import pytest
@@ -107,3 +109,13 @@ def test_bad_calls(small, scaled):
         scaled(a[0], b, 2)
     with pytest.raises(hetero.ArgumentError, match=r"input 1 of scaled must be.*6xf32"):
         scaled(a, small(5, 7), 2)
+
+
+def test_an_artifact_runs_from_its_path_or_its_bytes(small):
+    path = Path(__file__).parents[2] / "runtime/artifact/golden/layers-v1.hetero"
+    x, w, v = small(5, 4), small(4, 4), small(4, 4)
+    for artifact in path, str(path), path.read_bytes():
+        result = hetero.load(artifact)(x, w, v, 2)
+        assert_array_equal(result, 2 * x @ w @ v + [1, 2, 3, 4])
+    with pytest.raises(hetero.ProgramError, match="not a Hetero artifact"):
+        hetero.load(b"func.func @f()")

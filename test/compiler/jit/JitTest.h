@@ -46,7 +46,7 @@ inline runtime::Guard defaultGuard(const Program &program) {
   for (const runtime::Parameter &input : program.signature().inputs) {
     std::vector<std::int64_t> sizes;
     sizes.reserve(input.sizes.size());
-    for (runtime::Size size : input.sizes)
+    for (const runtime::Size &size : input.sizes)
       sizes.push_back(size.input < 0 ? size.constant : 4096);
     inputSizes.emplace_back(sizes);
   }

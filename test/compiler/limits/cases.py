@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import programs as p
+from transformer import gpt2
 
 MIB = 1 << 20
 POW = "math.powf"
@@ -79,7 +80,7 @@ INLINED = "more than 50000 ops"
 
 SOURCES = [
     Case("source of 256 MiB", lambda: p.commented(256 * MIB), is_slow=True),
-    Case("source of 257 MiB", lambda: p.commented(257 * MIB), "limit of 268435456"),
+    Case("source of 257 MiB", lambda: p.commented(257 * MIB), "limit is 268435456"),
     Case("nesting of 98", lambda: p.nested(98)),
     Case("nesting of 1000000", lambda: p.nested(10**6), NESTS),
     Case("nesting of 500 in bytecode", lambda: bytecode(p.nested(500)), NESTS),
@@ -117,6 +118,7 @@ PROGRAMS = [
         "more than 2097152 instructions",
         target="spirv-gpu",
     ),
+    Case("GPT-2 small in bytecode", lambda: bytecode(gpt2()), is_slow=True),
     Case("constant of 127 MiB", lambda: p.with_resource(127 * MIB), is_slow=True),
     Case(
         "constant of 2^32 bytes, lowered",

@@ -1,12 +1,13 @@
 """Inputs inside the limits compile, and those outside are refused by name."""
 
+import array
 import re
 import subprocess
 import unittest
 from pathlib import Path
 
 import programs
-from cases import CASES, NESTS, compile_case
+from cases import CASES, NESTS, bytecode, compile_case
 
 ROOT = Path(__file__).parents[3]
 # Any process that needs more than 2 GB fails.
@@ -20,6 +21,28 @@ class LimitsTest(unittest.TestCase):
                 done = compile_case(case, SMALL_MEMORY)
                 self.assertEqual(done.returncode, bool(case.refusal), done.stderr)
                 self.assertIn(case.refusal, done.stderr)
+
+    def test_large_constants_reach_their_kernels(self) -> None:
+        # Two are equal, one is a splat, and the function never reads another.
+        count = 1 << 15
+        type_ = f"tensor<{count}xi32>"
+        values = [range(count), range(count), [7] * count, range(5, count + 5)]
+        blobs = [array.array("i", each).tobytes().hex() for each in values]
+        unused, dense = (array.array("i", range(n, n + count)) for n in (9, 100))
+        body = [
+            f'%unused = arith.constant dense<"0x{unused.tobytes().hex()}"> : {type_}',
+            f'%s0 = arith.constant dense<"0x{dense.tobytes().hex()}"> : {type_}',
+        ]
+        for i, name in enumerate(["%s1", "%s2", "%s3", "%y"]):
+            body.append(f"%c{i} = arith.constant dense_resource<w{i}> : {type_}")
+            body.append(f"{name} = arith.addi %s{i}, %c{i} : {type_}")
+        listed = ", ".join(f'w{i}: "0x04000000{blob}"' for i, blob in enumerate(blobs))
+        text = programs.function([], type_, body)
+        text += f"{{-# dialect_resources: {{ builtin: {{ {listed} }} }} #-}}"
+        for source in text.encode(), bytecode(text):
+            command = ["hetero", "run", "-", "--device", "host", "--check"]
+            output = subprocess.check_output(command, input=source)
+            self.assertIn(b"= 112 116 120 124", output)
 
     def test_hetero_opt_refuses_deep_nesting(self) -> None:
         done = subprocess.run(

@@ -9,18 +9,10 @@ func.func @f(%a: tensor<4x4xf32>) -> tensor<4x4xf32> {
 
 // -----
 
-func.func @f(%a: tensor<4x4xf32>) -> tensor<2x2xf32> {
-  // expected-error @+1 {{cannot import 'tensor.extract_slice'}}
-  %0 = tensor.extract_slice %a[0, 0] [2, 2] [1, 1] : tensor<4x4xf32> to tensor<2x2xf32>
-  return %0 : tensor<2x2xf32>
-}
-
-// -----
-
-func.func @f(%a: tensor<4x4xf32>) -> tensor<16xf32> {
-  // expected-error @+1 {{a reshape may only add or drop axes of size 1}}
-  %0 = tensor.collapse_shape %a [[0, 1]] : tensor<4x4xf32> into tensor<16xf32>
-  return %0 : tensor<16xf32>
+func.func @f(%a: tensor<16xf32>, %shape: tensor<2xi64>) -> tensor<?x?xf32> {
+  // expected-error @+1 {{cannot import 'tensor.reshape': its shape depends on data}}
+  %0 = tensor.reshape %a(%shape) : (tensor<16xf32>, tensor<2xi64>) -> tensor<?x?xf32>
+  return %0 : tensor<?x?xf32>
 }
 
 // -----
@@ -182,4 +174,37 @@ func.func @f(%x: f32) -> tensor<?xf32> {
     hetero.yield %y : f32
   }
   return %0 : tensor<?xf32>
+}
+
+// -----
+
+// One run reports every op, even those that use a refused op's result, and a callee's only once.
+!t = tensor<4xf32>
+ml_program.global private mutable @state(dense<0.0> : !t) : !t
+func.func private @g(%a: !t, %at: index, %x: f32) -> !t {
+  // expected-error @+1 {{cannot import 'tensor.insert': Hetero does not scatter}}
+  %0 = tensor.insert %x into %a[%at] : !t
+  return %0 : !t
+}
+func.func @f(%a: !t, %sizes: tensor<1xi64>, %x: f32) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %positive = arith.cmpf ogt, %x, %x : f32
+  // expected-error @+1 {{cannot import 'scf.if': Hetero compiles no control flow}}
+  %0 = scf.if %positive -> !t {
+    scf.yield %a : !t
+  } else {
+    scf.yield %a : !t
+  }
+  %1 = call @g(%0, %c0, %x) : (!t, index, f32) -> !t
+  %2 = call @g(%1, %c0, %x) : (!t, index, f32) -> !t
+  // expected-error @+1 {{a program keeps no state between launches}}
+  ml_program.global_store @state = %2 : !t
+  %count = tensor.extract %sizes[%c0] : tensor<1xi64>
+  %size = arith.index_cast %count : i64 to index
+  // expected-error @+1 {{cannot import 'tensor.empty': its shape depends on data}}
+  %3 = tensor.empty(%size) : tensor<?xf32>
+  %false = arith.constant false
+  // expected-error @+1 {{this assertion always fails: never}}
+  cf.assert %false, "never"
+  return %3 : tensor<?xf32>
 }

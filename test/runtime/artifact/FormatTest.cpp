@@ -17,7 +17,7 @@ Artifact sample() {
   result.inPlaceInputs = {0};
   result.updatedInput = 0;
   result.sizeChecks = {
-      {{"", rows}, {"", {.input = 1, .axis = -1}}, {"", {2}}, {"*"}}};
+      {{"", {.input = 0}}, {"", {.input = 1, .axis = -1}}, {"", {2}}, {"*"}}};
   using enum Argument::Kind;
   Launch launch{
       .kernel = "k",
@@ -81,7 +81,8 @@ TEST(Format, SignsAndSizeChecksComeBack) {
   Parameter result =
       decodeArtifact(encodeArtifact(before)).signature.outputs.at(0);
   EXPECT_TRUE(result.takesEitherSign);
-  EXPECT_EQ(result.sizeChecks.at(0).at(1).size, (Size{.input = 1, .axis = -1}));
+  EXPECT_EQ(result.sizeChecks.at(0).at(1).size,
+            (SizeOperand{.input = 1, .axis = -1}));
   EXPECT_EQ(result.sizeChecks.at(0).at(3).op, "*");
 }
 
@@ -103,8 +104,8 @@ TEST(Format, EveryTruncationAndFlippedBitIsRefused) {
 }
 
 TEST(Format, ANewerVersionIsNamed) {
-  EXPECT_THAT(decoding(sealArtifact("anything", 2)),
-              failsWith(Unsupported, "version 2, from a newer Hetero"));
+  EXPECT_THAT(decoding(sealArtifact("anything", 3)),
+              failsWith(Unsupported, "version 3, from a newer Hetero"));
 }
 
 TEST(Format, FieldsFromALaterReleaseAreSkipped) {
@@ -118,7 +119,7 @@ TEST(Format, FieldsFromALaterReleaseAreSkipped) {
 
 TEST(Format, AGoodChecksumDoesNotExcuseABadBody) {
   std::string file = encodeArtifact(sample());
-  std::string_view body = unsealArtifact(file);
+  std::string body(unsealArtifact(file));
   for (std::size_t size = 0; size < body.size(); ++size)
     EXPECT_THAT(decoding(sealArtifact(body.substr(0, size))),
                 failsWith(InvalidProgram, "is malformed"));

@@ -1,0 +1,165 @@
+// Reshapes and slices. A view keeps the strides that a launch would give it, so
+// that a kernel which assumes other ones goes wrong here as well.
+
+#include "check/simulate/Code.h"
+#include "dialects/hetero/StridedView.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+
+namespace hetero::simulate {
+namespace {
+
+/// Numbers that an op has as attributes, or else as operands.
+struct MixedNumbers {
+  MixedNumbers(Translator &t, ArrayRef<int64_t> statics, ValueRange operands)
+      : statics(statics), registers(t(operands)) {}
+
+  Indices read(const Thread &thread) const {
+    Indices numbers(statics);
+    for (size_t next = 0; int64_t &number : numbers)
+      if (ShapedType::isDynamic(number))
+        number = static_cast<int64_t>(thread[registers[next++]]);
+    return numbers;
+  }
+
+  Indices statics;
+  Registers registers;
+};
+
+/// The stride of the one axis that `group` makes, if its axes are nested.
+std::optional<int64_t> joinStrides(const GlobalTensor &tensor,
+                                   ArrayRef<int64_t> group) {
+  std::optional<int64_t> stride;
+  int64_t count = 1;
+  for (int64_t axis : llvm::reverse(group)) {
+    if (tensor.sizes[axis] == 1)
+      continue;
+    if (stride && tensor.strides[axis] != *stride * count)
+      return std::nullopt;
+    stride = stride.value_or(tensor.strides[axis]);
+    count *= tensor.sizes[axis];
+  }
+  return stride.value_or(tensor.strides[group.back()]);
+}
+
+/// Until `hetero-tile` inserts the copies, a collapse makes its own.
+GlobalTensor collapse(Machine &machine, Type element, GlobalTensor tensor,
+                      ArrayRef<ReassociationIndices> groups) {
+  auto isNested = [&](ArrayRef<int64_t> group) {
+    return joinStrides(tensor, group).has_value();
+  };
+  if (!llvm::all_of(groups, isNested)) {
+    GlobalTensor &dense =
+        machine.tensor(machine.allocate(element, tensor.sizes));
+    forEachPosition(tensor.sizes, [&](const Indices &position) {
+      std::copy_n(tensor.at(position), tensor.format.bytes, dense.at(position));
+    });
+    tensor = dense;
+  }
+  Indices sizes, strides;
+  for (const ReassociationIndices &group : groups) {
+    strides.push_back(joinStrides(tensor, group).value_or(1));
+    sizes.push_back(1);
+    for (int64_t axis : group)
+      sizes.back() *= tensor.sizes[axis];
+  }
+  tensor.sizes = sizes;
+  tensor.strides = strides;
+  return tensor;
+}
+
+GlobalTensor expand(GlobalTensor tensor, const Indices &sizes,
+                    ArrayRef<ReassociationIndices> groups) {
+  Indices strides(sizes.size(), 1);
+  for (auto [axis, group] : llvm::enumerate(groups)) {
+    int64_t count = 1;
+    for (int64_t part : llvm::reverse(group))
+      strides[part] =
+          tensor.strides[axis] * std::exchange(count, count * sizes[part]);
+    if (count != tensor.sizes[axis])
+      throw Fault("splits a size of {0} into {1} elements", tensor.sizes[axis],
+                  count);
+  }
+  tensor.sizes = sizes;
+  tensor.strides = strides;
+  return tensor;
+}
+
+GlobalTensor slice(GlobalTensor tensor, Indices first, const Indices &sizes,
+                   const Indices &steps, const llvm::SmallBitVector &dropped) {
+  if (!llvm::is_contained(sizes, 0)) {
+    Indices last = first;
+    for (auto [index, size, step] : llvm::zip(last, sizes, steps))
+      index += (size - 1) * step;
+    tensor.at(last);
+    tensor.origin = tensor.at(first) - tensor.bytes.data();
+  }
+  Indices strides = std::exchange(tensor.strides, {});
+  tensor.sizes.clear();
+  for (size_t axis : llvm::seq(sizes.size()))
+    if (!dropped[axis]) {
+      tensor.sizes.push_back(sizes[axis]);
+      tensor.strides.push_back(strides[axis] * steps[axis]);
+    }
+  return tensor;
+}
+
+struct ViewOps {
+  /// A tensor never changes once it is computed, so a view copies its bytes.
+  template <typename Make>
+  void define(Value source, Make make) {
+    t.define([from = t(source), make](Thread &thread) -> Word {
+      Machine &machine = thread.launch->machine;
+      machine.tensors.push_back(make(thread, machine.tensor(thread[from])));
+      return machine.tensors.size() - 1;
+    });
+  }
+
+  void translate(tensor::CastOp op) {
+    t.define(
+        [from = t(op.getSource())](Thread &thread) { return thread[from]; });
+  }
+
+  void translate(tensor::CollapseShapeOp op) {
+    define(op.getSrc(), [groups = op.getReassociationIndices(),
+                         element = op.getResultType().getElementType()](
+                            Thread &thread, const GlobalTensor &tensor) {
+      return collapse(thread.launch->machine, element, tensor, groups);
+    });
+  }
+
+  void translate(tensor::ExpandShapeOp op) {
+    define(op.getSrc(), [groups = op.getReassociationIndices(),
+                         sizes = MixedNumbers(t, op.getStaticOutputShape(),
+                                              op.getOutputShape())](
+                            Thread &thread, const GlobalTensor &tensor) {
+      return expand(tensor, sizes.read(thread), groups);
+    });
+  }
+
+  void translate(tensor::ExtractSliceOp op) {
+    MixedNumbers first(t, op.getStaticOffsets(), op.getOffsets());
+    MixedNumbers sizes(t, op.getStaticSizes(), op.getSizes());
+    MixedNumbers steps(t, op.getStaticStrides(), op.getStrides());
+    define(op.getSource(), [=, dropped = op.getDroppedDims()](
+                               Thread &thread, const GlobalTensor &tensor) {
+      return slice(tensor, first.read(thread), sizes.read(thread),
+                   steps.read(thread), dropped);
+    });
+  }
+
+  Translator &t;
+};
+
+} // namespace
+
+bool translateViewOp(Translator &translator, Operation *op) {
+  return ir::isViewOp(op) &&
+         dispatch<tensor::CastOp, tensor::CollapseShapeOp,
+                  tensor::ExpandShapeOp, tensor::ExtractSliceOp>(
+             op, ViewOps{translator});
+}
+
+} // namespace hetero::simulate

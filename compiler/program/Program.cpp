@@ -31,7 +31,7 @@ OwningModule specialize(Session &session, const Program::State &state,
                 "it is too late for another schedule: passes have already "
                 "acted on the one in this IR");
   if (!schedule.empty())
-    setSchedules(entryOf(*module), parseSchedules(session, schedule));
+    setSchedules(session, entryOf(*module), schedule);
   return module;
 }
 

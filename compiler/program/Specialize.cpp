@@ -3,6 +3,7 @@
 #include "compiler/program/Resume.h"
 #include "dialects/hetero/HeteroOps.h"
 #include "dialects/hetero/Limits.h"
+#include "dialects/hetero/ScheduleFields.h"
 #include "dialects/hetero/StridedView.h"
 
 #include "mlir/AsmParser/AsmParser.h"
@@ -170,7 +171,21 @@ SmallVector<ir::ScheduleAttr> parseSchedules(Session &session, StringRef text) {
   return schedules;
 }
 
-void setSchedules(func::FuncOp function, ArrayRef<ir::ScheduleAttr> schedules) {
+/// The names of the fields in `text`, which is a valid schedule. Null for a
+/// whole attribute, which means just what it does in IR.
+static ArrayAttr listStatedFields(Builder builder, StringRef text) {
+  if (text.contains(kSchedulePrefix))
+    return {};
+  SmallVector<StringRef> names;
+  for (StringRef part : llvm::split(text, ','))
+    if (part.contains('='))
+      names.push_back(part.split('=').first.trim());
+  return builder.getStrArrayAttr(names);
+}
+
+void setSchedules(Session &session, func::FuncOp function, StringRef text) {
+  SmallVector<ir::ScheduleAttr> schedules = parseSchedules(session, text);
+  SmallVector<StringRef> texts(llvm::split(text, ';'));
   bool isShared = schedules.size() == 1;
   bool skipsMaps = isShared && !function.getOps<ir::GemmOp>().empty();
   SmallVector<Operation *> ops;
@@ -183,8 +198,12 @@ void setSchedules(func::FuncOp function, ArrayRef<ir::ScheduleAttr> schedules) {
         llvm::formatv("there are {0} schedules, but the program's GEMMs "
                       "and maps, once fused, number {1}",
                       schedules.size(), ops.size()));
-  for (auto [index, op] : llvm::enumerate(ops))
+  for (auto [index, op] : llvm::enumerate(ops)) {
     op->setAttr("schedule", schedules[isShared ? 0 : index]);
+    if (ArrayAttr stated =
+            listStatedFields(Builder(op), texts[isShared ? 0 : index]))
+      op->setAttr(ir::kStatedFieldsAttrName, stated);
+  }
 }
 
 std::string printSchedule(ir::ScheduleAttr schedule) {

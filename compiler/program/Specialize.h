@@ -31,9 +31,10 @@ llvm::SmallVector<ir::ScheduleAttr> parseSchedules(Session &session,
                                                    llvm::StringRef text);
 
 /// Puts a single schedule on every gemm, or on every map if there is no gemm.
-/// Of several, each gemm and map gets one, in order.
-void setSchedules(mlir::func::FuncOp function,
-                  llvm::ArrayRef<ir::ScheduleAttr> schedules);
+/// Of several, each gemm and map gets one, in order. The heuristic may replace
+/// the fields that `text` leaves out.
+void setSchedules(Session &session, mlir::func::FuncOp function,
+                  llvm::StringRef text);
 
 /// Its fields, as `parseSchedule` takes them.
 std::string printSchedule(ir::ScheduleAttr schedule);

@@ -155,9 +155,15 @@ std::optional<std::string> Record::read(const Warn &warn) const {
       return std::nullopt;
     RecordFields record = parseRecord(*text);
     checkFresh(record, circumstancesOf(program, device, guard));
-    // This refuses a schedule that is not legal.
+    // This refuses a schedule that is not legal. As a whole attribute, it is
+    // not completed into one that was never timed.
+    std::string exact;
+    for (llvm::StringRef part : llvm::split(record.schedule, ';'))
+      exact += (exact.empty() ? "" : ";") +
+               (part.contains('#') ? part.str()
+                                   : "#hetero.schedule<" + part.str() + ">");
     return program.schedule(runtime::targetOf(device), guard,
-                            {.schedule = record.schedule});
+                            {.schedule = exact});
   } catch (const std::runtime_error &error) {
     if (warn)
       warn("ignoring the tuning record " + path() +

@@ -2,6 +2,7 @@
 
 #include "dialects/hetero/Limits.h"
 #include "dialects/hetero/MatrixInstruction.h"
+#include "dialects/hetero/ScheduleFields.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/DialectImplementation.h"
@@ -179,6 +180,15 @@ void HeteroDialect::registerAttributes() {
 llvm::hash_code hash_value(const Schedule &schedule) { // NOLINT: LLVM's name.
   return llvm::hash_combine(llvm::hash_combine_range(schedule.tile),
                             schedule.instruction, schedule.stages);
+}
+
+Schedule withFields(Schedule base, const Schedule &stated,
+                    ArrayRef<StringRef> names) {
+  forEachField(stated, [&](StringRef name, auto member, Range) {
+    if (llvm::is_contained(names, name))
+      base.*member = stated.*member;
+  });
+  return base;
 }
 
 Attribute ScheduleAttr::parse(AsmParser &parser, Type) {

@@ -1,5 +1,6 @@
 hetero_compiler_library(hetero_planning
   Candidates.cpp
+  CompleteSchedule.cpp
   CostModel.cpp
   CpuHeuristic.cpp
   CpuSchedule.cpp

@@ -1,4 +1,5 @@
 #include "dialects/tile/Stage.h"
+#include "passes/planning/CompleteSchedule.h"
 #include "passes/planning/Menu.h"
 #include "passes/planning/Passes.h"
 #include "passes/planning/ScheduleRules.h"
@@ -66,6 +67,8 @@ struct SelectSchedulePass : impl::SelectSchedulePassBase<SelectSchedulePass> {
       return;
     }
     for (auto function : getOperation().getOps<func::FuncOp>()) {
+      for (Operation &op : function.getOps())
+        completeSchedule(&op, *resolved);
       tile::advanceStage(function, tile::LoweringStage::Targeted);
       if (!function.isExternal())
         scheduleFromMenu(function, *resolved);

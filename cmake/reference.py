@@ -10,7 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 NOTICE = "<!-- Generated from TableGen by `./dev docs`. Edit the .td files. -->\n\n"
 # In the order in which they run. Any other folder of passes follows.
-STAGES = ["frontend", "planning", "tiling", "vectorize", "legalize"]
+STAGES = ["raise", "frontend", "planning", "tiling", "vectorize", "legalize"]
 
 
 def generate(tablegen: list[str], source: Path, *options: str) -> str:

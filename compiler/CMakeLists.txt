@@ -39,6 +39,7 @@ add_library(hetero_jit OBJECT
   source/Plugins.cpp
   source/Session.cpp
   source/Source.cpp
+  source/TransformScripts.cpp
   support/Parallel.cpp)
 hetero_uses_mlir(hetero_jit)
 target_link_libraries(hetero_jit PUBLIC hetero_frontend hetero_llvm

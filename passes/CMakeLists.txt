@@ -1,3 +1,4 @@
+add_subdirectory(raise)
 add_subdirectory(frontend)
 add_subdirectory(planning)
 add_subdirectory(tiling)
@@ -6,4 +7,4 @@ add_subdirectory(legalize)
 
 hetero_compiler_library(hetero_pipelines Pipelines.cpp)
 target_link_libraries(hetero_pipelines PUBLIC
-  hetero_frontend hetero_legalize hetero_vectorize)
+  hetero_frontend hetero_legalize hetero_raise hetero_vectorize)

@@ -3,10 +3,12 @@
 #include "passes/frontend/Passes.h"
 #include "passes/legalize/Passes.h"
 #include "passes/planning/Passes.h"
+#include "passes/raise/Passes.h"
 #include "passes/tiling/Passes.h"
 #include "passes/vectorize/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -60,6 +62,7 @@ void buildLoweringPipeline(OpPassManager &manager, StringRef target) {
 }
 
 void registerPipelines() {
+  registerRaisePasses();
   registerFrontendPasses();
   registerPlanningPasses();
   registerTilingPasses();
@@ -71,6 +74,7 @@ void registerPipelines() {
   PassPipelineRegistration<ToGpuOptions>(
       "hetero-to-gpu", "Runs every pass down to the GPU dialect",
       [](OpPassManager &manager, const ToGpuOptions &options) {
+        manager.addPass(createRaiseLoops());
         buildFrontendPipeline(manager);
         buildLoweringPipeline(manager, options.target);
       });
@@ -79,11 +83,11 @@ void registerPipelines() {
 void registerDialects(DialectRegistry &registry) {
   registry
       .insert<ir::HeteroDialect, tile::TileDialect, affine::AffineDialect,
-              arith::ArithDialect, cf::ControlFlowDialect, func::FuncDialect,
-              gpu::GPUDialect, linalg::LinalgDialect, math::MathDialect,
-              memref::MemRefDialect, ml_program::MLProgramDialect,
-              NVVM::NVVMDialect, scf::SCFDialect, tensor::TensorDialect,
-              ub::UBDialect, vector::VectorDialect>();
+              arith::ArithDialect, bufferization::BufferizationDialect,
+              cf::ControlFlowDialect, func::FuncDialect, gpu::GPUDialect,
+              linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect,
+              ml_program::MLProgramDialect, NVVM::NVVMDialect, scf::SCFDialect,
+              tensor::TensorDialect, ub::UBDialect, vector::VectorDialect>();
   func::registerInlinerExtension(registry);
 }
 

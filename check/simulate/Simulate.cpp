@@ -196,7 +196,7 @@ void runEachPass(const compiler::Program &program,
   if (!report(""))
     return;
   for (const std::string &step : steps) {
-    compiler::runSteps(session, module, step, options.plugins);
+    compiler::runSteps(session, module, step, options);
     if (!report(step))
       return;
   }

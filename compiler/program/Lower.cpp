@@ -24,7 +24,7 @@ void runPipeline(Session &session, OwningModule &module,
                  const CompileOptions &options) {
   bool isUsual = options.pipeline.empty();
   if (!options.plugins.empty() || (isUsual && hasInternalForms(*module))) {
-    runSteps(session, module, listSteps(*module, options), options.plugins);
+    runSteps(session, module, listSteps(*module, options), options);
     return;
   }
   auto build = [&](OpPassManager &manager) {

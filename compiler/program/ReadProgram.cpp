@@ -19,6 +19,7 @@
 #include "dialects/hetero/Signature.h"
 #include "passes/Pipelines.h"
 #include "passes/frontend/Passes.h"
+#include "passes/raise/Passes.h"
 
 using namespace mlir;
 
@@ -70,11 +71,21 @@ void simplifyName(func::FuncOp function) {
                                                                 : "f" + name);
 }
 
+/// Only a program with loops pays for loading the dialects that raising needs.
+void raiseLoops(Session &session, OwningModule &module) {
+  if (passes::hasLoopNests(*module))
+    runPasses(session, module, [](OpPassManager &manager) {
+      manager.addPass(passes::createRaiseLoops());
+    });
+}
+
 /// Takes `module` through the front end, if it still needs that, and checks it.
 void prepare(Session &session, OwningModule &module, bool isResumed) {
   session.check(verifyStages(*module));
-  if (!isResumed)
+  if (!isResumed) {
+    raiseLoops(session, module);
     runPasses(session, module, passes::buildFrontendPipeline);
+  }
   session.check(checkLimits(entryOf(*module)));
 }
 
@@ -242,6 +253,8 @@ const Program *Program::widerFor(const runtime::Guard &guard) const {
 
 OwningModule loadUnfused(const Program &program, Session &session) {
   OwningModule module = program.state().loadSource(session);
+  if (!program.state().isResumed)
+    raiseLoops(session, module);
   runPasses(session, module, [](OpPassManager &manager) {
     manager.addPass(passes::createImportLinalg());
     manager.addPass(passes::createInferSignature());

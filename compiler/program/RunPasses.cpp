@@ -140,9 +140,9 @@ std::vector<std::string> listSteps(ModuleOp module,
 }
 
 void runSteps(Session &session, OwningModule &module,
-              ArrayRef<std::string> steps, ArrayRef<std::string> plugins) {
-  if (!plugins.empty()) {
-    runWithPlugins(session, module, steps, plugins);
+              ArrayRef<std::string> steps, const CompileOptions &options) {
+  if (!options.plugins.empty()) {
+    runWithPlugins(session, module, steps, options.plugins, options.onWarning);
     return;
   }
   runPasses(session, module, [&](OpPassManager &manager) {

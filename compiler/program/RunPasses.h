@@ -29,10 +29,9 @@ void runPasses(Session &session, OwningModule &module, BuildPipeline build,
 std::vector<std::string> listSteps(mlir::ModuleOp module,
                                    const CompileOptions &options);
 
-/// Runs such passes: here, or with `plugins` in `hetero-opt`.
+/// Runs such passes: here, or with `options.plugins` in `hetero-opt`.
 void runSteps(Session &session, OwningModule &module,
-              llvm::ArrayRef<std::string> steps,
-              llvm::ArrayRef<std::string> plugins);
+              llvm::ArrayRef<std::string> steps, const CompileOptions &options);
 
 } // namespace hetero::compiler
 

@@ -65,10 +65,11 @@ std::string flagOf(StringRef step) {
 } // namespace
 
 void runWithPlugins(Session &session, OwningModule &module,
-                    ArrayRef<std::string> steps,
-                    ArrayRef<std::string> plugins) {
-  TemporaryFile input(toBytecode(session, *module)), output, errors;
+                    ArrayRef<std::string> steps, ArrayRef<std::string> plugins,
+                    const std::function<void(const std::string &)> &warn) {
+  TemporaryFile input(toBytecode(session, *module)), output, messages;
   std::vector<std::string> arguments = {findHeteroOpt(), "--emit-bytecode",
+                                        "-o", output.name().str(),
                                         "--mlir-print-op-on-diagnostic=false"};
   // The loader would not look for a bare name in the current folder.
   for (const std::string &plugin : plugins)
@@ -79,12 +80,16 @@ void runWithPlugins(Session &session, OwningModule &module,
   std::string problem;
   if (llvm::sys::ExecuteAndWait(
           arguments.front(), llvm::to_vector_of<StringRef>(arguments), {},
-          {input.name(), output.name(), errors.name()},
+          {input.name(), messages.name(), messages.name()},
           /*SecondsToWait=*/0, /*MemoryLimit=*/0, &problem) != 0)
     throw Error(Error::Code::InvalidProgram, ("hetero-opt failed: " + problem +
                                               (problem.empty() ? "" : "\n") +
-                                              StringRef(errors.read()).trim())
+                                              StringRef(messages.read()).trim())
                                                  .str());
+  if (std::string printed = messages.read(); warn && !printed.empty())
+    warn(("the passes in hetero-opt printed this:\n" +
+          StringRef(printed).rtrim())
+             .str());
   module = readBack(session, output.read());
 }
 

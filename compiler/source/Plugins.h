@@ -8,10 +8,12 @@
 
 namespace hetero::compiler {
 
-/// Each of `steps` is one pass, as `name` or `name{options}`.
+/// Each of `steps` is one pass, as `name` or `name{options}`. `warn` gets all
+/// that they print, with their remarks and warnings.
 void runWithPlugins(Session &session, OwningModule &module,
                     llvm::ArrayRef<std::string> steps,
-                    llvm::ArrayRef<std::string> plugins);
+                    llvm::ArrayRef<std::string> plugins,
+                    const std::function<void(const std::string &)> &warn);
 
 } // namespace hetero::compiler
 

@@ -3,6 +3,7 @@
 #include "compiler/source/BinaryFiles.h"
 #include "compiler/source/Nesting.h"
 #include "compiler/source/OtherForms.h"
+#include "compiler/source/TransformScripts.h"
 #include "compiler/support/Utf8.h"
 #include "dialects/tile/Names.h"
 #include "dialects/tile/Outlined.h"
@@ -88,6 +89,8 @@ OwningModule parseSource(Session &session, StringRef source, StringRef name) {
       fail(Error::Code::InvalidProgram,
            name + " starts as UTF-16, but is not valid UTF-16");
     source = *text;
+    if (std::optional<std::string> blanked = blankTransformScripts(source))
+      source = converted = std::move(*blanked);
   }
   OwningModule module =
       parseUnverified(session, source, name, /*mayBorrow=*/true);
@@ -107,6 +110,7 @@ OwningModule readSource(Session &session, StringRef source, StringRef name) {
     module.release(); // Destroying it could recurse as deeply.
     fail(Error::Code::InvalidProgram, *error);
   }
+  dropScriptModules(*module);
   inheritLocations(*module);
   checkSource(session, verify(*module), source, name);
   return module;

@@ -1,4 +1,4 @@
-// Two passes of your own, a right and a wrong one, to run after hetero-tile.
+// Passes of your own, to run after hetero-tile. The last one is wrong.
 
 #include "dialects/tile/TileOps.h"
 
@@ -36,6 +36,25 @@ struct ReverseTiles : PassWrapper<ReverseTiles, OperationPass<>> {
   }
 };
 
+/// What a pass prints, and its remarks, reach the user of `hetero run`.
+struct CountProducts : PassWrapper<CountProducts, OperationPass<>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(CountProducts)
+
+  StringRef getArgument() const override { return "example-count-products"; }
+  StringRef getDescription() const override {
+    return "Points out each product of tiles, and prints their number";
+  }
+
+  void runOnOperation() override {
+    int count = 0;
+    getOperation()->walk([&](tile::MmaOp mma) {
+      mma.emitRemark("a product of tiles");
+      ++count;
+    });
+    llvm::outs() << "products: " << count << "\n";
+  }
+};
+
 /// A mistake for `hetero run --check-each-pass` to find.
 struct ForgetSigns : PassWrapper<ForgetSigns, OperationPass<>> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ForgetSigns)
@@ -58,6 +77,7 @@ struct ForgetSigns : PassWrapper<ForgetSigns, OperationPass<>> {
 extern "C" PassPluginLibraryInfo mlirGetPassPluginInfo() {
   return {MLIR_PLUGIN_API_VERSION, "ExamplePlugin", "1", [] {
             PassRegistration<ReverseTiles>();
+            PassRegistration<CountProducts>();
             PassRegistration<ForgetSigns>();
           }};
 }

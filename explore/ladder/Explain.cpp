@@ -11,6 +11,7 @@
 #include "passes/planning/CostModel.h"
 #include "passes/planning/CpuSchedule.h"
 #include "passes/planning/Occupancy.h"
+#include "passes/raise/Passes.h"
 
 #include "mlir/Pass/PassRegistry.h"
 
@@ -47,9 +48,9 @@ std::vector<std::string> namesOf(BuildPipeline build) {
 }
 
 void record(Session &session, OwningModule &module, ArrayRef<std::string> steps,
-            ArrayRef<std::string> plugins, std::vector<Snapshot> &snapshots) {
+            const CompileOptions &options, std::vector<Snapshot> &snapshots) {
   for (const std::string &step : steps) {
-    runSteps(session, module, step, plugins);
+    runSteps(session, module, step, options);
     StringRef name = StringRef(step).split('{').first;
     const PassInfo *pass = PassInfo::lookup(name);
     snapshots.push_back({name.str(),
@@ -167,14 +168,16 @@ std::vector<Snapshot> tracePasses(const Program &program,
   OwningModule source = program.state().loadSource(session);
   std::vector<Snapshot> snapshots = {
       {"source", "The program as it was read", printBriefly(*source)}};
+  if (!program.state().isResumed && passes::hasLoopNests(*source))
+    record(session, source, {"hetero-raise-loops"}, {}, snapshots);
   if (!program.state().isResumed)
     record(session, source, namesOf(passes::buildFrontendPipeline), {},
            snapshots);
   snapshots.push_back({"target and views",
                        "The driver notes the device and the arguments' layouts",
                        printBriefly(*variant.module)});
-  record(session, variant.module, listSteps(*variant.module, options),
-         options.plugins, snapshots);
+  record(session, variant.module, listSteps(*variant.module, options), options,
+         snapshots);
   return snapshots;
 }
 

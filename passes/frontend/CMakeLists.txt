@@ -14,6 +14,7 @@ hetero_compiler_library(hetero_frontend
   MoveViews.cpp
   Reshapes.cpp
   ScalarCode.cpp
+  Scripts.cpp
   Signs.cpp
   SizeClasses.cpp
   Sizes.cpp

@@ -61,7 +61,7 @@ private:
   bool tryImport(Operation *op);
   void standInFor(ValueRange olds);
   LogicalResult importClone(Operation *op);
-  LogicalResult importCopy(mlir::memref::CopyOp op);
+  LogicalResult importCopy(Operation *op);
   LogicalResult classifyNewSizes();
   LogicalResult checkSizes(Operation *op, ValueRange sizes);
 

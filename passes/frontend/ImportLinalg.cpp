@@ -25,11 +25,13 @@
 #include "passes/frontend/Importable.h"
 #include "passes/frontend/Passes.h"
 #include "passes/frontend/ScalarCode.h"
+#include "passes/frontend/Scripts.h"
 #include "passes/frontend/StructuredOps.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MLProgram/IR/MLProgram.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -125,12 +127,12 @@ LogicalResult FunctionImporter::importClone(Operation *op) {
   return success();
 }
 
-LogicalResult FunctionImporter::importCopy(memref::CopyOp op) {
-  Value tensor = lookup(op.getSource());
-  if (failed(classes.requireSameShape(lookup(op.getTarget()), tensor,
-                                      op.getLoc())))
+LogicalResult FunctionImporter::importCopy(Operation *op) {
+  Value tensor = lookup(op->getOperand(0)), target = op->getOperand(1);
+  if (failed(classes.requireSameShape(lookup(target), tensor, op->getLoc())))
     return failure();
-  return write(op.getTarget(), tensor);
+  return op->getNumResults() == 0 ? write(target, tensor)
+                                  : define(op->getResult(0), tensor);
 }
 
 LogicalResult FunctionImporter::importArithmetic(Operation *op) {
@@ -166,9 +168,12 @@ LogicalResult FunctionImporter::importArithmetic(Operation *op) {
 }
 
 LogicalResult FunctionImporter::importLinalg(linalg::LinalgOp op) {
+  Block &block = *builder.getInsertionBlock();
+  Operation *before = block.empty() ? nullptr : &block.back();
   FailureOr<SmallVector<Value>> values = importStructuredOp(context, op);
   if (failed(values))
     return failure();
+  handOnSchedule(op, block, before);
   for (auto [out, value] : llvm::zip(op.getDpsInitsMutable(), *values))
     if (failed(isa<MemRefType>(out.get().getType())
                    ? write(out.get(), value)
@@ -298,7 +303,11 @@ LogicalResult FunctionImporter::importOp(Operation *op) {
       .Case([&](cf::AssertOp assertion) { return importAssert(assertion); })
       .Case<tensor::CastOp, memref::CastOp>(
           [&](auto cast) { return alias(cast.getResult(), cast.getSource()); })
-      .Case([&](memref::CopyOp copy) { return importCopy(copy); })
+      .Case<memref::CopyOp, bufferization::MaterializeInDestinationOp>(
+          [&](auto) { return importCopy(op); })
+      .Case([&](bufferization::ToTensorOp read) {
+        return define(read, lookup(read.getBuffer()));
+      })
       .Case([](memref::DeallocOp) { return success(); })
       .Default([](Operation *other) { return refuseUnknown(other); });
 }
@@ -457,7 +466,8 @@ struct ImportLinalgPass : impl::ImportLinalgBase<ImportLinalgPass> {
     SmallVector<OwningOpRef<func::FuncOp>> imported;
     bool hasFailed = false;
     for (Operation &op : module.getOps()) {
-      if (!isa<func::FuncOp, memref::GlobalOp, ml_program::GlobalOp>(op)) {
+      if (!isa<func::FuncOp, memref::GlobalOp, ml_program::GlobalOp>(op) &&
+          !isTransformScript(op)) {
         refuse(&op) << ": a module may hold only functions and constants";
         hasFailed = true;
       }
@@ -469,7 +479,7 @@ struct ImportLinalgPass : impl::ImportLinalgBase<ImportLinalgPass> {
     }
     if (hasFailed)
       return signalPassFailure();
-    module.getBody()->clear();
+    keepOnlyScripts(module);
     for (OwningOpRef<func::FuncOp> &function : imported)
       module.push_back(function.release());
   }

@@ -43,7 +43,7 @@ ALLOWED = {
     "passes": DIALECTS,
     **in_order(
         "passes",
-        "frontend|legalize|planning tiling vectorize",
+        "frontend|legalize|planning|raise tiling vectorize",
         {*DIALECTS, "passes/Int.h", "runtime/cost"},
     ),
     "codegen": CODEGEN,

@@ -1,4 +1,5 @@
-// An mlir-opt that knows Hetero's dialects and passes.
+// A whole mlir-opt that also knows Hetero's dialects and passes. Upstream's are
+// in the shared libMLIR, so they add nothing to this program's size.
 
 #include "codegen/Backend.h"
 #include "dialects/tile/Names.h"
@@ -7,6 +8,9 @@
 #include "tools/hetero-opt/CheckFiles.h"
 #include "tools/hetero-opt/CheckInput.h"
 
+#include "mlir/InitAllDialects.h"
+#include "mlir/InitAllExtensions.h"
+#include "mlir/InitAllPasses.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/Plugins/PassPlugin.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -81,6 +85,7 @@ static mlir::LogicalResult run(llvm::StringRef inputName,
 
 int main(int argc, char **argv) try {
   const std::vector<const char *> commandLine(argv, argv + argc);
+  mlir::registerAllPasses();
   hetero::passes::registerPipelines();
   hetero::codegen::registerConversionPasses();
   std::vector<char *> arguments(argv, argv + argc);
@@ -90,13 +95,15 @@ int main(int argc, char **argv) try {
   }
   dumpWholeModules(arguments);
   mlir::DialectRegistry registry;
+  mlir::registerAllDialects(registry);
+  mlir::registerAllExtensions(registry);
   hetero::passes::registerDialects(registry);
   hetero::codegen::registerBackendDialects(registry);
   argc = static_cast<int>(arguments.size());
   argv = arguments.data();
   auto [input, output] = mlir::registerAndParseCLIOptions(
       argc, argv,
-      "Runs Hetero's passes on an MLIR file.\n\n"
+      "Runs Hetero's and MLIR's passes on an MLIR file.\n\n"
       "Example: hetero-opt matmul.mlir --hetero-to-gpu=target=sm_90a\n",
       registry);
   if (!plainNames)

@@ -1,0 +1,16 @@
+hetero_compiler_library(hetero_raise
+  Algebra.cpp
+  Body.cpp
+  Dependences.cpp
+  Memory.cpp
+  Nest.cpp
+  Normalize.cpp
+  Output.cpp
+  Polynomial.cpp
+  Products.cpp
+  RaiseLoops.cpp
+  Scopes.cpp
+  Space.cpp
+  Statements.cpp
+  Sums.cpp)
+hetero_tablegen(hetero_raise Passes.td Passes.h.inc -gen-pass-decls -name Raise)

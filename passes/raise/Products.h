@@ -1,0 +1,25 @@
+// Adds one term of a sum to a whole accumulator.
+
+#ifndef HETERO_PASSES_RAISE_PRODUCTS_H
+#define HETERO_PASSES_RAISE_PRODUCTS_H
+
+#include "passes/raise/Body.h"
+#include "passes/raise/Sums.h"
+
+namespace hetero::raise {
+
+struct Factor {
+  Field field;
+  /// How an integer is widened to the term's type.
+  bool isUnsigned = false;
+};
+
+/// Joins `term` to `start` at each point of `summed` where all `masks` are
+/// true. `factors` are the term's. It is a contraction wherever it can be.
+Field accumulate(Output &output, Field start, const Term &term,
+                 llvm::ArrayRef<Factor> factors, llvm::ArrayRef<Field> masks,
+                 llvm::ArrayRef<Var> summed);
+
+} // namespace hetero::raise
+
+#endif // HETERO_PASSES_RAISE_PRODUCTS_H

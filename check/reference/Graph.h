@@ -46,6 +46,9 @@ struct Factor {
   Sizes sizes;
   Sizes strides;
   bool isUnsigned = false;
+  /// If it is a narrower tensor that maps have widened and scaled, that
+  /// tensor's type, in which a device may multiply it.
+  std::optional<ElementType> unscaledType;
 };
 
 enum class Precision : std::uint8_t { Exact, Tf32, F32x };

@@ -302,8 +302,36 @@ private:
     return node;
   }
 
+  /// The type of the tensor that `value` is a widened multiple of, if there is
+  /// one. It follows a tensor into the map that makes it, and back out.
+  static std::optional<ElementType> findUnscaledType(Value value,
+                                                     int depth = 8) {
+    if (depth == 0)
+      return std::nullopt;
+    if (auto map = value.getDefiningOp<ir::MapOp>())
+      value = map.getBody().front().getTerminator()->getOperand(0);
+    auto map = dyn_cast<ir::MapOp>(value.getParentBlock()->getParentOp());
+    if (!map)
+      return std::nullopt;
+    if (auto argument = dyn_cast<BlockArgument>(value))
+      return findUnscaledType(map.getInputs()[argument.getArgNumber()],
+                              depth - 1);
+    Operation *op = value.getDefiningOp();
+    if (isa<arith::ExtFOp, arith::SIToFPOp, arith::UIToFPOp>(op))
+      return scalarTypeOf(op->getOperand(0).getType()).element;
+    if (!isa<arith::MulFOp>(op))
+      return std::nullopt;
+    auto left = findUnscaledType(op->getOperand(0), depth - 1);
+    auto right = findUnscaledType(op->getOperand(1), depth - 1);
+    return !left || (right && bytesOf(*right) < bytesOf(*left)) ? right : left;
+  }
+
   Factor readFactor(Value value, ArrayRef<Role> roles, bool isUnsigned) {
-    Factor factor = {numbers[value], {1, 1, 1}, {0, 0, 0}, isUnsigned};
+    Factor factor = {numbers[value],
+                     {1, 1, 1},
+                     {0, 0, 0},
+                     isUnsigned,
+                     findUnscaledType(value)};
     for (auto [axis, role] : llvm::enumerate(roles)) {
       int position = role == Role::Batch ? 0 : role == Role::K ? 2 : 1;
       factor.sizes[position] = layoutOf(value).sizes[axis];

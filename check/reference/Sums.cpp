@@ -61,7 +61,9 @@ Sums::Sums(const Product &product, const Bounds &boundsOfA,
   if (multiplier)
     computed = multiplier(product, a.middle.array, b.middle.array);
   if (!wraps) {
-    errors = deviceErrors(product, boundsOfA.low.type(), boundsOfB.low.type());
+    errors = deviceErrors(
+        product, product.a.unscaledType.value_or(boundsOfA.low.type()),
+        product.b.unscaledType.value_or(boundsOfB.low.type()));
     errors += roundedSums(computed ? product.accumulatorType : ElementType::F64,
                           product.k());
   }

@@ -1,5 +1,6 @@
 #include "compiler/program/LaunchRules.h"
 
+#include "dialects/hetero/Fused.h"
 #include "dialects/hetero/SizeChecks.h"
 #include "dialects/hetero/StridedView.h"
 #include "passes/frontend/Signs.h"
@@ -23,6 +24,17 @@ void markOpenSigns(func::FuncOp function, runtime::Signature &signature) {
     if (updated >= 0)
       signature.inputs[updated].takesEitherSign = output.takesEitherSign;
   }
+}
+
+/// Planning takes the same inputs out of the signature in the IR, but only
+/// after the text that finds a tuning record has been read.
+void protectOperandSources(func::FuncOp function,
+                           runtime::Signature &signature) {
+  for (runtime::Parameter &output : signature.outputs)
+    std::erase_if(output.inPlaceInputs, [&](int input) {
+      return input != output.updatedInput &&
+             ir::feedsOperand(function.getArgument(input));
+    });
 }
 
 runtime::Formula toFormula(const ir::SizeEquation &steps) {
@@ -73,6 +85,7 @@ LogicalResult addLaunchRules(func::FuncOp function,
   markJoinedAxes(function.getArguments(), signature.inputs);
   markJoinedAxes(function.front().getTerminator()->getOperands(),
                  signature.outputs);
+  protectOperandSources(function, signature);
   return addSizeChecks(function, signature);
 }
 

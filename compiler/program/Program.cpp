@@ -9,7 +9,6 @@
 #include "compiler/program/Resume.h"
 #include "compiler/program/Specialize.h"
 #include "compiler/source/Source.h"
-#include "dialects/tile/Stage.h"
 #include "passes/planning/Menu.h"
 
 using namespace mlir;
@@ -21,7 +20,6 @@ OwningModule specialize(Session &session, const Program::State &state,
                         const runtime::Guard &guard, StringRef schedule) {
   OwningModule module = readBack(session, state.bytecode);
   setTarget(session, *module, target, state.isResumed);
-  tile::advanceStage(entryOf(*module), tile::LoweringStage::Targeted);
   setGuard(entryOf(*module), state.signature, guard, state.isResumed);
   if (state.isResumed)
     session.check(checkViews(entryOf(*module), guard),
@@ -30,8 +28,7 @@ OwningModule specialize(Session &session, const Program::State &state,
     throw Error(Error::Code::InvalidArgument,
                 "it is too late for another schedule: passes have already "
                 "acted on the one in this IR");
-  if (!schedule.empty())
-    setSchedules(session, entryOf(*module), schedule);
+  planKernels(session, entryOf(*module), schedule);
   return module;
 }
 

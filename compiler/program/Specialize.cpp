@@ -1,10 +1,14 @@
 #include "compiler/program/Specialize.h"
 
 #include "compiler/program/Resume.h"
-#include "dialects/hetero/HeteroOps.h"
+#include "dialects/hetero/Fused.h"
 #include "dialects/hetero/Limits.h"
 #include "dialects/hetero/ScheduleFields.h"
 #include "dialects/hetero/StridedView.h"
+#include "dialects/tile/Stage.h"
+#include "passes/planning/CompleteSchedule.h"
+#include "passes/planning/FuseProducts.h"
+#include "passes/planning/ScheduleRules.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -183,27 +187,63 @@ static ArrayAttr listStatedFields(Builder builder, StringRef text) {
   return builder.getStrArrayAttr(names);
 }
 
-void setSchedules(Session &session, func::FuncOp function, StringRef text) {
-  SmallVector<ir::ScheduleAttr> schedules = parseSchedules(session, text);
-  SmallVector<StringRef> texts(llvm::split(text, ';'));
-  bool isShared = schedules.size() == 1;
-  bool skipsMaps = isShared && !function.getOps<ir::GemmOp>().empty();
-  SmallVector<Operation *> ops;
-  for (Operation &op : function.getOps())
-    if (isa<ir::GemmOp>(op) || (isa<ir::MapOp>(op) && !skipsMaps))
-      ops.push_back(&op);
-  if (!isShared && schedules.size() != ops.size())
+static SmallVector<Operation *> listKernels(func::FuncOp function) {
+  return llvm::filter_to_vector(llvm::make_pointer_range(function.getOps()),
+                                ir::isKernelOp);
+}
+
+static void setSchedule(Operation *op, ir::ScheduleAttr schedule,
+                        StringRef text) {
+  op->setAttr("schedule", schedule);
+  if (ArrayAttr stated = listStatedFields(Builder(op), text))
+    op->setAttr(ir::kStatedFieldsAttrName, stated);
+}
+
+/// Gives `schedule` to each kernel that multiplies, or to the maps if there is
+/// none. A fused kernel that cannot take it is taken apart.
+static void shareSchedule(func::FuncOp function, ir::ScheduleAttr schedule,
+                          StringRef text, const ir::Target &target) {
+  for (auto fused : llvm::to_vector(function.getOps<ir::FusedOp>())) {
+    if (ir::productsOf(fused).empty())
+      continue;
+    setSchedule(fused, schedule, text);
+    passes::completeSchedule(fused, target);
+    if (passes::checkSchedule(passes::Problem::of(fused),
+                              fused.getScheduleAttr().getValue(), target))
+      ir::dissolve(fused);
+  }
+  SmallVector<Operation *> all = listKernels(function);
+  auto products = llvm::filter_to_vector(
+      all, [](Operation *op) { return !ir::productsOf(op).empty(); });
+  for (Operation *op : products.empty() ? ArrayRef(all) : ArrayRef(products))
+    setSchedule(op, schedule, text);
+}
+
+void planKernels(Session &session, func::FuncOp function, StringRef text) {
+  SmallVector<ir::ScheduleAttr> schedules;
+  if (!text.empty())
+    schedules = parseSchedules(session, text);
+  ir::Target target =
+      session.take(ir::findTarget(function), Error::Code::Internal);
+  if (!function->hasAttr(tile::kStageAttrName) &&
+      (schedules.size() < 2 ||
+       schedules.size() != listKernels(function).size()))
+    passes::fuseProducts(function, target);
+  tile::advanceStage(function, tile::LoweringStage::Targeted);
+  if (schedules.size() == 1)
+    shareSchedule(function, schedules.front(), text, target);
+  if (schedules.size() < 2)
+    return;
+  SmallVector<Operation *> ops = listKernels(function);
+  if (schedules.size() != ops.size())
     throw Error(
         Error::Code::InvalidProgram,
         llvm::formatv("there are {0} schedules, but the program's GEMMs "
                       "and maps, once fused, number {1}",
                       schedules.size(), ops.size()));
-  for (auto [index, op] : llvm::enumerate(ops)) {
-    op->setAttr("schedule", schedules[isShared ? 0 : index]);
-    if (ArrayAttr stated =
-            listStatedFields(Builder(op), texts[isShared ? 0 : index]))
-      op->setAttr(ir::kStatedFieldsAttrName, stated);
-  }
+  SmallVector<StringRef> texts(llvm::split(text, ';'));
+  for (auto [op, schedule, part] : llvm::zip(ops, schedules, texts))
+    setSchedule(op, schedule, part);
 }
 
 std::string printSchedule(ir::ScheduleAttr schedule) {

@@ -30,11 +30,14 @@ inline constexpr llvm::StringLiteral kScheduleSeparator = "; ";
 llvm::SmallVector<ir::ScheduleAttr> parseSchedules(Session &session,
                                                    llvm::StringRef text);
 
-/// Puts a single schedule on every gemm, or on every map if there is no gemm.
-/// Of several, each gemm and map gets one, in order. The heuristic may replace
-/// the fields that `text` leaves out.
-void setSchedules(Session &session, mlir::func::FuncOp function,
-                  llvm::StringRef text);
+/// Fuses the products of a function that has its target and views, and gives
+/// its kernels the schedules in `text`, if any. A single one goes to every
+/// kernel that multiplies, or to every map if there is none. Of several, each
+/// kernel gets one, in order. A list with one for each GEMM and map that the
+/// front end left keeps those apart. The heuristic may replace the fields that
+/// `text` leaves out.
+void planKernels(Session &session, mlir::func::FuncOp function,
+                 llvm::StringRef text);
 
 /// Its fields, as `parseSchedule` takes them.
 std::string printSchedule(ir::ScheduleAttr schedule);

@@ -24,6 +24,19 @@ llvm::SmallVector<GemmOp> productsOf(mlir::Operation *op);
 /// The results of those ops that become the results of `op`.
 mlir::ValueRange storedValuesOf(mlir::Operation *op);
 
+/// Whether a map reads `tensor` to make the A or B of a GEMM. The two may
+/// become one kernel, so a caller may no more let a result overwrite `tensor`
+/// than it may A or B.
+bool feedsOperand(mlir::Value tensor);
+
+/// Whether `use` is an input of an epilogue that reads, for each element of its
+/// result, the one at the same position.
+bool isReadInPlace(mlir::OpOperand &use);
+
+/// Why `ops`, which are in order and include a GEMM, cannot be one kernel, or
+/// null if they can. These are the rules that `hetero.fused` describes.
+const char *objectToProducts(llvm::ArrayRef<mlir::Operation *> ops);
+
 /// Moves `ops`, which are in order, into a `hetero.fused` that stands where the
 /// last of them stood. Its results are those that other ops use.
 FusedOp fuseOps(llvm::ArrayRef<mlir::Operation *> ops);

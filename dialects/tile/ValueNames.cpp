@@ -193,6 +193,8 @@ StringRef nameByDefinition(OpResult result) {
       .Case([&](ConvertLayoutOp) {
         return bySide(sideOf(result), "a", "b", "held");
       })
+      .Case<AcquireOp, WaitOp>(
+          [&](auto) { return bySide(sideOf(result), "a", "b", ""); })
       .Case([&](AllocOp) {
         return bySide(sideOf(result), "a_buffer", "b_buffer", "buffer");
       })

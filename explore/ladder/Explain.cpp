@@ -4,6 +4,7 @@
 #include "compiler/program/ProgramState.h"
 #include "compiler/program/RunPasses.h"
 #include "compiler/program/Specialize.h"
+#include "dialects/hetero/Fused.h"
 #include "dialects/hetero/Views.h"
 #include "dialects/tile/Names.h"
 #include "explore/ladder/Ladder.h"
@@ -75,9 +76,11 @@ struct Specialized {
       parsePipeline("hetero-select-schedule", manager);
     });
     std::vector<ScheduledProblem> gemms;
-    module->walk([&](ir::GemmOp gemm) {
-      gemms.push_back(
-          {passes::Problem::of(gemm), gemm.getScheduleAttr().getValue()});
+    module->walk([&](Operation *op) {
+      if (ir::isKernelOp(op) && !ir::productsOf(op).empty())
+        gemms.push_back(
+            {passes::Problem::of(op),
+             op->getAttrOfType<ir::ScheduleAttr>("schedule").getValue()});
     });
     return gemms;
   }
@@ -124,7 +127,7 @@ Tiling describe(const ScheduledProblem &gemm, const ir::Target &target) {
   const ir::Schedule &s = gemm.schedule;
   passes::Problem kernel = gemm.problem.scheduled(s);
   passes::ThreadPlan threads =
-      passes::planThreads(s, ir::elementBytes(kernel.accumulatorType));
+      passes::planThreads(s, kernel.accumulatorBytes(s));
   auto [rows, columns] = passes::registerTile(s);
   return {.instruction = s.mma().keyword.str(),
           .operandType = llvm::formatv("{0}", gemm.problem.a.type),

@@ -2,6 +2,7 @@
 
 #include "compiler/program/ProgramState.h"
 #include "compiler/program/Specialize.h"
+#include "dialects/hetero/Fused.h"
 #include "passes/planning/Heuristic.h"
 #include "passes/planning/ScheduleRules.h"
 
@@ -144,7 +145,7 @@ public:
     session.check(found);
     target = found.value_or(target);
     module->walk([&](Operation *op) {
-      if (isa<ir::GemmOp, ir::MapOp>(op))
+      if (ir::isKernelOp(op))
         addSite(op, isRanked);
     });
   }
@@ -208,15 +209,14 @@ private:
   void addSite(Operation *op, bool isRanked) {
     ScheduledOp &site = sites.emplace_back();
     site.isFixed = op->hasAttr("schedule");
-    auto gemm = dyn_cast<ir::GemmOp>(op);
-    if (!gemm) {
+    if (ir::productsOf(op).empty()) {
       auto map = cast<ir::MapOp>(op);
       site.map = passes::MapProblem::of(map);
       passes::scheduleMap(map, target);
       site.candidates = {map.getScheduleAttr().getValue()};
       return;
     }
-    site.product = passes::Problem::of(gemm);
+    site.product = passes::Problem::of(op);
     site.candidates = passes::rankSchedules(*site.product, target);
     if (!isRanked)
       std::ranges::shuffle(site.candidates, random);

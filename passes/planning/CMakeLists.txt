@@ -4,10 +4,12 @@ hetero_compiler_library(hetero_planning
   CostModel.cpp
   CpuHeuristic.cpp
   CpuSchedule.cpp
+  FuseProducts.cpp
   Heuristic.cpp
   Menu.cpp
   Pack.cpp
   Problem.cpp
+  ProductOperand.cpp
   Resources.cpp
   Rewrites.cpp
   ScheduleRules.cpp

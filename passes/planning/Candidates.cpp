@@ -18,6 +18,8 @@
 #include "passes/planning/Resources.h"
 #include "passes/planning/ScheduleRules.h"
 
+#include <numeric>
+
 using namespace mlir;
 
 namespace hetero::passes {
@@ -69,10 +71,12 @@ bool isTooLarge(const Problem &kernel, const Schedule &schedule) {
 
 /// The rows of tiles to walk together, so that a wave's tiles form a square,
 /// which reads the least.
-int64_t squareGroup(const Schedule &schedule, const ir::Target &target) {
+int64_t squareGroup(const Problem &kernel, const Schedule &schedule,
+                    const ir::Target &target) {
   auto rows = static_cast<int64_t>(
-      std::sqrt(static_cast<double>(target.multiprocessors * schedule.tile[1]) /
-                static_cast<double>(schedule.tile[0])));
+      std::sqrt(static_cast<double>(target.multiprocessors * schedule.tile[1] *
+                                    kernel.b.count) /
+                static_cast<double>(schedule.tile[0] * kernel.a.count)));
   return std::clamp<int64_t>(rows / schedule.cluster[0], 1, 64);
 }
 
@@ -150,19 +154,20 @@ private:
   /// Whether the epilogue needs many registers beside the accumulator.
   bool isBusy() const {
     return problem.epilogueTensors || problem.epilogueOps > 8 ||
-           !problem.result.aligned;
+           !problem.result.aligned || problem.a.scale || problem.b.scale;
   }
   /// Whether a producer warp can feed the largest tiles.
   bool suitsProducer() const {
     return target.hasTma() && target.hasRegisterReallocation();
   }
   int64_t accumulatorOf(const TileShape &shape, Instruction instruction) const {
-    return planThreads({.tile = {shape.tile[0], shape.tile[1], 1},
-                        .instruction = instruction,
-                        .workers = shape.workers},
-                       ir::elementBytes(problem.accumulatorType))
+    Schedule schedule{.tile = {shape.tile[0], shape.tile[1], 1},
+                      .instruction = instruction,
+                      .workers = shape.workers};
+    return planThreads(schedule, problem.accumulatorBytes(schedule))
         .accumulatorRegisters;
   }
+  SmallVector<TileShape> withNarrower(ArrayRef<TileShape> shapes) const;
   std::optional<Schedule> tensorCoreBase(Instruction instruction,
                                          Copy copy) const;
   void addFmaByThreads(Schedule schedule, int64_t accumulator);
@@ -179,14 +184,32 @@ private:
   const ir::Target &target;
 };
 
+/// `shapes`, and for several products also those that leave each a half or a
+/// quarter of the side that they do not share.
+SmallVector<TileShape>
+CandidateList::withNarrower(ArrayRef<TileShape> shapes) const {
+  SmallVector<TileShape> all(shapes);
+  bool isSwapped = problem.result.major == Major::M;
+  int side = (problem.a.count > 1) != isSwapped ? 0 : 1;
+  for (int64_t parts = 2; parts < 2 * problem.products; parts *= 2)
+    for (TileShape shape : shapes) {
+      shape.tile[side] /= parts;
+      if (shape.tile[side] >= shape.workers[side] &&
+          !llvm::is_contained(all, shape))
+        all.push_back(shape);
+    }
+  return all;
+}
+
 /// Completes `schedule`, whose `stages` and `staging` are the most it can use,
 /// so that `sharers` blocks fit a multiprocessor's shared memory.
 void CandidateList::addFitted(Schedule schedule, int64_t sharers) {
   schedule.overlap = target.hasDependentLaunch();
-  schedule.group = squareGroup(schedule, target);
+  Problem kernel = problem.scheduled(schedule);
+  schedule.group = squareGroup(kernel, schedule, target);
   int64_t room = (target.sharedBytes + kReservedSharedBytes) / sharers -
                  kReservedSharedBytes;
-  fitSharedMemory(problem.scheduled(schedule), schedule, room);
+  fitSharedMemory(kernel, schedule, room);
   if (!checkSchedule(problem, schedule, target))
     schedules.push_back(schedule);
 }
@@ -212,7 +235,8 @@ void CandidateList::addFmaByThreads(Schedule schedule, int64_t accumulator) {
   schedule.stages = 2;
   schedule.tile[2] = isLarge ? 8 : 16;
   // A large accumulator leaves no registers for guards or a long epilogue.
-  if (!isLarge || (problem.a.aligned && problem.b.aligned && !isBusy()))
+  if (!isLarge || (problem.a.aligned && problem.b.aligned && !isBusy() &&
+                   !problem.a.code && !problem.b.code))
     addWithSplit(schedule);
   // A small tile mostly waits for memory, and does so once in a step.
   schedule.tile[2] = 2 * kLineBytes / ir::elementBytes(problem.accumulatorType);
@@ -279,7 +303,7 @@ void CandidateList::addFma() {
                     .promote = true};
   if (suitsProducer())
     addFmaByTma(schedule);
-  auto shapes = llvm::to_vector(kShapes);
+  SmallVector<TileShape> shapes = withNarrower(kShapes);
   // A small result gets the tile that just covers it.
   if (std::max(problem.m, problem.n) < 64) {
     auto cover = [](int64_t size) {
@@ -317,8 +341,13 @@ std::optional<Schedule> CandidateList::tensorCoreBase(Instruction instruction,
     return std::nullopt;
   int64_t bytes = ir::elementBytes(type);
   schedule.tile[2] = kLineBytes / bytes;
-  schedule.flush =
-      isa<FloatType>(type) && (bytes == 1 || schedule.splitPrecision);
+  for (const Matrix *operand : {&problem.a, &problem.b})
+    if (operand->scale)
+      schedule.tile[2] = std::gcd(schedule.tile[2], operand->scale->depth);
+  // Scaling each step's sum promotes the accumulator anyway.
+  schedule.flush = isa<FloatType>(type) &&
+                   (bytes == 1 || schedule.splitPrecision) &&
+                   !problem.isScaledEachStep(schedule);
   schedule.copy = copy;
   schedule.pack = needsPack(split, schedule);
   return schedule;
@@ -373,22 +402,27 @@ void CandidateList::addMmaSync() {
     return;
   if (problem.accumulatorType.isF64() && suitsProducer())
     addF64ByTma(*base);
-  for (const TileShape &shape : kShapes)
+  for (const TileShape &shape : withNarrower(kShapes))
     addMmaSyncTile(*base, shape);
   // Copying by threads is only for operands that would have to be packed.
   if (!std::exchange(base->pack, false))
     return;
   base->copy = Copy::Threads;
-  for (const TileShape &shape : kShapes)
+  for (const TileShape &shape : withNarrower(kShapes))
     addMmaSyncTile(*base, shape);
 }
 
 /// Adds a tile alone, in clusters of two, and with less shared memory.
 void CandidateList::addWgmmaTile(Schedule schedule) {
   // ptxas wants some registers beside the accumulator, an epilogue more.
-  ThreadPlan plan =
-      planThreads(schedule, ir::elementBytes(problem.accumulatorType));
-  if (plan.accumulatorRegisters + (isBusy() ? 40 : 32) > plan.registers)
+  ThreadPlan plan = planThreads(schedule, problem.accumulatorBytes(schedule));
+  Problem kernel = problem.scheduled({.swap = schedule.swap});
+  int64_t spare = (isBusy() ? 40 : 32) + scalesPerThread(schedule, kernel);
+  // Each result that is strided along the tile's N has an address for every
+  // pair of columns, which stays in registers from tile to tile.
+  if (kernel.result.count > 1 && kernel.result.major != Major::N)
+    spare += kernel.result.count * schedule.tile[1] / 2;
+  if (plan.accumulatorRegisters + spare > plan.registers)
     return;
   addWithSplit(schedule);
   for (int axis : {0, 1}) {

@@ -4,6 +4,7 @@
 
 #include "passes/planning/CompleteSchedule.h"
 
+#include "dialects/hetero/Fused.h"
 #include "dialects/hetero/Limits.h"
 #include "dialects/hetero/ScheduleFields.h"
 #include "passes/planning/Heuristic.h"
@@ -17,10 +18,11 @@ using namespace mlir;
 namespace hetero::passes {
 namespace {
 
-/// The ways to give `model` the stated fields, by how far a worker's part of the
-/// tile then is from its shape in `model`.
-std::multimap<double, ir::Schedule> listVariants(const ir::Schedule &model, const ir::Schedule &stated,
-                  ArrayRef<StringRef> names) {
+/// The ways to give `model` the stated fields, by how far a worker's part of
+/// the tile then is from its shape in `model`.
+std::multimap<double, ir::Schedule> listVariants(const ir::Schedule &model,
+                                                 const ir::Schedule &stated,
+                                                 ArrayRef<StringRef> names) {
   ir::Schedule base = ir::withFields(model, stated, names);
   bool hasTile = llvm::is_contained(names, "tile");
   bool hasWorkers = llvm::is_contained(names, "workers");
@@ -47,9 +49,9 @@ std::multimap<double, ir::Schedule> listVariants(const ir::Schedule &model, cons
       std::tie(base.tile[1], base.workers[1]) = columns;
       double distance = 0;
       for (int axis : {0, 1})
-        distance += std::abs(
-            std::log2(static_cast<double>(base.tile[axis] * model.workers[axis]) /
-                      static_cast<double>(model.tile[axis] * base.workers[axis])));
+        distance += std::abs(std::log2(
+            static_cast<double>(base.tile[axis] * model.workers[axis]) /
+            static_cast<double>(model.tile[axis] * base.workers[axis])));
       variants.emplace(distance, base);
     }
   return variants;
@@ -85,8 +87,8 @@ void completeSchedule(Operation *op, const ir::Target &target) {
       names.push_back(text);
 
   std::optional<ir::Schedule> legal;
-  if (auto gemm = dyn_cast<ir::GemmOp>(op)) {
-    Problem problem = Problem::of(gemm);
+  if (!ir::productsOf(op).empty()) {
+    Problem problem = Problem::of(op);
     legal = complete(problem, rankSchedules(problem, target), stated.getValue(),
                      names, target);
   } else if (auto map = dyn_cast<ir::MapOp>(op)) {

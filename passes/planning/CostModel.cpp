@@ -37,8 +37,7 @@ int64_t registersInUse(const ThreadPlan &plan) {
 
 int64_t blocksThatFit(const Problem &kernel, const Schedule &schedule,
                       const ir::Target &target) {
-  ThreadPlan plan =
-      planThreads(schedule, ir::elementBytes(kernel.accumulatorType));
+  ThreadPlan plan = planThreads(schedule, kernel.accumulatorBytes(schedule));
   int64_t byRegisters = kRegisterFile / (registersInUse(plan) * plan.threads());
   int64_t byMemory = (target.sharedBytes + kReservedSharedBytes) /
                      (sharedBytes(schedule, kernel) + kReservedSharedBytes);
@@ -77,7 +76,7 @@ void describeMultiplying(Profile &profile, const Problem &kernel,
   Type type = kernel.operandType(kernel.a, schedule.instruction);
   profile.operandBytes = real(ir::elementBytes(type));
   profile.peakRate = schedule.mma().peakRate(type, target);
-  profile.flushes = schedule.flush;
+  profile.flushes = schedule.flush || kernel.isScaledEachStep(schedule);
   profile.planes = real(kernel.planes);
   auto [m, n, k] = profile.tile;
   if (!schedule.mma().usesTensorCores) {
@@ -118,8 +117,9 @@ void describeLoading(Profile &profile, const Problem &kernel,
 void describeEpilogue(Profile &profile, const Problem &kernel,
                       const Schedule &schedule) {
   const Matrix &result = kernel.result;
-  profile.resultBytes = real(result.bytes());
-  profile.epilogueOps = real(kernel.epilogueOps);
+  profile.resultBytes =
+      real(result.bytes() * result.count) / real(kernel.products);
+  profile.epilogueOps = real(kernel.epilogueOps) / real(kernel.products);
   if (!schedule.mma().usesTensorCores) {
     profile.store = Profile::Store::Rows;
   } else if (schedule.staging) {
@@ -139,8 +139,44 @@ void describeEpilogue(Profile &profile, const Problem &kernel,
 double packedBytes(const Matrix &from, const Matrix &to, int64_t planes) {
   bool isSame = planes == 1 && from.aligned == to.aligned &&
                 from.isCut == to.isCut && from.type == to.type &&
-                from.major == to.major;
+                from.major == to.major && from.code == to.code;
   return isSame ? 0 : real(from.bytes() + planes * to.bytes());
+}
+
+/// Instructions in a K step that compute operands, or load and combine scales.
+double countOperandSlots(const Problem &kernel, const Schedule &schedule) {
+  // A gather is not fetched a step ahead as a load is, and is seldom a vector.
+  constexpr int64_t kGatherSlowdown = 2;
+  int64_t slots = 0, scaleInstructions = 0;
+  for (int side : {0, 1}) {
+    const Matrix &operand = side == 0 ? kernel.a : kernel.b;
+    OperandCode code = operand.code.value_or(OperandCode());
+    if (operand.isComputed(schedule))
+      slots += operand.count * schedule.tile[side] * schedule.tile[2] *
+               code.instructions * (code.gathers ? kGatherSlowdown : 1);
+    if (operand.isScaledEachStep(schedule))
+      scaleInstructions = std::max(scaleInstructions, code.instructions);
+  }
+  slots += schedule.workerThreads() * scalesPerThread(schedule, kernel) *
+           scaleInstructions;
+  // The two scales' product then differs from one element to the next.
+  if (kernel.a.isScaledEachStep(schedule) &&
+      kernel.b.isScaledEachStep(schedule) &&
+      !kernel.a.hasOneScale(schedule.tile[0]) &&
+      !kernel.b.hasOneScale(schedule.tile[1]))
+    slots += kernel.products * schedule.tile[0] * schedule.tile[1];
+  return real(slots);
+}
+
+/// Products that share an operand load and store like one wider product. Each
+/// still reads the shared one from shared memory for itself.
+void describeFusion(Profile &profile, const Problem &kernel,
+                    const Schedule &schedule) {
+  int side = kernel.a.count > 1 ? 0 : 1;
+  profile.tile[side] *= real(kernel.products);
+  profile.operands[schedule.swap ? 1 - side : side] = real(kernel.products);
+  profile.sharedReads *= real(kernel.products);
+  profile.operandSlots = countOperandSlots(kernel, schedule);
 }
 
 void describeOtherKernels(Profile &profile, const Problem &problem,
@@ -164,6 +200,7 @@ Profile profileOf(const Problem &problem, const Schedule &schedule,
   describeMultiplying(profile, kernel, schedule, target);
   describeLoading(profile, kernel, schedule);
   describeEpilogue(profile, kernel, schedule);
+  describeFusion(profile, kernel, schedule);
   describeOtherKernels(profile, problem, schedule);
   return profile;
 }

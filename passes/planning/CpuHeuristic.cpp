@@ -164,6 +164,25 @@ cost::LinearProfile::Term dotKernelCycles(const ir::Schedule &s) {
           .eachDepth = perVector / (elements * real(s.vector))};
 }
 
+/// Adds the cycles to compute the tile's operands, and repeats each term for
+/// the products that have it. An operand that is not packed is computed again
+/// for each register tile, and A then an element at a time.
+void addFusedWork(cost::LinearProfile &profile, const Problem &p,
+                  const ir::Schedule &s, bool packsA) {
+  if (p.a.code && p.a.isComputed(s))
+    profile.eachRow.eachDepth +=
+        cpuCyclesToCompute(*p.a.code, packsA || sumsAlongK(s) ? s.vector : 1) *
+        real(packsA ? 1 : s.workers[1]);
+  if (p.b.code && p.b.isComputed(s))
+    profile.eachColumn.eachDepth += cpuCyclesToCompute(*p.b.code, s.vector) *
+                                    real(s.promote ? 1 : s.workers[0]);
+  for (auto [term, count] : {std::pair(&profile.eachRow, p.a.count),
+                             std::pair(&profile.eachColumn, p.b.count),
+                             std::pair(&profile.eachResult, p.products)})
+    for (double *cycles : {&term->once, &term->eachStep, &term->eachDepth})
+      *cycles *= real(count);
+}
+
 /// Lists the legal schedules with one `swap` and `split_k`.
 class ScheduleList {
 public:
@@ -182,7 +201,8 @@ public:
       for (int64_t height :
            {1024, 768, 512, 384, 256, 192, 128, 96, 64, 32, 16, 8})
         for (int64_t shrink : {1, 2, 4, 16}) {
-          int64_t line = evenPiece(p.n, width, registers[1]) * bytes;
+          int64_t line =
+              evenPiece(p.n, width, registers[1]) * bytes * p.b.count;
           // A height is rounded up, so that round sizes leave no sliver.
           int64_t rows = divideCeilSigned(height, registers[0]) * registers[0];
           if (add(registers, {rows, width, kPackedBytes / (line * shrink)},
@@ -254,16 +274,23 @@ private:
 
 } // namespace
 
+double cpuCyclesToCompute(const OperandCode &code, int64_t lanes) {
+  return real(code.instructions) / kFmasPerCycle /
+         real(code.gathers ? 1 : lanes);
+}
+
 cost::LinearProfile cpuProfileOf(const Problem &problem, const ir::Schedule &s,
                                  const ir::Target &target) {
   Problem p = problem.scheduled(s);
   auto [rows, columns] = registerTile(s);
-  int64_t held = cpuAccumulatorBuffer(s, p.accumulatorType).bytes();
+  int64_t held =
+      p.products * cpuAccumulatorBuffer(s, p.accumulatorType).bytes();
   // Each level of the cache that the accumulator outgrows slows passes over it.
   double distance =
       1 + (held > kNearBytes ? 0.5 : 0) + (held > kPackedBytes ? 1 : 0);
   double clearing =
-      real(s.tile[0] * std::max(s.tile[1], s.vector)) * kClearCycles * distance;
+      real(p.products * s.tile[0] * std::max(s.tile[1], s.vector)) *
+      kClearCycles * distance;
   cost::LinearProfile profile{
       .workers = real(target.multiprocessors),
       .swap = s.swap,
@@ -276,11 +303,12 @@ cost::LinearProfile cpuProfileOf(const Problem &problem, const ir::Schedule &s,
       distance * (p.result.major == Major::N ? kStoreCycles : kScatterCycles);
   profile.eachRow.eachDepth = isDecoded(p.a, target) ? kDecodeCycles : 0;
   profile.eachColumn.eachDepth = isDecoded(p.b, target) ? kDecodeCycles : 0;
-  bool packsA =
-      cpuPacksA(s, p.a.major == Major::K, p.a.type != p.accumulatorType);
+  bool packsA = cpuPacksA(s, p.a.major == Major::K,
+                          p.a.type != p.accumulatorType || p.a.isComputed(s));
   addFetching(profile, 0, p.a, packsA ? std::optional(true) : std::nullopt);
   addFetching(profile, 1, p.b,
               s.promote ? std::optional(sumsAlongK(s)) : std::nullopt);
+  addFusedWork(profile, p, s, packsA);
   return profile;
 }
 

@@ -72,12 +72,14 @@ BufferLayout cpuAccumulatorBuffer(const ir::Schedule &schedule, Type type) {
 
 int64_t cpuSharedBytes(const ir::Schedule &schedule, const Problem &problem) {
   Type type = problem.accumulatorType;
-  int64_t bytes = cpuAccumulatorBuffer(schedule, type).bytes();
+  int64_t bytes =
+      problem.products * cpuAccumulatorBuffer(schedule, type).bytes();
   if (!schedule.promote)
     return bytes;
-  if (cpuPacksA(schedule, problem.a.major == Major::K, problem.a.type != type))
-    bytes += cpuOperandBuffer(schedule, 0, type).bytes();
-  return bytes + cpuOperandBuffer(schedule, 1, type).bytes();
+  if (cpuPacksA(schedule, problem.a.major == Major::K,
+                problem.a.type != type || problem.a.isComputed(schedule)))
+    bytes += problem.a.count * cpuOperandBuffer(schedule, 0, type).bytes();
+  return bytes + problem.b.count * cpuOperandBuffer(schedule, 1, type).bytes();
 }
 
 Objection checkCpuSchedule(const ir::Schedule &s, const ir::Target &target) {

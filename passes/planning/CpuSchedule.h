@@ -48,6 +48,9 @@ Objection checkCpuSchedule(const ir::Schedule &schedule,
 Objection checkCpuSchedule(const Problem &problem, const ir::Schedule &schedule,
                            const ir::Target &target);
 
+/// For one element, with vectors of so many lanes.
+double cpuCyclesToCompute(const OperandCode &code, int64_t lanes);
+
 /// What the cost model needs to know about a schedule, at any sizes.
 cost::LinearProfile cpuProfileOf(const Problem &problem,
                                  const ir::Schedule &schedule,

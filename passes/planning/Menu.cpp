@@ -187,7 +187,7 @@ MenuPlanner::describe(ArrayRef<Operation *> ops) const {
     DenseMap<Operation *, std::pair<ProfiledSchedule, const OpSite *>> choices;
     for (auto [site, choice] : llvm::zip_equal(sites, contender->choices)) {
       ProfiledSchedule settled = choice;
-      if (isa<ir::GemmOp>(site.ops.front()))
+      if (std::holds_alternative<Problem>(site.problem))
         settleOverlap(settled, site.shape.at(entry.typicalSizes));
       for (Operation *op : site.ops)
         choices[op] = {settled, &site};

@@ -6,8 +6,9 @@
 //
 //  1. it is not aligned to 16 bytes, or has no axis of unit stride;
 //  2. cp.async would read past the end of its lines;
-//  3. the instruction takes it in another type; or
-//  4. the instruction needs it contiguous along K, and it is not.
+//  3. the instruction takes it in another type;
+//  4. the instruction needs it contiguous along K, and it is not; or
+//  5. the kernel would compute it. Its map then writes the temporary.
 
 #include "passes/planning/Passes.h"
 #include "passes/planning/Rewrites.h"
@@ -22,23 +23,23 @@ namespace hetero::passes {
 
 namespace {
 
-void pack(ir::GemmOp gemm, const ir::Schedule &schedule,
+void pack(Operation *op, const ir::Schedule &schedule,
           const ir::Target &target) {
   // hetero-split-precision already writes its planes in a readable form.
   if (schedule.splitPrecision)
     return;
-  Problem problem = Problem::of(gemm);
+  Problem problem = Problem::of(op);
   for (int64_t side : {0, 1}) {
     const Matrix &operand = side == 0 ? problem.a : problem.b;
     std::optional<Matrix> form = problem.packed(operand, schedule);
     if (!form)
       continue;
-    replaceOperand(gemm, side, *form, /*planes=*/1, target,
-                   [&](Builder &builder, Value element) {
-                     return ir::convertScalar(builder, builder.getLoc(),
-                                              element, form->type,
-                                              operand.isUnsigned);
-                   });
+    replaceOperands(op, side, *form, /*planes=*/1, target,
+                    [&](Builder &builder, Value element) {
+                      return ir::convertScalar(builder, builder.getLoc(),
+                                               element, form->type,
+                                               operand.isUnsigned);
+                    });
   }
 }
 

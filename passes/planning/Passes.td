@@ -7,7 +7,8 @@ def SelectSchedulePass : Pass<"hetero-select-schedule", "::mlir::ModuleOp"> {
   let summary = "Chooses a schedule for each op that has none";
   let description = [{
     The pass chooses among legal schedules by a cost model of the target. It
-    schedules each `hetero.gemm` and `hetero.map` that exists now; a later pass
+    first gathers the products and maps that should share a kernel into
+    `hetero.fused` ops. It then schedules each kernel that exists now; a later pass
     that makes a new map asks the same heuristic. Where sizes are dynamic, it
     gives the schedules that a launch would pick at the sizes that the views
     `expect`. A schedule that an op already has is checked and kept.

@@ -1,9 +1,11 @@
 #include "passes/planning/Problem.h"
 
 #include "dialects/hetero/CodeSize.h"
+#include "dialects/hetero/Fused.h"
 #include "dialects/hetero/Views.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/SmallPtrSet.h"
 
 using namespace mlir;
 
@@ -28,6 +30,66 @@ Matrix describe(Value tensor, ArrayRef<Role> roles, bool isUnsigned) {
           .isCut = !view.getWhole() && !ir::isTemporary(tensor)};
 }
 
+/// As the first input that runs along both of its axes lies in memory. If there
+/// is none, it is as good as strided.
+Matrix describeComputed(const ProductOperand &operand) {
+  ir::MapOp map = operand.map;
+  Matrix matrix = describe(map, operand.roles, operand.isUnsigned);
+  matrix.major = Major::None;
+  matrix.aligned = false;
+  for (auto [index, input] : llvm::enumerate(map.getInputs())) {
+    SmallVector<Role> roles;
+    for (int64_t axis : map.getAxesOfInput(index))
+      roles.push_back(axis < 0 ? Role::Batch : operand.roles[axis]);
+    if (roles.empty())
+      continue;
+    if (Matrix own = describe(input, roles, false); !own.isVector) {
+      matrix.major = own.major;
+      matrix.aligned = own.aligned;
+      break;
+    }
+  }
+  return matrix;
+}
+
+Matrix describe(const ProductOperand &operand) {
+  if (!operand.map)
+    return describe(operand.get(), operand.roles, operand.isUnsigned);
+  const auto &scaled = operand.scaled;
+  Matrix matrix =
+      scaled ? describe(scaled->get(), scaled->roles, scaled->isUnsigned)
+             : describeComputed(operand);
+  matrix.code = OperandCode::of(operand.map);
+  if (scaled)
+    matrix.scale = scaled->block;
+  return matrix;
+}
+
+/// All the As (`side` 0) or Bs of `products`.
+Matrix describe(ArrayRef<ir::GemmOp> products, int64_t side) {
+  Matrix matrix = describe(ProductOperand::of(products.front(), side));
+  SmallPtrSet<Value, 4> different;
+  for (ir::GemmOp gemm : products)
+    different.insert(gemm->getOperand(side));
+  matrix.count = different.size();
+  return matrix;
+}
+
+int64_t countInstructions(Region &code) {
+  int64_t count = 0;
+  // Functions such as exp become about a dozen instructions.
+  code.walk([&](Operation *op) {
+    count += op->getName().getDialectNamespace() == "math" ? 12 : 1;
+  });
+  return count;
+}
+
+int64_t countTensorsInMemory(ValueRange values) {
+  return llvm::count_if(values, [](Value value) {
+    return isa<TensorType>(value.getType()) && !ir::isFusedValue(value);
+  });
+}
+
 int64_t sizeOf(Value tensor, ArrayRef<Role> roles, Role role) {
   const Role *found = llvm::find(roles, role);
   return found == roles.end() ? 1
@@ -43,33 +105,67 @@ void transpose(Matrix &matrix) {
 
 int64_t Matrix::bytes() const { return ir::elementBytes(type); }
 
-Problem Problem::of(ir::GemmOp gemm) {
+bool Matrix::isScaledEachStep(const ir::Schedule &schedule) const {
+  return scale && scale->depth != 0 && schedule.mma().usesTensorCores;
+}
+
+OperandCode OperandCode::of(ir::MapOp map) {
+  // A gather also compares its indices, and multiplies them by strides.
+  constexpr int64_t kGatherInstructions = 8;
+  int64_t gathers = llvm::range_size(map.getBody().getOps<ir::ExtractOp>());
+  return {.instructions =
+              countInstructions(map.getBody()) + gathers * kGatherInstructions,
+          .size = ir::codeSize(map.getBody()),
+          .tensors = countTensorsInMemory(map.getInputs()),
+          .gathers = gathers > 0};
+}
+
+bool Problem::describesAllOf(Operation *op) {
+  SmallVector<ir::GemmOp> products = ir::productsOf(op);
+  auto operands = [&](int64_t side) {
+    return llvm::map_to_vector(products, [&](ir::GemmOp gemm) {
+      return describe(ProductOperand::of(gemm, side));
+    });
+  };
+  auto results = llvm::map_to_vector(op->getResults(), [&](Value result) {
+    return describe(result, products.front().getRolesOfResult(), false);
+  });
+  return llvm::all_equal(operands(0)) && llvm::all_equal(operands(1)) &&
+         llvm::all_equal(results);
+}
+
+int64_t Problem::accumulatorBytes(const ir::Schedule &schedule) const {
+  return ir::elementBytes(accumulatorType) * products *
+         (isScaledEachStep(schedule) ? 2 : 1);
+}
+
+Problem Problem::of(Operation *op) {
+  SmallVector<ir::GemmOp> products = ir::productsOf(op);
+  ir::GemmOp gemm = products.front();
   SmallVector<Role> rolesOfA = gemm.getRolesOfA();
   SmallVector<Role> roles = gemm.getRolesOfResult();
-  Value result = gemm.getResult();
-  Problem problem{
-      .batch = sizeOf(result, roles, Role::Batch),
-      .m = sizeOf(result, roles, Role::M),
-      .n = sizeOf(result, roles, Role::N),
-      .k = sizeOf(gemm.getA(), rolesOfA, Role::K),
-      .a = describe(gemm.getA(), rolesOfA, gemm.getUnsignedA()),
-      .b = describe(gemm.getB(), gemm.getRolesOfB(), gemm.getUnsignedB()),
-      .result = describe(result, roles, false),
-      .accumulatorType = gemm.getAccumulatorType(),
-      .precision = gemm.getPrecision(),
-      .planes = sizeOf(gemm.getA(), rolesOfA, Role::Plane),
-      .slices = sizeOf(result, roles, Role::Slice)};
+  Value result = op->getResult(0);
+  Problem problem{.batch = sizeOf(result, roles, Role::Batch),
+                  .m = sizeOf(result, roles, Role::M),
+                  .n = sizeOf(result, roles, Role::N),
+                  .k = sizeOf(gemm.getA(), rolesOfA, Role::K),
+                  .a = describe(products, 0),
+                  .b = describe(products, 1),
+                  .result = describe(result, roles, false),
+                  .accumulatorType = gemm.getAccumulatorType(),
+                  .precision = gemm.getPrecision(),
+                  .planes = sizeOf(gemm.getA(), rolesOfA, Role::Plane),
+                  .slices = sizeOf(result, roles, Role::Slice),
+                  .products = std::ssize(products)};
+  problem.result.count = op->getNumResults();
   // TMA writes whole vectors, so rows must end on one.
   problem.result.aligned = !problem.result.isCut;
-  gemm.getEpilogue().walk([&](Operation *op) {
-    // Functions such as exp become about a dozen instructions.
-    problem.epilogueOps +=
-        op->getName().getDialectNamespace() == "math" ? 12 : 1;
-  });
-  problem.codeSize = ir::codeSize(gemm.getEpilogue());
-  problem.epilogueTensors =
-      llvm::count_if(gemm.getInputs().getTypes(), llvm::IsaPred<TensorType>) +
-      (gemm.getC() ? 1 : 0);
+  for (ir::GemmOp each : products) {
+    problem.epilogueOps += countInstructions(each.getEpilogue());
+    problem.codeSize += ir::codeSize(each.getEpilogue());
+    problem.epilogueTensors +=
+        countTensorsInMemory(each.getInputs()) + (each.getC() ? 1 : 0);
+  }
   auto function = gemm->getParentOfType<func::FuncOp>();
   problem.mayUseWorkspace =
       !function || !function->hasAttr(ir::kNoWorkspaceAttrName);
@@ -92,7 +188,8 @@ Matrix Problem::planesOf(const Matrix &operand) const {
           .isUnsigned = bytes,
           .major = keepsOrder ? operand.major : Major::K,
           .aligned = true,
-          .isVector = operand.isVector};
+          .isVector = operand.isVector,
+          .count = operand.count};
 }
 
 std::optional<Matrix> Problem::packed(const Matrix &operand,
@@ -106,10 +203,18 @@ std::optional<Matrix> Problem::packed(const Matrix &operand,
   fit.isUnsigned &= fit.type == operand.type;
   if (!schedule.mma().readsAcrossK(fit.bytes()) || fit.major == Major::None)
     fit.major = Major::K;
+  // A scale stays apart from narrow elements, and is otherwise packed with
+  // them.
+  bool isComputed = operand.isComputed(schedule);
+  if (isComputed || fit.bytes() > 2) {
+    fit.code.reset();
+    fit.scale.reset();
+  }
   // cp.async fetches all of a vector, even if it keeps only a part.
   bool reachable =
       operand.aligned && (!operand.isCut || schedule.copy == ir::Copy::Tma);
-  if (reachable && fit.type == operand.type && fit.major == operand.major)
+  if (reachable && !isComputed && fit.type == operand.type &&
+      fit.major == operand.major)
     return std::nullopt;
   return fit;
 }
@@ -131,7 +236,8 @@ Problem Problem::scheduled(const ir::Schedule &schedule) const {
     next.result = {.type = accumulatorType,
                    .major = b.isVector ? Major::M : Major::N,
                    .aligned = true,
-                   .isVector = result.isVector};
+                   .isVector = result.isVector,
+                   .count = products};
     next.epilogueOps = next.epilogueTensors = next.codeSize = 0;
   }
   if (schedule.swap) {

@@ -3,14 +3,27 @@
 #ifndef HETERO_PASSES_PLANNING_PROBLEM_H
 #define HETERO_PASSES_PLANNING_PROBLEM_H
 
-#include "dialects/hetero/HeteroOps.h"
 #include "dialects/hetero/MatrixInstruction.h"
+#include "passes/planning/ProductOperand.h"
 
 namespace hetero::passes {
 
 /// The axis along which a matrix's elements are neighbours in memory.
 enum class Major : uint8_t { None, M, N, K };
 
+/// The map that computes an operand inside its product's kernel.
+struct OperandCode {
+  int64_t instructions = 0; ///< For each element, loads apart.
+  int64_t size = 0;         ///< As `ir::codeSize` counts.
+  int64_t tensors = 0;
+  bool gathers = false;
+
+  static OperandCode of(ir::MapOp map);
+  bool operator==(const OperandCode &) const = default;
+};
+
+/// An operand or a result. An operand with `code` has the layout of the input
+/// that decides how it is read, and with a `scale` that input's type too.
 struct Matrix {
   mlir::Type type;
   bool isUnsigned = false;
@@ -20,12 +33,30 @@ struct Matrix {
   /// Its lines may end in the middle of 16 bytes, and the rest of those bytes
   /// is not padding that a kernel may touch.
   bool isCut = false;
+  /// How many such matrices the kernel has, if it has several products.
+  int64_t count = 1;
+  std::optional<OperandCode> code;
+  std::optional<ScaleBlock> scale;
 
   int64_t bytes() const;
+
+  // An operand with `code` is in one of these three cases.
+  bool isScaledAtEnd() const { return scale && scale->depth == 0; }
+  bool isScaledEachStep(const ir::Schedule &schedule) const;
+  /// Whether threads run the code for each element on its way in.
+  bool isComputed(const ir::Schedule &schedule) const {
+    return code && !isScaledAtEnd() && !isScaledEachStep(schedule);
+  }
+  /// Whether so many lines of a tile all have the same scale.
+  bool hasOneScale(int64_t lines) const {
+    return !scale || scale->lines % lines == 0;
+  }
+
   bool operator==(const Matrix &) const = default;
 };
 
-/// A GEMM, with the sizes to expect where they are dynamic.
+/// The products of one kernel, with the sizes to expect where they are dynamic.
+/// The counts that describe the epilogue are for all of them together.
 struct Problem {
   int64_t batch = 1, m = 1, n = 1, k = 1;
   Matrix a, b, result;
@@ -33,13 +64,25 @@ struct Problem {
   ir::Precision precision = ir::Precision::Exact;
   int64_t planes = 1; ///< That each operand has been split into.
   int64_t slices = 1; ///< That K has been split into, at most.
+  int64_t products = 1;
   int64_t epilogueOps = 0;
   int64_t epilogueTensors = 0;
   int64_t codeSize = 0; ///< Of the epilogue, as `ir::codeSize` counts.
   bool mayUseWorkspace = true;
 
-  static Problem of(ir::GemmOp gemm);
+  /// `op` is a GEMM, or a `hetero.fused` that holds some.
+  static Problem of(mlir::Operation *op);
+  /// Whether all the As of `op` are alike, and all its Bs, and all its results.
+  /// A problem describes only the first of each.
+  static bool describesAllOf(mlir::Operation *op);
   bool operator==(const Problem &) const = default;
+
+  bool isScaledEachStep(const ir::Schedule &schedule) const {
+    return a.isScaledEachStep(schedule) || b.isScaledEachStep(schedule);
+  }
+  /// Of all accumulators, for each element of the tile. Scaling each K step
+  /// takes a second accumulator for that step's sum.
+  int64_t accumulatorBytes(const ir::Schedule &schedule) const;
 
   /// How many pairs of planes are multiplied: those with i + j < `planes`.
   int64_t terms() const { return planes * (planes + 1) / 2; }

@@ -181,11 +181,31 @@ BufferLayout stagingBuffer(const ir::Schedule &schedule, Type type) {
 int64_t sharedBytes(const ir::Schedule &schedule, const Problem &problem) {
   if (!schedule.promote)
     return 0;
-  int64_t stage = operandBuffer(schedule, 0, problem).bytes() +
-                  operandBuffer(schedule, 1, problem).bytes() +
-                  (schedule.copy == Copy::Tma ? 2 * kMbarrierBytes : 0);
+  int64_t stage =
+      problem.a.count * operandBuffer(schedule, 0, problem).bytes() +
+      problem.b.count * operandBuffer(schedule, 1, problem).bytes() +
+      (schedule.copy == Copy::Tma ? 2 * kMbarrierBytes : 0);
   return schedule.stages * stage +
          stagingBuffer(schedule, problem.result.type).bytes();
+}
+
+int64_t scalesPerThread(const ir::Schedule &schedule, const Problem &problem) {
+  // On tensor cores, a lane holds two rows in 16 and two columns in 8.
+  std::array<int64_t, 2> share = {1, 1};
+  if (schedule.mma().usesTensorCores)
+    share = {8, 4};
+  int64_t count = 0;
+  for (int64_t side : {0, 1}) {
+    const Matrix &operand = side == 0 ? problem.a : problem.b;
+    if (!operand.scale || operand.isComputed(schedule))
+      continue;
+    int64_t lines = schedule.tile[side] / schedule.workers[side] / share[side];
+    if (schedule.mma().isAsynchronous && side == 0)
+      lines = lines * ir::kWarpThreads / ir::kWarpgroupThreads;
+    count +=
+        operand.count * (operand.hasOneScale(schedule.tile[side]) ? 1 : lines);
+  }
+  return count;
 }
 
 ThreadPlan planThreads(const ir::Schedule &schedule, int64_t accumulatorBytes) {

@@ -53,6 +53,10 @@ BufferLayout stagingBuffer(const ir::Schedule &schedule, mlir::Type type);
 /// A block's shared memory, for a problem that `Problem::scheduled` gave.
 int64_t sharedBytes(const ir::Schedule &schedule, const Problem &problem);
 
+/// How many different scales a thread holds beside its accumulators, for the
+/// same problem.
+int64_t scalesPerThread(const ir::Schedule &schedule, const Problem &problem);
+
 /// How a block's threads and registers are shared out.
 struct ThreadPlan {
   int64_t consumers = 0; ///< Threads that multiply.

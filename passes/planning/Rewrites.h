@@ -9,23 +9,26 @@
 
 namespace hetero::passes {
 
-/// Calls `rewrite` on each GEMM of `function` whose schedule has `field` set,
-/// and resets that field, since its work is then done.
-template <typename Field>
-mlir::LogicalResult
-rewriteGemms(mlir::func::FuncOp function, Field ir::Schedule::*field,
-             llvm::function_ref<void(ir::GemmOp, const ir::Schedule &,
-                                     const ir::Target &)>
-                 rewrite);
+using Rewrite = llvm::function_ref<void(mlir::Operation *, const ir::Schedule &,
+                                        const ir::Target &)>;
 
-/// Replaces A (`side` 0) or B (1) by a temporary that is laid out as `form`
-/// says, with a leading axis of `planes` if there are several. A new map writes
-/// it, with a schedule from the heuristic, and `element` computes each of its
-/// elements from the operand's.
-void replaceOperand(
-    ir::GemmOp gemm, int64_t side, const Matrix &form, int64_t planes,
-    const ir::Target &target,
-    llvm::function_ref<mlir::Value(Builder &, mlir::Value)> element);
+/// Calls `rewrite` on each kernel of products in `function` whose schedule has
+/// `field` set, and resets that field, since its work is then done.
+template <typename Field>
+mlir::LogicalResult rewriteGemms(mlir::func::FuncOp function,
+                                 Field ir::Schedule::*field, Rewrite rewrite);
+
+/// Computes an element of a temporary from that of the tensor which it stands
+/// for.
+using ElementRule = llvm::function_ref<mlir::Value(Builder &, mlir::Value)>;
+
+/// Replaces each A (`side` 0) or B (1) of the kernel `op` by a temporary that
+/// is laid out as `form` says, with a leading axis of `planes` if there are
+/// several. A map writes it, with a schedule from the heuristic. An operand's
+/// own map leaves the kernel, unless `form` keeps its scale apart.
+void replaceOperands(mlir::Operation *op, int64_t side, const Matrix &form,
+                     int64_t planes, const ir::Target &target,
+                     ElementRule element);
 
 /// `sum + beta * c`, where a null `beta` stands for 1.
 mlir::Value addScaled(Builder &builder, mlir::Value sum, mlir::Value beta,

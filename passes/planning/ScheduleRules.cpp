@@ -8,7 +8,7 @@
 // 5. The instruction takes the types, and divides a worker's part of the tile,
 //    whose accumulator fits the registers.
 // 6. Each operand can be copied to its buffer, and all fit shared memory.
-// 7. The unrolled epilogue is not too long to compile.
+// 7. The unrolled code of operands and epilogues is not too long to compile.
 //
 // Steps 5 to 7 see the problem as the kernel does, after the rewrites. No step
 // looks at M, N or K, so a schedule that is legal runs at every size.
@@ -20,6 +20,7 @@
 
 #include "passes/planning/ScheduleRules.h"
 
+#include "dialects/hetero/Fused.h"
 #include "dialects/hetero/Limits.h"
 #include "dialects/hetero/Views.h"
 #include "passes/planning/CpuSchedule.h"
@@ -162,12 +163,13 @@ Objection checkRewrites(const Problem &p, const Schedule &s) {
 }
 
 /// A thread's K step is written out in full.
-Objection checkFmaStep(const Schedule &s) {
+Objection checkFmaStep(const Problem &p, const Schedule &s) {
   int64_t rows = s.tile[0] / s.workers[0], columns = s.tile[1] / s.workers[1];
-  if (rows * columns * s.tile[2] > ir::kMaxUnrolledProducts)
+  if (int64_t products = p.products * rows * columns * s.tile[2];
+      products > ir::kMaxUnrolledProducts)
     return formatv("tile gives each thread {0} products in a K step; the "
                    "limit is {1}",
-                   rows * columns * s.tile[2], ir::kMaxUnrolledProducts);
+                   products, ir::kMaxUnrolledProducts);
   if (int64_t read = std::max(rows, columns) * s.tile[2];
       !s.promote && read > ir::kMaxReadPerThread)
     return formatv("tile has each thread read {0} elements of an operand in "
@@ -199,7 +201,7 @@ Objection checkFragments(const Problem &p, const Schedule &s,
 }
 
 Objection checkRegisters(const Problem &p, const Schedule &s) {
-  ThreadPlan plan = planThreads(s, ir::elementBytes(p.accumulatorType));
+  ThreadPlan plan = planThreads(s, p.accumulatorBytes(s));
   if (plan.accumulatorRegisters + kLeastSpareRegisters > plan.registers)
     return formatv(
         "tile {0}x{1} needs {2} registers in each thread; with these "
@@ -220,11 +222,16 @@ Objection checkRegisters(const Problem &p, const Schedule &s) {
 
 Objection checkInstruction(const Problem &p, const Schedule &s,
                            const Target &target) {
-  if (Objection objection =
-          checkThreads(s, ir::elementBytes(p.accumulatorType), target))
+  if (Objection objection = checkThreads(s, p.accumulatorBytes(s), target))
     return objection;
+  if (int64_t elements = p.products * s.tile[0] * s.tile[1] / s.workerThreads();
+      elements > ir::kMaxAccumulatorsPerThread)
+    return formatv("tile {0}x{1} gives each thread {2} elements of {3} "
+                   "products; the limit is {4}",
+                   s.tile[0], s.tile[1], elements, p.products,
+                   ir::kMaxAccumulatorsPerThread);
   if (!s.mma().usesTensorCores)
-    return checkFmaStep(s);
+    return checkFmaStep(p, s);
   if (Objection objection = checkFragments(p, s, target))
     return objection;
   return checkRegisters(p, s);
@@ -249,8 +256,17 @@ Objection checkOperand(const Problem &p, const Schedule &s, int64_t side) {
         "tile has each thread copy {0} elements of {1}; the limit is "
         "{2}",
         copied, name, ir::kMaxCopiedPerThread);
+  if (operand.scale && operand.isScaledEachStep(s) &&
+      operand.scale->depth % s.tile[2])
+    return formatv("{0} has a scale for every {1} elements of K, which the "
+                   "tile's K of {2} does not divide",
+                   name, operand.scale->depth, s.tile[2]);
   if (s.copy == Copy::Threads)
     return std::nullopt;
+  if (operand.isComputed(s))
+    return formatv("copy = {0} cannot compute {1}; it needs pack, and "
+                   "hetero-pack to run first",
+                   nameOf(s.copy), name);
   if (operand.isVector)
     return formatv("copy = {0} needs matrices; {1} is a vector", nameOf(s.copy),
                    name);
@@ -270,6 +286,23 @@ Objection checkOperand(const Problem &p, const Schedule &s, int64_t side) {
         "cluster divides the {0} lines of {1} among {2} blocks; each "
         "needs a multiple of {3}",
         lines, name, sharers, tile::kSwizzleLines);
+  return std::nullopt;
+}
+
+/// An operand's code is written out for each element that a thread reads of it.
+Objection checkOperandCode(const Problem &p, const Schedule &s) {
+  for (int64_t side : {0, 1}) {
+    const Matrix &operand = side == 0 ? p.a : p.b;
+    if (!operand.code || !operand.isComputed(s))
+      continue;
+    int64_t elements = operand.count * s.tile[side] * s.tile[2] /
+                       (s.promote ? s.workerThreads() : s.workers[side]);
+    if (elements * operand.code->size > ir::kMaxUnrolledSize / 2 ||
+        elements * operand.code->tensors > ir::kMaxReadPerThread)
+      return formatv("tile has each thread compute {0} elements of {1} in a K "
+                     "step, which is too much code; it needs pack",
+                     elements, (side == 0) != s.swap ? "A" : "B");
+  }
   return std::nullopt;
 }
 
@@ -319,6 +352,8 @@ Objection checkSchedule(const Problem &problem, const Schedule &schedule,
     return objection;
   if (Objection objection = checkMemory(kernel, schedule, target))
     return objection;
+  if (Objection objection = checkOperandCode(kernel, schedule))
+    return objection;
   return checkUnrolling(schedule, kernel.codeSize, kernel.epilogueTensors);
 }
 
@@ -340,9 +375,12 @@ Objection checkSchedule(const MapProblem &problem, const Schedule &schedule,
 
 LogicalResult verifySchedule(Operation *op, const Schedule &schedule,
                              const Target &target) {
-  auto gemm = dyn_cast<ir::GemmOp>(op);
-  Objection objection = gemm
-                            ? checkSchedule(Problem::of(gemm), schedule, target)
+  bool multiplies = !ir::productsOf(op).empty();
+  if (multiplies && !Problem::describesAllOf(op))
+    return op->emitOpError("has operands or results that differ in their types "
+                           "or layouts, and so cannot be one kernel");
+  Objection objection = multiplies
+                            ? checkSchedule(Problem::of(op), schedule, target)
                             : checkSchedule(MapProblem::of(cast<ir::MapOp>(op)),
                                             schedule, target);
   if (objection)

@@ -1,5 +1,7 @@
+#include "dialects/hetero/Fused.h"
 #include "dialects/tile/Stage.h"
 #include "passes/planning/CompleteSchedule.h"
+#include "passes/planning/FuseProducts.h"
 #include "passes/planning/Menu.h"
 #include "passes/planning/Passes.h"
 #include "passes/planning/ScheduleRules.h"
@@ -18,9 +20,9 @@ public:
 
   LogicalResult select(Operation *op) {
     if (!op->hasAttr("schedule")) {
-      if (auto gemm = dyn_cast<ir::GemmOp>(op))
-        gemm.setScheduleAttr(
-            ir::ScheduleAttr::get(op->getContext(), choose(Problem::of(gemm))));
+      if (!ir::productsOf(op).empty())
+        op->setAttr("schedule", ir::ScheduleAttr::get(op->getContext(),
+                                                      choose(Problem::of(op))));
       else
         scheduleMap(cast<ir::MapOp>(op), target);
     }
@@ -69,13 +71,16 @@ struct SelectSchedulePass : impl::SelectSchedulePassBase<SelectSchedulePass> {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       for (Operation &op : function.getOps())
         completeSchedule(&op, *resolved);
+      // A function that has a stage has been fused, or is meant not to be.
+      if (!function->hasAttr(tile::kStageAttrName))
+        fuseProducts(function, *resolved);
       tile::advanceStage(function, tile::LoweringStage::Targeted);
       if (!function.isExternal())
         scheduleFromMenu(function, *resolved);
     }
     Selector selector(*resolved);
     getOperation().walk([&](Operation *op) {
-      if (isa<ir::GemmOp, ir::MapOp>(op) && failed(selector.select(op)))
+      if (ir::isKernelOp(op) && failed(selector.select(op)))
         signalPassFailure();
     });
   }

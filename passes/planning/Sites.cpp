@@ -1,5 +1,6 @@
 #include "passes/planning/Sites.h"
 
+#include "dialects/hetero/Fused.h"
 #include "dialects/hetero/Limits.h"
 #include "dialects/hetero/Signature.h"
 #include "dialects/hetero/SizeChecks.h"
@@ -187,8 +188,9 @@ cost::SizeOrigin FreeSizeIndex::extentOf(Value tensor, int64_t axis) const {
 SmallVector<Operation *> findUnscheduled(func::FuncOp function) {
   SmallVector<Operation *> ops;
   for (Operation &op : function.getOps()) {
-    auto gemm = dyn_cast<ir::GemmOp>(op);
-    bool isWhole = gemm ? !gemm.getSlices() : isa<ir::MapOp>(op);
+    SmallVector<ir::GemmOp> products = ir::productsOf(&op);
+    bool isWhole =
+        products.empty() ? isa<ir::MapOp>(op) : !products.front().getSlices();
     if (isWhole && !op.hasAttr("schedule"))
       ops.push_back(&op);
   }
@@ -227,9 +229,10 @@ std::vector<OpSite> findSites(ArrayRef<Operation *> ops,
   std::vector<OpSite> sites;
   for (Operation *op : ops) {
     OpSite site{.ops = {op}, .target = &target};
-    if (auto gemm = dyn_cast<ir::GemmOp>(op)) {
-      site.problem = Problem::of(gemm);
-      site.shape = shapeOf(gemm, free);
+    SmallVector<ir::GemmOp> products = ir::productsOf(op);
+    if (!products.empty()) {
+      site.problem = Problem::of(op);
+      site.shape = shapeOf(products.front(), free);
     } else {
       MapProblem problem = MapProblem::of(cast<ir::MapOp>(op));
       site.problem = problem;
@@ -242,7 +245,7 @@ std::vector<OpSite> findSites(ArrayRef<Operation *> ops,
       alike->ops.push_back(op);
       continue;
     }
-    if (isa<ir::GemmOp>(op))
+    if (!products.empty())
       addCandidates(site);
     sites.push_back(std::move(site));
   }

@@ -15,7 +15,11 @@
 //  4. If the GEMM has `hetero.slices`, the launch chooses how many slices there
 //     are, and the leading axis is dynamic.
 //  5. The map is a new op, and gets its schedule from the heuristic.
+//  6. A fused kernel writes the partial sums of all its products. There is a
+//     map for each of its results, which runs all the epilogues that lead
+//     there.
 
+#include "dialects/hetero/Fused.h"
 #include "dialects/hetero/Views.h"
 #include "passes/planning/Heuristic.h"
 #include "passes/planning/Passes.h"
@@ -49,43 +53,45 @@ ir::GemmOp createSlices(Builder &builder, ir::GemmOp gemm, int64_t slices) {
   return partial;
 }
 
-/// The rest of `gemm`, as the body of a map whose inputs are the summed slices,
-/// the epilogue's inputs, C and beta.
-void finish(Builder &builder, ir::GemmOp gemm, ValueRange elements) {
-  Value sum = elements.front();
-  if (gemm.getC()) {
-    Value c = elements[1 + gemm.getInputs().size()];
-    Value beta = gemm.getBeta() ? elements.back() : Value();
-    if (beta)
-      c = arith::SelectOp::create(builder, isNonZero(builder, beta), c,
-                                  zeroOf(builder, c.getType()));
-    sum = addScaled(builder, sum, beta, c);
-  }
-  if (gemm.getEpilogue().empty()) {
-    ir::YieldOp::create(builder,
-                        ir::convertScalar(builder, builder.getLoc(), sum,
-                                          gemm.getType().getElementType()));
-    return;
-  }
-  Block &epilogue = gemm.getEpilogue().front();
-  IRMapping mapping;
-  mapping.map(epilogue.getArguments(), elements);
-  mapping.map(epilogue.getArgument(0), sum);
-  for (Operation &op : epilogue)
-    builder.clone(op, mapping);
-}
+/// Builds the map that runs the rest of one GEMM, and of those in the same
+/// kernel that its epilogue reads.
+class Finisher {
+public:
+  explicit Finisher(const DenseMap<Value, Value> &slices) : slices(slices) {}
 
-void split(ir::GemmOp gemm, const ir::Schedule &schedule,
-           const ir::Target &target) {
-  if (gemm.getSlices())
-    return;
-  Builder builder(gemm.getLoc(), gemm);
+  ir::MapOp run(Builder builder, ir::GemmOp gemm) {
+    addInputs(gemm);
+    auto map = ir::MapOp::create(builder, gemm.getType(), inputs, axes);
+    builder.setInsertionPointToStart(&map.getBody().front());
+    ir::YieldOp::create(builder, finish(builder, gemm));
+    map->setDiscardableAttrs(gemm->getDiscardableAttrDictionary());
+    map->removeAttr(ir::kSlicesAttrName);
+    return map;
+  }
+
+private:
+  void addInputs(ir::GemmOp gemm);
+  Value finish(Builder &builder, ir::GemmOp gemm);
+
+  const DenseMap<Value, Value> &slices; ///< The partial sums of each GEMM.
+  SmallVector<Value> inputs;
+  SmallVector<SmallVector<int64_t>> axes;
+  unsigned nextArgument = 0;
+};
+
+/// The summed slices, the epilogue's inputs, C and beta, in the order in which
+/// `finish` takes them.
+void Finisher::addInputs(ir::GemmOp gemm) {
   SmallVector<int64_t> all =
       llvm::to_vector(llvm::seq(gemm.getType().getRank()));
-  SmallVector<Value> inputs = {createSlices(builder, gemm, schedule.splitK)};
-  SmallVector<SmallVector<int64_t>> axes = {{ir::kSummedAxis}};
-  axes.front().append(all);
+  inputs.push_back(slices.at(gemm));
+  axes.push_back({ir::kSummedAxis});
+  axes.back().append(all);
   for (auto [index, input] : llvm::enumerate(gemm.getInputs())) {
+    if (slices.contains(input)) {
+      addInputs(input.getDefiningOp<ir::GemmOp>());
+      continue;
+    }
     inputs.push_back(input);
     axes.emplace_back(gemm.getAxesOfInput(index));
   }
@@ -97,15 +103,73 @@ void split(ir::GemmOp gemm, const ir::Schedule &schedule,
     inputs.push_back(gemm.getBeta());
     axes.emplace_back();
   }
+}
 
-  auto map = ir::MapOp::create(builder, gemm.getType(), inputs, axes);
-  builder.setInsertionPointToStart(&map.getBody().front());
-  finish(builder, gemm, map.getBody().getArguments());
-  map->setDiscardableAttrs(gemm->getDiscardableAttrDictionary());
-  map->removeAttr(ir::kSlicesAttrName);
-  gemm.replaceAllUsesWith(map.getResult());
-  gemm.erase();
-  scheduleMap(map, target);
+Value Finisher::finish(Builder &builder, ir::GemmOp gemm) {
+  auto take = [&]() -> Value {
+    return builder.getBlock()->getArgument(nextArgument++);
+  };
+  SmallVector<Value> elements = {take()};
+  for (Value input : gemm.getInputs())
+    elements.push_back(slices.contains(input)
+                           ? finish(builder, input.getDefiningOp<ir::GemmOp>())
+                           : take());
+  Value &sum = elements.front();
+  if (gemm.getC()) {
+    Value c = take();
+    Value beta = gemm.getBeta() ? take() : Value();
+    if (beta)
+      c = arith::SelectOp::create(builder, isNonZero(builder, beta), c,
+                                  zeroOf(builder, c.getType()));
+    sum = addScaled(builder, sum, beta, c);
+  }
+  if (gemm.getEpilogue().empty())
+    return ir::convertScalar(builder, builder.getLoc(), sum,
+                             gemm.getType().getElementType());
+  Block &epilogue = gemm.getEpilogue().front();
+  IRMapping mapping;
+  mapping.map(epilogue.getArguments(), elements);
+  for (Operation &op : epilogue.without_terminator())
+    builder.clone(op, mapping);
+  return mapping.lookup(epilogue.getTerminator()->getOperand(0));
+}
+
+void split(Operation *op, const ir::Schedule &schedule,
+           const ir::Target &target) {
+  SmallVector<ir::GemmOp> products = ir::productsOf(op);
+  if (products.front().getSlices())
+    return;
+  Attribute rest = op->getAttr("schedule");
+  Attribute argument = op->getAttr(ir::kSlicesAttrName);
+  SmallVector<Value> stored(ir::storedValuesOf(op));
+  auto fused = dyn_cast<ir::FusedOp>(op);
+  SmallVector<Operation *> kernel;
+  if (fused)
+    kernel =
+        llvm::filter_to_vector(ir::dissolve(fused), llvm::IsaPred<ir::MapOp>);
+
+  Builder builder(products.back().getLoc(), products.back());
+  DenseMap<Value, Value> slices;
+  for (ir::GemmOp gemm : products) {
+    if (argument)
+      gemm->setAttr(ir::kSlicesAttrName, argument);
+    kernel.push_back(createSlices(builder, gemm, schedule.splitK));
+    slices[gemm] = kernel.back()->getResult(0);
+  }
+  SmallVector<ir::MapOp> maps;
+  for (Value result : stored) {
+    maps.push_back(
+        Finisher(slices).run(builder, result.getDefiningOp<ir::GemmOp>()));
+    result.replaceAllUsesWith(maps.back());
+  }
+  for (ir::GemmOp gemm : llvm::reverse(products))
+    gemm.erase();
+  if (kernel.size() > 1)
+    ir::fuseOps(kernel)->setAttr("schedule", rest);
+  else
+    kernel.front()->setAttr("schedule", rest);
+  for (ir::MapOp map : maps)
+    scheduleMap(map, target);
 }
 
 struct SplitKPass : impl::SplitKPassBase<SplitKPass> {

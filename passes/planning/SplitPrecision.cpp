@@ -11,6 +11,7 @@
 //     first is truncated instead where rounding would make it infinite.
 //  4. An infinity or a NaN goes to the last plane, with 1 or -1 in the first.
 
+#include "dialects/hetero/Fused.h"
 #include "passes/planning/Passes.h"
 #include "passes/planning/Rewrites.h"
 
@@ -67,14 +68,15 @@ Value partOf(Builder &builder, Value x, Int plane) {
   return select(plane.equals(0), high, select(plane.equals(1), middle, low));
 }
 
-void split(ir::GemmOp gemm, const ir::Schedule &, const ir::Target &target) {
-  if (gemm.getPlanes())
+void split(Operation *op, const ir::Schedule &, const ir::Target &target) {
+  SmallVector<ir::GemmOp> products = ir::productsOf(op);
+  if (products.front().getPlanes())
     return;
-  Problem problem = Problem::of(gemm);
+  Problem problem = Problem::of(op);
   for (int64_t side : {0, 1}) {
     const Matrix &operand = side == 0 ? problem.a : problem.b;
-    replaceOperand(
-        gemm, side, problem.planesOf(operand), problem.numPlanes(), target,
+    replaceOperands(
+        op, side, problem.planesOf(operand), problem.numPlanes(), target,
         [&](Builder &builder, Value element) {
           Int plane =
               Int(builder,
@@ -89,8 +91,10 @@ void split(ir::GemmOp gemm, const ir::Schedule &, const ir::Target &target) {
                      : partOf(builder, x, plane);
         });
   }
-  gemm.setPlanes(true);
-  gemm.setPrecision(ir::Precision::Exact);
+  for (ir::GemmOp gemm : products) {
+    gemm.setPlanes(true);
+    gemm.setPrecision(ir::Precision::Exact);
+  }
 }
 
 struct SplitPrecisionPass : impl::SplitPrecisionPassBase<SplitPrecisionPass> {

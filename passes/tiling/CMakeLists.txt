@@ -2,6 +2,7 @@ hetero_compiler_library(hetero_tiling
   CopyViews.cpp
   KernelBuilder.cpp
   Kernels.cpp
+  MainLoop.cpp
   MapToGpu.cpp
   OrderTiles.cpp
   OutlineKernels.cpp
@@ -10,6 +11,7 @@ hetero_compiler_library(hetero_tiling
   Promote.cpp
   SharedMemory.cpp
   Specialize.cpp
-  Tile.cpp)
+  Tile.cpp
+  TileProducts.cpp)
 target_link_libraries(hetero_tiling PUBLIC hetero_frontend hetero_planning)
 hetero_tablegen(hetero_tiling Passes.td Passes.h.inc -gen-pass-decls -name Tiling)

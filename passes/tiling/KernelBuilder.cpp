@@ -1,10 +1,11 @@
 #include "passes/tiling/KernelBuilder.h"
 
-#include "dialects/hetero/HeteroOps.h"
+#include "dialects/hetero/Fused.h"
 #include "dialects/hetero/Limits.h"
 #include "dialects/hetero/Views.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "passes/planning/Rewrites.h"
 
 using namespace mlir;
 
@@ -130,6 +131,21 @@ Int KernelBuilder::size(ViewValue view, int64_t axis) {
   return {builder, tile::DimOp::create(builder, view, axis).getResult()};
 }
 
+Int KernelBuilder::sizeOfTensor(Value tensor, int64_t axis) {
+  auto map = tensor.getDefiningOp<ir::MapOp>();
+  if (!map || !ir::isFusedValue(tensor))
+    return size(view(tensor, /*padded=*/false), axis);
+  if (!map.getType().isDynamicDim(axis))
+    return {builder, map.getType().getDimSize(axis)};
+  for (auto [index, input] : llvm::enumerate(map.getInputs())) {
+    ArrayRef<int64_t> axes = map.getAxesOfInput(index);
+    if (const int64_t *found = llvm::find(axes, axis); found != axes.end())
+      return sizeOfTensor(input, found - axes.begin());
+  }
+  Value stated = map.getSizes()[map.getType().getDynamicDimIndex(axis)];
+  return Int(builder, scalar(stated)).to(builder.getI32Type());
+}
+
 void KernelBuilder::forEachTile(ValueRange sizes, ArrayRef<int64_t> shape,
                                 function_ref<void(ValueRange)> body) {
   auto tiles = tile::GridOp::create(builder, sizes, shape, 0, nullptr);
@@ -164,6 +180,8 @@ SmallVector<Value> KernelBuilder::loadInput(Value input, ArrayRef<int64_t> axes,
   auto type = dyn_cast<RankedTensorType>(input.getType());
   if (!type || ir::isGathered(axes))
     return {};
+  if (Value tile = defined.lookup(input))
+    return {tile};
   int64_t steps = 1;
   // Where the launch chooses the number of split-K slices, the code is unrolled
   // for the largest number, and the loads of absent slices give zeros.
@@ -193,9 +211,73 @@ SmallVector<Value> KernelBuilder::loadInput(Value input, ArrayRef<int64_t> axes,
               ? at[axis]
               : Coordinate{Int(builder, axis == ir::kSummedAxis ? step : 0)});
     Value isThere = slices ? slices->exceeds(step).get() : Value();
-    tiles.push_back(load(view(input, true), place, shape, isThere));
+    auto map = input.getDefiningOp<ir::MapOp>();
+    tiles.push_back(map && ir::isFusedValue(input)
+                        ? computeMap(map, place, shape)
+                        : load(view(input, true), place, shape, isThere));
   }
   return tiles;
+}
+
+SmallVector<size_t> KernelBuilder::loadInputs(ValueRange inputs, ArrayAttr axes,
+                                              ArrayRef<Coordinate> at,
+                                              ArrayRef<int64_t> shape,
+                                              SmallVector<Value> &tiles) {
+  SmallVector<size_t> counts;
+  for (auto [index, input] : llvm::enumerate(inputs)) {
+    SmallVector<Value> loaded =
+        loadInput(input, cast<DenseI64ArrayAttr>(axes[index]), at, shape);
+    counts.push_back(loaded.size());
+    tiles.append(loaded);
+  }
+  return counts;
+}
+
+/// A scalar is passed as it is. Tensor `i` takes the next `counts[i]` elements,
+/// and adds them up; there are several only along a `sum` axis.
+SmallVector<Value> KernelBuilder::gatherElements(ValueRange inputs,
+                                                 ArrayRef<size_t> counts,
+                                                 ValueRange elements) {
+  SmallVector<Value> gathered;
+  for (auto [input, count] : llvm::zip_equal(inputs, counts)) {
+    Value element = count ? elements.front() : scalar(input);
+    for (size_t i = 1; i < count; ++i)
+      element = addScaled(builder, element, {}, elements[i]);
+    elements = elements.drop_front(count);
+    gathered.push_back(element);
+  }
+  return gathered;
+}
+
+Value KernelBuilder::computeMap(ir::MapOp map, ArrayRef<Coordinate> at,
+                                ArrayRef<int64_t> shape, OpOperand *one) {
+  SmallVector<Value> inputs(map.getInputs());
+  SmallVector<Attribute> axes(map.getInputAxes().getValue());
+  if (one) {
+    inputs.erase(inputs.begin() + one->getOperandNumber());
+    axes.erase(axes.begin() + one->getOperandNumber());
+  }
+  SmallVector<Value> tiles;
+  SmallVector<size_t> counts =
+      loadInputs(inputs, builder.getArrayAttr(axes), at, shape, tiles);
+  auto type = VectorType::get(shape, map.getType().getElementType());
+  return this->map(tiles, type, [&](ValueRange x) {
+    SmallVector<Value> arguments = gatherElements(inputs, counts, x);
+    if (!one)
+      return inlineCode(map.getBody().front(), arguments, at);
+    // The input's only user widens it, so that is where the 1 goes.
+    Value unread = zeroOf(builder, getElementTypeOrSelf(one->get()));
+    arguments.insert(arguments.begin() + one->getOperandNumber(), unread);
+    Value scale = inlineCode(map.getBody().front(), arguments, at);
+    Operation *cast = *unread.user_begin();
+    Value wide = arith::ConstantOp::create(
+        builder, builder.getOneAttr(cast->getResult(0).getType()));
+    scale = scale == cast->getResult(0) ? wide : scale;
+    cast->getResult(0).replaceAllUsesWith(wide);
+    cast->erase();
+    unread.getDefiningOp()->erase();
+    return scale;
+  });
 }
 
 Value KernelBuilder::map(ValueRange tiles, VectorType type,

@@ -3,6 +3,7 @@
 #ifndef HETERO_PASSES_TILING_KERNELBUILDER_H
 #define HETERO_PASSES_TILING_KERNELBUILDER_H
 
+#include "dialects/hetero/HeteroOps.h"
 #include "dialects/tile/TileOps.h"
 #include "mlir/IR/IRMapping.h"
 #include "passes/Int.h"
@@ -30,6 +31,8 @@ public:
   /// tensor is the same for every element too, and gives its view.
   mlir::Value scalar(mlir::Value value);
   Int size(mlir::TypedValue<tile::ViewType> view, int64_t axis);
+  /// The same for a tensor that the op reads, or computes without storing it.
+  Int sizeOfTensor(mlir::Value tensor, int64_t axis);
 
   /// Builds the loop over tiles; `body` gets each tile's origin.
   void forEachTile(mlir::ValueRange sizes, llvm::ArrayRef<int64_t> shape,
@@ -48,6 +51,26 @@ public:
                                            llvm::ArrayRef<int64_t> axes,
                                            llvm::ArrayRef<Coordinate> at,
                                            llvm::ArrayRef<int64_t> shape);
+
+  /// Appends the tiles of all `inputs`, which have the lists `axes`, to
+  /// `tiles`, and says how many each has.
+  llvm::SmallVector<size_t> loadInputs(mlir::ValueRange inputs,
+                                       mlir::ArrayAttr axes,
+                                       llvm::ArrayRef<Coordinate> at,
+                                       llvm::ArrayRef<int64_t> shape,
+                                       llvm::SmallVector<mlir::Value> &tiles);
+  /// Within a `tile.map` of those tiles: the argument of the op's code for each
+  /// input, given the `elements` of the tiles.
+  llvm::SmallVector<mlir::Value> gatherElements(mlir::ValueRange inputs,
+                                                llvm::ArrayRef<size_t> counts,
+                                                mlir::ValueRange elements);
+  /// Lets `tile` stand for `value`, which the kernel computes, as an input.
+  void define(mlir::Value value, mlir::Value tile) { defined[value] = tile; }
+  /// The tile of the result of `map` at `at`. The input `one`, which the map
+  /// must only widen and multiply, is not read and counts as 1.
+  mlir::Value computeMap(ir::MapOp map, llvm::ArrayRef<Coordinate> at,
+                         llvm::ArrayRef<int64_t> shape,
+                         mlir::OpOperand *one = nullptr);
 
   /// A `tile.map`; `body` gets its block's arguments and gives the element.
   mlir::Value map(mlir::ValueRange tiles, mlir::VectorType type,
@@ -69,6 +92,7 @@ private:
   tile::KernelOp kernel;
   llvm::SmallVector<mlir::TypedValue<tile::ViewType>> results;
   mlir::IRMapping scalars;
+  llvm::DenseMap<mlir::Value, mlir::Value> defined;
   /// Scalars and sizes are computed before this op, or at the end if it is
   /// null.
   mlir::Operation *grid = nullptr;

@@ -1,7 +1,7 @@
 #include "passes/tiling/Kernels.h"
 
 #include "dialects/hetero/CodeSize.h"
-#include "dialects/hetero/HeteroOps.h"
+#include "dialects/hetero/Fused.h"
 #include "dialects/hetero/Limits.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -19,7 +19,7 @@ static int64_t sizeOfCode(Operation *root) {
 
 static LogicalResult checkKernels(func::FuncOp function) {
   for (Operation &op : function.getOps()) {
-    if (isa<ir::GemmOp, ir::MapOp>(op))
+    if (ir::isKernelOp(&op))
       return emitError(op.getLoc())
              << "'" << op.getName() << "' is not tiled; run hetero-tile first";
     if (isa<tile::KernelOp>(op) && !tile::findFirst<tile::GridOp>(&op))

@@ -5,6 +5,7 @@
 #include "passes/tiling/Parameters.h"
 
 #include "dialects/hetero/CodeSize.h"
+#include "dialects/hetero/Fused.h"
 #include "dialects/hetero/MatrixInstruction.h"
 #include "dialects/hetero/Views.h"
 #include "dialects/tile/TileTypes.h"
@@ -64,17 +65,41 @@ int64_t countScalarParameters(Value scalar) {
 bool expandsPastLimits(Operation *op, const ir::Schedule &schedule) {
   // Splitting needs a workspace, so without one it is the last resort.
   constexpr int64_t kSlackWithoutWorkspace = 8;
-  Region &code = op->getRegion(0);
-  int64_t size = ir::expandedSize(code);
+  int64_t size = 0, counted = 0;
+  for (Operation *member : ir::membersOf(op)) {
+    size += ir::expandedSize(member->getRegion(0));
+    counted += ir::codeSize(member->getRegion(0));
+  }
   int64_t copies = schedule.mma().isSingleThreaded
                        ? 1
                        : schedule.tile[0] * schedule.tile[1] /
                              std::max<int64_t>(schedule.workerThreads(), 1);
-  if (size == ir::codeSize(code))
+  if (size == counted)
     return false;
   if (op->getParentOp()->hasAttr(ir::kNoWorkspaceAttrName))
     return copies * size > kSlackWithoutWorkspace * ir::kMaxUnrolledSize;
   return size > ir::kMaxCodeSize || copies * size > ir::kMaxUnrolledSize;
+}
+
+/// Gives the ops of a fused kernel a kernel each.
+SmallVector<Operation *> separate(ir::FusedOp fused, const ir::Target &target) {
+  ir::Schedule own = fused.getScheduleAttr().getValue();
+  SmallVector<Operation *> ops = ir::dissolve(fused);
+  for (Operation *op : ops) {
+    if (auto map = dyn_cast<ir::MapOp>(op)) {
+      scheduleMap(map, target);
+      continue;
+    }
+    // It is too late to pack or to split.
+    Problem problem = Problem::of(op);
+    problem.mayUseWorkspace = false;
+    op->setAttr("schedule", ir::ScheduleAttr::get(
+                                op->getContext(),
+                                checkSchedule(problem, own, target)
+                                    ? rankSchedules(problem, target).front()
+                                    : own));
+  }
+  return ops;
 }
 
 void splitToFit(Operation *op, const ir::Schedule &schedule,
@@ -87,14 +112,21 @@ void splitToFit(Operation *op, const ir::Schedule &schedule,
   int64_t room = maxParameterBytes(target) / kWordBytes;
   if (isSpirv(target))
     room = std::min(room, kMaxSpirvParameters);
-  room -= countParameters(op->getResult(0));
+  for (Value result : op->getResults())
+    room -= countParameters(result);
 
   int64_t needed = 0;
-  for (Value operand : op->getOperands())
-    needed += countParameters(operand);
+  for (Operation *member : ir::membersOf(op))
+    for (Value operand : member->getOperands())
+      needed += ir::isFusedValue(operand) ? 0 : countParameters(operand);
   if (op->getRegion(0).empty() ||
       (needed <= room && !expandsPastLimits(op, schedule)))
     return;
+  if (auto fused = dyn_cast<ir::FusedOp>(op)) {
+    for (Operation *member : separate(fused, target))
+      splitToFit(member, *findSchedule(member), target, sizes);
+    return;
+  }
   for (ir::MapOp piece : splitCode(op, {countParameters, room}, sizes))
     if (!piece.getSchedule())
       scheduleMap(piece, target);
@@ -105,7 +137,7 @@ void splitToFit(Operation *op, const ir::Schedule &schedule,
 LogicalResult fitParameters(func::FuncOp function) {
   SmallVector<Operation *> ops;
   for (Operation &op : function.getOps())
-    if (isa<ir::GemmOp, ir::MapOp>(op))
+    if (ir::isKernelOp(&op))
       ops.push_back(&op);
   SizeTracer sizes;
   for (Operation *op : ops) {

@@ -6,7 +6,8 @@ include "mlir/Pass/PassBase.td"
 class KernelPass<string name> : Pass<name, "::mlir::func::FuncOp"> {
   let dependentDialects = ["::hetero::tile::TileDialect",
                            "::mlir::arith::ArithDialect",
-                           "::mlir::gpu::GPUDialect", "::mlir::scf::SCFDialect"];
+                           "::mlir::gpu::GPUDialect", "::mlir::math::MathDialect",
+                           "::mlir::scf::SCFDialect"];
 }
 
 def TilePass : KernelPass<"hetero-tile"> {
@@ -90,9 +91,9 @@ def PromotePass : KernelPass<"hetero-promote"> {
 def PipelinePass : KernelPass<"hetero-pipeline"> {
   let summary = "Fetches later K steps while the current one is multiplied";
   let description = [{
-    Software pipelining. With `stages` above 1, the two operand buffers become a
-    *ring*, a circular buffer of pipeline stages, and the K loop is skewed so
-    that copies run ahead of their use. With `copy` = `cp_async` or `tma`, they
+    Software pipelining. With `stages` above 1, the buffers that the K loop writes
+    become a *ring*, a circular buffer of pipeline stages, and the loop is skewed so
+    that copies run ahead of their use. Its other ops keep their step. With `copy` = `cp_async` or `tma`, they
     bypass the registers. With `tma` and without `flush`, each `wgmma` is waited
     for one K step later, so that the next has already been issued.
 

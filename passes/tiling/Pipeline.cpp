@@ -21,22 +21,16 @@
 //    step late holds one more stage. With warp specialisation the producer runs
 //    ahead by itself, so the loop is not skewed at all.
 //
-// The loop is written anew, and its loads run early and several times over. So
-// a loop is refused unless
-//
-//  1. it steps by the tile's K, and carries only the mma's accumulator;
-//  2. it ends as above: the two writes, and then only the mma and barriers;
-//  3. the ops before that are loads or free of side effects, and do not use the
-//     accumulator;
-//  4. nothing else uses the two buffers; and
-//  5. for cp.async and TMA, the tiles come straight from their loads. TMA also
-//     needs loads without a condition, and only loops around the K loop.
+// A stage has every buffer that the loop writes. The loop may hold any other
+// ops, and carry any values: they keep their step and their order. MainLoop.cpp
+// says which ops run early, and which loops are refused.
 
 #include "passes/tiling/Kernels.h"
+#include "passes/tiling/MainLoop.h"
 #include "passes/tiling/Passes.h"
 
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 
@@ -48,82 +42,6 @@ namespace {
 
 using ir::Copy;
 
-/// A loop that meets the rules.
-struct KLoop {
-  scf::ForOp loop;
-  std::array<tile::LocalStoreOp, 2> writes; ///< Of A's buffer, and of B's.
-  tile::MmaOp mma;
-};
-
-//===----------------------------------------------------------------------===//
-// The rules
-//===----------------------------------------------------------------------===//
-
-/// Rule 1, and the ops that rule 2 asks for.
-std::optional<KLoop> matchKLoop(tile::MmaOp mma, const ir::Schedule &schedule) {
-  auto loop = dyn_cast<scf::ForOp>(mma->getParentOp());
-  if (!loop || getConstantIntValue(loop.getStep()) != schedule.tile[2] ||
-      loop.getNumResults() != 1 || loop.getRegionIterArg(0) != mma.getAcc() ||
-      loop.getYieldedValues()[0] != mma.getResult())
-    return std::nullopt;
-  auto writes = llvm::to_vector(loop.getOps<tile::LocalStoreOp>());
-  if (writes.size() != 2 || writes[0].getBuffer() != mma.getA() ||
-      writes[1].getBuffer() != mma.getB() || !writes[1]->isBeforeInBlock(mma))
-    return std::nullopt;
-  return KLoop{loop, {writes[0], writes[1]}, mma};
-}
-
-/// Rules 2 to 4.
-LogicalResult checkEveryOpIsKept(KLoop found) {
-  auto [loop, writes, mma] = found;
-  for (Operation &op : loop.getBody()->without_terminator()) {
-    if (op.isBeforeInBlock(writes[0])) {
-      if (!isa<tile::LoadOp>(op) && !isMemoryEffectFree(&op))
-        return op.emitOpError("has side effects, which hetero-pipeline would "
-                              "repeat with the loads of the K loop");
-    } else if (&op != mma && !isa<tile::LocalStoreOp, gpu::BarrierOp>(op)) {
-      return op.emitOpError("has no place in a pipelined K loop, where only "
-                            "the mma and barriers may follow the loads");
-    }
-  }
-  for (Operation *user : mma.getAcc().getUsers())
-    if (user != mma)
-      return user->emitOpError(
-          "uses the accumulator in the K loop, but "
-          "hetero-pipeline would move it to an earlier step");
-  for (tile::LocalStoreOp write : writes)
-    for (Operation *user : write.getBuffer().getUsers())
-      if (user != write && user != mma)
-        return user->emitOpError(
-            "uses a buffer that hetero-pipeline would replace by a ring");
-  return success();
-}
-
-/// Rule 5.
-LogicalResult checkCopies(KLoop found, Copy copy) {
-  if (copy == Copy::Threads)
-    return success();
-  for (tile::LocalStoreOp write : found.writes) {
-    auto load = write.getValue().getDefiningOp<tile::LoadOp>();
-    if (!load || !load->hasOneUse() || load->getParentOp() != found.loop)
-      return write.emitOpError(
-          "takes a computed tile, which needs copy = threads");
-    if (copy == Copy::Tma && load.getCondition())
-      return load.emitOpError("has a condition, which copy = tma cannot keep");
-  }
-  for (Operation *around = found.loop->getParentOp();
-       copy == Copy::Tma && !isa<tile::KernelOp>(around);
-       around = around->getParentOp())
-    if (!isa<scf::ForOp>(around))
-      return around->emitOpError(
-          "holds the K loop, but cannot carry the position of TMA's ring");
-  return success();
-}
-
-//===----------------------------------------------------------------------===//
-// The new loop
-//===----------------------------------------------------------------------===//
-
 tile::Signal signalOf(Copy copy) {
   if (copy == Copy::Tma)
     return tile::Signal::Mbarriers;
@@ -132,43 +50,48 @@ tile::Signal signalOf(Copy copy) {
 
 class Pipeliner {
 public:
-  Pipeliner(tile::GridOp grid, KLoop found, const ir::Schedule &schedule)
-      : builder(found.mma.getLoc(), grid), grid(grid), loop(found.loop),
-        writes(found.writes), mma(found.mma), schedule(schedule),
-        isAsync(schedule.copy == Copy::Tma && !mma.getPromoteAcc() &&
-                schedule.mma().isAsynchronous) {}
+  Pipeliner(tile::GridOp grid, const MainLoop &old,
+            const ir::Schedule &schedule)
+      : builder(old.readers.front()->getLoc(), grid), grid(grid),
+        loop(old.loop), old(old), schedule(schedule),
+        isAsync(schedule.copy == Copy::Tma && schedule.mma().isAsynchronous &&
+                old.onlyAccumulates()) {}
 
   void run();
 
 private:
   /// What the new loop carries.
   struct State {
-    Value accumulator;
-    Value position; ///< In the ring, of the next stage to read.
+    SmallVector<Value> carried; ///< As the old loop did.
+    Value position;             ///< In the ring, of the next stage to read.
   };
-  /// Builds the body for step `k`, and gives the next accumulator.
-  using Step = function_ref<Value(Int k, State state)>;
+  /// What one way of filling adds to step `k`, whose stage is at `position`.
+  using Hook = function_ref<void(Int k, Value position)>;
+  struct Hooks {
+    Hook beforeWait, afterWait, afterReading;
+  };
 
   Int begin() { return {builder, loop.getLowerBound()}; }
   Int end() { return {builder, loop.getUpperBound()}; }
-  Int stepsOn(Int k, int64_t steps) { return k + steps * schedule.tile[2]; }
+  Int stepsOn(Int k, int64_t steps) {
+    return k + steps * getConstantIntValue(loop.getStep()).value_or(0);
+  }
   Value advance(Value position, int64_t count);
 
-  std::array<Value, 2> fetch(Int k, Value condition);
-  tile::CommitOp fill(Value position, std::array<Value, 2> tiles);
-  Value multiply(tile::WaitOp stage, Value accumulator);
-  State emitLoop(Value position, Step step);
+  SmallVector<Value> fetch(Int k, Value condition);
+  tile::CommitOp fill(Value position, ValueRange tiles);
+  void readStage(tile::WaitOp stage, IRMapping &mapping);
+  State emitLoop(Value position, const Hooks &hooks);
 
   State throughRegisters(Value position);
   State withCpAsync(Value position);
   State withTma(Value position);
-  Value withTmaAcrossTiles(Value position);
+  State withTmaAcrossTiles(Value position);
 
   Builder builder;
   tile::GridOp grid;
   scf::ForOp loop;
-  std::array<tile::LocalStoreOp, 2> writes;
-  tile::MmaOp mma;
+  const MainLoop &old;
   const ir::Schedule &schedule;
   bool isAsync;
   Value ring;
@@ -180,75 +103,124 @@ Value Pipeliner::advance(Value position, int64_t count) {
   return tile::AdvanceOp::create(builder, ring, position, Int(builder, count));
 }
 
-/// The two operands of step `k`: a copy of all that leads up to the writes.
-/// Loads happen only under `condition`, if there is one, and under their own.
-std::array<Value, 2> Pipeliner::fetch(Int k, Value condition) {
+/// The tiles that step `k` writes to the buffers. Loads happen only under
+/// `condition`, if there is one, and under their own.
+SmallVector<Value> Pipeliner::fetch(Int k, Value condition) {
   IRMapping mapping;
   mapping.map(loop.getInductionVar(), k.get());
-  for (Operation &op :
-       llvm::make_range(loop.getBody()->begin(), writes[0]->getIterator())) {
+  for (Operation *op : old.fetching) {
     auto load = dyn_cast<tile::LoadOp>(op);
     Value both = condition;
     if (load && condition && load.getCondition())
       both = Int(builder, condition) &
              mapping.lookupOrDefault(load.getCondition());
-    Operation *clone = builder.clone(op, mapping);
+    Operation *clone = builder.clone(*op, mapping);
     if (load && both)
       cast<tile::LoadOp>(clone).getConditionMutable().assign(both);
   }
-  return {mapping.lookupOrDefault(writes[0].getValue()),
-          mapping.lookupOrDefault(writes[1].getValue())};
+  return llvm::map_to_vector(old.writes, [&](tile::LocalStoreOp write) {
+    return mapping.lookupOrDefault(Value(write.getValue()));
+  });
 }
 
-tile::CommitOp Pipeliner::fill(Value position, std::array<Value, 2> tiles) {
+/// The axis of the cluster along which blocks want the same `buffer`: N for an
+/// A, and M for a B. Nothing if the buffer serves as both.
+std::optional<int64_t> findSharingAxis(Value buffer) {
+  std::array<bool, 2> isOperand = {};
+  for (OpOperand &use : buffer.getUses())
+    if (isa<tile::MmaOp>(use.getOwner()))
+      isOperand[use.getOperandNumber()] = true;
+  if (isOperand[0] == isOperand[1])
+    return std::nullopt;
+  return isOperand[0] ? 1 : 0;
+}
+
+tile::CommitOp Pipeliner::fill(Value position, ValueRange tiles) {
   auto stage = tile::AcquireOp::create(builder, ring, position);
-  for (int64_t side : {0, 1}) {
-    Value buffer = stage->getResult(side);
+  SetVector<Operation *> loads;
+  for (auto [tile, buffer, write] :
+       llvm::zip_equal(tiles, stage.getBuffers(), old.writes)) {
     if (schedule.copy == Copy::Threads) {
-      tile::LocalStoreOp::create(builder, tiles[side], buffer);
+      tile::LocalStoreOp::create(builder, tile, buffer);
       continue;
     }
-    auto load = tiles[side].getDefiningOp<tile::LoadOp>();
+    auto load = tile.getDefiningOp<tile::LoadOp>();
     auto copy = tile::CopyOp::create(
         builder, load.getView(), load.getOrigin(), load.getAxes(),
         load.getInBounds(), load.getCondition(), buffer, IntegerAttr());
-    // Blocks that differ only along N want the same A, and likewise for B.
-    if (grid.getClusterShape()[1 - side] > 1)
-      copy.setMulticast(1 - side);
-    load.erase();
+    if (auto axis = findSharingAxis(tile::LocalStoreOp(write).getBuffer());
+        axis && grid.getClusterShape()[*axis] > 1)
+      copy.setMulticast(*axis);
+    loads.insert(load);
   }
+  for (Operation *load : loads)
+    if (load->use_empty())
+      load->erase();
   return tile::CommitOp::create(builder, ring, position);
 }
 
-Value Pipeliner::multiply(tile::WaitOp stage, Value accumulator) {
-  auto next = cast<tile::MmaOp>(builder.clone(*mma));
-  next->setOperands({stage.getResult(0), stage.getResult(1), accumulator});
-  next.setAsync(isAsync);
-  if (!isAsync)
+/// Copies the ops from the first reader to the last. Asynchronous ones are left
+/// running, and those of the step before are waited for.
+void Pipeliner::readStage(tile::WaitOp stage, IRMapping &mapping) {
+  for (auto [write, buffer] : llvm::zip_equal(old.writes, stage.getBuffers()))
+    mapping.map(tile::LocalStoreOp(write).getBuffer(), buffer);
+  for (Operation *op : old.reading)
+    if (auto mma = dyn_cast<tile::MmaOp>(builder.clone(*op, mapping)))
+      mma.setAsync(isAsync);
+  if (!isAsync) {
     tile::ReleaseOp::create(builder, ring, stage.getPosition());
-  return next;
+    return;
+  }
+  for (tile::MmaOp mma : old.readers) {
+    Value result = mma.getResult();
+    mapping.map(result, tile::MmaWaitOp::create(builder, mapping.lookup(result),
+                                                old.readers.size())
+                            .getResult());
+  }
 }
 
-Pipeliner::State Pipeliner::emitLoop(Value position, Step step) {
-  auto body = [&](Int k, ValueRange carried) -> SmallVector<Value> {
-    Value accumulator = step(k, {carried[0], carried[1]});
-    return {accumulator, advance(carried[1], 1)};
+Pipeliner::State Pipeliner::emitLoop(Value position, const Hooks &hooks) {
+  auto step = [&](Int k, ValueRange carried) {
+    Value current = carried.back();
+    IRMapping mapping;
+    mapping.map(loop.getInductionVar(), k.get());
+    mapping.map(loop.getRegionIterArgs(), carried.drop_back());
+    auto call = [&](Hook hook) {
+      if (hook)
+        hook(k, current);
+    };
+    call(hooks.beforeWait);
+    for (Operation *op : old.head)
+      builder.clone(*op, mapping);
+    auto stage = tile::WaitOp::create(builder, ring, current);
+    call(hooks.afterWait);
+    readStage(stage, mapping);
+    call(hooks.afterReading);
+    for (Operation *op : old.tail)
+      builder.clone(*op, mapping);
+    SmallVector<Value> next;
+    for (Value value : loop.getYieldedValues())
+      next.push_back(mapping.lookupOrDefault(value));
+    next.push_back(advance(current, 1));
+    return next;
   };
-  ResultRange last = emitFor(builder, begin(), end(), loop.getStep(),
-                             {loop.getInitArgs()[0], position}, body);
-  return {last[0], last[1]};
+  SmallVector<Value> initial(loop.getInitArgs());
+  initial.push_back(position);
+  ResultRange last =
+      emitFor(builder, begin(), end(), loop.getStep(), initial, step);
+  return {SmallVector<Value>(last.drop_back()), last.back()};
 }
 
 Pipeliner::State Pipeliner::throughRegisters(Value position) {
   fill(position, fetch(begin(), begin() < end()));
-  return emitLoop(position, [&](Int k, State state) {
+  SmallVector<Value> tiles;
+  auto fetchNext = [&](Int k, Value) {
     Int next = stepsOn(k, 1);
-    std::array<Value, 2> tiles = fetch(next, next < end());
-    auto stage = tile::WaitOp::create(builder, ring, state.position);
-    Value accumulator = multiply(stage, state.accumulator);
-    fill(advance(state.position, 1), tiles);
-    return accumulator;
-  });
+    tiles = fetch(next, next < end());
+  };
+  auto fillNext = [&](Int, Value current) { fill(advance(current, 1), tiles); };
+  return emitLoop(position,
+                  {.beforeWait = fetchNext, .afterReading = fillNext});
 }
 
 Pipeliner::State Pipeliner::withCpAsync(Value position) {
@@ -260,14 +232,15 @@ Pipeliner::State Pipeliner::withCpAsync(Value position) {
   };
   for (int64_t steps = 0; steps < lead; ++steps)
     fillAhead(begin(), position, steps);
-  return emitLoop(position, [&](Int k, State state) {
-    auto stage = tile::WaitOp::create(builder, ring, state.position);
-    tile::CommitOp commit = fillAhead(k, state.position, lead);
-    Value accumulator = multiply(stage, state.accumulator);
-    // A late commit lets hetero-vectorize mix the copies into the multiplying.
+  tile::CommitOp commit;
+  auto refill = [&](Int k, Value current) {
+    commit = fillAhead(k, current, lead);
+  };
+  // A late commit lets hetero-vectorize mix the copies into the multiplying.
+  auto commitLate = [&](Int, Value) {
     commit->moveAfter(&builder.getBlock()->back());
-    return accumulator;
-  });
+  };
+  return emitLoop(position, {.afterWait = refill, .afterReading = commitLate});
 }
 
 Pipeliner::State Pipeliner::withTma(Value position) {
@@ -289,26 +262,26 @@ Pipeliner::State Pipeliner::withTma(Value position) {
   };
   for (int64_t steps = 0; steps < lead; ++steps)
     fillAhead(begin(), position, steps);
-  State last = emitLoop(position, [&](Int k, State state) {
-    fillAhead(k, state.position, lead);
-    auto stage = tile::WaitOp::create(builder, ring, state.position);
-    Value accumulator = multiply(stage, state.accumulator);
-    if (isAsync) {
-      accumulator = tile::MmaWaitOp::create(builder, accumulator, 1);
-      releasePrevious(k.differs(begin()), state.position);
-    }
-    return accumulator;
-  });
-  if (isAsync) {
-    last.accumulator = tile::MmaWaitOp::create(builder, last.accumulator, 0);
-    releasePrevious(begin() < end(), last.position);
+  auto refill = [&](Int k, Value current) { fillAhead(k, current, lead); };
+  auto releaseLate = [&](Int k, Value current) {
+    if (isAsync)
+      releasePrevious(k.differs(begin()), current);
+  };
+  State last =
+      emitLoop(position, {.beforeWait = refill, .afterReading = releaseLate});
+  if (!isAsync)
+    return last;
+  for (tile::MmaOp mma : old.readers) {
+    Value &accumulator = last.carried[mma->use_begin()->getOperandNumber()];
+    accumulator = tile::MmaWaitOp::create(builder, accumulator, 0);
   }
+  releasePrevious(begin() < end(), last.position);
   return last;
 }
 
 /// TMA's ring is never drained, so every loop around the K loop carries the
-/// position. Gives the final accumulator.
-Value Pipeliner::withTmaAcrossTiles(Value position) {
+/// position.
+Pipeliner::State Pipeliner::withTmaAcrossTiles(Value position) {
   SmallVector<scf::ForOp> outerLoops;
   for (auto around = loop->getParentOfType<scf::ForOp>(); around;
        around = around->getParentOfType<scf::ForOp>())
@@ -327,33 +300,35 @@ Value Pipeliner::withTmaAcrossTiles(Value position) {
     around.getYieldedValuesMutable()->back().set(position);
     position = around.getResults().back();
   }
-  return last.accumulator;
+  return last;
 }
 
 void Pipeliner::run() {
-  auto type = tile::RingType::get(
-      builder.getContext(), schedule.stages,
-      {writes[0].getBuffer().getType(), writes[1].getBuffer().getType()});
-  ring = tile::RingOp::create(builder, type, signalOf(schedule.copy));
+  SmallVector<Operation *> allocs;
+  SmallVector<tile::BufferType> types;
+  for (tile::LocalStoreOp write : old.writes) {
+    allocs.push_back(write.getBuffer().getDefiningOp());
+    types.push_back(write.getBuffer().getType());
+  }
+  ring = tile::RingOp::create(
+      builder,
+      tile::RingType::get(builder.getContext(), schedule.stages, types),
+      signalOf(schedule.copy));
   Value start = Int(builder, 0);
 
-  Value accumulator;
+  State last;
   if (schedule.copy == Copy::Tma) {
-    accumulator = withTmaAcrossTiles(start);
+    last = withTmaAcrossTiles(start);
   } else {
     builder.setInsertionPoint(loop);
-    State last = schedule.copy == Copy::CpAsync ? withCpAsync(start)
-                                                : throughRegisters(start);
-    accumulator = last.accumulator;
+    last = schedule.copy == Copy::CpAsync ? withCpAsync(start)
+                                          : throughRegisters(start);
     tile::DrainOp::create(builder, ring);
   }
-
-  std::array<Value, 2> buffers = {mma.getA(), mma.getB()};
-  loop.getResult(0).replaceAllUsesWith(accumulator);
+  loop.replaceAllUsesWith(last.carried);
   loop.erase();
-  for (Value buffer : buffers)
-    if (auto alloc = buffer.getDefiningOp<tile::AllocOp>())
-      alloc.erase();
+  for (Operation *alloc : allocs)
+    alloc->erase();
 }
 
 LogicalResult pipeline(tile::KernelOp kernel, const ir::Schedule &schedule) {
@@ -362,17 +337,23 @@ LogicalResult pipeline(tile::KernelOp kernel, const ir::Schedule &schedule) {
   if (isVectorized(kernel))
     return wrongOrder(kernel, "hetero-pipeline", "hetero-vectorize");
   // Without hetero-promote there are no buffers to make a ring of.
-  auto mma = tile::findFirst<tile::MmaOp>(kernel);
-  if (!mma || tile::isTile(mma.getA().getType()))
+  tile::MmaOp reader;
+  kernel.walk([&](tile::MmaOp mma) {
+    if (llvm::none_of(mma->getOperandTypes(), llvm::IsaPred<tile::BufferType>))
+      return WalkResult::advance();
+    reader = mma;
+    return WalkResult::interrupt();
+  });
+  if (!reader)
     return success();
 
-  std::optional<KLoop> found = matchKLoop(mma, schedule);
-  if (!found)
-    return mma.emitOpError("is not in a K loop as hetero-promote leaves it");
-  if (failed(checkEveryOpIsKept(*found)) ||
-      failed(checkCopies(*found, schedule.copy)))
+  auto loop = dyn_cast<scf::ForOp>(reader->getParentOp());
+  if (!loop || loop.getOps<tile::LocalStoreOp>().empty())
+    return reader.emitOpError("is not in a K loop as hetero-promote leaves it");
+  FailureOr<MainLoop> divided = MainLoop::divide(loop, schedule.copy);
+  if (failed(divided))
     return failure();
-  Pipeliner(tile::findFirst<tile::GridOp>(kernel), *found, schedule).run();
+  Pipeliner(tile::findFirst<tile::GridOp>(kernel), *divided, schedule).run();
   return success();
 }
 

@@ -1,18 +1,23 @@
-// Takes the operands of the mma through buffers: shared memory on a GPU, and
+// Takes the operands of each mma through buffers: shared memory on a GPU, and
 // packed panels on a CPU.
 //
-//   mma %a, %b
+//   mma %a, %b0; mma %a, %b1
 //
 // becomes
 //
-//   write %a to bufferA; write %b to bufferB
-//   barrier; mma bufferA, bufferB; barrier
+//   write %a to bufferA; write %b0 to bufferB0; write %b1 to bufferB1
+//   barrier; mma bufferA, bufferB0; mma bufferA, bufferB1; barrier
 //
 //  1. A buffer's layout follows from the instruction and from the operand's
 //     order in global memory (Resources.h, CpuSchedule.h).
-//  2. With `staging`, the store of the result gets a buffer too.
-//  3. A CPU's block is one thread, needs no barriers, and may read A in place.
-//  4. The pass only adds ops, so whatever else the kernel holds stays as it is.
+//  2. Neighbouring mmas share their barriers, and the buffers of the operands
+//     that they have in common.
+//  3. An operand that comes from outside the mma's loop is written once, where
+//     it is made, unless the kernel is to be warp-specialised. One that is
+//     computed from an accumulator stays in registers.
+//  4. With `staging`, the stores of results get a buffer for each type.
+//  5. A CPU's block is one thread, needs no barriers, and may read A in place.
+//  6. The pass only adds ops, so whatever else the kernel holds stays as it is.
 
 #include "passes/planning/CpuSchedule.h"
 #include "passes/planning/Resources.h"
@@ -29,50 +34,127 @@ namespace hetero::passes {
 
 namespace {
 
-FailureOr<Value> allocate(Operation *user, const BufferLayout &layout) {
+/// Whether `operand` is a tile that only loads, maps and constants lead to.
+bool comesFromMemory(Value operand) {
+  if (auto map = operand.getDefiningOp<tile::MapOp>())
+    return llvm::all_of(map.getInputs(), comesFromMemory);
+  return isa_and_present<tile::LoadOp, arith::ConstantOp>(
+      operand.getDefiningOp());
+}
+
+class Promoter {
+public:
+  Promoter(tile::KernelOp kernel, const ir::Schedule &schedule)
+      : grid(tile::findFirst<tile::GridOp>(kernel)), schedule(schedule) {}
+
+  /// `run` has mmas that follow each other directly.
+  LogicalResult promoteOperands(ArrayRef<tile::MmaOp> run);
+  LogicalResult stage(tile::StoreOp store);
+
+private:
+  std::optional<BufferLayout> chooseLayout(tile::MmaOp mma, int64_t side) const;
+  FailureOr<Value> allocate(Operation *user, const BufferLayout &layout);
+  void writeOnce(Value operand, Value buffer);
+  void synchronize(Builder &builder) const {
+    if (!schedule.mma().isSingleThreaded)
+      gpu::BarrierOp::create(builder);
+  }
+
+  tile::GridOp grid;
+  const ir::Schedule &schedule;
+  DenseMap<Type, Value> stagingBuffers;
+};
+
+/// Nothing for an operand that stays where it is.
+std::optional<BufferLayout> Promoter::chooseLayout(tile::MmaOp mma,
+                                                   int64_t side) const {
+  Value operand = mma->getOperand(side);
+  // The consumers of a specialised kernel cannot wait at the block's barrier.
+  bool staysHeld = operand.getParentBlock() != mma->getBlock() &&
+                   schedule.specialize && schedule.mma().takesRegisters[side];
+  if (!comesFromMemory(operand) || staysHeld)
+    return std::nullopt;
+  VectorType type = tile::tileTypeOf(operand);
+  // Not every product has the schedule's tile, as attention's two do not.
+  ir::Schedule own = schedule;
+  own.tile[side] = type.getDimSize(side);
+  own.tile[2] = type.getDimSize(1 - side);
+  tile::LoadOp load = tile::findLoad(operand);
+  int64_t sourceAxis = load && tile::Window::of(load).spans(1 - side)
+                           ? tile::Window::of(load).contiguousAxis()
+                           : -1;
+  if (!schedule.mma().isSingleThreaded)
+    return operandBuffer(own, side, type.getElementType(), sourceAxis);
+  if (side == 0 && !cpuPacksA(own, sourceAxis == 1,
+                              /*isConverted=*/load != operand.getDefiningOp()))
+    return std::nullopt;
+  return cpuOperandBuffer(own, side, mma.getType().getElementType());
+}
+
+FailureOr<Value> Promoter::allocate(Operation *user,
+                                    const BufferLayout &layout) {
   tile::BufferType type = layout.toType();
   if (!type)
     return user->emitOpError("needs a swizzled buffer, and none fits its tile");
-  auto grid =
-      tile::findFirst<tile::GridOp>(user->getParentOfType<tile::KernelOp>());
   Builder builder(user->getLoc(), grid);
   return tile::AllocOp::create(builder, type).getBuffer();
 }
 
-LogicalResult promoteOperands(tile::MmaOp mma, const ir::Schedule &schedule) {
-  Builder builder(mma.getLoc(), mma);
-  for (int64_t side : {0, 1}) {
-    Value operand = mma->getOperand(side);
-    tile::LoadOp load = tile::findLoad(operand);
-    BufferLayout layout = operandBuffer(
-        schedule, side, tile::tileTypeOf(operand).getElementType(),
-        load ? tile::Window::of(load).contiguousAxis() : -1);
-    FailureOr<Value> buffer = allocate(mma, layout);
-    if (failed(buffer))
-      return failure();
-    tile::LocalStoreOp::create(builder, operand, *buffer);
-    mma->setOperand(side, *buffer);
-  }
+/// Rule 3. The first barrier waits for the readers of the tile before.
+void Promoter::writeOnce(Value operand, Value buffer) {
+  Builder builder(operand.getLoc(), operand.getContext());
+  Operation *source = operand.getDefiningOp(), *alloc = buffer.getDefiningOp();
+  bool isEarly =
+      source->getBlock() == alloc->getBlock() && source->isBeforeInBlock(alloc);
+  builder.setInsertionPointAfter(isEarly ? alloc : source);
+  synchronize(builder);
+  tile::LocalStoreOp::create(builder, operand, buffer);
+  synchronize(builder);
+}
+
+LogicalResult Promoter::promoteOperands(ArrayRef<tile::MmaOp> run) {
+  Builder builder(run.front()->getLoc(), run.front());
+  DenseMap<std::pair<Value, int64_t>, Value> buffers;
+  bool hasWrites = false;
+  for (tile::MmaOp mma : run)
+    for (int64_t side : {0, 1}) {
+      Value operand = mma->getOperand(side);
+      std::optional<BufferLayout> layout = chooseLayout(mma, side);
+      if (!layout)
+        continue;
+      Value &buffer = buffers[{operand, side}];
+      if (!buffer) {
+        buffer = allocate(mma, *layout).value_or(Value());
+        if (!buffer)
+          return failure();
+        if (operand.getParentBlock() != mma->getBlock()) {
+          writeOnce(operand, buffer);
+        } else {
+          tile::LocalStoreOp::create(builder, operand, buffer);
+          hasWrites = true;
+        }
+      }
+      mma->setOperand(side, buffer);
+    }
+  if (!hasWrites)
+    return success();
   // All must have written before any reads, and read before any writes again.
-  gpu::BarrierOp::create(builder);
-  builder.setInsertionPointAfter(mma);
-  gpu::BarrierOp::create(builder);
+  synchronize(builder);
+  builder.setInsertionPointAfter(run.back());
+  synchronize(builder);
   return success();
 }
 
-/// One thread needs no barrier, and may read A where it lies.
-void packOperands(tile::MmaOp mma, const ir::Schedule &schedule) {
-  Builder builder(mma.getLoc(), mma);
-  auto load = mma.getA().getDefiningOp<tile::LoadOp>();
-  bool packsA =
-      cpuPacksA(schedule, load && tile::Window::of(load).contiguousAxis() == 1,
-                /*isConverted=*/!load);
-  for (int64_t side = packsA ? 0 : 1; side < 2; ++side) {
-    Value buffer = *allocate(
-        mma, cpuOperandBuffer(schedule, side, mma.getType().getElementType()));
-    tile::LocalStoreOp::create(builder, mma->getOperand(side), buffer);
-    mma->setOperand(side, buffer);
-  }
+LogicalResult Promoter::stage(tile::StoreOp store) {
+  if (store.getStaging())
+    return success();
+  Type type = store.getValue().getType().getElementType();
+  Value &buffer = stagingBuffers[type];
+  if (!buffer)
+    buffer = allocate(store, stagingBuffer(schedule, type)).value_or(Value());
+  if (buffer)
+    store.getStagingMutable().assign(buffer);
+  return success(buffer != nullptr);
 }
 
 LogicalResult promote(tile::KernelOp kernel, const ir::Schedule &schedule) {
@@ -80,27 +162,21 @@ LogicalResult promote(tile::KernelOp kernel, const ir::Schedule &schedule) {
     return success();
   if (isVectorized(kernel))
     return wrongOrder(kernel, "hetero-promote", "hetero-vectorize");
-  auto mma = tile::findFirst<tile::MmaOp>(kernel);
-  if (!mma || !tile::isTile(mma.getB().getType()))
+  SmallVector<SmallVector<tile::MmaOp>> runs;
+  kernel.walk([&](tile::MmaOp mma) {
+    if (runs.empty() || runs.back().back() != mma->getPrevNode())
+      runs.emplace_back();
+    runs.back().push_back(mma);
+  });
+  Promoter promoter(kernel, schedule);
+  for (ArrayRef<tile::MmaOp> run : runs)
+    if (failed(promoter.promoteOperands(run)))
+      return failure();
+  if (runs.empty() || !schedule.staging)
     return success();
-  if (!tile::isTile(mma.getA().getType()))
-    return mma.emitOpError("takes A from a buffer and B from a tile; "
-                           "hetero-promote needs two tiles");
-  if (schedule.mma().isSingleThreaded) {
-    packOperands(mma, schedule);
-    return success();
-  }
-  if (failed(promoteOperands(mma, schedule)))
-    return failure();
-  if (!schedule.staging)
-    return success();
-  auto store = tile::findFirst<tile::StoreOp>(kernel);
-  FailureOr<Value> staging = allocate(
-      store,
-      stagingBuffer(schedule, store.getValue().getType().getElementType()));
-  if (succeeded(staging))
-    store.getStagingMutable().assign(*staging);
-  return staging;
+  WalkResult staged = kernel.walk(
+      [&](tile::StoreOp store) { return WalkResult(promoter.stage(store)); });
+  return failure(staged.wasInterrupted());
 }
 
 struct PromotePass : impl::PromotePassBase<PromotePass> {

@@ -202,13 +202,30 @@ LogicalResult pingPong(scf::ForOp tiles, Value group, Value ring) {
   return success();
 }
 
+/// Whether a product adds to `tile`, or to a map of it.
+bool reachesMma(Value tile) {
+  return llvm::any_of(tile.getUsers(), [](Operation *user) {
+    return isa<tile::MmaOp>(user) ||
+           (isa<tile::MapOp>(user) && reachesMma(user->getResult(0)));
+  });
+}
+
 /// The bytes of all accumulators, for each element of the schedule's tile. A
-/// product that adds to another's result shares its accumulator.
+/// product that adds to another's result shares its accumulator, and a sum that
+/// a loop carries beside a product's has one of its own.
 int64_t countAccumulatorBytes(scf::ForOp tiles, const ir::Schedule &schedule) {
   int64_t bytes = 0;
   tiles.walk([&](tile::MmaOp mma) {
     if (!mma.getAcc().getDefiningOp<tile::MmaOp>())
       bytes += mma.getType().getNumElements() * ir::elementBytes(mma.getType());
+  });
+  tiles.walk([&](scf::ForOp loop) {
+    if (loop.getOps<tile::MmaOp>().empty())
+      return;
+    for (Value carried : loop.getRegionIterArgs())
+      if (tile::isTile(carried.getType()) && !reachesMma(carried))
+        bytes += tile::tileTypeOf(carried).getNumElements() *
+                 ir::elementBytes(carried.getType());
   });
   return llvm::divideCeilSigned(bytes, schedule.tile[0] * schedule.tile[1]);
 }

@@ -34,13 +34,20 @@ using namespace mlir;
 namespace hetero::passes {
 namespace {
 
-/// The load that an operand of a `tile.mma` comes from, perhaps by a buffer.
-tile::LoadOp sourceOf(Value operand) {
+/// The tile that an operand of a `tile.mma` is, or whose buffer it is.
+Value sourceOf(Value operand) {
   if (tile::isTile(operand.getType()))
-    return tile::findLoad(operand);
+    return operand;
   for (Operation *user : operand.getUsers())
     if (auto localStore = dyn_cast<tile::LocalStoreOp>(user))
-      return tile::findLoad(localStore.getValue());
+      return localStore.getValue();
+  return {};
+}
+
+tile::LoadOp findLoadAlong(Value tile, int64_t axis) {
+  for (tile::LoadOp load : tile::findLoads(tile))
+    if (tile::Window::of(load).spans(axis))
+      return load;
   return {};
 }
 
@@ -74,6 +81,7 @@ private:
   FailureOr<Value> take(Operation *user, Value tile);
   LogicalResult write(Operation *user, Value tile, Value buffer);
   void narrowToLoads(Value tile, Place &extent);
+  Place extentOfOperand(tile::MmaOp mma, int64_t side);
   void zeroLastPanel(const TileMemory &buffer, tile::BufferType type,
                      Place extent);
 
@@ -209,14 +217,42 @@ void CpuVectorizer::zeroLastPanel(const TileMemory &buffer,
   });
 }
 
+/// How much of A (`side` 0) or B counts. Its loads say so. Along an axis that
+/// it has none for, a computed operand reaches as far as the result or the
+/// loop.
+Place CpuVectorizer::extentOfOperand(tile::MmaOp mma, int64_t side) {
+  Value tile = sourceOf(mma->getOperand(side));
+  std::array loads = {findLoadAlong(tile, 0), findLoadAlong(tile, 1)};
+  if (loads[0] && loads[0] == loads[1])
+    return extentOf(loads[0]);
+  ArrayRef<int64_t> shape = tile::tileTypeOf(tile).getShape();
+  Place extent = {tiles.index(shape[0]), tiles.index(shape[1])};
+  narrowToLoads(tile, extent);
+  auto store = tile::findFirst<tile::StoreOp>(kernel);
+  tile::Window result = tile::Window::of(store);
+  if (!loads[side])
+    extent[side] =
+        tiles.extentOf(result, store.getValue().getType().getShape())[side];
+  auto loop = dyn_cast<scf::ForOp>(mma->getParentOp());
+  if (!loads[1 - side] && loop &&
+      getConstantIntValue(loop.getStep()) == shape[1 - side])
+    extent[1 - side] = extent[1 - side].min(
+        (Int(builder, loop.getUpperBound()) - loop.getInductionVar())
+            .toIndex());
+  return extent;
+}
+
 LogicalResult CpuVectorizer::rewrite(tile::LocalStoreOp localStore) {
-  tile::LoadOp load = tile::findLoad(localStore.getValue());
+  auto uses = localStore.getBuffer().getUses();
+  auto read = llvm::find_if(
+      uses, [](OpOperand &use) { return isa<tile::MmaOp>(use.getOwner()); });
   tile::BufferType type = localStore.getBuffer().getType();
   int64_t panel = type.getPanel(), lanes = tiles.schedule.vector;
-  if (!load || type.getSwizzle() || (panel && type.getMinor() != 1) ||
-      panel % lanes)
+  if (read == uses.end() || !tiles.canEvaluate(localStore.getValue()) ||
+      type.getSwizzle() || (panel && type.getMinor() != 1) || panel % lanes)
     return refuse(localStore);
-  Place extent = extentOf(load);
+  Place extent = extentOfOperand(cast<tile::MmaOp>(read->getOwner()),
+                                 read->getOperandNumber());
   TileMemory buffer(builder, localStore.getBuffer());
   if (panel)
     zeroLastPanel(buffer, type, extent);
@@ -225,19 +261,21 @@ LogicalResult CpuVectorizer::rewrite(tile::LocalStoreOp localStore) {
 }
 
 LogicalResult CpuVectorizer::rewrite(tile::MmaOp mma) {
-  tile::LoadOp a = sourceOf(mma.getA()), b = sourceOf(mma.getB());
+  Value a = sourceOf(mma.getA()), b = sourceOf(mma.getB());
   Type type = mma.getType().getElementType();
-  if (!a || !b || tile::tileTypeOf(mma.getA()).getElementType() != type ||
+  if (!a || !b || !tiles.canEvaluate(a) || !tiles.canEvaluate(b) ||
+      tile::tileTypeOf(mma.getA()).getElementType() != type ||
       tile::tileTypeOf(mma.getB()).getElementType() != type)
     return refuse(mma);
   FailureOr<Value> buffer = take(mma, mma.getAcc());
   if (failed(buffer))
     return failure();
   tiles.buffers[mma] = *buffer;
-  Place ofA = extentOf(a), ofB = extentOf(b);
+  Place ofA = extentOfOperand(mma, 0), ofB = extentOfOperand(mma, 1);
+  Int depth = findLoadAlong(a, 1) ? ofA[1] : ofA[1].min(ofB[0]);
   auto multiply =
       sumsAlongK(tiles.schedule) ? multiplyAlongK : multiplyWithSimd;
-  multiply(tiles, mma, {ofA[0], ofB[1]}, ofA[1]);
+  multiply(tiles, mma, {ofA[0], ofB[1]}, depth);
   return success();
 }
 

@@ -15,6 +15,17 @@ TypedAttr splatOf(Value tile) {
              : TypedAttr();
 }
 
+bool variesAlong(Value tile, int64_t axis) {
+  if (auto load = tile.getDefiningOp<tile::LoadOp>())
+    return tile::Window::of(load).spans(axis);
+  auto map = tile.getDefiningOp<tile::MapOp>();
+  if (!map)
+    return !splatOf(tile);
+  return !map.getBody()->getArgument(axis).use_empty() ||
+         llvm::any_of(map.getInputs(),
+                      [&](Value input) { return variesAlong(input, axis); });
+}
+
 int64_t lengthOf(Type fragment) {
   if (auto opaque = dyn_cast<tile::FragmentType>(fragment))
     return opaque.getSize();

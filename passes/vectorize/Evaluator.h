@@ -48,6 +48,9 @@ mlir::Value pack(Builder &builder, mlir::Type fragment,
 /// The one value of a constant tile, or null.
 mlir::TypedAttr splatOf(mlir::Value tile);
 
+/// Whether the elements of `tile` may differ along `axis`.
+bool variesAlong(mlir::Value tile, int64_t axis);
+
 /// Evaluates tiles in one layout, and loads each element at most once.
 class Evaluator {
 public:

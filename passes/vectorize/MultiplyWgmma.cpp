@@ -22,6 +22,7 @@
 #include "dialects/hetero/Views.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/IR/Matchers.h"
 #include "passes/planning/Resources.h"
 #include "passes/planning/Rewrites.h"
 
@@ -82,10 +83,17 @@ public:
   }
 
   void accumulate(Fragments &accumulators) {
+    // An instruction can start from zero, which spares clearing its registers.
+    auto start = mma.getAcc().getDefiningOp<tile::ConvertLayoutOp>();
+    bool startsAtZero =
+        start && matchPattern(start.getValue(), m_PosZeroFloat());
+    if (startsAtZero)
+      for (Value &acc : accumulators)
+        acc = ub::PoisonOp::create(builder, acc.getType());
     NVVM::WgmmaFenceAlignedOp::create(builder);
     for (int64_t k = 0; k < depth; k += step)
       for (auto [slab, acc] : llvm::enumerate(accumulators))
-        acc = issue(slab, k, acc, /*fromZero=*/false);
+        acc = issue(slab, k, acc, /*fromZero=*/startsAtZero && k == 0);
     commit();
     if (!mma.getAsync())
       waitForAll();

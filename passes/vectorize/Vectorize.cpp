@@ -47,6 +47,8 @@
 #include "passes/vectorize/InstructionLowering.h"
 #include "passes/vectorize/Reduce.h"
 
+#include <map>
+
 using namespace mlir;
 
 namespace hetero::passes {
@@ -225,7 +227,7 @@ Evaluator &Vectorizer::evaluatorOf(tile::LocalStoreOp localStore) {
 void Vectorizer::rewrite(tile::LoadOp load) {
   for (tile::LocalStoreOp localStore :
        load->getBlock()->getOps<tile::LocalStoreOp>())
-    if (tile::findLoad(localStore.getValue()) == load) {
+    if (llvm::is_contained(tile::findLoads(localStore.getValue()), load)) {
       Evaluator &evaluator = evaluatorOf(localStore);
       evaluator.prefetch(load, evaluator.getLayout().offsets);
     }
@@ -248,8 +250,14 @@ void Vectorizer::rewrite(tile::ConvertLayoutOp convert) {
   if (!from || from == to ||
       instruction.convertsInPlace(group, from, to, type)) {
     Evaluator evaluator(group, layout, &held);
+    // A tile that repeats along an axis, as a scale does, takes few registers.
+    std::array<int64_t, 2> varies = {variesAlong(source, 0),
+                                     variesAlong(source, 1)};
+    std::map<Offset, Value> known;
     hold(convert, gather(convert, fragment, [&](Offset offset) {
-           return evaluator.at(source, offset);
+           Value &element =
+               known[{varies[0] * offset[0], varies[1] * offset[1]}];
+           return element = element ? element : evaluator.at(source, offset);
          }));
     return;
   }

@@ -29,6 +29,12 @@ Drawn drawSeveralOps(Dice &dice, int64_t largestSize) {
   return {drawChain(dice, types, largestSize), types};
 }
 
+Drawn drawFusedLayer(Dice &dice, int64_t largestSize) {
+  Types types = dice.oneOf(
+      {kF32, kBf16, kBf16, kF16, kE4m3, kE4m3, kF64, kTf32, kF32x, kI8, kI32});
+  return {drawLayer(dice, types, largestSize), types};
+}
+
 std::uint64_t numberFromEnvironment(const char *name, std::uint64_t usual) {
   const char *text = std::getenv(name);
   return text ? std::stoull(text) : usual;
@@ -78,6 +84,8 @@ TEST_P(Property, AnyProductIsRight) { check(isGpu() ? 128 : 40, drawProduct); }
 
 TEST_P(Property, AnyChainIsRight) { check(isGpu() ? 48 : 12, drawSeveralOps); }
 
+TEST_P(Property, AnyLayerIsRight) { check(isGpu() ? 96 : 12, drawFusedLayer); }
+
 class Simulated : public testing::TestWithParam<std::string> {
 protected:
   static void check(std::uint64_t count, Drawn (*draw)(Dice &, int64_t)) {
@@ -100,6 +108,8 @@ INSTANTIATE_TEST_SUITE_P(, Simulated, testing::Values("sm_80", "sm_90a"),
 TEST_P(Simulated, AnyProductIsRight) { check(12, drawProduct); }
 
 TEST_P(Simulated, AnyChainIsRight) { check(4, drawSeveralOps); }
+
+TEST_P(Simulated, AnyLayerIsRight) { check(6, drawFusedLayer); }
 
 TEST_P(Simulated, OneWrongElementIsSeen) {
   TestProgram program =

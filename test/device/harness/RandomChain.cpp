@@ -54,6 +54,9 @@ constexpr BinaryOp kMax = {"maximumf", "maxsi",
 constexpr BinaryOp kMin = {"minimumf", "minsi",
                            [](double x, double y) { return std::min(x, y); }};
 
+constexpr BinaryOp kMultiply = {"mulf", "muli",
+                                [](double x, double y) { return x * y; }};
+
 double magnitudeOf(const Array &array) {
   double most = 0;
   forEachIndex(array.sizes(), [&](const Index &at) {
@@ -73,11 +76,38 @@ public:
         batch(dice.oneIn(4) ? dice.between(1, 3) : 0),
         sizes{drawSize(dice, largestSize), drawSize(dice, largestSize)} {}
 
-  TestProgram build() && {
+  TestProgram buildChain() && {
     addMatrix(dice.from(sizes), dice.from(sizes));
     for (int64_t left = dice.between(2, 5); left > 0; --left)
       dice.oneIn(2) ? addProduct() : addMap();
+    return finish();
+  }
 
+  /// One to three products that share an operand. Their other operands repeat
+  /// the same draws, and so mostly have the same form and can be fused.
+  TestProgram buildLayer() && {
+    int64_t depth = dice.from(sizes) * dice.oneOf({1, 1, 2});
+    bool sharesB = dice.oneIn(4);
+    Use shared = addOperand(dice.from(sizes), depth, sharesB);
+    std::vector<Value *> results;
+    int64_t count = dice.between(1, 3);
+    Dice start = dice;
+    for (Dice outer(dice.bits()); std::ssize(results) < count;) {
+      if (!outer.oneIn(8))
+        dice = start;
+      Use own = addOperand(dice.from(sizes), depth, !sharesB);
+      results.push_back(sharesB ? &multiply(own, shared)
+                                : &multiply(shared, own));
+    }
+    if (count > 1 && !dice.oneIn(3) &&
+        results[0]->values().sizes() == results[1]->values().sizes() &&
+        results[0]->isBatched() == results[1]->isBatched())
+      map(*results[0], dice.oneOf({kMultiply, kMax, kSubtract}), {results[1]});
+    return finish();
+  }
+
+private:
+  TestProgram finish() {
     std::vector<std::string> names, resultTypes;
     for (const Value &value : all) {
       if (!value.name.starts_with("%t") || (value.isUsed && !dice.oneIn(5)))
@@ -92,7 +122,6 @@ public:
     return std::move(program);
   }
 
-private:
   Value &add(const char *prefix, ElementType type, Array values,
              std::vector<Axis> axes) {
     // A static 1 may broadcast, so it says nothing of a dynamic size.
@@ -108,8 +137,9 @@ private:
 
   Value &addInput(ElementType type, const Index &extents,
                   std::vector<Axis> axes) {
-    Value &input = add("%in", type, integers(extents, dice.bits(), -2, 2),
-                       std::move(axes));
+    Value &input =
+        add("%in", type, integers(extents, dice.bits() + all.size(), -2, 2),
+            std::move(axes));
     parameters.push_back(input.name + ": " + input.mlirType);
     program.inputs.push_back(input.operand);
     return input;
@@ -122,7 +152,8 @@ private:
   }
 
   Value &addResult(const Array &exact, bool isBatched) {
-    bool overflows = types.a == F16 && magnitudeOf(exact) > kLargestF16;
+    bool overflows =
+        (types.a == F16 && magnitudeOf(exact) > kLargestF16) || types.a == E4M3;
     ElementType type = overflows || dice.oneIn(3) ? sum : types.a;
     Array rounded(exact.sizes(), [&](const Index &at) {
       return roundTo(type, roundTo(sum, exact[at]));
@@ -179,6 +210,66 @@ private:
       a.isTransposed ^= true;
       b.isTransposed ^= true;
     }
+    multiply(a, b);
+  }
+
+  /// An A of `lines` x `depth`, or a B of the reverse shape, that is an input
+  /// or is computed from some.
+  Use addOperand(int64_t lines, int64_t depth, bool isB) {
+    bool flips = dice.oneIn(2), isKFirst = isB != flips;
+    Value *x = isKFirst ? &addMatrix(depth, lines) : &addMatrix(lines, depth);
+    if (dice.oneIn(4)) {
+      // It is not zero where its inputs are, as they are past the edge.
+      x = &map(*x, kAdd, {&addScalar(1)});
+    } else if (sum == F32 && dice.oneIn(2)) {
+      constexpr int64_t kWhole = 1000;
+      std::array<int64_t, 2> block = {
+          dice.oneOf<int64_t>({1, 24, 128, kWhole}),
+          dice.oneOf<int64_t>({7, 32, 64, 128, kWhole})};
+      if (isKFirst)
+        std::swap(block[0], block[1]);
+      x = &scale(*x, block, kWhole);
+    }
+    x->isUsed = true;
+    return {x, flips};
+  }
+
+  /// `x` in f32, times one scale for each `block` of its rows and columns.
+  Value &scale(Value &x, std::array<int64_t, 2> block, int64_t whole) {
+    Value &scales = addInput(
+        F32, {1, x.size(Row) / block[0] + 1, x.size(Column) / block[1] + 1},
+        {Row, Column});
+    Array exact(x.values().sizes(), [&](const Index &at) {
+      return x.values()[at] *
+             scales.values()[{0, at[Row] / block[0], at[Column] / block[1]}];
+    });
+    Value &result = add("%t", F32, std::move(exact), x.operand.axes);
+    x.isUsed = true;
+    body += "  " + result.name + " = hetero.map (" + x.name + ", " +
+            scales.name + "[gather, gather]) : " + x.mlirType + ", " +
+            scales.mlirType + " -> " + result.mlirType +
+            " {\n  ^bb0(%a: " + mlirNameOf(x.operand.type) +
+            ", %s: tensor<?x?xf32>):\n";
+    for (int axis : {0, 1}) {
+      std::string n = std::to_string(axis);
+      if (block[axis] == whole) {
+        body += "  %q" + n + " = arith.constant 0 : index\n";
+        continue;
+      }
+      body += "  %i" + n + " = hetero.index " +
+              std::to_string(axis + (x.isBatched() ? 1 : 0)) + "\n";
+      body += "  %d" + n + " = arith.constant " + std::to_string(block[axis]) +
+              " : index\n";
+      body += "  %q" + n + " = arith.divui " + join({"%i" + n, "%d" + n}) +
+              " : index\n";
+    }
+    body += "  %y = hetero.extract %s[%q0, %q1] : tensor<?x?xf32>\n" +
+            convert("%a", x.operand.type, "%x", F32) +
+            "  %z = arith.mulf %x, %y : f32\n  hetero.yield %z : f32\n  }\n";
+    return result;
+  }
+
+  Value &multiply(const Use &a, const Use &b) {
     Array sums = isFloat(sum) ? product(a.values(), b.values())
                               : wrappingProduct(a.values(), b.values());
     auto spell = [](const Use &use) {
@@ -191,6 +282,7 @@ private:
             spell(b) + (areF32 ? mlirOf(types.precision) : "") + " : " +
             a.value->mlirType + ", " + b.value->mlirType + " -> " +
             result.mlirType + "\n";
+    return result;
   }
 
   void addMap() {
@@ -252,7 +344,11 @@ private:
 } // namespace
 
 TestProgram drawChain(Dice &dice, const Types &types, int64_t largestSize) {
-  return ChainBuilder(dice, types, largestSize).build();
+  return ChainBuilder(dice, types, largestSize).buildChain();
+}
+
+TestProgram drawLayer(Dice &dice, const Types &types, int64_t largestSize) {
+  return ChainBuilder(dice, types, largestSize).buildLayer();
 }
 
 } // namespace hetero::test

@@ -12,6 +12,10 @@ namespace hetero::test {
 /// static and dynamic sizes. All values are integers, and the results exact.
 TestProgram drawChain(Dice &dice, const Types &types, int64_t largestSize);
 
+/// The same for products that share an operand, with operands that are computed
+/// or scaled in blocks, and with one map over their results or none.
+TestProgram drawLayer(Dice &dice, const Types &types, int64_t largestSize);
+
 } // namespace hetero::test
 
 #endif // HETERO_TEST_DEVICE_HARNESS_RANDOMCHAIN_H

@@ -94,15 +94,15 @@ func.func @tiles(%v: !view, %i: i32, %when: i1, %zero: !sums) {
 // CHECK: tile.ring groups
 // CHECK: %[[RING:.*]] = tile.ring mbarriers : !tile.ring<3,
 // CHECK: tile.warp_specialize producer {
-// CHECK:   %a, %b = tile.acquire %[[RING]][%arg1] :
-// CHECK:   tile.copy %arg0[%arg1, %arg1] axes [0, 1] in_bounds [false, true] if %arg2 to %a :
-// CHECK:   tile.copy %arg0[%arg1, %arg1] axes [0, 1] in_bounds [false, true] to %b {multicast = 1 : i64} :
+// CHECK:   %[[TO:.*]]:2 = tile.acquire %[[RING]][%arg1] :
+// CHECK:   tile.copy %arg0[%arg1, %arg1] axes [0, 1] in_bounds [false, true] if %arg2 to %[[TO]]#0 :
+// CHECK:   tile.copy %arg0[%arg1, %arg1] axes [0, 1] in_bounds [false, true] to %[[TO]]#1 {multicast = 1 : i64} :
 // CHECK:   tile.commit %[[RING]][%arg1] :
 // CHECK: } consumers 2 {
 // CHECK: ^bb0(%[[TEAM:.*]]: i32):
 // CHECK:   %[[NEXT:.*]] = tile.advance %[[RING]][%arg1] by %[[TEAM]] :
 // CHECK:   tile.ping_pong_wait %[[TEAM]]
-// CHECK:   %a, %b = tile.wait %[[RING]][%[[NEXT]]] :
+// CHECK:   %{{.*}}:2 = tile.wait %[[RING]][%[[NEXT]]] :
 // CHECK:   tile.release %[[RING]][%[[NEXT]]] :
 // CHECK:   tile.ping_pong_arrive %[[TEAM]]
 // CHECK: tile.drain %[[RING]] :

@@ -18,8 +18,8 @@
 // CHECK:   %[[AHEAD:.*]] = arith.addi %[[K]], %c8_i32
 // CHECK:   %[[MORE:.*]] = arith.cmpi ult, %[[AHEAD]], %c256_i32
 // CHECK:   %[[X:.*]] = tile.load {{.*}}, %[[AHEAD]]] {{.*}} if %[[MORE]]
-// CHECK:   %[[A:.*]], %[[B:.*]] = tile.wait %[[RING]][%[[NOW]]]
-// CHECK:   tile.mma %[[A]], %[[B]]
+// CHECK:   %[[AB:.*]]:2 = tile.wait %[[RING]][%[[NOW]]]
+// CHECK:   tile.mma %[[AB]]#0, %[[AB]]#1
 // CHECK:   tile.release %[[RING]][%[[NOW]]]
 // CHECK:   %[[NEXT:.*]] = tile.advance %[[RING]][%[[NOW]]] by %c1_i32
 // CHECK:   tile.acquire %[[RING]][%[[NEXT]]]
@@ -62,8 +62,8 @@ func.func @cp_async(%a: !single) -> tensor<?x?xf32> {
 // CHECK: %[[RING:.*]] = tile.ring mbarriers : !tile.ring<3,
 // CHECK: scf.for %{{.*}} = %first {{.*}} iter_args(%[[START:.*]] = %c0_i32)
 // CHECK:   tile.acquire %[[RING]][%[[START]]]
-// CHECK:   tile.copy {{.*}} to %a :
-// CHECK:   tile.copy {{.*}} to %b {multicast = 0 : i64}
+// CHECK:   tile.copy {{.*}} to %{{.*}}#0 :
+// CHECK:   tile.copy {{.*}} to %{{.*}}#1 {multicast = 0 : i64}
 // CHECK:   tile.commit %[[RING]][%[[START]]]
 // CHECK:   %[[END:.*]]:2 = scf.for %[[K:.*]] = %c0_i32 {{.*}}, %[[NOW:.*]] = %[[START]])
 // CHECK:     scf.if

@@ -1,0 +1,404 @@
+// Every product of a kernel has an accumulator, and one loop over K serves them
+// all. For a gated layer whose x is scaled in blocks:
+//
+//   for each tile (i, j) of this block {
+//     %g, %u = for k {
+//       %x = load X[i, k];  %s = the scales of X's rows at k
+//       yield %g + %s * mma(%x, load G[k, j]), %u + %s * mma(%x, load U[k, j])
+//     }
+//     store map(%u, map(%g) { silu }) { mulf } to Y[i, j]
+//   }
+//
+//  1. The tile's rows and columns are M and N, or N and M with `swap`. The
+//     batch and the slices of K are further axes of the grid, with tiles of
+//     size 1.
+//  2. An operand is loaded or computed once in a step, and converted to the
+//     instruction's type. A computed one is then set to zero past K's end.
+//  3. An operand's scale multiplies the finished sum if it is the same for all
+//     of K. Otherwise, on tensor cores, it multiplies the sum of each K step.
+//  4. Operands that were split into planes get two more loops around K.
+//  5. A product's alpha, beta, C and epilogue make one `tile.map`, which is
+//     stored or goes to a later epilogue.
+
+#include "passes/tiling/TileProducts.h"
+
+#include "dialects/hetero/Fused.h"
+#include "passes/planning/Rewrites.h"
+#include "passes/tiling/KernelBuilder.h"
+#include "passes/tiling/Kernels.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+
+using namespace mlir;
+
+namespace hetero::passes {
+namespace {
+
+using ir::Role;
+using Tiles = SmallVector<Value>;
+
+class ProductTiler {
+public:
+  ProductTiler(Operation *op, const ir::Schedule &schedule)
+      : op(op), products(ir::productsOf(op)), schedule(schedule),
+        problem(Problem::of(op)), kernel(op, schedule), builder(kernel.builder),
+        rowRole(schedule.swap ? Role::N : Role::M),
+        columnRole(schedule.swap ? Role::M : Role::N),
+        accumulatorType(VectorType::get({schedule.tile[0], schedule.tile[1]},
+                                        problem.accumulatorType)),
+        depth(builder, Value()) {}
+
+  LogicalResult run();
+
+private:
+  /// The axes of the grid, by rule 1.
+  struct Space {
+    SmallVector<Role> roles;
+    SmallVector<Value> sizes;
+    SmallVector<int64_t> tileShape;
+  };
+
+  // In these, `side` is 0 for the tile's left operand and 1 for its right.
+  const Matrix &matrixOf(int64_t side) const {
+    return (side == 0) != schedule.swap ? problem.a : problem.b;
+  }
+  ProductOperand operandOf(ir::GemmOp gemm, int64_t side) const {
+    return ProductOperand::of(gemm, schedule.swap ? 1 - side : side);
+  }
+  Value loadOperand(const ProductOperand &operand, int64_t side);
+  Value computeScale(const ProductOperand &operand, int64_t side);
+  SmallVector<Tiles> computeStepScales();
+  Value scaleSum(ir::GemmOp gemm, Value sum, Value hasTerms);
+
+  Space makeSpace();
+  Value &originOf(Role role) { return origins[llvm::to_underlying(role)]; }
+  SmallVector<Coordinate> place(ArrayRef<Role> roles, Role rows, Role columns,
+                                ArrayRef<int64_t> shape);
+  std::pair<Int, Int> rangeOfK(Int size, Value slices);
+  Tiles multiplyStep(ValueRange accumulators, std::array<Value, 2> planes);
+  Tiles accumulateOverK(ValueRange accumulators, Int begin, Int end,
+                        std::array<Value, 2> planes);
+  Tiles accumulateOverPlanes(ValueRange accumulators, Int begin, Int end);
+  Value finishProduct(ir::GemmOp gemm, Value accumulator, Value alpha,
+                      ArrayRef<Coordinate> at);
+  void computeTile(Int size, Value slices, Value alpha);
+
+  Operation *op;
+  SmallVector<ir::GemmOp> products;
+  const ir::Schedule &schedule;
+  Problem problem;
+  KernelBuilder kernel;
+  Builder &builder;
+  Role rowRole, columnRole;
+  VectorType accumulatorType;
+  Int depth; ///< The size of K.
+  std::array<Value, 6> origins;
+};
+
+/// The tensor that is read for an operand which the kernel does not compute.
+const OperandTensor &tensorOf(const ProductOperand &operand) {
+  if (operand.scaled)
+    return *operand.scaled;
+  return operand;
+}
+
+SmallVector<Coordinate> ProductTiler::place(ArrayRef<Role> roles, Role rows,
+                                            Role columns,
+                                            ArrayRef<int64_t> shape) {
+  return llvm::map_to_vector(roles, [&](Role role) {
+    int64_t axis = role == rows ? 0 : role == columns ? 1 : -1;
+    return Coordinate{originOf(role), axis, axis < 0 ? 1 : shape[axis]};
+  });
+}
+
+/// The range of K for this split-K slice. Each slice has a whole number of K
+/// steps, and those numbers differ by at most one.
+std::pair<Int, Int> ProductTiler::rangeOfK(Int size, Value slices) {
+  if (!slices || getConstantIntValue(slices) == 1)
+    return {Int(builder, 0), size};
+  Int steps = size.ceilDiv(schedule.tile[2]);
+  auto [each, extra] = divide(builder, steps, {builder, slices}, schedule);
+  auto start = [&](Int slice) {
+    Int even = slice * each;
+    return (even + slice.min(extra)) * schedule.tile[2];
+  };
+  Int slice(builder, originOf(Role::Slice));
+  return {start(slice), start(slice + 1)};
+}
+
+/// Rule 2.
+Value ProductTiler::loadOperand(const ProductOperand &operand, int64_t side) {
+  const Matrix &matrix = matrixOf(side);
+  SmallVector<int64_t> shape = {schedule.tile[side], schedule.tile[side]};
+  shape[1 - side] = schedule.tile[2];
+  bool isComputed = matrix.isComputed(schedule);
+  const OperandTensor &source = isComputed ? operand : tensorOf(operand);
+  SmallVector<Coordinate> at =
+      place(source.roles, side == 0 ? rowRole : Role::K,
+            side == 0 ? Role::K : columnRole, shape);
+  Value tile =
+      isComputed
+          ? kernel.computeMap(operand.map, at, shape)
+          : kernel.load(kernel.view(source.get(), /*padded=*/false), at, shape);
+  Type type = problem.operandType(matrix, schedule.instruction);
+  std::optional<int64_t> size = getConstantIntValue(depth.get());
+  bool overhangs = isComputed && (!size || *size % schedule.tile[2] != 0);
+  if (type == tile::tileTypeOf(tile).getElementType() && !overhangs)
+    return tile;
+  return kernel.map(tile, VectorType::get(shape, type), [&](ValueRange x) {
+    Value element = ir::convertScalar(builder, builder.getLoc(), x[0], type,
+                                      source.isUnsigned);
+    if (!overhangs)
+      return element;
+    Int k = Int(builder, originOf(Role::K)) +
+            builder.getBlock()->getArgument(1 - side);
+    return Value(arith::SelectOp::create(builder, k < depth, element,
+                                         zeroOf(builder, type)));
+  });
+}
+
+/// The scale of `operand` at the current K, for each element of an accumulator.
+/// It is what the operand's map makes of a 1.
+Value ProductTiler::computeScale(const ProductOperand &operand, int64_t side) {
+  SmallVector<Coordinate> at =
+      place(operand.roles, rowRole, columnRole, accumulatorType.getShape());
+  if (matrixOf(side).hasOneScale(schedule.tile[side]))
+    for (Coordinate &coordinate : at)
+      coordinate = {coordinate.origin};
+  Value scale = kernel.computeMap(operand.map, at, accumulatorType.getShape(),
+                                  tensorOf(operand).use);
+  // A thread of a GPU needs few different scales, and loads each once.
+  return schedule.mma().isSingleThreaded
+             ? scale
+             : tile::KeepOp::create(builder, scale.getType(), scale)
+                   .getResult();
+}
+
+/// For each product, the scales that apply to the sum of this K step.
+SmallVector<Tiles> ProductTiler::computeStepScales() {
+  SmallVector<Tiles> scales(products.size());
+  for (int64_t side : {0, 1}) {
+    if (!matrixOf(side).isScaledEachStep(schedule))
+      continue;
+    DenseMap<Value, Value> known;
+    for (auto [gemm, own] : llvm::zip(products, scales)) {
+      ProductOperand operand = operandOf(gemm, side);
+      Value &scale = known[operand.get()];
+      if (!scale)
+        scale = computeScale(operand, side);
+      own.push_back(scale);
+    }
+  }
+  return scales;
+}
+
+Value multiplyAll(Builder &builder, ValueRange factors) {
+  Value product = factors.front();
+  for (Value factor : factors.drop_front())
+    product = multiply(builder, product, factor);
+  return product;
+}
+
+Tiles ProductTiler::multiplyStep(ValueRange accumulators,
+                                 std::array<Value, 2> planes) {
+  std::array<DenseMap<Value, Value>, 2> loaded;
+  SmallVector<std::array<Value, 2>> operands(products.size());
+  for (auto [gemm, tiles] : llvm::zip(products, operands))
+    for (int64_t side : {0, 1}) {
+      originOf(Role::Plane) = planes[side];
+      ProductOperand operand = operandOf(gemm, side);
+      Value &tile = loaded[side][operand.get()];
+      if (!tile)
+        tile = loadOperand(operand, side);
+      tiles[side] = tile;
+    }
+  // The scales come before the products, which then hide their loads.
+  SmallVector<Tiles> scales = computeStepScales();
+  Value zero =
+      scales.front().empty() ? Value() : zeroOf(builder, accumulatorType);
+  auto isUnsigned = [&](Value tile, int64_t side) {
+    return tile::tileTypeOf(tile).getElementType().isInteger(8) &&
+           matrixOf(side).isUnsigned;
+  };
+  Tiles sums;
+  for (auto [tiles, accumulator] : llvm::zip(operands, accumulators))
+    sums.push_back(tile::MmaOp::create(
+        builder, tiles[0], tiles[1], zero ? zero : accumulator,
+        isUnsigned(tiles[0], 0), isUnsigned(tiles[1], 1),
+        schedule.flush && !zero, /*async=*/false,
+        tile::InstructionAttr::get(builder.getContext(),
+                                   schedule.instruction)));
+  if (!zero)
+    return sums;
+  for (auto [sum, accumulator, own] : llvm::zip(sums, accumulators, scales)) {
+    Tiles tiles = {accumulator, sum};
+    tiles.append(own);
+    sum = kernel.map(tiles, accumulatorType, [&](ValueRange x) -> Value {
+      return math::FmaOp::create(builder, x[1],
+                                 multiplyAll(builder, x.drop_front(2)), x[0]);
+    });
+  }
+  return sums;
+}
+
+Tiles ProductTiler::accumulateOverK(ValueRange accumulators, Int begin, Int end,
+                                    std::array<Value, 2> planes) {
+  return emitFor(builder, begin, end, Int(builder, schedule.tile[2]),
+                 accumulators, [&](Int k, ValueRange carried) {
+                   originOf(Role::K) = k;
+                   return multiplyStep(carried, planes);
+                 });
+}
+
+/// Adds up plane i times plane j, for i + j from the greatest down to 0. Bytes
+/// thus go by Horner's rule, and floats from the smallest terms up.
+Tiles ProductTiler::accumulateOverPlanes(ValueRange accumulators, Int begin,
+                                         Int end) {
+  Int zero(builder, 0), one(builder, 1), planes(builder, problem.planes);
+  auto addWeight = [&](Int round, ValueRange outer) -> Tiles {
+    Tiles scaled = outer;
+    if (problem.accumulatorType.isInteger())
+      for (Value &tile : scaled)
+        tile = kernel.map(tile, accumulatorType, [&](ValueRange x) {
+          return Int(builder, x[0]) << 8;
+        });
+    Int pairs = planes - round;
+    return emitFor(
+        builder, zero, pairs, one, scaled, [&](Int i, ValueRange inner) {
+          return accumulateOverK(inner, begin, end, {i, pairs - 1 - i});
+        });
+  };
+  return emitFor(builder, zero, planes, one, accumulators, addWeight);
+}
+
+Value orZero(Builder &builder, Value condition, Value x) {
+  Value zero = zeroOf(builder, x.getType());
+  return builder.createOrFold<arith::SelectOp>(condition, x, zero);
+}
+
+/// Multiplies in the scales that are the same for all of K.
+Value ProductTiler::scaleSum(ir::GemmOp gemm, Value sum, Value hasTerms) {
+  Tiles tiles = {sum};
+  for (int64_t side : {0, 1})
+    if (matrixOf(side).isScaledAtEnd())
+      tiles.push_back(computeScale(operandOf(gemm, side), side));
+  if (tiles.size() == 1)
+    return sum;
+  return kernel.map(tiles, accumulatorType, [&](ValueRange x) {
+    Value scale = multiplyAll(builder, x.drop_front());
+    return multiply(builder, orZero(builder, hasTerms, scale), x[0]);
+  });
+}
+
+/// Rule 5.
+Value ProductTiler::finishProduct(ir::GemmOp gemm, Value accumulator,
+                                  Value alpha, ArrayRef<Coordinate> at) {
+  ArrayRef<int64_t> shape = accumulatorType.getShape();
+  VectorType type = accumulatorType.clone(gemm.getType().getElementType());
+  bool hasEpilogue = !gemm.getEpilogue().empty();
+  if (!alpha && !gemm.getC() && !hasEpilogue && type == accumulatorType)
+    return accumulator;
+
+  Value beta = gemm.getBeta() ? kernel.scalar(gemm.getBeta()) : Value();
+  Tiles tiles = {accumulator};
+  if (gemm.getC())
+    tiles.push_back(kernel.load(kernel.view(gemm.getC(), true), at, shape,
+                                beta ? isNonZero(builder, beta) : Value()));
+  size_t leading = tiles.size();
+  SmallVector<size_t> counts = kernel.loadInputs(
+      gemm.getInputs(), gemm.getInputAxesAttr(), at, shape, tiles);
+  return kernel.map(tiles, type, [&](ValueRange x) {
+    Value value = alpha ? multiply(builder, alpha, x[0]) : x[0];
+    if (gemm.getC())
+      value = addScaled(builder, value, beta, x[1]);
+    if (!hasEpilogue)
+      return ir::convertScalar(builder, builder.getLoc(), value,
+                               type.getElementType());
+    SmallVector<Value> arguments = {value};
+    arguments.append(
+        kernel.gatherElements(gemm.getInputs(), counts, x.drop_front(leading)));
+    return kernel.inlineCode(gemm.getEpilogue().front(), arguments, at);
+  });
+}
+
+/// A product with a vector lacks M or N, which then has size 1.
+ProductTiler::Space ProductTiler::makeSpace() {
+  SmallVector<Role> ofResult = products.front().getRolesOfResult();
+  Space space;
+  auto addAxis = [&](Role role, int64_t tileSize) {
+    const Role *found = llvm::find(ofResult, role);
+    space.roles.push_back(role);
+    space.sizes.push_back(
+        found == ofResult.end()
+            ? Int(builder, 1)
+            : kernel.size(kernel.resultView(), found - ofResult.begin()));
+    space.tileShape.push_back(tileSize);
+  };
+  for (Role role : {Role::Batch, Role::Slice})
+    if (llvm::is_contained(ofResult, role))
+      addAxis(role, 1);
+  addAxis(rowRole, schedule.tile[0]);
+  addAxis(columnRole, schedule.tile[1]);
+  return space;
+}
+
+/// The body of the loop over tiles, which multiplies `size` elements of K.
+void ProductTiler::computeTile(Int size, Value slices, Value alpha) {
+  auto [begin, end] = rangeOfK(size, slices);
+  Tiles sums(products.size(), zeroOf(builder, accumulatorType));
+  sums = problem.planes > 1 ? accumulateOverPlanes(sums, begin, end)
+                            : accumulateOverK(sums, begin, end, {});
+  // As in BLAS, K = 0 ignores alpha, even an infinite one, and so the scales.
+  Value hasTerms = alpha || problem.a.scale || problem.b.scale
+                       ? (begin < end).get()
+                       : Value();
+  if (alpha)
+    alpha = orZero(builder, hasTerms, alpha);
+  originOf(Role::K) = begin;
+  SmallVector<Coordinate> at =
+      place(products.front().getRolesOfResult(), rowRole, columnRole,
+            accumulatorType.getShape());
+  // Each result loads what it needs after the store before it, since a tile is
+  // loaded only where it is consumed.
+  std::function<Value(Value)> finish = [&](Value result) {
+    auto gemm = result.getDefiningOp<ir::GemmOp>();
+    for (Value input : gemm.getInputs())
+      if (ir::isFusedValue(input))
+        kernel.define(input, finish(input));
+    Value sum = sums[llvm::find(products, gemm) - products.begin()];
+    return finishProduct(gemm, scaleSum(gemm, sum, hasTerms), alpha, at);
+  };
+  for (auto [index, result] : llvm::enumerate(ir::storedValuesOf(op)))
+    kernel.store(finish(result), at, index);
+}
+
+LogicalResult ProductTiler::run() {
+  ir::GemmOp first = products.front();
+  SmallVector<Role> rolesOfA = first.getRolesOfA();
+  depth = kernel.sizeOfTensor(first.getA(),
+                              llvm::find(rolesOfA, Role::K) - rolesOfA.begin());
+  // As in BLAS, alpha = 0 reads neither A nor B.
+  Value alpha = first.getAlpha() ? kernel.scalar(first.getAlpha()) : Value();
+  Int size =
+      alpha ? Int(builder, isNonZero(builder, alpha)).select(depth, 0) : depth;
+
+  Space space = makeSpace();
+  const Role *sliceAxis = llvm::find(space.roles, Role::Slice);
+  Value slices = sliceAxis == space.roles.end()
+                     ? Value()
+                     : space.sizes[sliceAxis - space.roles.begin()];
+  kernel.forEachTile(space.sizes, space.tileShape, [&](ValueRange origin) {
+    for (auto [role, value] : llvm::zip_equal(space.roles, origin))
+      originOf(role) = value;
+    computeTile(size, slices, alpha);
+  });
+  return kernel.finish();
+}
+
+} // namespace
+
+LogicalResult tileProducts(Operation *op, const ir::Schedule &schedule) {
+  return ProductTiler(op, schedule).run();
+}
+
+} // namespace hetero::passes

@@ -25,7 +25,8 @@ set(hot_sources
   reference/Compare.cpp
   reference/HostProduct.cpp
   reference/RealOps.cpp
-  reference/Sums.cpp)
+  reference/Sums.cpp
+  reference/UnorderedSum.cpp)
 set(cold_sources
   Reference.cpp
   reference/DeviceArray.cpp

@@ -81,6 +81,16 @@ struct Gather {
   ArrayLayout layout;
 };
 
+/// Runs a node's steps once for each element along the reduced axes. The node's
+/// first reads are the inits, and their registers then hold the accumulators.
+struct Reduction {
+  Sizes extents;
+  /// For each of the other reads, its strides along the reduced axes.
+  std::vector<Sizes> strides;
+  std::vector<int> nexts;      ///< The registers of the next accumulators.
+  bool isUnorderedSum = false; ///< Of floats, whose order changes the error.
+};
+
 /// A tensor or scalar: a constant, or scalar code run for each element. The
 /// registers hold the product's sum if there is one, the reads, then the steps.
 struct Node {
@@ -88,6 +98,7 @@ struct Node {
   Sizes sizes;
   std::optional<Array> constant;
   std::optional<Product> product;
+  std::optional<Reduction> reduction;
   std::vector<Read> reads;
   std::vector<Gather> gathers;
   std::vector<Step> steps;

@@ -1,5 +1,6 @@
 #include "check/reference/Interpreter.h"
 
+#include "check/reference/UnorderedSum.h"
 #include "compiler/support/Parallel.h"
 #include "runtime/support/Arithmetic.h"
 
@@ -57,8 +58,13 @@ private:
 
   void evaluateMap() const {
     std::int64_t width = node.sizes.empty() ? 1 : node.sizes.back();
+    std::int64_t work =
+        node.reduction ? countElements(node.reduction->extents) : 1;
     compiler::parallelFor(
-        result.low.count(), 1 << 16, [&](std::int64_t index, std::int64_t end) {
+        result.low.count(),
+        runtime::ceilDiv(std::int64_t{1} << 16,
+                         std::max<std::int64_t>(work, 1)),
+        [&](std::int64_t index, std::int64_t end) {
           std::vector<Register> registers = makeRegisters();
           while (index < end) {
             std::int64_t count =
@@ -100,8 +106,21 @@ private:
   void evaluateRun(std::int64_t index, std::int64_t count,
                    std::vector<Register> &registers) const {
     Sizes at = coordinatesOf(index, node.sizes);
-    for (std::size_t i = 0; i < node.reads.size(); ++i)
-      loadRead(node.reads[i], at, count, registers[firstRead + i]);
+    if (node.reduction) {
+      reduceRun(*node.reduction, at, count, registers);
+    } else {
+      for (std::size_t i = 0; i < node.reads.size(); ++i)
+        loadRead(node.reads[i], at, count, registers[firstRead + i]);
+      runSteps(at, count, registers);
+    }
+    if (isFloat(node.type))
+      store(result, index, count, registers[node.result].reals);
+    else
+      store(result, index, count, registers[node.result].integers);
+  }
+
+  void runSteps(const Sizes &at, std::int64_t count,
+                std::vector<Register> &registers) const {
     for (std::size_t i = 0; i < node.steps.size(); ++i) {
       Register &target = registers[firstStep + i];
       if (operations[i])
@@ -111,17 +130,59 @@ private:
       else
         loadIndex(node.steps[i].integer, at, count, target);
     }
-    if (isFloat(node.type))
-      store(result, index, count, registers[node.result].reals);
-    else
-      store(result, index, count, registers[node.result].integers);
+  }
+
+  /// The elements are taken in order. That also bounds every other order of an
+  /// associative body, unless large partial results cancel, as those of a sum
+  /// may. So a sum has bounds of its own.
+  void reduceRun(const Reduction &reduction, const Sizes &at,
+                 std::int64_t count, std::vector<Register> &registers) const {
+    std::size_t held = reduction.nexts.size();
+    for (std::size_t i = 0; i < held; ++i)
+      loadRead(node.reads[i], at, count, registers[i]);
+    std::vector<UnorderedSum> sums(reduction.isUnorderedSum ? count : 0);
+    auto addToSums = [&](const Register &terms) {
+      for (std::size_t i = 0; i < sums.size(); ++i)
+        sums[i].add(terms.reals[static_cast<std::int64_t>(i)]);
+    };
+    addToSums(registers[node.result]);
+    std::vector<Register> nexts(held);
+    for (std::int64_t k = 0, end = countElements(reduction.extents); k < end;
+         ++k) {
+      Sizes along = coordinatesOf(k, reduction.extents);
+      for (std::size_t i = held; i < node.reads.size(); ++i)
+        loadRead(node.reads[i], at, count, registers[i],
+                 std::inner_product(along.begin(), along.end(),
+                                    reduction.strides[i - held].begin(),
+                                    std::int64_t{0}));
+      if (reduction.isUnorderedSum) {
+        addToSums(registers[held + node.result]);
+        continue;
+      }
+      runSteps(at, count, registers);
+      for (std::size_t i = 0; i < held; ++i)
+        copy(registers[reduction.nexts[i]], count, nexts[i]);
+      for (std::size_t i = 0; i < held; ++i)
+        copy(nexts[i], count, registers[i]);
+    }
+    for (std::size_t i = 0; i < sums.size(); ++i)
+      registers[node.result].reals.set(static_cast<std::int64_t>(i),
+                                       sums[i].bounds(node.type));
+  }
+
+  static void copy(const Register &source, std::int64_t count,
+                   Register &target) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      target.reals.set(i, source.reals[i]);
+      target.integers.set(i, source.integers[i]);
+    }
   }
 
   void loadRead(const Read &read, const Sizes &at, std::int64_t count,
-                Register &target) const {
+                Register &target, std::int64_t offset = 0) const {
     const Bounds &source = values[read.value];
-    std::int64_t first = std::inner_product(at.begin(), at.end(),
-                                            read.strides.begin(), read.offset);
+    std::int64_t first = std::inner_product(
+        at.begin(), at.end(), read.strides.begin(), read.offset + offset);
     std::int64_t stride = at.empty() ? 0 : read.strides.back();
     if (isFloat(source.low.type()))
       load(source, first, stride, count, target.reals);

@@ -118,7 +118,9 @@ static const char *nameOf(passes::ActivationMatch::Kind kind) {
   return kind == passes::ActivationMatch::Kind::Gelu ? kGeluOp : kGeluErfOp;
 }
 
-static int appendBody(Node &node, Block &body, ArrayRef<int> arguments) {
+/// Gives the registers of the yielded values.
+static std::vector<int> appendBody(Node &node, Block &body,
+                                   ArrayRef<int> arguments) {
   DenseMap<Value, int> registers;
   for (auto [argument, number] : llvm::zip(body.getArguments(), arguments))
     registers[argument] = number;
@@ -137,7 +139,10 @@ static int appendBody(Node &node, Block &body, ArrayRef<int> arguments) {
       }
       registers[result] = append(node, std::move(step));
     }
-  return registers[body.getTerminator()->getOperand(0)];
+  std::vector<int> yielded;
+  for (Value value : body.getTerminator()->getOperands())
+    yielded.push_back(registers[value]);
+  return yielded;
 }
 
 namespace {
@@ -178,6 +183,8 @@ private:
       return readSlice(slice);
     if (ir::isReshapeOp(op))
       return readReshape(op);
+    if (auto reduce = dyn_cast<ir::ReduceOp>(op))
+      return readReduce(reduce, result.getResultNumber());
     Node node;
     if (isa<tensor::DimOp>(op)) {
       node.constant = Array(ElementType::I64, {});
@@ -298,7 +305,41 @@ private:
           node.sizes[axis] = size;
       arguments.push_back(addRead(node, input, axes));
     }
-    node.result = appendBody(node, map.getBody().front(), arguments);
+    node.result = appendBody(node, map.getBody().front(), arguments)[0];
+    return node;
+  }
+
+  Node readReduce(ir::ReduceOp op, unsigned result) {
+    if (op.getSlices())
+      refuse(op, "an internal form of ");
+    Node node{.result = static_cast<int>(result)};
+    Reduction &reduction = node.reduction.emplace();
+    SmallVector<int64_t> followed;
+    for (auto [axis, size] :
+         llvm::enumerate(layoutOf(op.getInputs().front()).sizes)) {
+      bool isReduced = llvm::is_contained(op.getAxes(), axis);
+      followed.push_back(isReduced ? -1 : std::ssize(node.sizes));
+      (isReduced ? reduction.extents : node.sizes).push_back(size);
+    }
+    auto everyAxis = llvm::to_vector(llvm::seq(std::ssize(node.sizes)));
+    SmallVector<int> arguments;
+    for (Value init : op.getInits())
+      arguments.push_back(addRead(node, init, everyAxis));
+    for (Value input : op.getInputs()) {
+      arguments.push_back(addRead(node, input, followed));
+      Sizes &strides = reduction.strides.emplace_back();
+      for (int64_t axis : op.getAxes())
+        strides.push_back(layoutOf(input).strides[axis]);
+    }
+    Block &body = op.getBody().front();
+    reduction.nexts = appendBody(node, body, arguments);
+    auto add =
+        body.getTerminator()->getOperand(result).getDefiningOp<arith::AddFOp>();
+    reduction.isUnorderedSum =
+        op.getUnordered() && add &&
+        llvm::is_contained(add->getOperands(), body.getArgument(result)) &&
+        llvm::is_contained(add->getOperands(),
+                           body.getArgument(op.getNumResults() + result));
     return node;
   }
 
@@ -393,7 +434,7 @@ private:
         gemm.getEpilogue().empty()
             ? appendCast(node, arguments[0], gemm.getAccumulatorType(),
                          gemm.getType().getElementType())
-            : appendBody(node, gemm.getEpilogue().front(), arguments);
+            : appendBody(node, gemm.getEpilogue().front(), arguments)[0];
     return node;
   }
 

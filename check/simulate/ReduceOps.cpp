@@ -1,6 +1,7 @@
-// Reductions: of tiles, and the shuffles between a warp's lanes.
+// Reductions: of tensors, of tiles, and the shuffles between a warp's lanes.
 
 #include "check/simulate/Code.h"
+#include "dialects/hetero/HeteroOps.h"
 
 using namespace mlir;
 
@@ -35,7 +36,77 @@ private:
   Registers nexts;
 };
 
+class SimulatedReduce {
+public:
+  SimulatedReduce(Translator &t, ir::ReduceOp op)
+      : op(op), combiner(t, op.getBody().front()), inputs(t(op.getInputs())),
+        inits(t(op.getInits())), results(t(op.getResults())),
+        kept(op.getKeptAxes()) {}
+
+  void operator()(Thread &thread) const;
+
+private:
+  void reduceAt(Thread &thread, const Indices &position,
+                const Indices &extents) const;
+
+  mutable ir::ReduceOp op;
+  Combiner combiner;
+  Registers inputs, inits, results;
+  SmallVector<int64_t> kept;
+};
+
+/// Which slice takes which element is left open, so here they take turns.
+void SimulatedReduce::reduceAt(Thread &thread, const Indices &position,
+                               const Indices &extents) const {
+  Machine &machine = thread.launch->machine;
+  auto load = [&](RegisterNumber from, const Indices &at) {
+    GlobalTensor &tensor = machine.tensor(thread[from]);
+    return tensor.format.load(tensor.at(at));
+  };
+  for (auto [index, init] : llvm::enumerate(inits))
+    combiner.accumulator(thread, index) =
+        isa<TensorType>(op.getInits()[index].getType()) ? load(init, position)
+                                                        : thread[init];
+  Indices own = machine.tensor(thread[inputs.front()]).sizes;
+  for (auto [axis, coordinate] : llvm::zip(kept, position))
+    if (axis >= 0)
+      own[axis] = coordinate;
+  int64_t number = 0;
+  forEachPosition(extents, [&](const Indices &along) {
+    if (op.getSlices() &&
+        number++ % machine.tensor(thread[results[0]]).sizes[0] != position[0])
+      return;
+    for (auto [axis, coordinate] : llvm::zip(op.getAxes(), along))
+      own[axis] = coordinate;
+    for (auto [index, input] : llvm::enumerate(inputs))
+      combiner.element(thread, index) = load(input, own);
+    combiner.step(thread);
+  });
+  for (auto [index, result] : llvm::enumerate(results)) {
+    GlobalTensor &out = machine.tensor(thread[result]);
+    out.format.store(combiner.accumulator(thread, index), out.at(position));
+  }
+}
+
+void SimulatedReduce::operator()(Thread &thread) const {
+  Machine &machine = thread.launch->machine;
+  Indices space = machine.tensor(thread[inputs.front()]).sizes, sizes, extents;
+  for (int64_t axis : kept)
+    sizes.push_back(axis >= 0
+                        ? space[axis]
+                        : cast<ShapedType>(op.getType(0)).getShape().front());
+  for (int64_t axis : op.getAxes())
+    extents.push_back(space[axis]);
+  for (auto [result, type] : llvm::zip(results, op.getResultTypes()))
+    thread[result] = machine.allocate(type, sizes);
+  forEachPosition(sizes, [&](const Indices &position) {
+    reduceAt(thread, position, extents);
+  });
+}
+
 struct ReduceOps {
+  void translate(ir::ReduceOp op) { t.emit(SimulatedReduce(t, op)); }
+
   void translate(tile::ReduceOp op) {
     ArrayRef<int64_t> shape = tile::tileTypeOf(op.getInputs()[0]).getShape();
     int64_t length = shape[op.getAxis()], lines = shape[1 - op.getAxis()];
@@ -89,7 +160,7 @@ struct ReduceOps {
 } // namespace
 
 bool translateReduceOp(Translator &translator, Operation *op) {
-  return dispatch<tile::ReduceOp, tile::KeepOp, NVVM::ShflOp>(
+  return dispatch<ir::ReduceOp, tile::ReduceOp, tile::KeepOp, NVVM::ShflOp>(
       op, ReduceOps{translator});
 }
 

@@ -15,6 +15,8 @@ namespace {
 bool isInternal(Operation *op) {
   if (auto gemm = dyn_cast<ir::GemmOp>(op))
     return gemm.getPlanes() || gemm.getSlices();
+  if (auto reduce = dyn_cast<ir::ReduceOp>(op))
+    return reduce.getSlices();
   if (auto map = dyn_cast<ir::MapOp>(op))
     for (size_t index : llvm::seq(map.getInputs().size()))
       if (llvm::is_contained(map.getAxesOfInput(index), ir::kSummedAxis))

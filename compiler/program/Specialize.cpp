@@ -8,6 +8,7 @@
 #include "dialects/tile/Stage.h"
 #include "passes/planning/CompleteSchedule.h"
 #include "passes/planning/FuseProducts.h"
+#include "passes/planning/RowFusion.h"
 #include "passes/planning/ScheduleRules.h"
 
 #include "mlir/AsmParser/AsmParser.h"
@@ -225,6 +226,7 @@ void planKernels(Session &session, func::FuncOp function, StringRef text) {
     schedules = parseSchedules(session, text);
   ir::Target target =
       session.take(ir::findTarget(function), Error::Code::Internal);
+  passes::fuseRows(function);
   if (!function->hasAttr(tile::kStageAttrName) &&
       (schedules.size() < 2 ||
        schedules.size() != listKernels(function).size()))

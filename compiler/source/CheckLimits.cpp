@@ -40,12 +40,14 @@ LogicalResult checkSizes(Value value) {
   return success();
 }
 
-/// `op` is a GEMM or a map.
+/// `op` is a GEMM, a map or a reduction.
 LogicalResult checkCode(Operation *op) {
-  auto map = dyn_cast<ir::MapOp>(op);
-  StringRef name = map ? "the map" : "the epilogue";
-  if (int64_t inputs =
-          std::ssize(map ? map.getInputs() : cast<ir::GemmOp>(op).getInputs());
+  auto gemm = dyn_cast<ir::GemmOp>(op);
+  StringRef name = gemm                 ? "the epilogue"
+                   : isa<ir::MapOp>(op) ? "the map"
+                                        : "the reduction";
+  if (int64_t inputs = gemm ? std::ssize(gemm.getInputs())
+                            : op->getRegion(0).getNumArguments();
       inputs > ir::kMaxCodeInputs)
     return emitError(op->getLoc())
            << name << " has " << inputs << " inputs; the limit is "
@@ -58,8 +60,8 @@ LogicalResult checkCode(Operation *op) {
 }
 
 LogicalResult checkTotals(func::FuncOp function) {
-  int64_t kernels =
-      llvm::count_if(function.getOps(), llvm::IsaPred<ir::GemmOp, ir::MapOp>);
+  int64_t kernels = llvm::count_if(
+      function.getOps(), llvm::IsaPred<ir::GemmOp, ir::MapOp, ir::ReduceOp>);
   uint64_t constantBytes = 0;
   for (auto constant : function.getOps<arith::ConstantOp>())
     if (auto type = dyn_cast<ShapedType>(constant.getType()))
@@ -92,7 +94,8 @@ LogicalResult checkLimits(func::FuncOp function) {
     return failure();
   for (Operation &op : function.getOps())
     if (!fit(op.getResults()) ||
-        (isa<ir::GemmOp, ir::MapOp>(op) && failed(checkCode(&op))))
+        (isa<ir::GemmOp, ir::MapOp, ir::ReduceOp>(op) &&
+         failed(checkCode(&op))))
       return failure();
   return success();
 }

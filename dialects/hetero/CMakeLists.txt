@@ -6,6 +6,7 @@ hetero_compiler_library(hetero_dialect
   HeteroOps.cpp
   HeteroSyntax.cpp
   MatrixInstruction.cpp
+  ReduceOp.cpp
   Signature.cpp
   SizeArithmetic.cpp
   SizeChecks.cpp

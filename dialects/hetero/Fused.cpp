@@ -109,7 +109,7 @@ const char *objectToProducts(ArrayRef<Operation *> ops) {
 }
 
 bool isKernelOp(Operation *op) {
-  return isa<GemmOp, MapOp, FusedOp>(op) && kernelOpOf(op) == op;
+  return isa<GemmOp, MapOp, ReduceOp, FusedOp>(op) && kernelOpOf(op) == op;
 }
 
 Operation *kernelOpOf(Operation *op) {

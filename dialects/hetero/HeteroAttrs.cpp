@@ -25,7 +25,7 @@ struct Range {
 /// Calls `visit(name, member, range)` for each field, in printing order.
 template <typename Visit>
 void forEachField(const Schedule &, Visit visit) {
-  visit("tile", &Schedule::tile, Range{1, kMaxTile});
+  visit("tile", &Schedule::tile, Range{1, kMaxRowTile});
   visit("instruction", &Schedule::instruction, Range{});
   visit("workers", &Schedule::workers, Range{1, 1024});
   visit("vector", &Schedule::vector, Range{1, 16});

@@ -99,7 +99,7 @@ static bool mayBeEqual(int64_t size, int64_t other) {
          size == other;
 }
 
-static LogicalResult verifyTensors(Operation *op) {
+LogicalResult verifyTensors(Operation *op) {
   SmallVector<Type> types(op->getOperandTypes());
   llvm::append_range(types, op->getResultTypes());
   for (Type type : types) {
@@ -174,16 +174,19 @@ static SmallVector<Type> getArgumentTypes(Op op) {
   return types;
 }
 
-static LogicalResult verifyScalarCode(Operation *op, Block &body,
-                                      ArrayRef<Type> elements) {
+LogicalResult verifyScalarCode(Operation *op, Block &body,
+                               ArrayRef<Type> elements) {
   if (!llvm::equal(body.getArgumentTypes(), elements))
     return op->emitOpError("needs a region with arguments (")
            << elements << "), but got (" << body.getArgumentTypes() << ")";
   auto yield = dyn_cast<YieldOp>(body.back());
-  Type element = getElementTypeOrSelf(op->getResult(0));
-  if (!yield || yield.getValue().getType() != element)
+  SmallVector<Type> yielded =
+      llvm::map_to_vector(op->getResults(), [](Value value) {
+        return getElementTypeOrSelf(value);
+      });
+  if (!yield || !llvm::equal(yield.getOperandTypes(), yielded))
     return op->emitOpError("needs a region that ends in a hetero.yield of ")
-           << element;
+           << yielded;
   auto isScalar = [](Type type) { return type.isSignlessIntOrIndexOrFloat(); };
   for (Operation &nested : body)
     if (nested.getNumRegions() != 0 || !isMemoryEffectFree(&nested) ||

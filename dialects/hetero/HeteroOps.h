@@ -52,6 +52,12 @@ mlir::Value convertScalar(mlir::OpBuilder &builder, mlir::Location loc,
                           mlir::Value value, mlir::Type type,
                           bool isUnsigned = false);
 
+/// Checks the types of an op's operands and results.
+mlir::LogicalResult verifyTensors(mlir::Operation *op);
+/// Checks a region of scalar code, whose arguments must be `elements`.
+mlir::LogicalResult verifyScalarCode(mlir::Operation *op, mlir::Block &body,
+                                     llvm::ArrayRef<mlir::Type> elements);
+
 } // namespace hetero::ir
 
 #define GET_OP_CLASSES

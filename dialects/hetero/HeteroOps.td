@@ -159,6 +159,71 @@ def Hetero_MapOp : Hetero_Op<"map",
   let hasRegionVerifier = 1;
 }
 
+def Hetero_ReduceOp : Hetero_Op<"reduce",
+    [Pure, AttrSizedOperandSegments, IsolatedFromAbove]> {
+  let summary = "Combines the elements along some axes";
+  let description = [{
+    `accumulators = inits; for each element along the axes: accumulators =
+    body(accumulators, inputs...)`
+
+    ```mlir
+    // The sum of each row
+    %sums = hetero.reduce (%x) over [1] init (%zero)
+        : (tensor<?x?xf32>, f32) -> tensor<?xf32> {
+    ^bb0(%acc: f32, %element: f32):
+      %next = arith.addf %acc, %element : f32
+      hetero.yield %next : f32
+    }
+    ```
+
+    All inputs have one shape, and each result has that shape without the axes
+    in `over`. There is an init for each result: a scalar, or a tensor of the
+    result's shape. The result is its init where there are no elements.
+
+    The body takes the accumulators and then one element of each input, and
+    yields the next accumulators. It is scalar `arith` and `math` code. For
+    indices, broadcasts and gathers, make an input with a `hetero.map`. Such a
+    map runs inside the reduction's kernel, and its result never reaches memory.
+
+    **Order.** Sums, products, maxima, minima, `and`, `or`, `xor`, arg-max and
+    arg-min are recognised and run in parallel. Floats narrower than `f32` then
+    accumulate in `f32`. Any other body takes the elements one by one, in
+    row-major order, with one thread for each element of the result.
+
+    `unordered`, after the inits, lets a body of your own run in parallel too.
+    It promises that the body is associative and commutative, and that the inits
+    may be combined any number of times, as identities may. There must be an
+    input of each accumulator's type, and the inits must be scalars.
+
+    The order of a parallel reduction depends only on the sizes and the
+    schedule, so results are bitwise repeatable.
+
+    `slices` is internal. The results then have one more leading axis, which
+    holds the partial results of `hetero-split-k`.
+  }];
+  let arguments = (ins
+    Variadic<AnyRankedTensor>:$inputs, Variadic<AnyType>:$inits,
+    DenseI64ArrayAttr:$axes, UnitAttr:$unordered, UnitAttr:$slices);
+  let results = (outs Variadic<AnyRankedTensor>:$results);
+  let regions = (region SizedRegion<1>:$body);
+  let builders = [
+    // Leaves the body with its arguments and without a terminator.
+    OpBuilder<(ins "::mlir::ValueRange":$inputs, "::mlir::ValueRange":$inits,
+                   "::llvm::ArrayRef<int64_t>":$axes)>];
+  let extraClassDeclaration = [{
+    /// For each axis of the results, the inputs' axis that it follows. That is
+    /// kBroadcastAxis for the slices.
+    ::llvm::SmallVector<int64_t> getKeptAxes();
+  }];
+  let assemblyFormat = [{
+    ` ` `(` $inputs `)` `over` $axes `init` ` ` `(` $inits `)`
+    (`unordered` $unordered^)? (`slices` $slices^)? attr-dict
+    `:` functional-type(operands, results) $body
+  }];
+  let hasVerifier = 1;
+  let hasRegionVerifier = 1;
+}
+
 def Hetero_IndexOp : Hetero_Op<"index", [Pure]> {
   let summary = "The position of the current element along one axis";
   let description = [{
@@ -223,17 +288,18 @@ def Hetero_AssertOp : Hetero_Op<"assert", [MemoryEffects<[MemWrite]>]> {
 }
 
 def Hetero_YieldOp : Hetero_Op<"yield",
-    [Pure, Terminator, ParentOneOf<["GemmOp", "MapOp"]>]> {
-  let summary = "Gives the element that a map or an epilogue computed";
+    [Pure, Terminator, ParentOneOf<["GemmOp", "MapOp", "ReduceOp"]>]> {
+  let summary = "Gives the element that a map, an epilogue or a reduction computed";
   let description = [{
-    Ends the region. The value has the element type of the op's result.
+    Ends the region. It has a value for each result of the op, of that result's
+    element type.
 
     ```mlir
     hetero.yield %out : bf16
     ```
   }];
-  let arguments = (ins AnyType:$value);
-  let assemblyFormat = "$value attr-dict `:` type($value)";
+  let arguments = (ins Variadic<AnyType>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
 }
 
 include "dialects/hetero/FusedOps.td"

@@ -53,6 +53,8 @@ inline constexpr int64_t kMaxProgramSize = int64_t{2} << 20;
 /// The text of one, given as an option.
 inline constexpr int64_t kMaxScheduleBytes = 1024;
 inline constexpr int64_t kMaxTile = 4096;
+/// A row kernel holds a whole row in its tile where it can.
+inline constexpr int64_t kMaxRowTile = 65536;
 inline constexpr int64_t kMaxStages = 32;
 /// Slices of K, and so elements along an axis that a map adds up.
 inline constexpr int64_t kMaxSlices = 256;

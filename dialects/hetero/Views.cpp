@@ -45,6 +45,8 @@ std::optional<std::pair<Value, int64_t>> findAxisBefore(Value tensor,
       if (const Role *found = llvm::find(roles, role); found != roles.end())
         return {{operand, found - roles.begin()}};
   }
+  if (auto reduce = tensor.getDefiningOp<ReduceOp>())
+    return {{reduce.getInputs().front(), reduce.getKeptAxes()[axis]}};
   if (auto map = tensor.getDefiningOp<MapOp>())
     for (auto [index, input] : llvm::enumerate(map.getInputs())) {
       ArrayRef<int64_t> axes = map.getAxesOfInput(index);

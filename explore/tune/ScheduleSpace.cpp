@@ -4,6 +4,7 @@
 #include "compiler/program/Specialize.h"
 #include "dialects/hetero/Fused.h"
 #include "passes/planning/Heuristic.h"
+#include "passes/planning/RowSchedule.h"
 #include "passes/planning/ScheduleRules.h"
 
 #include "llvm/ADT/StringSet.h"
@@ -128,6 +129,7 @@ double distance(const Schedule &a, const Schedule &b) {
 /// What is known of one GEMM or map.
 struct ScheduledOp {
   std::optional<passes::Problem> product;
+  std::optional<passes::RowProblem> rows;
   passes::MapProblem map;
   bool isFixed = false; ///< Its author gave it a schedule.
   Schedules candidates;
@@ -209,6 +211,11 @@ private:
   void addSite(Operation *op, bool isRanked) {
     ScheduledOp &site = sites.emplace_back();
     site.isFixed = op->hasAttr("schedule");
+    if (passes::isRowKernel(op)) {
+      site.rows = passes::RowProblem::of(passes::RowSpace::ofKernel(op));
+      site.candidates = {passes::chooseRowSchedule(*site.rows, target)};
+      return;
+    }
     if (ir::productsOf(op).empty()) {
       auto map = cast<ir::MapOp>(op);
       site.map = passes::MapProblem::of(map);
@@ -256,6 +263,8 @@ private:
   /// Lets a change bring with it what it needs: packed operands, or the shared
   /// memory of some stages.
   bool mend(const ScheduledOp &site, Schedule &schedule) const {
+    if (site.rows)
+      return !passes::checkSchedule(*site.rows, schedule, target);
     if (!site.product)
       return !passes::checkSchedule(site.map, schedule, target);
     bool wasPacked = schedule.pack;

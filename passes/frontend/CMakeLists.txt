@@ -12,9 +12,11 @@ hetero_compiler_library(hetero_frontend
   Limbs.cpp
   LoopNest.cpp
   MoveViews.cpp
+  Reductions.cpp
   Reshapes.cpp
   ScalarCode.cpp
   Scripts.cpp
+  Selections.cpp
   Signs.cpp
   SizeClasses.cpp
   Sizes.cpp

@@ -99,6 +99,8 @@ bool isInputAtSamePosition(Op op, OpOperand &use) {
 bool readsSamePosition(OpOperand &use) {
   if (auto map = dyn_cast<ir::MapOp>(use.getOwner()))
     return isInputAtSamePosition(map, use);
+  if (isa<ir::ReduceOp>(use.getOwner()))
+    return false;
   auto gemm = cast<ir::GemmOp>(use.getOwner());
   bool isC = gemm.getC() && &*gemm.getCMutable().begin() == &use;
   return isC || isInputAtSamePosition(gemm, use);
@@ -123,7 +125,8 @@ void separateResults(func::FuncOp function) {
   for (OpOperand &result : results)
     if (Value source = ir::stripReshapes(result.get());
         isa<RankedTensorType>(source.getType()) &&
-        (!isa_and_present<ir::GemmOp, ir::MapOp>(source.getDefiningOp()) ||
+        (!isa_and_present<ir::GemmOp, ir::MapOp, ir::ReduceOp>(
+             source.getDefiningOp()) ||
          !seen.insert(source).second))
       returnCopy(result);
   // These copies read only temporaries, so they endanger no other update.

@@ -53,6 +53,7 @@ private:
   LogicalResult importOp(Operation *op);
   LogicalResult importCall(mlir::func::CallOp op);
   LogicalResult importLinalg(mlir::linalg::LinalgOp op);
+  LogicalResult importSoftmax(mlir::linalg::SoftmaxOp op);
   LogicalResult importArithmetic(Operation *op);
   LogicalResult importDim(Operation *op);
   LogicalResult importFill(Operation *op, Value scalar, ValueRange sizes);

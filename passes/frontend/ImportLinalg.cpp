@@ -24,6 +24,7 @@
 #include "passes/frontend/FunctionImporter.h"
 #include "passes/frontend/Importable.h"
 #include "passes/frontend/Passes.h"
+#include "passes/frontend/Reductions.h"
 #include "passes/frontend/ScalarCode.h"
 #include "passes/frontend/Scripts.h"
 #include "passes/frontend/StructuredOps.h"
@@ -121,8 +122,11 @@ LogicalResult FunctionImporter::importClone(Operation *op) {
     return failure();
   if (auto gemm = dyn_cast<ir::GemmOp>(clone))
     foldOperands(gemm);
-  for (auto [old, value] : llvm::zip(op->getResults(), clone->getResults()))
-    if (failed(define(old, Value(value))))
+  SmallVector<Value> values = clone->getResults();
+  if (auto reduce = dyn_cast<ir::ReduceOp>(clone))
+    values = simplifyReduction(builder, reduce, tracer);
+  for (auto [old, value] : llvm::zip(op->getResults(), values))
+    if (failed(define(old, value)))
       return failure();
   return success();
 }
@@ -180,6 +184,20 @@ LogicalResult FunctionImporter::importLinalg(linalg::LinalgOp op) {
                    : define(op.getTiedOpResult(&out), value)))
       return failure();
   return success();
+}
+
+LogicalResult FunctionImporter::importSoftmax(linalg::SoftmaxOp op) {
+  Value input = lookup(op.getInput());
+  Type element = getElementTypeOrSelf(op.getOutput());
+  if (!isa<FloatType>(element) || !isa<FloatType>(getElementTypeOrSelf(input)))
+    return refuse(op) << ": it needs floats";
+  if (failed(
+          classes.requireSameShape(input, lookup(op.getOutput()), op.getLoc())))
+    return failure();
+  Value shares = buildSoftmax(builder, op.getLoc(), input,
+                              op.getDimensionAttr().getInt(), element, tracer);
+  return op->getNumResults() == 0 ? write(op.getOutput(), shares)
+                                  : define(op->getResult(0), shares);
 }
 
 LogicalResult FunctionImporter::importDim(Operation *op) {
@@ -255,15 +273,18 @@ LogicalResult FunctionImporter::importCall(func::CallOp op) {
 
 LogicalResult FunctionImporter::importOp(Operation *op) {
   // Any other op with a region is named itself, not by what is inside it.
-  if (op->getNumRegions() != 0 && !isa<ir::GemmOp, ir::MapOp, linalg::LinalgOp,
-                                       tensor::PadOp, tensor::GenerateOp>(op))
+  if (op->getNumRegions() != 0 &&
+      !isa<ir::GemmOp, ir::MapOp, ir::ReduceOp, linalg::LinalgOp, tensor::PadOp,
+           tensor::GenerateOp>(op))
     return refuseUnknown(op);
   if (failed(checkOp(op)) || failed(checkDataScalars(op)))
     return failure();
   if (isArithmetic(op))
     return importArithmetic(op);
   return TypeSwitch<Operation *, LogicalResult>(op)
-      .Case<ir::GemmOp, ir::MapOp>([&](auto) { return importClone(op); })
+      .Case([&](linalg::SoftmaxOp softmax) { return importSoftmax(softmax); })
+      .Case<ir::GemmOp, ir::MapOp, ir::ReduceOp>(
+          [&](auto) { return importClone(op); })
       .Case([&](linalg::LinalgOp linalg) { return importLinalg(linalg); })
       .Case([&](func::CallOp call) { return importCall(call); })
       .Case([&](memref::GetGlobalOp get) {

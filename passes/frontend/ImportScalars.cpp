@@ -42,7 +42,7 @@ LogicalResult FunctionImporter::checkDataScalars(Operation *op) {
   for (Value old : op->getOperands())
     if (isDataScalar(old) &&
         llvm::count(op->getOperands(), old) != llvm::count(allowed, old))
-      return isa<ir::GemmOp, ir::MapOp>(op)
+      return isa<ir::GemmOp, ir::MapOp, ir::ReduceOp>(op)
                  ? refuse(op) << ": one of its scalars comes from a tensor; "
                                  "pass that tensor as an input"
                  : refuseDataDependent(op);

@@ -84,7 +84,7 @@ LogicalResult checkOp(Operation *op) {
   bool isScalar =
       op->getNumRegions() == 0 &&
       llvm::none_of(op->getResultTypes(), llvm::IsaPred<ShapedType>);
-  if (isScalar || isa<ir::GemmOp, arith::ConstantOp>(op))
+  if (isScalar || isa<ir::GemmOp, ir::ReduceOp, arith::ConstantOp>(op))
     return success();
   return op->emitOpError(
       "has no place in a signature; run hetero-import-linalg first");
@@ -96,7 +96,8 @@ LogicalResult checkResults(func::FuncOp function) {
   for (auto [index, result] : llvm::enumerate(terminator->getOperands())) {
     Value argument = findUpdatedArgument(function, index);
     Value source = ir::stripReshapes(result);
-    if (!isa_and_present<ir::GemmOp, ir::MapOp>(source.getDefiningOp()) ||
+    if (!isa_and_present<ir::GemmOp, ir::MapOp, ir::ReduceOp>(
+            source.getDefiningOp()) ||
         !seen.insert(source).second ||
         (argument && !canOverwrite(result, argument)))
       return emitError(terminator->getLoc())

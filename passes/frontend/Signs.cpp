@@ -30,7 +30,9 @@ void listValues(Op op, SmallVectorImpl<Value> &values,
     llvm::append_range(values, scalar.getResults());
   for (auto extract : code.getOps<ir::ExtractOp>())
     originals[extract] = extract.getTensor();
-  originals[op->getResult(0)] = code.front().getTerminator()->getOperand(0);
+  for (auto [result, yielded] : llvm::zip_equal(
+           op->getResults(), code.front().getTerminator()->getOperands()))
+    originals[result] = yielded;
 }
 
 /// The operands whose low byte `op` passes on, if that is all that it does.
@@ -123,6 +125,8 @@ Signs::Signs(func::FuncOp function) {
       listValues(map, values, originals);
     else if (ir::isViewOp(&op))
       originals[op.getResult(0)] = op.getOperand(0);
+    else if (auto reduce = dyn_cast<ir::ReduceOp>(op))
+      listValues(reduce, values, originals);
     llvm::append_range(values, op.getResults());
   }
   for (Value value : llvm::reverse(values))

@@ -184,9 +184,23 @@ LogicalResult SizeClasses::requireSameShape(Value tensor, Value other,
   return success();
 }
 
+LogicalResult SizeClasses::addReduce(ir::ReduceOp op) {
+  for (Value input : op.getInputs())
+    if (failed(requireSameShape(op.getInputs().front(), input, op.getLoc())))
+      return failure();
+  for (Value result : op.getResults())
+    for (int64_t axis : llvm::seq(rankOf(result)))
+      for (TensorAxis source : findSourceAxes({result, axis}))
+        if (failed(requireEqual({result, axis}, source, op.getLoc())))
+          return failure();
+  return success();
+}
+
 LogicalResult SizeClasses::addOp(Operation *op) {
   if (ir::isViewOp(op))
     return addView(op);
+  if (auto reduce = dyn_cast<ir::ReduceOp>(op))
+    return addReduce(reduce);
   if (!isa<ir::GemmOp, ir::MapOp>(op))
     return success();
   Location loc = op->getLoc();

@@ -60,6 +60,7 @@ public:
   void recordFormulas(mlir::func::FuncOp function);
 
 private:
+  mlir::LogicalResult addReduce(ir::ReduceOp op);
   mlir::Attribute termOf(TensorAxis of) const;
   ir::SizeFormula normalize(ir::SizeFormula formula);
   mlir::LogicalResult addView(mlir::Operation *op);

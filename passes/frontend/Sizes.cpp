@@ -41,6 +41,14 @@ SmallVector<TensorAxis> findSourceAxes(TensorAxis of) {
   SmallVector<TensorAxis> axes;
   if (auto map = tensor.getDefiningOp<ir::MapOp>())
     appendInputAxes(map, axis, axes);
+  if (auto reduce = tensor.getDefiningOp<ir::ReduceOp>();
+      reduce && reduce.getKeptAxes()[axis] >= 0) {
+    for (Value input : reduce.getInputs())
+      axes.emplace_back(input, reduce.getKeptAxes()[axis]);
+    for (Value init : reduce.getInits())
+      if (rankOf(init) > 0)
+        axes.emplace_back(init, axis);
+  }
   if (auto gemm = tensor.getDefiningOp<ir::GemmOp>()) {
     axes = findAxes(gemm, gemm.getRolesOfResult()[axis]);
     if (gemm.getC())

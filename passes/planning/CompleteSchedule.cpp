@@ -8,7 +8,7 @@
 #include "dialects/hetero/Limits.h"
 #include "dialects/hetero/ScheduleFields.h"
 #include "passes/planning/Heuristic.h"
-#include "passes/planning/ScheduleRules.h"
+#include "passes/planning/RowSchedule.h"
 
 #include <cmath>
 #include <map>
@@ -91,6 +91,10 @@ void completeSchedule(Operation *op, const ir::Target &target) {
     Problem problem = Problem::of(op);
     legal = complete(problem, rankSchedules(problem, target), stated.getValue(),
                      names, target);
+  } else if (isRowKernel(op)) {
+    RowProblem problem = RowProblem::of(RowSpace::ofKernel(op));
+    legal = complete(problem, {chooseRowSchedule(problem, target)},
+                     stated.getValue(), names, target);
   } else if (auto map = dyn_cast<ir::MapOp>(op)) {
     scheduleMap(map, target);
     legal = complete(MapProblem::of(map), {map.getScheduleAttr().getValue()},

@@ -98,7 +98,7 @@ void MenuPlanner::estimateEverywhere(PoolEntry &contender) const {
     double total = 0;
     for (auto [site, choice] : llvm::zip_equal(sites, contender.choices)) {
       cost::LaunchSizes sizes = site.shape.at(sample);
-      int64_t most = choice.schedule.splitK;
+      int64_t most = site.mostSlices(choice.schedule);
       sizes.unrolledSlices = static_cast<double>(most);
       auto count = static_cast<double>(site.ops.size());
       total += count * cost::forecast(choice.profile, sizes, most,
@@ -196,7 +196,7 @@ MenuPlanner::describe(ArrayRef<Operation *> ops) const {
       const auto &[choice, site] = choices[op];
       entry.schedules.push_back(choice.schedule);
       entry.estimates.push_back(
-          {site->shape, choice.schedule.splitK, choice.profile});
+          {site->shape, site->mostSlices(choice.schedule), choice.profile});
     }
   }
   return entries;
@@ -242,7 +242,7 @@ void scheduleFromMenu(func::FuncOp function, const ir::Target &target) {
   std::vector<int64_t> slices = cost::chooseSlices(entry.estimates, sizes);
   auto next = slices.begin();
   for (auto [op, schedule] : llvm::zip_equal(ops, entry.schedules)) {
-    if (schedule.splitK > 1)
+    if (schedule.splitK > 1 && !isRowKernel(op))
       schedule.splitK = *next++;
     setSchedule(op, schedule);
   }
@@ -253,7 +253,7 @@ void scheduleAsEntry(func::FuncOp function,
   SmallVector<Operation *> ops = findUnscheduled(function);
   for (auto [op, schedule] : llvm::zip(ops, schedules)) {
     op->setAttr("schedule", schedule);
-    if (int64_t most = schedule.getValue().splitK; most > 1)
+    if (int64_t most = schedule.getValue().splitK; most > 1 && !isRowKernel(op))
       ir::addSlicesArgument(op, most);
   }
 }

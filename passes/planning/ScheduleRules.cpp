@@ -25,6 +25,7 @@
 #include "dialects/hetero/Views.h"
 #include "passes/planning/CpuSchedule.h"
 #include "passes/planning/Resources.h"
+#include "passes/planning/RowSchedule.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -329,6 +330,14 @@ Objection checkMemory(const Problem &p, const Schedule &s,
   return std::nullopt;
 }
 
+/// Only a row kernel may have a longer one.
+Objection checkTile(const Schedule &s) {
+  if (int64_t size = *llvm::max_element(s.tile); size > ir::kMaxTile)
+    return formatv("tile has a size of {0}; the limit is {1}", size,
+                   ir::kMaxTile);
+  return std::nullopt;
+}
+
 } // namespace
 
 Objection checkFields(const Schedule &schedule, const Target &target) {
@@ -341,6 +350,8 @@ Objection checkFields(const Schedule &schedule, const Target &target) {
 
 Objection checkSchedule(const Problem &problem, const Schedule &schedule,
                         const Target &target) {
+  if (Objection objection = checkTile(schedule))
+    return objection;
   if (schedule.mma().isSingleThreaded)
     return checkCpuSchedule(problem, schedule, target);
   if (Objection objection = checkFields(schedule, target))
@@ -359,6 +370,8 @@ Objection checkSchedule(const Problem &problem, const Schedule &schedule,
 
 Objection checkSchedule(const MapProblem &problem, const Schedule &schedule,
                         const Target &target) {
+  if (Objection objection = checkTile(schedule))
+    return objection;
   if (schedule.mma().isSingleThreaded)
     return checkCpuSchedule(schedule, target);
   if (schedule != Schedule{.tile = schedule.tile,
@@ -379,10 +392,16 @@ LogicalResult verifySchedule(Operation *op, const Schedule &schedule,
   if (multiplies && !Problem::describesAllOf(op))
     return op->emitOpError("has operands or results that differ in their types "
                            "or layouts, and so cannot be one kernel");
-  Objection objection = multiplies
-                            ? checkSchedule(Problem::of(op), schedule, target)
-                            : checkSchedule(MapProblem::of(cast<ir::MapOp>(op)),
-                                            schedule, target);
+  Objection objection;
+  if (multiplies)
+    objection = checkSchedule(Problem::of(op), schedule, target);
+  else if (auto map = dyn_cast<ir::MapOp>(op))
+    objection = checkSchedule(MapProblem::of(map), schedule, target);
+  else if (isRowKernel(op))
+    objection =
+        checkSchedule(RowProblem::of(RowSpace::ofKernel(op)), schedule, target);
+  else
+    return op->emitOpError("holds ops that cannot be one kernel");
   if (objection)
     return emitError(op->getLoc()) << "impossible schedule: " << *objection;
   return success();

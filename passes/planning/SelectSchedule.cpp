@@ -4,7 +4,8 @@
 #include "passes/planning/FuseProducts.h"
 #include "passes/planning/Menu.h"
 #include "passes/planning/Passes.h"
-#include "passes/planning/ScheduleRules.h"
+#include "passes/planning/RowFusion.h"
+#include "passes/planning/RowSchedule.h"
 
 using namespace mlir;
 
@@ -23,8 +24,12 @@ public:
       if (!ir::productsOf(op).empty())
         op->setAttr("schedule", ir::ScheduleAttr::get(op->getContext(),
                                                       choose(Problem::of(op))));
+      else if (isRowKernel(op))
+        scheduleRows(op, target);
+      else if (auto map = dyn_cast<ir::MapOp>(op))
+        scheduleMap(map, target);
       else
-        scheduleMap(cast<ir::MapOp>(op), target);
+        return op->emitOpError("holds ops that cannot be one kernel");
     }
     return verifySchedule(op, *findSchedule(op), target);
   }
@@ -71,6 +76,7 @@ struct SelectSchedulePass : impl::SelectSchedulePassBase<SelectSchedulePass> {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       for (Operation &op : function.getOps())
         completeSchedule(&op, *resolved);
+      fuseRows(function);
       // A function that has a stage has been fused, or is meant not to be.
       if (!function->hasAttr(tile::kStageAttrName))
         fuseProducts(function, *resolved);

@@ -5,6 +5,7 @@
 #include "dialects/hetero/Signature.h"
 #include "dialects/hetero/SizeChecks.h"
 #include "dialects/hetero/Views.h"
+#include "passes/planning/RowSchedule.h"
 
 #include <unordered_set>
 
@@ -41,6 +42,20 @@ cost::OpShape shapeOf(ir::MapOp map, const MapProblem &problem,
     cost::SizeOrigin extent = free.extentOf(map.getResult(), axis);
     if (axis == problem.axes[0] || axis == problem.axes[1])
       (axis == problem.axes[0] ? shape.m : shape.n) = extent;
+    else
+      shape.batch.push_back(extent);
+  }
+  return shape;
+}
+
+/// M is the rows, and K their length.
+cost::OpShape shapeOf(const RowSpace &space, const RowProblem &problem,
+                      const FreeSizeIndex &free) {
+  cost::OpShape shape;
+  for (int64_t axis : llvm::seq(space.getShape().getType().getRank())) {
+    cost::SizeOrigin extent = free.extentOf(space.getShape(), axis);
+    if (axis == problem.across || axis == problem.along)
+      (axis == problem.across ? shape.m : shape.k) = extent;
     else
       shape.batch.push_back(extent);
   }
@@ -189,8 +204,8 @@ SmallVector<Operation *> findUnscheduled(func::FuncOp function) {
   SmallVector<Operation *> ops;
   for (Operation &op : function.getOps()) {
     SmallVector<ir::GemmOp> products = ir::productsOf(&op);
-    bool isWhole =
-        products.empty() ? isa<ir::MapOp>(op) : !products.front().getSlices();
+    bool isWhole = products.empty() ? isa<ir::MapOp>(op) || isRowKernel(&op)
+                                    : !products.front().getSlices();
     if (isWhole && !op.hasAttr("schedule"))
       ops.push_back(&op);
   }
@@ -202,6 +217,10 @@ OpSite::bestAt(const SizeSample &sample) const {
   cost::LaunchSizes sizes = shape.at(sample);
   if (const auto *map = std::get_if<MapProblem>(&problem)) {
     ProfiledSchedule best = chooseForMap(*map, sizes, *target);
+    return {best, cost::forecast(best.profile, sizes, 1).cycles};
+  }
+  if (const auto *rows = std::get_if<RowProblem>(&problem)) {
+    ProfiledSchedule best = chooseForRows(*rows, sizes, *target);
     return {best, cost::forecast(best.profile, sizes, 1).cycles};
   }
   const ProfiledSchedule *best = &candidates.front().first;
@@ -233,6 +252,11 @@ std::vector<OpSite> findSites(ArrayRef<Operation *> ops,
     if (!products.empty()) {
       site.problem = Problem::of(op);
       site.shape = shapeOf(products.front(), free);
+    } else if (isRowKernel(op)) {
+      RowSpace space = RowSpace::ofKernel(op);
+      RowProblem problem = RowProblem::of(space);
+      site.problem = problem;
+      site.shape = shapeOf(space, problem, free);
     } else {
       MapProblem problem = MapProblem::of(cast<ir::MapOp>(op));
       site.problem = problem;

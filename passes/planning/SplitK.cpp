@@ -24,6 +24,7 @@
 #include "passes/planning/Heuristic.h"
 #include "passes/planning/Passes.h"
 #include "passes/planning/Rewrites.h"
+#include "passes/planning/SplitRows.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
@@ -174,7 +175,8 @@ void split(Operation *op, const ir::Schedule &schedule,
 
 struct SplitKPass : impl::SplitKPassBase<SplitKPass> {
   void runOnOperation() override {
-    if (failed(rewriteGemms(getOperation(), &ir::Schedule::splitK, split)))
+    if (failed(rewriteGemms(getOperation(), &ir::Schedule::splitK, split)) ||
+        failed(splitRows(getOperation())))
       signalPassFailure();
   }
 };

@@ -9,9 +9,11 @@ hetero_compiler_library(hetero_tiling
   Parameters.cpp
   Pipeline.cpp
   Promote.cpp
+  RunningSum.cpp
   SharedMemory.cpp
   Specialize.cpp
   Tile.cpp
-  TileProducts.cpp)
+  TileProducts.cpp
+  TileRows.cpp)
 target_link_libraries(hetero_tiling PUBLIC hetero_frontend hetero_planning)
 hetero_tablegen(hetero_tiling Passes.td Passes.h.inc -gen-pass-decls -name Tiling)

@@ -11,6 +11,7 @@
 #include "dialects/tile/TileTypes.h"
 #include "passes/frontend/SplitCode.h"
 #include "passes/planning/Heuristic.h"
+#include "passes/planning/RowSpace.h"
 #include "passes/planning/ScheduleRules.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -147,7 +148,9 @@ LogicalResult fitParameters(func::FuncOp function) {
     FailureOr<ir::Target> target = ir::findTarget(op);
     if (failed(target))
       return failure();
-    splitToFit(op, *schedule, *target, sizes);
+    // A row kernel grew only as far as every target's limits allow.
+    if (!isRowKernel(op))
+      splitToFit(op, *schedule, *target, sizes);
   }
   return success();
 }

@@ -11,11 +11,13 @@
 //
 //  1. TileProducts.cpp writes such a kernel, for a GEMM or a `hetero.fused`.
 //  2. A `hetero.map` is the same without the K loop.
-//  3. An op whose kernel would have more parameters than the target allows is
+//  3. TileRows.cpp writes the kernels of reductions.
+//  4. An op whose kernel would have more parameters than the target allows is
 //     first split into several (Parameters.h).
 
 #include "dialects/hetero/Fused.h"
 #include "dialects/tile/Stage.h"
+#include "passes/planning/RowSpace.h"
 #include "passes/planning/ScheduleRules.h"
 #include "passes/tiling/CopyViews.h"
 #include "passes/tiling/KernelBuilder.h"
@@ -23,6 +25,7 @@
 #include "passes/tiling/Parameters.h"
 #include "passes/tiling/Passes.h"
 #include "passes/tiling/TileProducts.h"
+#include "passes/tiling/TileRows.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Dominance.h"
@@ -101,6 +104,8 @@ LogicalResult tileOp(Operation *op) {
     return failure();
   if (multiplies)
     return tileProducts(op, *schedule);
+  if (isRowKernel(op))
+    return tileRows(op, *schedule);
   return tileMap(cast<ir::MapOp>(op), *schedule);
 }
 

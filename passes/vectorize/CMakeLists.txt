@@ -5,6 +5,7 @@ hetero_compiler_library(hetero_vectorize
   Copies.cpp
   CpuDot.cpp
   CpuMultiply.cpp
+  CpuReduce.cpp
   CpuTiles.cpp
   CpuVectorize.cpp
   Evaluator.cpp

@@ -178,7 +178,15 @@ bool CpuTiles::canEvaluate(Value tile) const {
          splatOf(tile);
 }
 
-Value CpuTiles::evaluate(Value tile, const Run &run) const {
+Value CpuTiles::evaluate(Value tile, const Run &wanted) const {
+  // A tile is broadcast along an axis of size 1.
+  Run run = wanted;
+  for (int64_t axis : {0, 1})
+    if (tile::tileTypeOf(tile).getDimSize(axis) == 1) {
+      run.place[axis] = index(0);
+      if (axis == run.axis && run.lanes > 1)
+        return broadcast(evaluate(tile, {run.place}), run.lanes);
+    }
   if (Value buffer = buffers.lookup(tile))
     tile = buffer;
   if (isa<tile::BufferType>(tile.getType()))
@@ -209,11 +217,7 @@ Value CpuTiles::evaluateLoad(tile::LoadOp load, const Run &run) const {
 
 Value CpuTiles::evaluateMap(tile::MapOp map, const Run &run) const {
   Block &body = *map.getBody();
-  auto takesVectors = [](Operation &op) {
-    return op.hasTrait<OpTrait::Vectorizable>() || op.getNumOperands() == 0 ||
-           isa<tile::ExtractOp>(op);
-  };
-  if (run.lanes > 1 && !llvm::all_of(body.without_terminator(), takesVectors))
+  if (run.lanes > 1 && !takesVectors(body))
     return gather(builder, run,
                   [&](Run lane) { return evaluateMap(map, lane); });
 
@@ -231,21 +235,34 @@ Value CpuTiles::evaluateMap(tile::MapOp map, const Run &run) const {
   for (auto [argument, input] :
        llvm::zip(body.getArguments().drop_front(2), map.getInputs()))
     mapping.map(argument, evaluate(input, run));
+  return runOnLanes(body, mapping, run.lanes).front();
+}
 
+bool CpuTiles::takesVectors(Block &body) {
+  return llvm::all_of(body.without_terminator(), [](Operation &op) {
+    return op.hasTrait<OpTrait::Vectorizable>() || op.getNumOperands() == 0 ||
+           isa<tile::ExtractOp>(op);
+  });
+}
+
+SmallVector<Value> CpuTiles::runOnLanes(Block &body, IRMapping &mapping,
+                                        int64_t lanes) const {
   // An op on scalars alone is the same in every lane, and stays as it is.
   for (Operation &op : body.without_terminator()) {
     Operation *copy = op.clone(mapping);
     if (llvm::any_of(copy->getOperands(), isVector)) {
       for (OpOperand &operand : copy->getOpOperands())
         if (!isa<tile::ViewType>(operand.get().getType()))
-          operand.set(broadcast(operand.get(), run.lanes));
+          operand.set(broadcast(operand.get(), lanes));
       for (Value result : copy->getResults())
-        result.setType(VectorType::get(run.lanes, result.getType()));
+        result.setType(VectorType::get(lanes, result.getType()));
     }
     builder.insert(copy);
   }
-  return broadcast(mapping.lookupOrDefault(body.getTerminator()->getOperand(0)),
-                   run.lanes);
+  return llvm::map_to_vector(
+      body.getTerminator()->getOperands(), [&](Value yielded) {
+        return broadcast(mapping.lookupOrDefault(yielded), lanes);
+      });
 }
 
 /// A map has the axis of its first input that spans both and is contiguous
@@ -259,7 +276,9 @@ int64_t CpuTiles::contiguousAxisOf(Value tile) const {
   }
   if (auto map = tile.getDefiningOp<tile::MapOp>())
     for (Value input : map.getInputs())
-      if (int64_t axis = contiguousAxisOf(input); axis >= 0)
+      if (int64_t axis = contiguousAxisOf(input);
+          axis >= 0 &&
+          tile::tileTypeOf(input).getShape() == map.getType().getShape())
         return axis;
   return -1;
 }

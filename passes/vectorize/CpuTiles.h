@@ -8,6 +8,7 @@
 #define HETERO_PASSES_VECTORIZE_CPUTILES_H
 
 #include "dialects/tile/TileOps.h"
+#include "mlir/IR/IRMapping.h"
 #include "passes/Int.h"
 
 namespace hetero::passes {
@@ -66,12 +67,19 @@ public:
   /// Whether `tile` is made of loads, maps, splats and held tiles alone.
   bool canEvaluate(mlir::Value tile) const;
   /// Elements of such a tile, or of a buffer. They must be inside its extent.
-  mlir::Value evaluate(mlir::Value tile, const Run &run) const;
+  mlir::Value evaluate(mlir::Value tile, const Run &wanted) const;
   /// The axis along which `tile` is contiguous in memory, or -1.
   int64_t contiguousAxisOf(mlir::Value tile) const;
   /// Writes the first `extent` rows and columns of `tile` to `destination`.
   void transfer(mlir::Value tile, const TileMemory &destination,
                 Place extent) const;
+
+  /// Whether the scalar code in `body` can run on vectors.
+  static bool takesVectors(mlir::Block &body);
+  /// Copies that code for runs of `lanes`, and gives the runs that it yields.
+  /// `mapping` has its arguments.
+  llvm::SmallVector<mlir::Value>
+  runOnLanes(mlir::Block &body, mlir::IRMapping &mapping, int64_t lanes) const;
 
   /// `value`, or a vector of `lanes` copies if it is a scalar.
   mlir::Value broadcast(mlir::Value value, int64_t lanes) const;

@@ -24,7 +24,7 @@
 
 #include "dialects/hetero/HeteroAttrs.h"
 #include "passes/planning/CpuSchedule.h"
-#include "passes/vectorize/CpuTiles.h"
+#include "passes/vectorize/CpuReduce.h"
 #include "passes/vectorize/InstructionLowering.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -78,6 +78,10 @@ private:
   LogicalResult rewrite(tile::LocalStoreOp localStore);
   LogicalResult rewrite(tile::MmaOp mma);
   LogicalResult rewrite(tile::StoreOp store);
+  LogicalResult rewrite(tile::KeepOp keep);
+  LogicalResult rewrite(tile::ReduceOp reduce);
+  Value allocate(VectorType type);
+  Place knownPartOf(ValueRange sources);
   FailureOr<Value> take(Operation *user, Value tile);
   LogicalResult write(Operation *user, Value tile, Value buffer);
   void narrowToLoads(Value tile, Place &extent);
@@ -92,6 +96,8 @@ private:
   tile::KernelOp kernel;
   Builder builder;
   CpuTiles tiles;
+  /// How much of a kept or reduced tile has been computed.
+  DenseMap<Value, std::array<Value, 2>> extents;
   SmallVector<Operation *> replaced;
 };
 
@@ -107,13 +113,13 @@ LogicalResult CpuVectorizer::rewrite(Block &block) {
     }
     builder.setInsertionPoint(op);
     builder.setLoc(op->getLoc());
-    if (failed(
-            llvm::TypeSwitch<Operation *, LogicalResult>(op)
-                .Case<scf::ForOp, tile::LocalStoreOp, tile::MmaOp,
-                      tile::StoreOp>([&](auto typed) { return rewrite(typed); })
-                .Case<arith::ConstantOp, tile::LoadOp, tile::MapOp>(
-                    [](auto) { return success(); })
-                .Default(refuse)))
+    if (failed(llvm::TypeSwitch<Operation *, LogicalResult>(op)
+                   .Case<scf::ForOp, tile::LocalStoreOp, tile::MmaOp,
+                         tile::KeepOp, tile::ReduceOp, tile::StoreOp>(
+                       [&](auto typed) { return rewrite(typed); })
+                   .Case<arith::ConstantOp, tile::LoadOp, tile::MapOp>(
+                       [](auto) { return success(); })
+                   .Default(refuse)))
       return failure();
     replaced.push_back(op);
   }
@@ -122,6 +128,10 @@ LogicalResult CpuVectorizer::rewrite(Block &block) {
 
 /// Cuts `extent` down to where all the loads of `tile` lie inside their views.
 void CpuVectorizer::narrowToLoads(Value tile, Place &extent) {
+  if (auto known = extents.find(tile); known != extents.end())
+    for (int64_t axis : {0, 1})
+      if (tile::tileTypeOf(tile).getDimSize(axis) > 1)
+        extent[axis] = extent[axis].min(known->second[axis]);
   if (tiles.buffers.contains(tile))
     return;
   if (auto map = tile.getDefiningOp<tile::MapOp>())
@@ -135,14 +145,32 @@ void CpuVectorizer::narrowToLoads(Value tile, Place &extent) {
   }
 }
 
+/// How much can be computed of tiles that have one shape.
+Place CpuVectorizer::knownPartOf(ValueRange sources) {
+  ArrayRef<int64_t> shape = tile::tileTypeOf(sources.front()).getShape();
+  Place extent = {tiles.index(shape[0]), tiles.index(shape[1])};
+  for (Value source : sources)
+    narrowToLoads(source, extent);
+  return extent;
+}
+
+Value CpuVectorizer::allocate(VectorType type) {
+  Type element = type.getElementType();
+  BufferLayout layout = cpuAccumulatorBuffer(tiles.schedule, element);
+  // A value for each row or column needs no padding.
+  if (!llvm::equal(layout.shape, type.getShape()))
+    layout = {.shape = {type.getDimSize(0), type.getDimSize(1)},
+              .type = element,
+              .minor = type.getDimSize(1) == 1 ? 0 : 1};
+  Builder prologue(kernel.getLoc(), &kernel.getBody()->front());
+  return tile::AllocOp::create(prologue, layout.toType());
+}
+
 /// Writes `tile` over whatever `buffer` holds.
 LogicalResult CpuVectorizer::write(Operation *user, Value tile, Value buffer) {
   if (!tiles.canEvaluate(tile))
     return refuse(user);
-  ArrayRef<int64_t> shape = tile::tileTypeOf(tile).getShape();
-  Place extent = {tiles.index(shape[0]), tiles.index(shape[1])};
-  narrowToLoads(tile, extent);
-  tiles.transfer(tile, TileMemory(builder, buffer), extent);
+  tiles.transfer(tile, TileMemory(builder, buffer), knownPartOf(tile));
   for (auto [held, place] : llvm::to_vector(tiles.buffers))
     if (place == buffer)
       tiles.buffers.erase(held);
@@ -159,13 +187,7 @@ FailureOr<Value> CpuVectorizer::take(Operation *user, Value tile) {
     tiles.buffers.erase(tile);
     return buffer;
   }
-  VectorType type = tile::tileTypeOf(tile);
-  tile::BufferType bufferType =
-      cpuAccumulatorBuffer(tiles.schedule, type.getElementType()).toType();
-  if (bufferType.getTile() != type)
-    return refuse(user);
-  Builder prologue(kernel.getLoc(), &kernel.getBody()->front());
-  Value buffer = tile::AllocOp::create(prologue, bufferType);
+  Value buffer = allocate(tile::tileTypeOf(tile));
   if (failed(write(user, tile, buffer)))
     return failure();
   return buffer;
@@ -173,10 +195,13 @@ FailureOr<Value> CpuVectorizer::take(Operation *user, Value tile) {
 
 LogicalResult CpuVectorizer::rewrite(scf::ForOp loop) {
   SmallVector<Value> carried;
-  for (auto [first, each] :
-       llvm::zip(loop.getInitArgs(), loop.getRegionIterArgs())) {
+  for (auto [first, each, last] : llvm::zip(
+           loop.getInitArgs(), loop.getRegionIterArgs(), loop.getResults())) {
     if (!tile::isTile(first.getType()))
       return refuse(loop);
+    Place extent = knownPartOf(first);
+    for (Value value : {Value(each), Value(last)})
+      extents[value] = {extent[0], extent[1]};
     FailureOr<Value> buffer = take(loop, first);
     if (failed(buffer))
       return failure();
@@ -276,6 +301,45 @@ LogicalResult CpuVectorizer::rewrite(tile::MmaOp mma) {
   auto multiply =
       sumsAlongK(tiles.schedule) ? multiplyAlongK : multiplyWithSimd;
   multiply(tiles, mma, {ofA[0], ofB[1]}, depth);
+  return success();
+}
+
+LogicalResult CpuVectorizer::rewrite(tile::KeepOp keep) {
+  Value value = keep.getValue();
+  if (!tiles.canEvaluate(value))
+    return refuse(keep);
+  Place extent = knownPartOf(value);
+  Value buffer = allocate(tile::tileTypeOf(value));
+  keepWithSimd(tiles, value, buffer, extent);
+  tiles.buffers[keep] = buffer;
+  extents[keep] = {extent[0], extent[1]};
+  return success();
+}
+
+/// The zeros past the edge of a view are never read, so `count` must omit them.
+LogicalResult CpuVectorizer::rewrite(tile::ReduceOp reduce) {
+  auto canEvaluate = [&](Value tile) { return tiles.canEvaluate(tile); };
+  if (!llvm::all_of(reduce.getInputs(), canEvaluate) ||
+      !llvm::all_of(reduce.getInits(), canEvaluate))
+    return refuse(reduce);
+  uint64_t axis = reduce.getAxis();
+  Place extent = knownPartOf(reduce.getInputs());
+  extent[1 - axis] =
+      extent[1 - axis].min(knownPartOf(reduce.getInits())[1 - axis]);
+  if (Value count = reduce.getCount())
+    extent[axis] = extent[axis].min(
+        Int(builder, count).exceeds(0).select({builder, count}, 0).toIndex());
+  else if (getConstantIntValue(extent[axis].get()) !=
+           tile::tileTypeOf(reduce.getInputs()[0]).getDimSize(axis))
+    return refuse(reduce);
+  SmallVector<Value> buffers;
+  for (Value result : reduce.getResults())
+    buffers.push_back(allocate(tile::tileTypeOf(result)));
+  reduceWithSimd(tiles, reduce, buffers, extent);
+  for (auto [result, buffer] : llvm::zip(reduce.getResults(), buffers)) {
+    tiles.buffers[result] = buffer;
+    extents[result] = {extent[0], extent[1]};
+  }
   return success();
 }
 

@@ -19,6 +19,7 @@ hetero_test(hetero-device-test
     ManyInputsTest.cpp
     ProgramTest.cpp
     PropertyTest.cpp
+    ReductionTest.cpp
     ScheduleTest.cpp
     ShapeTest.cpp
     TypeTest.cpp
@@ -27,6 +28,7 @@ hetero_test(hetero-device-test
     harness/RandomCase.cpp
     harness/RandomChain.cpp
     harness/RandomSchedule.cpp
+    harness/Reduction.cpp
     harness/Simulation.cpp
   LIBRARIES hetero hetero_device_harness)
 set_tests_properties(hetero-device-test PROPERTIES PROCESSORS 2 TIMEOUT 3000)

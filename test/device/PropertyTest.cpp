@@ -6,6 +6,7 @@
 #include "test/device/harness/RandomCase.h"
 #include "test/device/harness/RandomChain.h"
 #include "test/device/harness/RandomSchedule.h"
+#include "test/device/harness/Reduction.h"
 #include "test/device/harness/Simulation.h"
 
 #include <cstdlib>
@@ -33,6 +34,11 @@ Drawn drawFusedLayer(Dice &dice, int64_t largestSize) {
   Types types = dice.oneOf(
       {kF32, kBf16, kBf16, kF16, kE4m3, kE4m3, kF64, kTf32, kF32x, kI8, kI32});
   return {drawLayer(dice, types, largestSize), types};
+}
+
+Drawn drawRows(Dice &dice, int64_t largestSize) {
+  ReductionCase test = drawReduction(dice, largestSize);
+  return {programOf(test), {test.type, test.type, test.type}};
 }
 
 std::uint64_t numberFromEnvironment(const char *name, std::uint64_t usual) {
@@ -86,6 +92,8 @@ TEST_P(Property, AnyChainIsRight) { check(isGpu() ? 48 : 12, drawSeveralOps); }
 
 TEST_P(Property, AnyLayerIsRight) { check(isGpu() ? 96 : 12, drawFusedLayer); }
 
+TEST_P(Property, AnyReductionIsRight) { check(isGpu() ? 128 : 24, drawRows); }
+
 class Simulated : public testing::TestWithParam<std::string> {
 protected:
   static void check(std::uint64_t count, Drawn (*draw)(Dice &, int64_t)) {
@@ -110,6 +118,8 @@ TEST_P(Simulated, AnyProductIsRight) { check(12, drawProduct); }
 TEST_P(Simulated, AnyChainIsRight) { check(4, drawSeveralOps); }
 
 TEST_P(Simulated, AnyLayerIsRight) { check(6, drawFusedLayer); }
+
+TEST_P(Simulated, AnyReductionIsRight) { check(8, drawRows); }
 
 TEST_P(Simulated, OneWrongElementIsSeen) {
   TestProgram program =

@@ -213,7 +213,7 @@ SCHEDULES = [
         "the limit is 256",
         "tile = [4096, 4096, 1], workers = [1, 1]",
     ),
-    Case("tile of 2^40", gemm, "from 1 to 4096", f"tile = [{2**40}, 16, 1]"),
+    Case("tile of 2^40", gemm, "from 1 to 65536", f"tile = [{2**40}, 16, 1]"),
     Case(
         "32 stages",
         gemm,

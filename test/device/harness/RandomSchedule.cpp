@@ -48,6 +48,21 @@ public:
     return finish();
   }
 
+  std::string forRows() && {
+    int lanes = dice.oneOf({1, 2, 4, 8, 16});
+    bool swaps = dice.oneIn(3);
+    std::array workers = {dice.oneOf({1, 2, 8}), dice.oneOf({1, 4, 32, 64})};
+    if (swaps && dice.oneIn(2))
+      std::swap(workers[0], workers[1]);
+    setTile(workers, {dice.oneOf({1, 2, 3}), lanes * dice.oneOf({1, 2, 5})}, 1);
+    set("vector", lanes);
+    set("swap", swaps);
+    set("split_k", dice.oneOf({1, 1, 2, 5}));
+    if (drawsSimd())
+      fields["instruction"] = "simd";
+    return finish();
+  }
+
 private:
   bool drawsSimd() { return isHost || (isCpu && dice.oneIn(2)); }
 
@@ -171,14 +186,17 @@ std::string drawSchedules(Dice &dice, const TestProgram &program,
       return false;
     }
   };
+  bool hasRows = program.mlir.find("\"reduction\"") != std::string::npos;
   // Only its refusals tell that an op is a map. A product takes those too.
   for (std::string &schedule : schedules) {
     std::string usual = schedule;
     for (int tries = 0; tries <= kTries; ++tries) {
       ScheduleDraw draw(dice, target);
-      schedule = tries < kTriesForProducts ? std::move(draw).forProduct(types)
-                 : tries < kTries          ? std::move(draw).forMap()
-                                           : usual;
+      schedule = tries < kTriesForProducts && hasRows
+                     ? std::move(draw).forRows()
+                 : tries < kTriesForProducts ? std::move(draw).forProduct(types)
+                 : tries < kTries            ? std::move(draw).forMap()
+                                             : usual;
       if (areAccepted())
         break;
     }

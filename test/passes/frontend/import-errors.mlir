@@ -18,12 +18,14 @@ func.func @f(%a: tensor<16xf32>, %shape: tensor<2xi64>) -> tensor<?x?xf32> {
 // -----
 
 func.func @f(%t0: tensor<4x4xf32>, %t1: tensor<4xf32>) -> tensor<4xf32> {
-  // expected-error @+1 {{a reduction must be a sum of products}}
   %0 = linalg.generic {iterator_types = ["parallel", "reduction"],
       indexing_maps = [affine_map<(i, k) -> (i, k)>, affine_map<(i, k) -> (i)>]}
       ins(%t0 : tensor<4x4xf32>) outs(%t1 : tensor<4xf32>) {
   ^bb0(%a: f32, %out: f32):
-    %s = arith.maximumf %a, %out : f32
+    %whole = arith.fptosi %out : f32 to i32
+    %i = arith.index_cast %whole : i32 to index
+    // expected-error @+1 {{it depends on a reduction's accumulator}}
+    %s = tensor.extract %t1[%i] : tensor<4xf32>
     linalg.yield %s : f32
   } -> tensor<4xf32>
   return %0 : tensor<4xf32>

@@ -8,8 +8,9 @@ def Hetero_Dialect : Dialect {
   let cppNamespace = "::hetero::ir";
   let summary = "Matrix products and the elementwise work around them";
   let description = [{
-    The input of the compiler: two ops on tensors, `hetero.gemm` and
-    `hetero.map`, and the attributes that say where and how they run.
+    The input of the compiler: three ops on tensors, `hetero.gemm`,
+    `hetero.map` and `hetero.reduce`, and the attributes that say where and how
+    they run.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::tensor::TensorDialect"];

@@ -7,11 +7,11 @@ def SelectSchedulePass : Pass<"hetero-select-schedule", "::mlir::ModuleOp"> {
   let summary = "Chooses a schedule for each op that has none";
   let description = [{
     The pass chooses among legal schedules by a cost model of the target. It
-    first gathers the products and maps that should share a kernel into
-    `hetero.fused` ops. It then schedules each kernel that exists now; a later pass
-    that makes a new map asks the same heuristic. Where sizes are dynamic, it
-    gives the schedules that a launch would pick at the sizes that the views
-    `expect`. A schedule that an op already has is checked and kept.
+    first gathers the products, reductions and maps that should share a kernel
+    into `hetero.fused` ops. It then schedules each kernel that exists now; a
+    later pass that makes a new map asks the same heuristic. Where sizes are
+    dynamic, it gives the schedules that a launch would pick at the sizes that
+    the views `expect`. A schedule that an op already has is checked and kept.
 
     ```mlir
     %c = hetero.gemm %a, %b : ...
@@ -74,7 +74,8 @@ def SplitKPass : RewritePass<"hetero-split-k"> {
   let description = [{
     With `split_k`, the GEMM writes one partial result for each slice of K. A
     map then adds them in order and runs the epilogue, so that no block waits
-    for another and every run gives the same bits.
+    for another and every run gives the same bits. The kernel of a reduction is
+    split likewise, and a second reduction combines its slices.
 
     ```mlir
     %c = hetero.gemm %a, %b : ... -> tensor<64x64xbf16>

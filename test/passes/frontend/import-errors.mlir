@@ -2,8 +2,8 @@
 // RUN: hetero-opt %s --hetero-import-linalg --split-input-file --verify-diagnostics
 
 func.func @f(%a: tensor<4x4xf32>) -> tensor<4x4xf32> {
-  // expected-error @+1 {{cannot import 'linalg.softmax'}}
-  %0 = linalg.softmax dimension(1) ins(%a : tensor<4x4xf32>) outs(%a : tensor<4x4xf32>) -> tensor<4x4xf32>
+  // expected-error @+1 {{cannot import 'tensor.bitcast'}}
+  %0 = tensor.bitcast %a : tensor<4x4xf32> to tensor<4x4xf32>
   return %0 : tensor<4x4xf32>
 }
 

@@ -16,6 +16,7 @@ hetero_test(hetero-jit-test
     RandomProgramTest.cpp
     SignTest.cpp
     SourceTest.cpp
+    ViewCostTest.cpp
     WideSumTest.cpp
     ${bytecode}
   LIBRARIES hetero hetero_cost)

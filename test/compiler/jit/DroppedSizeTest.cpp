@@ -88,7 +88,7 @@ TEST_F(DroppedSizes, OfAnyOperandAreCheckedAtLaunch) {
 TEST_F(DroppedSizes, ThatAScalarGivesAreCheckedAtEachLaunch) {
   Kernel kernel = jit(device, intoEmpty("%size = arith.addi %n, %c0 : index"));
   EXPECT_THAT(launching(kernel, 1, 4)(), ElementsAre(1, 2, 3, 4));
-  EXPECT_THAT(launching(kernel, 1, 5), isRefused("that it computes (5)"));
+  EXPECT_THAT(launching(kernel, 1, 5), isRefused("input 2 (5)"));
 }
 
 TEST_F(DroppedSizes, MayBeComputed) {
@@ -111,7 +111,7 @@ TEST_F(DroppedSizes, MayBeComputed) {
         jit(device, intoEmpty("%size = arith." + op + " %n, %c2 : index"));
     kernel.prepare({tensor({4}, {1, 2, 3, 4}), tensor({1}, {1}), right},
                    {Tensor(ElementType::F32, {4})});
-    EXPECT_THAT(launching(kernel, 1, wrong), isRefused());
+    EXPECT_THAT(launching(kernel, 1, wrong), isRefused("that it computes"));
   }
   Kernel kernel = jit(device, intoEmpty(R"(
       %less = arith.cmpi slt, %n, %k : index

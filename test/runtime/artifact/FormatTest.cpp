@@ -155,6 +155,22 @@ void expectRefused(const Artifact &artifact, const char *words) {
               failsWith(InvalidProgram, words));
 }
 
+TEST(Format, FormulasAndViewsAreChecked) {
+  Formula unfinished = {{"", {2}}, {"*"}};
+  Formula ofScalar = {{"", {.input = 1, .axis = -1}}};
+  EXPECT_REFUSED(temporary.sizes[1].formula = unfinished, "a formula does not");
+  EXPECT_REFUSED(output.sizes[1].formula = ofScalar, "depends on a scalar");
+  EXPECT_REFUSED(input.sizes[1].formula = ofScalar, "its size is a formula");
+  EXPECT_REFUSED(artifact.signature.assertions.push_back({unfinished}),
+                 "assertion 0: its condition");
+  auto views = [](int buffer, int along) {
+    return std::vector<BufferView>{{buffer, {{{1}, along}}, {{0}, {0}}}};
+  };
+  EXPECT_REFUSED(variant.views = views(6, 0), "the buffer is 6");
+  EXPECT_REFUSED(variant.views = views(3, 0), "do not suit buffer 3");
+  EXPECT_REFUSED(variant.views = views(0, 2), "the buffer's axis is 2");
+}
+
 // NOLINTBEGIN(clang-analyzer-optin.core.EnumCastOutOfRange)
 
 TEST(Format, EveryIndexOfTheSignatureAndTheGuardsIsChecked) {

@@ -61,6 +61,38 @@ TEST(Load, AFileOfVersion1Runs) {
   }
 }
 
+TEST(Load, AFileOfVersion2Runs) {
+  Floats x = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  for (const Device &device : processors()) {
+    Kernel kernel = loadFile(device, goldenPath("views-v2.hetero"));
+    auto run = [&](const Tensor &input) {
+      Tensor y(ElementType::F32, kernel.outputSizes(0, {input}));
+      Queue(device).launch(kernel, {input}, {y}).wait();
+      return y.read<float>();
+    };
+    EXPECT_EQ(run(Tensor(x, {2, 2, 4})),
+              (Floats{2, 4, 6, 10, 12, 14, 18, 20, 22, 26, 28, 30}));
+    EXPECT_EQ(run(Tensor(x, {2, 2, 4}, {4, 8, 1})),
+              (Floats{2, 4, 6, 18, 20, 22, 10, 12, 14, 26, 28, 30}));
+    EXPECT_THAT([&] { run(Tensor(ElementType::F32, {101, 1, 4})); },
+                isRefusedWith("too many rows"));
+  }
+}
+
+TEST(Load, AViewCannotLeaveItsBuffer) {
+  Artifact artifact = decodeArtifact(readGolden("views-v2.hetero"));
+  for (Variant &variant : artifact.variants)
+    for (BufferView &view : variant.views)
+      view.offsets.back().constant += 1;
+  Kernel kernel = loadText(host(), encodeArtifact(artifact));
+  EXPECT_THAT(
+      [&] {
+        kernel.prepare({Tensor(ElementType::F32, {2, 2, 4})},
+                       {Tensor(ElementType::F32, {12})});
+      },
+      isRefusedWith("a view reaches outside its tensor"));
+}
+
 TEST(Load, TheBytesNeedNotOutliveTheKernel) {
   std::string file = readGolden("layers-v1.hetero");
   Kernel kernel = loadText(host(), file);

@@ -147,7 +147,8 @@ static void readHeader(std::string_view text, Npy &npy) {
     name = bytes.substr(kNameAt, length);
   }
   if (name.ends_with(".npy"))
-    fail("this is an .npz archive; name it *.npz, and make it the only --input");
+    fail(
+        "this is an .npz archive; name it *.npz, and make it the only --input");
   if (name.ends_with("/data.pkl"))
     fail("this file is from torch.save; save each tensor with "
          "numpy.save(path, tensor.numpy())");

@@ -78,3 +78,14 @@ def small():
         return np.asarray(random.integers(low, 4, shape)).astype(dtype)
 
     return make
+
+
+def working_devices():
+    """The first device of each API."""
+    names = {device.name for device in hetero.devices() if not device.problem}
+    return sorted(names & {"host", "opencl:0", "cuda:0"})
+
+
+@pytest.fixture(params=working_devices())
+def device(request):
+    return request.param

@@ -4,6 +4,7 @@ hetero_compiler_library(hetero_frontend
   Constants.cpp
   Contractions.cpp
   Fuse.cpp
+  FuseGathers.cpp
   Importable.cpp
   ImportLinalg.cpp
   ImportScalars.cpp

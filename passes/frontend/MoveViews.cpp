@@ -14,6 +14,7 @@
 //  3. Two maps with a reshape between them get the same shape.
 //  4. A map that reads a reshaped product gets the product's shape.
 //  5. A map that a product reads through a reshape gets that shape.
+//  6. A cheap map moves into the map that gathers from it (FuseGathers.cpp).
 //
 // Each round runs once. A move puts new reshapes on the map's other inputs, so
 // to repeat until nothing changes could move a map back and forth for ever.
@@ -23,6 +24,7 @@
 #include "dialects/hetero/StridedView.h"
 #include "dialects/hetero/Views.h"
 #include "passes/frontend/Cleanup.h"
+#include "passes/frontend/FuseGathers.h"
 #include "passes/frontend/Reshapes.h"
 #include "passes/frontend/ScalarCode.h"
 
@@ -38,10 +40,9 @@ namespace {
 
 using ir::SizeFormula;
 
-/// Whether a map reads an input other than at its own position.
+/// Whether a map gathers from an input, or adds up one of its axes.
 bool isIndirect(ArrayRef<int64_t> axes) {
-  return llvm::any_of(axes,
-                      [](int64_t axis) { return axis < ir::kBroadcastAxis; });
+  return ir::isGathered(axes) || llvm::is_contained(axes, ir::kSummedAxis);
 }
 
 /// Those of `axes` along which `tensor` may have more than one element.
@@ -207,10 +208,13 @@ bool ViewMover::reshapeMap(ir::MapOp map, ArrayRef<SizeFormula> sizes) {
     for (int64_t axis : group.from)
       groupOf[axis] = &group;
   }
-  // Finding a position along joined axes would take a division.
+  // A position along joined axes takes divisions, which need constant divisors
+  // to be cheap.
   for (auto index : map.getBody().getOps<ir::IndexOp>())
     if (const AxisGroup *group = groupOf[index.getAxis()];
-        group && group->from.size() > 1)
+        group && llvm::any_of(llvm::drop_begin(group->from), [&](int64_t axis) {
+          return own[axis].asConstant().value_or(0) <= 0;
+        }))
       return false;
   SmallVector<MovedInput> inputs;
   for (unsigned index : llvm::seq<unsigned>(map.getInputs().size())) {
@@ -222,15 +226,22 @@ bool ViewMover::reshapeMap(ir::MapOp map, ArrayRef<SizeFormula> sizes) {
 
   Location loc = map.getLoc();
   auto position = [&](ScalarCode &code, int64_t axis) {
-    ArrayRef<int64_t> parts;
-    if (groupOf[axis])
-      parts = groupOf[axis]->to;
-    Value at = code.position(parts.empty() ? ir::kBroadcastAxis : parts[0]);
-    for (int64_t part : parts.drop_front(parts.empty() ? 0 : 1)) {
+    const AxisGroup *group = groupOf[axis];
+    if (!group || group->to.empty())
+      return code.position(ir::kBroadcastAxis);
+    Value at = code.position(group->to.front());
+    for (int64_t part : llvm::drop_begin(group->to)) {
       at = arith::MulIOp::create(code.builder(), loc, at,
                                  readNumber(code, sizes[part], loc));
       at = arith::AddIOp::create(code.builder(), loc, at, code.position(part));
     }
+    for (int64_t later : group->from)
+      if (later > axis)
+        at = arith::DivUIOp::create(code.builder(), loc, at,
+                                    readNumber(code, own[later], loc));
+    if (axis != group->from.front())
+      at = arith::RemUIOp::create(code.builder(), loc, at,
+                                  readNumber(code, own[axis], loc));
     return at;
   };
   map.replaceAllUsesWith(reshape(rebuild(map, inputs, sizes, position), own));
@@ -374,6 +385,8 @@ LogicalResult fuseThroughViews(Block &body, SizeClasses &classes,
   run(&ViewMover::alignMaps);
   run(&ViewMover::alignWithProduct);
   run(&ViewMover::alignOperands);
+  if (fuseIntoGathers(body))
+    fuse();
   run(&ViewMover::turnIntoReshape);
   return refreshViews(body);
 }

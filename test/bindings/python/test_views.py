@@ -252,6 +252,22 @@ class Chain:
             value,
         )
 
+    def pad(self):
+        axis = self.random.randrange(self.value.ndim)
+        low, high = [0] * self.value.ndim, [0] * self.value.ndim
+        low[axis], high[axis] = self.random.randint(0, 2), self.random.randint(1, 2)
+        number = self.random.choice([0, 7])
+        value = np.pad(self.value, list(zip(low, high)), constant_values=number)
+        padding = self.define(f"arith.constant {number} : i32")
+        indices = ", ".join(f"%i{axis}: index" for axis in range(value.ndim))
+        self.step(
+            f"""tensor.pad {self.name} low{low} high{high} {{
+            ^bb0({indices}):
+              tensor.yield {padding} : i32
+            }} : {self.type(self.value)} to {self.type(value)}""",
+            value,
+        )
+
     def product(self):
         if self.value.ndim not in (2, 3) or self.value.shape[-1] > 64:
             return
@@ -267,14 +283,8 @@ def test_random_chains_of_views(small, seed):
     chain, results = Chain(seed, x), []
     for _ in range(2):
         for _ in range(5):
-            steps = [
-                chain.reshape,
-                chain.reshape,
-                chain.slice,
-                chain.map,
-                chain.product,
-            ]
-            chain.random.choice(steps)()
+            steps = [chain.reshape, chain.map] * 2
+            chain.random.choice([*steps, chain.slice, chain.pad, chain.product])()
         results.append((chain.name, chain.value))
     types = ", ".join(chain.type(value) for _, value in results)
     names = ", ".join(name for name, _ in results)

@@ -35,8 +35,11 @@ runtime::Guard guardOf(const Program &program) {
 
 TEST(ViewCost, IsNoKernelAndLeavesTma) {
   Program program = Program::parse(kLinear);
-  runtime::Variant variant =
-      program.compile({.name = "sm_90a"}, guardOf(program));
+  runtime::Variant variant = program.compile(
+      {.name = "sm_90a"}, guardOf(program),
+      {.schedule =
+           "tile = [128, 128, 64], instruction = wgmma, workers = [2, 1], "
+           "vector = 8, promote = true, stages = 4, copy = tma"});
   EXPECT_THAT(variant.launches, SizeIs(1));
   EXPECT_THAT(variant.temporaries, SizeIs(0));
   EXPECT_THAT(variant.images.front().bytes, HasSubstr("cp.async.bulk.tensor"));

@@ -97,3 +97,19 @@ func.func @inferred(%x: tensor<?x?x16xf32>) -> tensor<?x16xf32> {
   %y = tensor.reshape %x(%shape) : (tensor<?x?x16xf32>, tensor<2xindex>) -> tensor<?x16xf32>
   return %y : tensor<?x16xf32>
 }
+
+// -----
+
+// The halves that a rotary embedding swaps are never written out.
+// CHECK-LABEL: @rotate
+// CHECK: hetero.map
+// CHECK: arith.negf
+func.func @rotate(%x: tensor<?x16xf32>) -> tensor<?x16xf32> {
+  %c0 = arith.constant 0 : index
+  %rows = tensor.dim %x, %c0 : tensor<?x16xf32>
+  %low = tensor.extract_slice %x[0, 0] [%rows, 8] [1, 1] : tensor<?x16xf32> to tensor<?x8xf32>
+  %high = tensor.extract_slice %x[0, 8] [%rows, 8] [1, 1] : tensor<?x16xf32> to tensor<?x8xf32>
+  %negated = arith.negf %high : tensor<?x8xf32>
+  %y = tensor.concat dim(1) %negated, %low : (tensor<?x8xf32>, tensor<?x8xf32>) -> tensor<?x16xf32>
+  return %y : tensor<?x16xf32>
+}

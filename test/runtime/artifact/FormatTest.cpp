@@ -109,11 +109,11 @@ TEST(Format, ANewerVersionIsNamed) {
 }
 
 TEST(Format, FieldsFromALaterReleaseAreSkipped) {
-  // A signature of "f" with no arguments and two more bytes; no variants, no
-  // data, and then one more field.
-  std::string body("\x0c\x02"
-                   "f\0\0??\0\0?",
-                   10);
+  // A signature of "f" with no arguments or assertions, and two more bytes; no
+  // variants, no data, and then one more field.
+  std::string body("\x0e\x02"
+                   "f\0\0\0??\0\0?",
+                   11);
   EXPECT_EQ(decodeArtifact(sealArtifact(body)).signature.name, "f");
 }
 

@@ -4,6 +4,7 @@
 #include "compiler/support/Parallel.h"
 #include "runtime/support/Arithmetic.h"
 
+#include <numeric>
 #include <random>
 #include <stdexcept>
 
@@ -39,13 +40,20 @@ Sums::Operand::Operand(const Factor &factor, const Bounds &bounds) {
   auto asRows = [&](const Array &array) {
     return array.gather(factor.sizes, factor.strides);
   };
-  if (bounds.isExact()) {
+  // `split` goes through f64, which would lose bits of an i64.
+  if (bounds.isExact() ||
+      (bounds.low.type() == ElementType::I64 &&
+       std::ranges::equal(
+           std::span(bounds.low.data(), bounds.low.bytes()),
+           std::span(bounds.high.data(), bounds.high.bytes())))) {
     middle = {asRows(bounds.low), factor.isUnsigned};
     radii.resize(factor.sizes[0] * factor.sizes[1]);
   } else {
     auto [centre, radius] = split(bounds);
     middle = {asRows(centre), factor.isUnsigned};
     radii = normsOf({asRows(radius)});
+    if (bounds.low.type() == ElementType::I64)
+      std::ranges::fill(radii, kInfinity);
   }
   norms = normsOf(middle);
 }
@@ -58,6 +66,8 @@ Sums::Sums(const Product &product, const Bounds &boundsOfA,
   double deviation = 1 / std::sqrt(std::max<std::int64_t>(product.k(), 1));
   peakFraction = std::min(1.0, 4 * deviation);
   walkFraction = 6 * deviation;
+  if (product.accumulatorType == ElementType::I64)
+    return;
   if (multiplier)
     computed = multiplier(product, a.middle.array, b.middle.array);
   if (!wraps) {
@@ -156,20 +166,49 @@ void Sums::bound(std::int64_t rowOfA, std::int64_t rowOfB,
   });
 }
 
+/// No f64 holds these factors or sums, so they take a plainer way.
+void Sums::boundInI64(std::int64_t rowOfA, std::int64_t rowOfB,
+                      std::int64_t count, Register &target) const {
+  auto load = [](const Rows &rows, std::int64_t number) {
+    std::vector<std::int64_t> values(rows.depth());
+    rows.array.load(number * rows.depth(), values);
+    int spare = 64 - static_cast<int>(8 * bytesOf(rows.array.type()));
+    std::uint64_t mask = ~std::uint64_t{0} >> (rows.isUnsigned ? spare : 0);
+    std::vector<std::uint64_t> bits(values.begin(), values.end());
+    for (std::uint64_t &each : bits)
+      each &= mask;
+    return bits;
+  };
+  std::vector<std::uint64_t> x = load(a.middle, rowOfA);
+  for (std::int64_t j = 0; j < count; ++j) {
+    std::vector<std::uint64_t> y = load(b.middle, rowOfB + j);
+    auto sum = static_cast<std::int64_t>(
+        std::inner_product(x.begin(), x.end(), y.begin(), std::uint64_t{0}));
+    bool isKnown = a.radii[rowOfA] == 0 && b.radii[rowOfB + j] == 0;
+    target.integers.set(j, isKnown ? Integer{sum, sum} : anyInteger(64));
+  }
+}
+
 void Sums::forEachRow(
     const Tile &tile, Register &target,
     const std::function<void(std::int64_t, std::int64_t)> &use) const {
+  bool isInI64 = product.accumulatorType == ElementType::I64;
   std::vector<double> sums =
-      computed ? std::vector<double>(tile.width)
-               : multiplyTile(a.middle, b.middle, tile, wraps);
+      computed || isInI64 ? std::vector<double>(tile.width)
+                          : multiplyTile(a.middle, b.middle, tile, wraps);
   for (std::int64_t i = 0; i < tile.height; ++i) {
     std::int64_t row = (tile.batch * product.m()) + tile.top + i;
     std::int64_t index = (row * product.n()) + tile.left;
-    std::span<double> run(&sums[computed ? 0 : i * tile.width], tile.width);
-    if (computed)
-      computed->load(index, run);
-    bound(a.middle.number(tile.batch, tile.top + i),
-          b.middle.number(tile.batch, tile.left), run, target);
+    std::int64_t rowOfA = a.middle.number(tile.batch, tile.top + i);
+    std::int64_t rowOfB = b.middle.number(tile.batch, tile.left);
+    if (isInI64) {
+      boundInI64(rowOfA, rowOfB, tile.width, target);
+    } else {
+      std::span<double> run(&sums[computed ? 0 : i * tile.width], tile.width);
+      if (computed)
+        computed->load(index, run);
+      bound(rowOfA, rowOfB, run, target);
+    }
     use(index, tile.width);
   }
 }

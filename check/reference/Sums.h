@@ -39,6 +39,8 @@ private:
   void checkSample(std::int64_t index, Dot dot, double norm) const;
   void bound(std::int64_t rowOfA, std::int64_t rowOfB,
              std::span<const double> sums, Register &target) const;
+  void boundInI64(std::int64_t rowOfA, std::int64_t rowOfB, std::int64_t count,
+                  Register &target) const;
 
   const Product &product;
   bool wraps;

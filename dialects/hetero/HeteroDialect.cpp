@@ -1,5 +1,6 @@
 // Registers the dialect, and checks the attributes that it puts on other ops.
 
+#include "dialects/hetero/DeclaredType.h"
 #include "dialects/hetero/HeteroOps.h"
 #include "dialects/hetero/Signature.h"
 #include "dialects/hetero/SizeChecks.h"
@@ -51,6 +52,25 @@ LogicalResult verifySlices(Operation *op, Attribute attribute) {
     return success();
   return op->emitOpError() << "needs an i64 that is not negative as its '"
                            << kSlicesAttrName << "'";
+}
+
+LogicalResult verifyDeclaredType(Operation *op, Attribute attribute,
+                                 Type stored) {
+  auto declared = dyn_cast<TypeAttr>(attribute);
+  Type type = declared ? declared.getValue() : Type();
+  auto pairs = dyn_cast<RankedTensorType>(stored);
+  if (auto number = dyn_cast_if_present<ComplexType>(type)) {
+    if (pairs && pairs.getRank() > 0 && pairs.getShape().back() == 2 &&
+        pairs.getElementType() == number.getElementType() &&
+        isa<Float32Type, Float64Type>(pairs.getElementType()))
+      return success();
+  } else if (type && (type.isInteger(1) || type.isInteger(4)) &&
+             (pairs ? pairs.getElementType() : stored).isInteger(8)) {
+    return success();
+  }
+  return op->emitOpError() << "cannot pass " << attribute << " as " << stored
+                           << "; i1 and i4 lie in bytes, and complex numbers "
+                              "in pairs of f32 or f64";
 }
 
 LogicalResult refuse(Operation *op, NamedAttribute attribute, StringRef place) {
@@ -110,6 +130,9 @@ HeteroDialect::verifyRegionArgAttribute(Operation *op, unsigned, unsigned index,
     return verifySlices(op, attribute.getValue());
   if (function && attribute.getName() == kStridedAttrName)
     return success();
+  if (function && attribute.getName() == kDeclaredTypeAttrName)
+    return verifyDeclaredType(op, attribute.getValue(),
+                              function.getArgumentTypes()[index]);
   if (!function || attribute.getName() != kViewAttrName)
     return refuse(op, attribute, " on an argument");
   return verifyView(op, attribute.getValue(),
@@ -123,6 +146,9 @@ LogicalResult HeteroDialect::verifyRegionResultAttribute(
     return verifyUpdates(function, attribute.getValue());
   if (function && attribute.getName() == kStridedAttrName)
     return success();
+  if (function && attribute.getName() == kDeclaredTypeAttrName)
+    return verifyDeclaredType(op, attribute.getValue(),
+                              function.getResultTypes()[index]);
   if (!function || attribute.getName() != kViewAttrName)
     return refuse(op, attribute, " on a result");
   return verifyView(op, attribute.getValue(), function.getResultTypes()[index]);

@@ -220,7 +220,8 @@ Type GemmOp::getAccumulatorType(Type a, Type b) {
   if (a.isF64() || b.isF64())
     return Float64Type::get(context);
   if (a.isInteger() && b.isInteger())
-    return IntegerType::get(context, 32);
+    return IntegerType::get(context,
+                            a.isInteger(64) || b.isInteger(64) ? 64 : 32);
   return Float32Type::get(context);
 }
 
@@ -282,9 +283,6 @@ static LogicalResult verifyOperand(GemmOp op, StringRef name,
            << name << " has rank " << rank << "; it must be 1, 2 or 3";
   if (rank == 1 && transposed)
     return op.emitOpError() << name << " is a vector, and cannot be transposed";
-  if (element.isInteger(64))
-    return op.emitOpError()
-           << name << " has elements of 'i64'; sums of integers have 32 bits";
   if (isUnsigned && !element.isInteger())
     return op.emitOpError() << name << " has elements of " << element
                             << ", and only integers can be unsigned";

@@ -45,6 +45,9 @@ public:
   double peakRate(Type type, const Target &target) const override {
     if (type.isF64())
       return !isDataCentreChip(target) ? 2 : target.chip == 80 ? 32 : 64;
+    // An estimate: a product of 64 bits takes about four instructions of 32.
+    if (type.isInteger(64))
+      return 16;
     return type.isInteger() || target.chip == 75 || target.chip == 80 ? 64
                                                                       : 128;
   }

@@ -4,9 +4,20 @@
 
 namespace hetero::explore {
 
-static Tensor tensorOf(const ArrayShape &operand, const Buffer &buffer) {
+/// An operand has the stored type, and a complex one its parts as an axis.
+static Tensor tensorOf(const ArrayShape &operand,
+                       const runtime::Parameter &parameter,
+                       const Buffer &buffer) {
   reference::ArrayLayout layout = operand.layout();
-  return {buffer, operand.type, layout.sizes, layout.strides};
+  ElementType type =
+      parameter.declaredType < 0 ? operand.type : parameter.publicType();
+  if (runtime::isComplex(type)) {
+    layout.sizes.pop_back();
+    layout.strides.pop_back();
+    for (std::int64_t &stride : layout.strides)
+      stride /= 2;
+  }
+  return {buffer, type, layout.sizes, layout.strides};
 }
 
 Arguments::Arguments(const Workload &workload, const Queue &queue, int sets)
@@ -19,7 +30,7 @@ Arguments::Arguments(const Workload &workload, const Queue &queue, int sets)
         launches[set].inputs.emplace_back(0);
       else
         launches[set].inputs.emplace_back(
-            tensorOf(operand, inputs[i].buffer(set)));
+            tensorOf(operand, signature.inputs[i], inputs[i].buffer(set)));
     }
   }
   for (std::size_t i = 0; i < workload.outputs.size(); ++i) {
@@ -31,11 +42,16 @@ Arguments::Arguments(const Workload &workload, const Queue &queue, int sets)
     outputLayouts.push_back(operand.layout());
     for (int set = 0; set < sets; ++set)
       launches[set].outputs.push_back(
-          tensorOf(operand, outputs[i].buffer(set)));
+          tensorOf(operand, signature.outputs[i], outputs[i].buffer(set)));
   }
 }
 
-static Input toNumber(const Array &scalar) {
+static Input toNumber(const Array &scalar, ElementType declared) {
+  // Random bytes stand for what a kernel reads of them.
+  if (declared == ElementType::Bool)
+    return std::to_integer<int>(*scalar.data()) & 1;
+  if (declared != scalar.type() && runtime::bytesOf(declared) < 8)
+    return runtime::loadElement(declared, scalar.data());
   if (runtime::isFloat(scalar.type()))
     return runtime::loadElement(scalar.type(), scalar.data());
   return std::stoll(scalar.print(0));
@@ -49,7 +65,7 @@ void Arguments::write(std::vector<Array> arrays) {
       continue;
     }
     for (ArgumentSet &launch : launches)
-      launch.inputs[i] = toNumber(values[i]);
+      launch.inputs[i] = toNumber(values[i], signature.inputs[i].publicType());
   }
 }
 

@@ -186,8 +186,12 @@ static bool isRaw(ElementType type) {
 }
 
 static char kindOf(ElementType type) {
-  if (isRaw(type) || type == ElementType::U8)
+  if (isRaw(type) || (runtime::isUnsigned(type) && type != ElementType::Bool))
     return 'u';
+  if (type == ElementType::Bool)
+    return 'b';
+  if (runtime::isComplex(type))
+    return 'c';
   return runtime::isFloat(type) ? 'f' : 'i';
 }
 
@@ -208,11 +212,13 @@ bool Npy::holds(ElementType type) const {
   if (kind == kindOf(type))
     return true;
   // The ml_dtypes package saves float8_e5m2 as a float of one byte, and
-  // bfloat16 and float8_e4m3fn as void. PyTorch's bfloat16 is often viewed as
-  // int16, but int8 holds quantised numbers, and is never taken for bits.
+  // bfloat16, float8_e4m3fn and int4 as void. PyTorch's bfloat16 is often
+  // viewed as int16, but int8 holds quantised numbers, and is never taken for
+  // bits.
   if (type == ElementType::BF16)
     return kind == 'V' || kind == 'i';
-  return (type == ElementType::E4M3 && kind == 'V') ||
+  return ((type == ElementType::E4M3 || type == ElementType::I4) &&
+          kind == 'V') ||
          (type == ElementType::E5M2 && kind == 'f');
 }
 
@@ -230,29 +236,37 @@ std::string npyTypeName(ElementType type) {
 }
 
 Array Npy::toArray(ElementType type) const {
-  Sizes stored = sizes;
+  Sizes stored = sizes, wanted = sizes;
   if (isFortran)
     std::ranges::reverse(stored);
-  Array array(type, stored);
+  if (runtime::isComplex(type))
+    for (Sizes *shape : {&stored, &wanted})
+      shape->push_back(2);
+  Array array(runtime::storedTypeOf(type), stored);
   std::ranges::copy(elements, reinterpret_cast<char *>(array.data()));
+  std::int64_t partBytes = runtime::bytesOf(array.type());
   if (isBigEndian)
-    for (std::size_t at = 0; at < array.bytes(); at += width)
-      std::reverse(array.data() + at, array.data() + at + width);
+    for (std::size_t at = 0; at < array.bytes(); at += partBytes)
+      std::reverse(array.data() + at, array.data() + at + partBytes);
   if (!isFortran)
     return array;
   Sizes strides = reference::rowMajorStrides(stored);
-  std::ranges::reverse(strides);
-  return array.gather(sizes, strides);
+  std::reverse(strides.begin(), strides.begin() + std::ssize(sizes));
+  return array.gather(wanted, strides);
 }
 
-std::string npyHeader(const Array &array) {
+std::string npyHeader(const Array &array, std::optional<ElementType> declared) {
   constexpr std::size_t kAlignment = 64;
-  std::int64_t width = runtime::bytesOf(array.type());
-  std::string list = reference::toString(array.sizes());
-  std::string text = concat(
-      "{'descr': '", width == 1 ? '|' : '<', kindOf(array.type()), width,
-      "', 'fortran_order': False, 'shape': (", list.substr(1, list.size() - 2),
-      array.sizes().size() == 1 ? "," : "", "), }");
+  ElementType type = declared.value_or(array.type());
+  std::int64_t width = runtime::bytesOf(type);
+  Sizes sizes = array.sizes();
+  if (runtime::isComplex(type))
+    sizes.pop_back();
+  std::string list = reference::toString(sizes);
+  std::string text = concat("{'descr': '", width == 1 ? '|' : '<', kindOf(type),
+                            width, "', 'fortran_order': False, 'shape': (",
+                            list.substr(1, list.size() - 2),
+                            sizes.size() == 1 ? "," : "", "), }");
   while ((kMagic.size() + 4 + text.size() + 1) % kAlignment != 0)
     text += ' ';
   text += '\n';

@@ -5,6 +5,7 @@
 
 #include "check/reference/Array.h"
 
+#include <optional>
 #include <string_view>
 
 namespace hetero::explore {
@@ -19,7 +20,8 @@ struct Npy {
   bool holds(ElementType type) const;
   /// As NumPy calls it, such as `float32`.
   std::string typeName() const;
-  /// The elements in row-major order and this machine's byte order.
+  /// The elements in row-major order and this machine's byte order. The array
+  /// has the stored type (see `storedTypeOf`).
   reference::Array toArray(ElementType type) const;
 
   char kind = 0; ///< NumPy's letter: `f`, `i`, `u`, `V` and so on.
@@ -33,8 +35,10 @@ struct Npy {
 /// The NumPy type that stands for `type`, for messages.
 std::string npyTypeName(ElementType type);
 
-/// What comes before the elements in an array's file.
-std::string npyHeader(const reference::Array &array);
+/// What comes before the elements in an array's file. `declared` is the type
+/// that the array stores, if that is not its own.
+std::string npyHeader(const reference::Array &array,
+                      std::optional<ElementType> declared = std::nullopt);
 
 } // namespace hetero::explore
 

@@ -1,6 +1,8 @@
 hetero_compiler_library(hetero_frontend
   Assembly.cpp
   Cleanup.cpp
+  ComplexLoops.cpp
+  ComplexNumbers.cpp
   Constants.cpp
   Contractions.cpp
   Fuse.cpp
@@ -15,6 +17,8 @@ hetero_compiler_library(hetero_frontend
   MoveViews.cpp
   Reductions.cpp
   Reshapes.cpp
+  NarrowIntegers.cpp
+  Retype.cpp
   ScalarCode.cpp
   Scripts.cpp
   Selections.cpp

@@ -25,6 +25,9 @@
 //  4. An `out` of zeros is not read, but its sizes are still checked.
 //  5. An `out` of i64 gets the exact sum: from an i32 accumulator if K is
 //     static and too short to overflow it, and otherwise from limbs (Limbs.h).
+//     Factors that may have all 64 bits are summed in i64.
+//  6. An `out` of i1, with `or` and `and` or with `+` and `*`, comes from the
+//     count of the terms that are true.
 
 #include "passes/frontend/Contractions.h"
 
@@ -70,6 +73,12 @@ std::optional<Contraction> matchFactors(Value sum, Value out) {
   if (auto fma = dyn_cast_if_present<math::FmaOp>(add);
       fma && fma.getC() == out)
     return Contraction{fma.getA(), fma.getB()};
+  if (auto any = dyn_cast_if_present<arith::OrIOp>(add);
+      any && out.getType().isInteger(1) &&
+      llvm::is_contained(add->getOperands(), out))
+    if (auto both = add->getOperand(any.getLhs() == out ? 1 : 0)
+                        .getDefiningOp<arith::AndIOp>())
+      return Contraction{both.getLhs(), both.getRhs()};
   bool subtracts = isa_and_present<arith::SubFOp, arith::SubIOp>(add) &&
                    add->getOperand(0) == out;
   if (!subtracts && (!isa_and_present<arith::AddFOp, arith::AddIOp>(add) ||
@@ -125,7 +134,8 @@ void assignRoles(LoopNest &nest, Contraction &product) {
         free->push_back(kNoLoop);
   } else if (out.size() <= 3 && m.size() == 2) {
     moveToBatch(m, 1, batchOfA);
-  } else if (out.size() <= 3 && n.size() == 2) {
+  } else if (out.size() <= 3 && n.size() == 2 &&
+             nest.reductionLoops().size() == 1) {
     moveToBatch(n, 1, batchOfB);
   } else if (product.reusesBoth && out.front() == n.front()) {
     size_t leading = llvm::find(out, m.front()) - out.begin();
@@ -206,7 +216,8 @@ private:
   Value buildC();
   Value buildGemm();
   Value buildFactorInI32(Value factor, ArrayRef<Loops> groups);
-  FailureOr<Value> buildSumInI64();
+  Value buildSumInI64();
+  Value buildSumOfBooleans();
 
   LoopNest &nest;
   Contraction product;
@@ -303,13 +314,11 @@ Value ContractionImporter::buildFactorInI32(Value factor,
 }
 
 /// Rule 5.
-FailureOr<Value> ContractionImporter::buildSumInI64() {
+Value ContractionImporter::buildSumInI64() {
   std::optional<IntegerRange> ofA = rangeOfFactor(product.a);
   std::optional<IntegerRange> ofB = rangeOfFactor(product.b);
   if (!ofA || !ofB)
-    return refuse(nest.op)
-           << ": its accumulator is 'i64', so each factor must be "
-              "widened from an integer of at most 32 bits";
+    return buildGemm();
   int64_t k = getConstantIntValue(nest.mergedSizesOf(product.k).front())
                   .value_or(INT32_MAX);
   Axes axes = identityAxes(std::ssize(shape));
@@ -338,22 +347,44 @@ FailureOr<Value> ContractionImporter::buildSumInI64() {
   return code.finishMap(builder, sum, resultSizes).getResult();
 }
 
+/// Rule 6. A count fits in i32, since K does.
+Value ContractionImporter::buildSumOfBooleans() {
+  Value a = buildOperand(product.a, product.ofA);
+  Value b = buildOperand(product.b, product.ofB);
+  auto gemm = ir::GemmOp::create(
+      builder, loc, RankedTensorType::get(shape, builder.getI32Type()), a, b);
+  foldOperands(gemm);
+  Axes axes = identityAxes(std::ssize(shape));
+  ScalarCode code(loc);
+  ImplicitLocOpBuilder in(loc, code.builder());
+  Value count = code.read(gemm, axes);
+  if (Value c = buildC())
+    count =
+        arith::AddIOp::create(in, count, code.readAs(count.getType(), c, axes));
+  Value sum =
+      nest.body.getTerminator()->getOperand(0).getDefiningOp<arith::OrIOp>()
+          ? arith::CmpIOp::create(in, arith::CmpIPredicate::ne, count,
+                                  arith::ConstantIntOp::create(in, 0, 32))
+          : ir::convertScalar(in, loc, count, out.getType());
+  return code.finishMap(builder, sum, resultSizes);
+}
+
 FailureOr<Value> ContractionImporter::run() {
-  if (!ir::isElementType(out.getType()))
+  Type type = out.getType();
+  if (!ir::isElementType(type) && !type.isInteger(1))
     return refuse(nest.op)
-           << ": its accumulator is " << out.getType()
-           << ", but one of integers can have 8, 16, 32 or 64 bits";
-  FailureOr<Value> sum =
-      out.getType().isInteger(64) ? buildSumInI64() : buildGemm();
-  if (failed(sum))
-    return failure();
+           << ": its accumulator is " << type
+           << ", but one of integers can have 1, 4, 8, 16, 32 or 64 bits";
+  Value sum = type.isInteger(64)  ? buildSumInI64()
+              : type.isInteger(1) ? buildSumOfBooleans()
+                                  : buildGemm();
   Loops loops = flatten(product.ofResult);
   if (loops.size() > product.ofResult.size()) {
     llvm::erase(loops, kNoLoop);
-    sum = reshape(*sum, nest.sizesOf(loops));
+    sum = reshape(sum, nest.sizesOf(loops));
   }
   ScalarCode code(loc);
-  Value element = code.read(*sum, axesOf(loops, nest.loopsOfOut(0)));
+  Value element = code.read(sum, axesOf(loops, nest.loopsOfOut(0)));
   return lookThroughCopy(
       code.finishMap(builder, element, nest.sizesOf(nest.loopsOfOut(0))));
 }

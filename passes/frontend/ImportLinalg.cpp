@@ -20,9 +20,11 @@
 #include "dialects/hetero/Signature.h"
 #include "passes/frontend/Assembly.h"
 #include "passes/frontend/Cleanup.h"
+#include "passes/frontend/ComplexNumbers.h"
 #include "passes/frontend/Constants.h"
 #include "passes/frontend/FunctionImporter.h"
 #include "passes/frontend/Importable.h"
+#include "passes/frontend/NarrowIntegers.h"
 #include "passes/frontend/Passes.h"
 #include "passes/frontend/Reductions.h"
 #include "passes/frontend/ScalarCode.h"
@@ -483,6 +485,9 @@ namespace {
 struct ImportLinalgPass : impl::ImportLinalgBase<ImportLinalgPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    if (failed(splitComplexNumbers(module)) ||
+        failed(widenNarrowIntegers(module)))
+      return signalPassFailure();
     SymbolTable symbols(module);
     SmallVector<OwningOpRef<func::FuncOp>> imported;
     bool hasFailed = false;

@@ -333,7 +333,7 @@ std::optional<Schedule> CandidateList::tensorCoreBase(Instruction instruction,
                                                       Copy copy) const {
   Schedule schedule{.instruction = instruction, .vector = 16, .promote = true};
   schedule.splitPrecision = problem.precision == ir::Precision::F32x ||
-                            (problem.accumulatorType.isInteger() &&
+                            (problem.accumulatorType.isInteger(32) &&
                              !problem.operandType(problem.a, instruction));
   Problem split = problem.scheduled(schedule);
   Type type = split.operandType(split.a, instruction);

@@ -151,9 +151,10 @@ Objection checkDependencies(const Schedule &s) {
 }
 
 Objection checkRewrites(const Problem &p, const Schedule &s) {
-  if (s.splitPrecision && !p.accumulatorType.isInteger() &&
+  if (s.splitPrecision && !p.accumulatorType.isInteger(32) &&
       p.precision != ir::Precision::F32x)
-    return "split_precision needs integers, or precision = f32x";
+    return "split_precision needs integers, or precision = f32x; it takes no "
+           "i64";
   if ((s.splitPrecision || s.pack || s.splitK > 1) && !p.mayUseWorkspace)
     return "pack, split_k and split_precision need a workspace, and there is "
            "none";

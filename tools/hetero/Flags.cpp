@@ -109,15 +109,18 @@ static Array readScalar(const std::string &text, ElementType type) {
 static Array readArray(const std::string &bytes, const Parameter &parameter,
                        FreeSizes &free) {
   Npy npy(bytes);
-  std::string expected = free.describe(parameter.sizes);
-  bool fits = npy.sizes.size() == parameter.sizes.size();
+  std::string expected =
+      free.describe({parameter.sizes.begin(),
+                     parameter.sizes.begin() +
+                         static_cast<std::ptrdiff_t>(parameter.publicRank())});
+  bool fits = npy.sizes.size() == parameter.publicRank();
   for (std::size_t axis = 0; fits && axis < npy.sizes.size(); ++axis)
     fits = free.bind(parameter.sizes[axis], npy.sizes[axis]);
-  if (!fits || !npy.holds(parameter.type))
+  if (!fits || !npy.holds(parameter.publicType()))
     fail("the file holds ", npy.typeName(), " ", reference::toString(npy.sizes),
-         ", but the program takes ", npyTypeName(parameter.type), " ",
+         ", but the program takes ", npyTypeName(parameter.publicType()), " ",
          expected);
-  return npy.toArray(parameter.type);
+  return npy.toArray(parameter.publicType());
 }
 
 static Array readInput(const std::string &source, const Parameter &parameter,

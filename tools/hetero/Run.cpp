@@ -49,11 +49,12 @@ static void check(std::ostream &out, const Workload &workload,
 }
 
 static void save(const std::vector<std::string> &paths,
-                 const std::vector<Array> &results) {
+                 const std::vector<Array> &results,
+                 const runtime::Signature &signature) {
   std::vector<std::string> headers(paths.size());
   std::vector<OutputFile> files;
   for (std::size_t i = 0; i < paths.size(); ++i) {
-    headers[i] = npyHeader(results[i]);
+    headers[i] = npyHeader(results[i], signature.outputs[i].publicType());
     files.push_back({paths[i],
                      {headers[i],
                       {reinterpret_cast<const char *>(results[i].data()),
@@ -92,7 +93,8 @@ int runCommand(const Options &options) {
                           : std::cout;
 
   if (options.checkEachPass) {
-    save(options.outputs, checkEachPass(out, options, workload));
+    save(options.outputs, checkEachPass(out, options, workload),
+         workload.program.signature());
     return 0;
   }
 
@@ -116,7 +118,7 @@ int runCommand(const Options &options) {
     summarize(out, i, results[i]);
   if (options.check)
     check(out, workload, arguments, results);
-  save(options.outputs, results);
+  save(options.outputs, results, workload.program.signature());
   return 0;
 }
 

@@ -57,9 +57,10 @@ func.func @f(%a: tensor<4x4xf32>, %b: tensor<4xf32>) {
 
 // -----
 
-func.func @f(%a: tensor<4x4xi64>, %b: tensor<4x4xi64>) {
-  // expected-error @+1 {{A has elements of 'i64'; sums of integers have 32 bits}}
-  %0 = hetero.gemm %a, %b : tensor<4x4xi64>, tensor<4x4xi64> -> tensor<4x4xi64>
+func.func @f(%a: tensor<4x4xi64>, %b: tensor<4x4xi8>, %s: i32) {
+  // expected-error @+1 {{needs alpha and beta of the accumulator type 'i64'}}
+  %0 = "hetero.gemm"(%a, %b, %s) <{operandSegmentSizes = array<i32: 1, 1, 1, 0, 0, 0>}> ({})
+      : (tensor<4x4xi64>, tensor<4x4xi8>, i32) -> tensor<4x4xi64>
   return
 }
 

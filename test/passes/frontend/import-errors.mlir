@@ -59,10 +59,10 @@ func.func @f(%t0: tensor<4x4xf32>, %t1: tensor<4xf32>) -> tensor<4xf32> {
 
 // -----
 
-func.func @f(%a: tensor<4x4xi64>, %c: tensor<4x4xi64>) -> tensor<4x4xi64> {
-  // expected-error @+1 {{its accumulator is 'i64', so each factor must be widened}}
-  %0 = linalg.matmul ins(%a, %a : tensor<4x4xi64>, tensor<4x4xi64>) outs(%c : tensor<4x4xi64>) -> tensor<4x4xi64>
-  return %0 : tensor<4x4xi64>
+func.func @f(%a: tensor<4xcomplex<f32>>, %c: tensor<complex<f32>>) -> tensor<complex<f32>> {
+  // expected-error @+1 {{a reduction to complex numbers must be a sum}}
+  %0 = linalg.reduce { complex.mul } ins(%a : tensor<4xcomplex<f32>>) outs(%c : tensor<complex<f32>>) dimensions = [0]
+  return %0 : tensor<complex<f32>>
 }
 
 // -----
@@ -147,9 +147,9 @@ func.func @f(%a: tensor<*xf32>) -> tensor<*xf32> {
 
 // -----
 
-// expected-error @+1 {{cannot import argument 0: it uses 'i1'}}
-func.func @f(%a: tensor<4xi1>) -> tensor<4xi1> {
-  return %a : tensor<4xi1>
+// expected-error @+1 {{cannot import argument 0: it uses 'i3'}}
+func.func @f(%a: tensor<4xi3>) -> tensor<4xi3> {
+  return %a : tensor<4xi3>
 }
 
 // -----

@@ -9,6 +9,23 @@ add_library(hetero_jit OBJECT
   aot/Aot.cpp
   aot/Classes.cpp
   aot/Targets.cpp
+  builder/Accumulation.cpp
+  builder/BuildModule.cpp
+  builder/Complex.cpp
+  builder/Dim.cpp
+  builder/Elementwise.cpp
+  builder/EmissionPlan.cpp
+  builder/EmitExpr.cpp
+  builder/EmitProducts.cpp
+  builder/EmitTensors.cpp
+  builder/ExpandGemm.cpp
+  builder/Expr.cpp
+  builder/ExprNode.cpp
+  builder/Products.cpp
+  builder/ProgramBuilder.cpp
+  builder/ProgramEmitter.cpp
+  builder/Reductions.cpp
+  builder/Views.cpp
   cache/KernelCache.cpp
   cache/Key.cpp
   cache/PrivateFolder.cpp
@@ -30,11 +47,7 @@ add_library(hetero_jit OBJECT
   records/RecordFormat.cpp
   records/RecordedSigns.cpp
   records/Records.cpp
-  source/Accumulation.cpp
   source/CheckLimits.cpp
-  source/Describe.cpp
-  source/EmitExpr.cpp
-  source/Expr.cpp
   source/OtherForms.cpp
   source/Plugins.cpp
   source/Session.cpp

@@ -2,6 +2,7 @@
 
 #include "compiler/program/Program.h"
 #include "hetero/Error.h"
+#include "hetero/ProgramBuilder.h"
 #include "runtime/support/Shield.h"
 
 namespace hetero {
@@ -28,6 +29,13 @@ Kernel jit(const Device &device, std::string_view mlir,
 Kernel jit(const Device &device, const Gemm &gemm, const JitOptions &options) {
   return runtime::shielded([&] {
     return makeKernel(device, compiler::Program::describe(gemm), options);
+  });
+}
+
+Kernel jit(const Device &device, const ProgramBuilder &program,
+           const JitOptions &options) {
+  return runtime::shielded([&] {
+    return makeKernel(device, compiler::Program::build(program), options);
   });
 }
 

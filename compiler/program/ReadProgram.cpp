@@ -3,6 +3,8 @@
 // What a user wrote is read in a process of its own. This process sees only
 // bytecode that the other has written, of IR that it has checked.
 
+#include "compiler/builder/BuildModule.h"
+#include "compiler/builder/ExpandGemm.h"
 #include "compiler/isolate/Isolate.h"
 #include "compiler/program/HoistConstants.h"
 #include "compiler/program/LaunchRules.h"
@@ -11,10 +13,10 @@
 #include "compiler/program/Resume.h"
 #include "compiler/program/RunPasses.h"
 #include "compiler/source/CheckLimits.h"
-#include "compiler/source/Describe.h"
 #include "compiler/source/ElementTypes.h"
 #include "compiler/source/Nesting.h"
 #include "compiler/source/Source.h"
+#include "dialects/hetero/DeclaredType.h"
 #include "dialects/hetero/Limits.h"
 #include "dialects/hetero/Signature.h"
 #include "passes/Pipelines.h"
@@ -41,6 +43,35 @@ runtime::Parameter toRuntime(const ir::FunctionSignature::Parameter &from) {
   return to;
 }
 
+/// Says which type callers pass, where MLIR's cannot.
+void declareType(runtime::Parameter &parameter, ElementType type) {
+  parameter.type = runtime::storedTypeOf(type);
+  parameter.takesEitherSign = false;
+  if (parameter.type != type)
+    parameter.declaredType = static_cast<int>(type);
+}
+
+void readDeclaredTypes(func::FuncOp function, runtime::Signature &signature) {
+  auto declare = [](runtime::Parameter &parameter, Attribute attribute) {
+    using enum ElementType;
+    if (!attribute)
+      return;
+    Type type = cast<TypeAttr>(attribute).getValue();
+    declareType(parameter, type.isInteger(1)       ? Bool
+                           : type.isInteger(4)     ? I4
+                           : parameter.type == F32 ? C64
+                                                   : C128);
+  };
+  for (auto [index, input] : llvm::enumerate(signature.inputs))
+    declare(input, function.getArgAttr(index, ir::kDeclaredTypeAttrName));
+  for (auto [index, output] : llvm::enumerate(signature.outputs))
+    declare(output,
+            output.updatedInput < 0
+                ? function.getResultAttr(index, ir::kDeclaredTypeAttrName)
+                : function.getArgAttr(output.updatedInput,
+                                      ir::kDeclaredTypeAttrName));
+}
+
 runtime::Signature readSignature(Session &session, func::FuncOp function) {
   if (!function->hasAttr(ir::kSignatureAttrName)) {
     emitError(function.getLoc())
@@ -59,6 +90,7 @@ runtime::Signature readSignature(Session &session, func::FuncOp function) {
   llvm::transform(from.inputs, std::back_inserter(to.inputs), toRuntime);
   llvm::transform(from.outputs, std::back_inserter(to.outputs), toRuntime);
   session.check(addLaunchRules(function, to));
+  readDeclaredTypes(function, to);
   return to;
 }
 
@@ -105,6 +137,24 @@ makeState(Session &session, ModuleOp prepared, bool isResumed,
   state->constants = session.take(poolConstants(prepared, hoisted),
                                   Error::Code::InvalidProgram);
   state->bytecode = toBytecode(session, prepared);
+  return state;
+}
+
+std::shared_ptr<Program::State> buildState(const ProgramBuilder &builder,
+                                           AssertSizes assertSizes) {
+  Session session;
+  OwningModule module = buildModule(session, builder, assertSizes);
+  prepare(session, module, /*isResumed=*/false);
+  std::shared_ptr<Program::State> state =
+      makeState(session, *module, /*isResumed=*/false);
+  state->loadSource = [builder, assertSizes](Session &other) {
+    return buildModule(other, builder, assertSizes);
+  };
+  runtime::Signature &signature = state->signature;
+  for (auto [input, value] : llvm::zip(signature.inputs, builder.inputs()))
+    declareType(input, value.type());
+  for (auto [output, value] : llvm::zip(signature.outputs, builder.outputs()))
+    declareType(output, value.type());
   return state;
 }
 
@@ -211,23 +261,15 @@ Program Program::parse(std::string_view source, const std::string &sourceName,
   return Program(std::move(state));
 }
 
+Program Program::build(const ProgramBuilder &builder) {
+  return Program(buildState(builder, AssertSizes::Yes));
+}
+
 Program Program::describe(const Gemm &gemm, int64_t leastK) {
-  Session session;
-  DescribedModule described = buildModule(session, gemm, leastK);
-  prepare(session, described.module, /*isResumed=*/false);
-  std::shared_ptr<State> state =
-      makeState(session, *described.module, /*isResumed=*/false);
-  state->loadSource = [gemm, leastK](Session &other) {
-    return buildModule(other, gemm, leastK).module;
-  };
-  if (gemm.k == Gemm::kDynamic && described.maxK < runtime::kMaxSize)
-    state->wider = std::make_shared<State::Wider>(described.maxK, gemm);
-  // The description states the signs that the signature could only infer.
-  for (auto [input, type] :
-       llvm::zip(state->signature.inputs, described.inputTypes))
-    input.type = type;
-  state->signature.outputs.front().type = gemm.result;
-  state->signature.outputs.front().takesEitherSign = false;
+  ExpandedGemm expanded = expandGemm(gemm, leastK);
+  std::shared_ptr<State> state = buildState(expanded.program, AssertSizes::No);
+  if (gemm.k == Gemm::kDynamic && expanded.maxK < runtime::kMaxSize)
+    state->wider = std::make_shared<State::Wider>(expanded.maxK, gemm);
   return Program(std::move(state));
 }
 

@@ -9,7 +9,8 @@
 
 namespace hetero::compiler {
 
-/// U8 gives the signless `i8`.
+/// For a real type, as it is stored: U8, Bool and I4 all give the signless
+/// `i8`.
 inline mlir::Type toMlirType(mlir::MLIRContext *context, ElementType type) {
   switch (type) {
   case ElementType::F64:

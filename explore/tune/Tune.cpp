@@ -5,6 +5,7 @@
 
 #include "explore/tune/Tuner.h"
 #include "explore/workload/Arguments.h"
+#include "hetero/ProgramBuilder.h"
 #include "runtime/Internal.h"
 #include "runtime/artifact/SizeChecks.h"
 #include "runtime/support/Handles.h"
@@ -108,6 +109,15 @@ TuneResult tune(const Device &device, std::string_view mlir, List<Input> inputs,
                        compiler::Program::parse(mlir, options.jit.sourceName,
                                                 options.jit.entry),
                        inputs, outputs, options);
+  });
+}
+
+TuneResult tune(const Device &device, const ProgramBuilder &program,
+                List<Input> inputs, List<Tensor> outputs,
+                const TuneOptions &options) {
+  return runtime::withDefaultThreadState([&] {
+    return tuneProgram(device, compiler::Program::build(program), inputs,
+                       outputs, options);
   });
 }
 

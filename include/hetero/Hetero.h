@@ -13,6 +13,7 @@
 #include "hetero/Jit.h"
 #include "hetero/Kernel.h"
 #include "hetero/Load.h"
+#include "hetero/ProgramBuilder.h"
 #include "hetero/Queue.h"
 #include "hetero/Tensor.h"
 #include "hetero/Tune.h"

@@ -1,4 +1,5 @@
 add_subdirectory(jit)
+add_subdirectory(builder)
 add_subdirectory(cache)
 add_subdirectory(limits)
 add_subdirectory(records)

@@ -16,6 +16,8 @@ LISTS = ROOT / "test/project/exports"
 LIBRARIES = ["libhetero", "libhetero_blas", "libhetero_runtime"]
 # Names of Hetero's own that lie in no inner namespace.
 PUBLIC = r"(\w+ (name )?for )?hetero::(?![a-z]+::)|hetero_|cblas_.gemm$|.gemm_$"
+# `nm` cannot demangle the constrained constructors that take any number.
+PUBLIC += r"|_ZN6hetero(3Dim|4Expr)C"
 PRIVATE = r"hetero::[a-z]+::"
 STRING = (
     r"std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> ?>"

@@ -50,7 +50,9 @@ ALLOWED = {
     **in_order("codegen", "llvm host|ptx|spirv", DIALECTS),
     "compiler": set(),
     **in_order(
-        "compiler", "support source isolate cache program records aot|jit", CODEGEN
+        "compiler",
+        "support source builder isolate cache program records aot|jit",
+        CODEGEN,
     ),
     "check": COMPILER,
     **in_order("check", "reference simulate", COMPILER),

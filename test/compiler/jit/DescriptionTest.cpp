@@ -43,7 +43,7 @@ TEST(Description, ThatMakesNoSenseIsRefused) {
   EXPECT_THAT(describing({.rankB = 4}), isRefused("B has rank 4"));
   EXPECT_THAT(describing({.m = -5}), isRefused("m is -5"));
   EXPECT_THAT(describing({.batch = 8}), isRefused("neither rankA nor rankB"));
-  EXPECT_THAT(describing({.b = I32}), isRefused("only 8-bit integers"));
+  EXPECT_THAT(describing({.c = I32}), isRefused("C cannot be i32"));
   EXPECT_THAT(describing({.a = F16, .precision = Gemm::Precision::Tf32}),
               isRefused("is for f32 operands"));
   EXPECT_THAT(describing({.a = I8, .b = I8, .c = U8}), isRefused("u8"));

@@ -9,7 +9,9 @@ import struct
 import sys
 from pathlib import Path
 
-CODES = {"f4": "f", "f8": "d", "i4": "i", "u2": "H"}
+CODES = {"f4": "f", "f8": "d", "i4": "i", "u2": "H", "i8": "q", "b1": "?"}
+# A complex number is written and printed as its two parts.
+CODES |= {"c8": "f"}
 
 
 def write(path: Path, descr: str, order: str, shape: str, *values: str) -> None:

@@ -12,11 +12,14 @@
 // 4. The epilogue then gets an i64 if the sum ends in an integer result or in a
 //    cast to one, and otherwise an f64, which cannot wrap.
 //
+// No type holds the whole sum of 64-bit integers. They are summed in f64 if the
+// sum becomes a float, and otherwise in i64, which wraps.
+//
 // For example, i16 by i16 into i64 is summed in i32 at K = 1, in f64 up to
 // K = 2^23, and then with two limbs of 8 bits for one factor.
 
-#ifndef HETERO_COMPILER_SOURCE_ACCUMULATION_H
-#define HETERO_COMPILER_SOURCE_ACCUMULATION_H
+#ifndef HETERO_COMPILER_BUILDER_ACCUMULATION_H
+#define HETERO_COMPILER_BUILDER_ACCUMULATION_H
 
 #include "hetero/Gemm.h"
 #include "passes/frontend/Limbs.h"
@@ -34,9 +37,10 @@ struct Accumulation {
   std::int64_t maxK = runtime::kMaxSize;
 };
 
-/// The cheapest way that is right for a K of `k`.
+/// The cheapest way that is right for a K of `k`. A and B are as `toFactors`
+/// gives them.
 Accumulation chooseAccumulation(const Gemm &gemm, std::int64_t k);
 
 } // namespace hetero::compiler
 
-#endif // HETERO_COMPILER_SOURCE_ACCUMULATION_H
+#endif // HETERO_COMPILER_BUILDER_ACCUMULATION_H

@@ -1,21 +1,24 @@
-#include "compiler/source/Accumulation.h"
+#include "compiler/builder/Accumulation.h"
 
-#include "compiler/source/ExprNode.h"
+#include "compiler/builder/ExprNode.h"
 #include "runtime/support/Elements.h"
 
 namespace hetero::compiler {
 namespace {
 
-using runtime::isFloat;
+using runtime::isInteger;
 
-int bitsOf(ElementType type) { return 8 * runtime::bytesOf(type); }
+/// Of one part, for a complex number.
+int bitsOf(ElementType type) {
+  return 8 * runtime::bytesOf(runtime::storedTypeOf(type));
+}
 
 bool isNarrowInteger(ElementType type) {
-  return !isFloat(type) && type != ElementType::I64;
+  return isInteger(type) && bitsOf(type) < 64;
 }
 
 passes::IntegerRange rangeOf(ElementType type) {
-  return passes::IntegerRange::ofType(bitsOf(type), type == ElementType::U8);
+  return passes::IntegerRange::ofType(bitsOf(type), runtime::isUnsigned(type));
 }
 
 /// Where the sum of integer factors goes, after any integer arithmetic on it.
@@ -33,21 +36,26 @@ private:
 
   Holds cast(Holds from, ElementType to) {
     if (from == Holds::Sum)
-      (isFloat(to) ? becomesFloat : isCastToInteger) = true;
-    if (isFloat(to))
+      (isInteger(to) ? isCastToInteger : becomesFloat) = true;
+    if (!isInteger(to))
       return Holds::Float;
-    return from == Holds::Sum && to == ElementType::I64 ? Holds::Sum
-                                                        : Holds::OtherInteger;
+    return from == Holds::Sum && bitsOf(to) == 64 ? Holds::Sum
+                                                  : Holds::OtherInteger;
   }
 
   Holds derive(const ExprNode &node) {
     using Kind = ExprNode::Kind;
     if (node.kind == Kind::Acc)
       return Holds::Sum;
+    if (!node.isOpen)
+      return isInteger(node.type) ? Holds::OtherInteger : Holds::Float;
+    if (node.kind == Kind::Bitcast)
+      return cast(Holds::OtherInteger, node.type);
     if (node.kind == Kind::Cast)
       return cast(visit(ExprNode::of(node.operands.front())), node.type);
-    bool isReal = node.isInput() ? isFloat(node.type)
-                                 : node.kind == Kind::Real || node.needsReals();
+    bool isReal = node.isEpilogueInput()
+                      ? !isInteger(node.type)
+                      : node.kind == Kind::Complex || node.needsReals();
     Holds holds = isReal ? Holds::Float : Holds::OtherInteger;
     bool readsSum = false;
     for (const Expr &operand : node.operands) {
@@ -56,7 +64,7 @@ private:
       holds = std::max(holds, each);
     }
     becomesFloat |= readsSum && holds == Holds::Float;
-    return holds;
+    return node.compares() ? Holds::OtherInteger : holds;
   }
 
   Holds visit(const ExprNode &node) {
@@ -72,13 +80,17 @@ private:
 } // namespace
 
 Accumulation chooseAccumulation(const Gemm &gemm, std::int64_t k) {
-  // `hetero.gemm` refuses a factor of i64, with a message of its own.
-  if (!isNarrowInteger(gemm.a) || !isNarrowInteger(gemm.b))
-    return {.isInF64 = bitsOf(gemm.a) < 64 && bitsOf(gemm.b) < 64 &&
-                       bitsOf(gemm.result) == 64,
-            .limbs = {{{.isUnsigned = gemm.a == ElementType::U8},
-                       {.isUnsigned = gemm.b == ElementType::U8}}}};
+  Accumulation inF64{.isInF64 = true,
+                     .limbs = {{{.isUnsigned = runtime::isUnsigned(gemm.a)},
+                                {.isUnsigned = runtime::isUnsigned(gemm.b)}}}};
+  if (!isInteger(gemm.a) || !isInteger(gemm.b)) {
+    bool widens =
+        bitsOf(gemm.a) < 64 && bitsOf(gemm.b) < 64 && bitsOf(gemm.result) == 64;
+    return widens ? inF64 : Accumulation();
+  }
   SumUses uses(gemm);
+  if (!isNarrowInteger(gemm.a) || !isNarrowInteger(gemm.b))
+    return uses.becomesFloat ? inF64 : Accumulation();
   if (isNarrowInteger(gemm.result) && !uses.becomesFloat)
     return {};
 

@@ -1,0 +1,6 @@
+hetero_test(hetero-builder-test
+  SOURCES
+    BuilderTest.cpp
+    RefusalTest.cpp
+    TypesTest.cpp
+  LIBRARIES hetero)

@@ -18,16 +18,17 @@ inline constexpr double kLoadSeconds = 0.01;
 
 struct Work {
   double m, n, k;
-  double elementBytes;
+  double partBytes; ///< Of a real number.
+  double parts = 1; ///< 2 for complex numbers.
   /// `NextBlas::slowness`, if the process has another BLAS.
   std::optional<double> nextSlowness;
 
   /// Vectors hold half as many doubles, so each counts as two floats.
   [[nodiscard]] double operations() const {
-    return 2 * m * n * k * elementBytes / sizeof(float);
+    return 2 * m * n * k * parts * parts * partBytes / sizeof(float);
   }
   [[nodiscard]] double bytes() const {
-    return (m * k + k * n + m * n) * elementBytes;
+    return (m * k + k * n + m * n) * parts * partBytes;
   }
 };
 
@@ -49,9 +50,8 @@ inline bool prefersNext(const Work &work) {
   auto waste = [](double size, double tile) {
     return std::ceil(size / tile) * tile / size;
   };
-  return *work.nextSlowness <= kTunedSlowness *
-                                   waste(work.m, 32 / work.elementBytes) *
-                                   waste(work.n, 4);
+  return *work.nextSlowness <=
+         kTunedSlowness * waste(work.m, 32 / work.partBytes) * waste(work.n, 4);
 }
 
 inline constexpr double kHostLaunchSeconds = 20e-6;
@@ -74,7 +74,7 @@ inline double secondsWithoutKernels(const Work &work, std::int64_t threads) {
 /// The copies, of pageable memory over PCIe, usually outweigh the arithmetic.
 inline double secondsOnGpu(const Work &work, std::int64_t multiprocessors) {
   // Most GPUs have 1 or 2 double lanes to 64 float lanes, and none says so.
-  double speed = work.elementBytes == sizeof(double) ? 12e9 : 200e9;
+  double speed = work.partBytes == sizeof(double) ? 12e9 : 200e9;
   return 1e-3 + work.operations() / (speed * multiprocessors) +
          work.bytes() / 6e9;
 }

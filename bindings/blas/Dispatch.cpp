@@ -65,9 +65,11 @@ VariantKey classOf(const BlasProduct<T> &product) {
     auto start = reinterpret_cast<std::uintptr_t>(matrix.data);
     bool isAligned = (start | matrix.leading * sizeof(T)) % 16 == 0;
     bool isWhole = (matrix.isTransposed ? columns : rows) * sizeof(T) % 16 == 0;
-    return 3 * matrix.isTransposed + (isAligned ? 1 + isWhole : 0);
+    return 6 * matrix.isConjugated + 3 * matrix.isTransposed +
+           (isAligned ? 1 + isWhole : 0);
   };
-  return {sizeof(T), layout(product.a, product.m, product.k),
+  return {static_cast<int>(elementTypeOf<T>()),
+          layout(product.a, product.m, product.k),
           layout(product.b, product.k, product.n),
           layout(product.c, product.m, product.n)};
 }
@@ -107,15 +109,16 @@ template <typename T>
 const char *compute(const BlasProduct<T> &product, const void *caller) {
   if (product.m == 0 || product.n == 0)
     return "none";
-  if (product.k == 0 || product.alpha == 0) {
+  if (product.k == 0 || product.alpha == T{0}) {
     scaleResult(product);
     return "none";
   }
   Work work{static_cast<double>(product.m), static_cast<double>(product.n),
-            static_cast<double>(product.k), sizeof(T)};
+            static_cast<double>(product.k), sizeof(PartOf<T>), kPartsOf<T>};
   std::string_view forced = settings().device;
-  const NextBlas<T> *next =
-      forced == "loops" ? nullptr : NextBlas<T>::find(caller);
+  const NextBlas<T> *next = forced == "loops" || !NextBlas<T>::takes(product)
+                                ? nullptr
+                                : NextBlas<T>::find(caller);
   if (next)
     work.nextSlowness = next->slowness;
   if (forced.empty() ? secondsInLoops(work) > kHostLaunchSeconds
@@ -145,6 +148,10 @@ void dispatch(const char *routine, const BlasProduct<T> &product,
 template void dispatch(const char *, const BlasProduct<float> &,
                        const void *) noexcept;
 template void dispatch(const char *, const BlasProduct<double> &,
+                       const void *) noexcept;
+template void dispatch(const char *, const BlasProduct<std::complex<float>> &,
+                       const void *) noexcept;
+template void dispatch(const char *, const BlasProduct<std::complex<double>> &,
                        const void *) noexcept;
 
 } // namespace hetero::blas

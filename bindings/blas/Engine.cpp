@@ -19,8 +19,11 @@ Tensor transposeOf(const BlasMatrix<T> &matrix, std::int64_t rows,
 
 template <typename T>
 void Engine::multiply(const BlasProduct<T> &product) {
-  // The host's kernels cannot fail once they have begun to write.
-  if (isHost() || product.beta == 0)
+  // The host's kernels cannot fail once they have begun to write. Complex
+  // kernels only multiply, since scaling would cost them a pass over C too.
+  constexpr bool isReal = kPartsOf<T> == 1;
+  if (isReal ? isHost() || product.beta == T{0}
+             : product.alpha == T{1} && product.beta == T{0})
     return launch(product);
 
   // A copy from a device can fail half-way, so it must not land on a C that is
@@ -32,38 +35,36 @@ void Engine::multiply(const BlasProduct<T> &product) {
   launch(apart);
   for (std::int64_t column = 0; column < product.n; ++column) {
     T *c = &product.c(0, column);
-    const T *scaled = &apart.c(0, column);
-    for (std::int64_t row = 0; row < product.m; ++row)
-      c[row] = scaled[row] + product.beta * c[row];
+    const T *sums = &apart.c(0, column);
+    for (std::int64_t row = 0; row < product.m; ++row) {
+      T scaled = isReal ? sums[row] : product.alpha * sums[row];
+      c[row] = product.beta == T{0} ? scaled : scaled + product.beta * c[row];
+    }
   }
 }
-
-template void Engine::multiply(const BlasProduct<float> &);
-template void Engine::multiply(const BlasProduct<double> &);
 
 template <typename T>
 bool Engine::loadCached(const BlasProduct<T> &product) {
   Tensor c = transposeOf(product.c, product.m, product.n);
-  return prepareIfCached(kernelFor(elementTypeOf<T>()), inputsOf(product, c),
-                         {c});
+  return prepareIfCached(kernelFor(product), inputsOf(product, c), {c});
 }
-
-template bool Engine::loadCached(const BlasProduct<float> &);
-template bool Engine::loadCached(const BlasProduct<double> &);
 
 template <typename T>
 std::vector<Input> Engine::inputsOf(const BlasProduct<T> &product,
                                     const Tensor &c) const {
   Tensor a = transposeOf(product.a, product.m, product.k);
   Tensor b = transposeOf(product.b, product.k, product.n);
-  if (isHost())
+  if constexpr (kPartsOf<T> == 2)
+    return {b, a};
+  else if (isHost())
     return {b, a, product.alpha, product.beta, c};
-  return {b, a, product.alpha};
+  else
+    return {b, a, product.alpha};
 }
 
 template <typename T>
 void Engine::launch(const BlasProduct<T> &product) {
-  Kernel kernel = kernelFor(elementTypeOf<T>());
+  Kernel kernel = kernelFor(product);
   Tensor c = transposeOf(product.c, product.m, product.n);
   std::vector<Input> inputs = inputsOf(product, c);
 
@@ -78,14 +79,23 @@ void Engine::launch(const BlasProduct<T> &product) {
     idleQueues.push_back(std::move(queue));
 }
 
-Kernel Engine::kernelFor(ElementType type) {
+template <typename T>
+Kernel Engine::kernelFor(const BlasProduct<T> &product) {
+  constexpr ElementType type = elementTypeOf<T>();
+  std::tuple key(type, product.a.isConjugated, product.b.isConjugated);
   std::scoped_lock lock(mutex);
-  if (auto found = kernels.find(type); found != kernels.end())
+  if (auto found = kernels.find(key); found != kernels.end())
     return found->second;
-  Gemm gemm{.a = type, .b = type, .result = type, .alpha = true};
-  if (isHost())
+  // The matrices change places, as they are transposed.
+  Gemm gemm{.a = type,
+            .b = type,
+            .result = type,
+            .alpha = kPartsOf<T> == 1,
+            .conjugateA = product.b.isConjugated,
+            .conjugateB = product.a.isConjugated};
+  if (isHost() && gemm.alpha)
     gemm.c = type;
-  return kernels.emplace(type, jit(device, gemm)).first->second;
+  return kernels.emplace(key, jit(device, gemm)).first->second;
 }
 
 Queue Engine::takeQueue() {
@@ -98,5 +108,14 @@ Queue Engine::takeQueue() {
   idleQueues.pop_back();
   return queue;
 }
+
+template void Engine::multiply(const BlasProduct<float> &);
+template bool Engine::loadCached(const BlasProduct<float> &);
+template void Engine::multiply(const BlasProduct<double> &);
+template bool Engine::loadCached(const BlasProduct<double> &);
+template void Engine::multiply(const BlasProduct<std::complex<float>> &);
+template bool Engine::loadCached(const BlasProduct<std::complex<float>> &);
+template void Engine::multiply(const BlasProduct<std::complex<double>> &);
+template bool Engine::loadCached(const BlasProduct<std::complex<double>> &);
 
 } // namespace hetero::blas

@@ -36,11 +36,13 @@ private:
   [[nodiscard]] bool isHost() const {
     return device.info().api == DeviceInfo::Api::Host;
   }
-  Kernel kernelFor(ElementType type);
+  template <typename T>
+  Kernel kernelFor(const BlasProduct<T> &product);
   Queue takeQueue();
 
   std::mutex mutex;
-  std::map<ElementType, Kernel> kernels;
+  /// By the type, and whether A and B are conjugated.
+  std::map<std::tuple<ElementType, bool, bool>, Kernel> kernels;
   /// Each call has a queue to itself, so no thread waits for another's work.
   std::vector<Queue> idleQueues;
 };

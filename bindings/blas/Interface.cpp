@@ -22,11 +22,13 @@ extern "C" {
 namespace hetero::blas {
 namespace {
 
+using Complex = std::complex<float>;
+using DoubleComplex = std::complex<double>;
+
 // The values of CBLAS_LAYOUT and CBLAS_TRANSPOSE. The last is OpenBLAS's.
 enum : int { RowMajor = 101, ColMajor };
 enum : int { NoTrans = 111, Trans, ConjTrans, ConjNoTrans };
 
-/// Conjugating a real matrix does nothing.
 bool transposes(int trans) { return trans == Trans || trans == ConjTrans; }
 
 /// The arguments of CBLAS, in order, and the code that passed them.
@@ -73,8 +75,13 @@ int firstInvalid(const CblasCall<T> &call) {
 /// A row-major C is the column-major Cᵀ = Bᵀ Aᵀ.
 template <typename T>
 BlasProduct<T> productOf(const CblasCall<T> &call) {
-  BlasMatrix<const T> a{call.a, call.lda, transposes(call.transA)};
-  BlasMatrix<const T> b{call.b, call.ldb, transposes(call.transB)};
+  // Conjugating a real matrix does nothing.
+  auto matrix = [](const T *data, int leading, int trans) {
+    return BlasMatrix<const T>{data, leading, transposes(trans),
+                               kPartsOf<T> == 2 && trans >= ConjTrans};
+  };
+  BlasMatrix<const T> a = matrix(call.a, call.lda, call.transA);
+  BlasMatrix<const T> b = matrix(call.b, call.ldb, call.transB);
   BlasMatrix<T> c{call.c, call.ldc};
   if (call.layout == RowMajor)
     return {call.n, call.m, call.k, call.alpha, b, a, call.beta, c};
@@ -122,9 +129,10 @@ int transposeFrom(char letter) {
     return NoTrans;
   case 'T':
   case 't':
+    return Trans;
   case 'C':
   case 'c':
-    return Trans;
+    return ConjTrans;
   default:
     return 0;
   }
@@ -158,6 +166,29 @@ HETERO_API void dgemm_(const char *transA, const char *transB, const int *m,
                        __builtin_return_address(0)});
 }
 
+HETERO_API void cgemm_(const char *transA, const char *transB, const int *m,
+                       const int *n, const int *k, const Complex *alpha,
+                       const Complex *a, const int *lda, const Complex *b,
+                       const int *ldb, const Complex *beta, Complex *c,
+                       const int *ldc) {
+  fortranGemm<Complex>(__func__, "CGEMM ",
+                       {ColMajor, transposeFrom(*transA),
+                        transposeFrom(*transB), *m, *n, *k, *alpha, a, *lda, b,
+                        *ldb, *beta, c, *ldc, __builtin_return_address(0)});
+}
+
+HETERO_API void zgemm_(const char *transA, const char *transB, const int *m,
+                       const int *n, const int *k, const DoubleComplex *alpha,
+                       const DoubleComplex *a, const int *lda,
+                       const DoubleComplex *b, const int *ldb,
+                       const DoubleComplex *beta, DoubleComplex *c,
+                       const int *ldc) {
+  fortranGemm<DoubleComplex>(
+      __func__, "ZGEMM ",
+      {ColMajor, transposeFrom(*transA), transposeFrom(*transB), *m, *n, *k,
+       *alpha, a, *lda, b, *ldb, *beta, c, *ldc, __builtin_return_address(0)});
+}
+
 HETERO_API void cblas_sgemm(int layout, int transA, int transB, int m, int n,
                             int k, float alpha, const float *a, int lda,
                             const float *b, int ldb, float beta, float *c,
@@ -173,6 +204,26 @@ HETERO_API void cblas_dgemm(int layout, int transA, int transB, int m, int n,
   cblasGemm<double>(__func__,
                     {layout, transA, transB, m, n, k, alpha, a, lda, b, ldb,
                      beta, c, ldc, __builtin_return_address(0)});
+}
+
+HETERO_API void cblas_cgemm(int layout, int transA, int transB, int m, int n,
+                            int k, const Complex *alpha, const Complex *a,
+                            int lda, const Complex *b, int ldb,
+                            const Complex *beta, Complex *c, int ldc) {
+  cblasGemm<Complex>(__func__,
+                     {layout, transA, transB, m, n, k, *alpha, a, lda, b, ldb,
+                      *beta, c, ldc, __builtin_return_address(0)});
+}
+
+HETERO_API void cblas_zgemm(int layout, int transA, int transB, int m, int n,
+                            int k, const DoubleComplex *alpha,
+                            const DoubleComplex *a, int lda,
+                            const DoubleComplex *b, int ldb,
+                            const DoubleComplex *beta, DoubleComplex *c,
+                            int ldc) {
+  cblasGemm<DoubleComplex>(__func__,
+                           {layout, transA, transB, m, n, k, *alpha, a, lda, b,
+                            ldb, *beta, c, ldc, __builtin_return_address(0)});
 }
 
 } // extern "C"

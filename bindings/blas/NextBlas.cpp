@@ -50,8 +50,10 @@ const NextBlas<T> *NextBlas<T>::find(const void *caller) {
   // Unlike the guard of a static object, this is safe across a fork.
   static std::once_flag once;
   std::call_once(once, [&] {
-    next.gemm = reinterpret_cast<Gemm *>(
-        findRoutine(std::is_same_v<T, float> ? "sgemm_" : "dgemm_", caller));
+    constexpr const char *kNames[2][2] = {{"sgemm_", "dgemm_"},
+                                          {"cgemm_", "zgemm_"}};
+    next.gemm = reinterpret_cast<Gemm *>(findRoutine(
+        kNames[kPartsOf<T> - 1][std::is_same_v<PartOf<T>, double>], caller));
     if (next.gemm)
       next.measure();
   });
@@ -63,10 +65,13 @@ void NextBlas<T>::multiply(const BlasProduct<T> &product) const {
   // All of these came as `int`.
   int m = product.m, n = product.n, k = product.k;
   int lda = product.a.leading, ldb = product.b.leading, ldc = product.c.leading;
+  auto letterOf = [](const BlasMatrix<const T> &matrix) {
+    return matrix.isConjugated ? "C" : matrix.isTransposed ? "T" : "N";
+  };
   isInNextBlas = true;
-  gemm(product.a.isTransposed ? "T" : "N", product.b.isTransposed ? "T" : "N",
-       &m, &n, &k, &product.alpha, product.a.data, &lda, product.b.data, &ldb,
-       &product.beta, product.c.data, &ldc, 1, 1);
+  gemm(letterOf(product.a), letterOf(product.b), &m, &n, &k, &product.alpha,
+       product.a.data, &lda, product.b.data, &ldb, &product.beta,
+       product.c.data, &ldc, 1, 1);
   isInNextBlas = false;
 }
 
@@ -97,5 +102,7 @@ void NextBlas<T>::measure() {
 
 template class NextBlas<float>;
 template class NextBlas<double>;
+template class NextBlas<std::complex<float>>;
+template class NextBlas<std::complex<double>>;
 
 } // namespace hetero::blas

@@ -16,6 +16,11 @@ public:
   /// looks for it, given the address of the code that asked for a product.
   static const NextBlas *find(const void *caller);
 
+  /// The Fortran routines conjugate only what they also transpose.
+  static bool takes(const BlasProduct<T> &product) {
+    return (product.a.isTransposed || !product.a.isConjugated) &&
+           (product.b.isTransposed || !product.b.isConjugated);
+  }
   void multiply(const BlasProduct<T> &product) const;
 
   /// Its time for a small product on one thread, over that of the plain loops.

@@ -3,9 +3,16 @@
 #ifndef HETERO_BINDINGS_BLAS_PRODUCT_H
 #define HETERO_BINDINGS_BLAS_PRODUCT_H
 
+#include <complex>
 #include <cstdint>
 
 namespace hetero::blas {
+
+/// The type of the parts of a complex `T`, or `T` itself.
+template <typename T>
+using PartOf = decltype(std::real(T()));
+template <typename T>
+inline constexpr int kPartsOf = std::is_same_v<T, PartOf<T>> ? 1 : 2;
 
 /// A column-major matrix, or the transpose of one.
 template <typename T>
@@ -13,6 +20,8 @@ struct BlasMatrix {
   T *data;
   std::int64_t leading; ///< Elements from one stored column to the next.
   bool isTransposed = false;
+  /// It stands for the conjugates of its elements. No real matrix does.
+  bool isConjugated = false;
 
   [[nodiscard]] std::int64_t rowStride() const {
     return isTransposed ? leading : 1;

@@ -22,7 +22,7 @@
 
 namespace hetero::blas {
 
-/// The element's size and the three layouts. Products that differ in this never
+/// The element type and the three layouts. Products that differ in this never
 /// share a kernel.
 using VariantKey = std::array<int, 4>;
 

@@ -20,6 +20,9 @@ FortranGemm<float> sgemm_;
 FortranGemm<double> dgemm_;
 CblasGemm<float> cblas_sgemm;
 CblasGemm<double> cblas_dgemm;
+void cblas_zgemm(int layout, int transA, int transB, int m, int n, int k,
+                 const void *alpha, const void *a, int lda, const void *b,
+                 int ldb, const void *beta, void *c, int ldc);
 }
 
 #endif // HETERO_TEST_BINDINGS_BLAS_BLAS_H

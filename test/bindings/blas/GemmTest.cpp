@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <cfenv>
+#include <complex>
 #include <future>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -41,6 +42,17 @@ TYPED_TEST(Blas, HonoursLayoutsAndTransposes) {
       EXPECT_TRUE(
           (Problem<TypeParam>{{38, 38, 150, layout, a, b}}).comesOutRight())
           << layout << " " << a << " " << b;
+}
+
+// Netlib's testers cover the rest of the complex routines.
+TEST(ComplexBlas, ConjugatesWithoutTransposing) {
+  using Complex = std::complex<double>;
+  const Complex a[] = {{1, 2}, {0, 3}}, b[] = {{2, 1}, {1, 0}};
+  const Complex alpha(0, 1), beta = 0;
+  Complex c = NAN;
+  cblas_zgemm(RowMajor, ConjNoTrans, NoTrans, 1, 1, 2, &alpha, a, 2, b, 1,
+              &beta, &c, 1);
+  EXPECT_EQ(c, Complex(6, 4));
 }
 
 TYPED_TEST(Blas, DoesNotReadCWhereBetaIsZero) {

@@ -21,6 +21,10 @@ SUITES = [
     ("xblat3d", "dblat3.in", "dgemm_"),
     ("xscblat3", "sin3", "cblas_sgemm"),
     ("xdcblat3", "din3", "cblas_dgemm"),
+    ("xblat3c", "cblat3.in", "cgemm_"),
+    ("xblat3z", "zblat3.in", "zgemm_"),
+    ("xccblat3", "cin3", "cblas_cgemm"),
+    ("xzcblat3", "zin3", "cblas_zgemm"),
 ]
 
 
@@ -61,7 +65,7 @@ class Netlib(unittest.TestCase):
         return result.stdout + "".join(reports), result.stderr
 
     def check(self, sizes: str = "", device: str = "") -> set[str]:
-        """Runs all four testers, and gives the places where their products ran."""
+        """Runs all the testers, and gives the places where their products ran."""
         places: Counter[str] = Counter()
         for tester, name, routine in SUITES:
             report, log = self.run_tester(tester, settings(name, sizes), device)
@@ -85,7 +89,7 @@ class Netlib(unittest.TestCase):
 
     def test_passes_on_the_hosts_kernels(self) -> None:
         # Each list stays within one class of sizes and of alignment, so a tester
-        # compiles four variants, one for each pair of transposes.
+        # compiles one variant for each pair of transposes and conjugations.
         for sizes in ("0 34 50 64", "65"):
             self.assertEqual(self.check(sizes, "host"), {"host"})
 

@@ -22,7 +22,9 @@ nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN hetero
   native/ArrayLibrary.cpp
   native/Matmul.cpp
   native/Module.cpp
+  native/MatmulKernel.cpp
   native/MatmulProblem.cpp
+  native/MatmulTypes.cpp
   native/JitFunction.cpp
   native/Realign.cpp
   native/Site.cpp

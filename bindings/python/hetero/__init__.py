@@ -8,12 +8,14 @@ returns when the result is there.
 from __future__ import annotations
 
 import dataclasses
+import functools
 import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeVar, overload
 
 from . import _native
+from ._conversions import convert as _convert
 from ._errors import ArgumentError, DeviceError, Error, OutOfMemoryError, ProgramError
 from ._libraries import dtype_name as _dtype_name
 
@@ -72,11 +74,14 @@ def devices() -> list[Device]:
 def matmul(
     a: _ArrayT,
     b: _Array,
+    out: None = None,
     *,
     bias: _Array | None = None,
     activation: _Activation | None = None,
     residual: _Array | None = None,
-    out: None = None,
+    gate: _Array | None = None,
+    scale_a: _Array | float | None = None,
+    scale_b: _Array | float | None = None,
     dtype: object = None,
     precision: _Precision = "exact",
     device: Device | str | None = None,
@@ -85,11 +90,14 @@ def matmul(
 def matmul(
     a: _Array,
     b: _Array,
+    out: _ArrayT,
     *,
     bias: _Array | None = None,
     activation: _Activation | None = None,
     residual: _Array | None = None,
-    out: _ArrayT,
+    gate: _Array | None = None,
+    scale_a: _Array | float | None = None,
+    scale_b: _Array | float | None = None,
     dtype: object = None,
     precision: _Precision = "exact",
     device: Device | str | None = None,
@@ -97,41 +105,57 @@ def matmul(
 def matmul(
     a: _Array,
     b: _Array,
+    out: _Array | None = None,
     *,
     bias: _Array | None = None,
     activation: _Activation | None = None,
     residual: _Array | None = None,
-    out: _Array | None = None,
+    gate: _Array | None = None,
+    scale_a: _Array | float | None = None,
+    scale_b: _Array | float | None = None,
     dtype: Any = None,
     precision: _Precision = "exact",
     device: Device | str | None = None,
 ) -> Any:
     """Computes `activation(a @ b + bias) + residual`, rounded once.
 
+    With a gate it computes `activation(a @ gate) * (a @ b + bias) + residual`.
     Shapes follow `numpy.matmul`, and any strides will do.
 
     Args:
         a, b: The factors. The result is the same kind of array as `a`.
         bias, residual: Arrays that broadcast to the result's shape.
         activation: `gelu` is the form with tanh, `gelu_erf` the one with erf.
+        gate: A second right factor, of the shape of `b`.
+        scale_a, scale_b: Multiply the elements of `a` and of `b`, but not of `gate`.
+            Each is a number, or an array with a scale for the whole factor, for each
+            row, for each column or for each block, as its shape says.
         out: Takes the result. It may be `residual` itself, and otherwise shares
             no element with the inputs. Fractions are cut into an integer `out`
             only if `dtype` names its type too.
         dtype: The result's. By default that of the factors, but bfloat16 for
-            8-bit floats and int32 for integers. The sums are as wide as it needs.
+            8-bit floats and int32 for int8, uint8 and int16. The sums are as wide as
+            it needs.
         precision: `tf32` and `f32x` let float32 factors use tensor cores.
         device: Computes arrays in host memory elsewhere, which copies them.
     """
-    return _native.matmul(
-        a,
-        b,
-        bias,
-        activation,
-        residual,
-        out,
-        None if dtype is None else _dtype_name(dtype),
-        precision,
-        None if device is None else str(device),
+    name = None if dtype is None else _dtype_name(dtype)
+    place = None if device is None else str(device)
+    try:
+        return _native.matmul(
+            a, b, bias, activation, residual, gate, scale_a, scale_b, out, name,
+            precision, place,
+        )  # fmt: skip
+    except (TypeError, BufferError):
+        arrays = {"a": a, "b": b, "bias": bias, "residual": residual, "gate": gate}
+        others = {"scale_a": scale_a, "scale_b": scale_b, "out": out}
+        retry = _convert(arrays | others, name)
+        if retry is None:
+            raise
+    return retry(
+        functools.partial(
+            _native.matmul, activation=activation, precision=precision, device=place
+        )
     )
 
 

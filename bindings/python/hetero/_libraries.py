@@ -19,12 +19,12 @@ _Axes = tuple[int, ...]
 _Fresh = tuple[Any, int | None]
 
 # NumPy has these through the package ml_dtypes, and exports none of them.
-_NARROW_FLOATS = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
+_NARROW_TYPES = ("bfloat16", "float8_e4m3fn", "float8_e5m2", "int4")
 
 
 @functools.cache
 def _numpy_dtype(name: str) -> Any:
-    if name not in _NARROW_FLOATS:
+    if name not in _NARROW_TYPES:
         return importlib.import_module("numpy").dtype(name)
     try:
         return getattr(importlib.import_module("ml_dtypes"), name)
@@ -33,9 +33,9 @@ def _numpy_dtype(name: str) -> Any:
 
 
 @functools.cache
-def _narrow_float(dtype: Any) -> tuple[Any, str] | None:
-    """The integers that can stand in for a narrow float, and the float's name."""
-    if dtype.name not in _NARROW_FLOATS or not dtype.isnative:
+def _narrow_type(dtype: Any) -> tuple[Any, str] | None:
+    """The integers that can stand in for a narrow type, and that type's name."""
+    if dtype.name not in _NARROW_TYPES or not dtype.isnative:
         return None
     return _numpy_dtype(f"int{8 * dtype.itemsize}"), dtype.name
 
@@ -108,6 +108,10 @@ class Library:
         """Bytes for one launch on the current stream, or None if there is no room."""
         return None
 
+    def is_conjugated(self, array: Any) -> bool:
+        """Whether a complex array stands for the conjugates of its memory."""
+        return False
+
     def mark_written(self, array: Any) -> None:
         """Notes that one of the caller's arrays has been changed in place."""
 
@@ -124,14 +128,14 @@ class _NumPy(Library):
         self._empty = numpy.empty
 
     def export(self, array: Any) -> object:
-        narrow = _narrow_float(array.dtype)
+        narrow = _narrow_type(array.dtype)
         bits = array if narrow is None else array.view(narrow[0])
         try:
             return _capsule(bits) if narrow is None else (_capsule(bits), narrow[1])
         except (BufferError, RuntimeError, TypeError):
             # NumPy before 2.1 exports no read-only array, and DLPack has no strides
             # of part of an element, which the fields of packed records have.
-            if bits.dtype.kind not in "iuf" or not bits.dtype.isnative:
+            if bits.dtype.kind not in "biufc" or not bits.dtype.isnative:
                 raise
             return memoryview(bits), array.dtype.name
 
@@ -149,7 +153,7 @@ class _CuPy(Library):
 
     def export(self, array: Any) -> object:
         # Stream -1 asks for no synchronisation: the work goes to CuPy's own stream.
-        narrow = _narrow_float(array.dtype)
+        narrow = _narrow_type(array.dtype)
         if narrow is None:
             return array.__dlpack__(stream=-1)
         return array.view(narrow[0]).__dlpack__(stream=-1), narrow[1]
@@ -252,6 +256,9 @@ class _Torch(Library):
         if array.is_neg():
             raise ArgumentError("a tensor is a negated view; call its resolve_neg()")
         return array if self.doubts else self._torch.to_dlpack(array)
+
+    def is_conjugated(self, array: Any) -> bool:
+        return bool(array.is_conj())
 
     def stream(self, gpu: int) -> int:
         handle: int = self._torch.cuda.current_stream(gpu).cuda_stream

@@ -24,8 +24,8 @@ ArrayLibrary::ArrayLibrary(nb::handle adapter,
                            const DLPackExchangeAPI *exchange)
     : empty(adapter.attr("empty")), scratch(adapter.attr("scratch")),
       adopt(adapter.attr("adopt")), markWritten(adapter.attr("mark_written")),
-      exchange(exchange), exporter(adapter.attr("export")),
-      stream(adapter.attr("stream")),
+      isConjugated(adapter.attr("is_conjugated")), exchange(exchange),
+      exporter(adapter.attr("export")), stream(adapter.attr("stream")),
       checkContext(adapter.attr("check_context")) {
   for (nb::handle doubt : adapter.attr("doubts"))
     doubts.push_back(nb::borrow(doubt));

@@ -47,7 +47,7 @@ public:
   /// The `CUstream` that the calling thread's work on this GPU goes to.
   [[nodiscard]] void *currentStream(int gpu) const;
 
-  const nb::object empty, scratch, adopt, markWritten;
+  const nb::object empty, scratch, adopt, markWritten, isConjugated;
   /// Null if the type has no `__dlpack_c_exchange_api__` that is of use.
   const DLPackExchangeAPI *const exchange;
 

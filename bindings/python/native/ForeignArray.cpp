@@ -40,7 +40,7 @@ std::span<std::byte> StridedView::bytes() const {
 }
 
 ForeignArray::ForeignArray(nb::handle array, std::string name,
-                           ArrayLibrary::Context &context)
+                           ArrayLibrary::Context &context, bool mayBeConjugated)
     : name(std::move(name)), object(nb::borrow(array)),
       library(&ArrayLibrary::of(array, this->name)) {
   nb::object exported = library->exportArray(array, context);
@@ -62,6 +62,9 @@ ForeignArray::ForeignArray(nb::handle array, std::string name,
     readCapsule();
   }
   checkStorage();
+  isConjugated = isComplex(type) && library->isConjugated(array).is(Py_True);
+  if (isConjugated && !mayBeConjugated)
+    refuse(this->name, " is a conjugated view; call its resolve_conj()");
 }
 
 void ForeignArray::readCapsule() {

@@ -33,9 +33,10 @@ class ForeignArray : public StridedView {
 public:
   static constexpr int kHost = -1;
 
-  /// `name` is what errors call it.
+  /// `name` is what errors call it. A conjugated view is refused, unless
+  /// `mayBeConjugated`.
   ForeignArray(nb::handle array, std::string name,
-               ArrayLibrary::Context &context);
+               ArrayLibrary::Context &context, bool mayBeConjugated = false);
 
   /// An array that the library has just made, whose memory is known.
   ForeignArray(nb::handle array, const ArrayLibrary &library, int gpu,
@@ -52,6 +53,8 @@ public:
   nb::object object;
   const ArrayLibrary *library;
   int gpu = kHost; ///< The ordinal of a CUDA device.
+  /// It stands for the conjugates of the complex numbers in its memory.
+  bool isConjugated = false;
 
   /// Where the elements are, if that is not at multiples of their size. Such an
   /// array must go through `realign`, after which the view is of `copy`.

@@ -9,10 +9,11 @@
 
 namespace hetero::python {
 
-/// `bias`, `residual` and `out` may be `None`.
+/// All arrays but `a` and `b` may be `None`, and a scale may be a number.
 nb::object matmul(nb::handle a, nb::handle b, nb::handle bias,
                   std::optional<std::string_view> activation,
-                  nb::handle residual, nb::handle out,
+                  nb::handle residual, nb::handle gate, nb::handle scaleA,
+                  nb::handle scaleB, nb::handle out,
                   std::optional<std::string_view> dtype,
                   std::string_view precision,
                   std::optional<std::string_view> device);

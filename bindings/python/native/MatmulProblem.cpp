@@ -1,6 +1,7 @@
 #include "MatmulProblem.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace hetero::python {
 namespace {
@@ -23,6 +24,27 @@ void checkBroadcasts(const ForeignArray &array, const Extents &shape) {
   if (!fits)
     refuse(array.name, " has shape ", array.sizes,
            ", which does not broadcast to the result's ", shape);
+}
+
+/// The size of the blocks when `count` scales cover `size` elements, or 0.
+/// Shapes can leave that open, as with 2 scales for 200 elements. The usual 128
+/// then comes first, then equal blocks, and then any power of two.
+std::int64_t blockSizeOf(std::int64_t size, std::int64_t count) {
+  constexpr std::int64_t kUsualBlock = 128;
+  if (count == 1 || count == size)
+    return 1;
+  if (count == 0)
+    return 0;
+  auto fits = [&](std::int64_t block) {
+    return (size + block - 1) / block == count;
+  };
+  if (fits(kUsualBlock))
+    return kUsualBlock;
+  if (size % count == 0)
+    return size / count;
+  auto power = static_cast<std::int64_t>(
+      std::bit_ceil(static_cast<std::uint64_t>(size / count + 1)));
+  return fits(power) ? power : 0;
 }
 
 /// True if each stride steps over all smaller ones, as in any slice or
@@ -86,14 +108,24 @@ MatmulProblem::MatmulProblem(const Operands &operands) : operands(operands) {
     if (operands[operand])
       checkBroadcasts(*operands[operand], out.sizes);
 
+  if (const ForeignArray *gate = operands[Gate]; gate && gate->sizes != b.sizes)
+    refuse("gate has shape ", gate->sizes, ", but b has ", b.sizes);
+
   depth.size = a.sizes[a.rank() - 1];
   takeStride(depth, A, a.rank() - 1);
-  takeStride(depth, B, depthAxisOf(b));
   int batchAxes = std::max(batchAxesOf(a), batchAxesOf(b));
   if (a.rank() > 1)
     takeStride(rows.emplace(resultAxis(batchAxes)), A, a.rank() - 2);
   if (b.rank() > 1)
-    takeStride(columns.emplace(resultAxis(out.rank() - 1)), B, b.rank() - 1);
+    columns = resultAxis(out.rank() - 1);
+  for (Operand operand : {B, Gate}) {
+    takeStride(depth, operand, depthAxisOf(b));
+    if (columns)
+      takeStride(*columns, operand, b.rank() - 1);
+  }
+  for (Operand scale : {ScaleA, ScaleB})
+    if (operands[scale])
+      addScale(scale);
   if (out.isEmpty())
     return;
   for (int axis = 0; axis < batchAxes; ++axis)
@@ -105,9 +137,46 @@ MatmulProblem::MatmulProblem(const Operands &operands) : operands(operands) {
 
 /// `own` is that axis among the operand's, and negative if it has none.
 void MatmulProblem::takeStride(Axis &axis, Operand operand, int own) const {
-  const ForeignArray &array = *operands[operand];
-  if (own >= 0 && array.sizes[own] != 1)
-    axis.strides[operand] = array.strides[own];
+  const ForeignArray *array = operands[operand];
+  if (array && own >= 0 && array->sizes[own] != 1)
+    axis.strides[operand] = array->strides[own];
+}
+
+/// A scale's axes are the last of its factor's. But the one axis of a scale for
+/// a matrix is its rows or its columns, and not the one that is summed.
+void MatmulProblem::addScale(Operand scale) {
+  const ForeignArray &scales = *operands[scale];
+  const ForeignArray &factor = *operands[scale == ScaleA ? A : B];
+  if (std::ranges::count(scales.sizes, 1) == scales.rank())
+    return;
+  auto refuseShape = [&](const auto &...why) {
+    refuse(scales.name, " has shape ", scales.sizes, ", which does not fit ",
+           factor.name, "'s ", factor.sizes, ": ", why...);
+  };
+  if (scales.rank() > factor.rank())
+    refuseShape("it has more axes");
+  Blocks &found = blocks[scale - ScaleA];
+  int summed = scale == ScaleA ? factor.rank() - 1 : depthAxisOf(factor);
+  for (int own = 0; own < scales.rank(); ++own) {
+    int axis = own + factor.rank() - scales.rank();
+    if (scales.rank() == 1 && factor.rank() > 1 && axis == summed)
+      --axis;
+    std::int64_t size = factor.sizes[axis], count = scales.sizes[own];
+    if (axis < batchAxesOf(factor)) {
+      if (count != 1 && count != size)
+        refuseShape("the batch sizes ", count, " and ", size, " differ");
+      continue;
+    }
+    std::int64_t block = blockSizeOf(size, count);
+    if (block == 0)
+      refuseShape(count,
+                  " blocks of one size, or of a power of two with a "
+                  "shorter last one, cannot cover ",
+                  size, " elements");
+    (axis == summed ? found.depth : found.outer) = block;
+    std::optional<Axis> &outer = scale == ScaleA ? rows : columns;
+    takeStride(axis == summed || !outer ? depth : *outer, scale, own);
+  }
 }
 
 MatmulProblem::Axis MatmulProblem::resultAxis(int axis) const {
@@ -123,9 +192,10 @@ void MatmulProblem::addBatchAxis(int axis, int batchAxes) {
   Axis added = resultAxis(axis);
   if (added.size == 1)
     return;
-  for (Operand operand : {A, B})
-    takeStride(added, operand,
-               axis - batchAxes + batchAxesOf(*operands[operand]));
+  for (Operand operand : {A, B, Gate, ScaleA, ScaleB})
+    if (operands[operand])
+      takeStride(added, operand,
+                 axis - batchAxes + batchAxesOf(*operands[operand]));
   if (!loops.empty() && merge(loops.back(), added))
     loops.pop_back();
   loops.push_back(added);
@@ -147,13 +217,17 @@ bool MatmulProblem::merge(const Axis &outer, Axis &inner) {
 }
 
 void MatmulProblem::chooseBatch() {
-  // Matrices that all meet the same B are more rows of one product.
-  if (!loops.empty() && rows && loops.back().strides[B] == 0 &&
-      merge(loops.back(), *rows))
+  auto shares = [&](Operand operand) {
+    return loops.back().strides[operand] == 0;
+  };
+  // Matrices that all meet the same B are more rows of one product, unless a
+  // block of rows would then reach into the next matrix.
+  if (!loops.empty() && rows && shares(B) && shares(Gate) && shares(ScaleB) &&
+      blocks[0].outer == 1 && merge(loops.back(), *rows))
     loops.pop_back();
   // Those that all meet the same A are more columns, if their strides allow.
-  if (!loops.empty() && columns && loops.back().strides[A] == 0 &&
-      merge(loops.back(), *columns))
+  if (!loops.empty() && columns && shares(A) && shares(ScaleA) &&
+      blocks[1].outer == 1 && merge(loops.back(), *columns))
     loops.pop_back();
   if (loops.empty())
     return;
@@ -169,7 +243,7 @@ void MatmulProblem::checkLaunchesAreApart() const {
   if (!isPlainlyApartFromItself(out))
     refuse(out.name, " may overlap itself: it has shape ", out.sizes,
            " and strides ", out.strides);
-  for (Operand operand : {A, B, Bias, Residual}) {
+  for (Operand operand : {A, B, Bias, Residual, Gate, ScaleA, ScaleB}) {
     const ForeignArray *input = operands[operand];
     if (input && mayOverlap(*input, out) &&
         !(operand == Residual &&
@@ -192,6 +266,16 @@ MatmulProblem::Spread MatmulProblem::spreadOf(Operand operand) const {
   return rows && !varies(columns) ? Spread::Rows : Spread::Elements;
 }
 
+MatmulProblem::Blocks MatmulProblem::blocksOf(Operand scale) const {
+  const Blocks &sizes = blocks[scale - ScaleA];
+  auto ifVaries = [&](const std::optional<Axis> &axis, std::int64_t block) {
+    return axis && axis->strides[scale] != 0 ? block : 0;
+  };
+  return {ifVaries(batch, sizes.batch),
+          ifVaries(scale == ScaleA ? rows : columns, sizes.outer),
+          ifVaries(depth, sizes.depth)};
+}
+
 bool MatmulProblem::hasBatch(Operand operand) const {
   // If neither factor varies along the batch, a matrix must still carry it.
   bool varies = batch && batch->strides[operand] != 0;
@@ -210,22 +294,33 @@ std::int64_t MatmulProblem::launches() const {
 StridedView MatmulProblem::view(Operand operand, std::int64_t launch) const {
   std::array<std::int64_t, 3> sizes{}, strides{};
   std::size_t rank = 0;
-  auto add = [&](const std::optional<Axis> &axis, bool isWanted = true) {
-    if (!axis || !isWanted)
+  // An element stands for `block` of the axis, and a block of 0 leaves it out.
+  auto add = [&](const Axis &axis, std::int64_t block) {
+    if (block == 0)
       return;
-    sizes[rank] = axis->size;
-    strides[rank++] = axis->strides[operand];
+    sizes[rank] = block == 1 ? axis.size : (axis.size + block - 1) / block;
+    strides[rank++] = axis.strides[operand];
   };
-  if (operand == A || operand == B) {
-    add(batch, hasBatch(operand));
-    add(rows, operand == A);
-    add(depth);
-    add(columns, operand == B);
+  auto addIf = [&](const std::optional<Axis> &axis, std::int64_t block) {
+    if (axis)
+      add(*axis, block);
+  };
+  if (operand == ScaleA || operand == ScaleB) {
+    Blocks own = blocksOf(operand);
+    addIf(batch, own.batch);
+    addIf(rows, operand == ScaleA ? own.outer : 0);
+    add(depth, own.depth);
+    addIf(columns, operand == ScaleB ? own.outer : 0);
+  } else if (operand == A || operand == B || operand == Gate) {
+    addIf(batch, hasBatch(operand) ? 1 : 0);
+    addIf(rows, operand == A ? 1 : 0);
+    add(depth, 1);
+    addIf(columns, operand == A ? 0 : 1);
   } else {
     Spread spread = spreadOf(operand);
-    add(batch, spread == Spread::Elements);
-    add(rows, spread != Spread::Columns);
-    add(columns, spread != Spread::Rows);
+    addIf(batch, spread == Spread::Elements ? 1 : 0);
+    addIf(rows, spread == Spread::Columns ? 0 : 1);
+    addIf(columns, spread == Spread::Rows ? 0 : 1);
   }
 
   const ForeignArray &array = *operands[operand];

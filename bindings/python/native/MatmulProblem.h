@@ -15,12 +15,28 @@ namespace hetero::python {
 
 class MatmulProblem {
 public:
-  enum Operand : std::uint8_t { A, B, Bias, Residual, Out, OperandCount };
-  /// The bias and the residual may be null.
+  enum Operand : std::uint8_t {
+    A,
+    B,
+    Bias,
+    Residual,
+    Gate,
+    ScaleA,
+    ScaleB,
+    Out,
+    OperandCount
+  };
+  /// All but A, B and the result may be null.
   using Operands = std::array<const ForeignArray *, OperandCount>;
 
   /// Which of the result's axes an operand of the epilogue has.
   enum class Spread : std::uint8_t { None, Columns, Rows, Elements };
+
+  /// Along each axis of a factor, how many of its elements share a scale; 0
+  /// where all do, and the scale's view lacks that axis.
+  struct Blocks {
+    std::int64_t batch = 0, outer = 0, depth = 0;
+  };
 
   /// The shape of `a @ b`.
   static Extents shapeOf(const ForeignArray &a, const ForeignArray &b);
@@ -29,6 +45,8 @@ public:
   explicit MatmulProblem(const Operands &operands);
 
   [[nodiscard]] Spread spreadOf(Operand operand) const;
+  /// For `ScaleA` or `ScaleB`. `outer` is along the rows or the columns.
+  [[nodiscard]] Blocks blocksOf(Operand scale) const;
   [[nodiscard]] std::int64_t launches() const;
   /// An operand as one of those launches takes it.
   [[nodiscard]] StridedView view(Operand operand, std::int64_t launch) const;
@@ -41,6 +59,7 @@ private:
 
   [[nodiscard]] Axis resultAxis(int axis) const;
   void takeStride(Axis &axis, Operand operand, int own) const;
+  void addScale(Operand scale);
   void addBatchAxis(int axis, int batchAxes);
   static bool merge(const Axis &outer, Axis &inner);
   void chooseBatch();
@@ -51,6 +70,8 @@ private:
   std::vector<Axis> loops;
   std::optional<Axis> batch, rows, columns;
   Axis depth;
+  /// Of both scales, by their shapes alone.
+  std::array<Blocks, 2> blocks{{{1, 1, 1}, {1, 1, 1}}};
 };
 
 } // namespace hetero::python

@@ -81,7 +81,8 @@ NB_MODULE(_native, module) {
   module.def("devices", describeDevices);
   module.def("matmul", matmul, arg("a").none(), arg("b").none(),
              arg("bias").none(), arg("activation").none(),
-             arg("residual").none(), arg("out").none(), arg("dtype").none(),
+             arg("residual").none(), arg("gate").none(), arg("scale_a").none(),
+             arg("scale_b").none(), arg("out").none(), arg("dtype").none(),
              arg("precision"), arg("device").none());
   nb::class_<JitFunction>(module, "Program")
       .def(nb::init<const nb::bytes &, const std::string &, const std::string &,

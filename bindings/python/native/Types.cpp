@@ -12,6 +12,7 @@ struct TypeInfo {
   int bits;
 };
 
+/// In the order of `ElementType`.
 constexpr TypeInfo kTypes[] = {
     {ElementType::F64, "float64", kDLFloat, 64},
     {ElementType::F32, "float32", kDLFloat, 32},
@@ -24,10 +25,18 @@ constexpr TypeInfo kTypes[] = {
     {ElementType::I16, "int16", kDLInt, 16},
     {ElementType::I32, "int32", kDLInt, 32},
     {ElementType::I64, "int64", kDLInt, 64},
+    {ElementType::U16, "uint16", kDLUInt, 16},
+    {ElementType::U32, "uint32", kDLUInt, 32},
+    {ElementType::U64, "uint64", kDLUInt, 64},
+    {ElementType::Bool, "bool", kDLBool, 8},
+    // One to a byte, as ml_dtypes has it. DLPack sees only int8.
+    {ElementType::I4, "int4", kDLInt, 8},
+    {ElementType::C64, "complex64", kDLComplex, 64},
+    {ElementType::C128, "complex128", kDLComplex, 128},
 };
 
 const TypeInfo &infoOf(ElementType type) {
-  return *std::ranges::find(kTypes, type, &TypeInfo::type);
+  return kTypes[static_cast<std::size_t>(type)];
 }
 
 } // namespace
@@ -44,9 +53,14 @@ nb::handle pythonNameOf(ElementType type) {
 
 int bytesOf(ElementType type) { return infoOf(type).bits / 8; }
 
-bool isFloat(ElementType type) {
-  DLDataTypeCode code = infoOf(type).code;
-  return code != kDLInt && code != kDLUInt;
+bool isComplex(ElementType type) { return infoOf(type).code == kDLComplex; }
+
+bool isUnsigned(ElementType type) {
+  return infoOf(type).code == kDLUInt || type == ElementType::Bool;
+}
+
+bool isInteger(ElementType type) {
+  return infoOf(type).code == kDLInt || isUnsigned(type);
 }
 
 std::optional<ElementType> typeOf(DLDataType type) {

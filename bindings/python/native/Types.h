@@ -16,7 +16,10 @@ namespace hetero::python {
 const char *nameOf(ElementType type);
 nb::handle pythonNameOf(ElementType type);
 int bytesOf(ElementType type);
-bool isFloat(ElementType type);
+bool isComplex(ElementType type);
+/// Booleans count as unsigned integers.
+bool isUnsigned(ElementType type);
+bool isInteger(ElementType type);
 
 std::optional<ElementType> typeOf(DLDataType type);
 

@@ -41,6 +41,10 @@ LOOP = {"a": ones(2, 1, 4, 4), "b": ones(3, 4, 4)}
         ({"out": as_strided(ones(4), (4, 4), (0, 4))}, "overlaps itself"),
         ({**LOOP, "residual": BATCH[::-1], "out": BATCH}, "may overlap residual"),
         ({**LOOP, "out": as_strided(BATCH, strides=(64, 64, 16, 4))}, "overlap itself"),
+        ({"gate": ones(4, 5)}, r"gate has shape \(4, 5\), but b has \(4, 4\)"),
+        ({"scale_a": ones(4, 3)}, r"scale_a has shape \(4, 3\), which does not fit a"),
+        ({"scale_b": ones(2, 1, 4)}, "scale_b has shape .* it has more axes"),
+        ({"a": BATCH, "scale_a": ones(2, 1, 1)}, "the batch sizes 2 and 3 differ"),
         ({"activation": "swish"}, "'swish'; it must be one of 'relu', "),
         ({"precision": "fast"}, "'fast'; it must be one of 'exact', "),
     ],
@@ -55,13 +59,13 @@ def test_wrong_values(arguments, message):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"a": [[1.0]]}, "a must be a plain array that supports DLPack, not list"),
+        ({"a": {1.0}}, "a must be a plain array that supports DLPack, not set"),
         ({"a": CudaArray()}, "a must be a plain array that supports DLPack"),
         ({"b": None}, "b must be .* not NoneType"),
         ({"bias": np.ma.ones(4)}, "bias must be .*MaskedArray"),
-        ({"a": ones(4, 4, dtype=np.complex64)}, "a has dtype complex64; Hetero knows"),
-        ({"b": ones(4, 4, dtype=np.int64)}, "b has dtype int64, but integer sums"),
-        ({"dtype": bool}, "the result has dtype bool"),
+        ({"a": SQUARE * 1j, "dtype": "float32"}, "would drop the imaginary parts"),
+        ({"a": SQUARE * 1j, "activation": "relu"}, "takes no complex numbers"),
+        ({"dtype": object}, "the result has dtype object; Hetero knows"),
     ],
 )
 def test_wrong_types(arguments, message):
@@ -71,7 +75,7 @@ def test_wrong_types(arguments, message):
 
 def test_memory_that_dlpack_cannot_describe():
     with pytest.raises((BufferError, TypeError), match="DLPack"):
-        hetero.matmul(ones(4, 4, dtype=">f4"), SQUARE)
+        hetero.matmul(ones(4, 4, dtype=object), SQUARE)
 
 
 def test_a_missing_device():

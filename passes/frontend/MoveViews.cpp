@@ -75,6 +75,23 @@ bool isOnlyView(Value view, Value source) {
   });
 }
 
+/// Whether `map` depends on a reduction through a few other maps. It must then
+/// keep its shape, so that all of them can be one row kernel.
+bool followsReduction(ir::MapOp map) {
+  constexpr size_t kMaxVisited = 64;
+  SetVector<Operation *> visited;
+  visited.insert(map);
+  for (size_t next = 0; next < std::min(visited.size(), kMaxVisited); ++next)
+    for (Value input : visited[next]->getOperands()) {
+      Operation *op = input.getDefiningOp();
+      if (isa_and_present<ir::MapOp>(op))
+        visited.insert(op);
+      else if (op && op->getNumRegions() != 0 && !isa<ir::GemmOp>(op))
+        return true;
+    }
+  return false;
+}
+
 /// The map behind `view`, if it may change its shape for `view`'s reader.
 ir::MapOp findReshapedMap(Value view) {
   Value source = ir::stripReshapes(view);
@@ -253,7 +270,8 @@ bool ViewMover::reshapeMap(ir::MapOp map, ArrayRef<SizeFormula> sizes) {
 bool ViewMover::reshapeProducer(OpOperand &use) {
   Value view = use.get();
   ir::MapOp producer = findReshapedMap(view);
-  return producer && reshapeMap(producer, ir::formulasOf(view));
+  return producer && !followsReduction(producer) &&
+         reshapeMap(producer, ir::formulasOf(view));
 }
 
 template <typename Op>
@@ -331,7 +349,8 @@ bool ViewMover::alignMaps(ir::MapOp map) {
       changed = true;
       continue;
     }
-    if (readsInOrder(map, index) && reshapeMap(map, ir::formulasOf(producer)))
+    if (readsInOrder(map, index) && !followsReduction(map) &&
+        reshapeMap(map, ir::formulasOf(producer)))
       return true;
     changed |= !isLower && reshapeProducer(use);
   }
@@ -353,18 +372,11 @@ bool ViewMover::alignWithProduct(ir::MapOp map) {
   return false;
 }
 
-/// Round 5. A map that reads a reduction stays in the reduction's shape, so
-/// that the two can be one kernel.
+/// Round 5.
 bool ViewMover::alignOperands(ir::GemmOp gemm) {
-  auto isPlain = [](Value input) {
-    Operation *op = ir::stripViews(input).getDefiningOp();
-    return !op || op->getNumRegions() == 0 || isa<ir::GemmOp, ir::MapOp>(op);
-  };
   bool changed = false;
   for (OpOperand &use : gemm->getOpOperands())
-    if (ir::MapOp map = findReshapedMap(use.get());
-        map && llvm::all_of(map.getInputs(), isPlain))
-      changed |= reshapeProducer(use);
+    changed |= reshapeProducer(use);
   return changed;
 }
 

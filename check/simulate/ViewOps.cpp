@@ -87,8 +87,9 @@ GlobalTensor expand(GlobalTensor tensor, const Indices &sizes,
   return tensor;
 }
 
-GlobalTensor slice(GlobalTensor tensor, Indices first, const Indices &sizes,
-                   const Indices &steps, const llvm::SmallBitVector &dropped) {
+GlobalTensor slice(GlobalTensor tensor, const Indices &first,
+                   const Indices &sizes, const Indices &steps,
+                   const llvm::SmallBitVector &dropped) {
   if (!llvm::is_contained(sizes, 0)) {
     Indices last = first;
     for (auto [index, size, step] : llvm::zip(last, sizes, steps))
@@ -109,11 +110,12 @@ GlobalTensor slice(GlobalTensor tensor, Indices first, const Indices &sizes,
 struct ViewOps {
   /// A tensor never changes once it is computed, so a view copies its bytes.
   template <typename Make>
-  void define(Value source, Make make) {
-    t.define([from = t(source), make](Thread &thread) -> Word {
+  void define(Operation *op, const Make &make) {
+    t.emit([from = t(op->getOperand(0)), to = t(op->getResult(0)),
+            make](Thread &thread) {
       Machine &machine = thread.launch->machine;
       machine.tensors.push_back(make(thread, machine.tensor(thread[from])));
-      return machine.tensors.size() - 1;
+      thread[to] = machine.tensors.size() - 1;
     });
   }
 
@@ -123,18 +125,18 @@ struct ViewOps {
   }
 
   void translate(tensor::CollapseShapeOp op) {
-    define(op.getSrc(), [groups = op.getReassociationIndices(),
-                         element = op.getResultType().getElementType()](
-                            Thread &thread, const GlobalTensor &tensor) {
+    define(op, [groups = op.getReassociationIndices(),
+                element = op.getResultType().getElementType()](
+                   Thread &thread, const GlobalTensor &tensor) {
       return collapse(thread.launch->machine, element, tensor, groups);
     });
   }
 
   void translate(tensor::ExpandShapeOp op) {
-    define(op.getSrc(), [groups = op.getReassociationIndices(),
-                         sizes = MixedNumbers(t, op.getStaticOutputShape(),
-                                              op.getOutputShape())](
-                            Thread &thread, const GlobalTensor &tensor) {
+    define(op, [groups = op.getReassociationIndices(),
+                sizes = MixedNumbers(t, op.getStaticOutputShape(),
+                                     op.getOutputShape())](
+                   Thread &thread, const GlobalTensor &tensor) {
       return expand(tensor, sizes.read(thread), groups);
     });
   }
@@ -143,8 +145,8 @@ struct ViewOps {
     MixedNumbers first(t, op.getStaticOffsets(), op.getOffsets());
     MixedNumbers sizes(t, op.getStaticSizes(), op.getSizes());
     MixedNumbers steps(t, op.getStaticStrides(), op.getStrides());
-    define(op.getSource(), [=, dropped = op.getDroppedDims()](
-                               Thread &thread, const GlobalTensor &tensor) {
+    define(op, [=, dropped = op.getDroppedDims()](Thread &thread,
+                                                  const GlobalTensor &tensor) {
       return slice(tensor, first.read(thread), sizes.read(thread),
                    steps.read(thread), dropped);
     });

@@ -126,7 +126,7 @@ std::vector<std::string_view> readHoisted(ArrayRef<std::string> records,
   std::vector<std::string_view> entries;
   for (StringRef record : records) {
     auto number = [&](size_t index) {
-      return llvm::support::endian::read64le(record.data() + 1 +
+      return llvm::support::endian::read64le(record.bytes_begin() + 1 +
                                              index * sizeof(uint64_t));
     };
     entries.push_back(record.front() == kInSource

@@ -18,6 +18,8 @@ class FunctionImporter {
 public:
   FunctionImporter(mlir::func::FuncOp source, mlir::SymbolTable &symbols)
       : source(source), symbols(symbols), builder(source.getContext()) {}
+  FunctionImporter(const FunctionImporter &) = delete;
+  FunctionImporter &operator=(const FunctionImporter &) = delete;
 
   /// The new function, which is in no module yet.
   mlir::OwningOpRef<mlir::func::FuncOp> run();

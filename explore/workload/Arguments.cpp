@@ -20,14 +20,30 @@ static Tensor tensorOf(const ArrayShape &operand,
   return {buffer, type, layout.sizes, layout.strides};
 }
 
+static Input toNumber(const Array &scalar, ElementType declared) {
+  // Random bytes stand for what a kernel reads of them.
+  if (declared == ElementType::Bool)
+    return std::to_integer<int>(*scalar.data()) & 1;
+  if (declared != scalar.type() && runtime::bytesOf(declared) < 8)
+    return runtime::loadElement(declared, scalar.data());
+  if (runtime::isFloat(scalar.type()))
+    return runtime::loadElement(scalar.type(), scalar.data());
+  return std::stoll(scalar.print(0));
+}
+
 Arguments::Arguments(const Workload &workload, const Queue &queue, int sets)
     : signature(workload.program.signature()), stream(queue), launches(sets) {
   for (std::size_t i = 0; i < workload.inputs.size(); ++i) {
     const ArrayShape &operand = workload.inputs[i];
     inputs.emplace_back(queue.device(), operand.type, operand.sizes, sets);
     for (int set = 0; set < sets; ++set) {
+      // Sizes and assertions may need a scalar before `write` is called.
       if (signature.inputs[i].isScalar)
-        launches[set].inputs.emplace_back(0);
+        launches[set].inputs.push_back(
+            workload.givenInputs.contains(i)
+                ? toNumber(workload.givenInputs.at(i),
+                           signature.inputs[i].publicType())
+                : Input(0));
       else
         launches[set].inputs.emplace_back(
             tensorOf(operand, signature.inputs[i], inputs[i].buffer(set)));
@@ -44,17 +60,6 @@ Arguments::Arguments(const Workload &workload, const Queue &queue, int sets)
       launches[set].outputs.push_back(
           tensorOf(operand, signature.outputs[i], outputs[i].buffer(set)));
   }
-}
-
-static Input toNumber(const Array &scalar, ElementType declared) {
-  // Random bytes stand for what a kernel reads of them.
-  if (declared == ElementType::Bool)
-    return std::to_integer<int>(*scalar.data()) & 1;
-  if (declared != scalar.type() && runtime::bytesOf(declared) < 8)
-    return runtime::loadElement(declared, scalar.data());
-  if (runtime::isFloat(scalar.type()))
-    return runtime::loadElement(scalar.type(), scalar.data());
-  return std::stoll(scalar.print(0));
 }
 
 void Arguments::write(std::vector<Array> arrays) {

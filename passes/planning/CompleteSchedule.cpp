@@ -64,8 +64,12 @@ complete(const AnyProblem &problem, std::vector<ir::Schedule> models,
          const ir::Target &target) {
   if (!checkSchedule(problem, stated, target))
     return std::nullopt;
-  // The defaults, with fitted workers or tile, are the last resort.
-  models.emplace_back();
+  // The last resorts have plain instructions, and what other fields may need.
+  models.insert(
+      models.end(),
+      {{},
+       {.promote = true},
+       {.tile = {16, 16, 16}, .pack = true, .promote = true, .stages = 2}});
   for (const ir::Schedule &model : models)
     for (const auto &[distance, variant] : listVariants(model, stated, names))
       if (!checkSchedule(problem, variant, target))

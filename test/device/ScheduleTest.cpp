@@ -303,8 +303,9 @@ TEST_P(Schedules, ThatCannotBeMetAreRefused) {
   };
   EXPECT_THAT(running("tile = [30, 32, 4], workers = [8, 8]"),
               throwsError(Error::Code::InvalidProgram, "workers"));
-  EXPECT_THAT(running("tile = [256, 256, 1], workers = [128, 128]"),
-              throwsError(Error::Code::InvalidProgram, "16384 threads"));
+  EXPECT_THAT(
+      running("instruction = fma, tile = [256, 256, 1], workers = [128, 128]"),
+      throwsError(Error::Code::InvalidProgram, "16384 threads"));
 }
 
 } // namespace

@@ -34,7 +34,8 @@ def compile_case(
     source = case.make()
     flags = ["--target", case.target]
     if case.schedule:
-        flags += ["--schedule", case.schedule]
+        # As a whole attribute, a schedule at a limit is not completed into another.
+        flags += ["--schedule", f"#hetero.schedule<{case.schedule}>"]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "in.mlir")
         path.write_bytes(source.encode() if isinstance(source, str) else source)

@@ -214,8 +214,9 @@ TEST_F(Tune, RefusesWhatCannotBeTuned) {
               refuses(Code::InvalidArgument, "from 0 to 86400"));
   EXPECT_THAT(with({.jit = {.pipeline = "cse"}}, c),
               refuses(Code::InvalidArgument, "pipeline"));
-  EXPECT_THAT(with({.jit = {.schedule = "workers = [3, 1]"}}, c),
-              refuses(Code::InvalidProgram, "do not divide"));
+  EXPECT_THAT(
+      with({.jit = {.schedule = "tile = [16, 16, 1], workers = [3, 1]"}}, c),
+      refuses(Code::InvalidProgram, "do not divide"));
   EXPECT_THAT(with({}, b.transposed()),
               refuses(Code::InvalidArgument, "output 0"));
 }

@@ -46,6 +46,8 @@ OwningModule parseUnverified(Session &session, StringRef bytes, StringRef name,
                              bool mayBorrow) {
   auto sources = std::make_shared<llvm::SourceMgr>();
   sources->AddNewSourceBuffer(makeBuffer(bytes, name, mayBorrow), SMLoc());
+  if (mayBorrow && isBytecode(bytes) && bytes.contains("named_sequence"))
+    return readWithoutScripts(sources, session.context());
   return parseSourceFile<ModuleOp>(
       sources, ParserConfig(session.context(), /*verifyAfterParse=*/false));
 }

@@ -1,5 +1,8 @@
 #include "compiler/source/TransformScripts.h"
 
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -48,7 +51,51 @@ void takeOp(StringRef &text) {
   }
 }
 
+/// Stands in for a named sequence in bytecode, whose body is never read.
+struct SkippedSequence : Op<SkippedSequence, BytecodeOpInterface::Trait> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(SkippedSequence)
+  using Op::Op;
+
+  static constexpr StringLiteral getOperationName() { return kSequences[0]; }
+  static ArrayRef<StringRef> getAttributeNames() { return {}; }
+  static LogicalResult readProperties(DialectBytecodeReader &,
+                                      OperationState &) {
+    return success();
+  }
+  void writeProperties(DialectBytecodeWriter &) {}
+};
+
+struct SkippedDialect : Dialect {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(SkippedDialect)
+
+  static constexpr StringLiteral getDialectNamespace() { return "transform"; }
+  explicit SkippedDialect(MLIRContext *context)
+      : Dialect(getDialectNamespace(), context, TypeID::get<SkippedDialect>()) {
+    addOperations<SkippedSequence>();
+  }
+};
+
 } // namespace
+
+OwningOpRef<ModuleOp>
+readWithoutScripts(const std::shared_ptr<llvm::SourceMgr> &sources,
+                   MLIRContext *context) {
+  context->loadDialect<SkippedDialect>();
+  ParserConfig config(context, /*verifyAfterParse=*/false);
+  BytecodeReader reader(*sources->getMemoryBuffer(sources->getMainFileID()),
+                        config,
+                        /*lazyLoad=*/true, sources);
+  Block block;
+  bool isRead = succeeded(reader.readTopLevel(
+      &block, [](Operation *op) { return !isa<SkippedSequence>(op); }));
+  // This erases the sequences. One that only declares a name has no body to
+  // skip.
+  if (failed(reader.finalize([](Operation *) { return false; })) || !isRead)
+    return {};
+  block.walk([](SkippedSequence declaration) { declaration.erase(); });
+  return detail::constructContainerOpForParserIfNecessary<ModuleOp>(
+      &block, context, UnknownLoc::get(context));
+}
 
 std::optional<std::string> blankTransformScripts(StringRef text) {
   std::optional<std::string> blanked;

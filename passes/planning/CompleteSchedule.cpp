@@ -69,6 +69,7 @@ complete(const AnyProblem &problem, std::vector<ir::Schedule> models,
       models.end(),
       {{},
        {.promote = true},
+       {.tile = {4, 4, 4}, .workers = {1, 1}, .promote = true},
        {.tile = {16, 16, 16}, .pack = true, .promote = true, .stages = 2}});
   for (const ir::Schedule &model : models)
     for (const auto &[distance, variant] : listVariants(model, stated, names))

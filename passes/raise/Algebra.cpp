@@ -86,6 +86,7 @@ void Algebra::visit(const Polynomial &x, function_ref<void(Var)> see) const {
       found.insert_range(term.first);
   };
   collect(x);
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
   for (size_t next = 0; next < found.size(); ++next) {
     const Variable &variable = variables[found[next]];
     see(found[next]);

@@ -12,5 +12,6 @@ hetero_compiler_library(hetero_raise
   Scopes.cpp
   Space.cpp
   Statements.cpp
-  Sums.cpp)
+  Sums.cpp
+  TensorLoops.cpp)
 hetero_tablegen(hetero_raise Passes.td Passes.h.inc -gen-pass-decls -name Raise)

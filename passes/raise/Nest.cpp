@@ -1,6 +1,7 @@
 #include "passes/raise/Nest.h"
 
 #include "passes/raise/Space.h"
+#include "passes/raise/TensorLoops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -109,8 +110,9 @@ void Nest::readOp(Operation *op) {
     return;
   }
   if (isa<scf::ForOp, scf::IfOp>(op)) {
-    if (llvm::any_of(op->getResultTypes(), llvm::IsaPred<ShapedType>))
-      return output.fail(op->getLoc(), "this op yields a whole array");
+    if (yieldsArray(op))
+      return output.fail(op->getLoc(), "'" + op->getName().getStringRef() +
+                                           "' yields a whole array");
     for (Region &region : op->getRegions())
       for (Operation &nested : region.getOps())
         if (!output.hasFailed())
@@ -118,8 +120,8 @@ void Nest::readOp(Operation *op) {
     return;
   }
   if (isa<scf::WhileOp>(op))
-    return output.fail(op->getLoc(), "the number of iterations of this loop is "
-                                     "not known when it starts");
+    return output.fail(op->getLoc(), "the number of iterations of this "
+                                     "'scf.while' is not known when it starts");
   bool isNested = isa<scf::ForOp, scf::IfOp>(op->getParentOp());
   if (isNested && !isScalarArithmetic(op) &&
       !isa<scf::YieldOp, memref::AllocOp, memref::AllocaOp, memref::DeallocOp,

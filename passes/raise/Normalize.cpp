@@ -2,6 +2,7 @@
 
 #include "dialects/hetero/Limits.h"
 #include "passes/raise/Nest.h"
+#include "passes/raise/TensorLoops.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -362,6 +363,8 @@ LogicalResult normalize(func::FuncOp function) {
     eliminateCommonSubExpressions(rewriter, dominance, function);
   };
   simplify();
+  for (scf::ForOp loop : function.getOps<scf::ForOp>())
+    storeTensorsInMemory(loop);
   promoteScalars(rewriter, function);
   simplify();
   SmallVector<memref::StoreOp> stores;

@@ -244,7 +244,7 @@ Field reducePlainly(Output &output, const Field &start, const Term &term,
 
 } // namespace
 
-Field accumulate(Output &output, Field start, const Term &term,
+Field accumulate(Output &output, const Field &start, const Term &term,
                  ArrayRef<Factor> factors, ArrayRef<Field> masks,
                  ArrayRef<Var> summed) {
   Field sum = convert(output, start, term.type);

@@ -16,7 +16,7 @@ struct Factor {
 
 /// Joins `term` to `start` at each point of `summed` where all `masks` are
 /// true. `factors` are the term's. It is a contraction wherever it can be.
-Field accumulate(Output &output, Field start, const Term &term,
+Field accumulate(Output &output, const Field &start, const Term &term,
                  llvm::ArrayRef<Factor> factors, llvm::ArrayRef<Field> masks,
                  llvm::ArrayRef<Var> summed);
 

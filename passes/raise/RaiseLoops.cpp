@@ -20,6 +20,7 @@
 #include "passes/raise/Normalize.h"
 #include "passes/raise/Passes.h"
 #include "passes/raise/Statements.h"
+#include "passes/raise/TensorLoops.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -78,9 +79,13 @@ LogicalResult raiseRun(ArrayRef<Operation *> ops, Operation *end) {
     raise::emitStatements(nest);
   if (output.hasFailed())
     return failure();
-  for (Operation *op : llvm::reverse(ops))
+  for (Operation *op : llvm::reverse(ops)) {
+    if (isNestOp(*op) && !op->use_empty())
+      return raise::refuse(op->getLoc())
+             << "an array's size or place depends on this value";
     if (isNestOp(*op) || isOpTriviallyDead(op))
       op->erase();
+  }
   return success();
 }
 
@@ -93,12 +98,12 @@ LogicalResult raiseFunction(func::FuncOp function) {
     return failure();
   SmallVector<Operation *> run;
   for (Operation &op : function.front()) {
-    if (isNestOp(op) && !isa<scf::ForOp, scf::IfOp, scf::WhileOp,
-                             memref::LoadOp, memref::StoreOp>(op))
-      return raise::refuse(op.getLoc())
-             << "'" << op.getName() << "' is no loop over scalars";
+    // The importer refuses other control flow by name.
+    bool isNest = isa<scf::ForOp, scf::IfOp, scf::WhileOp, memref::LoadOp,
+                      memref::StoreOp>(op) &&
+                  !raise::yieldsArray(&op);
     auto check = dyn_cast<cf::AssertOp>(op);
-    if (isNestOp(op) || raise::isScalarArithmetic(&op) ||
+    if (isNest || raise::isScalarArithmetic(&op) ||
         isa<memref::DimOp, tensor::DimOp, tensor::ExtractOp, memref::AllocOp,
             memref::AllocaOp, memref::GetGlobalOp, memref::CastOp,
             memref::ReinterpretCastOp>(op) ||

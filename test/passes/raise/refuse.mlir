@@ -82,7 +82,7 @@ func.func @past_the_end(%y: memref<8xf32>, %x: f32) {
 // -----
 
 func.func @until_positive(%y: memref<f32>, %one: f32) {
-  // expected-error @+1 {{the number of iterations of this loop is not known}}
+  // expected-error @+1 {{the number of iterations of this 'scf.while' is not known}}
   scf.while : () -> () {
     %x = memref.load %y[] : memref<f32>
     %next = arith.addf %x, %one : f32

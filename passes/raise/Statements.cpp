@@ -158,8 +158,6 @@ Field StatementEmitter::addTerms(const Space &space, Field start,
     if (output.hasFailed())
       break;
     SmallVector<Field> masks = compute(inner, inner.takeMask());
-    if (statement.store && !space.isSettled())
-      memory.locate(*statement.store, inner);
     SmallVector<Factor> factors;
     for (Value factor : term.factors) {
       Operation *cast = factor.getDefiningOp();
@@ -197,6 +195,14 @@ void StatementEmitter::store(const Access &access) {
   if (isSummed && !statement.accumulator)
     return output.fail(loc, "several iterations store to the same element "
                             "here, and do not just add to it");
+
+  if (isSummed) {
+    // Whether the store stays in its array also depends on the summed loops.
+    Space whole = space;
+    whole.close(whole.openCounters());
+    whole.takeMask();
+    memory.locate(access, whole);
+  }
 
   auto readOld = [&] {
     Code code(output, space);

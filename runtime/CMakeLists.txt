@@ -29,6 +29,7 @@ add_library(hetero_runtime OBJECT
   launch/Launch.cpp
   launch/Load.cpp
   launch/Parameters.cpp
+  launch/Trace.cpp
   memory/BorrowedStorage.cpp
   memory/Buffer.cpp
   memory/Copies.cpp

@@ -2,6 +2,7 @@
 
 #include "runtime/launch/Call.h"
 #include "runtime/launch/KernelState.h"
+#include "runtime/launch/Trace.h"
 #include "runtime/support/Errors.h"
 #include "runtime/support/Handles.h"
 
@@ -27,6 +28,7 @@ public:
       checkWorkspace(*options.workspace);
     if (plan || !call.hasNothingToDo())
       chooseVariant();
+    traceLaunch(program->signature, *program->backend, call);
     Submission submission(queue, options.after);
     if (plan)
       placeArguments(submission);

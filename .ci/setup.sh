@@ -8,6 +8,7 @@ build_packages=(
   ccache clang-22 cmake git lld-22 ninja-build python3 python3-venv xz-utils
   g++ make # what CMake picks for a project of the user's own
   libmlir-22-dev llvm-22-dev llvm-22-tools mlir-22-tools libzstd-dev zlib1g-dev
+  libclang-22-dev libclang-cpp22 # for hetero-cc
   libcli11-dev ocl-icd-opencl-dev spirv-tools
   libclang-rt-22-dev libgmock-dev libgtest-dev
   libclblast1 libomp5 libopenblas0-pthread # what Hetero is compared with
@@ -18,7 +19,7 @@ test_packages=(
   llvm-22      # llvm-symbolizer, for the sanitizers' reports
   pkgconf python3-dev
 )
-lint_packages=(clang-format-22 clang-tidy-22 libclang-22-dev shellcheck)
+lint_packages=(clang-format-22 clang-tidy-22 shellcheck)
 lint_wheels=(mypy==2.5.0 nanobind==3.1.0 ruff==0.17.8)
 # ptxas and the headers that the tests compare Hetero's declarations with.
 cuda_wheels=(

@@ -1,6 +1,7 @@
-# What `cmake --install` and `cpack` deliver, in three components:
+# What `cmake --install` and `cpack` deliver, in four components:
 #
 #   hetero       a tree that works from any folder, on a machine without LLVM
+#   cc           hetero-cc and hetero-c++, for the system's Clang libraries
 #   development  hetero-opt and the dialects, for the system's MLIR
 #   tests        the test programs that run on devices
 #
@@ -54,6 +55,11 @@ if(HETERO_BUILD_TOOLS)
   set_target_properties(hetero-cli PROPERTIES
     EXPORT_NAME cli INSTALL_RPATH $ORIGIN/${libraries})
   include(cmake/Development.cmake)
+endif()
+if(TARGET hetero-cc)
+  set(cc COMPONENT cc EXCLUDE_FROM_ALL)
+  install(TARGETS hetero-cc hetero-loops RUNTIME ${cc} LIBRARY ${cc} NAMELINK_SKIP)
+  install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/hetero-c++ TYPE BIN ${cc})
 endif()
 hetero_export(HeteroTargets TARGETS ${targets})
 

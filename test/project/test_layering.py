@@ -62,8 +62,13 @@ ALLOWED = {
         {*COMPILER, "check"},
     ),
     **in_order("tools", "common hetero|hetero-opt", {*COMPILER, "check", "explore"}),
+    "tools/hetero-cc": {"hetero", "llvm", "bindings/loops/Plan.h"},
+    **in_order(
+        "tools/hetero-cc", "source translate", {"llvm", "bindings/loops/Plan.h"}
+    ),
     "bindings/c": {"hetero", "runtime/support"},
     "bindings/blas": {"hetero"},
+    "bindings/loops": {"hetero"},
     "bindings/python": {"hetero"},
     "examples": {"hetero"},
     # A pass plugin is part of the compiler, not a user of the library.

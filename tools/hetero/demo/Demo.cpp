@@ -3,12 +3,16 @@
 #include "explore/bench/Contest.h"
 #include "explore/support/Text.h"
 
+#include <cstdlib>
 #include <iomanip>
 #include <iostream>
 #include <thread>
 
 using namespace hetero;
 using namespace hetero::explore;
+
+extern "C" void multiply_with_openacc(int n, const std::uint32_t *a,
+                                      const std::uint32_t *b, std::uint32_t *c);
 
 namespace {
 
@@ -19,24 +23,16 @@ Workload makeSlice(std::int64_t rows) {
   return makeWorkload({.m = rows, .n = kSize, .k = kSize, .type = "i32"});
 }
 
-Measurement measureLoop(std::int64_t rows, [[maybe_unused]] bool isParallel) {
+/// Checks a function that multiplies A by B into C, and gives its own time.
+template <typename Function>
+Measurement measureFunction(std::int64_t rows, Function function) {
   Workload workload = makeSlice(rows);
   std::vector<Array> inputs = workload.makeInputs();
   Array result(ElementType::I32, {rows, kSize});
-  const auto *a = reinterpret_cast<const std::uint32_t *>(inputs[0].data());
-  const auto *b = reinterpret_cast<const std::uint32_t *>(inputs[1].data());
-  auto *c = reinterpret_cast<std::uint32_t *>(result.data());
-  double seconds = timeOnHost([=] {
-#pragma omp parallel for if (isParallel)
-    for (std::int64_t i = 0; i < rows; ++i) {
-      for (std::int64_t j = 0; j < kSize; ++j) {
-        std::uint32_t sum = 0;
-        for (std::int64_t k = 0; k < kSize; ++k)
-          sum += a[(i * kSize) + k] * b[(k * kSize) + j];
-        c[(i * kSize) + j] = sum;
-      }
-    }
-  });
+  double seconds =
+      function(reinterpret_cast<const std::uint32_t *>(inputs[0].data()),
+               reinterpret_cast<const std::uint32_t *>(inputs[1].data()),
+               reinterpret_cast<std::uint32_t *>(result.data()));
   reference::Verdict verdict = compareAll(
       {result}, workload.makeReference(std::nullopt).evaluate(inputs));
   return {.row = {.problem = *workload.gemm},
@@ -44,6 +40,34 @@ Measurement measureLoop(std::int64_t rows, [[maybe_unused]] bool isParallel) {
           .microseconds = 1e6 * seconds,
           .error = verdict.message};
 }
+
+Measurement measureLoop(std::int64_t rows, [[maybe_unused]] bool isParallel) {
+  return measureFunction(rows, [=](const auto *a, const auto *b, auto *c) {
+    return timeOnHost([=] {
+#pragma omp parallel for if (isParallel)
+      for (std::int64_t i = 0; i < rows; ++i) {
+        for (std::int64_t j = 0; j < kSize; ++j) {
+          std::uint32_t sum = 0;
+          for (std::int64_t k = 0; k < kSize; ++k)
+            sum += a[(i * kSize) + k] * b[(k * kSize) + j];
+          c[(i * kSize) + j] = sum;
+        }
+      }
+    });
+  });
+}
+
+#ifdef HETERO_HAS_CC
+/// The time includes the copies. The first call, which compiles, is left out.
+Measurement measureOpenAcc(const Device &device) {
+  setenv("HETERO_DEVICE", device.name().c_str(), /*replace=*/1);
+  return measureFunction(kSize, [](const auto *a, const auto *b, auto *c) {
+    auto multiply = [=] { multiply_with_openacc(kSize, a, b, c); };
+    multiply();
+    return timeOnHost(multiply);
+  });
+}
+#endif
 
 Measurement measureKernel(const Device &device, std::int64_t rows,
                           const std::string &schedule) {
@@ -127,6 +151,12 @@ int runDemo() {
               measureKernel(device, rows, reference::naiveSchedule(device)));
     table.add(info.name, "Hetero", measureKernel(device, kSize, {}));
   }
+#ifdef HETERO_HAS_CC
+  if (hasDevice) {
+    Device best = Device::best();
+    table.add(best.name(), "OpenACC by hetero-cc", measureOpenAcc(best));
+  }
+#endif
   std::cout << "\n~         estimated from a slice of the rows\n" << legend;
   if (!hasDevice)
     fail("no device can be used; `hetero devices` says why");

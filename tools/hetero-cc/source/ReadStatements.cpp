@@ -1,0 +1,387 @@
+// Statements, calls and variables.
+
+#include "tools/hetero-cc/source/Liveness.h"
+#include "tools/hetero-cc/source/SyntaxReader.h"
+
+#include "clang/AST/Attr.h"
+#include "clang/AST/StmtCXX.h"
+
+using namespace clang;
+
+namespace hetero::cc {
+
+using enum Node::Kind;
+
+namespace {
+
+constexpr std::size_t kMaxCallDepth = 16;
+constexpr std::size_t kMaxVariables = 4096;
+
+/// Whether the function declares something called `name`, other than `except`.
+bool declaresOther(const DeclContext *scope, DeclarationName name,
+                   const Decl *except) {
+  auto isOther = [&](const Decl *each) {
+    const auto *named = dyn_cast<NamedDecl>(each);
+    return named && named != except && named->getDeclName() == name;
+  };
+  for (; scope && !scope->isFileContext(); scope = scope->getParent())
+    if (const auto *function = dyn_cast<FunctionDecl>(scope);
+        function && (llvm::any_of(function->decls(), isOther) ||
+                     llvm::any_of(function->parameters(), isOther)))
+      return true;
+  return false;
+}
+
+/// The object that `initial` copies bit for bit, or null.
+const Expr *copiedObject(const Expr *initial) {
+  initial = initial->IgnoreParens();
+  if (const auto *cast = dyn_cast<ImplicitCastExpr>(initial);
+      cast && cast->getCastKind() == CK_LValueToRValue)
+    return cast->getSubExpr();
+  const auto *construct = dyn_cast<CXXConstructExpr>(initial);
+  if (construct && construct->getConstructor()->isCopyConstructor() &&
+      construct->getConstructor()->isTrivial() &&
+      !construct->getType().isDestructedType())
+    return construct->getArg(0);
+  return nullptr;
+}
+
+} // namespace
+
+Syntax SyntaxReader::read() {
+  syntax.body = statement(&nest);
+  return std::move(syntax);
+}
+
+void SyntaxReader::refuse(const std::string &what) const {
+  if (frames.size() == 1)
+    throw Kept("it " + what);
+  throw Kept("it calls '" + frames[1].callee->getNameAsString() + "', which " +
+             what);
+}
+
+Node SyntaxReader::make(Node::Kind kind, std::vector<Node> children,
+                        std::int64_t value) const {
+  ScalarType type = children.empty() ? kLong : children.back().type;
+  return {kind, Op::Constant, type, value, std::move(children), offset};
+}
+
+Node SyntaxReader::operation(Op op, ScalarType type, std::vector<Node> children,
+                             std::int64_t value) const {
+  return {Operation, op, type, value, std::move(children), offset};
+}
+
+Node SyntaxReader::constant(ScalarType type, std::int64_t value) const {
+  return operation(Op::Constant, type, {},
+                   type.isFloat() ? value : loops::wrap(type, value));
+}
+
+Node SyntaxReader::convert(Node value, ScalarType type) const {
+  if (value.type == type)
+    return value;
+  if (type == kBool)
+    return operation(Op::NotEqual, kBool, {value, constant(value.type, 0)});
+  return operation(Op::Cast, type, {std::move(value)});
+}
+
+Node SyntaxReader::negate(Node condition) const {
+  return operation(Op::Xor, kBool, {std::move(condition), constant(kBool, 1)});
+}
+
+Node SyntaxReader::slot(int variable) const {
+  return operation(Op::Slot, kLong, {}, variable);
+}
+
+Node SyntaxReader::valueOf(int variable) const {
+  return operation(Op::Load, syntax.variables[variable].type, {slot(variable)});
+}
+
+int SyntaxReader::addVariable(StringRef name, ScalarType type) {
+  if (syntax.variables.size() == kMaxVariables)
+    throw Kept("it is too long");
+  syntax.variables.push_back({name.str(), type});
+  return static_cast<int>(syntax.variables.size()) - 1;
+}
+
+int SyntaxReader::hold(Node value, Node &sequence) {
+  int variable = addVariable("", value.type);
+  sequence.children.push_back(make(Declare, {std::move(value)}, variable));
+  return variable;
+}
+
+Node SyntaxReader::outer(const std::string &name, const std::string &text,
+                         ScalarType type, bool isLive) {
+  for (auto [index, variable] : llvm::enumerate(syntax.variables))
+    if (variable.expression == text)
+      return slot(static_cast<int>(index));
+  syntax.variables.push_back({name, type, text, isLive});
+  return slot(static_cast<int>(syntax.variables.size()) - 1);
+}
+
+/// How code just before the nest names a variable from outside it.
+std::string SyntaxReader::spell(const VarDecl &variable) const {
+  std::string name = variable.getNameAsString();
+  if (context.getLangOpts().CPlusPlus && !variable.isLocalVarDeclOrParm()) {
+    PrintingPolicy policy(context.getLangOpts());
+    policy.SuppressUnwrittenScope = true;
+    name = "::";
+    llvm::raw_string_ostream stream(name);
+    variable.getNameForDiagnostic(stream, policy, /*Qualified=*/true);
+  } else if (frames.size() > 1) {
+    const DeclContext *owner = variable.getParentFunctionOrMethod();
+    if ((owner && owner != &function) ||
+        declaresOther(&function, variable.getDeclName(), &variable))
+      refuse("uses a '" + name + "' that is out of the nest's reach");
+  }
+  return name;
+}
+
+Node SyntaxReader::reference(const DeclRefExpr &reference) {
+  const auto *variable = dyn_cast<VarDecl>(reference.getDecl());
+  std::string name = reference.getDecl()->getNameAsString();
+  if (!variable || variable->isInvalidDecl())
+    refuse("uses '" + name + "', which is no plain variable");
+  if (variable->getTLSKind() != VarDecl::TLS_None)
+    refuse("uses the thread-local variable '" + name + "'");
+  QualType type = variable->getType();
+  bool isScalar = type->isScalarType();
+
+  // Only a lambda finds a variable in another frame than its own.
+  for (const Frame &frame : llvm::reverse(frames))
+    if (auto found = frame.variables.find(variable);
+        found != frame.variables.end())
+      return isScalar ? slot(found->second) : valueOf(found->second);
+
+  std::string text = spell(*variable);
+  if (isScalar)
+    return outer(name, text, typeOf(type),
+                 isLiveAfter(*variable, nest, function));
+  syntax.objectNames.insert(name);
+  text = context.getLangOpts().CPlusPlus ? "__builtin_addressof(" + text + ")"
+                                         : "&" + text;
+  return operation(Op::Load, kLong, {outer("&" + name, text, kLong)});
+}
+
+/// Declares `variable` in `frame`. `initial` is read in the current frame.
+Node SyntaxReader::bind(const VarDecl &variable, const Expr *initial,
+                        Frame &frame) {
+  QualType type = variable.getType();
+  std::string name = variable.getNameAsString();
+  if (!variable.hasLocalStorage() || variable.hasAttr<CleanupAttr>())
+    refuse("declares '" + name + "', which is no plain local variable");
+  std::vector<Node> value;
+  ScalarType scalar = type->isScalarType() ? typeOf(type) : kLong;
+  if (type->isScalarType() || type->isReferenceType()) {
+    if (initial)
+      value.push_back(convert(expression(initial), scalar));
+  } else if (const Expr *object = initial ? copiedObject(initial) : nullptr) {
+    value.push_back(operation(Op::Copy, kLong, {expression(object)}));
+  } else {
+    refuse("declares the array or object '" + name + "'");
+  }
+  // The statements after an early exit may be read twice.
+  auto [entry, isNew] = frame.variables.try_emplace(&variable);
+  if (isNew)
+    entry->second = addVariable(name, scalar);
+  return make(Declare, std::move(value), entry->second);
+}
+
+bool SyntaxReader::leavesEarly(const Stmt *statement) {
+  if (!statement || isa<ForStmt, LambdaExpr>(statement))
+    return false;
+  return isa<ReturnStmt, ContinueStmt, BreakStmt, GotoStmt>(statement) ||
+         llvm::any_of(statement->children(), leavesEarly);
+}
+
+bool SyntaxReader::neverReturns(const Stmt *statement) {
+  if (const auto *block = dyn_cast_or_null<CompoundStmt>(statement))
+    return !block->body_empty() && neverReturns(block->body_back()) &&
+           !leavesEarly(block);
+  const auto *expression = dyn_cast_or_null<Expr>(statement);
+  if (!expression)
+    return false;
+  expression = expression->IgnoreImplicit()->IgnoreParenCasts();
+  const auto *call = dyn_cast<CallExpr>(expression);
+  return isa<CXXThrowExpr>(expression) ||
+         (call && call->getDirectCallee() &&
+          call->getDirectCallee()->isNoReturn());
+}
+
+Node SyntaxReader::loop(const ForStmt &loop) {
+  if (!loop.getCond() || !loop.getInc() || loop.getConditionVariable())
+    refuse("has a loop that does not count from one bound to another");
+  std::size_t start = offset;
+  Node node = make(For, {statement(loop.getInit()), condition(loop.getCond()),
+                         expression(loop.getInc())});
+  ++frames.back().loopDepth;
+  node.children.push_back(statement(loop.getBody()));
+  --frames.back().loopDepth;
+  node.offset = start;
+  return node;
+}
+
+/// Both arms go on with `pending`.
+Node SyntaxReader::branch(const IfStmt &branch,
+                          std::vector<const Stmt *> pending) {
+  if (branch.getInit() || branch.getConditionVariable() || branch.isConsteval())
+    refuse("has an 'if' with a declaration in it");
+  Node test = condition(branch.getCond());
+  auto arm = [&](const Stmt *first) {
+    std::vector<const Stmt *> all = pending;
+    all.push_back(first);
+    return statements(std::move(all));
+  };
+  if (bool isTrue = false;
+      !branch.getCond()->HasSideEffects(context) &&
+      branch.getCond()->EvaluateAsBooleanCondition(isTrue, context))
+    return arm(isTrue ? branch.getThen() : branch.getElse());
+  if (neverReturns(branch.getElse()))
+    return make(Sequence, {make(Require, {test}), arm(branch.getThen())});
+  if (neverReturns(branch.getThen()))
+    return make(Sequence,
+                {make(Require, {negate(test)}), arm(branch.getElse())});
+  return operation(Op::Select, kLong,
+                   {test, arm(branch.getThen()), arm(branch.getElse())});
+}
+
+Node SyntaxReader::statement(const Stmt *statement) {
+  return statements({statement});
+}
+
+/// `pending` is a stack of what is left of a function or of a loop's body. With
+/// it, `return` and `continue` become plain branches.
+Node SyntaxReader::statements(std::vector<const Stmt *> pending) {
+  Node sequence = make(Sequence, {});
+  std::vector<Node> &out = sequence.children;
+  while (!pending.empty()) {
+    const Stmt *next = pending.back();
+    pending.pop_back();
+    if (!next || isa<NullStmt>(next))
+      continue;
+    if (frames.size() == 1 && next->getBeginLoc().isFileID())
+      offset = context.getSourceManager().getFileOffset(next->getBeginLoc());
+
+    if (const auto *block = dyn_cast<CompoundStmt>(next)) {
+      pending.insert(pending.end(), block->body_rbegin(), block->body_rend());
+    } else if (const auto *attributed = dyn_cast<AttributedStmt>(next)) {
+      pending.push_back(attributed->getSubStmt());
+    } else if (const auto *declarations = dyn_cast<DeclStmt>(next)) {
+      for (const Decl *declaration : declarations->decls()) {
+        // `bind` may inline calls, which moves the frames.
+        Frame frame = frames.back();
+        if (const auto *variable = dyn_cast<VarDecl>(declaration))
+          out.push_back(bind(*variable, variable->getInit(), frame));
+        frames.back() = std::move(frame);
+      }
+    } else if (const auto *value = dyn_cast<Expr>(next)) {
+      out.push_back(expression(value));
+    } else if (const auto *counted = dyn_cast<ForStmt>(next)) {
+      out.push_back(loop(*counted));
+    } else if (const auto *test = dyn_cast<IfStmt>(next)) {
+      out.push_back(branch(*test, leavesEarly(test)
+                                      ? std::exchange(pending, {})
+                                      : std::vector<const Stmt *>()));
+    } else if (const auto *once = dyn_cast<DoStmt>(next);
+               once && !leavesEarly(once) && fold(once->getCond()) &&
+               fold(once->getCond())->value == 0) {
+      pending.push_back(once->getBody());
+    } else if (isa<ContinueStmt>(next) && frames.back().loopDepth > 0) {
+      break;
+    } else if (const auto *exit = dyn_cast<ReturnStmt>(next);
+               exit && frames.size() > 1 && frames.back().loopDepth == 0) {
+      int result = frames.back().result;
+      if (const Expr *returned = exit->getRetValue())
+        out.push_back(make(Assign, {slot(result), expression(returned)}));
+      break;
+    } else if (isa<BreakStmt, ContinueStmt, ReturnStmt, GotoStmt>(next)) {
+      refuse("leaves a loop early");
+    } else if (isa<WhileStmt, DoStmt, CXXForRangeStmt>(next)) {
+      refuse("has a loop that does not count from one bound to another");
+    } else {
+      refuse(std::string("has a statement of the kind ") +
+             next->getStmtClassName());
+    }
+  }
+  return sequence;
+}
+
+std::optional<Node> SyntaxReader::libraryCall(const CallExpr &call,
+                                              const FunctionDecl &callee) {
+  if (!callee.getIdentifier() || !callee.getBuiltinID())
+    return std::nullopt;
+  StringRef name = callee.getName();
+  name.consume_front("__builtin_");
+  if (llvm::is_contained<StringRef>(
+          {"expect", "move", "forward", "addressof", "__addressof", "as_const"},
+          name))
+    return expression(call.getArg(0));
+  if (name == "abs" || name == "labs" || name == "llabs") {
+    Node sequence = make(Sequence, {});
+    Node x = valueOf(hold(expression(call.getArg(0)), sequence));
+    Node opposite = operation(Op::Sub, x.type, {constant(x.type, 0), x});
+    return make(Sequence,
+                {sequence, operation(Op::Max, x.type, {x, opposite})});
+  }
+  for (auto [index, math] : llvm::enumerate(kMathFunctions)) {
+    if (name != StringRef(math.name) && name != std::string(math.name) + "f")
+      continue;
+    Node node = operation(Op::Function, typeOf(call.getType()), {},
+                          static_cast<std::int64_t>(index));
+    for (const Expr *argument : call.arguments())
+      node.children.push_back(convert(expression(argument), node.type));
+    return node;
+  }
+  return std::nullopt;
+}
+
+Node SyntaxReader::call(const CallExpr &call) {
+  const FunctionDecl *callee = call.getDirectCallee();
+  if (!callee)
+    refuse("calls a function through a pointer");
+  if (std::optional<Node> known = libraryCall(call, *callee))
+    return *known;
+  const auto *method = dyn_cast<CXXMethodDecl>(callee);
+  std::string name = callee->getNameAsString();
+  if (!callee->hasBody(callee) || callee->isInvalidDecl() || callee->isWeak() ||
+      callee->isVariadic() || (method && method->isVirtual()) ||
+      frames.size() == kMaxCallDepth)
+    refuse("calls '" + name + "', which cannot be inlined");
+
+  Frame frame{callee};
+  Node sequence = make(Sequence, {});
+  ArrayRef<const Expr *> arguments(call.getArgs(), call.getNumArgs());
+  const Expr *object = nullptr;
+  if (const auto *memberCall = dyn_cast<CXXMemberCallExpr>(&call))
+    object = memberCall->getImplicitObjectArgument();
+  else if (method && isa<CXXOperatorCallExpr>(call))
+    object = arguments.consume_front();
+  if (method && method->getParent()->isLambda()) {
+    // Its body names the variables themselves, and not their captures.
+    for (const LambdaCapture &capture : method->getParent()->captures())
+      if (capture.getCaptureKind() != LCK_ByRef &&
+          capture.getCaptureKind() != LCK_This &&
+          !(capture.capturesVariable() &&
+            capture.getCapturedVar()->getType().isConstQualified()))
+        refuse("calls a lambda that has copied a variable");
+    if (!method->getParent()->captures().empty() &&
+        method->getParent()->getParent() != &function)
+      refuse("calls a lambda from another function");
+  } else if (object) {
+    frame.self = hold(expression(object), sequence);
+  }
+  if (arguments.size() != callee->getNumParams())
+    refuse("calls '" + name + "', which cannot be inlined");
+  for (auto [parameter, argument] : llvm::zip(callee->parameters(), arguments))
+    sequence.children.push_back(bind(*parameter, argument, frame));
+
+  bool givesValue = call.isPRValue() && !call.getType()->isVoidType();
+  int result = addVariable(name, givesValue ? typeOf(call.getType()) : kLong);
+  frame.result = result;
+  sequence.children.push_back(make(Declare, {}, result));
+  frames.push_back(std::move(frame));
+  sequence.children.push_back(statement(callee->getBody()));
+  frames.pop_back();
+  return make(Sequence, {std::move(sequence), valueOf(result)});
+}
+
+} // namespace hetero::cc

@@ -150,6 +150,7 @@ Expr GemmExpander::close(const Expr &open, const Expr &sum) {
     refuse("an epilogue cannot read ", describe(open),
            "; its inputs are Expr::perRow, perColumn, perElement and scalar");
   std::vector<Expr> operands;
+  operands.reserve(node.operands.size());
   for (const Expr &operand : node.operands)
     operands.push_back(close(operand, sum));
   // Constants alone, as in sqrt(Expr(2)), must not spoil a GEMM in f64.

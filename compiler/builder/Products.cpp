@@ -133,6 +133,7 @@ Expr multiplyComplex(const Expr &a, const Expr &b, const Dims &result,
   Dims blocks =
       joined(batchOf(matrix), {matrix.size(-2) * 2, matrix.size(-1) * 2});
   std::vector<Expr> place;
+  place.reserve(matrix.rank() + 1);
   for (int axis = 0; axis < matrix.rank(); ++axis)
     place.push_back(iota(blocks, axis));
   Expr row = place.rbegin()[1] & 1, column = place.back() & 1;

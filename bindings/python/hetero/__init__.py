@@ -146,7 +146,7 @@ def matmul(
             a, b, bias, activation, residual, gate, scale_a, scale_b, out, name,
             precision, place,
         )  # fmt: skip
-    except (TypeError, BufferError):
+    except TypeError:
         arrays = {"a": a, "b": b, "bias": bias, "residual": residual, "gate": gate}
         others = {"scale_a": scale_a, "scale_b": scale_b, "out": out}
         retry = _convert(arrays | others, name)

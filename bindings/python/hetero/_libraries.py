@@ -136,7 +136,7 @@ class _NumPy(Library):
             # NumPy before 2.1 exports no read-only array, and DLPack has no strides
             # of part of an element, which the fields of packed records have.
             if bits.dtype.kind not in "biufc" or not bits.dtype.isnative:
-                raise
+                raise TypeError(f"Hetero takes no array of {array.dtype}") from None
             return memoryview(bits), array.dtype.name
 
     def empty(self, gpu: int, shape: _Axes, strides: _Axes, dtype: str) -> _Fresh:

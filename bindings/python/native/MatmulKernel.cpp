@@ -157,6 +157,7 @@ Expr LayerBuilder::plus(const Expr &value, Operand operand,
 Expr LayerBuilder::addScale(Operand scale,
                             const std::vector<ScaledAxis> &axes) {
   Dims whole, own;
+  whole.reserve(axes.size());
   for (const ScaledAxis &axis : axes)
     whole.push_back(axis.size);
   std::vector<Expr> indices;

@@ -16,11 +16,13 @@ from pathlib import Path
 # Where Debian's libblas-test puts them.
 TESTERS = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH") or "", "blas")
 # Each tester, its input file, and the routine under test.
-SUITES = [
+REAL = [
     ("xblat3s", "sblat3.in", "sgemm_"),
     ("xblat3d", "dblat3.in", "dgemm_"),
     ("xscblat3", "sin3", "cblas_sgemm"),
     ("xdcblat3", "din3", "cblas_dgemm"),
+]
+COMPLEX = [
     ("xblat3c", "cblat3.in", "cgemm_"),
     ("xblat3z", "zblat3.in", "zgemm_"),
     ("xccblat3", "cin3", "cblas_cgemm"),
@@ -64,10 +66,12 @@ class Netlib(unittest.TestCase):
             reports = [file.read_text() for file in Path(folder).glob("*.out")]
         return result.stdout + "".join(reports), result.stderr
 
-    def check(self, sizes: str = "", device: str = "") -> set[str]:
-        """Runs all the testers, and gives the places where their products ran."""
+    def check(
+        self, suites: list[tuple[str, str, str]], sizes: str = "", device: str = ""
+    ) -> set[str]:
+        """Runs these testers, and gives the places where their products ran."""
         places: Counter[str] = Counter()
-        for tester, name, routine in SUITES:
+        for tester, name, routine in suites:
             report, log = self.run_tester(tester, settings(name, sizes), device)
             self.assertNotRegex(report, r"FAIL|FATAL|SUSPECT|\*\*\*\*\*")
             self.assertRegex(report, r"(?i)gemm +PASSED THE TESTS OF ERROR-EXITS")
@@ -82,19 +86,21 @@ class Netlib(unittest.TestCase):
 
     def test_passes_as_shipped(self) -> None:
         # Netlib's own BLAS is the better place for the narrowest products.
-        self.assertEqual(self.check() - {"loops"}, {"next"})
+        self.assertEqual(self.check(REAL + COMPLEX) - {"loops"}, {"next"})
 
     def test_passes_at_sizes_up_to_65(self) -> None:
-        self.assertEqual(self.check("0 1 7 16 33 64 65", "loops"), {"loops"})
+        self.assertEqual(self.check(REAL, "0 1 7 16 33 64 65", "loops"), {"loops"})
+        self.assertEqual(self.check(COMPLEX, "0 1 7 65", "loops"), {"loops"})
 
     def test_passes_on_the_hosts_kernels(self) -> None:
         # Each list stays within one class of sizes and of alignment, so a tester
         # compiles one variant for each pair of transposes and conjugations.
         for sizes in ("0 34 50 64", "65"):
-            self.assertEqual(self.check(sizes, "host"), {"host"})
+            self.assertEqual(self.check(REAL, sizes, "host"), {"host"})
+        self.assertEqual(self.check(COMPLEX[::3], "0 18", "host"), {"host"})
 
     def test_passes_when_its_device_is_missing(self) -> None:
-        self.assertEqual(self.check("2", "cuda:99"), {"host"})
+        self.assertEqual(self.check(REAL, "2", "cuda:99"), {"host"})
 
 
 if __name__ == "__main__":

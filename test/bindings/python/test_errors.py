@@ -74,7 +74,7 @@ def test_wrong_types(arguments, message):
 
 
 def test_memory_that_dlpack_cannot_describe():
-    with pytest.raises((BufferError, TypeError), match="DLPack"):
+    with pytest.raises(TypeError, match="takes no array of object"):
         hetero.matmul(ones(4, 4, dtype=object), SQUARE)
 
 

@@ -31,7 +31,8 @@ def show(path: Path) -> None:
     start = 10 + struct.unpack_from("<H", content, 8)[0]
     fields = ast.literal_eval(content[10:start].decode())
     descr = fields["descr"]
-    values = struct.iter_unpack(descr[0] + CODES[descr[1:]], content[start:])
+    order = descr[0].replace("|", "<")
+    values = struct.iter_unpack(order + CODES[descr[1:]], content[start:])
     print(descr, fields["shape"], *(value for (value,) in values))
 
 

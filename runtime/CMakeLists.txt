@@ -49,6 +49,7 @@ add_library(hetero_runtime OBJECT
   queue/QueueState.cpp
   queue/Submission.cpp
   queue/Timeline.cpp
+  queue/Verdicts.cpp
   support/Elements.cpp
   support/Fork.cpp
   support/Process.cpp

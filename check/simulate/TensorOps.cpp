@@ -262,6 +262,9 @@ struct TensorOps {
       return element ? tensor.format.load(element) : Word{0};
     });
   }
+  /// It changes no result. The runtime reports it.
+  void translate(ir::AssertOp) {}
+
   void translate(ir::ExtractOp op) { translateGather(op); }
   void translate(tile::ExtractOp op) { translateGather(op); }
 
@@ -338,7 +341,7 @@ bool translateTensorOp(Translator &translator, Operation *op) {
   if (isa<tile::KernelOp, func::CallOp, tile::LaunchOp>(op) &&
       !isa<func::FuncOp>(translator.code.root))
     throw Fault("is inside a kernel");
-  return dispatch<ir::GemmOp, ir::MapOp, ir::FusedOp, ir::IndexOp,
+  return dispatch<ir::GemmOp, ir::MapOp, ir::FusedOp, ir::IndexOp, ir::AssertOp,
                   ir::ExtractOp, tile::ExtractOp, tensor::DimOp,
                   arith::ConstantOp, tile::KernelOp, func::CallOp,
                   tile::LaunchOp>(op, TensorOps{translator});

@@ -51,6 +51,7 @@ private:
   LogicalResult addConstant(Value tensor);
   LogicalResult addTemporaries();
   LogicalResult addTemporary(Value tensor, int64_t unit, int64_t slot);
+  LogicalResult addAssertion(ir::AssertOp op, int firstTemporary);
   LogicalResult addView(Value tensor);
   LogicalResult addLaunch(tile::LaunchOp op);
 
@@ -177,6 +178,17 @@ LogicalResult LaunchReader::addTemporary(Value tensor, int64_t unit,
   return success();
 }
 
+LogicalResult LaunchReader::addAssertion(ir::AssertOp op, int firstTemporary) {
+  int temporary = buffers.lookup_or(op.getCode(), -1) - firstTemporary;
+  if (temporary < 0)
+    return op.emitOpError("needs a code that a kernel computes for it alone");
+  runtime::ElementAssertion &assertion = variant.assertions.emplace_back();
+  assertion.temporary = temporary;
+  for (StringRef message : op.getMessages().getAsValueRange<StringAttr>())
+    assertion.messages.push_back(message.str());
+  return success();
+}
+
 /// For a kernel's operand that lies in the memory of another tensor.
 LogicalResult LaunchReader::addView(Value tensor) {
   ir::StridedView view = ir::locate(tensor);
@@ -249,8 +261,12 @@ LogicalResult LaunchReader::run() {
           !source.getDefiningOp<tile::LaunchOp>() &&
           failed(addConstant(source)))
         return failure();
+  int firstTemporary = nextBuffer;
   if (failed(addTemporaries()))
     return failure();
+  for (auto assertion : function.getOps<ir::AssertOp>())
+    if (failed(addAssertion(assertion, firstTemporary)))
+      return failure();
   for (tile::LaunchOp launch : launches)
     for (Value operand :
          llvm::concat<Value>(launch.getInputs(), launch->getResults()))

@@ -275,9 +275,10 @@ def Hetero_ExtractOp : Hetero_Op<"extract", [Pure,
 def Hetero_AssertOp : Hetero_Op<"assert", [MemoryEffects<[MemWrite]>]> {
   let summary = "Reports an error that depends on the elements of tensors";
   let description = [{
-    If `code` is not 0, the launch fails with that message, counted from 1. The
-    device computes `code`, so all kernels still run, and the caller gets the
-    error at the latest when it next waits for the queue.
+    An internal op, which the importer makes of a `cf.assert` on elements. If
+    `code` is not 0, the launch fails with that message, counted from 1. A kernel
+    computes `code`, so all kernels still run, and the caller gets the error at
+    the latest when it next waits.
 
     ```mlir
     hetero.assert %code, ["an index is negative", "an index is too large"] : tensor<i32>

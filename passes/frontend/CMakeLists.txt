@@ -5,6 +5,7 @@ hetero_compiler_library(hetero_frontend
   ComplexNumbers.cpp
   Constants.cpp
   Contractions.cpp
+  ElementAssertions.cpp
   Fuse.cpp
   FuseGathers.cpp
   Importable.cpp

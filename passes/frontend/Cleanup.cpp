@@ -259,6 +259,9 @@ bool canOverwrite(Value result, Value argument) {
 }
 
 void cleanUp(func::FuncOp function) {
+  // At the end they are in the way of no op that fusion moves down.
+  for (auto assertion : llvm::to_vector(function.getOps<ir::AssertOp>()))
+    assertion->moveBefore(function.front().getTerminator());
   eraseDeadOps(function.front());
   llvm::for_each(function.getOps<ir::GemmOp>(), dropEmptyEpilogue);
   mergeEqualOps(function);

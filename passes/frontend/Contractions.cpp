@@ -391,8 +391,12 @@ FailureOr<Value> ContractionImporter::run() {
 
 } // namespace
 
+/// A depthwise convolution uses each gathered element once, so a GEMM would
+/// have nothing to gain from its tiles.
 bool isContraction(LoopNest &nest) {
-  return matchContraction(nest).has_value();
+  std::optional<Contraction> product = matchContraction(nest);
+  return product && (product->reusesBoth || !(nest.needsGather(product->a) ||
+                                              nest.needsGather(product->b)));
 }
 
 FailureOr<Value> importContraction(LoopNest &nest) {

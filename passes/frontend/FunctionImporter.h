@@ -126,7 +126,8 @@ private:
   std::function<Value(Value)> lookupForOps = [this](Value old) {
     return lookup(old);
   };
-  ImportContext context{builder, lookupForOps, tracer, classes};
+  ImportContext context{builder, lookupForOps, tracer, classes,
+                        std::bind_front(&FunctionImporter::require, this)};
   /// The ops that were refused, and the values that nothing can stand in for.
   llvm::DenseSet<Operation *> refused;
   llvm::DenseSet<Value> unknown;

@@ -288,6 +288,7 @@ LogicalResult FunctionImporter::importOp(Operation *op) {
       .Case<ir::GemmOp, ir::MapOp, ir::ReduceOp>(
           [&](auto) { return importClone(op); })
       .Case([&](linalg::LinalgOp linalg) { return importLinalg(linalg); })
+      .Case([&](ir::AssertOp) { return importClone(op); })
       .Case([&](func::CallOp call) { return importCall(call); })
       .Case([&](memref::GetGlobalOp get) {
         return importGlobal(op, get.getName());
@@ -315,10 +316,15 @@ LogicalResult FunctionImporter::importOp(Operation *op) {
           [&](auto expand) { return importExpand(expand); })
       .Case<tensor::ReshapeOp, memref::ReshapeOp>(
           [&](auto) { return importReshape(op); })
-      .Case<tensor::PadOp, tensor::ConcatOp, tensor::InsertSliceOp,
-            tensor::GenerateOp>([&](auto typed) {
-        return define(typed.getResult(), importAssembly(context, typed));
+      .Case([&](tensor::InsertSliceOp insert) {
+        if (failed(traceRanges(insert, insert.getDest())))
+          return failure();
+        return define(insert, importAssembly(context, insert));
       })
+      .Case<tensor::PadOp, tensor::ConcatOp, tensor::GenerateOp>(
+          [&](auto typed) {
+            return define(typed.getResult(), importAssembly(context, typed));
+          })
       .Case<tensor::ExtractSliceOp, memref::SubViewOp>(
           [&](auto slice) { return importSlice(slice); })
       .Case(

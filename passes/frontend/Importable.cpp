@@ -4,6 +4,7 @@
 #include "passes/frontend/SourceCode.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -69,6 +70,8 @@ LogicalResult checkOp(Operation *op) {
   auto isShaped = llvm::IsaPred<ShapedType>;
   for (Region &region : op->getRegions())
     for (Operation &nested : region.getOps()) {
+      if (isa<cf::AssertOp>(nested) && isa<linalg::LinalgOp>(op))
+        continue;
       bool indexes =
           isa<ir::ExtractOp>(nested) ||
           (!isa<ir::HeteroDialect>(op->getDialect()) && isIndexingOp(&nested));

@@ -1,5 +1,6 @@
 #include "passes/frontend/LoopNest.h"
 
+#include "passes/Int.h"
 #include "passes/frontend/Cleanup.h"
 #include "passes/frontend/Importable.h"
 
@@ -57,12 +58,49 @@ LogicalResult LoopNest::readOperand(OpOperand &source, AffineMap map) {
   return success();
 }
 
+/// Has each launch check the indices of the first and the last iteration, as
+/// linalg's verifier does for static sizes. Those between are safe in any case.
+LogicalResult LoopNest::requireInBounds(OpOperand &operand) {
+  Builder builder(op.getLoc(), context.builder);
+  auto toInt = [&](OpFoldResult number) {
+    return Int(builder,
+               getValueOrCreateConstantIndexOp(builder, op.getLoc(), number));
+  };
+  Int zero = toInt(builder.getIndexAttr(0)), runs = zero.equals(0), fits = runs;
+  SmallVector<Value> first(loopSizes.size(), zero), last;
+  for (OpFoldResult size : loopSizes) {
+    runs = runs & toInt(size).exceeds(0);
+    last.push_back(toInt(size) - 1);
+  }
+  Value tensor = context.lookup(operand.get());
+  for (auto [axis, index] : llvm::enumerate(
+           operands[operand.getOperandNumber()].indices.getResults()))
+    for (ArrayRef<Value> at : {first, last}) {
+      Int size = toInt(context.sizes.buildSize(builder, {tensor, axis}));
+      Int position(builder, evaluateAffine(builder, op.getLoc(), index, at));
+      if (!isa<AffineDimExpr>(index))
+        fits = fits & position.exceeds(-1) & size.exceeds(position);
+    }
+  ir::SizeFormula holds =
+      context.classes.formulaOf(runs.select(fits, zero.equals(0)).get());
+  return context.require(
+      holds,
+      "operand " + Twine(operand.getOperandNumber()) + " of '" +
+          op->getName().getStringRef() +
+          "' is too small for the indices that it is read at",
+      op.getLoc());
+}
+
 LogicalResult LoopNest::readLoops() {
   loopAxes.resize(op.getNumLoops());
   loopSizes.resize(op.getNumLoops());
   for (auto [operand, map] :
        llvm::zip_equal(op->getOpOperands(), op.getIndexingMapsArray()))
     if (failed(readOperand(operand, map)))
+      return failure();
+  for (auto [source, operand] : llvm::zip(op->getOpOperands(), operands))
+    if (operand.isGathered && op.hasDynamicShape() &&
+        failed(requireInBounds(source)))
       return failure();
   SmallVector<utils::IteratorType> iterators = op.getIteratorTypesArray();
   for (int64_t index : llvm::seq(op.getNumDpsInits()))

@@ -74,6 +74,7 @@ private:
   mlir::LogicalResult addAxisToLoop(TensorAxis axis, unsigned loop);
   mlir::LogicalResult readOperand(mlir::OpOperand &operand,
                                   mlir::AffineMap map);
+  mlir::LogicalResult requireInBounds(mlir::OpOperand &operand);
 
   llvm::SmallVector<Operand> operands;
   /// For each loop, the first axis along it and its size.

@@ -18,6 +18,10 @@ struct ImportContext {
   llvm::function_ref<mlir::Value(mlir::Value)> lookup;
   SizeTracer &sizes;
   SizeClasses &classes;
+  /// Has each launch check a condition on sizes, unless it is known to hold.
+  std::function<mlir::LogicalResult(ir::SizeFormula, const llvm::Twine &,
+                                    mlir::Location)>
+      require;
 
   /// The imported form of a size, offset or stride of the source.
   mlir::OpFoldResult lookupSize(mlir::OpFoldResult size) const;

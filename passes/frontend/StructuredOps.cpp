@@ -8,6 +8,7 @@
 #include "dialects/hetero/Limits.h"
 #include "passes/frontend/Cleanup.h"
 #include "passes/frontend/Contractions.h"
+#include "passes/frontend/ElementAssertions.h"
 #include "passes/frontend/Importable.h"
 #include "passes/frontend/Reductions.h"
 
@@ -69,7 +70,7 @@ static FailureOr<SmallVector<Value>> importReduction(LoopNest &nest) {
 FailureOr<SmallVector<Value>> importStructuredOp(const ImportContext &context,
                                                  linalg::LinalgOp op) {
   LoopNest nest(context, op);
-  if (failed(nest.readLoops()))
+  if (failed(nest.readLoops()) || failed(importElementAssertions(nest)))
     return failure();
 
   SmallVector<Value> results;

@@ -238,6 +238,13 @@ struct Image {
   std::string binary;
 };
 
+/// An assertion on the elements of tensors. A kernel writes 0 to a temporary
+/// that is one i32, or else the number of a message, counted from 1.
+struct ElementAssertion {
+  int temporary = 0;
+  std::vector<std::string> messages;
+};
+
 /// A program compiled for one target and one class of arguments.
 struct Variant {
   std::string target;
@@ -250,6 +257,7 @@ struct Variant {
   /// Ahead of time: what lets a launch choose among variants of one guard.
   std::vector<cost::Estimate> estimates;
   std::vector<BufferView> views;
+  std::vector<ElementAssertion> assertions;
   /// Shared with the program's other variants. No file holds it.
   std::shared_ptr<const ConstantPool> pool;
 };

@@ -107,11 +107,15 @@ void fields(auto &&visit, Is<Launch> auto &launch) {
         launch.cluster, launch.sharedBytes, launch.isDependentLaunch,
         launch.arguments);
 }
+void fields(auto &&visit, Is<ElementAssertion> auto &assertion) {
+  visit(assertion.temporary, assertion.messages);
+}
 void fields(auto &&visit, Is<Variant> auto &variant) {
   visit(variant.target, variant.needsF64, variant.guard, variant.images,
         variant.constants, variant.temporaries, variant.launches);
   visit.added(variant.estimates);
   visit.added(variant.views);
+  visit.added(variant.assertions);
 }
 void fields(auto &&visit, Is<Artifact> auto &artifact) {
   visit(artifact.signature, artifact.variants, artifact.data);

@@ -140,6 +140,7 @@ public:
     checkEach("constant", variant.constants, each);
     checkEach("temporary", variant.temporaries, each);
     checkEach("view", variant.views, each);
+    checkEach("assertion", variant.assertions, each);
     checkEach("launch", variant.launches, each);
     checkEach("estimate", variant.estimates, each);
   }
@@ -197,6 +198,15 @@ private:
     if (!temporary.sizes.empty())
       requireIndex("the unit axis", temporary.unitAxis, temporary.sizes.size());
     requireIndex("the slot", temporary.slot, variant.temporaries.size());
+  }
+
+  void check(const ElementAssertion &assertion) const {
+    requireIndex("the temporary", assertion.temporary,
+                 variant.temporaries.size());
+    const Temporary &code = variant.temporaries[assertion.temporary];
+    if (code.type != ElementType::I32 || !code.sizes.empty() ||
+        assertion.messages.empty())
+      refuseMalformed("it needs one i32 and a message");
   }
 
   void check(const BufferView &view) const {

@@ -45,6 +45,14 @@ public:
   /// Moves the planned temporaries into a workspace.
   void bindWorkspace(Dispatch &dispatch, const Memory &memory,
                      std::size_t start) const;
+  /// Moves the temporary that `assertion` reads into a memory of its own.
+  void bindVerdict(Dispatch &dispatch, const ElementAssertion &assertion,
+                   const Memory &memory) const {
+    Binding &binding =
+        dispatch.bindings[firstTemporary() + assertion.temporary];
+    binding.handle = memory.handle;
+    binding.offset = 0;
+  }
   /// Moves the planned views to their buffers, once those have their places.
   void bindViews(Dispatch &dispatch) const;
 

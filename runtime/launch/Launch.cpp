@@ -29,13 +29,22 @@ public:
     if (plan || !call.hasNothingToDo())
       chooseVariant();
     traceLaunch(program->signature, *program->backend, call);
+    // A graph may be replayed at any time, so its assertions go unread.
+    asserts = plan && !plan->executable->variant.assertions.empty() &&
+              !queue.stream().isCapturing();
+    if (asserts)
+      queue.progress()->collectAssertions();
     Submission submission(queue, options.after);
     if (plan)
       placeArguments(submission);
     std::shared_ptr<Timing> timing = planKernels(submission);
     if (plan)
       finishOutputs(submission);
-    return submission.end(std::move(timing));
+    Event event = submission.end(std::move(timing));
+    // The caller waits for its own stream in ways that Hetero cannot see.
+    if (asserts && queue.wrapped)
+      queue.progress()->reportAssertions();
+    return event;
   }
 
 private:
@@ -121,6 +130,16 @@ private:
     submission.use(allocation.log(), regionOf(buffer), AccessMode::Write);
   }
 
+  void bindVerdicts(Task &task) {
+    const Executable &executable = *plan->executable;
+    watchAssertions(queue.progress());
+    for (const ElementAssertion &assertion : executable.variant.assertions)
+      executable.bindVerdict(task.dispatch, assertion,
+                             queue.progress()->verdicts.expect(
+                                 *queue.backend(), task.position,
+                                 program->signature.name, assertion));
+  }
+
   std::shared_ptr<Timing> planKernels(Submission &submission) {
     Task &task = submission.task();
     if (options.timed)
@@ -130,6 +149,8 @@ private:
       bindArguments(submission, task.dispatch);
       if (plan->workspaceBytes != 0)
         bindWorkspace(submission, task.dispatch);
+      if (asserts)
+        bindVerdicts(task);
       plan->executable->bindViews(task.dispatch);
       submission.use(plan->executable->uses(), Executable::code(),
                      AccessMode::Read);
@@ -155,6 +176,7 @@ private:
   const PreparedLaunch *plan =
       nullptr; ///< Stays null if there is nothing to do.
   std::shared_ptr<Memory> ownWorkspace;
+  bool asserts = false;
 };
 
 } // namespace

@@ -124,6 +124,7 @@ Mapping Buffer::map() const {
     return {nullptr, 0};
   impl->memory->requireIntact();
   impl->log().await(regionOf(*this));
+  reportWatchedAssertions();
   auto open =
       std::make_shared<OpenMapping>(impl, impl->memory->map(start, length));
   return {std::shared_ptr<void>(open, open->memory.get()), length};

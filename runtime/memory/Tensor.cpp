@@ -111,6 +111,7 @@ void accessFromHost(const View &view, const Region &host, AccessMode access) {
     submission.end();
   }
   queue->finish();
+  reportWatchedAssertions();
 }
 
 } // namespace

@@ -18,12 +18,15 @@ void Event::wait() const {
     timeline->markComplete(position);
   }
   timeline->await(position);
+  timeline->reportAssertions();
 }
 
 bool Event::isDone() const {
   if (timeline && !timeline->poll(position))
     return false;
   HostSyncPoint syncPoint;
+  if (timeline)
+    timeline->reportAssertions();
   return true;
 }
 

@@ -92,6 +92,7 @@ void QueueState::finish() {
   }
 
   timeline->synchronize(submitted);
+  timeline->reportAssertions();
 }
 
 std::shared_ptr<Memory> QueueState::workspace(std::size_t bytes) {

@@ -58,6 +58,9 @@ public:
   [[nodiscard]] const std::shared_ptr<Backend> &backend() const {
     return timeline->backend;
   }
+  [[nodiscard]] const std::shared_ptr<Timeline> &progress() const {
+    return timeline;
+  }
   [[nodiscard]] Stream &stream() const { return *timeline->stream; }
 
   /// Waits until all work is in the native stream, which the caller will use.

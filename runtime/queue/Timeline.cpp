@@ -2,7 +2,31 @@
 
 #include "runtime/support/Errors.h"
 
+#include <algorithm>
+
 namespace hetero::runtime {
+
+static thread_local std::vector<std::weak_ptr<Timeline>> watched;
+
+void watchAssertions(const std::shared_ptr<Timeline> &timeline) {
+  std::erase_if(watched, [&](const std::weak_ptr<Timeline> &each) {
+    return each.expired() || each.lock() == timeline;
+  });
+  watched.push_back(timeline);
+}
+
+void reportWatchedAssertions() {
+  for (const std::weak_ptr<Timeline> &each : watched)
+    if (auto timeline = each.lock();
+        timeline && !timeline->birthplace.isInherited())
+      timeline->reportAssertions();
+}
+
+void Timeline::collectAssertions() {
+  if (std::optional<std::uint64_t> position = verdicts.oldest();
+      position && poll(*position))
+    verdicts.collect(completed);
+}
 
 void Timeline::throwIfFailed(std::uint64_t position) const {
   if (hasFailed(position))

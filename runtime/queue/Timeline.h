@@ -8,7 +8,7 @@
 #ifndef HETERO_RUNTIME_QUEUE_TIMELINE_H
 #define HETERO_RUNTIME_QUEUE_TIMELINE_H
 
-#include "runtime/device/Backend.h"
+#include "runtime/queue/Verdicts.h"
 
 #include <atomic>
 #include <condition_variable>
@@ -53,9 +53,15 @@ public:
   /// The task and all later ones have failed.
   void markFailed(std::uint64_t position, std::exception_ptr error);
 
+  /// Throws if an assertion has failed in a task that is known to be complete.
+  void reportAssertions() { verdicts.report(completed); }
+  /// Frees the words of the tasks that are done, without waiting for any.
+  void collectAssertions();
+
   const std::shared_ptr<Backend> backend;
   const std::unique_ptr<Stream> stream;
   const Birthplace birthplace;
+  Verdicts verdicts;
 
 private:
   struct Probe {
@@ -79,6 +85,11 @@ private:
   std::mutex probeMutex;
   Probe probe;
 };
+
+/// Notes that the calling thread has launched assertions on `timeline`.
+void watchAssertions(const std::shared_ptr<Timeline> &timeline);
+/// Reports those of all such timelines. It is for waits that name no queue.
+void reportWatchedAssertions();
 
 /// A task of some queue.
 struct Point {

@@ -8,6 +8,7 @@ add_custom_command(OUTPUT ${bytecode}
 
 hetero_test(hetero-jit-test
   SOURCES
+    AssertionTest.cpp
     CompileTest.cpp
     DescriptionTest.cpp
     DroppedSizeTest.cpp

@@ -214,6 +214,20 @@ struct ThreadOps {
   void translate(memref::StoreOp op) {
     translateAccess(op, op.getMemRef(), op.getValue(), true);
   }
+  void translate(tile::VnniOp op) {
+    t.emit([acc = t(op.getAcc()), a = t(op.getA()), b = t(op.getB()),
+            to = t(op.getResult()),
+            lanes = lanesOf(op.getType())](Thread &thread) {
+      for (size_t lane = 0; lane < lanes; ++lane) {
+        auto sum = static_cast<uint32_t>(thread[acc + lane]);
+        for (int shift : {0, 8, 16, 24})
+          sum += static_cast<uint8_t>(thread[a + lane] >> shift) *
+                 static_cast<int8_t>(thread[b + lane] >> shift);
+        thread[to + lane] = sum;
+      }
+    });
+  }
+
   void translate(vector::LoadOp op) {
     translateAccess(op, op.getBase(), op.getResult(), false);
   }
@@ -301,7 +315,7 @@ bool translateThreadOp(Translator &translator, Operation *op) {
                   gpu::GridDimOp, WarpIdOp, NVVM::ElectSyncOp,
                   gpu::DynamicSharedMemoryOp, memref::ViewOp, DataOp, StrideOp,
                   MakeTensorMapOp, memref::LoadOp, memref::StoreOp,
-                  vector::LoadOp, vector::StoreOp, CpAsyncOp, TmaLoadOp,
+                  vector::LoadOp, vector::StoreOp, VnniOp, CpAsyncOp, TmaLoadOp,
                   TmaStoreOp, NVVM::CpAsyncBulkWaitGroupOp>(
              op, ThreadOps{translator});
 }

@@ -1,5 +1,6 @@
 #include "codegen/host/Passes.h"
 #include "codegen/llvm/KernelConverter.h"
+#include "dialects/tile/TileOps.h"
 
 #include "mlir/Conversion/LLVMCommon/Pattern.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -31,6 +32,29 @@ struct ConvertHalfExtension : ConvertOpToLLVMPattern<arith::ExtFOp> {
     rewriter.replaceOpWithNewOp<LLVM::FPExtOp>(
         op, op.getType(),
         LLVM::BitcastOp::create(rewriter, op.getLoc(), half, adaptor.getIn()));
+    return success();
+  }
+};
+
+/// LLVM has the one name for AVX-VNNI too.
+struct ConvertVnni : ConvertOpToLLVMPattern<tile::VnniOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+
+  LogicalResult
+  matchAndRewrite(tile::VnniOp op, OpAdaptor adaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    int64_t bytes = 4 * op.getType().getNumElements();
+    auto toBytes = [&](Value words) -> Value {
+      return LLVM::BitcastOp::create(
+          rewriter, op.getLoc(), VectorType::get(bytes, rewriter.getI8Type()),
+          words);
+    };
+    SmallVector<Value> operands = {adaptor.getAcc(), toBytes(adaptor.getA()),
+                                   toBytes(adaptor.getB())};
+    rewriter.replaceOpWithNewOp<LLVM::CallIntrinsicOp>(
+        op, op.getType(),
+        rewriter.getStringAttr("llvm.x86.avx512.vpdpbusd." + Twine(8 * bytes)),
+        operands);
     return success();
   }
 };
@@ -71,7 +95,7 @@ private:
   void createBarrier() override {}
 
   void addPatterns(RewritePatternSet &patterns) override {
-    patterns.add<ConvertHalfExtension>(types, /*benefit=*/2);
+    patterns.add<ConvertHalfExtension, ConvertVnni>(types, /*benefit=*/2);
   }
 
   /// Arguments may lie at any address, as weights mapped from a file do.

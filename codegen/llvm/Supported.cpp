@@ -77,7 +77,9 @@ public:
     if (auto function = dyn_cast<LLVM::LLVMFuncOp>(op))
       return checkFunction(function);
     if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op))
-      if (!nvidia || !call.getIntrin().starts_with("llvm.nvvm."))
+      if (!(nvidia && call.getIntrin().starts_with("llvm.nvvm.")) &&
+          !(target.vnni &&
+            call.getIntrin().starts_with("llvm.x86.avx512.vpdpbusd.")))
         return refuse(op->getLoc()) << "'" << call.getIntrin() << "'";
     return success();
   }

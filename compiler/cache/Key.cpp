@@ -92,13 +92,13 @@ Origin Origin::of(const Device &device, std::string_view program) {
 std::string Origin::digest() const {
   const auto &[name, throughOpenCL, hasF64, multiprocessors, sharedBytes,
                maxThreads, simdBytes, cacheBytes, gigabytesPerSecond,
-               maxParameterBytes] = target;
+               maxParameterBytes, hasVnni] = target;
   Hash hash;
   // Without the device's name, so that two of one model share their entries.
   hash.add(compiler, processor, device.api, device.model, device.driver);
   hash.add(name, throughOpenCL, hasF64, multiprocessors, sharedBytes,
            maxThreads, simdBytes, cacheBytes, gigabytesPerSecond,
-           maxParameterBytes);
+           maxParameterBytes, hasVnni);
   hash.add(StringRef(program));
   return finish(hash);
 }

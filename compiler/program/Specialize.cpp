@@ -41,6 +41,7 @@ ir::Target resolveTarget(const runtime::TargetInfo &info) {
   replace(target->gigabytesPerSecond, info.gigabytesPerSecond);
   target->opencl |= info.throughOpenCL;
   target->f64 = info.hasF64;
+  target->vnni = info.hasVnni;
   return *target;
 }
 

@@ -58,6 +58,7 @@ void forEachField(const Target &, Visit visit) {
   visit("gigabytes_per_second", &Target::gigabytesPerSecond, Range{1, 1 << 20});
   visit("f64", &Target::f64, Range{});
   visit("opencl", &Target::opencl, Range{});
+  visit("vnni", &Target::vnni, Range{});
 }
 
 SmallVector<StringRef> keywordsOf(bool) { return {"false", "true"}; }

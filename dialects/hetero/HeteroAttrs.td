@@ -26,7 +26,7 @@ def Hetero_ScheduleAttr : Hetero_Attr<"Schedule", "schedule"> {
     | Field | Default | Meaning | Pass |
     |---|---|---|---|
     | `tile` | `[16, 16, 1]` | M, N and K of a block's tile; a map ignores K | `tile` |
-    | `instruction` | `fma` | `fma`, `mma_sync`, `wgmma`, or `simd`: loops of vector code in one thread of a CPU | `vectorize` |
+    | `instruction` | `fma` | `fma`, `mma_sync`, `wgmma`, or on a CPU `simd` (loops of vector code in one thread) or `vnni` (the same with x86's dot products of bytes) | `vectorize` |
     | `workers` | `[16, 16]` | how many threads (`fma`), warps (`mma_sync`), warpgroups (`wgmma`) or register tiles (`simd`) share the tile's M and N | `vectorize` |
     | `vector` | `1` | the most neighbouring elements that a thread moves at once | `vectorize` |
     | `swap` | `false` | computes the transposed product, so that the tile's M runs along the problem's N | `tile` |
@@ -65,7 +65,8 @@ def Hetero_TargetAttr : Hetero_Attr<"Target", "target"> {
     ```
 
     The fields are `multiprocessors`, `shared_bytes`, `max_threads`,
-    `simd_bytes`, `cache_bytes`, `gigabytes_per_second`, `f64` and `opencl`.
+    `simd_bytes`, `cache_bytes`, `gigabytes_per_second`, `f64`, `opencl` and
+    `vnni`.
   }];
   let parameters = (ins AttrParameter<"::hetero::ir::Target", "",
                                       "const ::hetero::ir::Target &">:$value);

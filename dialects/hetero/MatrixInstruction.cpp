@@ -70,6 +70,31 @@ public:
   }
 };
 
+/// x86's `vpdpbusd`.
+class Vnni final : public MatrixInstruction {
+public:
+  Vnni()
+      : MatrixInstruction({.keyword = "vnni",
+                           .targets = "a host with VNNI",
+                           .isSingleThreaded = true,
+                           .laneDepth = 4,
+                           .takesRegisters = {false, false}}) {}
+
+  bool isAvailable(const Target &target) const override {
+    return target.kind == Target::Kind::Host && target.vnni;
+  }
+  Type operandType(Type operand, const ProductTypes &types) const override {
+    return types.a.isInteger(8) && types.b.isInteger(8) ? operand : Type();
+  }
+  Shape shape(Type, int64_t, const Target &) const override {
+    return {{1, 1, laneDepth}};
+  }
+  /// A core does two in a cycle.
+  double peakRate(Type, const Target &target) const override {
+    return 2 * static_cast<double>(target.simdBytes);
+  }
+};
+
 /// The types that all of NVIDIA's tensor cores take: bytes, tf32, and the two
 /// 16-bit floats.
 Type tensorCoreType(Type operand, const ProductTypes &types) {
@@ -179,8 +204,9 @@ ArrayRef<const MatrixInstruction *> MatrixInstruction::all() {
   static const MmaSync mmaSync;
   static const Wgmma wgmma;
   static const Simd simd;
-  static const std::array<const MatrixInstruction *, 4> instructions = {
-      &fma, &mmaSync, &wgmma, &simd};
+  static const Vnni vnni;
+  static const std::array<const MatrixInstruction *, 5> instructions = {
+      &fma, &mmaSync, &wgmma, &simd, &vnni};
   return instructions;
 }
 

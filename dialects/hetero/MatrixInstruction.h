@@ -47,6 +47,8 @@ struct InstructionTraits {
   /// One thread of a CPU does the work of all workers, in loops, and keeps the
   /// accumulator in memory.
   bool isSingleThreaded = false;
+  /// On a CPU: the neighbours along K that one lane multiplies and adds up.
+  int64_t laneDepth = 1;
   /// It multiplies whole fragments, which come from shared memory or from
   /// registers, and never straight from global memory.
   bool usesTensorCores = false;

@@ -13,7 +13,7 @@ namespace hetero::ir {
 class MatrixInstruction;
 
 /// Names a `MatrixInstruction`.
-enum class Instruction : uint8_t { Fma, MmaSync, Wgmma, Simd };
+enum class Instruction : uint8_t { Fma, MmaSync, Wgmma, Simd, Vnni };
 enum class Copy : uint8_t { Threads, CpAsync, Tma };
 
 struct Schedule {

@@ -26,6 +26,7 @@ struct Target {
   bool hopper = false; ///< sm_90a, whose code loads on no other chip.
   bool opencl = false; ///< Kernels follow OpenCL's conventions.
   bool f64 = true;
+  bool vnni = false; ///< x86's dot products of bytes, as wide as `simdBytes`.
   int64_t multiprocessors = 0;
   int64_t sharedBytes = 0; ///< The most that one block may have.
   int64_t maxThreads = 0;

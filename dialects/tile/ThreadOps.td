@@ -182,4 +182,16 @@ def Tile_FromFragmentOp : Tile_Op<"from_fragment"> {
   let assemblyFormat = "$fragment attr-dict `:` custom<FragmentElements>(type($fragment), type($elements))";
 }
 
+def Tile_VnniOp : Tile_Op<"vnni", [Pure, SameOperandsAndResultType]> {
+  let summary = "x86's `vpdpbusd`: adds four products of bytes to each lane";
+  let description = [{
+    Each lane of `a` holds four unsigned bytes, and each of `b` four signed
+    ones. The sum wraps.
+  }];
+  let arguments = (ins FixedVectorOfLengthAndType<[4, 8, 16], [I32]>:$acc,
+                       AnyType:$a, AnyType:$b);
+  let results = (outs AnyVectorOfNonZeroRank:$result);
+  let assemblyFormat = "$acc `,` $a `,` $b attr-dict `:` type($acc)";
+}
+
 #endif // TILE_THREAD_OPS_TD

@@ -62,7 +62,8 @@ def Tile_Buffer : Tile_Type<"Buffer", "buffer"> {
       `wgmma` reads it.
 
     A CPU has no banks. With `panel`, lines are cut into panels of that many
-    elements, so that a micro-kernel reads one panel from start to end.
+    elements, so that a micro-kernel reads one panel from start to end. In a
+    panel of bytes, each four lines are interleaved, as `tile.vnni` wants them.
   }];
   let parameters = (ins "::mlir::VectorType":$tile, "int64_t":$minor,
                         DefaultValuedParameter<"int64_t", "0">:$swizzle,

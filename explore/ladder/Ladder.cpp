@@ -97,6 +97,10 @@ void Ladder::addSimd() {
   s.workers = top->workers;
   s.vector = top->vector;
   add("vectorised", "Each register holds a vector of accumulators", s);
+  if (auto words =
+          best([](const Schedule &each) { return each.mma().laneDepth > 1; }))
+    add("dot products", "Each lane multiplies several elements of K at once",
+        *words);
 }
 
 void Ladder::addFma() {

@@ -94,12 +94,13 @@ int64_t evenPiece(int64_t size, int64_t limit, int64_t unit) {
 /// The accumulator takes three quarters of the vector registers: of 32 with
 /// AVX-512, and of 16 otherwise. The rest hold a row of B and an element of A.
 std::array<int64_t, 2> chooseRegisterTile(const Problem &p, int64_t lanes,
+                                          bool fuses,
                                           const ir::Target &target) {
   int64_t widest = target.simdBytes >= 64 || p.m <= 2 ? 4 : 2;
   int64_t vectors = evenPiece(divideCeilSigned(p.n, lanes), widest, 1);
   // Each row is a stream from memory and takes an address register.
-  // Integers have no fused multiply-add, so their products take registers too.
-  int64_t rows = vectors == 1 ? 8 : p.accumulatorType.isInteger() ? 4 : 6;
+  // Without a fused multiply-add, the products take registers too.
+  int64_t rows = vectors == 1 ? 8 : fuses ? 6 : 4;
   return {evenPiece(p.m, rows, 1), vectors * lanes};
 }
 
@@ -151,7 +152,7 @@ cost::LinearProfile::Term microKernelCycles(const ir::Schedule &s) {
   return {.eachStep =
               (kCallCycles + kRowCycles * real(rows) + 2 * accumulator) /
               elements,
-          .eachDepth = perK / elements};
+          .eachDepth = perK / (elements * real(s.mma().laneDepth))};
 }
 
 /// The same where each element has a vector of its own, which runs along K.
@@ -196,13 +197,16 @@ public:
   /// For each width, the step is as deep as the cache allows, or else shallower
   /// for the sake of a small memory.
   void addPacked() {
-    std::array<int64_t, 2> registers = chooseRegisterTile(p, lanes, target);
+    std::array<int64_t, 2> registers = chooseRegisterTile(
+        p, lanes, !p.accumulatorType.isInteger() || base.mma().laneDepth > 1,
+        target);
+    int64_t packedBytes = bytes / base.mma().laneDepth;
     for (int64_t width : {2048, 1024, 512, 256, 128, 64, 32})
       for (int64_t height :
            {1024, 768, 512, 384, 256, 192, 128, 96, 64, 32, 16, 8})
         for (int64_t shrink : {1, 2, 4, 16}) {
           int64_t line =
-              evenPiece(p.n, width, registers[1]) * bytes * p.b.count;
+              evenPiece(p.n, width, registers[1]) * packedBytes * p.b.count;
           // A height is rounded up, so that round sizes leave no sliver.
           int64_t rows = divideCeilSigned(height, registers[0]) * registers[0];
           if (add(registers, {rows, width, kPackedBytes / (line * shrink)},
@@ -304,7 +308,8 @@ cost::LinearProfile cpuProfileOf(const Problem &problem, const ir::Schedule &s,
   profile.eachRow.eachDepth = isDecoded(p.a, target) ? kDecodeCycles : 0;
   profile.eachColumn.eachDepth = isDecoded(p.b, target) ? kDecodeCycles : 0;
   bool packsA = cpuPacksA(s, p.a.major == Major::K,
-                          p.a.type != p.accumulatorType || p.a.isComputed(s));
+                          p.a.type != p.operandType(p.a, s.instruction) ||
+                              p.a.isComputed(s));
   addFetching(profile, 0, p.a, packsA ? std::optional(true) : std::nullopt);
   addFetching(profile, 1, p.b,
               s.promote ? std::optional(sumsAlongK(s)) : std::nullopt);
@@ -327,18 +332,23 @@ cost::LinearProfile cpuProfileOf(const MapProblem &problem,
 std::vector<ir::Schedule> listCpuSchedules(const Problem &problem,
                                            const ir::Target &target) {
   std::vector<ir::Schedule> schedules;
-  for (bool swap : {false, true})
-    for (int64_t slices = 1;
-         slices <= std::min<int64_t>(target.multiprocessors, 64); slices *= 2) {
-      ScheduleList list(problem,
-                        {.instruction = ir::Instruction::Simd,
-                         .swap = swap,
-                         .splitK = slices},
-                        target, schedules);
-      list.addPacked();
-      list.addStreamed();
-      list.addDots();
-    }
+  int64_t mostSlices = std::min<int64_t>(target.multiprocessors, 64);
+  for (auto [number, mma] : llvm::enumerate(ir::MatrixInstruction::all())) {
+    auto instruction = static_cast<ir::Instruction>(number);
+    if (!mma->isSingleThreaded || !mma->isAvailable(target) ||
+        !problem.operandType(problem.a, instruction))
+      continue;
+    for (bool swap : {false, true})
+      for (int64_t slices = 1; slices <= mostSlices; slices *= 2) {
+        ScheduleList list(
+            problem,
+            {.instruction = instruction, .swap = swap, .splitK = slices},
+            target, schedules);
+        list.addPacked();
+        list.addStreamed();
+        list.addDots();
+      }
+  }
   return schedules;
 }
 

@@ -40,6 +40,26 @@ Objection checkRegisterTile(const ir::Schedule &s) {
   return std::nullopt;
 }
 
+/// For an instruction whose lanes take several elements of K.
+Objection checkWords(const Problem &problem, const ir::Schedule &s,
+                     const ir::Target &target) {
+  const ir::MatrixInstruction &mma = s.mma();
+  int64_t mostLanes = target.simdBytes / mma.laneDepth;
+  if (!problem.operandType(problem.a, s.instruction))
+    return formatv("instruction = {0} multiplies only bytes", mma.keyword);
+  // B is packed with the sign that suits one product.
+  if (problem.products > 1)
+    return formatv("instruction = {0} takes one product at a time",
+                   mma.keyword);
+  if (!s.promote || sumsAlongK(s) || s.tile[2] % mma.laneDepth ||
+      s.vector < 4 || s.vector > mostLanes)
+    return formatv("instruction = {0} needs promote, a K step that is a "
+                   "multiple of {1}, a vector of 4 to {2}, and a register tile "
+                   "at least that wide",
+                   mma.keyword, mma.laneDepth, mostLanes);
+  return std::nullopt;
+}
+
 } // namespace
 
 std::array<int64_t, 2> registerTile(const ir::Schedule &schedule) {
@@ -76,6 +96,7 @@ int64_t cpuSharedBytes(const ir::Schedule &schedule, const Problem &problem) {
       problem.products * cpuAccumulatorBuffer(schedule, type).bytes();
   if (!schedule.promote)
     return bytes;
+  type = problem.operandType(problem.a, schedule.instruction);
   if (cpuPacksA(schedule, problem.a.major == Major::K,
                 problem.a.type != type || problem.a.isComputed(schedule)))
     bytes += problem.a.count * cpuOperandBuffer(schedule, 0, type).bytes();
@@ -95,8 +116,9 @@ Objection checkCpuSchedule(const ir::Schedule &s, const ir::Target &target) {
                         .group = s.group,
                         .resident = s.resident,
                         .promote = s.promote})
-    return "instruction = simd goes only with tile, workers, vector, swap, "
-           "split_k, group, resident and promote";
+    return formatv("instruction = {0} goes only with tile, workers, vector, "
+                   "swap, split_k, group, resident and promote",
+                   s.mma().keyword);
   if (s.vector > kMaxLanes || !llvm::isPowerOf2_64(s.vector))
     return formatv("vector is {0}; simd needs a power of two up to {1}",
                    s.vector, kMaxLanes);
@@ -109,6 +131,9 @@ Objection checkCpuSchedule(const Problem &problem, const ir::Schedule &s,
     return objection;
   if (Objection objection = checkRegisterTile(s))
     return objection;
+  if (s.mma().laneDepth > 1)
+    if (Objection objection = checkWords(problem, s, target))
+      return objection;
   if (s.splitK > 1 && !problem.mayUseWorkspace)
     return "split_k needs a workspace, and there is none";
   if (int64_t bytes = cpuSharedBytes(s, problem.scheduled(s));

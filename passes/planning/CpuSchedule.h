@@ -24,7 +24,7 @@ inline bool sumsAlongK(const ir::Schedule &schedule) {
   return registerTile(schedule)[1] < schedule.vector;
 }
 
-/// The buffer for A (`side` 0) or B (1), in the accumulators' `type`.
+/// The buffer for A (`side` 0) or B (1), in the instruction's `type`.
 BufferLayout cpuOperandBuffer(const ir::Schedule &schedule, int64_t side,
                               mlir::Type type);
 BufferLayout cpuAccumulatorBuffer(const ir::Schedule &schedule,

@@ -88,7 +88,7 @@ std::optional<BufferLayout> Promoter::chooseLayout(tile::MmaOp mma,
   if (side == 0 && !cpuPacksA(own, sourceAxis == 1,
                               /*isConverted=*/load != operand.getDefiningOp()))
     return std::nullopt;
-  return cpuOperandBuffer(own, side, mma.getType().getElementType());
+  return cpuOperandBuffer(own, side, type.getElementType());
 }
 
 FailureOr<Value> Promoter::allocate(Operation *user,

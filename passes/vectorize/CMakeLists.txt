@@ -8,6 +8,7 @@ hetero_compiler_library(hetero_vectorize
   CpuReduce.cpp
   CpuTiles.cpp
   CpuVectorize.cpp
+  CpuWords.cpp
   Evaluator.cpp
   Exchange.cpp
   Gathers.cpp

@@ -52,14 +52,7 @@ public:
 
     // The accumulator is added last, so that its loads overlap the start of the
     // next register tile.
-    TileMemory accumulators(builder, tiles.buffers.at(mma));
-    for (auto [number, value] : llvm::enumerate(partial)) {
-      auto position = static_cast<int64_t>(number);
-      Run run{{corner[0] + position / vectors, corner[1]}, 1, lanes};
-      int64_t skip = position % vectors * lanes;
-      accumulators.write(run, tiles.add(accumulators.read(run, skip), value),
-                         skip);
-    }
+    tiles.accumulate(mma, corner, vectors, partial);
   }
 
 private:

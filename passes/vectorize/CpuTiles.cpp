@@ -33,7 +33,9 @@ Value gather(Builder &builder, const Run &run,
       builder, VectorType::get(run.lanes, elements[0].getType()), elements);
 }
 
-/// Transposes a square of vectors. Each round exchanges the two off-diagonal
+} // namespace
+
+/// Each round exchanges the two off-diagonal
 /// quarters of every block of one size, which is one shuffle for each vector.
 void transpose(Builder &builder, MutableArrayRef<Value> rows) {
   int64_t lanes = std::ssize(rows);
@@ -53,8 +55,6 @@ void transpose(Builder &builder, MutableArrayRef<Value> rows) {
     }
   }
 }
-
-} // namespace
 
 TileMemory::TileMemory(Builder &builder, const tile::Window &window,
                        bool hasOffset)
@@ -110,7 +110,7 @@ Value TileMemory::read(const Run &run, int64_t skip) const {
   return gather(builder, run, [&](Run lane) { return read(lane); });
 }
 
-void TileMemory::write(const Run &run, Value value, int64_t skip) const {
+void TileMemory::write(const Run &run, Value value, Int::Operand skip) const {
   if (run.lanes == 1)
     memref::StoreOp::create(builder, value, memory,
                             (indexOf(run.place) + skip).get());
@@ -168,6 +168,18 @@ Value CpuTiles::add(Value a, Value b) const {
   if (getElementTypeOrSelf(a).isInteger())
     return arith::AddIOp::create(builder, a, b);
   return arith::AddFOp::create(builder, a, b);
+}
+
+void CpuTiles::accumulate(tile::MmaOp mma, Place corner, int64_t vectors,
+                          ArrayRef<Value> sums) const {
+  TileMemory accumulators(builder, buffers.at(mma));
+  int64_t lanes = schedule.vector;
+  for (auto [number, value] : llvm::enumerate(sums)) {
+    auto position = static_cast<int64_t>(number);
+    Run run{{corner[0] + position / vectors, corner[1]}, 1, lanes};
+    int64_t skip = position % vectors * lanes;
+    accumulators.write(run, add(accumulators.read(run, skip), value), skip);
+  }
 }
 
 bool CpuTiles::canEvaluate(Value tile) const {

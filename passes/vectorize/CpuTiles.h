@@ -23,6 +23,9 @@ struct Run {
   int64_t lanes = 1;
 };
 
+/// Transposes a square of vectors.
+void transpose(Builder &builder, llvm::MutableArrayRef<mlir::Value> rows);
+
 /// A tile's elements in memory: a window of a view, or a buffer.
 class TileMemory {
 public:
@@ -33,7 +36,7 @@ public:
   /// A run in a buffer must not cross the edge of a panel. `skip` moves it that
   /// many elements on within the panel.
   mlir::Value read(const Run &run, int64_t skip = 0) const;
-  void write(const Run &run, mlir::Value value, int64_t skip = 0) const;
+  void write(const Run &run, mlir::Value value, Int::Operand skip = 0) const;
 
 private:
   Int indexOf(Place place) const;
@@ -85,6 +88,10 @@ public:
   mlir::Value broadcast(mlir::Value value, int64_t lanes) const;
   /// The sum of two integers or floats, or of two vectors of them.
   mlir::Value add(mlir::Value a, mlir::Value b) const;
+  /// Adds a register tile, with so many `vectors` to a row, to the buffer of
+  /// `mma`'s accumulator.
+  void accumulate(tile::MmaOp mma, Place corner, int64_t vectors,
+                  llvm::ArrayRef<mlir::Value> sums) const;
 
   Builder &builder;
   const ir::Schedule &schedule;
@@ -103,6 +110,12 @@ private:
 /// the buffer of its result.
 void multiplyWithSimd(const CpuTiles &tiles, tile::MmaOp mma, Place extent,
                       Int depth);
+
+/// The same for bytes, whose B `packWords` has written.
+void multiplyWords(const CpuTiles &tiles, tile::MmaOp mma, Place extent,
+                   Int depth);
+void packWords(const CpuTiles &tiles, tile::LocalStoreOp localStore,
+               tile::MmaOp mma, Place extent);
 
 /// The same, with vectors that run along K.
 void multiplyAlongK(const CpuTiles &tiles, tile::MmaOp mma, Place extent,

@@ -276,8 +276,12 @@ LogicalResult CpuVectorizer::rewrite(tile::LocalStoreOp localStore) {
   if (read == uses.end() || !tiles.canEvaluate(localStore.getValue()) ||
       type.getSwizzle() || (panel && type.getMinor() != 1) || panel % lanes)
     return refuse(localStore);
-  Place extent = extentOfOperand(cast<tile::MmaOp>(read->getOwner()),
-                                 read->getOperandNumber());
+  auto mma = cast<tile::MmaOp>(read->getOwner());
+  Place extent = extentOfOperand(mma, read->getOperandNumber());
+  if (panel && type.getElementType().isInteger(8)) {
+    packWords(tiles, localStore, mma, extent);
+    return success();
+  }
   TileMemory buffer(builder, localStore.getBuffer());
   if (panel)
     zeroLastPanel(buffer, type, extent);
@@ -287,7 +291,15 @@ LogicalResult CpuVectorizer::rewrite(tile::LocalStoreOp localStore) {
 
 LogicalResult CpuVectorizer::rewrite(tile::MmaOp mma) {
   Value a = sourceOf(mma.getA()), b = sourceOf(mma.getB());
-  Type type = mma.getType().getElementType();
+  bool takesWords = tiles.schedule.mma().laneDepth > 1;
+  Type type = takesWords ? builder.getI8Type() : mma.getType().getElementType();
+  auto packed = dyn_cast<tile::BufferType>(mma.getB().getType());
+  if (takesWords &&
+      (!packed || packed.getPanel() != registerTile(tiles.schedule)[1]))
+    return emitError(mma.getLoc())
+           << "instruction = " << tiles.schedule.mma().keyword
+           << " reads B from panels; run hetero-promote before "
+              "hetero-vectorize";
   if (!a || !b || !tiles.canEvaluate(a) || !tiles.canEvaluate(b) ||
       tile::tileTypeOf(mma.getA()).getElementType() != type ||
       tile::tileTypeOf(mma.getB()).getElementType() != type)
@@ -298,8 +310,9 @@ LogicalResult CpuVectorizer::rewrite(tile::MmaOp mma) {
   tiles.buffers[mma] = *buffer;
   Place ofA = extentOfOperand(mma, 0), ofB = extentOfOperand(mma, 1);
   Int depth = findLoadAlong(a, 1) ? ofA[1] : ofA[1].min(ofB[0]);
-  auto multiply =
-      sumsAlongK(tiles.schedule) ? multiplyAlongK : multiplyWithSimd;
+  auto multiply = takesWords                   ? multiplyWords
+                  : sumsAlongK(tiles.schedule) ? multiplyAlongK
+                                               : multiplyWithSimd;
   multiply(tiles, mma, {ofA[0], ofB[1]}, depth);
   return success();
 }

@@ -4,9 +4,9 @@ namespace hetero::passes {
 
 const InstructionLowering &
 InstructionLowering::of(ir::Instruction instruction) {
-  // In the order of `ir::Instruction`.
-  static constexpr std::array kLowerings = {fmaLowering, mmaSyncLowering,
-                                            wgmmaLowering, simdLowering};
+  // In the order of `ir::Instruction`. Those of CPUs share a vectoriser.
+  static constexpr std::array kLowerings = {
+      fmaLowering, mmaSyncLowering, wgmmaLowering, simdLowering, simdLowering};
   return kLowerings[static_cast<size_t>(instruction)]();
 }
 

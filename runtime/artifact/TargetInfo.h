@@ -23,6 +23,7 @@ struct TargetInfo {
   std::int64_t gigabytesPerSecond = 0;
   /// Of all of one kernel's parameters together, or 0 if that is not known.
   std::int64_t maxParameterBytes = 0;
+  bool hasVnni = false; ///< For vectors of `simdBytes`.
 };
 
 } // namespace hetero::runtime

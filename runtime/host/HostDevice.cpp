@@ -158,6 +158,17 @@ std::int64_t simdBytes() {
   return 16;
 }
 
+bool hasVnni() {
+#ifdef __x86_64__
+  if (simdBytes() == 64)
+    return __builtin_cpu_supports("avx512vnni") &&
+           __builtin_cpu_supports("avx512vl");
+  return __builtin_cpu_supports("avxvnni");
+#else
+  return false;
+#endif
+}
+
 /// 0, which stands for a usual value, where the system does not know.
 std::int64_t systemValue(int name) { return std::max(sysconf(name), 0L); }
 
@@ -171,7 +182,8 @@ public:
               .sharedBytes = kMaxScratchBytes,
               .maxThreads = 1,
               .simdBytes = simdBytes(),
-              .cacheBytes = systemValue(_SC_LEVEL3_CACHE_SIZE)};
+              .cacheBytes = systemValue(_SC_LEVEL3_CACHE_SIZE),
+              .hasVnni = hasVnni()};
     std::int64_t memory =
         systemValue(_SC_PHYS_PAGES) * systemValue(_SC_PAGESIZE);
     info = {.name = "host",

@@ -35,6 +35,7 @@ TEST(Key, ChangesWithEachIngredient) {
       [](auto &x) { ++x.target.sharedBytes; },
       [](auto &x) { ++x.target.maxThreads; },
       [](auto &x) { ++x.target.simdBytes; },
+      [](auto &x) { x.target.hasVnni = !x.target.hasVnni; },
       [](auto &x) { ++x.target.cacheBytes; },
       [](auto &x) { ++x.target.gigabytesPerSecond; },
       [](auto &x) { ++x.target.maxParameterBytes; },

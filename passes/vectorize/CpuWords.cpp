@@ -1,0 +1,264 @@
+// Products of bytes with x86's VNNI. One instruction multiplies four unsigned
+// bytes by four signed ones in each 32-bit lane, and adds the four products to
+// that lane. So the micro-kernel is that of CpuMultiply.cpp, on *words* of four
+// neighbours along K:
+//
+//   for k in depth step 4:
+//     s[r][v] = vnni(s[r][v], A[i + r, k ..+ 4] in every lane, B's words)
+//
+//  1. B is always packed, with each column's four bytes side by side. A is read
+//     where it lies if it is contiguous along K.
+//  2. If A and B have the same sign, packing flips the top bit of each byte of
+//     B. That gives B the other sign, and moves all its values by the same
+//     amount: by what a flipped zero is worth. So each row's accumulators start
+//     from minus its product with flipped zeros.
+//  3. Past the end of K, A's last word has zeros, so B's may hold anything.
+
+#include "passes/planning/CpuSchedule.h"
+#include "passes/vectorize/CpuTiles.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace hetero::passes {
+namespace {
+
+constexpr int64_t kWordBytes = 4;
+constexpr int32_t kTopBits = ~0x7f7f7f7f;
+
+/// Rule 2.
+bool flipsB(tile::MmaOp mma) {
+  return mma.getUnsignedA() == mma.getUnsignedB();
+}
+
+/// Reads an operand's bytes as vectors of words.
+class WordReader {
+public:
+  WordReader(const CpuTiles &tiles, Value operand, int64_t side, Int depth)
+      : tiles(tiles), builder(tiles.builder), operand(operand), side(side),
+        depth(depth) {}
+
+  /// So many whole words of one row of A or column of B, from `k` on.
+  Value alongK(Int line, Int k, int64_t count) const {
+    return vector::BitCastOp::create(
+        builder, VectorType::get(count, builder.getI32Type()),
+        tiles.evaluate(operand, {at(line, k), 1 - side, count * kWordBytes}));
+  }
+
+  /// The word at `k` of so many neighbouring lines, with zeros past K's end.
+  Value acrossK(Int line, Int k, int64_t count) const {
+    auto type = VectorType::get(count, builder.getI32Type());
+    Value words = zeroOf(builder, type);
+    for (int64_t byte : llvm::seq(kWordBytes)) {
+      Value bytes = tiles.evaluate(
+          operand, {at(line, (k + byte).min(depth - 1)), side, count});
+      bytes = builder.createOrFold<vector::BroadcastOp>(
+          type.clone(builder.getI8Type()), bytes);
+      Value shift = splat(type, 8 * byte);
+      Int moved =
+          Int(builder, arith::ExtUIOp::create(builder, type, bytes).getResult())
+          << shift;
+      words = arith::OrIOp::create(
+          builder, words,
+          (k + byte < depth).select(moved, zeroOf(builder, type)));
+    }
+    return words;
+  }
+
+  Value splat(VectorType type, int64_t word) const {
+    return arith::ConstantOp::create(
+        builder, DenseElementsAttr::get(type, static_cast<int32_t>(word)));
+  }
+
+private:
+  Place at(Int line, Int k) const {
+    return side == 0 ? Place{line, k} : Place{k, line};
+  }
+
+  const CpuTiles &tiles;
+  Builder &builder;
+  Value operand;
+  int64_t side;
+  Int depth;
+};
+
+class ByteKernel {
+public:
+  ByteKernel(const CpuTiles &tiles, tile::MmaOp mma, Place extent, Int depth)
+      : tiles(tiles), builder(tiles.builder), mma(mma), extent(extent),
+        depth(depth), a(tiles, mma.getA(), 0, depth),
+        lanes(tiles.schedule.vector), rows(registerTile(tiles.schedule)[0]),
+        vectors(registerTile(tiles.schedule)[1] / lanes),
+        type(VectorType::get(lanes, builder.getI32Type())) {}
+
+  void emit() const {
+    Int zero = tiles.index(0);
+    tiles.loop(zero, extent[0], rows, [&](Int row) {
+      SmallVector<Value> starts = startsOf(row);
+      tiles.loop(zero, extent[1], vectors * lanes,
+                 [&](Int column) { emitRegisterTile({row, column}, starts); });
+    });
+  }
+
+private:
+  /// Updates `sums`, given K's position and each row's word in every lane.
+  using Step = function_ref<void(Int, ArrayRef<Value>, MutableArrayRef<Value>)>;
+
+  /// A register tile that crosses the edge repeats A's last row.
+  Int rowAt(Int first, int64_t row) const {
+    return (first + row).min(extent[0] - 1);
+  }
+
+  Value multiply(Value sum, Value ofA, Value ofB) const {
+    if (!mma.getUnsignedA())
+      std::swap(ofA, ofB);
+    return tile::VnniOp::create(builder, sum, ofA, ofB);
+  }
+
+  /// Runs `step` for the words from `begin` to the end of K.
+  SmallVector<Value> forEachWord(Int firstRow, Int begin, ValueRange sums,
+                                 Step step) const {
+    auto loop = [&](Int from, Int to, ValueRange initial, auto read) {
+      return emitFor(
+          builder, from, to, tiles.index(kWordBytes), initial,
+          [&](Int k, ValueRange carried) {
+            SmallVector<Value> words, next(carried);
+            for (int64_t row : llvm::seq(rows))
+              words.push_back(vector::BroadcastOp::create(
+                  builder, type,
+                  vector::ExtractOp::create(
+                      builder, (a.*read)(rowAt(firstRow, row), k, 1), 0)));
+            step(k, words, next);
+            return next;
+          });
+    };
+    Int whole = depth & -kWordBytes;
+    return loop(whole, depth, loop(begin, whole, sums, &WordReader::alongK),
+                &WordReader::acrossK);
+  }
+
+  /// Rule 2: the value from which each row's accumulators start.
+  SmallVector<Value> startsOf(Int firstRow) const {
+    Value zero = zeroOf(builder, type);
+    SmallVector<Value> sums(rows, zero);
+    if (!flipsB(mma))
+      return sums;
+    Value flipped = a.splat(type, kTopBits);
+    Int vectorsEnd = depth & -(lanes * kWordBytes);
+    sums = emitFor(
+        builder, tiles.index(0), vectorsEnd, tiles.index(lanes * kWordBytes),
+        sums, [&](Int k, ValueRange carried) {
+          SmallVector<Value> next;
+          for (auto [row, sum] : llvm::enumerate(carried))
+            next.push_back(multiply(
+                sum, a.alongK(rowAt(firstRow, row), k, lanes), flipped));
+          return next;
+        });
+    for (Value &sum : sums)
+      for (int64_t distance = 1; distance < lanes; distance *= 2) {
+        SmallVector<int64_t> partners;
+        for (int64_t lane : llvm::seq(lanes))
+          partners.push_back(lane ^ distance);
+        sum = tiles.add(sum,
+                        vector::ShuffleOp::create(builder, sum, sum, partners));
+      }
+    sums = forEachWord(
+        firstRow, vectorsEnd, sums,
+        [&](Int, ArrayRef<Value> words, MutableArrayRef<Value> next) {
+          for (auto [sum, word] : llvm::zip(next, words))
+            sum = multiply(sum, word, flipped);
+        });
+    for (Value &sum : sums)
+      sum = arith::SubIOp::create(builder, zero, sum);
+    return sums;
+  }
+
+  void emitRegisterTile(Place corner, ArrayRef<Value> starts) const {
+    SmallVector<Value> sums;
+    for (Value start : starts)
+      sums.append(vectors, start);
+    TileMemory packed(builder, mma.getB());
+    auto step = [&](Int k, ArrayRef<Value> words, MutableArrayRef<Value> next) {
+      int64_t bytes = lanes * kWordBytes;
+      for (int64_t vector : llvm::seq(vectors)) {
+        Value b = vector::BitCastOp::create(
+            builder, type,
+            packed.read({{k, corner[1]}, 1, bytes}, vector * bytes));
+        for (auto [row, word] : llvm::enumerate(words)) {
+          Value &sum = next[row * vectors + vector];
+          sum = multiply(sum, word, b);
+        }
+      }
+    };
+    tiles.accumulate(mma, corner, vectors,
+                     forEachWord(corner[0], tiles.index(0), sums, step));
+  }
+
+  const CpuTiles &tiles;
+  Builder &builder;
+  mutable tile::MmaOp mma; // An op's accessors are not const.
+  Place extent;
+  Int depth;
+  WordReader a;
+  int64_t lanes, rows, vectors;
+  VectorType type;
+};
+
+} // namespace
+
+/// If B is contiguous along K, its words are there already, and squares of them
+/// are transposed. Otherwise each vector of words comes from four rows.
+void packWords(const CpuTiles &tiles, tile::LocalStoreOp localStore,
+               tile::MmaOp mma, Place extent) {
+  Builder &builder = tiles.builder;
+  auto [depth, columns] = extent;
+  WordReader b(tiles, localStore.getValue(), 1, depth);
+  TileMemory buffer(builder, localStore.getBuffer());
+  int64_t panel = localStore.getBuffer().getType().getPanel();
+  auto write = [&](Int k, Int column, Value words) {
+    auto type = cast<VectorType>(words.getType());
+    if (flipsB(mma))
+      words = arith::XOrIOp::create(builder, words, b.splat(type, kTopBits));
+    int64_t count = type.getNumElements() * kWordBytes;
+    Value bytes = vector::BitCastOp::create(
+        builder, VectorType::get(count, builder.getI8Type()), words);
+    buffer.write({{k, column}, 1, count}, bytes,
+                 column % panel * (kWordBytes - 1));
+  };
+
+  int64_t lanes = tiles.schedule.vector, square = lanes * kWordBytes;
+  Int zero = tiles.index(0), vectorsEnd = columns & -lanes, rest = zero;
+  if (tiles.contiguousAxisOf(localStore.getValue()) == 0) {
+    rest = depth & -square;
+    tiles.loop(zero, vectorsEnd, lanes, [&](Int column) {
+      tiles.loop(zero, rest, square, [&](Int k) {
+        SmallVector<Value> lines;
+        for (int64_t line : llvm::seq(lanes))
+          lines.push_back(b.alongK(column + line, k, lanes));
+        transpose(builder, lines);
+        for (auto [word, line] : llvm::enumerate(lines))
+          write(k + static_cast<int64_t>(word) * kWordBytes, column, line);
+      });
+    });
+    tiles.loop(vectorsEnd, columns, 1, [&](Int column) {
+      tiles.loop(zero, rest, kWordBytes,
+                 [&](Int k) { write(k, column, b.alongK(column, k, 1)); });
+    });
+  }
+  tiles.loop(rest, depth, kWordBytes, [&](Int k) {
+    tiles.loop(zero, vectorsEnd, lanes, [&](Int column) {
+      write(k, column, b.acrossK(column, k, lanes));
+    });
+    tiles.loop(vectorsEnd, columns, 1,
+               [&](Int column) { write(k, column, b.acrossK(column, k, 1)); });
+  });
+}
+
+void multiplyWords(const CpuTiles &tiles, tile::MmaOp mma, Place extent,
+                   Int depth) {
+  ByteKernel(tiles, mma, extent, depth).emit();
+}
+
+} // namespace hetero::passes

@@ -6,7 +6,8 @@
 //
 // All three can be one kernel, which reads x once and writes only %y. Each GEMM
 // in turn gathers later ones that share its A or its B, and then the maps that
-// make their operands. The ops move down to the last of them, and are fused if
+// make their operands. Where Q is used before K is computed, K first moves up.
+// The ops then move down to the last of them, and are fused if
 //
 //  1. they have the form that `hetero.fused` takes (Fused.h);
 //  2. the operands that are not shared have equal sizes, types and layouts, and
@@ -81,6 +82,11 @@ int64_t probeSize(Value tensor, ArrayRef<Role> roles, Role role, size_t probe) {
                                : Times::kOtherSizes;
 }
 
+void sortInBlock(Ops &ops) {
+  llvm::sort(ops,
+             [](Operation *x, Operation *y) { return x->isBeforeInBlock(y); });
+}
+
 bool isFree(Operation *op) {
   return !op->hasAttr("schedule") && op->getDiscardableAttrs().empty() &&
          ir::isKernelOp(op);
@@ -117,7 +123,8 @@ private:
 
   bool haveEqualSizes(ir::GemmOp gemm, ir::GemmOp other) const;
   bool canMoveDown(ArrayRef<Operation *> ops) const;
-  Ops findSiblings(ir::GemmOp first) const;
+  bool moveUp(Operation *gemm, Operation *place);
+  Ops findSiblings(ir::GemmOp first);
   double bestCycles(const Problem &problem);
   std::optional<Times> timeKernel(Operation *op);
   std::optional<Times> timeFused(ArrayRef<Operation *> ops);
@@ -131,6 +138,8 @@ private:
   FreeSizeIndex free;
   /// For each argument, the numbers of the results that may overwrite it.
   DenseMap<Value, SmallVector<size_t>> overwriters;
+  /// The ops that have moved up on trial, and those that followed them.
+  SmallVector<std::pair<Operation *, Operation *>> lifted;
   /// Ranking takes milliseconds, and the layers of a network repeat.
   std::vector<std::pair<Problem, double>> known;
 };
@@ -202,8 +211,40 @@ bool Fuser::canMoveDown(ArrayRef<Operation *> ops) const {
          !ir::objectToProducts(ops);
 }
 
+/// Moves `gemm` up to just after `place`, with the views and scalars that it
+/// needs, if nothing else that it needs lies between them.
+bool Fuser::moveUp(Operation *gemm, Operation *place) {
+  auto isBetween = [&](Operation *op) {
+    return op && place->isBeforeInBlock(op) && op->isBeforeInBlock(gemm);
+  };
+  Block *block = gemm->getBlock();
+  for (const auto &[argument, results] : overwriters)
+    for (size_t result : results)
+      if (ir::stripViews(block->getTerminator()->getOperand(result)) ==
+          gemm->getResult(0))
+        for (OpOperand *use : ir::usesThroughViews(argument))
+          if (isBetween(block->findAncestorOpInBlock(*use->getOwner())))
+            return false;
+  SetVector<Operation *> needed;
+  needed.insert(gemm);
+  for (size_t next = 0; next < needed.size(); ++next)
+    for (Value operand : needed[next]->getOperands())
+      if (Operation *source = operand.getDefiningOp(); isBetween(source)) {
+        if (source->getNumRegions() != 0)
+          return false;
+        needed.insert(source);
+      }
+  Ops ops = needed.takeVector();
+  sortInBlock(ops);
+  for (Operation *op : llvm::reverse(ops)) {
+    lifted.emplace_back(op, op->getNextNode());
+    op->moveAfter(place);
+  }
+  return true;
+}
+
 /// `first`, and the next GEMMs that can join it.
-Ops Fuser::findSiblings(ir::GemmOp first) const {
+Ops Fuser::findSiblings(ir::GemmOp first) {
   Ops later;
   for (Value operand : {first.getA(), first.getB()})
     for (Operation *user : operand.getUsers())
@@ -211,8 +252,7 @@ Ops Fuser::findSiblings(ir::GemmOp first) const {
           first->isBeforeInBlock(user) && isFree(user) &&
           !llvm::is_contained(later, user))
         later.push_back(user);
-  llvm::sort(later,
-             [](Operation *x, Operation *y) { return x->isBeforeInBlock(y); });
+  sortInBlock(later);
   Ops gemms = {first};
   for (Operation *next : later) {
     auto isAsLarge = [&](Operation *gemm) {
@@ -220,8 +260,9 @@ Ops Fuser::findSiblings(ir::GemmOp first) const {
     };
     if (gemms.size() == kMaxProducts || llvm::none_of(gemms, isAsLarge))
       continue;
+    Operation *previous = gemms.back();
     gemms.push_back(next);
-    if (!canMoveDown(gemms))
+    if (!canMoveDown(gemms) && !(moveUp(next, previous) && canMoveDown(gemms)))
       gemms.pop_back();
   }
   // A gate is better left to the product that it gates.
@@ -323,8 +364,7 @@ std::optional<Fuser::Choice> Fuser::chooseMaps(ArrayRef<Operation *> gemms) {
     return best;
   Ops all = maps;
   llvm::append_range(all, gemms);
-  llvm::sort(all,
-             [](Operation *x, Operation *y) { return x->isBeforeInBlock(y); });
+  sortInBlock(all);
   if (std::optional<Times> times = timeFused(all);
       times &&
       (!best || times->mean() <= kUncountedSaving * best->times.mean()))
@@ -357,11 +397,19 @@ Ops Fuser::choose(ir::GemmOp first) {
 }
 
 void Fuser::run() {
-  for (ir::GemmOp gemm : llvm::to_vector(function.getOps<ir::GemmOp>()))
-    if (isFree(gemm) && !gemm.getPlanes() && !gemm.getSlices() &&
-        !gemm->use_empty())
-      if (Ops ops = choose(gemm); ops.size() > 1)
-        ir::fuseOps(ops);
+  for (ir::GemmOp gemm : llvm::to_vector(function.getOps<ir::GemmOp>())) {
+    if (!isFree(gemm) || gemm.getPlanes() || gemm.getSlices() ||
+        gemm->use_empty())
+      continue;
+    Ops ops = choose(gemm);
+    // If nothing is fused the order stays, since lists of schedules follow it.
+    if (ops.size() > 1)
+      ir::fuseOps(ops);
+    else
+      for (auto [op, follower] : llvm::reverse(lifted))
+        op->moveBefore(follower);
+    lifted.clear();
+  }
 }
 
 } // namespace

@@ -31,14 +31,25 @@ func.func @three_results(%x: !x, %wq: !w, %wk: !w, %wv: !w) -> (!x, !x, !x) {
   return %q, %k, %v : !x, !x, !x
 }
 
-// The first result is needed before the second product.
+// The first result is needed before the second product, which moves up.
 // CHECK-LABEL: @used_between
-// CHECK-NOT: hetero.fused
+// CHECK: %[[BOTH:.*]]:2 = hetero.fused
+// CHECK: hetero.gemm %[[BOTH]]#0, %arg3
 func.func @used_between(%x: !x, %g: !w, %u: !w, %v: !w) -> (!x, !x) {
   %first = hetero.gemm %x, %g : !x, !w -> !x
   %next = hetero.gemm %first, %v : !x, !w -> !x
   %second = hetero.gemm %x, %u : !x, !w -> !x
   return %next, %second : !x, !x
+}
+
+// The second product needs what is made of the first.
+// CHECK-LABEL: @dependent
+// CHECK-NOT: hetero.fused
+func.func @dependent(%x: !w, %g: !w, %v: !w) -> !w {
+  %first = hetero.gemm %x, %g : !w, !w -> !w
+  %next = hetero.gemm %first, %v : !w, !w -> !w
+  %second = hetero.gemm %x, %next : !w, !w -> !w
+  return %second : !w
 }
 
 // The second result may overwrite %c, which the first reads.

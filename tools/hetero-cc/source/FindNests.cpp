@@ -199,7 +199,7 @@ findNests(const Preprocessed &source, const std::set<std::size_t> &starts,
           const std::vector<std::string> &flags) {
   std::vector<std::string> arguments = {
       "-std=" + standardOf(source), "-Wno-everything", "-ferror-limit=0",
-      "-resource-dir=" HETERO_CLANG_RESOURCE_DIR,
+      std::string("-resource-dir=") + HETERO_CLANG_RESOURCE_DIR,
       source.builtin("__CHAR_UNSIGNED__") ? "-funsigned-char"
                                           : "-fsigned-char"};
   llvm::append_range(arguments, flags);

@@ -216,7 +216,7 @@ Node SyntaxReader::unary(const UnaryOperator &unary) {
     return value;
   case UO_Minus:
     return type.isFloat()
-               ? operation(Op::Function, type, {value}, /*negation=*/0)
+               ? operation(Op::Function, type, {value}, kNegation)
                : operation(Op::Sub, type, {constant(type, 0), value});
   case UO_Not:
     return operation(Op::Xor, type, {value, constant(type, -1)});

@@ -42,6 +42,9 @@ inline constexpr auto kMathFunctions = std::to_array<MathFunction>({
     {"sin", "math.sin", false},          {"cos", "math.cos", false},
 });
 
+/// The entry of that table for a float's unary minus.
+inline constexpr int kNegation = 0;
+
 struct Node {
   enum class Kind : std::uint8_t {
     Operation, ///< `op` on the children. A `Select` runs only one of its arms.

@@ -342,18 +342,19 @@ struct ScalarOps {
     gather(op, [&](size_t i) { return t(op.getSource()) + first + i; });
   }
 
+  /// The first lane has the lowest bits.
   void translate(vector::BitCastOp op) {
-    if (lanesOf(op.getType()) != 1)
-      throw Fault("is simulated only with a result of one element");
-    t.define(
-        [from = t(op.getSource()), lanes = lanesOf(op.getSourceVectorType()),
-         bits =
-             NumberFormat::of(op.getSourceVectorType()).bits](Thread &thread) {
-          Word word = 0;
-          for (size_t lane = 0; lane < lanes; ++lane)
-            word |= thread[from + lane] << lane * bits;
-          return word;
-        });
+    t.emit([from = t(op.getSource()), to = t(op.getResult()),
+            lanes = lanesOf(op.getType()),
+            source = NumberFormat::of(op.getSourceVectorType()),
+            result = NumberFormat::of(op.getType())](Thread &thread) {
+      size_t piece = std::min(source.bits, result.bits);
+      std::fill_n(&thread[to], lanes, 0);
+      for (size_t bit = 0; bit < lanes * result.bits; bit += piece)
+        thread[to + bit / result.bits] |=
+            result.wrap(thread[from + bit / source.bits] >> bit % source.bits)
+            << bit % result.bits;
+    });
   }
 
   void translate(vector::ShuffleOp op) {

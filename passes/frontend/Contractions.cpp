@@ -20,8 +20,8 @@
 //     the other factor. That is done for n above, which stands before M in the
 //     result. It is also done where it saves all merging.
 //  3. K's loops are merged in the order in which a factor stores them, and a
-//     factor is transposed and widened only after its reshape. A reshape is
-//     then a view, and the GEMM does the rest as it reads.
+//     factor is transposed and widened only after its reshape or gather. A
+//     reshape is then a view, and the GEMM does the rest as it reads.
 //  4. An `out` of zeros is not read, but its sizes are still checked.
 //  5. An `out` of i64 gets the exact sum: from an i32 accumulator if K is
 //     static and too short to overflow it, and otherwise from limbs (Limbs.h).
@@ -211,6 +211,7 @@ public:
 
 private:
   Value reshape(Value tensor, ArrayRef<OpFoldResult> sizes);
+  Value buildInStoredOrder(Value value, ArrayRef<Loops> groups, Axes &order);
   Value buildOperand(Value value, ArrayRef<Loops> groups);
   /// The tensor of the body's `out`, or null if it is all zeros.
   Value buildC();
@@ -233,10 +234,27 @@ Value ContractionImporter::reshape(Value tensor, ArrayRef<OpFoldResult> sizes) {
                       &nest.context.classes);
 }
 
+/// Sorts `order`, which has the number of a group for each axis of the result.
+Value ContractionImporter::buildInStoredOrder(Value value,
+                                              ArrayRef<Loops> groups,
+                                              Axes &order) {
+  Loops stored = nest.loopsOf(value);
+  llvm::sort(order, [&](int64_t x, int64_t y) {
+    return std::pair(llvm::find(stored, groups[x].front()), x) <
+           std::pair(llvm::find(stored, groups[y].front()), y);
+  });
+  Groups ordered;
+  for (int64_t axis : order)
+    ordered.push_back(groups[axis]);
+  return reshape(nest.buildMap(value, flatten(ordered)),
+                 nest.mergedSizesOf(ordered));
+}
+
 /// Rule 3.
 Value ContractionImporter::buildOperand(Value value, ArrayRef<Loops> groups) {
   size_t rank = flatten(groups).size();
-  if (rank == groups.size() || rank > ir::kMaxRank || nest.needsGather(value))
+  bool gathers = rank > ir::kMaxRank || nest.needsGather(value);
+  if (rank == groups.size() && !gathers)
     return nest.buildMergedMap(value, groups);
 
   Operation *cast = value.getDefiningOp();
@@ -245,17 +263,9 @@ Value ContractionImporter::buildOperand(Value value, ArrayRef<Loops> groups) {
       !ir::isElementType(cast->getOperand(0).getType()))
     cast = nullptr;
   Value source = cast ? cast->getOperand(0) : value;
-  Loops stored = nest.loopsOf(source);
   Axes order = identityAxes(std::ssize(groups));
-  llvm::sort(order, [&](int64_t x, int64_t y) {
-    return std::pair(llvm::find(stored, groups[x].front()), x) <
-           std::pair(llvm::find(stored, groups[y].front()), y);
-  });
-  Groups ordered;
-  for (int64_t axis : order)
-    ordered.push_back(groups[axis]);
-  Value merged = reshape(nest.buildMap(source, flatten(ordered)),
-                         nest.mergedSizesOf(ordered));
+  Value merged = gathers ? nest.buildMergedMap(source, groups)
+                         : buildInStoredOrder(source, groups, order);
 
   ScalarCode code(loc);
   Value element = code.read(merged, order);

@@ -32,3 +32,13 @@ func.func @broadcast(%x: tensor<8x1xf32>) -> tensor<3x8xf32> {
   }
   return %y : tensor<3x8xf32>
 }
+
+// The windows keep their narrow type, which tensor cores need.
+// CHECK-LABEL: @narrow
+// CHECK: hetero.gemm {{.*}} : tensor<36x72xbf16>, tensor<16x72xbf16> -> tensor<36x16xf32>
+func.func @narrow(%x: tensor<1x8x8x8xbf16>, %w: tensor<16x3x3x8xbf16>) -> tensor<1x6x6x16xf32> {
+  %zeros = arith.constant dense<0.0> : tensor<1x6x6x16xf32>
+  %y = linalg.conv_2d_nhwc_fhwc ins(%x, %w : tensor<1x8x8x8xbf16>, tensor<16x3x3x8xbf16>)
+      outs(%zeros : tensor<1x6x6x16xf32>) -> tensor<1x6x6x16xf32>
+  return %y : tensor<1x6x6x16xf32>
+}

@@ -71,7 +71,7 @@ public:
                              Fragments accumulators) const = 0;
   /// Waits until at most `pending` asynchronous products still run.
   virtual void wait(const ThreadGroup &group, uint64_t pending) const {}
-  /// Sees each accumulator that leaves a loop.
+  /// Sees each result of a product that leaves a loop.
   virtual void leaveLoop(const ThreadGroup &group,
                          Fragments &accumulators) const {}
 

@@ -52,6 +52,11 @@ Value shuffle(Builder &builder, Value value, int64_t mask) {
   return builder.createOrFold<arith::BitcastOp>(type, other);
 }
 
+/// Memory has no single bits, so an i1 goes through it as a byte.
+Type typeInMemory(Type type) {
+  return type.isInteger(1) ? IntegerType::get(type.getContext(), 8) : type;
+}
+
 /// How many of `sets` sets a thread combines in one round. Each thread reads
 /// them all, so many sets take several rounds.
 int64_t radixOf(int64_t sets) {
@@ -150,8 +155,9 @@ void Reducer::combineInSharedMemory(const Sharers &sharers) {
   SmallVector<Value> buffers;
   for (Value result : reduce.getResults()) {
     VectorType type = tile::tileTypeOf(result);
-    buffers.push_back(exchange.allocate(VectorType::get(
-        {type.getNumElements(), sharers.sets}, type.getElementType())));
+    buffers.push_back(exchange.allocate(
+        VectorType::get({type.getNumElements(), sharers.sets},
+                        typeInMemory(type.getElementType()))));
   }
   Value writes = layout.active;
   if (int64_t lanes = llvm::sum_of(sharers.laneMasks)) {
@@ -167,9 +173,11 @@ void Reducer::combineInSharedMemory(const Sharers &sharers) {
       for (auto [index, buffer] : llvm::enumerate(buffers)) {
         SharedAccess own(builder, buffer,
                          exchange.baseIn(buffer, {firstLine, set}));
-        for (auto &[line, totals] : lines)
-          own.write({line, 0},
-                    [total = totals[index]](Offset) { return total; });
+        for (auto &[line, totals] : lines) {
+          Value total = totals[index];
+          total = Int(builder, total).to(typeInMemory(total.getType()));
+          own.write({line, 0}, [&](Offset) { return total; });
+        }
       }
     });
     exchange.synchronize();
@@ -184,8 +192,9 @@ void Reducer::combineInSharedMemory(const Sharers &sharers) {
     for (auto &[line, totals] : lines)
       for (int64_t digit : llvm::seq(radix)) {
         Totals next;
-        for (SharedAccess &other : others)
-          next.push_back(other.read({line, digit * stride}));
+        for (auto [other, total] : llvm::zip_equal(others, totals))
+          next.push_back(Int(builder, other.read({line, digit * stride}))
+                             .to(total.getType()));
         totals = digit == 0 ? next : combine(totals, next);
       }
     stride *= radix;

@@ -67,7 +67,8 @@ void replicate(Builder &builder, ThreadLayout &layout, int64_t axis,
   Int isFirst = Int(builder, layout.base[axis]).equals(0);
   layout.active = layout.active ? isFirst & layout.active : isFirst;
   layout.base[axis] = Int(builder, 0);
-  layout.run[axis] = layout.part[axis] = size;
+  layout.part[axis] = size;
+  layout.run[axis] = size & -size; // The greatest power of two that divides it.
   for (Offset offset : std::exchange(layout.offsets, {}))
     if (offset[axis] == 0)
       for (; offset[axis] < size; ++offset[axis])

@@ -202,13 +202,19 @@ void Vectorizer::rewrite(scf::ForOp loop) {
   bind(loop.getBody()->getArguments(), body.getArguments());
   rewrite(body);
   Operation *yield = body.getTerminator();
+  SmallVector<Value> products;
+  if (tile::findFirst<tile::MmaOp>(next))
+    for (auto [result, last] :
+         llvm::zip(loop.getResults(), yield->getOperands()))
+      if (tile::isTile(last.getType()) &&
+          isa_and_present<tile::MmaOp, scf::ForOp>(last.getDefiningOp()))
+        products.push_back(result);
   builder.setInsertionPoint(yield);
   yield->setOperands(expand(yield->getOperands()));
   bind(loop.getResults(), next.getResults());
   builder.setInsertionPointAfter(next);
-  for (Value result : loop.getResults())
-    if (tile::isTile(result.getType()))
-      instruction.leaveLoop(group, held[result].fragments);
+  for (Value result : products)
+    instruction.leaveLoop(group, held[result].fragments);
 }
 
 Evaluator &Vectorizer::evaluatorOf(tile::LocalStoreOp localStore) {

@@ -10,6 +10,7 @@ hetero_compiler_library(hetero_frontend
   FuseGathers.cpp
   Importable.cpp
   ImportLinalg.cpp
+  ImportOps.cpp
   ImportScalars.cpp
   ImportViews.cpp
   InferSignature.cpp

@@ -75,7 +75,8 @@ int64_t findContiguous(const RowSpace &space) {
     return last;
   Value result = space.findResults().front();
   int64_t unit = unitDimensionOf(storedAs(result), space.dimensionsOf(result));
-  return unit >= 0 ? unit : space.getKept().back();
+  return unit >= 0 && !isShort(space, unit) ? unit
+                                            : findLong(space, space.getKept());
 }
 
 void chooseDimensions(const RowSpace &space, RowProblem &problem) {

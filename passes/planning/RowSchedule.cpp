@@ -133,7 +133,9 @@ ir::Schedule GpuRules::alongLines() const {
 
 /// Neighbouring threads take neighbouring rows.
 ir::Schedule GpuRules::acrossLines() const {
-  int64_t width = cover(p.rows, std::min<int64_t>(vector, 4));
+  // Vectors must leave a warp's worth of threads, and do not help a gather.
+  int64_t width = cover(ceilDiv(p.rows, ir::kWarpThreads),
+                        p.tensors == 0 ? 1 : std::min<int64_t>(vector, 4));
   int64_t runs = ceilDiv(p.rows, width), each = most / width;
   bool isShared = p.isUnordered && p.length > each &&
                   (p.passes > 1 || leavesIdle(real(runs) * real(p.batch)));
@@ -277,9 +279,9 @@ cost::LinearProfile profileOf(const RowProblem &p, const ir::Schedule &s,
         target.isCpu() ? profile.sumLaunch : kGpuLaunchCycles;
   // From the second step on, each pass reads the row anew.
   if (p.passes > 1) {
-    double again = real(p.passes - 1) *
-                   (profile.eachTile.eachStep +
-                    profile.eachRow.eachDepth * real(tile.length) / 2);
+    double reading = profile.eachRow.eachDepth * real(tile.rows * tile.length);
+    double again =
+        real(p.passes - 1) * (profile.eachTile.eachStep + reading / 2);
     profile.eachTile.eachStep += again;
     profile.eachTile.once -= again;
   }

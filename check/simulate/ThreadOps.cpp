@@ -309,8 +309,9 @@ struct ThreadOps {
 bool translateThreadOp(Translator &translator, Operation *op) {
   using namespace tile;
   // Memory has one order here, registers no limit, and kernels do not overlap.
-  return isa<PrefetchTensorMapOp, NVVM::FenceProxyOp, NVVM::FenceMbarrierInitOp,
-             NVVM::SetMaxRegisterOp, NVVM::GriddepcontrolOp>(op) ||
+  return isa<PrefetchTensorMapOp, memref::PrefetchOp, NVVM::FenceProxyOp,
+             NVVM::FenceMbarrierInitOp, NVVM::SetMaxRegisterOp,
+             NVVM::GriddepcontrolOp>(op) ||
          dispatch<gpu::ThreadIdOp, gpu::BlockIdOp, gpu::BlockDimOp,
                   gpu::GridDimOp, WarpIdOp, NVVM::ElectSyncOp,
                   gpu::DynamicSharedMemoryOp, memref::ViewOp, DataOp, StrideOp,

@@ -44,6 +44,57 @@ void coverWithRuns(const CpuTiles &tiles, Int count, int64_t most,
              [&](Int start) { body(start, 1); });
 }
 
+/// A later phase works in the cache, and would leave the memory idle. So it
+/// fetches the lines that the kernel is about to write, and the next tile's
+/// input.
+class Prefetcher {
+public:
+  Prefetcher(const CpuTiles &tiles, Value tile) : tiles(tiles) {
+    Operation *op = tile.getDefiningOp();
+    if (tiles.target.opencl || !isa_and_present<tile::MapOp>(op) ||
+        !findLoads(tile)) {
+      windows.clear();
+      return;
+    }
+    auto isKnown = [&](Value origin) {
+      Operation *source = origin.getDefiningOp();
+      return !source || source->getBlock() != op->getBlock() ||
+             source->isBeforeInBlock(op);
+    };
+    for (auto store : op->getBlock()->getOps<tile::StoreOp>())
+      if (llvm::all_of(store.getOrigin(), isKnown))
+        add(tile::Window::of(store), 0);
+  }
+
+  void fetchFor(const Run &run) const {
+    if (run.axis != 1 || run.lanes == 1)
+      return;
+    for (const auto &[window, rows] : windows)
+      tiles.memoryOf(window).prefetch({run.place[0] + rows, run.place[1]});
+  }
+
+private:
+  void add(const tile::Window &window, int64_t rows) {
+    if (window.spans(0) && window.contiguousAxis() == 1)
+      windows.emplace_back(window, rows);
+  }
+
+  /// Adds the loads of `tile`, and says whether it also reads a held tile.
+  bool findLoads(Value tile) {
+    if (auto load = tile.getDefiningOp<tile::LoadOp>())
+      add(tile::Window::of(load), tiles.schedule.tile[0]);
+    auto map = tile.getDefiningOp<tile::MapOp>();
+    if (!map)
+      return tiles.buffers.contains(tile);
+    return llvm::count_if(map.getInputs(),
+                          [&](Value input) { return findLoads(input); }) > 0;
+  }
+
+  const CpuTiles &tiles;
+  /// Each with the number of rows to look ahead.
+  SmallVector<std::pair<tile::Window, int64_t>> windows;
+};
+
 class SimdReducer {
 public:
   SimdReducer(const CpuTiles &tiles, tile::ReduceOp op, ValueRange buffers,
@@ -104,12 +155,14 @@ Values SimdReducer::foldUnrolled(Int end, Int line) {
   for (int64_t part = 0; part < kAccumulators; ++part)
     for (Value identity : op.getIdentities())
       first.push_back(tiles.broadcast(identity, lanes));
+  Prefetcher prefetcher(tiles, op.getInputs().front());
   ValueRange parts = emitFor(
       builder, tiles.index(0), end, tiles.index(kAccumulators * lanes), first,
       [&](Int start, ValueRange carried) {
         Values next;
         for (int64_t part : llvm::seq(kAccumulators)) {
           Run run{placeOf(axis, start + part * lanes, line), axis, lanes};
+          prefetcher.fetchFor(run);
           next.append(combine(carried.slice(next.size(), width),
                               read(op.getInputs(), run), lanes));
         }
@@ -164,10 +217,12 @@ void keepWithSimd(const CpuTiles &tiles, Value tile, Value buffer,
                   Place extent) {
   TileMemory memory(tiles.builder, buffer);
   int64_t axis = memory.contiguousAxis();
+  Prefetcher prefetcher(tiles, tile);
   tiles.loop(tiles.index(0), extent[1 - axis], 1, [&](Int line) {
     coverWithRuns(tiles, extent[axis], tile::tileTypeOf(tile).getDimSize(axis),
                   [&](Int start, int64_t lanes) {
                     Run run{placeOf(axis, start, line), axis, lanes};
+                    prefetcher.fetchFor(run);
                     memory.write(run, tiles.evaluate(tile, run));
                   });
   });

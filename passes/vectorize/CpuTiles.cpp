@@ -123,6 +123,13 @@ void TileMemory::write(const Run &run, Value value, Int::Operand skip) const {
             vector::ExtractOp::create(builder, value, lane));
 }
 
+void TileMemory::prefetch(Place place) const {
+  constexpr uint32_t kSecondLevel = 2;
+  memref::PrefetchOp::create(builder, memory, indexOf(place).get(),
+                             /*isWrite=*/false, kSecondLevel,
+                             /*isDataCache=*/true);
+}
+
 Int CpuTiles::index(int64_t value) const {
   return {builder, arith::ConstantIndexOp::create(builder, value).getResult()};
 }

@@ -37,6 +37,8 @@ public:
   /// many elements on within the panel.
   mlir::Value read(const Run &run, int64_t skip = 0) const;
   void write(const Run &run, mlir::Value value, Int::Operand skip = 0) const;
+  /// Asks for the cache line at `place`, which may lie outside the view.
+  void prefetch(Place place) const;
 
 private:
   Int indexOf(Place place) const;

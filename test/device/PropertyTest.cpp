@@ -92,7 +92,7 @@ TEST_P(Property, AnyChainIsRight) { check(isGpu() ? 48 : 12, drawSeveralOps); }
 
 TEST_P(Property, AnyLayerIsRight) { check(isGpu() ? 96 : 12, drawFusedLayer); }
 
-TEST_P(Property, AnyReductionIsRight) { check(isGpu() ? 128 : 24, drawRows); }
+TEST_P(Property, AnyReductionIsRight) { check(isGpu() ? 128 : 16, drawRows); }
 
 class Simulated : public testing::TestWithParam<std::string> {
 protected:

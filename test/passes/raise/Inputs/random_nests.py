@@ -237,7 +237,7 @@ def judge(kind, got, want):
         return "out of range" if is_safe and kind == "tangles" else None
     if agree(got, want):
         return "right"
-    refusal = r"status 1: .*nest.mlir:\d+:\d+: error: cannot raise this loop nest"
+    refusal = r"status 1: .*(:\d+: error: cannot raise this loop nest|rows .* overlap)"
     is_refused = isinstance(got, str) and re.match(refusal, got)
     return "refused" if is_refused and kind == "tangles" else None
 

@@ -101,7 +101,7 @@ FailureOr<std::vector<std::string>> hoistConstants(ModuleOp module,
     size_t width = type.getElementTypeBitWidth() / 8;
     if (bytes.drop_front(width) == bytes.drop_back(width)) {
       op->setAttr(name, DenseElementsAttr::getFromRawBuffer(
-                            type, ArrayRef(bytes.data(), width)));
+                            type, ArrayRef(bytes.begin(), width)));
       return success();
     }
     Attribute &pooled = known[{type, bytes}];

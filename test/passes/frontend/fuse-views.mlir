@@ -113,3 +113,23 @@ func.func @rotate(%x: tensor<?x16xf32>) -> tensor<?x16xf32> {
   %y = tensor.concat dim(1) %negated, %low : (tensor<?x8xf32>, tensor<?x8xf32>) -> tensor<?x16xf32>
   return %y : tensor<?x16xf32>
 }
+
+// -----
+
+// The maps after a reduction keep its shape, so that they can join its kernel.
+// CHECK-LABEL: @norm
+// CHECK: hetero.reduce
+// CHECK: hetero.map {{.*}} -> tensor<2x12xf32>
+// CHECK: %[[Y:.*]] = hetero.map {{.*}} -> tensor<2x12x48xf32>
+// CHECK: tensor.collapse_shape %[[Y]]
+!x = tensor<2x12x48xf32>
+func.func @norm(%x: !x, %w: tensor<48x40xf32>) -> tensor<24x40xf32> {
+  %zeros = arith.constant dense<0.0> : tensor<2x12xf32>
+  %sums = linalg.reduce {arith.addf} ins(%x : !x) outs(%zeros : tensor<2x12xf32>) dimensions = [2]
+  %scales = math.rsqrt %sums : tensor<2x12xf32>
+  %spread = linalg.broadcast ins(%scales : tensor<2x12xf32>) outs(%x : !x) dimensions = [2]
+  %y = arith.mulf %x, %spread : !x
+  %rows = tensor.collapse_shape %y [[0, 1], [2]] : !x into tensor<24x48xf32>
+  %h = hetero.gemm %rows, %w : tensor<24x48xf32>, tensor<48x40xf32> -> tensor<24x40xf32>
+  return %h : tensor<24x40xf32>
+}

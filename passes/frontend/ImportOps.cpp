@@ -241,7 +241,10 @@ LogicalResult FunctionImporter::importOp(Operation *op) {
       .Case<tensor::ReshapeOp, memref::ReshapeOp>(
           [&](auto) { return importReshape(op); })
       .Case([&](tensor::InsertSliceOp insert) {
-        if (failed(traceRanges(insert, insert.getDest())))
+        // No launch can check an offset that comes from a tensor.
+        if (llvm::none_of(insert.getOffsets(),
+                          [&](Value old) { return isDataScalar(old); }) &&
+            failed(traceRanges(insert, insert.getDest())))
           return failure();
         return define(insert, importAssembly(context, insert));
       })

@@ -71,9 +71,10 @@ static Array runNaive(const Kernel &kernel, const Product &product,
 
 Reference::Reference(const compiler::Program &program,
                      const std::vector<ArrayLayout> &inputs,
-                     const std::optional<Device> &device, double large)
+                     const std::optional<Device> &device, double large,
+                     const std::map<std::size_t, Array> &given)
     : steps(std::make_shared<Graph>(
-          program.isLowered() ? Graph() : readGraph(program, inputs))),
+          program.isLowered() ? Graph() : readGraph(program, inputs, given))),
       layouts(inputs) {
   if (program.isLowered())
     lowered = program;

@@ -22,10 +22,12 @@ public:
 
   /// With a device, products of at least `large` multiplications run there, in
   /// a naive kernel that this compiles and that is itself checked on samples.
+  /// `given` must hold the integer arguments that sizes depend on, by place.
   Reference(const compiler::Program &program,
             const std::vector<ArrayLayout> &inputs,
             const std::optional<Device> &device = {},
-            double large = kLargeProduct);
+            double large = kLargeProduct,
+            const std::map<std::size_t, Array> &given = {});
 
   /// `inputs` hold the elements, as the layouts say.
   std::vector<Bounds> evaluate(const std::vector<Array> &inputs) const;

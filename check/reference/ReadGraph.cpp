@@ -149,6 +149,9 @@ namespace {
 
 class GraphReader {
 public:
+  explicit GraphReader(const std::map<std::size_t, Array> &given)
+      : given(given) {}
+
   Graph read(func::FuncOp function, const std::vector<ArrayLayout> &inputs) {
     layouts = inputs;
     for (BlockArgument argument : function.getArguments())
@@ -209,16 +212,18 @@ private:
     std::optional<int64_t> number =
         formula
             .substitute([&](int64_t input, int64_t axis) {
-              return axis < 0 ? ir::SizeFormula()
-                              : ir::SizeFormula::ofConstant(
-                                    formula.term().getContext(),
-                                    layouts[input].sizes.at(axis));
+              if (axis < 0 && !given.contains(input))
+                return ir::SizeFormula();
+              return ir::SizeFormula::ofConstant(
+                  formula.term().getContext(),
+                  axis < 0 ? std::stoll(given.at(input).print(0))
+                           : layouts[input].sizes.at(axis));
             })
             .asConstant();
     if (!number)
       throw Error(Error::Code::Unsupported,
-                  "the reference needs each size to follow from the "
-                  "arguments' sizes");
+                  "a size depends on an integer argument, so the reference "
+                  "needs that argument's value");
     return *number;
   }
 
@@ -440,16 +445,19 @@ private:
 
   Graph plan;
   DenseMap<Value, int> numbers;
+  const std::map<std::size_t, Array> &given;
   std::vector<ArrayLayout> layouts;
 };
 
 } // namespace
 
 Graph readGraph(const compiler::Program &program,
-                const std::vector<ArrayLayout> &inputs) {
+                const std::vector<ArrayLayout> &inputs,
+                const std::map<std::size_t, Array> &given) {
   compiler::Session session;
   compiler::OwningModule module = compiler::loadUnfused(program, session);
-  return GraphReader().read(*module->getOps<func::FuncOp>().begin(), inputs);
+  return GraphReader(given).read(*module->getOps<func::FuncOp>().begin(),
+                                 inputs);
 }
 
 } // namespace hetero::reference

@@ -6,10 +6,14 @@
 #include "check/reference/Graph.h"
 #include "compiler/program/Program.h"
 
+#include <map>
+
 namespace hetero::reference {
 
+/// Sizes may depend on the integer arguments in `given`.
 Graph readGraph(const compiler::Program &program,
-                const std::vector<ArrayLayout> &inputs);
+                const std::vector<ArrayLayout> &inputs,
+                const std::map<std::size_t, Array> &given);
 
 } // namespace hetero::reference
 

@@ -59,7 +59,8 @@ Workload::makeReference(const std::optional<Device> &device) const {
   for (const ArrayShape &input : inputs)
     layouts.push_back(input.layout());
   bool isGpu = device && device->info().kind == DeviceInfo::Kind::Gpu;
-  return {source(), layouts, isGpu ? device : std::nullopt};
+  return {source(), layouts, isGpu ? device : std::nullopt,
+          reference::Reference::kLargeProduct, givenInputs};
 }
 
 int Workload::countSets(const Device &device) const {

@@ -52,6 +52,8 @@ constexpr OtherForm kForms[] = {
     {"tm_tensor.sort", "Hetero does not sort"},
     {"tm_tensor.topk", "Hetero does not sort"},
     {"stablehlo.sort", "Hetero does not sort"},
+    {"tm_tensor.scan",
+     "Hetero has no scans; pass what cumsum gives as an input"},
     {"tm_tensor.scatter", "Hetero does not scatter"},
     {"stablehlo.scatter", "Hetero does not scatter"},
     {"stablehlo.while", "Hetero compiles no control flow"},

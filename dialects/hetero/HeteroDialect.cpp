@@ -2,6 +2,7 @@
 
 #include "dialects/hetero/DeclaredType.h"
 #include "dialects/hetero/HeteroOps.h"
+#include "dialects/hetero/ScheduleFields.h"
 #include "dialects/hetero/Signature.h"
 #include "dialects/hetero/SizeChecks.h"
 #include "dialects/hetero/StridedView.h"
@@ -105,6 +106,10 @@ HeteroDialect::verifyOperationAttribute(Operation *op,
   }
   if (name == kSlicesAttrName && isa<GemmOp, FusedOp>(op))
     return verifySlices(op, value);
+  if (auto list = dyn_cast<ArrayAttr>(value);
+      name == kStatedFieldsAttrName && list &&
+      llvm::all_of(list, llvm::IsaPred<StringAttr>))
+    return success();
   if (!isa<FunctionOpInterface>(op))
     return refuse(op, attribute, "");
   if (name == kSignatureAttrName)

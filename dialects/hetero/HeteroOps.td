@@ -51,6 +51,7 @@ def Hetero_GemmOp : Hetero_Op<"gemm",
     | floats, or a float and an `i8`; one of them `f64` | `f64` |
     | other floats, or a float and an `i8` | `f32` |
     | `i8`, `i16` or `i32` | `i32`, which wraps |
+    | an `i64`, and any integer | `i64`, which wraps |
 
     C's elements are floats if the accumulator is a float, and otherwise signed
     integers. The sum is rounded once, to the result's element type.

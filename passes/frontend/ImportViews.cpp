@@ -269,9 +269,11 @@ LogicalResult FunctionImporter::importReshape(Operation *op) {
         return failure();
       size = known;
     }
-  if (failed(classes.requireEqual(ir::productOf(op->getContext(), *from),
-                                  ir::productOf(op->getContext(), recipe.sizes),
-                                  op->getLoc())))
+  SizeFormula before = ir::productOf(op->getContext(), *from);
+  SizeFormula after = ir::productOf(op->getContext(), recipe.sizes);
+  if (after && failed(require(SizeFormula::apply("==", {before, after}),
+                              "a reshape must keep the number of elements",
+                              op->getLoc())))
     return failure();
   return defineView(op, recipe);
 }

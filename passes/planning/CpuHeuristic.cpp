@@ -209,7 +209,8 @@ public:
               evenPiece(p.n, width, registers[1]) * packedBytes * p.b.count;
           // A height is rounded up, so that round sizes leave no sliver.
           int64_t rows = divideCeilSigned(height, registers[0]) * registers[0];
-          if (add(registers, {rows, width, kPackedBytes / (line * shrink)},
+          int64_t depth = std::max<int64_t>(kPackedBytes / (line * shrink), 1);
+          if (add(registers, {rows, width, depth},
                   /*promote=*/true, /*resident=*/0))
             break;
         }

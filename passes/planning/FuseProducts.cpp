@@ -46,6 +46,8 @@ using Ops = SmallVector<Operation *>;
 
 /// Q, K and V. More would leave each too few registers for a wide tile.
 constexpr size_t kMaxProducts = 3;
+/// A thousand layers may share one weight, and each try walks their chain.
+constexpr size_t kMaxSiblingsTried = 4;
 /// An operand's code is unrolled for all that a thread copies in a K step.
 constexpr int64_t kMaxOperandCodeSize = 256;
 /// The models leave out what an epilogue reads, and on a CPU the launches.
@@ -180,10 +182,11 @@ bool Fuser::haveEqualSizes(ir::GemmOp gemm, ir::GemmOp other) const {
   if (llvm::any_of(gemm->getUses(), readsAtSamePosition))
     return true;
   return llvm::all_of(llvm::seq(type.getRank()), [&](int64_t axis) {
+    if (!type.isDynamicDim(axis) ||
+        ir::findFirstAxis(gemm, axis) == ir::findFirstAxis(other, axis))
+      return true;
     cost::SizeOrigin size = free.extentOf(gemm, axis);
-    return !type.isDynamicDim(axis) ||
-           ir::findFirstAxis(gemm, axis) == ir::findFirstAxis(other, axis) ||
-           (size.free >= 0 && size == free.extentOf(other, axis));
+    return size.free >= 0 && size == free.extentOf(other, axis);
   });
 }
 
@@ -249,10 +252,11 @@ Ops Fuser::findSiblings(ir::GemmOp first) {
   for (Value operand : {first.getA(), first.getB()})
     for (Operation *user : operand.getUsers())
       if (isa<ir::GemmOp>(user) && user->getBlock() == first->getBlock() &&
-          first->isBeforeInBlock(user) && isFree(user) &&
-          !llvm::is_contained(later, user))
+          first->isBeforeInBlock(user) && isFree(user))
         later.push_back(user);
   sortInBlock(later);
+  later.erase(llvm::unique(later), later.end());
+  later.truncate(std::min(later.size(), kMaxSiblingsTried));
   Ops gemms = {first};
   for (Operation *next : later) {
     auto isAsLarge = [&](Operation *gemm) {

@@ -230,6 +230,13 @@ void packWords(const CpuTiles &tiles, tile::LocalStoreOp localStore,
 
   int64_t lanes = tiles.schedule.vector, square = lanes * kWordBytes;
   Int zero = tiles.index(0), vectorsEnd = columns & -lanes, rest = zero;
+  // The micro-kernel reads whole panels, also past the matrix's edge.
+  Value zeros = zeroOf(builder, VectorType::get(lanes, builder.getI32Type()));
+  tiles.loop(vectorsEnd, columns.ceilDiv(panel) * panel, lanes,
+             [&](Int column) {
+               tiles.loop(zero, depth, kWordBytes,
+                          [&](Int k) { write(k, column, zeros); });
+             });
   if (tiles.contiguousAxisOf(localStore.getValue()) == 0) {
     rest = depth & -square;
     tiles.loop(zero, vectorsEnd, lanes, [&](Int column) {

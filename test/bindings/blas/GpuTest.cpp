@@ -90,7 +90,8 @@ TEST(BlasRouter, LeavesATunedBlasAllButWhatAGpuDoesFaster) {
   work.nextSlowness = 5;
   EXPECT_EQ(callsUntil(&Router::chooseHost, router, work), 1);
   EXPECT_FALSE(prefersNext(work));
-  EXPECT_TRUE(prefersNext({1, 1, 1000, 4, 5}));
+  EXPECT_TRUE(prefersNext(
+      {.m = 1, .n = 1, .k = 1000, .partBytes = 4, .nextSlowness = 5}));
 }
 
 TEST(BlasOnAFailingGpu, MovesToTheHostForGood) {

@@ -37,9 +37,11 @@ class Constants : public ScratchTest {
 protected:
   /// Checks the result for `rows` rows, and gives the variant that computed it.
   const runtime::Variant &run(const Kernel &kernel, std::int64_t rows,
-                              int scale) const {
+                              int scale, bool isColumnMajor = false) const {
     std::vector<std::int32_t> x(rows * kSize, 5), z(rows * kSize);
     Tensor input(x, {rows, kSize}), output(z, {rows, kSize});
+    if (isColumnMajor)
+      input = Tensor(x, {kSize, rows}).transposed();
     Queue(device).launch(kernel, {input}, {output}).wait();
     EXPECT_THAT(z, testing::Each(5 * scale * scale));
     return runtime::variantFor(kernel, {input}, {output});
@@ -75,10 +77,11 @@ TEST_F(Constants, AreKeptOnceInAnArtifactAndOnceWhenItIsLoaded) {
   EXPECT_EQ(artifact.data.size(), 1U);
   std::string file = runtime::encodeArtifact(artifact);
   Kernel kernel = load(device, std::as_bytes(std::span(file)));
-  const runtime::Variant &few = run(kernel, 1, 3), &many = run(kernel, 600, 3);
-  EXPECT_NE(&few, &many);
-  EXPECT_EQ(few.pool, many.pool);
-  EXPECT_EQ(many.constants.at(0).bytes, "");
+  const runtime::Variant &fast = run(kernel, 600, 3);
+  const runtime::Variant &general = run(kernel, 600, 3, /*isColumnMajor=*/true);
+  EXPECT_NE(&fast, &general);
+  EXPECT_EQ(fast.pool, general.pool);
+  EXPECT_EQ(fast.constants.at(0).bytes, "");
 }
 
 TEST_F(Constants, OfAnotherProgramAreNotTakenFromTheCache) {
@@ -104,7 +107,7 @@ TEST_F(Constants, ThatNameAPoolOfTheirOwnAreRefused) {
   std::size_t start = text.find("dense<\"0x");
   text.replace(start, text.find('>', start) - start, "dense_resource<pooled_7");
   EXPECT_THAT([&] { return Program::parse(text); },
-              refuses(Code::InvalidProgram, "must list its elements"));
+              refuses(Code::InvalidProgram, "has no data for"));
 }
 
 } // namespace

@@ -47,9 +47,8 @@ TEST(WideSums, TheLongestNarrowKNeedsNoF64AndNoWorkspace) {
     return result;
   };
   EXPECT_THAT(withoutWorkspace(131071), Each(131071.0F * 128 * 128));
-  // Only a product in f64 cannot do without one.
-  EXPECT_THAT([&] { withoutWorkspace(131072); },
-              testing::ThrowsMessage<Error>(HasSubstr("workspace")));
+  // The product in f64 widens its operands on their way in.
+  EXPECT_THAT(withoutWorkspace(131072), Each(131072.0F * 128 * 128));
 
   gemm.k = 131071;
   Program program = Program::describe(gemm);

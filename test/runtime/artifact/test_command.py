@@ -73,7 +73,9 @@ class Reader:
 
 
 def decode(file: bytes) -> Record:
-    assert struct.unpack_from("<8sIQ", file) == (b"\x89HETERO\n", 1, len(file))
+    magic, version, length = struct.unpack_from("<8sIQ", file)
+    assert (magic, length) == (b"\x89HETERO\n", len(file))
+    assert version in {1, 2}
     assert struct.unpack("<I", file[-4:]) == (zlib.crc32(file[:-4]),)
     return Reader(file[20:-4]).fields("Artifact")
 

@@ -8,9 +8,9 @@
 
 namespace hetero::passes {
 
-/// If `op` lists its stated fields (`kStatedFieldsAttrName`) and its schedule is
-/// illegal, takes the other fields from the heuristic. Where no legal schedule
-/// has the stated ones, it stays as it is.
+/// If `op` lists its stated fields (`kStatedFieldsAttrName`) and its schedule
+/// is illegal, takes the other fields from the heuristic. Where no legal
+/// schedule has the stated ones, it stays as it is.
 void completeSchedule(mlir::Operation *op, const ir::Target &target);
 
 } // namespace hetero::passes

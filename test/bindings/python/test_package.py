@@ -51,7 +51,7 @@ def test_the_stub_has_the_signatures_of_the_native_module():
         tree = ast.parse(re.sub(r"\[Any(, \.\.\.)?\]", "", text))
         functions = [n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef)]
         return {
-            f.name: (ast.unparse(f.args), ast.unparse(f.returns)) for f in functions
+            (f.name, ast.unparse(f.args), ast.unparse(f.returns)) for f in functions
         }
 
     stub = (PACKAGE / "_native.pyi").read_text()

@@ -68,7 +68,7 @@ def test_mypy_accepts_the_package_and_its_users(tmp_path):
         "[mypy-torch_custom_op]\ndisallow_untyped_decorators = False\n"
     )
     users = [
-        ROOT / "bench/cpu_race.py",
+        *ROOT.glob("bench/*_race.py"),
         ROOT / "bench/fit/fit.py",
         ROOT / "bench/torch_compile.py",
         *ROOT.glob("bindings/python/examples/*.py"),

@@ -65,9 +65,8 @@ public:
   /// Emits one instruction that gives the op's result.
   template <typename Compute>
   void define(Compute compute) {
-    emit([compute, to = (*this)(op->getResult(0))](Thread &thread) {
-      thread[to] = compute(thread);
-    });
+    emit([compute = std::move(compute), to = (*this)(op->getResult(0))](
+             Thread &thread) { thread[to] = compute(thread); });
   }
   /// Emits a copy of the elements of all `from`, in order, to those of `to`.
   void move(mlir::ValueRange from, mlir::ValueRange to);

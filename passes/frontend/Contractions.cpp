@@ -2,8 +2,8 @@
 // loops are sorted into four groups and each group is merged into one axis. A
 // convolution,
 //
-//   for n, f, h, w, c, i, j: out[n, f, h, w] += x[n, c, h + i, w + j] * k[f, c,
-//   i, j]
+//   for n, f, h, w, c, i, j:
+//     out[n, f, h, w] += x[n, c, h + i, w + j] * k[f, c, i, j]
 //
 // becomes
 //

@@ -11,6 +11,8 @@
 #include "mlir/IR/IRMapping.h"
 #include "passes/Int.h"
 
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
 namespace hetero::passes {
 
 /// A row and a column of a tile, or numbers of them, as `index` values.
@@ -22,6 +24,22 @@ struct Run {
   int64_t axis = 1;
   int64_t lanes = 1;
 };
+
+/// Combines all lanes of `vector` by `Op`, and gives that in every lane. It
+/// uses shuffles, since SPIR-V has no reductions of vectors.
+template <typename Op>
+mlir::Value combineLanes(Builder &builder, mlir::Value vector) {
+  int64_t lanes = mlir::cast<mlir::VectorType>(vector.getType()).getDimSize(0);
+  for (int64_t distance = 1; distance < lanes; distance *= 2) {
+    llvm::SmallVector<int64_t> partners;
+    for (int64_t lane : llvm::seq(lanes))
+      partners.push_back(lane ^ distance);
+    vector = Op::create(
+        builder, vector,
+        mlir::vector::ShuffleOp::create(builder, vector, vector, partners));
+  }
+  return vector;
+}
 
 /// Transposes a square of vectors.
 void transpose(Builder &builder, llvm::MutableArrayRef<mlir::Value> rows);

@@ -157,13 +157,7 @@ private:
           return next;
         });
     for (Value &sum : sums)
-      for (int64_t distance = 1; distance < lanes; distance *= 2) {
-        SmallVector<int64_t> partners;
-        for (int64_t lane : llvm::seq(lanes))
-          partners.push_back(lane ^ distance);
-        sum = tiles.add(sum,
-                        vector::ShuffleOp::create(builder, sum, sum, partners));
-      }
+      sum = combineLanes<arith::AddIOp>(builder, sum);
     sums = forEachWord(
         firstRow, vectorsEnd, sums,
         [&](Int, ArrayRef<Value> words, MutableArrayRef<Value> next) {

@@ -8,7 +8,7 @@
 
 #include "passes/vectorize/Gathers.h"
 
-#include "passes/Int.h"
+#include "passes/vectorize/CpuTiles.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -87,16 +87,8 @@ Value GatherLowering::loadLanes(Value memory, Int offsets) {
   Value first = vector::ExtractOp::create(builder, offsets.get(), 0);
   Value steps = arith::ConstantOp::create(
       builder, builder.getIndexVectorAttr(llvm::to_vector(llvm::seq(count))));
-  // SPIR-V has no reductions, so the lanes are folded by halves.
-  Value differences = offsets ^ (spread(first) + steps);
-  for (int64_t half = llvm::PowerOf2Ceil(count) / 2; half > 0; half /= 2) {
-    SmallVector<int64_t> rotation;
-    for (int64_t lane : llvm::seq(count))
-      rotation.push_back((lane + half) % count);
-    differences = arith::OrIOp::create(
-        builder, differences,
-        vector::ShuffleOp::create(builder, differences, differences, rotation));
-  }
+  Value differences =
+      combineLanes<arith::OrIOp>(builder, offsets ^ (spread(first) + steps));
   Value any = vector::ExtractOp::create(builder, differences, 0);
   return choose(
       Int(builder, any).equals(0),

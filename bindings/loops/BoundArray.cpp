@@ -6,13 +6,13 @@
 
 namespace hetero::loops {
 
-Input scalarArgument(ScalarType type, std::int64_t bits) {
+Input scalarArgument(CType type, std::int64_t bits) {
   if (type.isFloat())
     return std::bit_cast<double>(bits);
   return bits;
 }
 
-BoundArray::BoundArray(const ArrayView &view, Evaluator &evaluator)
+BoundArray::BoundArray(const ArrayView &view, TermEvaluator &evaluator)
     : view(view) {
   const Footprint &where = view.where;
   for (int loop : where.loops) {

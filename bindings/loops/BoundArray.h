@@ -3,7 +3,7 @@
 #ifndef HETERO_BINDINGS_LOOPS_BOUNDARRAY_H
 #define HETERO_BINDINGS_LOOPS_BOUNDARRAY_H
 
-#include "bindings/loops/Evaluator.h"
+#include "bindings/loops/TermEvaluator.h"
 #include "hetero/Kernel.h"
 
 #include <cstdlib>
@@ -17,7 +17,7 @@ namespace hetero::loops {
 /// not have touched.
 class BoundArray {
 public:
-  BoundArray(const ArrayView &view, Evaluator &evaluator);
+  BoundArray(const ArrayView &view, TermEvaluator &evaluator);
 
   /// The kernel's argument. `type` may differ from the view's in its sign. With
   /// `keepsOldValues`, a launch that fails half-way loses nothing.
@@ -61,8 +61,8 @@ private:
 void refuseOverlap(const std::vector<BoundArray> &arrays,
                    std::vector<ByteRange> reads);
 
-/// A number as `Evaluator` gives it, as a kernel's argument.
-Input scalarArgument(ScalarType type, std::int64_t bits);
+/// A number as `TermEvaluator` gives it, as a kernel's argument.
+Input scalarArgument(CType type, std::int64_t bits);
 
 } // namespace hetero::loops
 

@@ -1,7 +1,7 @@
 // The one function that programs built by hetero-cc call. They find it with
 // `dlopen`, so they link like any other, and also run where Hetero is missing.
 
-#include "bindings/loops/Site.h"
+#include "bindings/loops/NestSite.h"
 
 #include <cerrno>
 #include <cstdio>
@@ -9,7 +9,7 @@
 
 using namespace hetero::loops;
 
-static void explain(const Site &site, const char *reason) {
+static void explain(const NestSite &site, const char *reason) {
   static const bool isVerbose = [] {
     const char *value = std::getenv("HETERO_CC_VERBOSE");
     return value && std::string_view(value) == "1";
@@ -23,15 +23,15 @@ static void explain(const Site &site, const char *reason) {
 /// 0 if the original loop must. `state` starts as null, and is kept for the
 /// nest's next call. `roots` are the values of the variables that it names.
 extern "C" [[gnu::visibility("default")]] int
-hetero_loops_run(std::atomic<Site *> *state, const char *plan,
+hetero_loops_run(std::atomic<NestSite *> *state, const char *plan,
                  const void *roots) noexcept {
   int programsErrno = errno;
-  Site *site = nullptr;
+  NestSite *site = nullptr;
   bool isDone = false;
   try {
     site = &makeOnce(*state, [&] {
       // A plan with no work is always left to the loop.
-      return std::make_unique<Site>(decode(plan).value_or(Plan{}));
+      return std::make_unique<NestSite>(decode(plan).value_or(Plan{}));
     });
     const char *reason = site->run(roots);
     isDone = !reason;

@@ -14,7 +14,7 @@ template <typename Visit, typename T>
 void visitFields(Visit &visit, T &item) {
   using Plain = std::remove_const_t<T>;
   auto each = [&](auto &...fields) { (visit(fields), ...); };
-  if constexpr (std::is_same_v<Plain, ScalarType>)
+  if constexpr (std::is_same_v<Plain, CType>)
     each(item.kind, item.bits);
   else if constexpr (std::is_same_v<Plain, Term>)
     each(item.op, item.type, item.value, item.operands[0], item.operands[1],
@@ -99,7 +99,7 @@ std::optional<Plan> decode(const char *text) {
   return plan;
 }
 
-std::optional<std::int64_t> apply(Op op, ScalarType type, std::int64_t left,
+std::optional<std::int64_t> apply(Op op, CType type, std::int64_t left,
                                   std::int64_t right) {
   std::uint64_t a = left;
   std::uint64_t b = right;

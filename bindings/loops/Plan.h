@@ -16,7 +16,7 @@ namespace hetero::loops {
 inline constexpr int kMaxLoops = 64;
 
 /// An arithmetic type of C. A pointer counts as a signed 64-bit integer.
-struct ScalarType {
+struct CType {
   enum class Kind : std::uint8_t { Signed, Unsigned, Float };
   Kind kind = Kind::Signed;
   int bits = 64;
@@ -24,10 +24,10 @@ struct ScalarType {
   [[nodiscard]] bool isFloat() const { return kind == Kind::Float; }
   [[nodiscard]] bool isUnsigned() const { return kind == Kind::Unsigned; }
   [[nodiscard]] int bytes() const { return (bits + 7) / 8; }
-  auto operator<=>(const ScalarType &) const = default;
+  auto operator<=>(const CType &) const = default;
 };
-inline constexpr ScalarType kLong;
-inline constexpr ScalarType kBool{ScalarType::Kind::Unsigned, 1};
+inline constexpr CType kLong;
+inline constexpr CType kBool{CType::Kind::Unsigned, 1};
 
 enum class Op : std::uint8_t {
   Constant, ///< `value`, which for a float has the bits of a double.
@@ -69,7 +69,7 @@ using TermId = int;
 /// integers wrap.
 struct Term {
   Op op = Op::Constant;
-  ScalarType type;
+  CType type;
   std::int64_t value = 0;
   std::array<TermId, 3> operands = {-1, -1, -1};
   auto operator<=>(const Term &) const = default;
@@ -107,7 +107,7 @@ struct Requirement {
 /// With no axis it is passed as a number, unless it is written.
 struct ArrayView {
   TermId address;
-  ScalarType type;
+  CType type;
   Footprint where;
   bool isWritten = false;
   /// Whether the nest's results may depend on what it held at the start.
@@ -138,7 +138,7 @@ std::string encode(const Plan &plan);
 std::optional<Plan> decode(const char *text);
 
 /// The number that `bits` is in an integer type.
-inline std::int64_t wrap(ScalarType type, std::uint64_t bits) {
+inline std::int64_t wrap(CType type, std::uint64_t bits) {
   int unused = 64 - type.bits;
   bits <<= unused;
   return type.isUnsigned() ? static_cast<std::int64_t>(bits >> unused)
@@ -147,7 +147,7 @@ inline std::int64_t wrap(ScalarType type, std::uint64_t bits) {
 
 /// Applies an op from `Add` to `NotEqual` to two integers of one type. Gives
 /// nothing where C leaves the result undefined, overflow apart.
-std::optional<std::int64_t> apply(Op op, ScalarType type, std::int64_t left,
+std::optional<std::int64_t> apply(Op op, CType type, std::int64_t left,
                                   std::int64_t right);
 
 } // namespace hetero::loops

@@ -1,4 +1,4 @@
-#include "compiler/builder/Polynomial.h"
+#include "compiler/builder/DimPolynomial.h"
 #include "runtime/support/Errors.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -8,7 +8,7 @@
 
 namespace hetero {
 
-using compiler::Polynomial;
+using compiler::DimPolynomial;
 using runtime::refuse;
 
 namespace {
@@ -22,16 +22,16 @@ std::int64_t checked(std::optional<std::int64_t> number) {
   return *number;
 }
 
-void addTerm(Polynomial &sum, const Polynomial::Factors &factors,
+void addTerm(DimPolynomial &sum, const DimPolynomial::Factors &factors,
              std::int64_t coefficient) {
   sum.terms[factors] =
       checked(llvm::checkedAdd(sum.terms[factors], coefficient));
 }
 
 /// No terms yet, but all the quotients that those of `x` and `y` refer to.
-Polynomial withQuotientsOf(const Dim &x, const Dim &y) {
-  Polynomial result{.quotients = Polynomial::of(x).quotients};
-  for (const auto &quotient : Polynomial::of(y).quotients)
+DimPolynomial withQuotientsOf(const Dim &x, const Dim &y) {
+  DimPolynomial result{.quotients = DimPolynomial::of(x).quotients};
+  for (const auto &quotient : DimPolynomial::of(y).quotients)
     result.quotients.insert(quotient);
   return result;
 }
@@ -42,15 +42,15 @@ Dim quotientOf(const Dim &x, const Dim &y) {
     return isPlain ? size.str() : "(" + size.str() + ")";
   };
   std::string text = "(" + operand(x) + " / " + operand(y) + ")";
-  Polynomial result;
+  DimPolynomial result;
   result.terms[{text}] = 1;
   result.quotients.try_emplace(text, x, y);
-  return Polynomial::make(std::move(result));
+  return DimPolynomial::make(std::move(result));
 }
 
 } // namespace
 
-Dim Polynomial::make(Polynomial polynomial) {
+Dim DimPolynomial::make(DimPolynomial polynomial) {
   std::erase_if(polynomial.terms,
                 [](const auto &term) { return term.second == 0; });
   std::erase_if(polynomial.quotients, [&](const auto &quotient) {
@@ -58,16 +58,16 @@ Dim Polynomial::make(Polynomial polynomial) {
       return llvm::is_contained(term.first, quotient.first);
     });
   });
-  Dim size(std::make_shared<const Polynomial>(std::move(polynomial)));
+  Dim size(std::make_shared<const DimPolynomial>(std::move(polynomial)));
   if (size.str().size() > kMaxTextBytes)
     refuse("a size's formula has more than ", kMaxTextBytes, " characters");
   return size;
 }
 
 Dim Dim::constant(std::int64_t number) {
-  Polynomial polynomial;
+  DimPolynomial polynomial;
   addTerm(polynomial, {}, number);
-  return Polynomial::make(std::move(polynomial));
+  return DimPolynomial::make(std::move(polynomial));
 }
 
 Dim::Dim(const std::string &name) {
@@ -77,9 +77,9 @@ Dim::Dim(const std::string &name) {
     refuse("'", name,
            "' cannot name a size: a name has letters, digits and "
            "'_', and starts with no digit");
-  Polynomial polynomial;
+  DimPolynomial polynomial;
   polynomial.terms[{name}] = 1;
-  *this = Polynomial::make(std::move(polynomial));
+  *this = DimPolynomial::make(std::move(polynomial));
 }
 
 std::optional<std::int64_t> Dim::value() const {
@@ -91,7 +91,8 @@ std::optional<std::int64_t> Dim::value() const {
 
 std::string Dim::str() const {
   std::string text;
-  auto add = [&](const Polynomial::Factors &factors, std::int64_t coefficient) {
+  auto add = [&](const DimPolynomial::Factors &factors,
+                 std::int64_t coefficient) {
     if (text.empty())
       text = coefficient < 0 ? "-" : "";
     else
@@ -114,24 +115,24 @@ bool Dim::operator==(const Dim &other) const {
 }
 
 Dim operator+(const Dim &x, const Dim &y) {
-  Polynomial sum = withQuotientsOf(x, y);
-  sum.terms = Polynomial::of(x).terms;
-  for (const auto &[factors, coefficient] : Polynomial::of(y).terms)
+  DimPolynomial sum = withQuotientsOf(x, y);
+  sum.terms = DimPolynomial::of(x).terms;
+  for (const auto &[factors, coefficient] : DimPolynomial::of(y).terms)
     addTerm(sum, factors, coefficient);
-  return Polynomial::make(std::move(sum));
+  return DimPolynomial::make(std::move(sum));
 }
 
 Dim operator-(const Dim &x, const Dim &y) { return x + y * -1; }
 
 Dim operator*(const Dim &x, const Dim &y) {
-  Polynomial product = withQuotientsOf(x, y);
-  for (const auto &[ofX, left] : Polynomial::of(x).terms)
-    for (const auto &[ofY, right] : Polynomial::of(y).terms) {
-      Polynomial::Factors factors;
+  DimPolynomial product = withQuotientsOf(x, y);
+  for (const auto &[ofX, left] : DimPolynomial::of(x).terms)
+    for (const auto &[ofY, right] : DimPolynomial::of(y).terms) {
+      DimPolynomial::Factors factors;
       std::ranges::merge(ofX, ofY, std::back_inserter(factors));
       addTerm(product, factors, checked(llvm::checkedMul(left, right)));
     }
-  return Polynomial::make(std::move(product));
+  return DimPolynomial::make(std::move(product));
 }
 
 /// The terms that the divisor goes into come out of the quotient, so
@@ -142,25 +143,25 @@ Dim operator/(const Dim &x, const Dim &y) {
     refuse("cannot divide the size ", x.str(), " by ", *number);
   if (x == y)
     return 1;
-  if (Polynomial::of(y).terms.size() != 1)
+  if (DimPolynomial::of(y).terms.size() != 1)
     return quotientOf(x, y);
-  const auto &[divisors, divisor] = *Polynomial::of(y).terms.begin();
-  Polynomial whole = withQuotientsOf(x, y), rest = whole;
-  for (const auto &[factors, coefficient] : Polynomial::of(x).terms) {
+  const auto &[divisors, divisor] = *DimPolynomial::of(y).terms.begin();
+  DimPolynomial whole = withQuotientsOf(x, y), rest = whole;
+  for (const auto &[factors, coefficient] : DimPolynomial::of(x).terms) {
     if (number && factors.empty()) {
       addTerm(whole, {}, llvm::divideFloorSigned(coefficient, divisor));
       addTerm(rest, {}, llvm::mod(coefficient, divisor));
     } else if (coefficient % divisor == 0 &&
                std::ranges::includes(factors, divisors)) {
-      Polynomial::Factors left;
+      DimPolynomial::Factors left;
       std::ranges::set_difference(factors, divisors, std::back_inserter(left));
       addTerm(whole, left, coefficient / divisor);
     } else {
       addTerm(rest, factors, coefficient);
     }
   }
-  Dim even = Polynomial::make(std::move(whole));
-  Dim remainder = Polynomial::make(std::move(rest));
+  Dim even = DimPolynomial::make(std::move(whole));
+  Dim remainder = DimPolynomial::make(std::move(rest));
   if (remainder == 0 || (number && remainder.value()))
     return even;
   return even + quotientOf(remainder, y);
@@ -171,7 +172,7 @@ Dim divideUp(const Dim &x, const Dim &y) { return (x + y - 1) / y; }
 namespace compiler {
 
 bool isName(const Dim &size) {
-  const Polynomial &polynomial = Polynomial::of(size);
+  const DimPolynomial &polynomial = DimPolynomial::of(size);
   if (polynomial.terms.size() != 1 || !polynomial.quotients.empty())
     return false;
   const auto &[factors, coefficient] = *polynomial.terms.begin();
@@ -179,7 +180,7 @@ bool isName(const Dim &size) {
 }
 
 std::vector<std::string> namesIn(const Dim &size) {
-  const Polynomial &polynomial = Polynomial::of(size);
+  const DimPolynomial &polynomial = DimPolynomial::of(size);
   std::vector<std::string> names;
   for (const auto &[factors, coefficient] : polynomial.terms)
     for (const std::string &factor : factors)
@@ -192,7 +193,7 @@ std::vector<std::string> namesIn(const Dim &size) {
 }
 
 bool mayBeEqual(const Dim &x, const Dim &y) {
-  return x == y || !Polynomial::of(x - y).quotients.empty();
+  return x == y || !DimPolynomial::of(x - y).quotients.empty();
 }
 
 std::string toString(const Dims &shape) {

@@ -8,7 +8,7 @@
 #define HETERO_COMPILER_BUILDER_EXPRNODE_H
 
 #include "compiler/builder/Accumulation.h"
-#include "compiler/builder/Polynomial.h"
+#include "compiler/builder/DimPolynomial.h"
 #include "hetero/ProgramBuilder.h"
 #include "runtime/support/Errors.h"
 

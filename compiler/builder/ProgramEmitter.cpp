@@ -51,7 +51,7 @@ void ProgramEmitter::assertSizes(const ExprNode &input) {
   }
 }
 
-Value ProgramEmitter::valueOfFactor(const Polynomial &size,
+Value ProgramEmitter::valueOfFactor(const DimPolynomial &size,
                                     const std::string &factor) {
   if (auto found = size.quotients.find(factor); found != size.quotients.end()) {
     Value dividend = valueOf(found->second.first);
@@ -72,7 +72,7 @@ Value ProgramEmitter::valueOf(const Dim &size) {
     return sum;
   if (std::optional<int64_t> number = size.value())
     return sum = arith::ConstantIndexOp::create(builder, *number);
-  const Polynomial &polynomial = Polynomial::of(size);
+  const DimPolynomial &polynomial = DimPolynomial::of(size);
   for (const auto &[factors, coefficient] : polynomial.terms) {
     Value term =
         coefficient == 1 && !factors.empty() ? Value() : valueOf(coefficient);

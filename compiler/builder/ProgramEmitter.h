@@ -20,7 +20,8 @@ public:
 
 private:
   // In ProgramEmitter.cpp: sizes, numbers and maps.
-  mlir::Value valueOfFactor(const Polynomial &size, const std::string &factor);
+  mlir::Value valueOfFactor(const DimPolynomial &size,
+                            const std::string &factor);
   mlir::Value valueOf(const Dim &size);
   llvm::SmallVector<mlir::OpFoldResult> sizesOf(llvm::ArrayRef<Dim> shape);
   mlir::RankedTensorType typeOf(const ExprNode &node);

@@ -159,7 +159,7 @@ private:
                      size_t index, Value payload);
   Value matchCombined(size_t index);
   void matchSelection(size_t keyIndex, MutableArrayRef<Value> results);
-  Choice choiceOf(size_t index, Value term) const {
+  Replacement choiceOf(size_t index, Value term) const {
     return {fold.accumulators[index], term, nexts[index]};
   }
 
@@ -290,7 +290,7 @@ void FoldBuilder::matchSelection(size_t keyIndex,
   for (Value term : keys) {
     if (term.getType() != type)
       continue;
-    Choice key = choiceOf(keyIndex, term);
+    Replacement key = choiceOf(keyIndex, term);
     std::optional<Selection> keyRule = Selection::match(key, nullptr);
     for (auto [index, result] : llvm::enumerate(results)) {
       if (result || index == keyIndex ||
@@ -299,7 +299,7 @@ void FoldBuilder::matchSelection(size_t keyIndex,
       SetVector<Value> payloads = termsOf(nexts[index]);
       for (Value given :
            payloads.getArrayRef().take_front(kMaxSelectionTerms)) {
-        Choice payload = choiceOf(index, given);
+        Replacement payload = choiceOf(index, given);
         if (result || given == term ||
             given.getType() != payload.next.getType())
           continue;

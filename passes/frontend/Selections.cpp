@@ -88,8 +88,8 @@ struct Meeting {
   double oldKey, oldPayload, key, payload;
 };
 
-bool follows(const Selection &rule, const Choice &key, const Choice *payload,
-             const Meeting &at) {
+bool follows(const Selection &rule, const Replacement &key,
+             const Replacement *payload, const Meeting &at) {
   Numbers known = {{key.accumulator, at.oldKey}, {key.term, at.key}};
   if (payload) {
     known[payload->accumulator] = at.oldPayload;
@@ -111,8 +111,8 @@ bool follows(const Selection &rule, const Choice &key, const Choice *payload,
          evaluate(payload->next, known) == (wins ? at.payload : at.oldPayload);
 }
 
-bool followsAlways(const Selection &rule, const Choice &key,
-                   const Choice *payload) {
+bool followsAlways(const Selection &rule, const Replacement &key,
+                   const Replacement *payload) {
   SmallVector<std::array<double, 2>> keys = {{10, 11}, {11, 11}, {11, 10}};
   if (isa<FloatType>(key.term.getType()))
     keys.push_back({10, kNan});
@@ -130,8 +130,8 @@ bool followsAlways(const Selection &rule, const Choice &key,
 
 } // namespace
 
-std::optional<Selection> Selection::match(const Choice &key,
-                                          const Choice *payload) {
+std::optional<Selection> Selection::match(const Replacement &key,
+                                          const Replacement *payload) {
   bool isFloat = isa<FloatType>(key.term.getType());
   for (bool isMax : {true, false})
     for (Tie tie : {Tie::First, Tie::Last, Tie::LeastPayload})

@@ -9,7 +9,7 @@ namespace hetero::passes {
 
 /// One accumulator of a reduction's body, the value that may replace it, and
 /// the value that the body yields for it.
-struct Choice {
+struct Replacement {
   mlir::Value accumulator, term, next;
 };
 
@@ -23,8 +23,8 @@ struct Selection {
   bool prefersNan = false; ///< Otherwise a key that is NaN is passed over.
 
   /// The body's rule, if it has one of these. `payload` may be null.
-  static std::optional<Selection> match(const Choice &key,
-                                        const Choice *payload);
+  static std::optional<Selection> match(const Replacement &key,
+                                        const Replacement *payload);
 
   /// Whether the element with `key` at `position` wins over the other one. The
   /// answer does not depend on which of the two came first.

@@ -4,7 +4,7 @@
 #ifndef HETERO_PASSES_RAISE_ALGEBRA_H
 #define HETERO_PASSES_RAISE_ALGEBRA_H
 
-#include "passes/raise/Polynomial.h"
+#include "passes/raise/IndexPolynomial.h"
 
 #include "mlir/IR/Value.h"
 
@@ -13,11 +13,11 @@
 
 namespace hetero::raise {
 
-using Polynomials = std::vector<Polynomial>;
-using Substitution = std::map<Var, Polynomial>;
+using Polynomials = std::vector<IndexPolynomial>;
+using Substitution = std::map<Var, IndexPolynomial>;
 using Vars = llvm::SmallVector<Var>;
 
-struct Variable {
+struct IndexVariable {
   enum Kind {
     Counter,  ///< Of a loop.
     Axis,     ///< Of a raised op. It runs from 0 to just below `a`.
@@ -31,7 +31,7 @@ struct Variable {
   };
   Kind kind;
   mlir::Value value;
-  Polynomial a, b;
+  IndexPolynomial a, b;
   bool isInvariant = false;
 
   bool isDerived() const { return kind >= Alias; }
@@ -39,51 +39,57 @@ struct Variable {
 
 class Algebra {
 public:
-  const Variable &operator[](Var variable) const { return variables[variable]; }
+  const IndexVariable &operator[](Var variable) const {
+    return variables[variable];
+  }
 
-  Var newCounter() { return add({Variable::Counter}); }
-  Var newAxis(const Polynomial &end) { return add({Variable::Axis, {}, end}); }
-  Polynomial symbol(mlir::Value value);
-  Polynomial varying(mlir::Value value);
-  Polynomial size(mlir::Value array, int64_t axis);
+  Var newCounter() { return add({IndexVariable::Counter}); }
+  Var newAxis(const IndexPolynomial &end) {
+    return add({IndexVariable::Axis, {}, end});
+  }
+  IndexPolynomial symbol(mlir::Value value);
+  IndexPolynomial varying(mlir::Value value);
+  IndexPolynomial size(mlir::Value array, int64_t axis);
   /// An invariant `x` as a single term, so that it can serve as a stride.
-  Polynomial whole(const Polynomial &x);
-  Polynomial min(const Polynomial &x, const Polynomial &y);
-  Polynomial max(const Polynomial &x, const Polynomial &y);
-  Polynomial quotient(const Polynomial &x, const Polynomial &y);
+  IndexPolynomial whole(const IndexPolynomial &x);
+  IndexPolynomial min(const IndexPolynomial &x, const IndexPolynomial &y);
+  IndexPolynomial max(const IndexPolynomial &x, const IndexPolynomial &y);
+  IndexPolynomial quotient(const IndexPolynomial &x, const IndexPolynomial &y);
 
   /// From now on, `size` gives `value` in place of the variable `old`.
-  void identify(Var old, const Polynomial &value);
+  void identify(Var old, const IndexPolynomial &value);
 
-  bool isInvariant(const Polynomial &x) const;
-  bool dependsOnData(const Polynomial &x) const;
+  bool isInvariant(const IndexPolynomial &x) const;
+  bool dependsOnData(const IndexPolynomial &x) const;
   /// Whether `x` is a sum of counters or axes with invariant coefficients, and
   /// an invariant.
-  bool isLinear(const Polynomial &x) const;
+  bool isLinear(const IndexPolynomial &x) const;
   /// The counters and axes that `x` depends on, sorted.
-  Vars countersOf(const Polynomial &x) const;
-  Polynomial substitute(const Polynomial &x, const Substitution &values);
+  Vars countersOf(const IndexPolynomial &x) const;
+  IndexPolynomial substitute(const IndexPolynomial &x,
+                             const Substitution &values);
 
   /// The least and the greatest value of a linear `x` over its axes.
-  std::pair<Polynomial, Polynomial> rangeOf(const Polynomial &x);
+  std::pair<IndexPolynomial, IndexPolynomial> rangeOf(const IndexPolynomial &x);
   /// Constraints that together are `constraint`: a bound by a minimum is two.
-  Polynomials split(const Polynomial &constraint) const;
+  Polynomials split(const IndexPolynomial &constraint) const;
   /// Whether `goal` surely holds wherever the constraints `given` do.
-  bool proves(const Polynomial &goal, Polynomials given = {}) const;
+  bool proves(const IndexPolynomial &goal, Polynomials given = {}) const;
 
 private:
-  Var add(Variable variable);
-  Polynomial intern(const Variable &variable);
-  void visit(const Polynomial &x, llvm::function_ref<void(Var)> see) const;
+  Var add(IndexVariable variable);
+  IndexPolynomial intern(const IndexVariable &variable);
+  void visit(const IndexPolynomial &x, llvm::function_ref<void(Var)> see) const;
   Polynomials factsOf(Var variable) const;
 
-  std::deque<Variable> variables;
-  std::map<std::tuple<int, void *, Polynomial, Polynomial>, Var> numbers;
+  std::deque<IndexVariable> variables;
+  std::map<std::tuple<int, void *, IndexPolynomial, IndexPolynomial>, Var>
+      numbers;
   Substitution identified;
 };
 
 /// Divides a constraint by the common factor of its variables' coefficients.
-Polynomial tighten(const Polynomial &constraint);
+IndexPolynomial tighten(const IndexPolynomial &constraint);
 
 } // namespace hetero::raise
 

@@ -55,7 +55,7 @@ Value Body::position(Var axis) {
 
 Value Body::test(const Polynomials &constraints) {
   Value all;
-  for (const Polynomial &constraint : constraints) {
+  for (const IndexPolynomial &constraint : constraints) {
     Value value = output.build(builder, constraint,
                                [&](Var axis) { return position(axis); });
     Value holds =

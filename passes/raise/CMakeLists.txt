@@ -2,11 +2,11 @@ hetero_compiler_library(hetero_raise
   Algebra.cpp
   Body.cpp
   Dependences.cpp
-  Memory.cpp
+  NestMemory.cpp
   Nest.cpp
   Normalize.cpp
   Output.cpp
-  Polynomial.cpp
+  IndexPolynomial.cpp
   Products.cpp
   RaiseLoops.cpp
   Scopes.cpp

@@ -30,13 +30,13 @@ using namespace mlir;
 namespace hetero::raise {
 namespace {
 
-ScopePath loopsOf(const Access &access) {
+ScopePath loopsOf(const ArrayAccess &access) {
   return llvm::filter_to_vector(access.path, [](const Scope *scope) {
     return scope->counter.has_value();
   });
 }
 
-size_t countCommonLoops(const Access &x, const Access &y) {
+size_t countCommonLoops(const ArrayAccess &x, const ArrayAccess &y) {
   ScopePath own = loopsOf(x), other = loopsOf(y);
   return std::ranges::mismatch(own, other).in1 - own.begin();
 }
@@ -55,12 +55,13 @@ public:
   /// Whether `accesses[0]` may come first, and reach the element that
   /// `accesses[1]` then does. The first `depth - 1` loops are in the same
   /// iteration for both, and the next one, if they share it, is not.
-  bool depends(std::array<Access, 2> accesses, size_t depth);
+  bool depends(std::array<ArrayAccess, 2> accesses, size_t depth);
 
 private:
-  std::optional<AffineExpr> convert(const Polynomial &x,
+  std::optional<AffineExpr> convert(const IndexPolynomial &x,
                                     const ScopePath &loops);
-  Operation *build(const Access &access, Polynomials constraints, Value array);
+  Operation *build(const ArrayAccess &access, Polynomials constraints,
+                   Value array);
   Value newSymbol() {
     return function->front().addArgument(builder.getIndexType(),
                                          builder.getLoc());
@@ -75,17 +76,17 @@ private:
 };
 
 /// The counter of `loop` as the model sees it.
-Polynomial modelledCounter(const Scope *loop) {
-  return Polynomial::of(*loop->counter) *
+IndexPolynomial modelledCounter(const Scope *loop) {
+  return IndexPolynomial::of(*loop->counter) *
          (loop->step.asConstant() ? 1 : loop->step);
 }
 
-std::optional<AffineExpr> Model::convert(const Polynomial &x,
+std::optional<AffineExpr> Model::convert(const IndexPolynomial &x,
                                          const ScopePath &loops) {
   AffineExpr sum = builder.getAffineConstantExpr(0);
-  Polynomial rest = x;
+  IndexPolynomial rest = x;
   for (auto [position, loop] : llvm::enumerate(loops)) {
-    Polynomial scale = rest.multiplesOf(modelledCounter(loop));
+    IndexPolynomial scale = rest.multiplesOf(modelledCounter(loop));
     if (!scale.asConstant())
       return std::nullopt;
     sum = sum + builder.getAffineDimExpr(position) * *scale.asConstant();
@@ -106,7 +107,7 @@ std::optional<AffineExpr> Model::convert(const Polynomial &x,
 }
 
 /// The loops get free bounds, and a branch around the access has the real ones.
-Operation *Model::build(const Access &access, Polynomials constraints,
+Operation *Model::build(const ArrayAccess &access, Polynomials constraints,
                         Value array) {
   ScopePath loops = loopsOf(access);
   SmallVector<Value> operands;
@@ -124,10 +125,10 @@ Operation *Model::build(const Access &access, Polynomials constraints,
   for (const Scope *scope : access.path)
     llvm::append_range(constraints, scope->constraints);
   SmallVector<AffineExpr> rows, subscripts;
-  for (const Polynomial &constraint : constraints)
+  for (const IndexPolynomial &constraint : constraints)
     if (std::optional<AffineExpr> row = convert(constraint, loops))
       rows.push_back(*row);
-  for (const Polynomial &subscript : access.subscripts)
+  for (const IndexPolynomial &subscript : access.subscripts)
     subscripts.push_back(*convert(subscript, loops));
   llvm::append_range(operands, symbols);
   if (!rows.empty()) {
@@ -145,15 +146,15 @@ Operation *Model::build(const Access &access, Polynomials constraints,
       operands);
 }
 
-bool Model::depends(std::array<Access, 2> accesses, size_t depth) {
+bool Model::depends(std::array<ArrayAccess, 2> accesses, size_t depth) {
   for (size_t axis = accesses[0].subscripts.size(); axis-- > 0;)
-    if (llvm::any_of(accesses, [&](const Access &access) {
+    if (llvm::any_of(accesses, [&](const ArrayAccess &access) {
           return !convert(access.subscripts[axis], loopsOf(access));
         }))
-      for (Access &access : accesses)
+      for (ArrayAccess &access : accesses)
         access.subscripts.erase(access.subscripts.begin() + axis);
   // The analysis needs at least one axis.
-  for (Access &access : accesses)
+  for (ArrayAccess &access : accesses)
     access.subscripts.emplace_back(0);
 
   // Two iterations are a whole step apart, so some symbol lies between them.
@@ -161,7 +162,7 @@ bool Model::depends(std::array<Access, 2> accesses, size_t depth) {
   if (depth <= countCommonLoops(accesses[0], accesses[1]))
     if (const Scope *loop = loopsOf(accesses[0])[depth - 1];
         !loop->step.asConstant()) {
-      Polynomial cut = algebra.symbol({}), own = modelledCounter(loop);
+      IndexPolynomial cut = algebra.symbol({}), own = modelledCounter(loop);
       apart = {{{cut - own - loop->step}, {own - cut}}};
     }
   SmallVector<int64_t> shape(accesses[0].subscripts.size(),
@@ -184,16 +185,16 @@ public:
   void run();
 
 private:
-  Polynomials findStrides(const Access &access, size_t axis);
-  void requireSeparateRows(const std::array<Access, 2> &pair, size_t axis,
+  Polynomials findStrides(const ArrayAccess &access, size_t axis);
+  void requireSeparateRows(const std::array<ArrayAccess, 2> &pair, size_t axis,
                            const Polynomials &strides);
-  bool mayPrecede(const Access &x, const Access &y,
+  bool mayPrecede(const ArrayAccess &x, const ArrayAccess &y,
                   bool inOneIteration = false);
-  bool commute(const Statement &x, const Statement &y) const {
+  bool commute(const NestStatement &x, const NestStatement &y) const {
     return x.accumulator && y.accumulator && x.update.kind == y.update.kind;
   }
-  void checkAccumulator(Statement &statement);
-  void chooseVersion(size_t reader, const Access &load);
+  void checkAccumulator(NestStatement &statement);
+  void chooseVersion(size_t reader, const ArrayAccess &load);
 
   Nest &nest;
   Output &output;
@@ -201,14 +202,15 @@ private:
 };
 
 /// The row lengths that a flat subscript seems to have, the longest first.
-Polynomials DependenceChecker::findStrides(const Access &access, size_t axis) {
-  const Polynomial &subscript = access.subscripts[axis];
+Polynomials DependenceChecker::findStrides(const ArrayAccess &access,
+                                           size_t axis) {
+  const IndexPolynomial &subscript = access.subscripts[axis];
   if (!algebra.isLinear(subscript))
     return {};
   SmallVector<std::pair<Monomial, int64_t>> rows;
   int64_t constant = 0, counters = 0;
   for (const Scope *loop : loopsOf(access)) {
-    Polynomial scale = subscript.multiplesOf(modelledCounter(loop));
+    IndexPolynomial scale = subscript.multiplesOf(modelledCounter(loop));
     counters += scale != 0 ? 1 : 0;
     for (const auto &[monomial, coefficient] : scale.terms()) {
       int64_t length = std::abs(coefficient);
@@ -238,9 +240,9 @@ Polynomials DependenceChecker::findStrides(const Access &access, size_t axis) {
 }
 
 /// `subscript` as a row number for each of `strides`, and the rest.
-Polynomials splitRows(Polynomial subscript, const Polynomials &strides) {
+Polynomials splitRows(IndexPolynomial subscript, const Polynomials &strides) {
   Polynomials parts;
-  for (const Polynomial &stride : strides) {
+  for (const IndexPolynomial &stride : strides) {
     parts.push_back(subscript.multiplesOf(stride));
     subscript = subscript - parts.back() * stride;
   }
@@ -250,11 +252,11 @@ Polynomials splitRows(Polynomial subscript, const Polynomials &strides) {
 
 /// Equal subscripts have equal row numbers if their places in a row differ by
 /// less than the row's length, or if there is only one row.
-void DependenceChecker::requireSeparateRows(const std::array<Access, 2> &pair,
-                                            size_t axis,
-                                            const Polynomials &strides) {
+void DependenceChecker::requireSeparateRows(
+    const std::array<ArrayAccess, 2> &pair, size_t axis,
+    const Polynomials &strides) {
   std::array<Polynomials, 2> parts;
-  std::array<Polynomial, 2> place;
+  std::array<IndexPolynomial, 2> place;
   Polynomials runs;
   for (int side : {0, 1}) {
     Space space(output);
@@ -263,15 +265,15 @@ void DependenceChecker::requireSeparateRows(const std::array<Access, 2> &pair,
     space.simplify(rows);
     llvm::append_range(runs,
                        output.whenNotEmpty(space.close(space.openCounters())));
-    for (const Polynomial &row : rows)
+    for (const IndexPolynomial &row : rows)
       parts[side].push_back(space.translate(row));
     place[side] = space.translate(pair[side].subscripts[axis]);
   }
   for (auto [level, stride] : llvm::enumerate(strides)) {
     for (int side : {0, 1})
       place[side] = place[side] - parts[side][level] * stride;
-    Polynomial rows = parts[0][level] - parts[1][level];
-    Polynomial columns = place[0] - place[1];
+    IndexPolynomial rows = parts[0][level] - parts[1][level];
+    IndexPolynomial columns = place[0] - place[1];
     if (!algebra.isLinear(rows) || !algebra.isLinear(columns))
       return output.fail(pair[0].op->getLoc(), "this subscript is not linear");
     auto [rowsBack, rowsOn] = algebra.rangeOf(rows);
@@ -286,14 +288,14 @@ void DependenceChecker::requireSeparateRows(const std::array<Access, 2> &pair,
   }
 }
 
-bool DependenceChecker::mayPrecede(const Access &x, const Access &y,
+bool DependenceChecker::mayPrecede(const ArrayAccess &x, const ArrayAccess &y,
                                    bool inOneIteration) {
   size_t common = countCommonLoops(x, y);
   if (x.array != y.array)
     return false;
   if (common == 0)
     return x.order < y.order;
-  auto depends = [&](const std::array<Access, 2> &pair) {
+  auto depends = [&](const std::array<ArrayAccess, 2> &pair) {
     return llvm::any_of(
         llvm::seq_inclusive(inOneIteration ? common + 1 : 1, common + 1),
         [&](size_t depth) {
@@ -301,7 +303,7 @@ bool DependenceChecker::mayPrecede(const Access &x, const Access &y,
                  Model(algebra, x.op->getLoc()).depends(pair, depth);
         });
   };
-  std::array<Access, 2> pair = {x, y}, inRows = pair;
+  std::array<ArrayAccess, 2> pair = {x, y}, inRows = pair;
   if (!depends(pair))
     return false;
 
@@ -311,7 +313,7 @@ bool DependenceChecker::mayPrecede(const Access &x, const Access &y,
     if (strides.empty() || strides != findStrides(y, axis))
       continue;
     split[axis] = strides;
-    for (Access &access : inRows) {
+    for (ArrayAccess &access : inRows) {
       Polynomials rows = splitRows(access.subscripts[axis], strides);
       access.subscripts[axis] = 0;
       llvm::append_range(access.subscripts, rows);
@@ -325,9 +327,9 @@ bool DependenceChecker::mayPrecede(const Access &x, const Access &y,
 }
 
 /// Rule 3. Where it fails, the accumulator is a load like any other.
-void DependenceChecker::checkAccumulator(Statement &statement) {
-  const Access *load = statement.accumulator;
-  if (load && llvm::any_of(nest.statements, [&](const Statement &other) {
+void DependenceChecker::checkAccumulator(NestStatement &statement) {
+  const ArrayAccess *load = statement.accumulator;
+  if (load && llvm::any_of(nest.statements, [&](const NestStatement &other) {
         return other.store && other.store->order > load->order &&
                other.store->order < statement.store->order &&
                mayPrecede(*load, *other.store, /*inOneIteration=*/true);
@@ -335,20 +337,20 @@ void DependenceChecker::checkAccumulator(Statement &statement) {
     statement.loads.insert(std::exchange(statement.accumulator, nullptr));
 }
 
-std::string describeLine(const Access &access) {
+std::string describeLine(const ArrayAccess &access) {
   auto line = access.op->getLoc()->findInstanceOf<FileLineColLoc>();
   return line ? " in line " + std::to_string(line.getLine()) : "";
 }
 
 /// Rule 2.
-void DependenceChecker::chooseVersion(size_t reader, const Access &load) {
+void DependenceChecker::chooseVersion(size_t reader, const ArrayAccess &load) {
   size_t version = 0;
   while (version < reader &&
          !(nest.statements[version].store &&
            mayPrecede(load, *nest.statements[version].store)))
     ++version;
   nest.statements[reader].versions[&load] = version;
-  for (const Statement &later : llvm::drop_begin(nest.statements, version))
+  for (const NestStatement &later : llvm::drop_begin(nest.statements, version))
     if (later.store && mayPrecede(*later.store, load))
       return output.fail(load.op->getLoc(),
                          "this load may read what the store" +
@@ -358,15 +360,16 @@ void DependenceChecker::chooseVersion(size_t reader, const Access &load) {
 }
 
 void DependenceChecker::run() {
-  for (Statement &statement : nest.statements)
+  for (NestStatement &statement : nest.statements)
     checkAccumulator(statement);
   for (auto [index, statement] : llvm::enumerate(nest.statements)) {
-    for (const Access *load : statement.loads)
+    for (const ArrayAccess *load : statement.loads)
       chooseVersion(index, *load);
     if (statement.accumulator)
       statement.versions[statement.accumulator] = index;
     // Rule 1.
-    for (const Statement &earlier : ArrayRef(nest.statements).take_front(index))
+    for (const NestStatement &earlier :
+         ArrayRef(nest.statements).take_front(index))
       if (statement.store && !commute(earlier, statement) &&
           mayPrecede(*statement.store, *earlier.store))
         output.fail(statement.store->op->getLoc(),

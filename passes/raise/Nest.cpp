@@ -25,10 +25,10 @@ bool isScalarArithmetic(Operation *op) {
                       [](Type type) { return type.isIntOrIndexOrFloat(); });
 }
 
-const Array *Nest::readArray(Value root) {
+const NestArray *Nest::readArray(Value root) {
   if (auto known = arrays.find(root); known != arrays.end())
     return known->second.get();
-  auto array = std::make_unique<Array>(Array{root});
+  auto array = std::make_unique<NestArray>(NestArray{root});
   auto type = cast<ShapedType>(root.getType());
   auto argument = dyn_cast<BlockArgument>(root);
   Operation *op = root.getDefiningOp();
@@ -48,10 +48,10 @@ const Array *Nest::readArray(Value root) {
     space.enter(scopes.pathTo(op));
     Vars counters = space.openCounters(), axes = space.close(counters);
     for (auto [counter, axis] : llvm::zip_equal(counters, axes)) {
-      Polynomial own = Polynomial::of(counter);
+      IndexPolynomial own = IndexPolynomial::of(counter);
       array->sizes.push_back(output.algebra.max(output.algebra[axis].a, 0));
       array->leadingSubscripts.push_back(own - space.translate(own) +
-                                         Polynomial::of(axis));
+                                         IndexPolynomial::of(axis));
     }
   }
   for (int64_t axis : llvm::seq(type.getRank())) {
@@ -69,7 +69,7 @@ void Nest::readAccess(Operation *op, Value array, ValueRange indices) {
   Polynomials subscripts;
   for (Value index : indices)
     subscripts.push_back(scopes.readSubscript(index));
-  auto read = [&](OpFoldResult part) -> Polynomial {
+  auto read = [&](OpFoldResult part) -> IndexPolynomial {
     auto value = dyn_cast<Value>(part);
     return value ? scopes.readSubscript(value) : *getConstantIntValue(part);
   };
@@ -80,7 +80,7 @@ void Nest::readAccess(Operation *op, Value array, ValueRange indices) {
     if (flat && flat.getRank() == 1 && flat.getLayout().isIdentity() &&
         (!strided.getSource().getDefiningOp() ||
          !isa<ViewLikeOpInterface>(strided.getSource().getDefiningOp()))) {
-      Polynomial place = read(strided.getMixedOffsets().front());
+      IndexPolynomial place = read(strided.getMixedOffsets().front());
       for (auto [subscript, stride] :
            llvm::zip_equal(subscripts, strided.getMixedStrides()))
         place = place + scopes.multiply(subscript, read(stride));
@@ -91,12 +91,12 @@ void Nest::readAccess(Operation *op, Value array, ValueRange indices) {
     }
     array = view->getOperand(0);
   }
-  const Array *root = readArray(array);
+  const NestArray *root = readArray(array);
   subscripts.insert(subscripts.begin(), root->leadingSubscripts.begin(),
                     root->leadingSubscripts.end());
   size_t order = accesses.size();
-  accesses[op] = std::make_unique<Access>(
-      Access{op, root, subscripts, scopes.pathTo(op), order});
+  accesses[op] = std::make_unique<ArrayAccess>(
+      ArrayAccess{op, root, subscripts, scopes.pathTo(op), order});
 }
 
 void Nest::readOp(Operation *op) {
@@ -137,7 +137,7 @@ void Nest::demand(ArrayRef<const Scope *> path, Demand &found) {
       demand(condition.value, found);
 }
 
-void Nest::demand(const Term &term, Demand &found) {
+void Nest::demand(const Summand &term, Demand &found) {
   demand(term.scopes, found);
   for (Value factor : term.factors)
     demand(factor, found);
@@ -165,7 +165,7 @@ void Nest::demand(Value value, Demand &found) {
           "a value that this loop carries is no sum, product, minimum or "
           "maximum of terms that are independent of it");
     demand(loop.getTiedLoopInit(result)->get(), found);
-    for (const Term &term : sum->terms)
+    for (const Summand &term : sum->terms)
       demand(term, found);
     sums.try_emplace(value, *sum);
     return;
@@ -192,15 +192,15 @@ void Nest::demand(Value value, Demand &found) {
   }
 }
 
-Accesses Nest::loadsOf(const Term &term) {
+Accesses Nest::loadsOf(const Summand &term) {
   Demand found;
   demand(term, found);
   return found.loads;
 }
 
-void Nest::readStatement(Statement &statement) {
+void Nest::readStatement(NestStatement &statement) {
   Demand found;
-  const Access *store = statement.store;
+  const ArrayAccess *store = statement.store;
   if (store)
     demand(store->path, found);
   Accesses inConditions = found.loads;
@@ -208,18 +208,18 @@ void Nest::readStatement(Statement &statement) {
   statement.loads = found.loads;
   if (!store || output.hasFailed())
     return;
-  auto loopsOf = [](const Access *access) {
+  auto loopsOf = [](const ArrayAccess *access) {
     return llvm::filter_to_vector(access->path, [](const Scope *scope) {
       return scope->counter.has_value();
     });
   };
-  for (const Access *load : found.loads) {
+  for (const ArrayAccess *load : found.loads) {
     if (load->array != store->array || load->subscripts != store->subscripts ||
         loopsOf(load) != loopsOf(store) || inConditions.contains(load))
       continue;
     std::optional<Sum> sum =
         matchSum(scopes, statement.value, load->op->getResult(0));
-    if (!sum || llvm::any_of(sum->terms, [&](const Term &term) {
+    if (!sum || llvm::any_of(sum->terms, [&](const Summand &term) {
           return loadsOf(term).contains(load);
         }))
       continue;
@@ -246,7 +246,7 @@ void Nest::read(ArrayRef<Operation *> ops) {
             return !own.contains(function.findAncestorOpInBlock(*user));
           }))
         statements.emplace_back(nullptr, result);
-  for (Statement &statement : statements)
+  for (NestStatement &statement : statements)
     readStatement(statement);
 }
 

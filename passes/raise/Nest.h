@@ -11,37 +11,37 @@ namespace hetero::raise {
 
 /// A memref or a tensor. One that is allocated in a loop gets a leading axis
 /// for each loop around it, so that every iteration has its own.
-struct Array {
+struct NestArray {
   mlir::Value root;
   Polynomials sizes, leadingSubscripts;
   std::string name; ///< For messages.
   bool isInLoop = false;
 };
 
-struct Access {
+struct ArrayAccess {
   mlir::Operation *op;
-  const Array *array;
+  const NestArray *array;
   Polynomials subscripts;
   ScopePath path;
   size_t order; ///< In the text.
 };
 
-using Accesses = llvm::SetVector<const Access *>;
+using Accesses = llvm::SetVector<const ArrayAccess *>;
 
-struct Statement {
-  Statement(const Access *store, mlir::Value value)
+struct NestStatement {
+  NestStatement(const ArrayAccess *store, mlir::Value value)
       : store(store), value(value) {}
 
   /// Null for a scalar that other ops than the nests' use.
-  const Access *store;
+  const ArrayAccess *store;
   mlir::Value value;
   /// For an update such as `c[i] += x`, the load of `c[i]` and the rest.
-  const Access *accumulator = nullptr;
+  const ArrayAccess *accumulator = nullptr;
   Sum update;
   /// The other loads that it needs.
   Accesses loads;
   /// For each load, the number of statements that have run when it reads.
-  llvm::DenseMap<const Access *, size_t> versions;
+  llvm::DenseMap<const ArrayAccess *, size_t> versions;
 };
 
 class Nest {
@@ -51,14 +51,14 @@ public:
   /// Reads `ops`, which follow each other at the top of a function.
   void read(llvm::ArrayRef<mlir::Operation *> ops);
 
-  const Access &accessOf(mlir::Operation *op) { return *accesses.at(op); }
+  const ArrayAccess &accessOf(mlir::Operation *op) { return *accesses.at(op); }
   const Sum &sumOf(mlir::Value loopResult) { return sums.at(loopResult); }
   /// The loads that a term needs.
-  Accesses loadsOf(const Term &term);
+  Accesses loadsOf(const Summand &term);
 
   Output &output;
   Scopes scopes;
-  std::vector<Statement> statements;
+  std::vector<NestStatement> statements;
 
 private:
   struct Demand;
@@ -66,14 +66,14 @@ private:
   void readOp(mlir::Operation *op);
   void readAccess(mlir::Operation *op, mlir::Value array,
                   mlir::ValueRange indices);
-  const Array *readArray(mlir::Value root);
-  void readStatement(Statement &statement);
+  const NestArray *readArray(mlir::Value root);
+  void readStatement(NestStatement &statement);
   void demand(mlir::Value value, Demand &found);
-  void demand(const Term &term, Demand &found);
+  void demand(const Summand &term, Demand &found);
   void demand(llvm::ArrayRef<const Scope *> path, Demand &found);
 
-  llvm::DenseMap<mlir::Value, std::unique_ptr<Array>> arrays;
-  llvm::DenseMap<mlir::Operation *, std::unique_ptr<Access>> accesses;
+  llvm::DenseMap<mlir::Value, std::unique_ptr<NestArray>> arrays;
+  llvm::DenseMap<mlir::Operation *, std::unique_ptr<ArrayAccess>> accesses;
   llvm::DenseMap<mlir::Value, Sum> sums;
 };
 

@@ -22,11 +22,11 @@ void Output::fail(Location loc, const Twine &reason) {
 
 Value Output::buildVariable(ImplicitLocOpBuilder &at, Var number,
                             function_ref<Value(Var)> leaf) {
-  const Variable &variable = algebra[number];
-  if (variable.kind == Variable::Symbol)
+  const IndexVariable &variable = algebra[number];
+  if (variable.kind == IndexVariable::Symbol)
     return getValueOrCreateCastToIndexLike(at, at.getLoc(), at.getIndexType(),
                                            variable.value);
-  if (variable.kind == Variable::Size) {
+  if (variable.kind == IndexVariable::Size) {
     int64_t axis = *variable.a.asConstant();
     if (isa<MemRefType>(variable.value.getType()))
       return at.createOrFold<memref::DimOp>(variable.value, axis);
@@ -35,17 +35,17 @@ Value Output::buildVariable(ImplicitLocOpBuilder &at, Var number,
   if (!variable.isDerived())
     return leaf(number);
   Value a = build(at, variable.a, leaf);
-  if (variable.kind == Variable::Alias)
+  if (variable.kind == IndexVariable::Alias)
     return a;
   Value b = build(at, variable.b, leaf);
-  if (variable.kind == Variable::Min)
+  if (variable.kind == IndexVariable::Min)
     return at.createOrFold<arith::MinSIOp>(a, b);
-  if (variable.kind == Variable::Max)
+  if (variable.kind == IndexVariable::Max)
     return at.createOrFold<arith::MaxSIOp>(a, b);
   return at.createOrFold<arith::FloorDivSIOp>(a, b);
 }
 
-Value Output::build(ImplicitLocOpBuilder &at, const Polynomial &x,
+Value Output::build(ImplicitLocOpBuilder &at, const IndexPolynomial &x,
                     function_ref<Value(Var)> leaf) {
   auto number = [&](int64_t value) -> Value {
     return arith::ConstantIndexOp::create(at, value);
@@ -62,7 +62,7 @@ Value Output::build(ImplicitLocOpBuilder &at, const Polynomial &x,
     if (monomial.empty() || (coefficient != 1 && !subtracts))
       product = number(subtracts ? 1 : coefficient);
     for (Var factor : monomial) {
-      Polynomial alone = Polynomial::of(factor);
+      IndexPolynomial alone = IndexPolynomial::of(factor);
       Value value = algebra[factor].isInvariant && x != alone
                         ? valueOf(alone)
                         : buildVariable(at, factor, leaf);
@@ -76,7 +76,7 @@ Value Output::build(ImplicitLocOpBuilder &at, const Polynomial &x,
   return sum;
 }
 
-Value Output::valueOf(const Polynomial &invariant) {
+Value Output::valueOf(const IndexPolynomial &invariant) {
   if (!values.contains(invariant)) {
     Value value = build(builder, invariant, nullptr);
     values[invariant] = value;
@@ -84,7 +84,7 @@ Value Output::valueOf(const Polynomial &invariant) {
   return values[invariant];
 }
 
-OpFoldResult Output::foldedOf(const Polynomial &invariant) {
+OpFoldResult Output::foldedOf(const IndexPolynomial &invariant) {
   if (invariant.asConstant())
     return builder.getIndexAttr(*invariant.asConstant());
   return valueOf(invariant);
@@ -101,14 +101,14 @@ Polynomials Output::whenNotEmpty(ArrayRef<Var> axes) const {
   return constraints;
 }
 
-void Output::require(const Polynomial &goal, const Polynomials &when,
+void Output::require(const IndexPolynomial &goal, const Polynomials &when,
                      Location loc, const Twine &problem) {
   if (algebra.proves(goal, when))
     return;
   if (algebra.proves(-goal - 1, when))
     return fail(loc, problem);
-  std::set<Polynomial> conditions;
-  for (const Polynomial &condition : when)
+  std::set<IndexPolynomial> conditions;
+  for (const IndexPolynomial &condition : when)
     if (!algebra.proves(condition))
       conditions.insert(condition);
   Polynomials key(conditions.begin(), conditions.end());
@@ -116,16 +116,17 @@ void Output::require(const Polynomial &goal, const Polynomials &when,
   if (!required.insert(key).second)
     return;
 
-  auto compare = [&](arith::CmpIPredicate predicate, const Polynomial &x) {
+  auto compare = [&](arith::CmpIPredicate predicate, const IndexPolynomial &x) {
     // The negative terms go to the other side.
-    Polynomial right;
+    IndexPolynomial right;
     for (const auto &[monomial, coefficient] : x.terms())
-      right = right - Polynomial(monomial, std::min<int64_t>(coefficient, 0));
+      right =
+          right - IndexPolynomial(monomial, std::min<int64_t>(coefficient, 0));
     Value left = valueOf(x + right);
     return arith::CmpIOp::create(builder, loc, predicate, left, valueOf(right));
   };
   Value holds = compare(arith::CmpIPredicate::sge, goal);
-  for (const Polynomial &condition : conditions)
+  for (const IndexPolynomial &condition : conditions)
     holds = arith::OrIOp::create(builder, loc, holds,
                                  compare(arith::CmpIPredicate::slt, condition));
   std::string place;

@@ -22,10 +22,10 @@ public:
       : algebra(algebra), builder(before->getLoc(), before) {}
 
   /// Computes `x` as an `index` by `at`. `leaf` gives axes and varying values.
-  mlir::Value build(mlir::ImplicitLocOpBuilder &at, const Polynomial &x,
+  mlir::Value build(mlir::ImplicitLocOpBuilder &at, const IndexPolynomial &x,
                     llvm::function_ref<mlir::Value(Var)> leaf);
-  mlir::Value valueOf(const Polynomial &invariant);
-  mlir::OpFoldResult foldedOf(const Polynomial &invariant);
+  mlir::Value valueOf(const IndexPolynomial &invariant);
+  mlir::OpFoldResult foldedOf(const IndexPolynomial &invariant);
   /// The number of positions along `axis`, which is never negative.
   mlir::OpFoldResult sizeOf(Var axis);
   /// Constraints that all hold unless one of `axes` is empty.
@@ -34,7 +34,7 @@ public:
   /// Sees to it that the invariant constraint `goal` holds whenever all of
   /// `when` do: by a proof, or else by an assertion. It refuses the nest if
   /// `goal` can never hold.
-  void require(const Polynomial &goal, const Polynomials &when,
+  void require(const IndexPolynomial &goal, const Polynomials &when,
                mlir::Location loc, const llvm::Twine &problem);
   /// Reports the first refusal. Work may go on, and is thrown away.
   void fail(mlir::Location loc, const llvm::Twine &reason);
@@ -47,7 +47,7 @@ private:
   mlir::Value buildVariable(mlir::ImplicitLocOpBuilder &at, Var variable,
                             llvm::function_ref<mlir::Value(Var)> leaf);
 
-  std::map<Polynomial, mlir::Value> values;
+  std::map<IndexPolynomial, mlir::Value> values;
   std::set<Polynomials> required;
   bool isRefused = false;
 };

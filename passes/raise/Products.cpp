@@ -20,7 +20,7 @@ using arith::CmpIPredicate;
 
 struct Operand {
   Vars axes;
-  SmallVector<Factor> factors;
+  SmallVector<SummandFactor> factors;
   SmallVector<Field> masks;
   /// Whether one of `masks` is missing from the other operand.
   bool hasOwnMask = false;
@@ -54,9 +54,9 @@ Value add(Body &body, Value x, Value y, bool subtracts) {
                    : apply<arith::AddFOp, arith::AddIOp>(body, x, y);
 }
 
-Value multiply(Body &body, ArrayRef<Factor> factors, Type type) {
+Value multiply(Body &body, ArrayRef<SummandFactor> factors, Type type) {
   Value product;
-  for (const Factor &factor : factors) {
+  for (const SummandFactor &factor : factors) {
     Value value =
         convert(body, body.read(factor.field), type, factor.isUnsigned);
     product = product
@@ -72,8 +72,9 @@ Value selectIfAll(Body &body, ArrayRef<Field> masks, Value x, Value otherwise) {
   return x;
 }
 
-std::optional<std::array<Operand, 2>>
-dealOut(ArrayRef<Factor> factors, ArrayRef<Field> masks, ArrayRef<Var> summed) {
+std::optional<std::array<Operand, 2>> dealOut(ArrayRef<SummandFactor> factors,
+                                              ArrayRef<Field> masks,
+                                              ArrayRef<Var> summed) {
   if (factors.size() < 2)
     return std::nullopt;
   std::array<Operand, 2> operands;
@@ -118,8 +119,8 @@ dealOut(ArrayRef<Factor> factors, ArrayRef<Field> masks, ArrayRef<Var> summed) {
 }
 
 /// A single factor keeps its narrow type, and the contraction widens it.
-Factor buildOperand(Output &output, const Operand &operand, Type type) {
-  Factor result = operand.factors.front();
+SummandFactor buildOperand(Output &output, const Operand &operand, Type type) {
+  SummandFactor result = operand.factors.front();
   if (operand.factors.size() == 1)
     type = result.field.elementType();
   Body body(output);
@@ -130,8 +131,9 @@ Factor buildOperand(Output &output, const Operand &operand, Type type) {
   return result;
 }
 
-Field contract(Output &output, const Field &start, ArrayRef<Factor> operands,
-               ArrayRef<Var> summed, bool subtracts = false) {
+Field contract(Output &output, const Field &start,
+               ArrayRef<SummandFactor> operands, ArrayRef<Var> summed,
+               bool subtracts = false) {
   Body body(output);
   return body.reduce(start, summed, [&](Value sum) {
     return add(body, sum, multiply(body, operands, sum.getType()), subtracts);
@@ -160,20 +162,21 @@ Value signBeyond(Body &body, Value x, double floor) {
 /// infinite, and otherwise it is NaN.
 Field contractMasked(Output &output, const Field &start,
                      const std::array<Operand, 2> &operands,
-                     const std::array<Factor, 2> &raw, ArrayRef<Var> summed,
-                     bool subtracts) {
+                     const std::array<SummandFactor, 2> &raw,
+                     ArrayRef<Var> summed, bool subtracts) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   Type type = start.elementType(), byte = output.builder.getI8Type();
-  auto map = [&](const Factor &x, function_ref<Value(Body &, Value)> code) {
+  auto map = [&](const SummandFactor &x,
+                 function_ref<Value(Body &, Value)> code) {
     Body body(output);
-    return Factor{body.finish(code(body, multiply(body, x, type)))};
+    return SummandFactor{body.finish(code(body, multiply(body, x, type)))};
   };
   auto isSpecial = [&](Body &body, Value x) -> Value {
     Value size = math::AbsFOp::create(body.builder, x);
     return arith::CmpFOp::create(body.builder, CmpFPredicate::UGE, size,
                                  body.constant(type, kInfinity));
   };
-  std::array<Factor, 2> finite = raw;
+  std::array<SummandFactor, 2> finite = raw;
   for (int side : {0, 1})
     if (operands[1 - side].hasOwnMask)
       finite[side] = map(raw[side], [&](Body &body, Value x) {
@@ -189,15 +192,15 @@ Field contractMasked(Output &output, const Field &start,
     Body zeros(output), ones(output), fix(output);
     Field zero = zeros.finish(zeros.constant(fix.builder.getI32Type(), 0));
     Value one = ones.constant(byte, 1);
-    Factor counted = {ones.finish(selectIfAll(ones, operands[1 - side].masks,
-                                              one, ones.constant(byte, 0)))};
-    Factor special = map(raw[side], [&](Body &body, Value x) {
+    SummandFactor counted = {ones.finish(selectIfAll(
+        ones, operands[1 - side].masks, one, ones.constant(byte, 0)))};
+    SummandFactor special = map(raw[side], [&](Body &body, Value x) {
       return convert(body, isSpecial(body, x), byte, /*isUnsigned=*/true);
     });
-    Factor signs = map(raw[1 - side], [](Body &body, Value x) {
+    SummandFactor signs = map(raw[1 - side], [](Body &body, Value x) {
       return signBeyond(body, x, 0);
     });
-    Factor infinities = map(raw[side], [&](Body &body, Value x) {
+    SummandFactor infinities = map(raw[side], [&](Body &body, Value x) {
       return signBeyond(body, x, kInfinity);
     });
     Value count = fix.read(contract(output, zero, {counted, special}, summed));
@@ -221,8 +224,8 @@ Field contractMasked(Output &output, const Field &start,
   return result;
 }
 
-Field reducePlainly(Output &output, const Field &start, const Term &term,
-                    ArrayRef<Factor> factors, ArrayRef<Field> masks,
+Field reducePlainly(Output &output, const Field &start, const Summand &term,
+                    ArrayRef<SummandFactor> factors, ArrayRef<Field> masks,
                     ArrayRef<Var> summed) {
   Body body(output);
   return body.reduce(start, summed, [&](Value sum) -> Value {
@@ -244,8 +247,8 @@ Field reducePlainly(Output &output, const Field &start, const Term &term,
 
 } // namespace
 
-Field accumulate(Output &output, const Field &start, const Term &term,
-                 ArrayRef<Factor> factors, ArrayRef<Field> masks,
+Field accumulate(Output &output, const Field &start, const Summand &term,
+                 ArrayRef<SummandFactor> factors, ArrayRef<Field> masks,
                  ArrayRef<Var> summed) {
   Field sum = convert(output, start, term.type);
   SmallVector<Field> inner, outer;
@@ -265,7 +268,7 @@ Field accumulate(Output &output, const Field &start, const Term &term,
                     }))) {
     sum = reducePlainly(output, sum, term, factors, inner, summed);
   } else {
-    std::array<Factor, 2> built = {
+    std::array<SummandFactor, 2> built = {
         buildOperand(output, (*operands)[0], term.type),
         buildOperand(output, (*operands)[1], term.type)};
     sum = isMasked ? contractMasked(output, sum, *operands, built, summed,

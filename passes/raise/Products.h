@@ -8,7 +8,7 @@
 
 namespace hetero::raise {
 
-struct Factor {
+struct SummandFactor {
   Field field;
   /// How an integer is widened to the term's type.
   bool isUnsigned = false;
@@ -16,9 +16,9 @@ struct Factor {
 
 /// Joins `term` to `start` at each point of `summed` where all `masks` are
 /// true. `factors` are the term's. It is a contraction wherever it can be.
-Field accumulate(Output &output, const Field &start, const Term &term,
-                 llvm::ArrayRef<Factor> factors, llvm::ArrayRef<Field> masks,
-                 llvm::ArrayRef<Var> summed);
+Field accumulate(Output &output, const Field &start, const Summand &term,
+                 llvm::ArrayRef<SummandFactor> factors,
+                 llvm::ArrayRef<Field> masks, llvm::ArrayRef<Var> summed);
 
 } // namespace hetero::raise
 

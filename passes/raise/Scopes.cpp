@@ -45,13 +45,14 @@ void Scopes::readAssertions(Block &function) {
         !isInvariant(compare) ||
         !assertion->isBeforeInBlock(&*output.builder.getInsertionPoint()))
       continue;
-    Polynomial sides[] = {read(compare.getLhs()), read(compare.getRhs())};
+    IndexPolynomial sides[] = {read(compare.getLhs()), read(compare.getRhs())};
     for (int side : {0, 1}) {
-      const Polynomial &old = sides[side], &other = sides[1 - side];
+      const IndexPolynomial &old = sides[side], &other = sides[1 - side];
       if (old.degree() != 1)
         continue;
       Var size = old.terms().rbegin()->first.front();
-      if (old != Polynomial::of(size) || algebra[size].kind != Variable::Size ||
+      if (old != IndexPolynomial::of(size) ||
+          algebra[size].kind != IndexVariable::Size ||
           other.coefficientOf(size) != 0)
         continue;
       algebra.identify(size, other);
@@ -61,7 +62,8 @@ void Scopes::readAssertions(Block &function) {
   }
 }
 
-Polynomial Scopes::multiply(const Polynomial &x, const Polynomial &y) {
+IndexPolynomial Scopes::multiply(const IndexPolynomial &x,
+                                 const IndexPolynomial &y) {
   if (x.asConstant() || y.asConstant() ||
       algebra.isInvariant(x) == algebra.isInvariant(y))
     return x * y;
@@ -75,7 +77,7 @@ bool Scopes::isNeverNegative(Value integer, Operation *user) {
   return algebra.proves(read(integer), given);
 }
 
-std::optional<Polynomial> Scopes::readOp(Operation *op, bool isSubscript) {
+std::optional<IndexPolynomial> Scopes::readOp(Operation *op, bool isSubscript) {
   auto operand = [&](int index) {
     return read(op->getOperand(index), isSubscript);
   };
@@ -100,7 +102,7 @@ std::optional<Polynomial> Scopes::readOp(Operation *op, bool isSubscript) {
   if (op->getNumOperands() != 2 || op->getNumRegions() != 0)
     return std::nullopt;
 
-  Polynomial x = operand(0), y = operand(1);
+  IndexPolynomial x = operand(0), y = operand(1);
   if (isa<arith::AddIOp>(op))
     return x + y;
   if (isa<arith::SubIOp>(op))
@@ -119,7 +121,7 @@ std::optional<Polynomial> Scopes::readOp(Operation *op, bool isSubscript) {
   return std::nullopt;
 }
 
-std::optional<Polynomial> Scopes::readInduction(BlockArgument argument) {
+std::optional<IndexPolynomial> Scopes::readInduction(BlockArgument argument) {
   auto loop = dyn_cast<scf::ForOp>(argument.getOwner()->getParentOp());
   if (!loop)
     return std::nullopt;
@@ -133,20 +135,20 @@ std::optional<Polynomial> Scopes::readInduction(BlockArgument argument) {
       !llvm::is_contained(add->getOperands(), argument))
     return std::nullopt;
   Value increment = add.getLhs() == argument ? add.getRhs() : add.getLhs();
-  Polynomial start = read(loop.getTiedLoopInit(argument)->get());
+  IndexPolynomial start = read(loop.getTiedLoopInit(argument)->get());
   if (!isInvariant(increment) || algebra.dependsOnData(start))
     return std::nullopt;
-  Polynomial trips = Polynomial::of(*scope->counter);
+  IndexPolynomial trips = IndexPolynomial::of(*scope->counter);
   if (scope->step == 1)
     trips = trips - read(loop.getLowerBound());
   return start + multiply(trips, read(increment));
 }
 
-Polynomial Scopes::read(Value integer, bool isSubscript) {
-  DenseMap<Value, Polynomial> &known = polynomials[isSubscript];
+IndexPolynomial Scopes::read(Value integer, bool isSubscript) {
+  DenseMap<Value, IndexPolynomial> &known = polynomials[isSubscript];
   if (auto found = known.find(integer); found != known.end())
     return found->second;
-  std::optional<Polynomial> result;
+  std::optional<IndexPolynomial> result;
   if (std::optional<int64_t> number = getConstantIntValue(integer))
     result = *number;
   else if (Operation *op = integer.getDefiningOp())
@@ -168,7 +170,7 @@ bool Scopes::addComparison(Scope &scope, Condition condition) {
   arith::CmpIPredicate predicate = compare.getPredicate();
   if (!condition.isTrue)
     predicate = arith::invertPredicate(predicate);
-  Polynomial difference = read(compare.getLhs()) - read(compare.getRhs());
+  IndexPolynomial difference = read(compare.getLhs()) - read(compare.getRhs());
   if (predicate == ne || algebra.dependsOnData(difference) ||
       (llvm::is_contained({ult, ule, ugt, uge}, predicate) &&
        !(isNeverNegative(compare.getLhs(), compare) &&
@@ -214,8 +216,8 @@ const Scope *Scopes::scopeOf(Block *body) {
     return scopes[body] = scope;
   }
   auto loop = cast<scf::ForOp>(body->getParentOp());
-  Polynomial first = read(loop.getLowerBound());
-  Polynomial end = read(loop.getUpperBound()), step = read(loop.getStep());
+  IndexPolynomial first = read(loop.getLowerBound());
+  IndexPolynomial end = read(loop.getUpperBound()), step = read(loop.getStep());
   if (algebra.dependsOnData(first) || algebra.dependsOnData(end))
     output.fail(loop.getLoc(),
                 "a bound of this loop is read from memory, or is not made of "
@@ -226,7 +228,7 @@ const Scope *Scopes::scopeOf(Block *body) {
   }
   output.require(step - 1, {}, loop.getLoc(), "a loop's step is not positive");
   if (loop.getUnsignedCmp())
-    for (const Polynomial &bound : {first, end}) {
+    for (const IndexPolynomial &bound : {first, end}) {
       if (algebra.isInvariant(bound))
         output.require(bound, {}, loop.getLoc(),
                        "an unsigned loop bound is too large");
@@ -240,7 +242,7 @@ const Scope *Scopes::scopeOf(Block *body) {
   scope.loc = loop.getLoc();
   scope.counter = algebra.newCounter();
   scope.step = algebra.whole(step);
-  Polynomial counter = Polynomial::of(*scope.counter);
+  IndexPolynomial counter = IndexPolynomial::of(*scope.counter);
   scope.inductionValue = step == 1 ? counter : first + scope.step * counter;
   scope.constraints = algebra.split(step == 1 ? counter - first : counter);
   llvm::append_range(scope.constraints,

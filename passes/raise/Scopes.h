@@ -18,7 +18,7 @@ struct Scope {
   std::optional<Var> counter;
   /// The induction variable is the counter if `step` is 1, and otherwise the
   /// lower bound plus `step` times the counter.
-  Polynomial step = 1, inductionValue;
+  IndexPolynomial step = 1, inductionValue;
   Polynomials constraints;
   llvm::SmallVector<Condition, 0> conditions;
   mlir::LocationAttr loc;
@@ -36,20 +36,20 @@ public:
 
   /// Whether `value` is known before any loop runs or any element is read.
   bool isInvariant(mlir::Value value);
-  Polynomial read(mlir::Value integer) { return read(integer, false); }
-  Polynomial readSubscript(mlir::Value index) { return read(index, true); }
+  IndexPolynomial read(mlir::Value integer) { return read(integer, false); }
+  IndexPolynomial readSubscript(mlir::Value index) { return read(index, true); }
   /// Keeps an invariant factor in one piece, since it may be a stride.
-  Polynomial multiply(const Polynomial &x, const Polynomial &y);
+  IndexPolynomial multiply(const IndexPolynomial &x, const IndexPolynomial &y);
   /// The value of a loop's iteration argument, if it is a second counter.
-  std::optional<Polynomial> readInduction(mlir::BlockArgument argument);
+  std::optional<IndexPolynomial> readInduction(mlir::BlockArgument argument);
 
   const Scope *scopeOf(mlir::Block *body);
   const Scope *scopeOf(Condition condition);
   ScopePath pathTo(mlir::Operation *op);
 
 private:
-  Polynomial read(mlir::Value integer, bool isSubscript);
-  std::optional<Polynomial> readOp(mlir::Operation *op, bool isSubscript);
+  IndexPolynomial read(mlir::Value integer, bool isSubscript);
+  std::optional<IndexPolynomial> readOp(mlir::Operation *op, bool isSubscript);
   bool isNeverNegative(mlir::Value integer, mlir::Operation *user);
   void addCondition(Scope &scope, Condition condition);
   bool addComparison(Scope &scope, Condition condition);
@@ -59,7 +59,7 @@ private:
   std::deque<Scope> storage;
   llvm::DenseMap<mlir::Block *, const Scope *> scopes;
   llvm::DenseMap<mlir::Value, bool> invariants;
-  std::array<llvm::DenseMap<mlir::Value, Polynomial>, 2> polynomials;
+  std::array<llvm::DenseMap<mlir::Value, IndexPolynomial>, 2> polynomials;
 };
 
 } // namespace hetero::raise

@@ -10,9 +10,9 @@ void Space::enter(ArrayRef<const Scope *> path) {
     if (scope->counter) {
       open.push_back(*scope->counter);
       loops[*scope->counter] = scope;
-      values[*scope->counter] = Polynomial::of(*scope->counter);
+      values[*scope->counter] = IndexPolynomial::of(*scope->counter);
     }
-    for (const Polynomial &constraint : scope->constraints)
+    for (const IndexPolynomial &constraint : scope->constraints)
       mask.constraints.push_back(tighten(translate(constraint)));
     llvm::append_range(mask.conditions, scope->conditions);
   }
@@ -26,16 +26,16 @@ bool Space::hasEntered(ArrayRef<const Scope *> path) const {
 
 bool Space::isBox() const {
   return takenMask.isEmpty() && mask.conditions.empty() &&
-         llvm::all_of(mask.constraints, [&](const Polynomial &constraint) {
+         llvm::all_of(mask.constraints, [&](const IndexPolynomial &constraint) {
            return algebra->countersOf(constraint).size() == 1;
          });
 }
 
-void Space::substitute(Var counter, const Polynomial &value) {
+void Space::substitute(Var counter, const IndexPolynomial &value) {
   Substitution change = {{counter, value}};
   for (auto &entry : values)
     entry.second = algebra->substitute(entry.second, change);
-  for (Polynomial &constraint : mask.constraints)
+  for (IndexPolynomial &constraint : mask.constraints)
     constraint = tighten(algebra->substitute(constraint, change));
 }
 
@@ -45,7 +45,7 @@ void Space::dropRedundant() {
   Polynomials &constraints = mask.constraints;
   for (bool isLinear : {false, true})
     for (size_t index = constraints.size(); index-- > 0;) {
-      const Polynomial &goal = constraints[index];
+      const IndexPolynomial &goal = constraints[index];
       Vars counters = algebra->countersOf(goal);
       if (algebra->isLinear(goal) != isLinear ||
           (isLinear && counters.size() == 1 &&
@@ -55,7 +55,7 @@ void Space::dropRedundant() {
       others.erase(others.begin() + index);
       llvm::append_range(others, takenMask.constraints);
       for (Var axis : closed)
-        others.push_back(Polynomial::of(axis));
+        others.push_back(IndexPolynomial::of(axis));
       if (algebra->proves(goal, others))
         constraints.erase(constraints.begin() + index);
     }
@@ -64,15 +64,15 @@ void Space::dropRedundant() {
 /// If `constraint` is an invariant bound of `counter`, narrows `interval` by
 /// it.
 bool Space::narrow(Interval &interval, Var counter,
-                   const Polynomial &constraint) {
-  Polynomial scale = constraint.coefficientOf(counter);
-  Polynomial rest = constraint - scale * Polynomial::of(counter);
+                   const IndexPolynomial &constraint) {
+  IndexPolynomial scale = constraint.coefficientOf(counter);
+  IndexPolynomial rest = constraint - scale * IndexPolynomial::of(counter);
   bool isUpper = scale.looksNegative();
   scale = isUpper ? -scale : scale;
   if (!algebra->isInvariant(rest) ||
       !(scale.asConstant() > 0 || scale == loops[counter]->step))
     return false;
-  Polynomial steps = algebra->quotient(rest, scale);
+  IndexPolynomial steps = algebra->quotient(rest, scale);
   if (isUpper)
     interval.end = algebra->min(interval.end.value_or(steps + 1), steps + 1);
   else
@@ -83,17 +83,18 @@ bool Space::narrow(Interval &interval, Var counter,
 /// `offset`, which is `point` plus other terms, runs from 0 to below `width`.
 /// If the subscripts use some counter `tile` only in `width * tile + offset`,
 /// that sum becomes the new meaning of `point`, and `tile` follows from it.
-bool Space::joinTile(Var point, const Polynomial &offset,
-                     const Polynomial &width, const Polynomials &subscripts) {
-  Polynomial whole = Polynomial::of(point);
+bool Space::joinTile(Var point, const IndexPolynomial &offset,
+                     const IndexPolynomial &width,
+                     const Polynomials &subscripts) {
+  IndexPolynomial whole = IndexPolynomial::of(point);
   for (Var tile : open) {
     // A width that is not constant is a tile's only if the loops say so.
     if (tile == point || !(width.asConstant() || width == loops[tile]->step ||
                            offset.coefficientOf(tile) == -width))
       continue;
-    Polynomial start = width * Polynomial::of(tile);
-    Polynomial value = whole - start - (offset - whole);
-    if (llvm::any_of(subscripts, [&](const Polynomial &subscript) {
+    IndexPolynomial start = width * IndexPolynomial::of(tile);
+    IndexPolynomial value = whole - start - (offset - whole);
+    if (llvm::any_of(subscripts, [&](const IndexPolynomial &subscript) {
           return llvm::is_contained(algebra->countersOf(algebra->substitute(
                                         subscript, {{point, value}})),
                                     tile);
@@ -107,7 +108,7 @@ bool Space::joinTile(Var point, const Polynomial &offset,
     substitute(tile, algebra->quotient(whole, width));
     dropRedundant();
     // Those of the tile's bounds that still matter become bounds of the sum.
-    for (const Polynomial &bound : bounds) {
+    for (const IndexPolynomial &bound : bounds) {
       Interval tiles;
       auto kept =
           llvm::find(mask.constraints,
@@ -125,17 +126,17 @@ bool Space::joinTile(Var point, const Polynomial &offset,
 
 bool Space::joinTile(const Polynomials &subscripts) {
   for (Var point : llvm::reverse(open)) {
-    if (llvm::none_of(subscripts, [&](const Polynomial &subscript) {
+    if (llvm::none_of(subscripts, [&](const IndexPolynomial &subscript) {
           return subscript.coefficientOf(point) != 0;
         }))
       continue;
-    for (const Polynomial &lower : mask.constraints) {
+    for (const IndexPolynomial &lower : mask.constraints) {
       if (lower.coefficientOf(point) != 1 || !algebra->isLinear(lower))
         continue;
-      for (const Polynomial &upper : mask.constraints) {
-        Polynomial width = lower + upper + 1;
+      for (const IndexPolynomial &upper : mask.constraints) {
+        IndexPolynomial width = lower + upper + 1;
         if (algebra->isInvariant(width) && width.asConstant().value_or(2) > 1 &&
-            joinTile(point, Polynomial(lower), width, subscripts))
+            joinTile(point, IndexPolynomial(lower), width, subscripts))
           return true;
       }
     }
@@ -153,20 +154,20 @@ bool Space::unskew(const Polynomials &subscripts, size_t written) {
       continue;
     for (int turn : {0, 1}) {
       Var other = counters[turn], counter = counters[1 - turn];
-      Polynomial sign = subscript.coefficientOf(counter);
-      Polynomial slope = subscript.coefficientOf(other) * sign;
+      IndexPolynomial sign = subscript.coefficientOf(counter);
+      IndexPolynomial slope = subscript.coefficientOf(other) * sign;
       if (!llvm::is_contained(open, counter) || sign * sign != 1 ||
           slope * slope != 1)
         continue;
-      Polynomial value =
-          Polynomial::of(counter) - slope * Polynomial::of(other);
-      auto growth = [&](const Polynomial &x) {
+      IndexPolynomial value =
+          IndexPolynomial::of(counter) - slope * IndexPolynomial::of(other);
+      auto growth = [&](const IndexPolynomial &x) {
         return std::ssize(algebra->countersOf(
                    algebra->substitute(x, {{counter, value}}))) -
                std::ssize(algebra->countersOf(x));
       };
-      auto grows = [&](const Polynomial &x) { return growth(x) > 0; };
-      auto shrinks = [&](const Polynomial &x) { return growth(x) < 0; };
+      auto grows = [&](const IndexPolynomial &x) { return growth(x) > 0; };
+      auto shrinks = [&](const IndexPolynomial &x) { return growth(x) < 0; };
       size_t kept = index < written ? written : subscripts.size();
       if (llvm::any_of(ArrayRef(subscripts).take_front(kept), grows) ||
           (index >= written && llvm::none_of(mask.constraints, shrinks)))
@@ -181,7 +182,7 @@ bool Space::unskew(const Polynomials &subscripts, size_t written) {
 void Space::simplify(const Polynomials &subscripts, size_t written) {
   auto current = [&] {
     Polynomials translated;
-    for (const Polynomial &subscript : subscripts)
+    for (const IndexPolynomial &subscript : subscripts)
       translated.push_back(translate(subscript));
     return translated;
   };
@@ -193,11 +194,12 @@ void Space::simplify(const Polynomials &subscripts, size_t written) {
   Polynomials simple = current();
   for (Var counter : open) {
     int falling = 0, rising = 0;
-    for (const Polynomial &subscript : simple)
-      if (Polynomial stride = subscript.coefficientOf(counter); stride != 0)
+    for (const IndexPolynomial &subscript : simple)
+      if (IndexPolynomial stride = subscript.coefficientOf(counter);
+          stride != 0)
         ++(stride.looksNegative() ? falling : rising);
     if (falling > 0 && rising == 0)
-      substitute(counter, -Polynomial::of(counter));
+      substitute(counter, -IndexPolynomial::of(counter));
   }
   dropRedundant();
 }
@@ -209,11 +211,11 @@ std::map<Var, Space::Interval> Space::findHull() {
   for (Var axis : closed)
     hull[axis] = {0, (*algebra)[axis].a};
   // The constraint with the other counters at their most generous.
-  auto relax = [&](Polynomial constraint, Var counter) {
+  auto relax = [&](IndexPolynomial constraint, Var counter) {
     for (Var other : algebra->countersOf(constraint)) {
-      Polynomial slope = constraint.coefficientOf(other);
+      IndexPolynomial slope = constraint.coefficientOf(other);
       const Interval &range = hull[other];
-      std::optional<Polynomial> best =
+      std::optional<IndexPolynomial> best =
           slope.looksNegative() ? range.first : range.end;
       if (other == counter || !best || !algebra->isLinear(constraint) ||
           !(slope.asConstant() ||
@@ -228,7 +230,7 @@ std::map<Var, Space::Interval> Space::findHull() {
   for (size_t round = 0; round <= open.size(); ++round)
     for (Var counter : open) {
       Interval found;
-      for (const Polynomial &constraint : mask.constraints)
+      for (const IndexPolynomial &constraint : mask.constraints)
         narrow(found, counter,
                round == 0 ? constraint : relax(constraint, counter));
       Interval &known = hull[counter];
@@ -247,13 +249,13 @@ Vars Space::close(ArrayRef<Var> counters) {
       output->fail(loops[counter]->loc,
                    "the range of this loop's counter cannot be bounded by the "
                    "function's arguments");
-    llvm::erase_if(mask.constraints, [&](const Polynomial &constraint) {
+    llvm::erase_if(mask.constraints, [&](const IndexPolynomial &constraint) {
       Interval implied;
       return narrow(implied, counter, constraint);
     });
-    Polynomial first = range.first.value_or(0);
+    IndexPolynomial first = range.first.value_or(0);
     axes.push_back(algebra->newAxis(range.end.value_or(0) - first));
-    substitute(counter, Polynomial::of(axes.back()) + first);
+    substitute(counter, IndexPolynomial::of(axes.back()) + first);
     llvm::erase(open, counter);
   }
   llvm::append_range(closed, axes);
@@ -263,7 +265,7 @@ Vars Space::close(ArrayRef<Var> counters) {
 
 Mask Space::takeMask() {
   Mask part;
-  llvm::erase_if(mask.constraints, [&](const Polynomial &constraint) {
+  llvm::erase_if(mask.constraints, [&](const IndexPolynomial &constraint) {
     if (llvm::any_of(algebra->countersOf(constraint),
                      [&](Var v) { return llvm::is_contained(open, v); }))
       return false;

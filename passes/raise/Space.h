@@ -34,7 +34,7 @@ public:
   Mask takeMask();
 
   /// A polynomial of the source's counters, in this space's variables.
-  Polynomial translate(const Polynomial &x) const {
+  IndexPolynomial translate(const IndexPolynomial &x) const {
     return algebra->substitute(x, values);
   }
   const Vars &openCounters() const { return open; }
@@ -49,16 +49,17 @@ public:
 
 private:
   struct Interval {
-    std::optional<Polynomial> first, end;
+    std::optional<IndexPolynomial> first, end;
   };
 
-  void substitute(Var counter, const Polynomial &value);
+  void substitute(Var counter, const IndexPolynomial &value);
   void dropRedundant();
   bool joinTile(const Polynomials &subscripts);
-  bool joinTile(Var point, const Polynomial &offset, const Polynomial &width,
-                const Polynomials &subscripts);
+  bool joinTile(Var point, const IndexPolynomial &offset,
+                const IndexPolynomial &width, const Polynomials &subscripts);
   bool unskew(const Polynomials &subscripts, size_t written);
-  bool narrow(Interval &interval, Var counter, const Polynomial &constraint);
+  bool narrow(Interval &interval, Var counter,
+              const IndexPolynomial &constraint);
   std::map<Var, Interval> findHull();
 
   Output *output;

@@ -5,7 +5,7 @@
 
 #include "passes/raise/Statements.h"
 
-#include "passes/raise/Memory.h"
+#include "passes/raise/NestMemory.h"
 #include "passes/raise/Products.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -21,7 +21,7 @@ namespace {
 
 class StatementEmitter {
 public:
-  StatementEmitter(Nest &nest, Memory &memory, size_t number)
+  StatementEmitter(Nest &nest, NestMemory &memory, size_t number)
       : nest(nest), output(nest.output), memory(memory), number(number),
         statement(nest.statements[number]) {}
 
@@ -36,30 +36,30 @@ private:
   };
 
   Value evaluate(Code &code, Value value);
-  Value evaluate(Code &code, const Polynomial &x);
+  Value evaluate(Code &code, const IndexPolynomial &x);
   Value evaluate(Code &code, Condition condition);
-  Value load(Code &code, const Access &access, size_t version);
+  Value load(Code &code, const ArrayAccess &access, size_t version);
   Field compute(const Space &space, Value value);
   SmallVector<Field> compute(const Space &space, const Mask &mask);
   Field addTerms(const Space &space, Field start, const Sum &sum);
-  void store(const Access &access);
+  void store(const ArrayAccess &access);
 
   Nest &nest;
   Output &output;
-  Memory &memory;
+  NestMemory &memory;
   size_t number;
-  const Statement &statement;
+  const NestStatement &statement;
 };
 
 void appendSubscripts(Polynomials &subscripts, const Accesses &accesses) {
-  for (const Access *access : accesses)
+  for (const ArrayAccess *access : accesses)
     llvm::append_range(subscripts, access->subscripts);
 }
 
-Value StatementEmitter::evaluate(Code &code, const Polynomial &x) {
+Value StatementEmitter::evaluate(Code &code, const IndexPolynomial &x) {
   return output.build(code.builder, code.space.translate(x), [&](Var number) {
-    const Variable &variable = output.algebra[number];
-    if (variable.kind != Variable::Varying)
+    const IndexVariable &variable = output.algebra[number];
+    if (variable.kind != IndexVariable::Varying)
       return code.position(number);
     return getValueOrCreateCastToIndexLike(code.builder, code.builder.getLoc(),
                                            code.builder.getIndexType(),
@@ -75,14 +75,15 @@ Value StatementEmitter::evaluate(Code &code, Condition condition) {
                                code.constant(value.getType(), 1));
 }
 
-Value StatementEmitter::load(Code &code, const Access &access, size_t version) {
+Value StatementEmitter::load(Code &code, const ArrayAccess &access,
+                             size_t version) {
   auto gather = [&](Code &into) {
     SmallVector<Value> indices;
-    for (const Polynomial &subscript : access.subscripts)
+    for (const IndexPolynomial &subscript : access.subscripts)
       indices.push_back(evaluate(into, subscript));
     return into.gather(memory.tensorOf(*access.array, version), indices);
   };
-  std::optional<Window> window = memory.locate(access, code.space);
+  std::optional<ReachedElements> window = memory.locate(access, code.space);
   if (!window)
     return gather(code);
   if (std::optional<Field> field = memory.read(*access.array, version, *window))
@@ -100,7 +101,8 @@ Value StatementEmitter::evaluate(Code &code, Value value) {
     return value;
   Value result;
   if (!op) {
-    Polynomial count = *nest.scopes.readInduction(cast<BlockArgument>(value));
+    IndexPolynomial count =
+        *nest.scopes.readInduction(cast<BlockArgument>(value));
     result = getValueOrCreateCastToIndexLike(
         code.builder, value.getLoc(), value.getType(), evaluate(code, count));
   } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
@@ -114,7 +116,7 @@ Value StatementEmitter::evaluate(Code &code, Value value) {
     Value no = evaluate(code, branch.elseYield().getOperand(index));
     result = arith::SelectOp::create(code.builder, condition, yes, no);
   } else if (!isScalarArithmetic(op)) {
-    const Access &access = nest.accessOf(op);
+    const ArrayAccess &access = nest.accessOf(op);
     result = load(code, access, statement.versions.at(&access));
   } else {
     for (Value operand : op->getOperands())
@@ -134,7 +136,7 @@ Field StatementEmitter::compute(const Space &space, Value value) {
 SmallVector<Field> StatementEmitter::compute(const Space &space,
                                              const Mask &mask) {
   SmallVector<Field> fields;
-  for (const Polynomial &constraint : mask.constraints) {
+  for (const IndexPolynomial &constraint : mask.constraints) {
     Body body(output);
     fields.push_back(body.finish(body.test({constraint})));
   }
@@ -148,7 +150,7 @@ SmallVector<Field> StatementEmitter::compute(const Space &space,
 /// Also sums over the open counters of `space`.
 Field StatementEmitter::addTerms(const Space &space, Field start,
                                  const Sum &sum) {
-  for (const Term &term : sum.terms) {
+  for (const Summand &term : sum.terms) {
     Space inner = space;
     inner.enter(term.scopes);
     Polynomials subscripts;
@@ -158,7 +160,7 @@ Field StatementEmitter::addTerms(const Space &space, Field start,
     if (output.hasFailed())
       break;
     SmallVector<Field> masks = compute(inner, inner.takeMask());
-    SmallVector<Factor> factors;
+    SmallVector<SummandFactor> factors;
     for (Value factor : term.factors) {
       Operation *cast = factor.getDefiningOp();
       bool widens = factor.getType() == term.type &&
@@ -172,7 +174,7 @@ Field StatementEmitter::addTerms(const Space &space, Field start,
   return start;
 }
 
-void StatementEmitter::store(const Access &access) {
+void StatementEmitter::store(const ArrayAccess &access) {
   Location loc = access.op->getLoc();
   Algebra &algebra = output.algebra;
   Space space(output);
@@ -181,13 +183,13 @@ void StatementEmitter::store(const Access &access) {
   appendSubscripts(subscripts, statement.loads);
   space.simplify(subscripts, access.subscripts.size());
   SetVector<Var> written;
-  for (const Polynomial &subscript : access.subscripts)
+  for (const IndexPolynomial &subscript : access.subscripts)
     written.insert_range(algebra.countersOf(space.translate(subscript)));
   space.close(written.getArrayRef());
   Mask mask = space.takeMask();
   if (output.hasFailed())
     return;
-  std::optional<Window> window = memory.locate(access, space);
+  std::optional<ReachedElements> window = memory.locate(access, space);
   if (!window)
     return output.fail(loc, "a subscript of this store depends on data, or is "
                             "not linear in the loops' counters");
@@ -240,7 +242,7 @@ void StatementEmitter::run() {
 } // namespace
 
 void emitStatements(Nest &nest) {
-  Memory memory(nest.output);
+  NestMemory memory(nest.output);
   for (size_t number : llvm::seq(nest.statements.size()))
     if (!nest.output.hasFailed())
       StatementEmitter(nest, memory, number).run();

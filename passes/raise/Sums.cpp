@@ -62,16 +62,16 @@ public:
       : scopes(scopes), accumulator(accumulator), sum(sum), steps(steps) {}
 
   /// `around` has the scopes, the sign and the scale of the terms found here.
-  bool peel(Value value, const Term &around);
+  bool peel(Value value, const Summand &around);
 
 private:
   bool reaches(Value value);
   bool setKind(const std::string &kind);
-  bool peelLoop(OpResult result, const Term &around);
-  bool peelCombiner(Operation *op, Value joined, Value other, Term term);
-  void addTerm(Value value, Term term);
-  bool addLoop(Value value, const Term &around);
-  void addFactor(Value value, Term &term);
+  bool peelLoop(OpResult result, const Summand &around);
+  bool peelCombiner(Operation *op, Value joined, Value other, Summand term);
+  void addTerm(Value value, Summand term);
+  bool addLoop(Value value, const Summand &around);
+  void addFactor(Value value, Summand &term);
 
   Scopes &scopes;
   Value accumulator;
@@ -80,12 +80,12 @@ private:
   DenseMap<Value, bool> reached;
 };
 
-Term inside(Term term, const Scope *scope) {
+Summand inside(Summand term, const Scope *scope) {
   term.scopes.push_back(scope);
   return term;
 }
 
-Term negated(Term term, bool flips = true) {
+Summand negated(Summand term, bool flips = true) {
   term.isNegated ^= flips;
   return term;
 }
@@ -118,7 +118,7 @@ bool SumMatcher::setKind(const std::string &kind) {
   return sum.kind == kind;
 }
 
-void SumMatcher::addFactor(Value value, Term &term) {
+void SumMatcher::addFactor(Value value, Summand &term) {
   Operation *op = value.getDefiningOp();
   // A product that is widened at once is computed in the wide type.
   if (isa_and_present<arith::ExtFOp, arith::ExtSIOp>(op)) {
@@ -143,7 +143,7 @@ void SumMatcher::addFactor(Value value, Term &term) {
 }
 
 /// A sum of partial sums, as a tile loop makes, is one sum.
-bool SumMatcher::addLoop(Value value, const Term &around) {
+bool SumMatcher::addLoop(Value value, const Summand &around) {
   auto loop = value.getDefiningOp<scf::ForOp>();
   Sum inner{sum.kind};
   if (!loop || !SumMatcher(scopes, {}, inner, steps)
@@ -156,7 +156,7 @@ bool SumMatcher::addLoop(Value value, const Term &around) {
   return true;
 }
 
-void SumMatcher::addTerm(Value value, Term term) {
+void SumMatcher::addTerm(Value value, Summand term) {
   Operation *op = value.getDefiningOp();
   if (++steps > kMaxSteps || addLoop(value, term))
     return;
@@ -174,7 +174,7 @@ void SumMatcher::addTerm(Value value, Term term) {
                                         select.getCondition(), isTrue})));
   for (int side : {0, 1})
     if (isProduct(op) && scopes.isInvariant(op->getOperand(side))) {
-      Term scaled = term;
+      Summand scaled = term;
       scaled.factors.push_back(op->getOperand(side));
       if (addLoop(op->getOperand(1 - side), scaled))
         return;
@@ -190,7 +190,7 @@ void SumMatcher::addTerm(Value value, Term term) {
   sum.terms.push_back(term);
 }
 
-bool SumMatcher::peelLoop(OpResult result, const Term &around) {
+bool SumMatcher::peelLoop(OpResult result, const Summand &around) {
   auto loop = cast<scf::ForOp>(result.getOwner());
   BlockArgument carried = loop.getTiedLoopRegionIterArg(result);
   return SumMatcher(scopes, carried, sum, steps)
@@ -199,7 +199,7 @@ bool SumMatcher::peelLoop(OpResult result, const Term &around) {
 }
 
 bool SumMatcher::peelCombiner(Operation *op, Value joined, Value other,
-                              Term term) {
+                              Summand term) {
   std::string kind = op->getName().getStringRef().str();
   if (arith::CmpFOp compare = findChoice(op))
     kind += llvm::formatv(
@@ -215,7 +215,7 @@ bool SumMatcher::peelCombiner(Operation *op, Value joined, Value other,
   return true;
 }
 
-bool SumMatcher::peel(Value value, const Term &around) {
+bool SumMatcher::peel(Value value, const Summand &around) {
   if (value == accumulator)
     return true;
   Operation *op = value.getDefiningOp();
@@ -252,7 +252,7 @@ bool SumMatcher::peel(Value value, const Term &around) {
     if (reaches(fma.getA()) || reaches(fma.getB()) || !setKind("sum") ||
         !peel(fma.getC(), around))
       return false;
-    Term term = around;
+    Summand term = around;
     addFactor(fma.getA(), term);
     addFactor(fma.getB(), term);
     term.type = value.getType();

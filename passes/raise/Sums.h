@@ -10,7 +10,7 @@
 namespace hetero::raise {
 
 /// The product of `factors`, at each point of `scopes`.
-struct Term {
+struct Summand {
   ScopePath scopes;
   /// Each is widened to `type` first.
   llvm::SmallVector<mlir::Value, 2> factors;
@@ -25,7 +25,7 @@ struct Term {
 struct Sum {
   /// Sums of the same kind may be interleaved in any order.
   std::string kind;
-  std::vector<Term> terms;
+  std::vector<Summand> terms;
 };
 
 /// The terms by which `value` differs from `accumulator`, if none of them

@@ -21,7 +21,7 @@ add_executable(hetero-cc
   translate/Dataflow.cpp
   translate/Directives.cpp
   translate/Footprints.cpp
-  translate/Polynomial.cpp
+  translate/TermPolynomial.cpp
   translate/PrintMlir.cpp
   translate/Terms.cpp
   translate/Tiles.cpp

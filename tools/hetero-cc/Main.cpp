@@ -138,13 +138,13 @@ private:
 
   void withdraw(StringRef log) {
     StringRef error = log.split("error: ").second.split('\n').first;
-    for (Verdict &verdict : verdicts)
+    for (NestOutcome &verdict : verdicts)
       if (std::exchange(verdict.isOffloaded, false))
         verdict.detail = "the compiler refuses the call: " + error.str();
   }
 
   void report() const {
-    for (const Verdict &verdict : verdicts) {
+    for (const NestOutcome &verdict : verdicts) {
       if (command.wantsReport)
         errs() << verdict.place
                << (verdict.isOffloaded ? ": offloaded: " : ": kept: ")
@@ -157,7 +157,7 @@ private:
   CommandLine command;
   std::string folder, compiler;
   std::map<std::size_t, CommandLine::Replacement> replacements;
-  std::vector<Verdict> verdicts;
+  std::vector<NestOutcome> verdicts;
 };
 
 } // namespace

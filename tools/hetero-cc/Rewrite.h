@@ -8,7 +8,7 @@
 namespace hetero::cc {
 
 /// What has become of one marked nest.
-struct Verdict {
+struct NestOutcome {
   std::string place; ///< FILE:LINE
   bool isOffloaded;
   std::string detail;
@@ -19,7 +19,7 @@ struct Rewritten {
   /// A preprocessed source, or nothing if no nest is offloaded.
   std::string text;
   bool isCxx = false;
-  std::vector<Verdict> verdicts;
+  std::vector<NestOutcome> verdicts;
 };
 
 /// `preprocessed` is the output of `CommandLine::preprocess`, and `library` the

@@ -4,7 +4,7 @@
 #include "explore/support/Text.h"
 #include "runtime/artifact/Format.h"
 #include "tools/common/Files.h"
-#include "tools/hetero/Dim.h"
+#include "tools/hetero/DimFlag.h"
 #include "tools/hetero/Flags.h"
 
 #include <iostream>
@@ -25,7 +25,7 @@ static std::vector<std::string> splitAtCommas(std::string_view text) {
 }
 
 static aot::SizeChoice readSizeChoice(const std::string &flag) {
-  Dim dim = splitDim(flag);
+  DimFlag dim = splitDim(flag);
   aot::SizeChoice choice{static_cast<int>(dim.input),
                          static_cast<int>(dim.axis)};
   for (const std::string &value : splitAtCommas(dim.value))

@@ -9,7 +9,7 @@
 #include "runtime/artifact/Format.h"
 #include "runtime/artifact/SizeChecks.h"
 #include "tools/common/Files.h"
-#include "tools/hetero/Dim.h"
+#include "tools/hetero/DimFlag.h"
 
 #include <iostream>
 #include <map>

@@ -26,11 +26,11 @@ Extents denseStrides(const Extents &sizes) {
   return strides;
 }
 
-bool StridedView::isEmpty() const {
+bool ElementSpan::isEmpty() const {
   return std::ranges::find(sizes, 0) != sizes.end();
 }
 
-std::span<std::byte> StridedView::bytes() const {
+std::span<std::byte> ElementSpan::bytes() const {
   if (isEmpty())
     return {data, 0};
   std::int64_t low = 0, high = 1;

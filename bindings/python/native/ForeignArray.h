@@ -15,7 +15,7 @@ Extents extentsOfRank(std::size_t rank);
 Extents denseStrides(const Extents &sizes);
 
 /// The elements of a view: where, how many, and how far apart.
-struct StridedView {
+struct ElementSpan {
   std::byte *data = nullptr;
   ElementType type = ElementType::F32;
   Extents sizes, strides;
@@ -24,12 +24,12 @@ struct StridedView {
   /// From the lowest element to the end of the highest.
   [[nodiscard]] std::span<std::byte> bytes() const;
 
-  bool operator==(const StridedView &) const = default;
+  bool operator==(const ElementSpan &) const = default;
 };
 
 /// Keeps the memory alive for one call. That is enough on a GPU too, where the
 /// library hands out freed memory again only in the order of its stream.
-class ForeignArray : public StridedView {
+class ForeignArray : public ElementSpan {
 public:
   static constexpr int kHost = -1;
 
@@ -40,8 +40,8 @@ public:
 
   /// An array that the library has just made, whose memory is known.
   ForeignArray(nb::handle array, const ArrayLibrary &library, int gpu,
-               const StridedView &view)
-      : StridedView(view), object(nb::borrow(array)), library(&library),
+               const ElementSpan &view)
+      : ElementSpan(view), object(nb::borrow(array)), library(&library),
         gpu(gpu) {}
 
   [[nodiscard]] int rank() const { return static_cast<int>(sizes.size()); }

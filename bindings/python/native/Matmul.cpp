@@ -73,7 +73,7 @@ void run(const Site &site, const MatmulProblem::Operands &operands,
   inputs.reserve(OperandCount);
   for (std::int64_t launch = 0; launch < product.launches(); ++launch) {
     auto tensorOf = [&](MatmulProblem::Operand operand) {
-      StridedView view = product.view(operand, launch);
+      ElementSpan view = product.view(operand, launch);
       MatmulRecipe::Form &form = recipe.forms[operand];
       form.rank = view.sizes.size();
       form.spread = product.spreadOf(operand);

@@ -49,7 +49,7 @@ std::int64_t blockSizeOf(std::int64_t size, std::int64_t count) {
 
 /// True if each stride steps over all smaller ones, as in any slice or
 /// permutation of a dense array.
-bool isPlainlyApartFromItself(const StridedView &view) {
+bool isPlainlyApartFromItself(const ElementSpan &view) {
   std::vector<std::pair<std::int64_t, std::int64_t>> axes;
   for (std::size_t axis = 0; axis < view.sizes.size(); ++axis)
     if (view.sizes[axis] > 1)
@@ -64,7 +64,7 @@ bool isPlainlyApartFromItself(const StridedView &view) {
   return true;
 }
 
-bool mayOverlap(const StridedView &first, const StridedView &second) {
+bool mayOverlap(const ElementSpan &first, const ElementSpan &second) {
   std::span<std::byte> x = first.bytes(), y = second.bytes();
   return !x.empty() && x.data() < y.data() + y.size() &&
          y.data() < x.data() + x.size();
@@ -247,7 +247,7 @@ void MatmulProblem::checkLaunchesAreApart() const {
     const ForeignArray *input = operands[operand];
     if (input && mayOverlap(*input, out) &&
         !(operand == Residual &&
-          static_cast<const StridedView &>(*input) == out))
+          static_cast<const ElementSpan &>(*input) == out))
       refuse(out.name, " may overlap ", input->name);
   }
 }
@@ -291,7 +291,7 @@ std::int64_t MatmulProblem::launches() const {
   return count;
 }
 
-StridedView MatmulProblem::view(Operand operand, std::int64_t launch) const {
+ElementSpan MatmulProblem::view(Operand operand, std::int64_t launch) const {
   std::array<std::int64_t, 3> sizes{}, strides{};
   std::size_t rank = 0;
   // An element stands for `block` of the axis, and a block of 0 leaves it out.

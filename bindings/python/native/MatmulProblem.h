@@ -49,7 +49,7 @@ public:
   [[nodiscard]] Blocks blocksOf(Operand scale) const;
   [[nodiscard]] std::int64_t launches() const;
   /// An operand as one of those launches takes it.
-  [[nodiscard]] StridedView view(Operand operand, std::int64_t launch) const;
+  [[nodiscard]] ElementSpan view(Operand operand, std::int64_t launch) const;
 
 private:
   struct Axis {

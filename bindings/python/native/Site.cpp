@@ -15,11 +15,11 @@ namespace {
 /// otherwise order streams whose arrays merely had the same address.
 struct Wrapped {
   const Queue *queue = nullptr;
-  StridedView view;
+  ElementSpan view;
   std::optional<Tensor> tensor;
 };
 
-Wrapped &slotFor(const StridedView &view) {
+Wrapped &slotFor(const ElementSpan &view) {
   constexpr int kIndexBits = 10;
   constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
   static auto &slots = *new std::array<Wrapped, 1 << kIndexBits>;
@@ -74,12 +74,12 @@ void Site::follow(const ForeignArray &array) {
   }
 }
 
-Buffer Site::buffer(const StridedView &view) const {
+Buffer Site::buffer(const ElementSpan &view) const {
   std::span<std::byte> bytes = view.bytes();
   return Buffer::wrap(device(), bytes.data(), bytes.size());
 }
 
-Tensor Site::tensor(const StridedView &view) const {
+Tensor Site::tensor(const ElementSpan &view) const {
   if (!isOnGpu())
     return {static_cast<void *>(view.data), view.type, view.sizes,
             view.strides};
@@ -94,7 +94,7 @@ Tensor Site::tensor(const StridedView &view) const {
 }
 
 /// `fresh` is what the adapter's `empty` or `scratch` gave.
-ForeignArray Site::receive(nb::handle fresh, StridedView view) const {
+ForeignArray Site::receive(nb::handle fresh, ElementSpan view) const {
   nb::handle object = PyTuple_GetItem(fresh.ptr(), 0);
   nb::handle address = PyTuple_GetItem(fresh.ptr(), 1);
   if (address.is_none()) {
@@ -106,7 +106,7 @@ ForeignArray Site::receive(nb::handle fresh, StridedView view) const {
 }
 
 ForeignArray Site::allocate(ElementType type, const Extents &sizes) const {
-  StridedView view{
+  ElementSpan view{
       .type = type, .sizes = sizes, .strides = denseStrides(sizes)};
   ForeignArray array =
       receive(library().empty(gpu(), tupleOf(sizes), tupleOf(view.strides),

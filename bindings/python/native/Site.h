@@ -19,7 +19,7 @@ public:
 
   [[nodiscard]] const Device &device() const { return *chosen; }
 
-  [[nodiscard]] Tensor tensor(const StridedView &view) const;
+  [[nodiscard]] Tensor tensor(const ElementSpan &view) const;
 
   /// A dense, uninitialised array from the leading library's allocator.
   [[nodiscard]] ForeignArray allocate(ElementType type,
@@ -39,8 +39,8 @@ private:
   void launchOnStream(const Kernel &kernel, List<Input> inputs,
                       List<Tensor> outputs) const;
   [[nodiscard]] std::optional<ForeignArray> tryScratch(std::size_t bytes) const;
-  [[nodiscard]] ForeignArray receive(nb::handle fresh, StridedView view) const;
-  [[nodiscard]] Buffer buffer(const StridedView &view) const;
+  [[nodiscard]] ForeignArray receive(nb::handle fresh, ElementSpan view) const;
+  [[nodiscard]] Buffer buffer(const ElementSpan &view) const;
   [[nodiscard]] int gpu() const {
     return leader ? leader->gpu : ForeignArray::kHost;
   }

@@ -9,7 +9,7 @@ using namespace clang;
 
 namespace hetero::cc {
 
-using enum Node::Kind;
+using enum SyntaxNode::Kind;
 
 /// The variable or member at the root of `a[i][j]`, `*(a + i)` or `a(i, j)`.
 static const Expr *rootOf(const Expr *expression) {
@@ -37,8 +37,8 @@ static std::string nameOf(const Expr *expression) {
   return "an array";
 }
 
-ScalarType SyntaxReader::typeOf(QualType type) const {
-  using Kind = ScalarType::Kind;
+CType SyntaxReader::typeOf(QualType type) const {
+  using Kind = CType::Kind;
   if (type.isVolatileQualified())
     refuse("uses volatile memory");
   if (type->isPointerType() || type->isNullPtrType())
@@ -57,7 +57,7 @@ ScalarType SyntaxReader::typeOf(QualType type) const {
           static_cast<int>(context.getTypeSize(type))};
 }
 
-std::optional<Node> SyntaxReader::fold(const Expr *expression) {
+std::optional<SyntaxNode> SyntaxReader::fold(const Expr *expression) {
   QualType type = expression->getType();
   Expr::EvalResult result;
   if (!expression->isPRValue() ||
@@ -65,7 +65,7 @@ std::optional<Node> SyntaxReader::fold(const Expr *expression) {
       !expression->EvaluateAsRValue(result, context) || result.HasSideEffects ||
       result.HasUndefinedBehavior)
     return std::nullopt;
-  ScalarType scalar = typeOf(type);
+  CType scalar = typeOf(type);
   if (result.Val.isInt())
     return constant(scalar, result.Val.getInt().extOrTrunc(64).getExtValue());
   if (!result.Val.isFloat())
@@ -74,18 +74,18 @@ std::optional<Node> SyntaxReader::fold(const Expr *expression) {
                               result.Val.getFloat().convertToDouble()));
 }
 
-Node SyntaxReader::load(const Expr *source, Node address) {
-  Node node =
+SyntaxNode SyntaxReader::load(const Expr *source, SyntaxNode address) {
+  SyntaxNode node =
       operation(Op::Load, typeOf(source->getType()), {std::move(address)});
   node.name = nameOf(source);
   return node;
 }
 
-Node SyntaxReader::condition(const Expr *source) {
+SyntaxNode SyntaxReader::condition(const Expr *source) {
   return convert(expression(source), kBool);
 }
 
-Node SyntaxReader::pointeeSize(const Expr *pointer) {
+SyntaxNode SyntaxReader::pointeeSize(const Expr *pointer) {
   QualType pointee = pointer->getType()->getPointeeType();
   if (pointee->isIncompleteType() || pointee->isFunctionType())
     refuse("does arithmetic on a pointer to '" + pointee.getAsString() + "'");
@@ -113,16 +113,16 @@ Node SyntaxReader::pointeeSize(const Expr *pointer) {
   refuse("makes a variable-length array type of its own");
 }
 
-Node SyntaxReader::advance(const Expr *source, Node pointer, Node count,
-                           Op op) {
-  Node bytes = operation(
+SyntaxNode SyntaxReader::advance(const Expr *source, SyntaxNode pointer,
+                                 SyntaxNode count, Op op) {
+  SyntaxNode bytes = operation(
       Op::Mul, kLong, {convert(std::move(count), kLong), pointeeSize(source)});
   return operation(op, kLong, {std::move(pointer), std::move(bytes)});
 }
 
-Node SyntaxReader::conversion(const CastExpr &cast) {
+SyntaxNode SyntaxReader::conversion(const CastExpr &cast) {
   const Expr *source = cast.getSubExpr();
-  Node value = expression(source);
+  SyntaxNode value = expression(source);
   switch (cast.getCastKind()) {
   case CK_LValueToRValue:
     return load(source, std::move(value));
@@ -175,9 +175,9 @@ Node SyntaxReader::conversion(const CastExpr &cast) {
 
 /// `compute` gives the target's new value from its old one.
 template <typename Compute>
-Node SyntaxReader::update(const Expr &whole, const Expr *target,
-                          Compute compute) {
-  Node sequence = make(Sequence, {});
+SyntaxNode SyntaxReader::update(const Expr &whole, const Expr *target,
+                                Compute compute) {
+  SyntaxNode sequence = make(Sequence, {});
   int address = hold(expression(target), sequence);
   const auto *binary = dyn_cast<BinaryOperator>(&whole);
   int before = binary && binary->getOpcode() == BO_Assign
@@ -196,18 +196,18 @@ Node SyntaxReader::update(const Expr &whole, const Expr *target,
   return sequence;
 }
 
-Node SyntaxReader::unary(const UnaryOperator &unary) {
+SyntaxNode SyntaxReader::unary(const UnaryOperator &unary) {
   const Expr *operand = unary.getSubExpr();
   if (unary.isIncrementDecrementOp())
     return update(unary, operand, [&](int before) {
-      Node one = constant(kLong, 1);
+      SyntaxNode one = constant(kLong, 1);
       if (!operand->getType()->isPointerType())
         one = convert(one, valueOf(before).type);
       return arithmetic(unary.isIncrementOp() ? BO_Add : BO_Sub, operand,
                         valueOf(before), one);
     });
-  Node value = expression(operand);
-  ScalarType type = value.type;
+  SyntaxNode value = expression(operand);
+  CType type = value.type;
   switch (unary.getOpcode()) {
   case UO_AddrOf:
   case UO_Deref:
@@ -229,8 +229,9 @@ Node SyntaxReader::unary(const UnaryOperator &unary) {
 }
 
 /// `source` is the left operand, for its type.
-Node SyntaxReader::arithmetic(BinaryOperatorKind opcode, const Expr *source,
-                              Node left, Node right) {
+SyntaxNode SyntaxReader::arithmetic(BinaryOperatorKind opcode,
+                                    const Expr *source, SyntaxNode left,
+                                    SyntaxNode right) {
   static const std::map<BinaryOperatorKind, Op> ops = {
       {BO_Add, Op::Add},      {BO_Sub, Op::Sub},      {BO_Mul, Op::Mul},
       {BO_Div, Op::Div},      {BO_Rem, Op::Rem},      {BO_And, Op::And},
@@ -247,17 +248,17 @@ Node SyntaxReader::arithmetic(BinaryOperatorKind opcode, const Expr *source,
   right = convert(std::move(right), left.type);
   if (opcode == BO_GT || opcode == BO_GE)
     std::swap(left, right);
-  ScalarType type = BinaryOperator::isComparisonOp(opcode) ? kBool : left.type;
+  CType type = BinaryOperator::isComparisonOp(opcode) ? kBool : left.type;
   return operation(found->second, type, {std::move(left), std::move(right)});
 }
 
-Node SyntaxReader::binary(const BinaryOperator &binary) {
+SyntaxNode SyntaxReader::binary(const BinaryOperator &binary) {
   const Expr *left = binary.getLHS();
   const Expr *right = binary.getRHS();
   BinaryOperatorKind opcode = binary.getOpcode();
   if (binary.isAssignmentOp()) {
     // C++ evaluates the right side first.
-    Node sequence = make(Sequence, {});
+    SyntaxNode sequence = make(Sequence, {});
     int operand = hold(expression(right), sequence);
     sequence.children.push_back(update(binary, left, [&](int before) {
       const auto *compound = dyn_cast<CompoundAssignOperator>(&binary);
@@ -274,7 +275,7 @@ Node SyntaxReader::binary(const BinaryOperator &binary) {
   if (binary.isCommaOp())
     return make(Sequence, {expression(left), expression(right)});
 
-  ScalarType type = typeOf(binary.getType());
+  CType type = typeOf(binary.getType());
   if (opcode == BO_LAnd)
     return convert(
         operation(Op::Select, kBool,
@@ -293,24 +294,24 @@ Node SyntaxReader::binary(const BinaryOperator &binary) {
            pointeeSize(left)});
     std::swap(left, right);
   }
-  Node first = expression(left);
+  SyntaxNode first = expression(left);
   return convert(arithmetic(opcode, left, std::move(first), expression(right)),
                  type);
 }
 
-Node SyntaxReader::conditional(const ConditionalOperator &conditional) {
+SyntaxNode SyntaxReader::conditional(const ConditionalOperator &conditional) {
   const Expr *ifTrue = conditional.getTrueExpr();
   const Expr *ifFalse = conditional.getFalseExpr();
-  Node test = condition(conditional.getCond());
+  SyntaxNode test = condition(conditional.getCond());
   if (neverReturns(ifFalse))
     return make(Sequence, {make(Require, {test}), expression(ifTrue)});
   if (neverReturns(ifTrue))
     return make(Sequence, {make(Require, {negate(test)}), expression(ifFalse)});
-  Node first = expression(ifTrue);
+  SyntaxNode first = expression(ifTrue);
   return operation(Op::Select, first.type, {test, first, expression(ifFalse)});
 }
 
-Node SyntaxReader::member(const MemberExpr &member) {
+SyntaxNode SyntaxReader::member(const MemberExpr &member) {
   const auto *field = dyn_cast<FieldDecl>(member.getMemberDecl());
   std::string name = member.getMemberDecl()->getNameAsString();
   if (!field || field->isBitField() || field->getParent()->isInvalidDecl() ||
@@ -319,21 +320,21 @@ Node SyntaxReader::member(const MemberExpr &member) {
   if (frames.size() == 1)
     syntax.objectNames.insert(name);
   auto bytes = static_cast<std::int64_t>(context.getFieldOffset(field) / 8);
-  Node address = operation(
+  SyntaxNode address = operation(
       Op::Add, kLong, {expression(member.getBase()), constant(kLong, bytes)});
   return field->getType()->isReferenceType()
              ? operation(Op::Load, kLong, {address})
              : address;
 }
 
-Node SyntaxReader::expression(const Expr *source) {
+SyntaxNode SyntaxReader::expression(const Expr *source) {
   source = source->IgnoreParens();
   if (source->containsErrors())
     refuse("uses code that Clang cannot parse");
   if (frames.size() == 1 && source->getExprLoc().isFileID() &&
       context.getSourceManager().isWrittenInMainFile(source->getExprLoc()))
     offset = context.getSourceManager().getFileOffset(source->getExprLoc());
-  if (std::optional<Node> folded = fold(source))
+  if (std::optional<SyntaxNode> folded = fold(source))
     return *folded;
 
   if (const auto *cast = dyn_cast<CastExpr>(source))
@@ -343,7 +344,7 @@ Node SyntaxReader::expression(const Expr *source) {
   if (const auto *subscript = dyn_cast<ArraySubscriptExpr>(source)) {
     if (!subscript->getBase()->getType()->isPointerType())
       refuse("uses a vector type");
-    Node base = expression(subscript->getBase());
+    SyntaxNode base = expression(subscript->getBase());
     return advance(subscript->getBase(), std::move(base),
                    expression(subscript->getIdx()), Op::Add);
   }
@@ -364,7 +365,7 @@ Node SyntaxReader::expression(const Expr *source) {
   if (isa<CXXNullPtrLiteralExpr, GNUNullExpr>(source))
     return constant(kLong, 0);
   if (const auto *temporary = dyn_cast<MaterializeTemporaryExpr>(source)) {
-    Node sequence = make(Sequence, {});
+    SyntaxNode sequence = make(Sequence, {});
     int variable = hold(convert(expression(temporary->getSubExpr()),
                                 typeOf(temporary->getType())),
                         sequence);

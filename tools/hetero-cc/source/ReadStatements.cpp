@@ -10,7 +10,7 @@ using namespace clang;
 
 namespace hetero::cc {
 
-using enum Node::Kind;
+using enum SyntaxNode::Kind;
 
 namespace {
 
@@ -60,23 +60,25 @@ void SyntaxReader::refuse(const std::string &what) const {
              what);
 }
 
-Node SyntaxReader::make(Node::Kind kind, std::vector<Node> children,
-                        std::int64_t value) const {
-  ScalarType type = children.empty() ? kLong : children.back().type;
+SyntaxNode SyntaxReader::make(SyntaxNode::Kind kind,
+                              std::vector<SyntaxNode> children,
+                              std::int64_t value) const {
+  CType type = children.empty() ? kLong : children.back().type;
   return {kind, Op::Constant, type, value, std::move(children), offset};
 }
 
-Node SyntaxReader::operation(Op op, ScalarType type, std::vector<Node> children,
-                             std::int64_t value) const {
+SyntaxNode SyntaxReader::operation(Op op, CType type,
+                                   std::vector<SyntaxNode> children,
+                                   std::int64_t value) const {
   return {Operation, op, type, value, std::move(children), offset};
 }
 
-Node SyntaxReader::constant(ScalarType type, std::int64_t value) const {
+SyntaxNode SyntaxReader::constant(CType type, std::int64_t value) const {
   return operation(Op::Constant, type, {},
                    type.isFloat() ? value : loops::wrap(type, value));
 }
 
-Node SyntaxReader::convert(Node value, ScalarType type) const {
+SyntaxNode SyntaxReader::convert(SyntaxNode value, CType type) const {
   if (value.type == type)
     return value;
   if (type == kBool)
@@ -84,33 +86,33 @@ Node SyntaxReader::convert(Node value, ScalarType type) const {
   return operation(Op::Cast, type, {std::move(value)});
 }
 
-Node SyntaxReader::negate(Node condition) const {
+SyntaxNode SyntaxReader::negate(SyntaxNode condition) const {
   return operation(Op::Xor, kBool, {std::move(condition), constant(kBool, 1)});
 }
 
-Node SyntaxReader::slot(int variable) const {
+SyntaxNode SyntaxReader::slot(int variable) const {
   return operation(Op::Slot, kLong, {}, variable);
 }
 
-Node SyntaxReader::valueOf(int variable) const {
+SyntaxNode SyntaxReader::valueOf(int variable) const {
   return operation(Op::Load, syntax.variables[variable].type, {slot(variable)});
 }
 
-int SyntaxReader::addVariable(StringRef name, ScalarType type) {
+int SyntaxReader::addVariable(StringRef name, CType type) {
   if (syntax.variables.size() == kMaxVariables)
     throw Kept("it is too long");
   syntax.variables.push_back({name.str(), type});
   return static_cast<int>(syntax.variables.size()) - 1;
 }
 
-int SyntaxReader::hold(Node value, Node &sequence) {
+int SyntaxReader::hold(SyntaxNode value, SyntaxNode &sequence) {
   int variable = addVariable("", value.type);
   sequence.children.push_back(make(Declare, {std::move(value)}, variable));
   return variable;
 }
 
-Node SyntaxReader::outer(const std::string &name, const std::string &text,
-                         ScalarType type, bool isLive) {
+SyntaxNode SyntaxReader::outer(const std::string &name, const std::string &text,
+                               CType type, bool isLive) {
   for (auto [index, variable] : llvm::enumerate(syntax.variables))
     if (variable.expression == text)
       return slot(static_cast<int>(index));
@@ -136,7 +138,7 @@ std::string SyntaxReader::spell(const VarDecl &variable) const {
   return name;
 }
 
-Node SyntaxReader::reference(const DeclRefExpr &reference) {
+SyntaxNode SyntaxReader::reference(const DeclRefExpr &reference) {
   const auto *variable = dyn_cast<VarDecl>(reference.getDecl());
   std::string name = reference.getDecl()->getNameAsString();
   if (!variable || variable->isInvalidDecl())
@@ -163,14 +165,14 @@ Node SyntaxReader::reference(const DeclRefExpr &reference) {
 }
 
 /// Declares `variable` in `frame`. `initial` is read in the current frame.
-Node SyntaxReader::bind(const VarDecl &variable, const Expr *initial,
-                        Frame &frame) {
+SyntaxNode SyntaxReader::bind(const VarDecl &variable, const Expr *initial,
+                              Frame &frame) {
   QualType type = variable.getType();
   std::string name = variable.getNameAsString();
   if (!variable.hasLocalStorage() || variable.hasAttr<CleanupAttr>())
     refuse("declares '" + name + "', which is no plain local variable");
-  std::vector<Node> value;
-  ScalarType scalar = type->isScalarType() ? typeOf(type) : kLong;
+  std::vector<SyntaxNode> value;
+  CType scalar = type->isScalarType() ? typeOf(type) : kLong;
   if (type->isScalarType() || type->isReferenceType()) {
     if (initial)
       value.push_back(convert(expression(initial), scalar));
@@ -207,12 +209,13 @@ bool SyntaxReader::neverReturns(const Stmt *statement) {
           call->getDirectCallee()->isNoReturn());
 }
 
-Node SyntaxReader::loop(const ForStmt &loop) {
+SyntaxNode SyntaxReader::loop(const ForStmt &loop) {
   if (!loop.getCond() || !loop.getInc() || loop.getConditionVariable())
     refuse("has a loop that does not count from one bound to another");
   std::size_t start = offset;
-  Node node = make(For, {statement(loop.getInit()), condition(loop.getCond()),
-                         expression(loop.getInc())});
+  SyntaxNode node =
+      make(For, {statement(loop.getInit()), condition(loop.getCond()),
+                 expression(loop.getInc())});
   ++frames.back().loopDepth;
   node.children.push_back(statement(loop.getBody()));
   --frames.back().loopDepth;
@@ -221,11 +224,11 @@ Node SyntaxReader::loop(const ForStmt &loop) {
 }
 
 /// Both arms go on with `pending`.
-Node SyntaxReader::branch(const IfStmt &branch,
-                          std::vector<const Stmt *> pending) {
+SyntaxNode SyntaxReader::branch(const IfStmt &branch,
+                                std::vector<const Stmt *> pending) {
   if (branch.getInit() || branch.getConditionVariable() || branch.isConsteval())
     refuse("has an 'if' with a declaration in it");
-  Node test = condition(branch.getCond());
+  SyntaxNode test = condition(branch.getCond());
   auto arm = [&](const Stmt *first) {
     std::vector<const Stmt *> all = pending;
     all.push_back(first);
@@ -244,15 +247,15 @@ Node SyntaxReader::branch(const IfStmt &branch,
                    {test, arm(branch.getThen()), arm(branch.getElse())});
 }
 
-Node SyntaxReader::statement(const Stmt *statement) {
+SyntaxNode SyntaxReader::statement(const Stmt *statement) {
   return statements({statement});
 }
 
 /// `pending` is a stack of what is left of a function or of a loop's body. With
 /// it, `return` and `continue` become plain branches.
-Node SyntaxReader::statements(std::vector<const Stmt *> pending) {
-  Node sequence = make(Sequence, {});
-  std::vector<Node> &out = sequence.children;
+SyntaxNode SyntaxReader::statements(std::vector<const Stmt *> pending) {
+  SyntaxNode sequence = make(Sequence, {});
+  std::vector<SyntaxNode> &out = sequence.children;
   while (!pending.empty()) {
     const Stmt *next = pending.back();
     pending.pop_back();
@@ -305,8 +308,8 @@ Node SyntaxReader::statements(std::vector<const Stmt *> pending) {
   return sequence;
 }
 
-std::optional<Node> SyntaxReader::libraryCall(const CallExpr &call,
-                                              const FunctionDecl &callee) {
+std::optional<SyntaxNode>
+SyntaxReader::libraryCall(const CallExpr &call, const FunctionDecl &callee) {
   if (!callee.getIdentifier() || !callee.getBuiltinID())
     return std::nullopt;
   StringRef name = callee.getName();
@@ -316,17 +319,17 @@ std::optional<Node> SyntaxReader::libraryCall(const CallExpr &call,
           name))
     return expression(call.getArg(0));
   if (name == "abs" || name == "labs" || name == "llabs") {
-    Node sequence = make(Sequence, {});
-    Node x = valueOf(hold(expression(call.getArg(0)), sequence));
-    Node opposite = operation(Op::Sub, x.type, {constant(x.type, 0), x});
+    SyntaxNode sequence = make(Sequence, {});
+    SyntaxNode x = valueOf(hold(expression(call.getArg(0)), sequence));
+    SyntaxNode opposite = operation(Op::Sub, x.type, {constant(x.type, 0), x});
     return make(Sequence,
                 {sequence, operation(Op::Max, x.type, {x, opposite})});
   }
   for (auto [index, math] : llvm::enumerate(kMathFunctions)) {
     if (name != StringRef(math.name) && name != std::string(math.name) + "f")
       continue;
-    Node node = operation(Op::Function, typeOf(call.getType()), {},
-                          static_cast<std::int64_t>(index));
+    SyntaxNode node = operation(Op::Function, typeOf(call.getType()), {},
+                                static_cast<std::int64_t>(index));
     for (const Expr *argument : call.arguments())
       node.children.push_back(convert(expression(argument), node.type));
     return node;
@@ -334,11 +337,11 @@ std::optional<Node> SyntaxReader::libraryCall(const CallExpr &call,
   return std::nullopt;
 }
 
-Node SyntaxReader::call(const CallExpr &call) {
+SyntaxNode SyntaxReader::call(const CallExpr &call) {
   const FunctionDecl *callee = call.getDirectCallee();
   if (!callee)
     refuse("calls a function through a pointer");
-  if (std::optional<Node> known = libraryCall(call, *callee))
+  if (std::optional<SyntaxNode> known = libraryCall(call, *callee))
     return *known;
   const auto *method = dyn_cast<CXXMethodDecl>(callee);
   std::string name = callee->getNameAsString();
@@ -348,7 +351,7 @@ Node SyntaxReader::call(const CallExpr &call) {
     refuse("calls '" + name + "', which cannot be inlined");
 
   Frame frame{callee};
-  Node sequence = make(Sequence, {});
+  SyntaxNode sequence = make(Sequence, {});
   ArrayRef<const Expr *> arguments(call.getArgs(), call.getNumArgs());
   const Expr *object = nullptr;
   if (const auto *memberCall = dyn_cast<CXXMemberCallExpr>(&call))

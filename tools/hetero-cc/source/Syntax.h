@@ -13,10 +13,10 @@
 
 namespace hetero::cc {
 
+using loops::CType;
 using loops::kBool;
 using loops::kLong;
 using loops::Op;
-using loops::ScalarType;
 
 /// Thrown with the reason why a nest stays as it is.
 struct Kept : std::runtime_error {
@@ -45,7 +45,7 @@ inline constexpr auto kMathFunctions = std::to_array<MathFunction>({
 /// The entry of that table for a float's unary minus.
 inline constexpr int kNegation = 0;
 
-struct Node {
+struct SyntaxNode {
   enum class Kind : std::uint8_t {
     Operation, ///< `op` on the children. A `Select` runs only one of its arms.
     Sequence,  ///< Has the value of its last child.
@@ -56,9 +56,9 @@ struct Node {
   };
   Kind kind = Kind::Sequence;
   Op op = Op::Constant;
-  ScalarType type;
+  CType type;
   std::int64_t value = 0;
-  std::vector<Node> children;
+  std::vector<SyntaxNode> children;
   /// In the preprocessed text. In an inlined function, it is that of the call.
   std::size_t offset = 0;
   /// For a load or an assignment: the array, as messages name it.
@@ -66,9 +66,9 @@ struct Node {
 };
 
 /// A scalar that `Op::Slot` refers to.
-struct Variable {
+struct SlotVariable {
   std::string name;
-  ScalarType type;
+  CType type;
   /// For one from outside the nest: C that gives its value just before it.
   std::string expression;
   /// Whether the program may read what the nest leaves in it.
@@ -76,8 +76,8 @@ struct Variable {
 };
 
 struct Syntax {
-  Node body;
-  std::vector<Variable> variables;
+  SyntaxNode body;
+  std::vector<SlotVariable> variables;
   /// The arrays, objects, references and members that the nest names.
   std::set<std::string> objectNames;
 };

@@ -35,56 +35,59 @@ private:
   };
 
   // ReadStatements.cpp
-  Node statement(const clang::Stmt *statement);
-  Node statements(std::vector<const clang::Stmt *> pending);
-  Node branch(const clang::IfStmt &branch,
-              std::vector<const clang::Stmt *> pending);
-  Node loop(const clang::ForStmt &loop);
-  Node bind(const clang::VarDecl &variable, const clang::Expr *initial,
-            Frame &frame);
-  Node call(const clang::CallExpr &call);
-  std::optional<Node> libraryCall(const clang::CallExpr &call,
-                                  const clang::FunctionDecl &callee);
-  Node reference(const clang::DeclRefExpr &reference);
-  Node outer(const std::string &name, const std::string &text, ScalarType type,
-             bool isLive = false);
+  SyntaxNode statement(const clang::Stmt *statement);
+  SyntaxNode statements(std::vector<const clang::Stmt *> pending);
+  SyntaxNode branch(const clang::IfStmt &branch,
+                    std::vector<const clang::Stmt *> pending);
+  SyntaxNode loop(const clang::ForStmt &loop);
+  SyntaxNode bind(const clang::VarDecl &variable, const clang::Expr *initial,
+                  Frame &frame);
+  SyntaxNode call(const clang::CallExpr &call);
+  std::optional<SyntaxNode> libraryCall(const clang::CallExpr &call,
+                                        const clang::FunctionDecl &callee);
+  SyntaxNode reference(const clang::DeclRefExpr &reference);
+  SyntaxNode outer(const std::string &name, const std::string &text, CType type,
+                   bool isLive = false);
   [[nodiscard]] std::string spell(const clang::VarDecl &variable) const;
   static bool neverReturns(const clang::Stmt *statement);
   static bool leavesEarly(const clang::Stmt *statement);
 
   // ReadExpressions.cpp. An lvalue gives its address.
-  Node expression(const clang::Expr *expression);
-  Node condition(const clang::Expr *expression);
-  Node conversion(const clang::CastExpr &cast);
-  Node unary(const clang::UnaryOperator &unary);
-  Node binary(const clang::BinaryOperator &binary);
-  Node conditional(const clang::ConditionalOperator &conditional);
-  Node member(const clang::MemberExpr &member);
-  Node arithmetic(clang::BinaryOperatorKind opcode, const clang::Expr *source,
-                  Node left, Node right);
+  SyntaxNode expression(const clang::Expr *expression);
+  SyntaxNode condition(const clang::Expr *expression);
+  SyntaxNode conversion(const clang::CastExpr &cast);
+  SyntaxNode unary(const clang::UnaryOperator &unary);
+  SyntaxNode binary(const clang::BinaryOperator &binary);
+  SyntaxNode conditional(const clang::ConditionalOperator &conditional);
+  SyntaxNode member(const clang::MemberExpr &member);
+  SyntaxNode arithmetic(clang::BinaryOperatorKind opcode,
+                        const clang::Expr *source, SyntaxNode left,
+                        SyntaxNode right);
   template <typename Compute>
-  Node update(const clang::Expr &whole, const clang::Expr *target,
-              Compute compute);
-  Node advance(const clang::Expr *source, Node pointer, Node count, Op op);
-  Node pointeeSize(const clang::Expr *pointer);
-  Node load(const clang::Expr *source, Node address);
-  std::optional<Node> fold(const clang::Expr *expression);
-  [[nodiscard]] ScalarType typeOf(clang::QualType type) const;
+  SyntaxNode update(const clang::Expr &whole, const clang::Expr *target,
+                    Compute compute);
+  SyntaxNode advance(const clang::Expr *source, SyntaxNode pointer,
+                     SyntaxNode count, Op op);
+  SyntaxNode pointeeSize(const clang::Expr *pointer);
+  SyntaxNode load(const clang::Expr *source, SyntaxNode address);
+  std::optional<SyntaxNode> fold(const clang::Expr *expression);
+  [[nodiscard]] CType typeOf(clang::QualType type) const;
 
   // Builders.
-  [[nodiscard]] Node make(Node::Kind kind, std::vector<Node> children,
-                          std::int64_t value = 0) const;
-  [[nodiscard]] Node operation(Op op, ScalarType type,
-                               std::vector<Node> children,
-                               std::int64_t value = 0) const;
-  [[nodiscard]] Node constant(ScalarType type, std::int64_t value) const;
-  [[nodiscard]] Node convert(Node value, ScalarType type) const;
-  [[nodiscard]] Node negate(Node condition) const;
-  [[nodiscard]] Node slot(int variable) const;
-  [[nodiscard]] Node valueOf(int variable) const;
-  int addVariable(llvm::StringRef name, ScalarType type);
+  [[nodiscard]] SyntaxNode make(SyntaxNode::Kind kind,
+                                std::vector<SyntaxNode> children,
+                                std::int64_t value = 0) const;
+  [[nodiscard]] SyntaxNode operation(Op op, CType type,
+                                     std::vector<SyntaxNode> children,
+                                     std::int64_t value = 0) const;
+  [[nodiscard]] SyntaxNode constant(CType type, std::int64_t value) const;
+  [[nodiscard]] SyntaxNode convert(SyntaxNode value, CType type) const;
+  [[nodiscard]] SyntaxNode negate(SyntaxNode condition) const;
+  [[nodiscard]] SyntaxNode slot(int variable) const;
+  [[nodiscard]] SyntaxNode valueOf(int variable) const;
+  int addVariable(llvm::StringRef name, CType type);
   /// Gives a new variable that holds `value`, and declares it in `sequence`.
-  int hold(Node value, Node &sequence);
+  int hold(SyntaxNode value, SyntaxNode &sequence);
   [[noreturn]] void refuse(const std::string &what) const;
 
   clang::ASTContext &context;

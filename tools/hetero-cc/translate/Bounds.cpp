@@ -31,12 +31,12 @@ IterationSpace::IterationSpace(Dataflow &flow, Terms &terms)
 }
 
 /// `min(a, b) - i >= 0` says that `a - i >= 0` and `b - i >= 0`.
-Inequalities IterationSpace::splitExtrema(const Polynomial &nonNegative) {
+Inequalities IterationSpace::splitExtrema(const TermPolynomial &nonNegative) {
   for (const auto &[atoms, factor] : nonNegative.products) {
     if (atoms.size() != 1 || terms.traits(atoms[0]).counters == 0 ||
         terms[atoms[0]].op != (factor > 0 ? Op::Min : Op::Max))
       continue;
-    Polynomial rest = nonNegative;
+    TermPolynomial rest = nonNegative;
     rest.products.erase(atoms);
     auto [a, b, unused] = terms[atoms[0]].operands;
     Inequalities all = splitExtrema(rest + algebra.of(a) * factor);
@@ -56,7 +56,7 @@ std::optional<Inequalities> IterationSpace::linearize(TermId test) {
   Term comparison = terms[test];
   if (!isComparison(comparison.op) || comparison.op == Op::NotEqual)
     return std::nullopt;
-  Polynomial excess =
+  TermPolynomial excess =
       algebra.of(comparison.operands[1]) - algebra.of(comparison.operands[0]);
   if (comparison.op == Op::Equal)
     return Inequalities{excess, excess * -1};
@@ -65,24 +65,24 @@ std::optional<Inequalities> IterationSpace::linearize(TermId test) {
 
 /// Replaces what a bound reads from each row, as in `k < a[i].size()`, with
 /// what the first row says.
-Polynomial IterationSpace::assumeEvenRows(Polynomial bound, int loop) {
+TermPolynomial IterationSpace::assumeEvenRows(TermPolynomial bound, int loop) {
   const Context &context = flow.loops[loop].context;
-  for (const auto &[atoms, factor] : Polynomial(bound).products) {
+  for (const auto &[atoms, factor] : TermPolynomial(bound).products) {
     if (atoms.size() != 1)
       continue;
     Terms::Traits traits = terms.traits(atoms[0]);
     if (!traits.hasLoad || traits.counters == 0 ||
         (traits.counters & ~context.loops) != 0)
       continue;
-    std::map<int, Polynomial> firstRow;
+    std::map<int, TermPolynomial> firstRow;
     for (int outer : membersOf(traits.counters)) {
-      const std::vector<Polynomial> &lowers = bounds[outer].lowers;
+      const std::vector<TermPolynomial> &lowers = bounds[outer].lowers;
       if (lowers.size() != 1 || algebra.countersOf(lowers[0]) != 0)
         return bound;
       firstRow[outer] = lowers[0];
     }
-    Polynomial each = algebra.of(atoms[0]);
-    Polynomial first = algebra.substitute(each, firstRow);
+    TermPolynomial each = algebra.of(atoms[0]);
+    TermPolynomial first = algebra.substitute(each, firstRow);
     TermId isEven =
         terms.binary(Op::Equal, algebra.termOf(each), algebra.termOf(first));
     assumptions.push_back({{isEven, context}, "rows differ in length"});
@@ -91,11 +91,11 @@ Polynomial IterationSpace::assumeEvenRows(Polynomial bound, int loop) {
   return bound;
 }
 
-bool IterationSpace::addBound(int loop, const Polynomial &nonNegative) {
+bool IterationSpace::addBound(int loop, const TermPolynomial &nonNegative) {
   if (!algebra.isAffine(nonNegative))
     return false;
-  Polynomial counter = algebra.counter(loop);
-  Polynomial slope = *algebra.slope(nonNegative, loop);
+  TermPolynomial counter = algebra.counter(loop);
+  TermPolynomial slope = *algebra.slope(nonNegative, loop);
   if (slope == 1)
     bounds[loop].lowers.push_back(counter - nonNegative);
   else if (slope == -1)
@@ -114,10 +114,10 @@ void IterationSpace::readBounds() {
       std::optional<Inequalities> parts = linearize(test);
       if (!parts)
         throw Kept("a loop's bound depends on a value that the nest computes");
-      for (Polynomial part : *parts) {
+      for (TermPolynomial part : *parts) {
         if (slope < 0)
           part = assumeEvenRows(part, index);
-        if (algebra.slope(part, index) != Polynomial(slope) ||
+        if (algebra.slope(part, index) != TermPolynomial(slope) ||
             !addBound(index, part))
           throw Kept("a loop's bound is not linear in the counters");
       }
@@ -152,7 +152,7 @@ void IterationSpace::foldConditions() {
   std::vector<Context *> all, effects;
   for (CountedLoop &loop : flow.loops)
     all.push_back(&loop.context);
-  for (Access &access : flow.accesses)
+  for (MemoryUse &access : flow.accesses)
     (access.isStore ? effects : all).push_back(&access.context);
   for (Check &check : flow.checks)
     effects.push_back(&check.context);
@@ -174,7 +174,7 @@ void IterationSpace::foldConditions() {
           std::ranges::any_of(effects, escapes))
         continue;
       LoopBounds before = bounds[loop];
-      if (!std::ranges::all_of(*parts, [&](const Polynomial &part) {
+      if (!std::ranges::all_of(*parts, [&](const TermPolynomial &part) {
             return addBound(loop, part);
           })) {
         bounds[loop] = before;
@@ -191,9 +191,9 @@ void IterationSpace::foldConditions() {
 void IterationSpace::mergeFixedBounds(LoopBounds &loop) {
   for (auto [list, op] :
        {std::pair(&loop.lowers, Op::Max), std::pair(&loop.uppers, Op::Min)}) {
-    std::optional<Polynomial> fixed;
-    std::vector<Polynomial> merged;
-    for (const Polynomial &bound : std::set(list->begin(), list->end())) {
+    std::optional<TermPolynomial> fixed;
+    std::vector<TermPolynomial> merged;
+    for (const TermPolynomial &bound : std::set(list->begin(), list->end())) {
       if (algebra.countersOf(bound) != 0)
         merged.push_back(bound);
       else
@@ -207,8 +207,8 @@ void IterationSpace::mergeFixedBounds(LoopBounds &loop) {
 
 void IterationSpace::findBox(int index) {
   LoopBounds &loop = bounds[index];
-  auto extreme = [&](const Polynomial &bound, bool isGreatest) {
-    std::map<int, Polynomial> corner;
+  auto extreme = [&](const TermPolynomial &bound, bool isGreatest) {
+    std::map<int, TermPolynomial> corner;
     for (int outer : membersOf(algebra.countersOf(bound))) {
       std::optional<std::int64_t> slope =
           algebra.slope(bound, outer)->constant();
@@ -233,9 +233,9 @@ void IterationSpace::findBox(int index) {
         throw Kept("a loop under a condition reads its bound from memory");
 }
 
-Polynomial IterationSpace::tripCount(int loop) {
+TermPolynomial IterationSpace::tripCount(int loop) {
   const LoopBounds &own = bounds[loop];
-  Polynomial length = own.end - own.origin;
+  TermPolynomial length = own.end - own.origin;
   return own.step == 1
              ? length
              : algebra.apply(Op::Div, length + own.step - 1, own.step);

@@ -1,6 +1,6 @@
 #include "tools/hetero-cc/translate/Dataflow.h"
 
-#include "tools/hetero-cc/translate/Polynomial.h"
+#include "tools/hetero-cc/translate/TermPolynomial.h"
 
 #include <algorithm>
 #include <utility>
@@ -18,7 +18,7 @@ public:
   Interpreter(const Syntax &syntax, const std::set<int> &inMemory, Terms &terms)
       : syntax(syntax), inMemory(inMemory), terms(terms), algebra(terms) {
     for (int index = 0; index < std::ssize(syntax.variables); ++index) {
-      const Variable &variable = syntax.variables[index];
+      const SlotVariable &variable = syntax.variables[index];
       if (variable.expression.empty() || inMemory.contains(index))
         continue;
       TermId root = terms.leaf(Op::Root, variable.type, index);
@@ -44,36 +44,36 @@ private:
     std::vector<int> recentLoads;
   };
 
-  TermId evaluate(const Node &node) {
+  TermId evaluate(const SyntaxNode &node) {
     if (++steps > kMaxSteps)
       throw Kept("it is too long");
-    const std::vector<Node> &children = node.children;
+    const std::vector<SyntaxNode> &children = node.children;
     auto variable = static_cast<int>(node.value);
     switch (node.kind) {
-    case Node::Kind::Operation:
+    case SyntaxNode::Kind::Operation:
       return operate(node);
-    case Node::Kind::Sequence: {
+    case SyntaxNode::Kind::Sequence: {
       TermId last = kVoid;
-      for (const Node &child : children)
+      for (const SyntaxNode &child : children)
         last = evaluate(child);
       return last;
     }
-    case Node::Kind::Declare: {
+    case SyntaxNode::Kind::Declare: {
       TermId value =
           children.empty() ? undefined(variable) : valueOf(children[0]);
       state.values[variable] = value;
       break;
     }
-    case Node::Kind::Assign: {
+    case SyntaxNode::Kind::Assign: {
       TermId value = evaluate(children[1]);
       if (value != kVoid)
         assign(valueOf(children[0]), value, node);
       break;
     }
-    case Node::Kind::For:
+    case SyntaxNode::Kind::For:
       runLoop(node);
       break;
-    case Node::Kind::Require: {
+    case SyntaxNode::Kind::Require: {
       TermId test = valueOf(children[0]);
       state.flow.checks.push_back({test, state.context});
       break;
@@ -82,7 +82,7 @@ private:
     return kVoid;
   }
 
-  TermId valueOf(const Node &node) {
+  TermId valueOf(const SyntaxNode &node) {
     TermId value = evaluate(node);
     if (value == kVoid)
       throw Kept("it uses an expression that has no value");
@@ -93,8 +93,8 @@ private:
     return terms.leaf(Op::Undefined, syntax.variables[variable].type, variable);
   }
 
-  TermId operate(const Node &node) {
-    const std::vector<Node> &children = node.children;
+  TermId operate(const SyntaxNode &node) {
+    const std::vector<SyntaxNode> &children = node.children;
     if (node.op == Op::Select)
       return branch(
           valueOf(children[0]), [&] { return evaluate(children[1]); },
@@ -134,7 +134,7 @@ private:
     return terms.select(test, ifTrue, ifFalse);
   }
 
-  TermId &slotAt(TermId address, ScalarType type) {
+  TermId &slotAt(TermId address, CType type) {
     auto variable = static_cast<int>(terms[address].value);
     if (syntax.variables[variable].type != type ||
         !state.values.contains(variable))
@@ -159,7 +159,8 @@ private:
             isInArray(term.operands[0]));
   }
 
-  void record(TermId address, TermId value, bool isStore, const Node &node) {
+  void record(TermId address, TermId value, bool isStore,
+              const SyntaxNode &node) {
     // The original of a copy's array might change while the copy is in use.
     if (isInCopy(address) && (isStore || isInArray(address)))
       throw Kept("it works on a copy of '" + node.name + "'");
@@ -169,7 +170,7 @@ private:
         {address, value, isStore, state.context, node.offset, node.name});
   }
 
-  TermId load(TermId address, const Node &node) {
+  TermId load(TermId address, const SyntaxNode &node) {
     Term place = terms[address];
     if (place.op == Op::Slot)
       return slotAt(address, node.type);
@@ -178,7 +179,7 @@ private:
           place.operands[0], [&] { return load(place.operands[1], node); },
           [&] { return load(place.operands[2], node); });
     for (int index : state.recentLoads) {
-      const Access &earlier = state.flow.accesses[index];
+      const MemoryUse &earlier = state.flow.accesses[index];
       const std::vector<TermId> &conditions = earlier.context.conditions;
       if (earlier.address == address &&
           terms[earlier.value].type == node.type &&
@@ -193,7 +194,7 @@ private:
     return value;
   }
 
-  void assign(TermId address, TermId value, const Node &node) {
+  void assign(TermId address, TermId value, const SyntaxNode &node) {
     if (terms[address].op == Op::Slot) {
       slotAt(address, terms[value].type) = value;
       state.flow.assigned.insert(static_cast<int>(terms[address].value));
@@ -217,7 +218,7 @@ private:
 
   /// Evaluates a loop's test or increment, and then restores the variables.
   /// Gives the result, and what `counter` had become.
-  std::pair<TermId, TermId> tryOut(const Node &node, int counter,
+  std::pair<TermId, TermId> tryOut(const SyntaxNode &node, int counter,
                                    bool mayAssign) {
     Values before = state.values;
     auto first = std::ssize(state.flow.accesses);
@@ -226,15 +227,15 @@ private:
     if ((assigns && !mayAssign) ||
         std::any_of(state.flow.accesses.begin() + first,
                     state.flow.accesses.end(),
-                    [](const Access &access) { return access.isStore; }))
+                    [](const MemoryUse &access) { return access.isStore; }))
       throw Kept("a loop's header does more than count");
     return {value, std::exchange(state.values, std::move(before))[counter]};
   }
 
   /// Finds the loop's step, and gives its variable its value in the body.
-  void readIncrement(const Node &node, int index, CountedLoop &loop) {
+  void readIncrement(const SyntaxNode &node, int index, CountedLoop &loop) {
     int counter = loop.counter;
-    ScalarType type = syntax.variables[counter].type;
+    CType type = syntax.variables[counter].type;
     const std::string &name = syntax.variables[counter].name;
     if (type.isFloat() || type.bits < 32)
       throw Kept("the counter '" + name + "' is a float or a narrow integer");
@@ -244,7 +245,7 @@ private:
     loop.start = state.values[counter];
     loop.variable = state.values[counter] = indexOf(terms.counter(index));
     TermId next = tryOut(node, counter, /*mayAssign=*/true).second;
-    Polynomial step;
+    TermPolynomial step;
     if (terms.traits(next).isComputable)
       step = algebra.of(next) - algebra.counter(index);
     if (step == 0 || algebra.countersOf(step) != 0)
@@ -260,7 +261,7 @@ private:
   /// with `*p++`.
   std::optional<TermId> strideOf(TermId carried, TermId next) {
     constexpr double kMaxSize = 100;
-    ScalarType type = terms[next].type;
+    CType type = terms[next].type;
     if (type.isFloat() || type.bits < 32 || terms.traits(next).size > kMaxSize)
       return std::nullopt;
     TermId stride = algebra.termOf(algebra.of(next) - algebra.of(carried));
@@ -287,14 +288,14 @@ private:
   };
 
   /// Gives false if it has had to add to `changes`.
-  bool runIteration(const Node &node, int counter, Changes &changes) {
+  bool runIteration(const SyntaxNode &node, int counter, Changes &changes) {
     Dataflow &flow = state.flow;
     auto index = static_cast<int>(flow.loops.size());
     if (index == kMaxNestLoops)
       throw Kept("it has too many loops");
     flow.loops.emplace_back();
     flow.body.push_back({true, index});
-    std::vector<Statement> around = std::exchange(flow.body, {});
+    std::vector<BodyEntry> around = std::exchange(flow.body, {});
     CountedLoop loop{
         .counter = counter, .context = state.context, .offset = node.offset};
     state.context.loops |= only(index);
@@ -359,16 +360,16 @@ private:
     return isSettled;
   }
 
-  static bool mentions(const Node &node, int variable) {
+  static bool mentions(const SyntaxNode &node, int variable) {
     return (node.op == Op::Slot && node.value == variable) ||
-           std::ranges::any_of(node.children, [&](const Node &child) {
+           std::ranges::any_of(node.children, [&](const SyntaxNode &child) {
              return mentions(child, variable);
            });
   }
 
   /// References hide from the syntax which variables a loop changes, so trial
   /// runs find that out.
-  void runLoop(const Node &node) {
+  void runLoop(const SyntaxNode &node) {
     evaluate(node.children[0]);
     State before = state;
     std::set<int> counters = assignedBy([&] { evaluate(node.children[2]); });
@@ -385,7 +386,7 @@ private:
   const Syntax &syntax;
   const std::set<int> &inMemory;
   Terms &terms;
-  Algebra algebra;
+  TermAlgebra algebra;
   State state;
   std::int64_t steps = 0;
 };
@@ -400,7 +401,7 @@ Dataflow buildDataflow(const Syntax &syntax, const std::set<int> &inMemory,
 DataUses::DataUses(const Dataflow &flow, const Terms &table) {
   std::vector<TermId> pending;
   for (int index = 0; index < std::ssize(flow.accesses); ++index) {
-    const Access &access = flow.accesses[index];
+    const MemoryUse &access = flow.accesses[index];
     if (!access.isStore)
       continue;
     accesses.insert(index);

@@ -15,7 +15,7 @@ struct Context {
   std::vector<TermId> conditions;
 };
 
-struct Access {
+struct MemoryUse {
   TermId address;
   /// What is stored, or the `Op::Load` whose value is this access's number.
   TermId value;
@@ -26,7 +26,7 @@ struct Access {
 };
 
 /// One entry of a body.
-struct Statement {
+struct BodyEntry {
   bool isLoop;
   int index; ///< Of the loop or the access.
 };
@@ -42,7 +42,7 @@ struct CountedLoop {
   /// The variables that advance with it at a fixed stride.
   std::vector<int> followers;
   Context context; ///< Around it.
-  std::vector<Statement> body;
+  std::vector<BodyEntry> body;
   std::size_t offset = 0;
 };
 
@@ -60,10 +60,10 @@ struct Check {
 
 struct Dataflow {
   std::vector<CountedLoop> loops;
-  std::vector<Access> accesses;
+  std::vector<MemoryUse> accesses;
   std::vector<Carry> carries;
   std::vector<Check> checks;
-  std::vector<Statement> body;
+  std::vector<BodyEntry> body;
   /// The variables that are assigned after their declaration.
   std::set<int> assigned;
 };

@@ -9,11 +9,11 @@
 namespace hetero::cc {
 
 std::vector<TermId> IterationSpace::opaqueConditions(const Context &context) {
-  auto isSimple = [&](const Polynomial &part) {
+  auto isSimple = [&](const TermPolynomial &part) {
     return std::ranges::all_of(
         membersOf(algebra.countersOf(part)), [&](int loop) {
-          std::optional<Polynomial> slope = algebra.slope(part, loop);
-          return slope == Polynomial(1) || slope == Polynomial(-1);
+          std::optional<TermPolynomial> slope = algebra.slope(part, loop);
+          return slope == TermPolynomial(1) || slope == TermPolynomial(-1);
         });
   };
   std::vector<TermId> opaque;
@@ -28,13 +28,13 @@ std::vector<TermId> IterationSpace::opaqueConditions(const Context &context) {
 }
 
 /// Whether it holds wherever the counters are in their boxes.
-bool IterationSpace::isImplied(const Polynomial &nonNegative) {
-  auto exceeds = [&](const Polynomial &known) {
+bool IterationSpace::isImplied(const TermPolynomial &nonNegative) {
+  auto exceeds = [&](const TermPolynomial &known) {
     return (nonNegative - known).constant().value_or(-1) >= 0;
   };
   for (int loop = 0; loop < std::ssize(bounds); ++loop) {
     const LoopBounds &own = bounds[loop];
-    Polynomial counter = algebra.counter(loop);
+    TermPolynomial counter = algebra.counter(loop);
     if (exceeds(counter - own.origin) || exceeds(own.end - 1 - counter) ||
         exceeds(own.end - 1 - own.origin) || exceeds(own.step - 1))
       return true;
@@ -47,9 +47,9 @@ Inequalities IterationSpace::project(const Context &context, LoopSet axes) {
   constexpr std::size_t kMaxInequalities = 200;
   Inequalities all;
   for (int loop : membersOf(context.loops)) {
-    for (const Polynomial &lower : bounds[loop].lowers)
+    for (const TermPolynomial &lower : bounds[loop].lowers)
       all.insert(algebra.counter(loop) - lower);
-    for (const Polynomial &upper : bounds[loop].uppers)
+    for (const TermPolynomial &upper : bounds[loop].uppers)
       all.insert(upper - 1 - algebra.counter(loop));
   }
   std::vector<TermId> opaque = opaqueConditions(context);
@@ -60,9 +60,9 @@ Inequalities IterationSpace::project(const Context &context, LoopSet axes) {
   std::vector<int> others = membersOf(context.loops & ~axes);
   std::ranges::reverse(others);
   for (int loop : others) {
-    std::vector<std::pair<Polynomial, std::int64_t>> rising, falling;
+    std::vector<std::pair<TermPolynomial, std::int64_t>> rising, falling;
     Inequalities rest;
-    for (const Polynomial &each : all) {
+    for (const TermPolynomial &each : all) {
       std::optional<std::int64_t> slope = algebra.slope(each, loop)->constant();
       if (!slope || all.size() > kMaxInequalities)
         throw Kept("a loop's bound follows a counter in an uneven way");
@@ -76,20 +76,22 @@ Inequalities IterationSpace::project(const Context &context, LoopSet axes) {
         rest.insert(lower * down + upper * up);
     all = std::move(rest);
   }
-  std::erase_if(all, [&](const Polynomial &each) { return isImplied(each); });
+  std::erase_if(all,
+                [&](const TermPolynomial &each) { return isImplied(each); });
   return all;
 }
 
-loops::Footprint IterationSpace::axesOf(const std::vector<Polynomial> &values) {
+loops::Footprint
+IterationSpace::axesOf(const std::vector<TermPolynomial> &values) {
   LoopSet axes = 0;
-  for (const Polynomial &value : values)
+  for (const TermPolynomial &value : values)
     axes |= algebra.countersOf(value);
   loops::Footprint where{membersOf(axes)};
   // The least stride is most likely to be the contiguous axis.
   int line = -1;
   std::int64_t least = INT64_MAX;
   for (int loop : where.loops) {
-    if (!std::ranges::all_of(values, [&](const Polynomial &value) {
+    if (!std::ranges::all_of(values, [&](const TermPolynomial &value) {
           return algebra.slope(value, loop).has_value();
         }))
       continue;
@@ -109,7 +111,7 @@ loops::Footprint IterationSpace::axesOf(const std::vector<Polynomial> &values) {
 void IterationSpace::addPiece(loops::Footprint &where,
                               const Inequalities &piece) {
   std::vector<loops::Constraint> &constraints = where.pieces.emplace_back();
-  for (const Polynomial &each : piece) {
+  for (const TermPolynomial &each : piece) {
     std::optional<std::int64_t> slope =
         where.hasLine ? algebra.slope(each, where.loops.back())->constant() : 0;
     if (!slope)
@@ -129,7 +131,7 @@ void IterationSpace::require(TermId test, const Context &context,
       throw Kept("it has a check that depends on its data");
     // Only these comparisons hold between two points at which they hold.
     Term term = terms[part];
-    std::vector<Polynomial> sides;
+    std::vector<TermPolynomial> sides;
     if (isComparison(term.op) && term.op != Op::NotEqual)
       sides = {algebra.of(term.operands[0]), algebra.of(term.operands[1])};
     loops::Footprint where = axesOf(sides);
@@ -217,7 +219,7 @@ void IterationSpace::stateAssumptions() {
           std::ranges::count(opaque, test) == 0)
         tests.insert(test);
   };
-  for (const Access &access : flow.accesses)
+  for (const MemoryUse &access : flow.accesses)
     collect(access.context);
   for (const Check &check : flow.checks)
     collect(check.context);

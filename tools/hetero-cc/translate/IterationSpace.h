@@ -5,16 +5,16 @@
 #define HETERO_TOOLS_HETERO_CC_TRANSLATE_ITERATIONSPACE_H
 
 #include "tools/hetero-cc/translate/Dataflow.h"
-#include "tools/hetero-cc/translate/Polynomial.h"
+#include "tools/hetero-cc/translate/TermPolynomial.h"
 
 namespace hetero::cc {
 
 /// A counter runs from the greatest of `lowers` to below the least of `uppers`.
 struct LoopBounds {
-  std::vector<Polynomial> lowers, uppers;
-  Polynomial step;
+  std::vector<TermPolynomial> lowers, uppers;
+  TermPolynomial step;
   /// The box around all its values. These have no counters in them.
-  Polynomial origin, end;
+  TermPolynomial origin, end;
   /// Whether an address depends on it.
   bool isAxis = false;
   /// Whether it walks over tiles, which other loops walk through.
@@ -22,7 +22,7 @@ struct LoopBounds {
 };
 
 /// Polynomials that are all at least 0.
-using Inequalities = std::set<Polynomial>;
+using Inequalities = std::set<TermPolynomial>;
 
 class IterationSpace {
 public:
@@ -30,14 +30,14 @@ public:
   IterationSpace(Dataflow &flow, Terms &terms);
 
   /// The number of points in a loop's box.
-  Polynomial tripCount(int loop);
+  TermPolynomial tripCount(int loop);
   /// The values of `axes` for which the context is reached, beyond what their
   /// boxes say. Conditions that are not linear are taken to hold.
   Inequalities project(const Context &context, LoopSet axes);
   /// The conditions that `project` cannot use.
   std::vector<TermId> opaqueConditions(const Context &context);
   /// Puts last the axis along which all of `values` are linear, if any.
-  loops::Footprint axesOf(const std::vector<Polynomial> &values);
+  loops::Footprint axesOf(const std::vector<TermPolynomial> &values);
   void addPiece(loops::Footprint &where, const Inequalities &piece);
 
   std::vector<LoopBounds> bounds;
@@ -46,9 +46,9 @@ public:
 private:
   // Bounds.cpp
   std::optional<Inequalities> linearize(TermId test);
-  Inequalities splitExtrema(const Polynomial &nonNegative);
-  Polynomial assumeEvenRows(Polynomial bound, int loop);
-  bool addBound(int loop, const Polynomial &nonNegative);
+  Inequalities splitExtrema(const TermPolynomial &nonNegative);
+  TermPolynomial assumeEvenRows(TermPolynomial bound, int loop);
+  bool addBound(int loop, const TermPolynomial &nonNegative);
   void readBounds();
   void foldConditions();
   void findBox(int loop);
@@ -65,11 +65,11 @@ private:
   void requireExact(TermId value, const Context &context);
   void stateAssumptions();
   bool mayWrap(TermId value);
-  bool isImplied(const Polynomial &nonNegative);
+  bool isImplied(const TermPolynomial &nonNegative);
 
   Dataflow &flow;
   Terms &terms;
-  Algebra algebra;
+  TermAlgebra algebra;
   /// What must hold at run time, and the message if it does not.
   std::vector<std::pair<Check, std::string>> assumptions;
   /// The conditions that have become bounds.

@@ -10,17 +10,17 @@ namespace {
 using std::to_string;
 using Text = std::string;
 
-Text nameOf(ScalarType type) {
+Text nameOf(CType type) {
   return (type.isFloat() ? "f" : "i") + to_string(type.bits);
 }
 
 /// Memory has no type of one bit.
-ScalarType storedAs(ScalarType type) { return {type.kind, 8 * type.bytes()}; }
+CType storedAs(CType type) { return {type.kind, 8 * type.bytes()}; }
 
 /// Integer scalars are all passed in 64 bits, so that their sign is no matter.
-ScalarType passedAs(ScalarType type) { return type.isFloat() ? type : kLong; }
+CType passedAs(CType type) { return type.isFloat() ? type : kLong; }
 
-Text opFor(Op op, ScalarType type) {
+Text opFor(Op op, CType type) {
   struct Spelling {
     const char *forSigned, *forUnsigned, *forFloat;
   };
@@ -47,7 +47,7 @@ Text opFor(Op op, ScalarType type) {
                                                : spelling.forSigned);
 }
 
-const char *castFor(ScalarType from, ScalarType to) {
+const char *castFor(CType from, CType to) {
   if (from.isFloat() && to.isFloat())
     return from.bits < to.bits ? "extf" : "truncf";
   if (from.isFloat())
@@ -63,7 +63,7 @@ Text literalOf(const Term &constant) {
     return constant.value ? "true" : "false";
   Text type = " : " + nameOf(constant.type);
   if (!constant.type.isFloat())
-    return to_string(loops::wrap({ScalarType::Kind::Signed, constant.type.bits},
+    return to_string(loops::wrap({CType::Kind::Signed, constant.type.bits},
                                  constant.value)) +
            type;
   std::uint64_t bits = constant.value;
@@ -140,7 +140,7 @@ private:
     type += nameOf(storedAs(view.type)) + ">";
     Text name = addArgument(viewTypes.emplace_back(type));
     for (std::int64_t axis = 0; axis < std::ssize(view.where.loops); ++axis) {
-      Polynomial size = space.tripCount(view.where.loops[axis]);
+      TermPolynomial size = space.tripCount(view.where.loops[axis]);
       if (size.constant())
         continue;
       Text dim = pure("memref.dim " + name + ", " + fixed(axis) + " : " + type);
@@ -157,7 +157,7 @@ private:
     return pure("arith." + Text(op) + " " + left + ", " + right + " : index");
   }
 
-  std::optional<Text> fromSizes(const Polynomial &value) {
+  std::optional<Text> fromSizes(const TermPolynomial &value) {
     for (const auto &[size, name] : sizes)
       if (std::optional<std::int64_t> excess = (value - size).constant())
         return *excess == 0 ? name : onIndices("addi", name, fixed(*excess));
@@ -165,7 +165,7 @@ private:
   }
 
   /// An index that has no counter in it.
-  Text fixed(const Polynomial &value) {
+  Text fixed(const TermPolynomial &value) {
     if (std::optional<std::int64_t> constant = value.constant())
       return pure("arith.constant " + to_string(*constant) + " : index");
     if (std::optional<Text> known = fromSizes(value))
@@ -174,15 +174,15 @@ private:
   }
 
   /// What one step of a loop's MLIR counter adds to its own counter.
-  Polynomial scaleOf(int loop) {
+  TermPolynomial scaleOf(int loop) {
     return space.bounds[loop].isAxis ? space.bounds[loop].step : 1;
   }
 
-  Text affine(const Polynomial &value) {
-    Polynomial rest = value;
+  Text affine(const TermPolynomial &value) {
+    TermPolynomial rest = value;
     Text sum;
     for (int loop : membersOf(algebra.countersOf(value))) {
-      Polynomial slope = *algebra.slope(value, loop);
+      TermPolynomial slope = *algebra.slope(value, loop);
       rest = rest + slope * (space.bounds[loop].origin - algebra.counter(loop));
       Text part = "%i" + to_string(loop);
       if (slope * scaleOf(loop) != 1)
@@ -194,7 +194,7 @@ private:
     return rest == 0 ? sum : onIndices("addi", sum, fixed(rest));
   }
 
-  Text convert(const Text &value, ScalarType from, ScalarType to) {
+  Text convert(const Text &value, CType from, CType to) {
     if (nameOf(from) == nameOf(to))
       return value;
     return pure("arith." + Text(castFor(from, to)) + " " + value + " : " +
@@ -241,12 +241,12 @@ private:
       return pure("arith.select" + list + type);
     if (term.op == Op::Function)
       return pure(Text(kMathFunctions[term.value].op) + list + type);
-    ScalarType operandType = terms[term.operands[0]].type;
+    CType operandType = terms[term.operands[0]].type;
     return pure(opFor(term.op, operandType) + list + nameOf(operandType));
   }
 
   void printAccess(int index) {
-    const Access &access = flow.accesses[index];
+    const MemoryUse &access = flow.accesses[index];
     const Views::Use &use = views.ofAccess.at(index);
     const loops::ArrayView &view = views.all[use.view];
     location = locate(access.offset);
@@ -261,7 +261,7 @@ private:
       subscripts.push_back("%i" + to_string(loop));
     Text element = name + "[" + llvm::join(subscripts, ", ") +
                    "] : " + viewTypes[use.view];
-    ScalarType stored = storedAs(view.type);
+    CType stored = storedAs(view.type);
     if (!access.isStore) {
       scope.terms[access.value] =
           convert(effect("memref.load " + element), stored, view.type);
@@ -281,9 +281,9 @@ private:
   Text rangeOf(int loop) {
     const LoopBounds &bounds = space.bounds[loop];
     bool isScaled = scaleOf(loop) != 1;
-    auto extreme = [&](const std::vector<Polynomial> &all, const char *op) {
+    auto extreme = [&](const std::vector<TermPolynomial> &all, const char *op) {
       Text result;
-      for (const Polynomial &bound : all) {
+      for (const TermPolynomial &bound : all) {
         if (isScaled && algebra.countersOf(bound) != 0)
           throw Kept("a loop's bound follows a counter in an uneven way");
         Text next = isScaled && bound == bounds.end
@@ -333,8 +333,8 @@ private:
     line("}");
   }
 
-  void printBody(const std::vector<Statement> &statements) {
-    for (Statement statement : statements) {
+  void printBody(const std::vector<BodyEntry> &statements) {
+    for (BodyEntry statement : statements) {
       if (statement.isLoop)
         printLoop(statement.index);
       else if (uses.accesses.contains(statement.index))
@@ -347,7 +347,7 @@ private:
   IterationSpace &space;
   const Views &views;
   Terms &terms;
-  Algebra algebra;
+  TermAlgebra algebra;
   const std::function<Text(std::size_t)> &locate;
 
   /// The values that the current block can use.
@@ -359,7 +359,7 @@ private:
   std::vector<TermId> scalars;
   std::map<std::pair<TermId, Text>, Text> scalarNames;
   /// Each size that an argument's axis has, with its `memref.dim`.
-  std::vector<std::pair<Polynomial, Text>> sizes;
+  std::vector<std::pair<TermPolynomial, Text>> sizes;
   Text body, location;
   std::size_t depth = 1;
   int values = 0;

@@ -37,7 +37,7 @@ TermId Terms::negate(TermId test) {
 
 std::optional<TermId> Terms::asInteger(TermId id) {
   Term term = table[id];
-  if (term.type != ScalarType{ScalarType::Kind::Float, 64})
+  if (term.type != CType{CType::Kind::Float, 64})
     return std::nullopt;
   auto [a, b, unused] = term.operands;
   if (term.op == Op::Cast && !table[a].type.isFloat() &&

@@ -36,14 +36,14 @@ public:
 
   /// Folds constants, and finds minima and maxima however they are written.
   TermId make(Term term);
-  TermId leaf(Op op, ScalarType type, std::int64_t value) {
+  TermId leaf(Op op, CType type, std::int64_t value) {
     return make({op, type, value});
   }
   TermId constant(std::int64_t value) {
     return leaf(Op::Constant, kLong, value);
   }
   TermId counter(int loop) { return leaf(Op::Counter, kLong, loop); }
-  TermId cast(TermId value, ScalarType type) {
+  TermId cast(TermId value, CType type) {
     return make({Op::Cast, type, 0, {value, -1, -1}});
   }
   TermId binary(Op op, TermId left, TermId right);

@@ -22,34 +22,34 @@ void IterationSpace::findAxes() {
 
 /// From `a[i0 + ii]` or `a[block * T + ii]` with `ii < T`, to `a[i]`.
 void IterationSpace::countFromTileStart(int outer) {
-  std::vector<Polynomial> addresses;
+  std::vector<TermPolynomial> addresses;
   for (int index : DataUses(flow, terms).accesses)
     addresses.push_back(algebra.of(flow.accesses[index].address));
-  auto usesOuter = [&](const Polynomial &address) {
+  auto usesOuter = [&](const TermPolynomial &address) {
     return (algebra.countersOf(address) & only(outer)) != 0;
   };
-  const Polynomial &step = bounds[outer].step;
+  const TermPolynomial &step = bounds[outer].step;
 
-  std::map<int, Polynomial> offsets;
+  std::map<int, TermPolynomial> offsets;
   for (int inner = outer + 1; inner < std::ssize(bounds); ++inner) {
     const LoopBounds &loop = bounds[inner];
     if (!(flow.loops[inner].context.loops & only(outer)) ||
         flow.loops[inner].isReversed ||
-        loop.lowers != std::vector{Polynomial()})
+        loop.lowers != std::vector{TermPolynomial()})
       continue;
-    for (const Polynomial &size : loop.uppers) {
+    for (const TermPolynomial &size : loop.uppers) {
       if (step == 1 ? !size.constant() : size != step)
         continue;
-      Polynomial offset = algebra.counter(inner) -
-                          algebra.counter(outer) * (step == 1 ? size : 1);
-      for (const Polynomial &address : addresses)
+      TermPolynomial offset = algebra.counter(inner) -
+                              algebra.counter(outer) * (step == 1 ? size : 1);
+      for (const TermPolynomial &address : addresses)
         if (usesOuter(address) &&
             !usesOuter(algebra.substitute(address, {{inner, offset}})))
           offsets[inner] = offset;
     }
   }
   if (offsets.empty() ||
-      std::ranges::any_of(addresses, [&](const Polynomial &address) {
+      std::ranges::any_of(addresses, [&](const TermPolynomial &address) {
         return usesOuter(algebra.substitute(address, offsets));
       }))
     return;
@@ -66,12 +66,12 @@ void IterationSpace::countInElements(int outer) {
   for (const auto &[check, failure] : assumptions)
     if (terms.traits(check.test).counters & only(outer))
       return;
-  Polynomial size;
-  std::vector<Polynomial *> users;
+  TermPolynomial size;
+  std::vector<TermPolynomial *> users;
   for (int inner = outer + 1; inner < std::ssize(bounds); ++inner)
     for (auto *list : {&bounds[inner].lowers, &bounds[inner].uppers})
-      for (Polynomial &bound : *list) {
-        Polynomial slope = *algebra.slope(bound, outer);
+      for (TermPolynomial &bound : *list) {
+        TermPolynomial slope = *algebra.slope(bound, outer);
         if (slope == 0)
           continue;
         if (size != 0 && slope != size)
@@ -82,11 +82,11 @@ void IterationSpace::countInElements(int outer) {
   if (size.constant().value_or(2) < 2)
     return;
 
-  Polynomial counter = algebra.counter(outer);
-  for (Polynomial *bound : users)
+  TermPolynomial counter = algebra.counter(outer);
+  for (TermPolynomial *bound : users)
     *bound = *bound + counter - counter * size;
   for (auto *list : {&bounds[outer].lowers, &bounds[outer].uppers})
-    for (Polynomial &bound : *list)
+    for (TermPolynomial &bound : *list)
       bound = bound * size;
   bounds[outer].step = size;
   terms.redefine(flow.loops[outer].variable,
@@ -100,11 +100,11 @@ void IterationSpace::completeTiles(int outer) {
       algebra.countersOf(top.uppers[0]) != 0)
     return;
   std::vector<int> members = {outer};
-  std::optional<Polynomial> end;
+  std::optional<TermPolynomial> end;
   bool isDivided = true;
   for (std::size_t next = 0; next < members.size(); ++next) {
     LoopBounds &parent = bounds[members[next]];
-    Polynomial start = algebra.counter(members[next]);
+    TermPolynomial start = algebra.counter(members[next]);
     for (int inner = members[next] + 1; inner < std::ssize(bounds); ++inner) {
       const LoopBounds &loop = bounds[inner];
       if (parent.isAxis || std::ranges::count(loop.lowers, start) == 0 ||
@@ -121,12 +121,13 @@ void IterationSpace::completeTiles(int outer) {
   if (!top.isOverTiles)
     return;
 
-  Polynomial lastTile =
+  TermPolynomial lastTile =
       top.lowers[0] +
       algebra.apply(Op::Div, top.uppers[0] - top.lowers[0] - 1, top.step) *
           top.step;
-  Polynomial wholeEnd = lastTile + top.step;
-  auto assume = [&](Op op, const Polynomial &left, const Polynomial &right) {
+  TermPolynomial wholeEnd = lastTile + top.step;
+  auto assume = [&](Op op, const TermPolynomial &left,
+                    const TermPolynomial &right) {
     assumptions.push_back(
         {{terms.binary(op, algebra.termOf(left), algebra.termOf(right)), {}},
          "the tiles do not cover the array"});
@@ -137,7 +138,7 @@ void IterationSpace::completeTiles(int outer) {
   }
   top.uppers[0] = end.value_or(wholeEnd);
   for (int member : members) {
-    std::vector<Polynomial> &uppers = bounds[member].uppers;
+    std::vector<TermPolynomial> &uppers = bounds[member].uppers;
     if (algebra.countersOf(uppers.back()) == 0)
       continue;
     if (!isDivided)

@@ -61,7 +61,7 @@ private:
     }
     for (const Pragma &pragma : source.pragmas)
       for (const std::string &name : Directive(pragma).listed("threadprivate"))
-        for (const Variable &variable : syntax.variables)
+        for (const SlotVariable &variable : syntax.variables)
           if (!variable.expression.empty() &&
               (variable.name == name || variable.name == "&" + name))
             throw Kept("it uses the thread-private variable '" + name + "'");
@@ -77,7 +77,7 @@ private:
 
   /// Each thread of a region runs all that no loop shares out.
   void checkWorksharing() const {
-    auto isShared = [&](const Access &access, const Directive &region,
+    auto isShared = [&](const MemoryUse &access, const Directive &region,
                         const char *word) {
       for (int loop : membersOf(access.context.loops))
         for (const Directive &directive : directives)
@@ -92,7 +92,7 @@ private:
            {std::pair("parallel", "for"), std::pair("teams", "distribute")})
         if (region.isOpenMp && region.has(start) && !region.has(word) &&
             !region.has("loop"))
-          for (const Access &access : flow.accesses)
+          for (const MemoryUse &access : flow.accesses)
             if (access.isStore && access.offset >= region.target &&
                 !isShared(access, region, word))
               throw Kept("every thread writes '" + access.name + "'");
@@ -115,7 +115,7 @@ private:
   }
 
   /// Whether the nest works on a copy, and leaves the variable as it was.
-  [[nodiscard]] bool isPrivate(const Variable &variable, int index) const {
+  [[nodiscard]] bool isPrivate(const SlotVariable &variable, int index) const {
     auto isOpenAcc = [](const Directive &each) { return !each.isOpenMp; };
     if (!source.builtin("_OPENMP") || llvm::any_of(directives, isOpenAcc) ||
         mark.has("target") || mark.has("simd") || mark.has("loop") ||
@@ -128,7 +128,7 @@ private:
 
   void checkVariables(const DataUses &uses) {
     for (int index : flow.assigned) {
-      const Variable &variable = syntax.variables[index];
+      const SlotVariable &variable = syntax.variables[index];
       if (variable.isLive && !isPrivate(variable, index))
         throw Kept("'" + variable.name + "' may be read after the nest");
     }
@@ -159,7 +159,7 @@ private:
       TermId address = terms.leaf(Op::Root, kLong, index);
       int balance = 0;
       bool onlyAdds = true;
-      for (const Access &access : flow.accesses) {
+      for (const MemoryUse &access : flow.accesses) {
         if (access.address != address)
           continue;
         balance += access.isStore ? -1 : 1;
@@ -225,7 +225,7 @@ private:
     if (!isNew)
       return;
     if (term.op == Op::Root) {
-      Variable root = syntax.variables[term.value];
+      SlotVariable root = syntax.variables[term.value];
       if (inMemory.contains(static_cast<int>(term.value)))
         root = {root.name, kLong, "&" + root.expression};
       term.value = std::ssize(result.roots);
@@ -251,7 +251,7 @@ private:
       if (directive.has("target") && source.builtin("_OPENMP"))
         plan.deviceRuntime = loops::DeviceRuntime::OpenMp;
     }
-    Algebra algebra(terms);
+    TermAlgebra algebra(terms);
     for (auto [index, bounds] : llvm::enumerate(space.bounds)) {
       loops::LoopRange &range = plan.loops.emplace_back(loops::LoopRange{
           algebra.termOf(bounds.origin), algebra.termOf(bounds.end),

@@ -10,7 +10,7 @@ namespace hetero::cc {
 struct Translation {
   loops::Plan plan;
   /// What the program passes for each `Op::Root` of the plan.
-  std::vector<Variable> roots;
+  std::vector<SlotVariable> roots;
   /// Such as `c from a, b`.
   std::string summary;
 };

@@ -14,9 +14,9 @@ public:
       : views(views), flow(flow), space(space), terms(terms), algebra(terms) {}
 
   void place(int index) {
-    const Access &access = flow.accesses[index];
-    ScalarType type = terms[access.value].type;
-    Polynomial address = algebra.of(access.address);
+    const MemoryUse &access = flow.accesses[index];
+    CType type = terms[access.value].type;
+    TermPolynomial address = algebra.of(access.address);
     loops::Footprint where = space.axesOf({address});
     if (where.loops.size() > kMaxRank)
       throw Kept("a subscript of '" + access.name + "' has too many counters");
@@ -53,9 +53,9 @@ public:
 
 private:
   /// The address, with each axis counted from 0 under a name of its own.
-  Polynomial normalize(const Polynomial &address,
-                       const std::vector<int> &axes) {
-    std::map<int, Polynomial> counters;
+  TermPolynomial normalize(const TermPolynomial &address,
+                           const std::vector<int> &axes) {
+    std::map<int, TermPolynomial> counters;
     int name = loops::kMaxLoops;
     for (int loop : axes)
       counters[loop] = space.bounds[loop].origin +
@@ -64,14 +64,14 @@ private:
   }
 
   /// Orders `axes` so that the address is that of `view`, if it can be done.
-  std::optional<std::vector<int>> match(const Polynomial &address,
+  std::optional<std::vector<int>> match(const TermPolynomial &address,
                                         std::vector<int> axes,
                                         const loops::ArrayView &view,
                                         bool needsSameSizes) {
     const std::vector<int> &theirs = view.where.loops;
     if (axes.size() != theirs.size())
       return std::nullopt;
-    Polynomial wanted = normalize(algebra.of(view.address), theirs);
+    TermPolynomial wanted = normalize(algebra.of(view.address), theirs);
     auto agree = [&](int a, int b) {
       return space.bounds[a].step == space.bounds[b].step &&
              (!needsSameSizes || space.tripCount(a) == space.tripCount(b));
@@ -89,7 +89,7 @@ private:
   Inequalities pieceOf(int index) {
     const Views::Use &use = views.ofAccess[index];
     LoopSet axes = 0;
-    std::map<int, Polynomial> counters;
+    std::map<int, TermPolynomial> counters;
     for (std::size_t axis = 0; axis < use.subscripts.size(); ++axis) {
       int own = use.subscripts[axis];
       int theirs = views.all[use.view].where.loops[axis];
@@ -98,7 +98,7 @@ private:
                       space.bounds[own].origin;
     }
     Inequalities piece;
-    for (const Polynomial &each :
+    for (const TermPolynomial &each :
          space.project(flow.accesses[index].context, axes))
       piece.insert(algebra.substitute(each, counters));
     return piece;
@@ -107,7 +107,7 @@ private:
   /// A kernel touches an element whatever the data say. That is safe only if
   /// the program does so too: without a condition, or in both arms of one.
   bool isAlwaysTouched(int index, const std::vector<int> &accesses) {
-    const Access &access = flow.accesses[index];
+    const MemoryUse &access = flow.accesses[index];
     std::vector<TermId> opaque = space.opaqueConditions(access.context);
     if (opaque.empty() ||
         (!access.isStore && terms.traits(access.address).counters == 0 &&
@@ -115,7 +115,7 @@ private:
       return true;
     Inequalities piece = pieceOf(index);
     return std::ranges::any_of(accesses, [&](int other) {
-      const Access &cover = flow.accesses[other];
+      const MemoryUse &cover = flow.accesses[other];
       std::vector<TermId> theirs = space.opaqueConditions(cover.context);
       if (theirs.empty())
         return std::ranges::includes(piece, pieceOf(other));
@@ -161,7 +161,7 @@ private:
     for (const Inequalities &piece : pieces)
       space.addPiece(view.where, piece);
 
-    const Access &first = flow.accesses[accesses[0]];
+    const MemoryUse &first = flow.accesses[accesses[0]];
     view.needsOldValues = !first.isStore || !first.context.conditions.empty() ||
                           !pieceOf(accesses[0]).empty() ||
                           !std::ranges::all_of(accesses, [&](int other) {
@@ -173,7 +173,7 @@ private:
   const Dataflow &flow;
   IterationSpace &space;
   Terms &terms;
-  Algebra algebra;
+  TermAlgebra algebra;
   /// Pairs of views that start at the same element, and differ in size.
   std::vector<std::pair<int, int>> overlaps;
 };

@@ -1,10 +1,11 @@
-#include "tools/hetero-cc/translate/Polynomial.h"
+#include "tools/hetero-cc/translate/TermPolynomial.h"
 
 #include <algorithm>
 
 namespace hetero::cc {
 
-void Polynomial::add(const std::vector<TermId> &atoms, std::uint64_t factor) {
+void TermPolynomial::add(const std::vector<TermId> &atoms,
+                         std::uint64_t factor) {
   constexpr std::size_t kMaxProducts = 256;
   std::int64_t &sum = products[atoms];
   sum = static_cast<std::int64_t>(sum + factor);
@@ -14,7 +15,7 @@ void Polynomial::add(const std::vector<TermId> &atoms, std::uint64_t factor) {
     throw Kept("a subscript or a bound is too long");
 }
 
-std::optional<std::int64_t> Polynomial::constant() const {
+std::optional<std::int64_t> TermPolynomial::constant() const {
   if (products.empty())
     return 0;
   if (products.size() == 1 && products.begin()->first.empty())
@@ -22,14 +23,15 @@ std::optional<std::int64_t> Polynomial::constant() const {
   return std::nullopt;
 }
 
-Polynomial operator+(Polynomial left, const Polynomial &right) {
+TermPolynomial operator+(TermPolynomial left, const TermPolynomial &right) {
   for (const auto &[atoms, factor] : right.products)
     left.add(atoms, factor);
   return left;
 }
 
-Polynomial operator*(const Polynomial &left, const Polynomial &right) {
-  Polynomial result;
+TermPolynomial operator*(const TermPolynomial &left,
+                         const TermPolynomial &right) {
+  TermPolynomial result;
   for (const auto &[first, a] : left.products) {
     for (const auto &[second, b] : right.products) {
       std::vector<TermId> atoms;
@@ -40,7 +42,7 @@ Polynomial operator*(const Polynomial &left, const Polynomial &right) {
   return result;
 }
 
-Polynomial Algebra::atom(Term term) {
+TermPolynomial TermAlgebra::atom(Term term) {
   // Two loads of one address are equal, since a launch checks that the nest
   // does not write there.
   if (term.op == Op::Load)
@@ -51,12 +53,12 @@ Polynomial Algebra::atom(Term term) {
   TermId id = terms.make(term);
   if (std::optional<std::int64_t> known = terms.integer(id))
     return *known;
-  Polynomial result;
+  TermPolynomial result;
   result.add({id}, 1);
   return result;
 }
 
-Polynomial Algebra::of(TermId id) {
+TermPolynomial TermAlgebra::of(TermId id) {
   Term term = terms[id];
   auto [a, b, c] = term.operands;
   if (term.op == Op::Constant)
@@ -92,7 +94,7 @@ Polynomial Algebra::of(TermId id) {
   return atom(term);
 }
 
-TermId Algebra::termOf(const Polynomial &polynomial) {
+TermId TermAlgebra::termOf(const TermPolynomial &polynomial) {
   TermId sum = terms.constant(0);
   for (const auto &[atoms, factor] : polynomial.products) {
     TermId product = terms.constant(factor);
@@ -103,13 +105,13 @@ TermId Algebra::termOf(const Polynomial &polynomial) {
   return sum;
 }
 
-LoopSet Algebra::countersOf(const Polynomial &polynomial) {
+LoopSet TermAlgebra::countersOf(const TermPolynomial &polynomial) {
   return terms.traits(termOf(polynomial)).counters;
 }
 
-std::optional<Polynomial> Algebra::slope(const Polynomial &polynomial,
-                                         int loop) {
-  Polynomial result;
+std::optional<TermPolynomial>
+TermAlgebra::slope(const TermPolynomial &polynomial, int loop) {
+  TermPolynomial result;
   for (const auto &[atoms, factor] : polynomial.products) {
     std::vector<TermId> rest = atoms;
     std::size_t degree = std::erase(rest, terms.counter(loop));
@@ -123,15 +125,16 @@ std::optional<Polynomial> Algebra::slope(const Polynomial &polynomial,
   return result;
 }
 
-bool Algebra::isAffine(const Polynomial &polynomial) {
+bool TermAlgebra::isAffine(const TermPolynomial &polynomial) {
   return std::ranges::all_of(membersOf(countersOf(polynomial)), [&](int loop) {
-    std::optional<Polynomial> factor = slope(polynomial, loop);
+    std::optional<TermPolynomial> factor = slope(polynomial, loop);
     return factor && countersOf(*factor) == 0;
   });
 }
 
-Polynomial Algebra::substitute(const Polynomial &polynomial,
-                               const std::map<int, Polynomial> &counters) {
+TermPolynomial
+TermAlgebra::substitute(const TermPolynomial &polynomial,
+                        const std::map<int, TermPolynomial> &counters) {
   std::map<int, TermId> replacements;
   for (const auto &[loop, value] : counters)
     replacements[loop] = termOf(value);

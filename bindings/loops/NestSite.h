@@ -5,10 +5,10 @@
 // Nobody knows how many calls are still to come, so a site adds up the time
 // that it would have saved, and pays for each step once that sum covers it.
 
-#ifndef HETERO_BINDINGS_LOOPS_SITE_H
-#define HETERO_BINDINGS_LOOPS_SITE_H
+#ifndef HETERO_BINDINGS_LOOPS_NESTSITE_H
+#define HETERO_BINDINGS_LOOPS_NESTSITE_H
 
-#include "bindings/loops/Evaluator.h"
+#include "bindings/loops/TermEvaluator.h"
 #include "hetero/Kernel.h"
 
 #include <atomic>
@@ -16,9 +16,9 @@
 namespace hetero::loops {
 
 /// Any thread may use it. It takes no lock, so it also survives a fork.
-class Site {
+class NestSite {
 public:
-  explicit Site(Plan plan) : plan(std::move(plan)) {}
+  explicit NestSite(Plan plan) : plan(std::move(plan)) {}
 
   /// Gives null if a kernel has done the nest's work, and otherwise the reason
   /// why the loop must. It may also throw that reason.
@@ -37,10 +37,10 @@ private:
     double iterations = 0, rows = 0, bytes = 0;
   };
 
-  [[nodiscard]] Estimate estimate(const Evaluator &evaluator) const;
+  [[nodiscard]] Estimate estimate(const TermEvaluator &evaluator) const;
   bool gpuRepays(const Estimate &work);
   const Kernel &kernelAt(Place &place);
-  bool launch(Place &place, Evaluator &evaluator, bool mayCompile);
+  bool launch(Place &place, TermEvaluator &evaluator, bool mayCompile);
 
   Place host, best;
 };
@@ -59,4 +59,4 @@ T &makeOnce(std::atomic<T *> &pointer, Make make) {
 
 } // namespace hetero::loops
 
-#endif // HETERO_BINDINGS_LOOPS_SITE_H
+#endif // HETERO_BINDINGS_LOOPS_NESTSITE_H

@@ -1,20 +1,20 @@
 // The parts of a `--dim` flag.
 
-#ifndef HETERO_TOOLS_HETERO_DIM_H
-#define HETERO_TOOLS_HETERO_DIM_H
+#ifndef HETERO_TOOLS_HETERO_DIMFLAG_H
+#define HETERO_TOOLS_HETERO_DIMFLAG_H
 
 #include "explore/support/Text.h"
 #include "explore/workload/GemmProblem.h"
 
 namespace hetero::tool {
 
-struct Dim {
+struct DimFlag {
   std::size_t input = 0;
   std::size_t axis = 0;
   std::string value;
 };
 
-inline Dim splitDim(const std::string &flag) {
+inline DimFlag splitDim(const std::string &flag) {
   std::size_t colon = flag.find(':');
   std::size_t equals = flag.find('=');
   if (equals == std::string::npos || colon > equals)
@@ -29,4 +29,4 @@ inline Dim splitDim(const std::string &flag) {
 
 } // namespace hetero::tool
 
-#endif // HETERO_TOOLS_HETERO_DIM_H
+#endif // HETERO_TOOLS_HETERO_DIMFLAG_H

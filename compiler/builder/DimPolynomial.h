@@ -4,8 +4,8 @@
 // equal: `(a + 1) * b` and `b + b * a` are both {[a, b]: 1, [b]: 1}. A quotient
 // that does not come out even is one more factor, named by its text.
 
-#ifndef HETERO_COMPILER_BUILDER_POLYNOMIAL_H
-#define HETERO_COMPILER_BUILDER_POLYNOMIAL_H
+#ifndef HETERO_COMPILER_BUILDER_DIMPOLYNOMIAL_H
+#define HETERO_COMPILER_BUILDER_DIMPOLYNOMIAL_H
 
 #include "hetero/Dim.h"
 
@@ -13,7 +13,7 @@
 
 namespace hetero::compiler {
 
-struct Polynomial {
+struct DimPolynomial {
   /// The sorted factors of a term; none for the constant.
   using Factors = std::vector<std::string>;
 
@@ -22,8 +22,8 @@ struct Polynomial {
   /// The dividend and the divisor of each factor that is no name.
   std::map<std::string, std::pair<Dim, Dim>> quotients;
 
-  static const Polynomial &of(const Dim &size) { return *size.impl; }
-  static Dim make(Polynomial polynomial);
+  static const DimPolynomial &of(const Dim &size) { return *size.impl; }
+  static Dim make(DimPolynomial polynomial);
 };
 
 /// Whether `size` is a name and nothing else.
@@ -37,4 +37,4 @@ std::string toString(const Dims &shape);
 
 } // namespace hetero::compiler
 
-#endif // HETERO_COMPILER_BUILDER_POLYNOMIAL_H
+#endif // HETERO_COMPILER_BUILDER_DIMPOLYNOMIAL_H

@@ -1,4 +1,4 @@
-#include "passes/raise/Polynomial.h"
+#include "passes/raise/IndexPolynomial.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -6,33 +6,35 @@
 
 namespace hetero::raise {
 
-Polynomial::Polynomial(int64_t constant) { add({}, constant); }
+IndexPolynomial::IndexPolynomial(int64_t constant) { add({}, constant); }
 
-Polynomial::Polynomial(const Monomial &monomial, int64_t coefficient) {
+IndexPolynomial::IndexPolynomial(const Monomial &monomial,
+                                 int64_t coefficient) {
   add(monomial, coefficient);
 }
 
 /// Coefficients wrap, as the `index` values that they stand for do.
-void Polynomial::add(const Monomial &monomial, uint64_t coefficient) {
+void IndexPolynomial::add(const Monomial &monomial, uint64_t coefficient) {
   int64_t &sum = coefficients[monomial];
   sum = static_cast<int64_t>(sum + coefficient);
   if (sum == 0)
     coefficients.erase(monomial);
 }
 
-std::optional<int64_t> Polynomial::asConstant() const {
+std::optional<int64_t> IndexPolynomial::asConstant() const {
   if (degree() > 0)
     return std::nullopt;
   return coefficients.empty() ? 0 : coefficients.begin()->second;
 }
 
-Polynomial Polynomial::coefficientOf(Var variable) const {
+IndexPolynomial IndexPolynomial::coefficientOf(Var variable) const {
   return multiplesOf(of(variable));
 }
 
-Polynomial Polynomial::multiplesOf(const Polynomial &divisor) const {
+IndexPolynomial
+IndexPolynomial::multiplesOf(const IndexPolynomial &divisor) const {
   const auto &[factors, number] = *divisor.coefficients.begin();
-  Polynomial quotient;
+  IndexPolynomial quotient;
   for (const auto &[monomial, coefficient] : coefficients) {
     if (coefficient % number != 0 || !std::ranges::includes(monomial, factors))
       continue;
@@ -43,34 +45,34 @@ Polynomial Polynomial::multiplesOf(const Polynomial &divisor) const {
   return quotient;
 }
 
-size_t Polynomial::degree() const {
+size_t IndexPolynomial::degree() const {
   size_t most = 0;
   for (const auto &term : coefficients)
     most = std::max(most, term.first.size());
   return most;
 }
 
-int64_t Polynomial::height() const {
+int64_t IndexPolynomial::height() const {
   int64_t most = 0;
   for (const auto &term : coefficients)
     most = std::max(most, std::abs(std::max(term.second, -INT64_MAX)));
   return most;
 }
 
-bool Polynomial::looksNegative() const {
+bool IndexPolynomial::looksNegative() const {
   return !coefficients.empty() &&
          llvm::all_of(coefficients,
                       [](const auto &term) { return term.second < 0; });
 }
 
-Polynomial operator+(Polynomial x, const Polynomial &y) {
+IndexPolynomial operator+(IndexPolynomial x, const IndexPolynomial &y) {
   for (const auto &[monomial, coefficient] : y.coefficients)
     x.add(monomial, coefficient);
   return x;
 }
 
-Polynomial operator*(const Polynomial &x, const Polynomial &y) {
-  Polynomial product;
+IndexPolynomial operator*(const IndexPolynomial &x, const IndexPolynomial &y) {
+  IndexPolynomial product;
   for (const auto &[left, a] : x.coefficients)
     for (const auto &[right, b] : y.coefficients) {
       Monomial both;
@@ -80,7 +82,7 @@ Polynomial operator*(const Polynomial &x, const Polynomial &y) {
   return product;
 }
 
-bool operator<(const Polynomial &x, const Polynomial &y) {
+bool operator<(const IndexPolynomial &x, const IndexPolynomial &y) {
   return std::ranges::lexicographical_compare(
       x.coefficients, y.coefficients, [](const auto &a, const auto &b) {
         return a.first == b.first ? a.second < b.second : a.first < b.first;

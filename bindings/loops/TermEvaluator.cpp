@@ -1,4 +1,4 @@
-#include "bindings/loops/Evaluator.h"
+#include "bindings/loops/TermEvaluator.h"
 
 #include <algorithm>
 #include <bit>
@@ -6,7 +6,7 @@
 
 namespace hetero::loops {
 
-std::int64_t Evaluator::load(ScalarType type, std::int64_t address) {
+std::int64_t TermEvaluator::load(CType type, std::int64_t address) {
   if (reads)
     reads->push_back({address, address + type.bytes()});
   auto read = [&](auto value) {
@@ -27,7 +27,7 @@ std::int64_t Evaluator::load(ScalarType type, std::int64_t address) {
   }
 }
 
-std::int64_t Evaluator::evaluate(TermId id) {
+std::int64_t TermEvaluator::evaluate(TermId id) {
   const Term &term = plan.terms[id];
   auto [a, b, c] = term.operands;
   switch (term.op) {
@@ -56,7 +56,7 @@ std::int64_t Evaluator::evaluate(TermId id) {
   }
 }
 
-bool Evaluator::measureLoops() {
+bool TermEvaluator::measureLoops() {
   // Below this, no sum of a few bounds can overflow.
   constexpr std::int64_t kLargest = std::int64_t{1} << 48;
   for (std::size_t loop = 0; loop < plan.loops.size(); ++loop) {
@@ -74,30 +74,30 @@ bool Evaluator::measureLoops() {
   return true;
 }
 
-double Evaluator::rowCount(const Footprint &where) const {
+double TermEvaluator::rowCount(const Footprint &where) const {
   double count = 1;
   for (std::size_t axis = 0; axis + where.hasLine < where.loops.size(); ++axis)
     count *= static_cast<double>(tripCount(where.loops[axis]));
   return count;
 }
 
-std::int64_t Evaluator::rowLength(const Footprint &where) const {
+std::int64_t TermEvaluator::rowLength(const Footprint &where) const {
   return where.hasLine ? tripCount(where.loops.back()) : 1;
 }
 
-void Evaluator::moveTo(int loop, std::int64_t position) {
+void TermEvaluator::moveTo(int loop, std::int64_t position) {
   counters[loop] = ranges[loop].origin + position * ranges[loop].step;
 }
 
-std::int64_t Evaluator::evaluateAt(TermId id, const Footprint &where,
-                                   std::int64_t position) {
+std::int64_t TermEvaluator::evaluateAt(TermId id, const Footprint &where,
+                                       std::int64_t position) {
   if (where.hasLine)
     moveTo(where.loops.back(), position);
   return evaluate(id);
 }
 
-std::optional<Row> Evaluator::clip(const Footprint &where,
-                                   const std::vector<Constraint> &piece) {
+std::optional<Row> TermEvaluator::clip(const Footprint &where,
+                                       const std::vector<Constraint> &piece) {
   Row row{0, 0, rowLength(where) - 1};
   std::int64_t step = where.hasLine ? ranges[where.loops.back()].step : 0;
   for (const Constraint &constraint : piece) {
@@ -113,8 +113,8 @@ std::optional<Row> Evaluator::clip(const Footprint &where,
   return row.first <= row.last ? std::optional(row) : std::nullopt;
 }
 
-void Evaluator::forEachRow(const Footprint &where,
-                           const std::function<void(const Row &)> &visit) {
+void TermEvaluator::forEachRow(const Footprint &where,
+                               const std::function<void(const Row &)> &visit) {
   auto rows = static_cast<std::int64_t>(rowCount(where));
   int outerAxes = static_cast<int>(where.loops.size()) - where.hasLine;
   for (std::int64_t number = 0; number < rows; ++number) {

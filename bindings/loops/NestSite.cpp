@@ -1,4 +1,4 @@
-#include "bindings/loops/Site.h"
+#include "bindings/loops/NestSite.h"
 
 #include "bindings/loops/BoundArray.h"
 #include "bindings/loops/DeviceData.h"
@@ -37,7 +37,7 @@ bool willRecur(const Error &error) {
          error.code() != Error::Code::OutOfMemory;
 }
 
-std::vector<BoundArray> bindArrays(const Plan &plan, Evaluator &evaluator) {
+std::vector<BoundArray> bindArrays(const Plan &plan, TermEvaluator &evaluator) {
   for (const Requirement &requirement : plan.requirements)
     evaluator.forEachRow(requirement.where, [&](const Row &row) {
       for (std::int64_t end : {row.first, row.last})
@@ -56,7 +56,7 @@ std::vector<BoundArray> bindArrays(const Plan &plan, Evaluator &evaluator) {
 
 } // namespace
 
-Site::Estimate Site::estimate(const Evaluator &evaluator) const {
+NestSite::Estimate NestSite::estimate(const TermEvaluator &evaluator) const {
   Estimate work;
   for (const std::vector<int> &loops : plan.workLoops) {
     double iterations = 1;
@@ -77,7 +77,7 @@ Site::Estimate Site::estimate(const Evaluator &evaluator) const {
   return work;
 }
 
-const Kernel &Site::kernelAt(Place &place) {
+const Kernel &NestSite::kernelAt(Place &place) {
   return makeOnce(place.kernel, [&] {
     Device device = &place == &host ? Device::named("host") : Device::best();
     return std::make_unique<const Kernel>(
@@ -85,7 +85,7 @@ const Kernel &Site::kernelAt(Place &place) {
   });
 }
 
-bool Site::gpuRepays(const Estimate &work) {
+bool NestSite::gpuRepays(const Estimate &work) {
   if (best.isClosed)
     return false;
   static std::atomic<double> threads = 0;
@@ -101,7 +101,7 @@ bool Site::gpuRepays(const Estimate &work) {
   return !best.isClosed;
 }
 
-bool Site::launch(Place &place, Evaluator &evaluator, bool mayCompile) {
+bool NestSite::launch(Place &place, TermEvaluator &evaluator, bool mayCompile) {
   std::vector<ByteRange> reads;
   evaluator.reads = &reads;
   evaluator.measureLoops(); // Once more, to learn what it reads.
@@ -144,8 +144,8 @@ bool Site::launch(Place &place, Evaluator &evaluator, bool mayCompile) {
   return true;
 }
 
-const char *Site::run(const void *roots) {
-  Evaluator evaluator(plan, roots);
+const char *NestSite::run(const void *roots) {
+  TermEvaluator evaluator(plan, roots);
   if (!evaluator.measureLoops())
     return "a loop is empty";
   Estimate work = estimate(evaluator);

@@ -8,7 +8,7 @@
 // A slice is checked by each launch and a gather is never out of range, so no
 // access leaves its array even where the loops would have.
 
-#include "passes/raise/Memory.h"
+#include "passes/raise/NestMemory.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -20,7 +20,7 @@ using namespace mlir;
 
 namespace hetero::raise {
 
-struct Memory::Slice {
+struct NestMemory::Slice {
   SmallVector<OpFoldResult> offsets, sizes, strides;
   /// Without the axes that the window has one position along.
   RankedTensorType type;
@@ -37,17 +37,17 @@ Value castTo(ImplicitLocOpBuilder &builder, Type type, Value tensor) {
              : tensor::CastOp::create(builder, type, tensor);
 }
 
-Polynomial magnitudeOf(const Polynomial &stride) {
+IndexPolynomial magnitudeOf(const IndexPolynomial &stride) {
   return stride.looksNegative() ? -stride : stride;
 }
 
 /// The elements that the digits after the first span, for each suffix.
-Polynomials findSpans(const Window &window,
-                      const Window::Subscript &subscript) {
+Polynomials findSpans(const ReachedElements &window,
+                      const ReachedElements::Subscript &subscript) {
   Polynomials spans(subscript.digits.size());
-  Polynomial span = 1;
+  IndexPolynomial span = 1;
   for (size_t index = spans.size(); index-- > 0;) {
-    const Window::Digit &digit = subscript.digits[index];
+    const ReachedElements::Digit &digit = subscript.digits[index];
     spans[index] = span;
     span = span + magnitudeOf(digit.stride) * (window.ends[digit.axis] - 1);
   }
@@ -58,9 +58,9 @@ Polynomials findSpans(const Window &window,
 
 /// Tests each subscript at the two corners of the box where it is least and
 /// greatest, provided that the loops reach them.
-void Memory::checkCorners(const Access &access, const Space &space) {
+void NestMemory::checkCorners(const ArrayAccess &access, const Space &space) {
   for (auto [index, size] : llvm::enumerate(access.array->sizes)) {
-    Polynomial subscript = space.translate(access.subscripts[index]);
+    IndexPolynomial subscript = space.translate(access.subscripts[index]);
     if (!algebra.isLinear(subscript))
       continue;
     for (bool isGreatest : {true, false}) {
@@ -71,9 +71,9 @@ void Memory::checkCorners(const Access &access, const Space &space) {
                 ? 0
                 : algebra[axis].a - 1;
       Polynomials reached = output.whenNotEmpty(space.axes());
-      for (const Polynomial &constraint : space.taken().constraints)
+      for (const IndexPolynomial &constraint : space.taken().constraints)
         reached.push_back(algebra.substitute(constraint, corner));
-      Polynomial extreme = algebra.substitute(subscript, corner);
+      IndexPolynomial extreme = algebra.substitute(subscript, corner);
       output.require(isGreatest ? size - 1 - extreme : extreme, reached,
                      access.op->getLoc(),
                      "subscript " + Twine(index) + " of " + access.array->name +
@@ -83,14 +83,15 @@ void Memory::checkCorners(const Access &access, const Space &space) {
   }
 }
 
-std::optional<Window> Memory::locate(const Access &access, const Space &space) {
+std::optional<ReachedElements> NestMemory::locate(const ArrayAccess &access,
+                                                  const Space &space) {
   bool isReached = space.hasEntered(access.path);
   if (isReached && space.isSettled() && space.taken().conditions.empty())
     checkCorners(access, space);
-  Window window;
+  ReachedElements window;
   for (auto [original, size] :
        llvm::zip(access.subscripts, access.array->sizes)) {
-    Polynomial whole = space.translate(original);
+    IndexPolynomial whole = space.translate(original);
     if (!algebra.isLinear(whole))
       return std::nullopt;
     Vars axes = algebra.countersOf(whole);
@@ -99,15 +100,15 @@ std::optional<Window> Memory::locate(const Access &access, const Space &space) {
         (isReached && space.isBox() && !axes.empty()) ||
         (algebra.proves(whole) && algebra.proves(size - 1 - whole));
     llvm::sort(axes, [&](Var x, Var y) {
-      Polynomial p = whole.coefficientOf(x), q = whole.coefficientOf(y);
+      IndexPolynomial p = whole.coefficientOf(x), q = whole.coefficientOf(y);
       return std::tuple(p.degree(), p.height(), y) >
              std::tuple(q.degree(), q.height(), x);
     });
-    Window::Subscript &subscript = window.subscripts.emplace_back();
+    ReachedElements::Subscript &subscript = window.subscripts.emplace_back();
     subscript.base = whole;
     for (Var axis : axes) {
-      Polynomial stride = whole.coefficientOf(axis);
-      subscript.base = subscript.base - stride * Polynomial::of(axis);
+      IndexPolynomial stride = whole.coefficientOf(axis);
+      subscript.base = subscript.base - stride * IndexPolynomial::of(axis);
       size_t position = llvm::find(window.axes, axis) - window.axes.begin();
       subscript.digits.push_back({stride, position});
       if (position == window.axes.size()) {
@@ -119,28 +120,29 @@ std::optional<Window> Memory::locate(const Access &access, const Space &space) {
   return window;
 }
 
-std::optional<Memory::Slice> Memory::sliceOf(const Array &array,
-                                             const Window &window) {
+std::optional<NestMemory::Slice>
+NestMemory::sliceOf(const NestArray &array, const ReachedElements &window) {
   if (!window.isInside)
     return std::nullopt;
   Slice slice;
   SmallVector<int64_t> shape;
   size_t nextAxis = 0;
   for (auto [subscript, size] : llvm::zip(window.subscripts, array.sizes)) {
-    Polynomial base = subscript.base, step = 1, count = 1, end = 1;
+    IndexPolynomial base = subscript.base, step = 1, count = 1, end = 1;
     if (!subscript.digits.empty()) {
       step = subscript.digits.back().stride;
       if (step.asConstant().value_or(0) <= 0)
         return std::nullopt;
       ReassociationIndices &group = slice.groups.emplace_back();
-      for (const Window::Digit &digit : subscript.digits) {
+      for (const ReachedElements::Digit &digit : subscript.digits) {
         if (digit.axis != nextAxis)
           return std::nullopt;
         group.push_back(nextAxis++);
       }
       // Several digits must be those of a dense array.
-      Polynomial dense = step;
-      for (const Window::Digit &digit : llvm::reverse(subscript.digits)) {
+      IndexPolynomial dense = step;
+      for (const ReachedElements::Digit &digit :
+           llvm::reverse(subscript.digits)) {
         if (digit.stride != dense)
           return std::nullopt;
         dense = dense * algebra.whole(window.ends[digit.axis]);
@@ -165,7 +167,8 @@ std::optional<Memory::Slice> Memory::sliceOf(const Array &array,
   return slice;
 }
 
-const Memory::Version &Memory::versionOf(const Array &array, size_t version) {
+const NestMemory::Version &NestMemory::versionOf(const NestArray &array,
+                                                 size_t version) {
   std::vector<Version> &known = versions[&array];
   if (known.empty()) {
     Value tensor = array.root;
@@ -173,9 +176,10 @@ const Memory::Version &Memory::versionOf(const Array &array, size_t version) {
     if (array.isInLoop)
       tensor = tensor::EmptyOp::create(
           output.builder,
-          llvm::map_to_vector(
-              array.sizes,
-              [&](const Polynomial &size) { return output.foldedOf(size); }),
+          llvm::map_to_vector(array.sizes,
+                              [&](const IndexPolynomial &size) {
+                                return output.foldedOf(size);
+                              }),
           type.getElementType());
     else if (isa<MemRefType>(type))
       tensor = bufferization::ToTensorOp::create(
@@ -189,12 +193,12 @@ const Memory::Version &Memory::versionOf(const Array &array, size_t version) {
   });
 }
 
-Value Memory::tensorOf(const Array &array, size_t version) {
+Value NestMemory::tensorOf(const NestArray &array, size_t version) {
   return versionOf(array, version).tensor;
 }
 
-std::optional<Field> Memory::read(const Array &array, size_t version,
-                                  const Window &window) {
+std::optional<Field> NestMemory::read(const NestArray &array, size_t version,
+                                      const ReachedElements &window) {
   const Version &found = versionOf(array, version);
   if (found.values && found.window.coincides(window))
     return Field{found.values, window.axes};
@@ -218,8 +222,9 @@ std::optional<Field> Memory::read(const Array &array, size_t version,
 
 /// Different points of a window are different elements if each stride is at
 /// least what the shorter ones span.
-void Memory::requireDistinct(const Access &store, const Window &window) {
-  for (const Window::Subscript &subscript : window.subscripts)
+void NestMemory::requireDistinct(const ArrayAccess &store,
+                                 const ReachedElements &window) {
+  for (const ReachedElements::Subscript &subscript : window.subscripts)
     for (auto [digit, span] :
          llvm::zip(subscript.digits, findSpans(window, subscript))) {
       Polynomials when = output.whenNotEmpty(window.axes);
@@ -231,11 +236,11 @@ void Memory::requireDistinct(const Access &store, const Window &window) {
     }
 }
 
-Value Memory::scatter(const Array &array, const Window &window, Value values,
-                      Value before) {
+Value NestMemory::scatter(const NestArray &array, const ReachedElements &window,
+                          Value values, Value before) {
   Body body(output);
   ImplicitLocOpBuilder &at = body.builder;
-  auto build = [&](const Polynomial &x) {
+  auto build = [&](const IndexPolynomial &x) {
     return output.build(at, x, [&](Var axis) { return body.position(axis); });
   };
   Value inside = body.test({});
@@ -247,8 +252,8 @@ Value Memory::scatter(const Array &array, const Window &window, Value values,
   SmallVector<Value> indices(window.axes.size());
   for (auto [subscript, size] : llvm::zip(window.subscripts, array.sizes)) {
     axes.push_back(algebra.newAxis(size));
-    Polynomial offset = Polynomial::of(axes.back()) - subscript.base;
-    for (const Window::Digit &digit : subscript.digits)
+    IndexPolynomial offset = IndexPolynomial::of(axes.back()) - subscript.base;
+    for (const ReachedElements::Digit &digit : subscript.digits)
       if (digit.stride.looksNegative())
         offset = offset - digit.stride * (window.ends[digit.axis] - 1);
     Value rest = build(offset), zero = build(0);
@@ -261,7 +266,7 @@ Value Memory::scatter(const Array &array, const Window &window, Value values,
           build(algebra.max(algebra.max(magnitudeOf(digit.stride), span), 1));
       Value index = at.createOrFold<arith::DivUIOp>(rest, stride);
       rest = at.createOrFold<arith::RemUIOp>(rest, stride);
-      const Polynomial &end = window.ends[digit.axis];
+      const IndexPolynomial &end = window.ends[digit.axis];
       require(arith::CmpIPredicate::slt, index, build(end));
       if (digit.stride.looksNegative())
         index = arith::SubIOp::create(at, build(end - 1), index);
@@ -277,9 +282,9 @@ Value Memory::scatter(const Array &array, const Window &window, Value values,
       .tensor;
 }
 
-void Memory::write(const Access &store, size_t statement, const Window &window,
-                   const Field &field) {
-  const Array &array = *store.array;
+void NestMemory::write(const ArrayAccess &store, size_t statement,
+                       const ReachedElements &window, const Field &field) {
+  const NestArray &array = *store.array;
   requireDistinct(store, window);
   Version last = versionOf(array, statement);
   Value before =
@@ -299,7 +304,7 @@ void Memory::write(const Access &store, size_t statement, const Window &window,
   versions[&array].push_back({statement + 1, tensor, before, values, window});
 }
 
-void Memory::flush() {
+void NestMemory::flush() {
   for (auto &[array, known] : versions)
     if (known.size() > 1 && !array->isInLoop)
       bufferization::MaterializeInDestinationOp::create(

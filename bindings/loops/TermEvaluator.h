@@ -1,7 +1,7 @@
 // Computes a plan's terms from the running program's variables and memory.
 
-#ifndef HETERO_BINDINGS_LOOPS_EVALUATOR_H
-#define HETERO_BINDINGS_LOOPS_EVALUATOR_H
+#ifndef HETERO_BINDINGS_LOOPS_TERMEVALUATOR_H
+#define HETERO_BINDINGS_LOOPS_TERMEVALUATOR_H
 
 #include "bindings/loops/Plan.h"
 
@@ -27,14 +27,15 @@ struct Row {
   std::int64_t first, last; ///< Positions along the line, from 0.
 };
 
-class Evaluator {
+class TermEvaluator {
 public:
   /// A root is an integer, an address, or the bits of a double.
-  Evaluator(const Plan &plan, const void *roots) : plan(plan), roots(roots) {}
+  TermEvaluator(const Plan &plan, const void *roots)
+      : plan(plan), roots(roots) {}
 
   /// A float is given as the bits of a double.
   std::int64_t evaluate(TermId id);
-  std::int64_t load(ScalarType type, std::int64_t address);
+  std::int64_t load(CType type, std::int64_t address);
 
   /// Finds each loop's range, and allocates nothing. Gives false at an empty
   /// one, since the program might not evaluate the bounds inside it.
@@ -73,4 +74,4 @@ private:
 
 } // namespace hetero::loops
 
-#endif // HETERO_BINDINGS_LOOPS_EVALUATOR_H
+#endif // HETERO_BINDINGS_LOOPS_TERMEVALUATOR_H

@@ -151,6 +151,8 @@ LogicalResult fitTarget(ModuleOp module, const ir::Target &device) {
            << ", and cannot run on " << nameOf(device);
   target.sharedBytes = std::min(target.sharedBytes, device.sharedBytes);
   target.maxThreads = std::min(target.maxThreads, device.maxThreads);
+  target.parameterBytes =
+      std::min(target.parameterBytes, device.parameterBytes);
   module->setAttr(ir::kTargetAttrName,
                   ir::TargetAttr::get(module.getContext(), target));
 

@@ -36,6 +36,10 @@ ir::Target resolveTarget(const runtime::TargetInfo &info) {
   replace(target->multiprocessors, info.multiprocessors);
   replace(target->sharedBytes, info.sharedBytes);
   replace(target->maxThreads, info.maxThreads);
+  // Room beyond the usual is left unused, so that such devices share code.
+  target->parameterBytes =
+      std::min(target->parameterBytes,
+               info.maxParameterBytes > 0 ? info.maxParameterBytes : INT64_MAX);
   replace(target->simdBytes, info.simdBytes);
   replace(target->cacheBytes, info.cacheBytes);
   replace(target->gigabytesPerSecond, info.gigabytesPerSecond);

@@ -53,6 +53,7 @@ void forEachField(const Target &, Visit visit) {
   visit("multiprocessors", &Target::multiprocessors, Range{1, 1 << 20});
   visit("shared_bytes", &Target::sharedBytes, kLimit);
   visit("max_threads", &Target::maxThreads, Range{1, 1 << 20});
+  visit("parameter_bytes", &Target::parameterBytes, Range{128, 1 << 20});
   visit("simd_bytes", &Target::simdBytes, Range{0, 256});
   visit("cache_bytes", &Target::cacheBytes, kLimit);
   visit("gigabytes_per_second", &Target::gigabytesPerSecond, Range{1, 1 << 20});

@@ -65,8 +65,8 @@ def Hetero_TargetAttr : Hetero_Attr<"Target", "target"> {
     ```
 
     The fields are `multiprocessors`, `shared_bytes`, `max_threads`,
-    `simd_bytes`, `cache_bytes`, `gigabytes_per_second`, `f64`, `opencl` and
-    `vnni`.
+    `parameter_bytes`, `simd_bytes`, `cache_bytes`, `gigabytes_per_second`,
+    `f64`, `opencl` and `vnni`.
   }];
   let parameters = (ins AttrParameter<"::hetero::ir::Target", "",
                                       "const ::hetero::ir::Target &">:$value);

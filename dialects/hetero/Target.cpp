@@ -39,6 +39,7 @@ std::optional<Target> nvidiaTarget(llvm::StringRef name) {
       (match->capability == target.chip ? match->sharedKiB : 48) * kKiB;
   target.multiprocessors = match->multiprocessors;
   target.maxThreads = 1024;
+  target.parameterBytes = 4 * kKiB;
   target.cacheBytes = match->cacheMiB * kMiB;
   target.gigabytesPerSecond = match->gigabytesPerSecond;
   return target;
@@ -49,13 +50,15 @@ std::optional<Target> nvidiaTarget(llvm::StringRef name) {
 std::optional<Target> Target::named(llvm::StringRef name) {
   if (name.consume_front("sm_"))
     return nvidiaTarget(name);
-  // 32 KiB of local memory is the least that OpenCL allows a device.
+  // OpenCL's full profile promises 32 KiB of local memory and 1 KiB of
+  // parameters.
   if (name == "spirv-gpu")
     return Target{.kind = Kind::SpirvGpu,
                   .opencl = true,
                   .multiprocessors = 32,
                   .sharedBytes = 32 * kKiB,
                   .maxThreads = 256,
+                  .parameterBytes = kKiB,
                   .cacheBytes = 4 * kMiB,
                   .gigabytesPerSecond = 400};
   if (name != "spirv-cpu" && name != "host")
@@ -66,6 +69,7 @@ std::optional<Target> Target::named(llvm::StringRef name) {
                 .multiprocessors = 8,
                 .sharedBytes = (host ? 1024 : 32) * kKiB,
                 .maxThreads = host ? 1 : 1024,
+                .parameterBytes = host ? kMiB : kKiB,
                 .simdBytes = 32,
                 .cacheBytes = 8 * kMiB,
                 .gigabytesPerSecond = 40};

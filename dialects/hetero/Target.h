@@ -30,6 +30,7 @@ struct Target {
   int64_t multiprocessors = 0;
   int64_t sharedBytes = 0; ///< The most that one block may have.
   int64_t maxThreads = 0;
+  int64_t parameterBytes = 0; ///< Of all of one kernel's parameters together.
   int64_t simdBytes = 0;
   int64_t cacheBytes = 0;
   int64_t gigabytesPerSecond = 0;

@@ -28,10 +28,6 @@ constexpr int64_t kMaxSpirvParameters = 255;
 constexpr int64_t kWordBytes = 8;
 constexpr int64_t kTensorMapBytes = 128;
 
-int64_t maxParameterBytes(const ir::Target &target) {
-  return target.isCuda() ? 4096 : target.opencl ? 1024 : 1 << 20;
-}
-
 bool isSpirv(const ir::Target &target) {
   return target.kind == ir::Target::Kind::SpirvGpu ||
          target.kind == ir::Target::Kind::SpirvCpu;
@@ -110,7 +106,7 @@ void splitToFit(Operation *op, const ir::Schedule &schedule,
                ? countTensorParameters(value, target)
                : countScalarParameters(value);
   };
-  int64_t room = maxParameterBytes(target) / kWordBytes;
+  int64_t room = target.parameterBytes / kWordBytes;
   if (isSpirv(target))
     room = std::min(room, kMaxSpirvParameters);
   for (Value result : op->getResults())
@@ -166,10 +162,10 @@ LogicalResult checkParameters(Location loc, TypeRange parameters,
     bytes += isa<tile::TensorMapType>(type) ? kTensorMapBytes
              : type.isIntOrFloat()          ? ir::elementBytes(type)
                                             : kWordBytes;
-  if (bytes > maxParameterBytes(target))
+  if (bytes > target.parameterBytes)
     return emitError(loc) << "the kernel has " << bytes
                           << " bytes of parameters; " << target.name()
-                          << " allows " << maxParameterBytes(target);
+                          << " allows " << target.parameterBytes;
   return success();
 }
 

@@ -7,6 +7,7 @@ function(project_test name)
 endfunction()
 
 project_test(layering)
+project_test(names)
 project_test(surface)
 project_test(exports ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 project_test(package ${PROJECT_BINARY_DIR})

@@ -42,7 +42,7 @@ bool isStream(StringRef path) {
 
 } // namespace
 
-CommandLine::CommandLine(const Arguments &given, bool isCxx) : isCxx(isCxx) {
+CommandLine::CommandLine(const CommandWords &given, bool isCxx) : isCxx(isCxx) {
   for (const std::string &word : given) {
     if (word == "--hetero-report")
       wantsReport = true;
@@ -111,18 +111,18 @@ std::string CommandLine::languageOf(const Source &source) const {
   return isCxx && source.language == "none" ? "c++" : source.language;
 }
 
-Arguments CommandLine::preprocess(const Source &source,
-                                  const std::string &output) const {
-  Arguments command = preprocessorFlags;
+CommandWords CommandLine::preprocess(const Source &source,
+                                     const std::string &output) const {
+  CommandWords command = preprocessorFlags;
   command.insert(command.end(),
                  {"-w", "-E", "-dD", "-dI", "-x", languageOf(source),
                   source.path, "-o", output});
   return command;
 }
 
-Arguments CommandLine::recompile(
+CommandWords CommandLine::recompile(
     const std::map<std::size_t, Replacement> &replacements) const {
-  Arguments command = words;
+  CommandWords command = words;
   for (const Source &source : reverse(sources)) {
     std::string language = languageOf(source);
     auto place = command.begin() + static_cast<std::ptrdiff_t>(source.position);

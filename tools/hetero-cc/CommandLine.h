@@ -9,11 +9,11 @@
 
 namespace hetero::cc {
 
-using Arguments = std::vector<std::string>;
+using CommandWords = std::vector<std::string>;
 
 class CommandLine {
 public:
-  CommandLine(const Arguments &given, bool isCxx);
+  CommandLine(const CommandWords &given, bool isCxx);
 
   /// A C or C++ file that the command compiles.
   struct Source {
@@ -27,20 +27,20 @@ public:
     bool isCxx;
   };
 
-  [[nodiscard]] Arguments preprocess(const Source &source,
-                                     const std::string &output) const;
+  [[nodiscard]] CommandWords preprocess(const Source &source,
+                                        const std::string &output) const;
   /// The whole command, quiet, with the sources at some positions replaced.
-  [[nodiscard]] Arguments
+  [[nodiscard]] CommandWords
   recompile(const std::map<std::size_t, Replacement> &replacements) const;
 
   /// Whether the command is for `c++`.
   const bool isCxx;
   /// As given, but for hetero-cc's own flags.
-  Arguments original;
+  CommandWords original;
   /// Empty if the command generates no code.
   std::vector<Source> sources;
   /// Those that Clang needs to find the same headers and the same layouts.
-  Arguments clangFlags;
+  CommandWords clangFlags;
   /// A flag under which a kernel would not do what the loop does.
   std::string obstacle;
   bool wantsReport = false, wantsMlir = false;
@@ -49,8 +49,8 @@ private:
   [[nodiscard]] std::string languageOf(const Source &source) const;
 
   /// `original`, with its response files read.
-  Arguments words;
-  Arguments preprocessorFlags;
+  CommandWords words;
+  CommandWords preprocessorFlags;
 };
 
 } // namespace hetero::cc

@@ -36,7 +36,7 @@ std::string readFile(const std::string &path) {
 
 class Driver {
 public:
-  Driver(const char *self, const Arguments &arguments)
+  Driver(const char *self, const CommandWords &arguments)
       : command(arguments, sys::path::filename(self).contains("++")),
         folder(sys::path::parent_path(sys::fs::getMainExecutable(
             self, reinterpret_cast<void *>(&readFile)))) {
@@ -83,7 +83,8 @@ public:
 
 private:
   /// With a `log`, the compiler prints to that file.
-  int compile(const Arguments &arguments, const std::string &log = {}) const {
+  int compile(const CommandWords &arguments,
+              const std::string &log = {}) const {
     std::vector<StringRef> words = {compiler};
     words.insert(words.end(), arguments.begin(), arguments.end());
     std::vector<std::optional<StringRef>> redirects;

@@ -15,7 +15,7 @@
 namespace hetero {
 
 namespace compiler {
-struct Polynomial;
+struct DimPolynomial;
 } // namespace compiler
 
 /// A number, a name such as `"tokens"`, or arithmetic on those. A name stands
@@ -37,11 +37,11 @@ public:
   bool operator==(const Dim &other) const;
 
 private:
-  friend compiler::Polynomial;
-  explicit Dim(std::shared_ptr<const compiler::Polynomial> impl)
+  friend compiler::DimPolynomial;
+  explicit Dim(std::shared_ptr<const compiler::DimPolynomial> impl)
       : impl(std::move(impl)) {}
   static Dim constant(std::int64_t number);
-  std::shared_ptr<const compiler::Polynomial> impl;
+  std::shared_ptr<const compiler::DimPolynomial> impl;
 };
 
 HETERO_API Dim operator+(const Dim &x, const Dim &y);

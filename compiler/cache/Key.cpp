@@ -92,13 +92,18 @@ Origin Origin::of(const Device &device, std::string_view program) {
 std::string Origin::digest() const {
   const auto &[name, throughOpenCL, hasF64, multiprocessors, sharedBytes,
                maxThreads, simdBytes, cacheBytes, gigabytesPerSecond,
-               maxParameterBytes, hasVnni] = target;
+               maxParameterBytes, hasVnni, sharedPoolBytes,
+               accumulatorRegisters, matrices] = target;
+  const auto [subgroupThreads, shape, depths] =
+      matrices.value_or(runtime::MatrixSupport());
   Hash hash;
   // Without the device's name, so that two of one model share their entries.
   hash.add(compiler, processor, device.api, device.model, device.driver);
   hash.add(name, throughOpenCL, hasF64, multiprocessors, sharedBytes,
            maxThreads, simdBytes, cacheBytes, gigabytesPerSecond,
            maxParameterBytes, hasVnni);
+  hash.add(sharedPoolBytes, accumulatorRegisters, subgroupThreads,
+           ArrayRef(shape), ArrayRef(depths));
   hash.add(StringRef(program));
   return finish(hash);
 }

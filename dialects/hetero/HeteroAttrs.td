@@ -26,8 +26,8 @@ def Hetero_ScheduleAttr : Hetero_Attr<"Schedule", "schedule"> {
     | Field | Default | Meaning | Pass |
     |---|---|---|---|
     | `tile` | `[16, 16, 1]` | M, N and K of a block's tile; a map ignores K | `tile` |
-    | `instruction` | `fma` | `fma`, `mma_sync`, `wgmma`, or on a CPU `simd` (loops of vector code in one thread) or `vnni` (the same with x86's dot products of bytes) | `vectorize` |
-    | `workers` | `[16, 16]` | how many threads (`fma`), warps (`mma_sync`), warpgroups (`wgmma`) or register tiles (`simd`) share the tile's M and N | `vectorize` |
+    | `instruction` | `fma` | `fma`, `mma_sync`, `wgmma`, `coop_matrix` (Vulkan's cooperative matrices), or on a CPU `simd` (loops of vector code in one thread) or `vnni` (the same with x86's dot products of bytes) | `vectorize` |
+    | `workers` | `[16, 16]` | how many threads (`fma`), warps of 32 threads (`mma_sync`, `coop_matrix`), warpgroups (`wgmma`) or register tiles (`simd`) share the tile's M and N | `vectorize` |
     | `vector` | `1` | the most neighbouring elements that a thread moves at once | `vectorize` |
     | `swap` | `false` | computes the transposed product, so that the tile's M runs along the problem's N | `tile` |
     | `flush` | `false` | accumulator promotion: sums each K step apart and adds it by ordinary arithmetic, since tensor cores round coarsely | `tile` |
@@ -66,7 +66,9 @@ def Hetero_TargetAttr : Hetero_Attr<"Target", "target"> {
 
     The fields are `multiprocessors`, `shared_bytes`, `max_threads`,
     `parameter_bytes`, `simd_bytes`, `cache_bytes`, `gigabytes_per_second`,
-    `f64`, `opencl` and `vnni`.
+    `f64`, `opencl` and `vnni`. `vulkan` also has `shared_pool_bytes`,
+    `accumulator_registers`, `subgroup_threads`, `matrix_shape` (M and N of a
+    cooperative matrix) and `matrix_depths` (its K for f16, bf16 and i8, or 0).
   }];
   let parameters = (ins AttrParameter<"::hetero::ir::Target", "",
                                       "const ::hetero::ir::Target &">:$value);

@@ -197,7 +197,50 @@ public:
   }
 };
 
+/// Vulkan's `VK_KHR_cooperative_matrix`. A worker is 32 threads on every
+/// device: one subgroup of that size, or several smaller ones that lie one
+/// below another.
+class CoopMatrix final : public MatrixInstruction {
+public:
+  CoopMatrix()
+      : MatrixInstruction(
+            {.keyword = "coop_matrix",
+             .targets = "vulkan, on a device with cooperative matrices",
+             .threadsPerWorker = kWarpThreads,
+             .usesTensorCores = true,
+             .mixesSigns = false,
+             .scratchBytes = 1024}) {}
+
+  bool isAvailable(const Target &target) const override {
+    return target.hasCooperativeMatrices();
+  }
+  Type operandType(Type operand, const ProductTypes &types) const override {
+    Type type = tensorCoreType(operand, types);
+    return type && elementBytes(type) <= 2 ? type : Type();
+  }
+  Shape shape(Type type, int64_t, const Target &target) const override {
+    int64_t depth = cooperativeDepth(type, target);
+    if (depth == 0)
+      return std::nullopt;
+    auto [rows, columns] = target.matrixShape;
+    return {{rows * threadsPerWorker / target.subgroupThreads, columns, depth}};
+  }
+
+  /// Vulkan does not tell. This is between NVIDIA's consumer and data centre
+  /// chips.
+  double peakRate(Type type, const Target &) const override {
+    return 2048 / bytesOf(type);
+  }
+};
+
 } // namespace
+
+int64_t cooperativeDepth(Type element, const Target &target) {
+  auto [f16, bf16, bytes] = target.matrixDepths;
+  if (element.isInteger(8))
+    return bytes;
+  return element.isF16() ? f16 : element.isBF16() ? bf16 : 0;
+}
 
 ArrayRef<const MatrixInstruction *> MatrixInstruction::all() {
   static const Fma fma;
@@ -205,8 +248,9 @@ ArrayRef<const MatrixInstruction *> MatrixInstruction::all() {
   static const Wgmma wgmma;
   static const Simd simd;
   static const Vnni vnni;
-  static const std::array<const MatrixInstruction *, 5> instructions = {
-      &fma, &mmaSync, &wgmma, &simd, &vnni};
+  static const CoopMatrix coopMatrix;
+  static const std::array<const MatrixInstruction *, 6> instructions = {
+      &fma, &mmaSync, &wgmma, &simd, &vnni, &coopMatrix};
   return instructions;
 }
 

@@ -31,6 +31,9 @@ constexpr int64_t instructionDepth(int64_t bytes) {
   return bytes == 8 ? 8 : 32 / bytes;
 }
 
+/// The K of `target`'s cooperative matrices of `element`, or 0 if it has none.
+int64_t cooperativeDepth(mlir::Type element, const Target &target);
+
 /// The element types of a product, as the program has them.
 struct ProductTypes {
   mlir::Type a, b, accumulator;
@@ -64,6 +67,11 @@ struct InstructionTraits {
   int64_t spareRegisters = 64;
   /// The smallest tile that is worth a block, however small the matrix.
   std::array<int64_t, 2> smallestTile = {32, 32};
+  /// It can multiply signed bytes by unsigned ones.
+  bool mixesSigns = true;
+  /// If not 0, the device keeps its layouts to itself. Each worker then has so
+  /// much shared memory, through which its threads reach single elements.
+  int64_t scratchBytes = 0;
 };
 
 class MatrixInstruction : public InstructionTraits {

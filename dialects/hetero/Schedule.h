@@ -13,7 +13,14 @@ namespace hetero::ir {
 class MatrixInstruction;
 
 /// Names a `MatrixInstruction`.
-enum class Instruction : uint8_t { Fma, MmaSync, Wgmma, Simd, Vnni };
+enum class Instruction : uint8_t {
+  Fma,
+  MmaSync,
+  Wgmma,
+  Simd,
+  Vnni,
+  CoopMatrix
+};
 enum class Copy : uint8_t { Threads, CpAsync, Tma };
 
 struct Schedule {

@@ -89,6 +89,8 @@ std::string Target::name() const {
     return "spirv-cpu";
   case Kind::Host:
     return "host";
+  case Kind::Vulkan:
+    return "vulkan";
   }
   return {};
 }

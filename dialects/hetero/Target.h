@@ -6,6 +6,7 @@
 #include "llvm/ADT/Hashing.h"
 #include "llvm/ADT/StringRef.h"
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -19,7 +20,7 @@ inline constexpr int64_t kVectorBytes = 16;
 
 /// The value of `#hetero.target`.
 struct Target {
-  enum class Kind : uint8_t { Nvidia, SpirvGpu, SpirvCpu, Host };
+  enum class Kind : uint8_t { Nvidia, SpirvGpu, SpirvCpu, Host, Vulkan };
 
   Kind kind = Kind::SpirvGpu;
   int64_t chip = 0;    ///< NVIDIA's compute capability, such as 86.
@@ -35,6 +36,19 @@ struct Target {
   int64_t cacheBytes = 0;
   int64_t gigabytesPerSecond = 0;
 
+  // Vulkan runs on every maker's GPUs, so these come from the device.
+
+  /// The shared memory that the blocks on one multiprocessor divide among them.
+  int64_t sharedPoolBytes = 0;
+  /// The most registers that a thread should give to its accumulator.
+  int64_t accumulatorRegisters = 0;
+  /// The threads that hold one cooperative matrix.
+  int64_t subgroupThreads = 0;
+  /// The M and N of a product of cooperative matrices, and its K for f16, bf16
+  /// and bytes. K is 0 for a type that the device cannot multiply.
+  std::array<int64_t, 2> matrixShape = {};
+  std::array<int64_t, 3> matrixDepths = {};
+
   /// The usual device of a name such as `sm_90a`, if it is a known one.
   static std::optional<Target> named(llvm::StringRef name);
   /// For messages: the names that `named` knows.
@@ -43,6 +57,10 @@ struct Target {
   std::string name() const;
   bool isCuda() const { return kind == Kind::Nvidia && !opencl; }
   bool isCpu() const { return kind == Kind::SpirvCpu || kind == Kind::Host; }
+  bool isVulkan() const { return kind == Kind::Vulkan; }
+  bool hasCooperativeMatrices() const {
+    return matrixDepths != decltype(matrixDepths){};
+  }
   bool hasMmaSync() const { return isCuda() && chip >= 80; }
   bool hasWgmma() const { return isCuda() && hopper; }
   bool hasCpAsync() const { return isCuda() && chip >= 80; }

@@ -166,8 +166,34 @@ def Tile_WgmmaOp : Tile_Op<"wgmma", [AllTypesMatch<["acc", "result"]>]> {
   let hasVerifier = 1;
 }
 
+def Tile_CoopLoadOp : Tile_Op<"coop_load", [MemoryEffects<[MemRead]>]> {
+  let summary = "A subgroup reads a cooperative matrix of A or B from shared memory";
+  let description = [{
+    The matrix has the target's shape for its element type and its `role`. Its
+    rows lie `stride` elements apart, or its columns do if it is `transposed`.
+    All threads of the subgroup give the same `index`.
+  }];
+  let arguments = (ins Tile_Memory:$memory, Index:$index, Tile_LayoutRole:$role, I64Attr:$stride,
+                       UnitAttr:$transposed);
+  let results = (outs Tile_Fragment:$result);
+  let assemblyFormat = "$role $memory `[` $index `]` attr-dict `:` type($memory) `->` qualified(type($result))";
+}
+
+def Tile_CoopMmaOp : Tile_Op<"coop_mma", [AllTypesMatch<["acc", "result"]>]> {
+  let summary = "A subgroup adds the product of two cooperative matrices to a third";
+  let description = [{
+    Vulkan does not say which thread holds which element. For `tile.to_fragment`
+    and `tile.from_fragment`, the threads of the subgroup have equal parts of the
+    accumulator in row-major order, and the conversion to SPIR-V moves the
+    elements through shared memory to make that true.
+  }];
+  let arguments = (ins Tile_Fragment:$a, Tile_Fragment:$b, Tile_Fragment:$acc, UnitAttr:$is_unsigned);
+  let results = (outs Tile_Fragment:$result);
+  let assemblyFormat = "$a `,` $b `,` $acc attr-dict `:` qualified(type($a)) `,` qualified(type($b)) `,` qualified(type($acc))";
+}
+
 def Tile_ToFragmentOp : Tile_Op<"to_fragment"> {
-  let summary = "Makes a `wgmma` accumulator or operand of a thread's scalar values";
+  let summary = "Makes a fragment of a thread's scalar values";
   let description = [{ It is never moved past a `wgmma` fence or wait. }];
   let arguments = (ins Variadic<AnyTypeOf<[F32, I32]>>:$elements);
   let results = (outs Tile_Fragment:$fragment);
@@ -175,7 +201,7 @@ def Tile_ToFragmentOp : Tile_Op<"to_fragment"> {
 }
 
 def Tile_FromFragmentOp : Tile_Op<"from_fragment"> {
-  let summary = "Gives a thread's scalar values of a `wgmma` accumulator";
+  let summary = "Gives a thread's scalar values of an accumulator's fragment";
   let description = [{ It is never moved past a `wgmma` fence or wait. }];
   let arguments = (ins Tile_Fragment:$fragment);
   let results = (outs Variadic<AnyTypeOf<[F32, I32]>>:$elements);

@@ -130,10 +130,10 @@ def Tile_TensorMap : Tile_Type<"TensorMap", "tensor_map"> {
 }
 
 def Tile_Fragment : Tile_Type<"Fragment", "fragment"> {
-  let summary = "one thread's registers of a `wgmma`'s accumulator or A";
+  let summary = "one thread's registers of a `wgmma`'s accumulator or A, or of a cooperative matrix";
   let description = [{
     Not a `vector`, because nothing may touch these registers while the tensor
-    cores still use them.
+    cores still use them, and a cooperative matrix hides its elements.
   }];
   let parameters = (ins "int64_t":$size, "::mlir::Type":$elementType);
   let assemblyFormat = "`<` $size `,` $elementType `>`";

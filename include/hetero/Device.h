@@ -20,10 +20,10 @@ struct Handles;
 } // namespace runtime
 
 struct DeviceInfo {
-  enum class Api : std::uint8_t { Cuda, OpenCL, Host };
+  enum class Api : std::uint8_t { Cuda, OpenCL, Host, Vulkan };
   enum class Kind : std::uint8_t { Gpu, Cpu, Other };
 
-  std::string name;   ///< `cuda:0`, `opencl:1`, `host`.
+  std::string name;   ///< `cuda:0`, `vulkan:0`, `opencl:1`, `host`.
   std::string model;  ///< As its maker calls it.
   std::string driver; ///< Name and version.
   std::string target; ///< What is compiled for it: `sm_90a`, `spirv-cpu`...
@@ -36,6 +36,10 @@ struct DeviceInfo {
   /// Why Hetero cannot use the device, and what to do about it. Both are empty
   /// for a device that works.
   std::string problem, remedy;
+  /// The same for all devices that are one piece of hardware, reached through
+  /// different APIs: a GPU's UUID, or `cpu`. It is empty if the driver does not
+  /// tell.
+  std::string hardware;
 };
 
 /// A handle: copies refer to the same device. So do copies of every other class

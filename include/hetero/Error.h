@@ -20,7 +20,7 @@ public:
     DeviceNotFound,
     Unsupported, ///< A valid request that this device cannot serve.
     OutOfMemory,
-    Driver, ///< A call into CUDA or OpenCL failed.
+    Driver, ///< A call into CUDA, Vulkan or OpenCL failed.
     Internal,
     DeviceLost, ///< All work on the device fails until the process restarts.
   };

@@ -3,14 +3,23 @@
 #ifndef HETERO_RUNTIME_ARTIFACT_TARGETINFO_H
 #define HETERO_RUNTIME_ARTIFACT_TARGETINFO_H
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace hetero::runtime {
 
+/// The cooperative matrices of a Vulkan device, as in `ir::Target`.
+struct MatrixSupport {
+  std::int64_t subgroupThreads = 0;
+  std::array<std::int64_t, 2> shape = {};
+  std::array<std::int64_t, 3> depths = {}; ///< For f16, bf16 and bytes.
+};
+
 /// A limit of 0 stands for the target's usual value.
 struct TargetInfo {
-  /// `sm_90a`, `sm_80` and so on, `spirv-gpu`, `spirv-cpu` or `host`.
+  /// `sm_90a`, `sm_80` and so on, `vulkan`, `spirv-gpu`, `spirv-cpu` or `host`.
   std::string name;
   /// An `sm_` target that is reached through OpenCL, not the CUDA driver.
   bool throughOpenCL = false;
@@ -24,6 +33,11 @@ struct TargetInfo {
   /// Of all of one kernel's parameters together, or 0 if that is not known.
   std::int64_t maxParameterBytes = 0;
   bool hasVnni = false; ///< For vectors of `simdBytes`.
+
+  // For Vulkan alone, as in `ir::Target`.
+  std::int64_t sharedPoolBytes = 0;
+  std::int64_t accumulatorRegisters = 0;
+  std::optional<MatrixSupport> matrices; ///< Unset for the usual ones.
 };
 
 } // namespace hetero::runtime

@@ -1,5 +1,5 @@
-// What CUDA, OpenCL and the host each provide. Ordering, staging and checking
-// are the same for all three, and live above this interface.
+// What CUDA, Vulkan, OpenCL and the host each provide. Ordering, staging and
+// checking are the same for all, and live above this interface.
 
 #ifndef HETERO_RUNTIME_DEVICE_BACKEND_H
 #define HETERO_RUNTIME_DEVICE_BACKEND_H
@@ -198,11 +198,13 @@ struct Discovery {
 
 Discovery discoverCuda();
 Discovery discoverOpenCL();
+Discovery discoverVulkan();
 
 /// Each looks once, on first use. The results are never destroyed, so that
 /// handles in static storage stay valid while the process exits.
 const Discovery &cudaDevices();
 const Discovery &openCLDevices();
+const Discovery &vulkanDevices();
 const std::shared_ptr<Backend> &hostDevice();
 
 std::shared_ptr<Backend> wrapOpenCLDevice(void *context, void *device);

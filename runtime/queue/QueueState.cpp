@@ -41,7 +41,7 @@ QueueState::QueueState(const std::shared_ptr<Backend> &backend,
                            backend, stream ? backend->wrapStream(*stream)
                                            : backend->createStream())) {
   // By now the driver has registered its own exit handlers.
-  static std::array<std::once_flag, 3> firstOfApi;
+  static std::array<std::once_flag, 4> firstOfApi;
   std::call_once(firstOfApi[static_cast<std::size_t>(backend->info.api)],
                  AwaitedAtExit::waitBeforeOlderHandlers);
 }

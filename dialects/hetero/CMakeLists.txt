@@ -1,4 +1,5 @@
 hetero_compiler_library(hetero_dialect
+  AttentionOp.cpp
   CodeSize.cpp
   Fused.cpp
   HeteroAttrs.cpp

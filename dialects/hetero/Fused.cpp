@@ -12,7 +12,7 @@ LogicalResult FusedOp::verifyRegions() {
     return emitOpError("needs a region without arguments that ends in a "
                        "hetero.return of its results");
   for (Operation &op : body.without_terminator())
-    if (!isa<HeteroDialect>(op.getDialect()) || isa<FusedOp>(op) ||
+    if (!isa<HeteroDialect>(op.getDialect()) || isa<AttentionOp, FusedOp>(op) ||
         op.hasAttr("schedule"))
       return op.emitOpError("cannot be inside hetero.fused, which holds hetero "
                             "ops on tensors, without schedules of their own");
@@ -109,7 +109,8 @@ const char *objectToProducts(ArrayRef<Operation *> ops) {
 }
 
 bool isKernelOp(Operation *op) {
-  return isa<GemmOp, MapOp, ReduceOp, FusedOp>(op) && kernelOpOf(op) == op;
+  return isa<AttentionOp, GemmOp, MapOp, ReduceOp, FusedOp>(op) &&
+         kernelOpOf(op) == op;
 }
 
 Operation *kernelOpOf(Operation *op) {

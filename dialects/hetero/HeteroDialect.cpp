@@ -104,7 +104,7 @@ HeteroDialect::verifyOperationAttribute(Operation *op,
     return op->emitOpError()
            << "needs a #hetero.target as its '" << name << "'";
   }
-  if (name == kSlicesAttrName && isa<GemmOp, FusedOp>(op))
+  if (name == kSlicesAttrName && isa<AttentionOp, GemmOp, FusedOp>(op))
     return verifySlices(op, value);
   if (auto list = dyn_cast<ArrayAttr>(value);
       name == kStatedFieldsAttrName && list &&

@@ -122,9 +122,8 @@ LogicalResult verifyTensors(Operation *op) {
   return success();
 }
 
-static LogicalResult verifyInput(Operation *op, size_t index, Type type,
-                                 ArrayRef<int64_t> axes) {
-  auto result = cast<RankedTensorType>(op->getResult(0).getType());
+LogicalResult verifyInput(Operation *op, size_t index, Type type,
+                          ArrayRef<int64_t> axes, ArrayRef<int64_t> sizes) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   ArrayRef<int64_t> shape = tensor ? tensor.getShape() : ArrayRef<int64_t>();
   auto error = [&] { return op->emitOpError("input ") << index << " "; };
@@ -142,14 +141,14 @@ static LogicalResult verifyInput(Operation *op, size_t index, Type type,
         return error() << "can broadcast only an axis of static size 1";
       continue;
     }
-    if (axis < 0 || axis >= result.getRank())
+    if (axis < 0 || axis >= std::ssize(sizes))
       return error() << "follows axis " << axis << ", but the result has rank "
-                     << result.getRank();
+                     << sizes.size();
     if (llvm::count(axes, axis) > 1)
       return error() << "follows axis " << axis << " twice";
-    if (!mayBeEqual(size, result.getDimSize(axis)))
+    if (!mayBeEqual(size, sizes[axis]))
       return error() << "has size " << size << " where the result has "
-                     << result.getDimSize(axis) << ", along axis " << axis;
+                     << sizes[axis] << ", along axis " << axis;
   }
   return success();
 }
@@ -160,8 +159,10 @@ static LogicalResult verifyInputs(Operation *op, TypeRange inputs,
       !llvm::all_of(axes, llvm::IsaPred<DenseI64ArrayAttr>))
     return op->emitOpError("needs one list of axes for each of its ")
            << inputs.size() << " inputs";
+  auto result = cast<RankedTensorType>(op->getResult(0).getType());
   for (auto [index, type, list] : llvm::enumerate(inputs, axes))
-    if (failed(verifyInput(op, index, type, cast<DenseI64ArrayAttr>(list))))
+    if (failed(verifyInput(op, index, type, cast<DenseI64ArrayAttr>(list),
+                           result.getShape())))
       return failure();
   return success();
 }
@@ -184,6 +185,9 @@ LogicalResult verifyScalarCode(Operation *op, Block &body,
       llvm::map_to_vector(op->getResults(), [](Value value) {
         return getElementTypeOrSelf(value);
       });
+  // Attention's code gives a score, of the type of the product that it takes.
+  if (isa<AttentionOp>(op))
+    yielded = {elements.front()};
   if (!yield || !llvm::equal(yield.getOperandTypes(), yielded))
     return op->emitOpError("needs a region that ends in a hetero.yield of ")
            << yielded;
@@ -429,9 +433,12 @@ LogicalResult MapOp::verifyRegions() {
 
 LogicalResult IndexOp::verify() {
   Operation *parent = (*this)->getParentOp();
-  if (!isa_and_present<GemmOp, MapOp>(parent))
+  if (!isa_and_present<AttentionOp, GemmOp, MapOp>(parent))
     return emitOpError("must be inside a map or an epilogue");
-  int64_t rank = cast<ShapedType>(parent->getResult(0).getType()).getRank();
+  auto attention = dyn_cast<AttentionOp>(parent);
+  int64_t rank =
+      attention ? attention.getBatchRank() + 2
+                : cast<ShapedType>(parent->getResult(0).getType()).getRank();
   if (std::cmp_greater_equal(getAxis(), rank))
     return emitOpError("reads axis ")
            << getAxis() << ", but the result has rank " << rank;

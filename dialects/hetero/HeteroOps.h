@@ -54,6 +54,11 @@ mlir::Value convertScalar(mlir::OpBuilder &builder, mlir::Location loc,
 
 /// Checks the types of an op's operands and results.
 mlir::LogicalResult verifyTensors(mlir::Operation *op);
+/// Checks input number `index`, whose `axes` follow those of a tensor of
+/// `sizes`.
+mlir::LogicalResult verifyInput(mlir::Operation *op, size_t index,
+                                mlir::Type type, llvm::ArrayRef<int64_t> axes,
+                                llvm::ArrayRef<int64_t> sizes);
 /// Checks a region of scalar code, whose arguments must be `elements`.
 mlir::LogicalResult verifyScalarCode(mlir::Operation *op, mlir::Block &body,
                                      llvm::ArrayRef<mlir::Type> elements);

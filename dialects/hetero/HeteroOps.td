@@ -290,7 +290,7 @@ def Hetero_AssertOp : Hetero_Op<"assert", [MemoryEffects<[MemWrite]>]> {
 }
 
 def Hetero_YieldOp : Hetero_Op<"yield",
-    [Pure, Terminator, ParentOneOf<["GemmOp", "MapOp", "ReduceOp"]>]> {
+    [Pure, Terminator, ParentOneOf<["AttentionOp", "GemmOp", "MapOp", "ReduceOp"]>]> {
   let summary = "Gives the element that a map, an epilogue or a reduction computed";
   let description = [{
     Ends the region. It has a value for each result of the op, of that result's
@@ -304,6 +304,7 @@ def Hetero_YieldOp : Hetero_Op<"yield",
   let assemblyFormat = "$values attr-dict `:` type($values)";
 }
 
+include "dialects/hetero/AttentionOps.td"
 include "dialects/hetero/FusedOps.td"
 
 #endif // HETERO_OPS_TD

@@ -284,4 +284,42 @@ void MapOp::print(OpAsmPrinter &p) {
   p.printRegion(getBody());
 }
 
+ParseResult AttentionOp::parse(OpAsmParser &parser, OperationState &result) {
+  auto &properties = result.getOrAddProperties<Properties>();
+  InputList inputs;
+  SmallVector<ParsedOperand> sizes;
+  SmallVector<Type> types;
+  if (parseInputs(parser, inputs) ||
+      (parseFlag(parser, "sizes") &&
+       parser.parseOperandList(sizes, AsmParser::Delimiter::Paren)) ||
+      parseAttributes<AttentionOp>(parser, result) ||
+      parseInputTypes(parser, inputs, types) ||
+      parser.parseArrowTypeList(result.types))
+    return failure();
+  auto type = result.types.empty()
+                  ? nullptr
+                  : dyn_cast<RankedTensorType>(result.types.front());
+  if (!type)
+    return parser.emitError(inputs.loc, "expected a tensor as the result");
+  if (resolveInputs(parser, inputs, types, type.getRank(), result,
+                    properties.input_axes) ||
+      parser.resolveOperands(sizes, parser.getBuilder().getIndexType(),
+                             result.operands))
+    return failure();
+  properties.operandSegmentSizes = {countOf(inputs.operands), countOf(sizes)};
+  return parser.parseRegion(*result.addRegion());
+}
+
+void AttentionOp::print(OpAsmPrinter &p) {
+  printInputs(p, *this);
+  if (!getSizes().empty())
+    p << " sizes(" << getSizes() << ')';
+  p.printOptionalAttrDict((*this)->getAttrs(), {getInputAxesAttrName(),
+                                                getOperandSegmentSizeAttr()});
+  printInputTypes(p, getInputs());
+  p.printArrowTypeList(getResultTypes());
+  p << ' ';
+  p.printRegion(getScores());
+}
+
 } // namespace hetero::ir

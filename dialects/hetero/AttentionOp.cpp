@@ -15,6 +15,14 @@ int64_t AttentionOp::getBatchRank() {
   return getType().getRank() - (getSlices() ? 3 : 2);
 }
 
+SmallVector<int64_t> AttentionOp::getAxesOfResult() {
+  int64_t batch = getBatchRank();
+  SmallVector<int64_t> axes = llvm::to_vector(llvm::seq(batch));
+  axes.insert(axes.begin() + getQueryAxis().value_or(batch), batch);
+  axes.push_back(batch + 1);
+  return axes;
+}
+
 Type AttentionOp::getAccumulatorType() {
   return GemmOp::getAccumulatorType(getElementTypeOrSelf(getInputs()[Q]),
                                     getElementTypeOrSelf(getInputs()[K]));
@@ -78,11 +86,16 @@ LogicalResult AttentionOp::verify() {
   if (getInputAxes().size() != getInputs().size() ||
       !llvm::all_of(getInputAxes(), llvm::IsaPred<DenseI64ArrayAttr>))
     return emitOpError("needs one list of axes for each of its inputs");
+  if (std::cmp_greater(getQueryAxis().value_or(0), getBatchRank()))
+    return emitOpError("needs a query_axis of 0 to ") << getBatchRank();
   if (failed(verifyTensors(*this)) || failed(verifyMatrices(*this)) ||
       failed(verifyResults(*this)))
     return failure();
 
-  ArrayRef<int64_t> result = getType().getShape().take_back(getBatchRank() + 2);
+  SmallVector<int64_t> result(getBatchRank() + 2);
+  for (auto [axis, size] : llvm::zip_equal(
+           getAxesOfResult(), getType().getShape().take_back(result.size())))
+    result[axis] = size;
   int64_t queries = result[getBatchRank()], keys = sizeOf(*this, K, 0);
   int64_t depth = sizeOf(*this, Q, 1);
   const std::array<std::array<int64_t, 2>, 4> matrices = {
@@ -91,7 +104,7 @@ LogicalResult AttentionOp::verify() {
        {keys, result.back()},
        {queries, keys}}};
   for (auto [index, input] : llvm::enumerate(getInputs())) {
-    SmallVector<int64_t> shape(result.drop_back(2));
+    SmallVector<int64_t> shape(ArrayRef(result).drop_back(2));
     llvm::append_range(shape, matrices[std::min<size_t>(index, FirstOfScores)]);
     if (failed(verifyInput(*this, index, input.getType(), getAxesOfInput(index),
                            shape)))

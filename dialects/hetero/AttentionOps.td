@@ -33,6 +33,9 @@ def Hetero_AttentionOp : Hetero_Op<"attention",
     | the other inputs, and `hetero.index` | queries, keys |
     | the result | queries, the values' size |
 
+    With `query_axis`, the result has the queries along that axis instead, so a
+    result of batch x tokens x heads x size needs no transposing.
+
     The region gets the product, in the accumulator type, and an element of each
     other input. It yields the score, in the same type. Tensor cores may round
     the softmax's weights to the type `weights`. A row whose scores are all
@@ -45,7 +48,7 @@ def Hetero_AttentionOp : Hetero_Op<"attention",
   }];
   let arguments = (ins
     Variadic<AnyType>:$inputs, Variadic<Index>:$sizes,
-    ArrayAttr:$input_axes, TypeAttr:$weights,
+    ArrayAttr:$input_axes, TypeAttr:$weights, OptionalAttr<I64Attr>:$query_axis,
     UnitAttr:$zero_if_masked, UnitAttr:$allows_tf32, UnitAttr:$slices,
     OptionalAttr<Hetero_ScheduleAttr>:$schedule);
   let results = (outs Variadic<AnyRankedTensor>:$results);
@@ -58,6 +61,9 @@ def Hetero_AttentionOp : Hetero_Op<"attention",
     ::mlir::RankedTensorType getType();
     /// The number of batch axes. The lists of axes count two more.
     int64_t getBatchRank();
+    /// For each axis of the result, apart from the slices, its number in the
+    /// lists of axes.
+    ::llvm::SmallVector<int64_t> getAxesOfResult();
     ::mlir::Type getAccumulatorType();
     ::llvm::ArrayRef<int64_t> getAxesOfInput(unsigned index);
     /// The axis of `inputs[index]` that follows the first (`side` 0) or the

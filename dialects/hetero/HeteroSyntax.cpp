@@ -284,6 +284,7 @@ void MapOp::print(OpAsmPrinter &p) {
   p.printRegion(getBody());
 }
 
+/// The syntax is that of a map, but for the number of results.
 ParseResult AttentionOp::parse(OpAsmParser &parser, OperationState &result) {
   auto &properties = result.getOrAddProperties<Properties>();
   InputList inputs;

@@ -83,7 +83,8 @@ Reference::Reference(const compiler::Program &program,
     types.push_back(input.type);
   for (const Node &node : steps->nodes) {
     types.push_back(node.type);
-    if (!device || !node.product || node.product->multiplications() < large)
+    if (!device || !node.product || node.product->ends ||
+        node.product->multiplications() < large)
       continue;
     const Product &product = *node.product;
     // A tensor's type can say that it is unsigned only if it has 8 bits.

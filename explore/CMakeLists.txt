@@ -14,7 +14,8 @@ add_library(hetero_search OBJECT
   tune/ScheduleSpace.cpp
   tune/Search.cpp
   tune/Tune.cpp
-  tune/Tuner.cpp)
+  tune/Tuner.cpp
+  workload/GroupEnds.cpp)
 hetero_uses_mlir(hetero_search)
 target_link_libraries(hetero_search PRIVATE hetero_pipelines hetero_planning)
 

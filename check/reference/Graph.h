@@ -53,12 +53,20 @@ struct Factor {
 
 enum class Precision : std::uint8_t { Exact, Tf32, F32x };
 
+/// The ends of a grouped product. B's batch is then the groups, and the
+/// product's own is 1.
+struct GroupEnds {
+  int value = 0;
+  ArrayLayout layout;
+};
+
 struct Product {
   Factor a;
   Factor b;
   std::int64_t batch = 1;
   ElementType accumulatorType = ElementType::F32;
   Precision precision = Precision::Exact;
+  std::optional<GroupEnds> ends;
 
   std::int64_t m() const { return a.sizes[1]; }
   std::int64_t n() const { return b.sizes[1]; }

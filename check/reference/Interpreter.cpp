@@ -6,6 +6,7 @@
 
 #include <numeric>
 #include <stdexcept>
+#include <utility>
 
 namespace hetero::reference {
 
@@ -75,6 +76,40 @@ private:
         });
   }
 
+  std::vector<std::int64_t> readEnds(const GroupEnds &ends) const {
+    auto read = [&](const Array &array) {
+      std::vector<std::int64_t> numbers(ends.layout.sizes[0]);
+      array.load(0, numbers, ends.layout.strides[0]);
+      return numbers;
+    };
+    std::vector<std::int64_t> low = read(values[ends.value].low);
+    if (low != read(values[ends.value].high))
+      throw std::runtime_error("the reference cannot follow a grouped product "
+                               "whose ends depend on rounding");
+    return low;
+  }
+
+  /// Tiles of up to `height` rows, which are still without their columns.
+  std::vector<Tile> cutRows(const Product &product, std::int64_t height) const {
+    std::vector<Tile> bands;
+    auto add = [&](std::int64_t batch, std::int64_t top, std::int64_t end) {
+      for (; top < end; top += height)
+        bands.push_back({batch, top, 0, std::min(height, end - top)});
+    };
+    if (!product.ends) {
+      for (std::int64_t batch = 0; batch < product.batch; ++batch)
+        add(batch, 0, product.m());
+      return bands;
+    }
+    std::vector<std::int64_t> ends = readEnds(*product.ends);
+    ends.push_back(product.m());
+    for (std::int64_t group = 0, top = 0; group < std::ssize(ends); ++group) {
+      std::int64_t end = std::clamp(ends[group], top, product.m());
+      add(group, std::exchange(top, end), end);
+    }
+    return bands;
+  }
+
   void evaluateProduct(const Product &product,
                        const Multiplier &multiplier) const {
     Sums sums(product, values[product.a.value], values[product.b.value],
@@ -83,14 +118,13 @@ private:
     bool isSmall = result.low.count() < 64 * kRunLength;
     std::int64_t height = isSmall ? 16 : 128;
     std::int64_t width = isSmall ? 16 : kRunLength;
-    Sizes grid = {product.batch, runtime::ceilDiv(product.m(), height),
-                  runtime::ceilDiv(product.n(), width)};
+    std::vector<Tile> bands = cutRows(product, height);
+    Sizes grid = {std::ssize(bands), runtime::ceilDiv(product.n(), width)};
     auto evaluateTiles = [&](std::int64_t begin, std::int64_t end) {
       std::vector<Register> registers = makeRegisters();
       for (std::int64_t i = begin; i < end; ++i) {
-        Sizes at = coordinatesOf(i, grid);
-        Tile tile = {at[0], at[1] * height, at[2] * width};
-        tile.height = std::min(height, product.m() - tile.top);
+        Tile tile = bands[i / grid[1]];
+        tile.left = i % grid[1] * width;
         tile.width = std::min(width, product.n() - tile.left);
         sums.forEachRow(tile, registers[0],
                         [&](std::int64_t index, std::int64_t count) {
@@ -244,6 +278,8 @@ static std::vector<std::size_t> findLastUses(const Graph &plan,
       lastUses[gather.value] = i;
     if (node.product)
       lastUses[node.product->a.value] = lastUses[node.product->b.value] = i;
+    if (node.product && node.product->ends)
+      lastUses[node.product->ends->value] = i;
   }
   for (int result : plan.results)
     lastUses[result] = plan.nodes.size();

@@ -392,7 +392,11 @@ private:
     Product product = {
         readFactor(gemm.getA(), gemm.getRolesOfA(), gemm.getUnsignedA()),
         readFactor(gemm.getB(), gemm.getRolesOfB(), gemm.getUnsignedB())};
-    product.batch = (product.a.sizes[0] == 1 ? product.b : product.a).sizes[0];
+    if (Value ends = gemm.getEnds())
+      product.ends = {numbers[ends], layoutOf(ends)};
+    else
+      product.batch =
+          (product.a.sizes[0] == 1 ? product.b : product.a).sizes[0];
     product.accumulatorType = scalarTypeOf(gemm.getAccumulatorType()).element;
     if (gemm.getPrecision() != ir::Precision::Exact)
       product.precision = gemm.getPrecision() == ir::Precision::Tf32

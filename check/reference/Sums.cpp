@@ -84,8 +84,11 @@ Sums::Sums(const Product &product, const Bounds &boundsOfA,
 /// run higher than random signs explain, and whether `computed` can be trusted.
 void Sums::sample() {
   constexpr std::int64_t kSamples = 256;
-  Sizes sizes = {product.batch, product.m(), product.n()};
+  Sizes sizes = {product.ends ? product.b.sizes[0] : product.batch, product.m(),
+                 product.n()};
   std::int64_t count = countElements(sizes);
+  if (count == 0)
+    return;
   Sizes indices = {0, count - 1};
   std::minstd_rand random(count);
   std::uniform_int_distribution<std::int64_t> anyIndex(0, count - 1);
@@ -189,15 +192,31 @@ void Sums::boundInI64(std::int64_t rowOfA, std::int64_t rowOfB,
   }
 }
 
+void Sums::setZeros(std::int64_t count, Register &target) const {
+  for (std::int64_t j = 0; j < count; ++j)
+    if (wraps)
+      target.integers.set(j, {0, 0});
+    else
+      target.reals.low[j] = target.reals.high[j] = 0;
+}
+
 void Sums::forEachRow(
     const Tile &tile, Register &target,
     const std::function<void(std::int64_t, std::int64_t)> &use) const {
   bool isInI64 = product.accumulatorType == ElementType::I64;
+  if (product.ends && tile.batch == product.b.sizes[0]) {
+    for (std::int64_t row = tile.top; row < tile.top + tile.height; ++row) {
+      setZeros(tile.width, target);
+      use((row * product.n()) + tile.left, tile.width);
+    }
+    return;
+  }
   std::vector<double> sums =
       computed || isInI64 ? std::vector<double>(tile.width)
                           : multiplyTile(a.middle, b.middle, tile, wraps);
   for (std::int64_t i = 0; i < tile.height; ++i) {
-    std::int64_t row = (tile.batch * product.m()) + tile.top + i;
+    std::int64_t row =
+        (tile.batch % product.batch * product.m()) + tile.top + i;
     std::int64_t index = (row * product.n()) + tile.left;
     std::int64_t rowOfA = a.middle.number(tile.batch, tile.top + i);
     std::int64_t rowOfB = b.middle.number(tile.batch, tile.left);

@@ -21,7 +21,8 @@ public:
        const Multiplier &multiplier);
 
   /// Calls `use(index, count)` for each row of the tile, with that row's bounds
-  /// in `target`. A tile is at most kRunLength wide.
+  /// in `target`. A tile is at most kRunLength wide. In a grouped product
+  /// its batch is its group, or the number of groups if it is in none.
   void
   forEachRow(const Tile &tile, Register &target,
              const std::function<void(std::int64_t, std::int64_t)> &use) const;
@@ -41,6 +42,7 @@ private:
              std::span<const double> sums, Register &target) const;
   void boundInI64(std::int64_t rowOfA, std::int64_t rowOfB, std::int64_t count,
                   Register &target) const;
+  void setZeros(std::int64_t count, Register &target) const;
 
   const Product &product;
   bool wraps;

@@ -10,12 +10,35 @@ using namespace mlir;
 namespace hetero::simulate {
 namespace {
 
+/// The sizes of a view. A `tile.clip` has the number of the tensor that it
+/// clips, and so must be asked for its own size.
+class ViewSizes {
+public:
+  ViewSizes(Translator &t, Value view) : view(t(view)) {
+    for (; auto clip = view.getDefiningOp<tile::ClipOp>();
+         view = clip.getView())
+      ends.emplace_back(clip.getAxis(), t(clip.getEnd()));
+  }
+
+  Indices read(const Thread &thread) const {
+    Indices sizes = thread.launch->machine.tensor(thread[view]).sizes;
+    for (auto [axis, end] : llvm::reverse(ends))
+      sizes[axis] = static_cast<int32_t>(thread[end]);
+    return sizes;
+  }
+
+private:
+  RegisterNumber view;
+  SmallVector<std::pair<size_t, RegisterNumber>, 1> ends;
+};
+
 /// Connects a tile's elements with those of a view.
 class WindowMap {
 public:
   template <typename Op>
   WindowMap(Translator &t, Op op, ShapedType tile, Value condition = {})
-      : view(t(op.getView())), origin(t(op.getOrigin())), axes(op.getAxes()),
+      : view(t(op.getView())), viewSizes(t, op.getView()),
+        origin(t(op.getOrigin())), axes(op.getAxes()),
         inBounds(op.getInBounds()), shape(tile.getShape()),
         format(NumberFormat::of(tile)) {
     if (condition)
@@ -46,21 +69,26 @@ private:
              function_ref<void(int64_t, std::byte *)> visitor) const {
     GlobalTensor &tensor = thread.launch->machine.tensor(thread[view]);
     Indices start = readIndices(thread, origin), position = start;
+    Indices sizes = viewSizes.read(thread);
     for (auto [axis, along] : llvm::enumerate(axes))
       if (int64_t end = start[axis] + (along < 0 ? 1 : shape[along]);
-          inBounds[axis] && (start[axis] < 0 || end > tensor.sizes[axis]))
+          inBounds[axis] && (start[axis] < 0 || end > sizes[axis]))
         throw Fault("is in_bounds along axis {0}, but takes elements {1} to "
                     "{2} of {3}",
-                    axis, start[axis], end - 1, tensor.sizes[axis]);
+                    axis, start[axis], end - 1, sizes[axis]);
     forEachPosition(extents, [&](const Indices &place) {
-      for (size_t axis = 0; axis < axes.size(); ++axis)
+      for (size_t axis = 0; axis < axes.size(); ++axis) {
         position[axis] = start[axis] + (axes[axis] < 0 ? 0 : place[axes[axis]]);
+        if (position[axis] >= sizes[axis])
+          return;
+      }
       if (std::byte *element = tensor.find(position))
         visitor(place[0] * shape[1] + place[1], element);
     });
   }
 
   RegisterNumber view;
+  ViewSizes viewSizes;
   Registers origin;
   std::optional<RegisterNumber> condition;
   ArrayRef<int64_t> axes;
@@ -183,8 +211,23 @@ Indices countTiles(const Thread &thread, const Registers &sizes,
 
 struct BlockOps {
   void translate(tile::DimOp op) {
-    t.define([view = t(op.getView()), axis = op.getAxis()](Thread &thread) {
-      return thread.launch->machine.tensor(thread[view]).sizes[axis];
+    t.define([sizes = ViewSizes(t, op.getView()), axis = op.getAxis()](
+                 Thread &thread) { return sizes.read(thread)[axis]; });
+  }
+
+  void translate(tile::ClipOp op) {
+    t.define([view = t(op.getView()), sizes = ViewSizes(t, op.getView()),
+              axis = op.getAxis(), end = t(op.getEnd())](Thread &thread) {
+      if (Word size = sizes.read(thread)[axis]; thread[end] > size)
+        throw Fault("ends at {0}, but the view's size is {1}",
+                    static_cast<int32_t>(thread[end]), size);
+      return thread[view];
+    });
+  }
+
+  void translate(tile::CountOp op) {
+    t.define([sizes = t(op.getSizes()), shape = op.getShape()](Thread &thread) {
+      return llvm::product_of(countTiles(thread, sizes, shape));
     });
   }
 
@@ -333,9 +376,10 @@ struct BlockOps {
 
 bool translateBlockOp(Translator &translator, Operation *op) {
   using namespace tile;
-  return dispatch<DimOp, GridOp, OriginOp, LoadOp, StoreOp, MapOp, MmaOp,
-                  MmaWaitOp, ConvertLayoutOp, AllocOp, LocalStoreOp, CopyOp,
-                  WarpSpecializeOp>(op, BlockOps{translator});
+  return dispatch<DimOp, ClipOp, CountOp, GridOp, OriginOp, LoadOp, StoreOp,
+                  MapOp, MmaOp, MmaWaitOp, ConvertLayoutOp, AllocOp,
+                  LocalStoreOp, CopyOp, WarpSpecializeOp>(op,
+                                                          BlockOps{translator});
 }
 
 } // namespace hetero::simulate

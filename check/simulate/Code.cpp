@@ -177,9 +177,29 @@ static void translateIf(Translator &t, scf::IfOp branch) {
   });
 }
 
+static void translateWhile(Translator &t, scf::WhileOp loop) {
+  scf::ConditionOp condition = loop.getConditionOp();
+  t.move(loop.getInits(), loop.getBeforeArguments());
+  size_t start = t.here();
+  t.translateBlock(*loop.getBeforeBody());
+  size_t test = t.emit();
+  t.move(condition.getArgs(), loop.getAfterArguments());
+  t.translateBlock(*loop.getAfterBody());
+  t.move(loop.getYieldOp().getResults(), loop.getBeforeArguments());
+  t.emit([start](Thread &thread) { thread.next = start; });
+  t.patch(test, [goesOn = t(condition.getCondition()),
+                 exit = t.here()](Thread &thread) {
+    if (!thread[goesOn])
+      thread.next = exit;
+  });
+  t.move(condition.getArgs(), loop.getResults());
+}
+
 bool Translator::translateControlFlow() {
   if (auto loop = dyn_cast<scf::ForOp>(op))
     translateFor(*this, loop);
+  else if (auto search = dyn_cast<scf::WhileOp>(op))
+    translateWhile(*this, search);
   else if (auto branch = dyn_cast<scf::IfOp>(op))
     translateIf(*this, branch);
   else

@@ -124,6 +124,14 @@ private:
   std::vector<Word> words;
 };
 
+/// The first group whose end exceeds `row`, if there is one.
+std::optional<int64_t> findGroup(GlobalTensor &ends, int64_t row) {
+  for (int64_t group : llvm::seq(ends.sizes.front()))
+    if (row < ends.format.toSigned(ends.format.load(ends.at(group))))
+      return group;
+  return std::nullopt;
+}
+
 class SimulatedGemm {
 public:
   SimulatedGemm(Translator &t, ir::GemmOp op)
@@ -193,6 +201,9 @@ void SimulatedGemm::operator()(Thread &thread) const {
     return (isOfA ? a : b).sizes[roles[axis]];
   });
   ByRole sizes(roles, out.sizes, 1);
+  GlobalTensor *ends = op.getEnds() ? &tensor(op.getEnds()) : nullptr;
+  if (ends)
+    sizes[Role::Batch] = ends->sizes.front();
   auto fits = [&](const Lines &operand, Role side) {
     return operand.sizes[side] == sizes[side] &&
            operand.sizes[Role::K] == a.sizes[Role::K] &&
@@ -209,7 +220,11 @@ void SimulatedGemm::operator()(Thread &thread) const {
                         ? &tensor(op.getC())
                         : nullptr;
   forEachPosition(out.sizes, [&](const Indices &position) {
-    Word sum = sumAt(a, b, {roles, position, 0}, sizes[Role::Slice], alpha);
+    ByRole at(roles, position, 0);
+    std::optional<int64_t> matrix =
+        ends ? findGroup(*ends, at[Role::M]) : at[Role::Batch];
+    at[Role::Batch] = matrix.value_or(0);
+    Word sum = matrix ? sumAt(a, b, at, sizes[Role::Slice], alpha) : 0;
     if (c) {
       Word term = convert(c->format.load(c->at(position)), c->format, format);
       sum = format.add(sum, beta ? format.multiply(*beta, term) : term);

@@ -73,7 +73,7 @@ struct ConvertCarriedConstant : ConvertOpToLLVMPattern<arith::ConstantOp> {
 void lowerControlFlow(Operation *root) {
   SmallVector<Operation *> ops;
   root->walk<WalkOrder::PreOrder, ReverseIterator>([&](Operation *op) {
-    if (isa<scf::IfOp, scf::ForOp>(op))
+    if (isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op))
       ops.push_back(op);
   });
   RewritePatternSet list(root->getContext());

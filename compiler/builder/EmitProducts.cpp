@@ -86,6 +86,8 @@ Value ProgramEmitter::emitProduct(const ExprNode &product,
   OpBuilder::InsertionGuard guard(builder);
   builder.setInsertionPoint(op);
   size_t last = product.operands.size() - 1;
+  if (form.hasEnds)
+    op.getEndsMutable().assign(tensorOf(product.operand(2)));
   if (form.hasAlpha && !accumulation.scalesInEpilogue)
     op.getAlphaMutable().assign(numberOf(product.operand(2)));
   if (form.hasC && !accumulation.scalesInEpilogue) {

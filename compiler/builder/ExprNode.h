@@ -19,12 +19,13 @@
 
 namespace hetero::compiler {
 
-/// The operands of a product are A and B, then alpha, then beta and C, as far
-/// as it has those. Their ranks are those that `hetero.gemm` takes.
+/// The operands of a product are A and B, then either the ends, or alpha and
+/// then beta and C, as far as it has those. Their ranks are those that
+/// `hetero.gemm` takes.
 struct ProductForm {
   Gemm::Precision precision = Gemm::Precision::Exact;
   Accumulation accumulation;
-  bool hasAlpha = false, hasC = false;
+  bool hasAlpha = false, hasC = false, hasEnds = false;
 };
 
 /// A convolution's operands and result each have an axis of groups before their

@@ -176,7 +176,49 @@ Expr inGroups(const Expr &x, int axis, std::int64_t groups) {
   return reshape(x, shape);
 }
 
+/// As a type that `hetero.gemm` takes, in the same order.
+Expr toEnds(const Expr &ends) {
+  ElementType type = ends.type();
+  if (ends.rank() != 1 || isFloat(type) || isComplex(ends) || type == Bool)
+    refuse("the ends of groups must be a vector of integers, not ",
+           describe(ends));
+  if (type == U64)
+    return cast(min(ends, runtime::kMaxSize), I64);
+  return cast(ends, computedTypeOf(type));
+}
+
 } // namespace
+
+Expr groupedMatmul(const Expr &a, const Expr &b, const Expr &ends,
+                   Gemm::Precision precision) {
+  if (a.rank() != 2 || b.rank() != 3)
+    refuse("cannot multiply ", describe(a), " by the groups of ", describe(b),
+           ": they need 2 axes and 3");
+  Dims result = {a.size(0), productShape(a, b).back()};
+  Expr whole = toEnds(ends);
+  if (!mayBeEqual(ends.size(0), b.size(0)))
+    refuse(describe(ends), " must have one end for each matrix of ",
+           describe(b));
+  checkPrecision(a, b, precision);
+  if (isComplex(a) || isComplex(b))
+    return multiplyParts(a, b, [&](const Expr &x, const Expr &y) {
+      return groupedMatmul(x, y, whole, precision);
+    });
+  auto [x, y] = toWholeFactors(a, b);
+  return ExprNode::make(
+      {.kind = Kind::Product,
+       .operands = {x, y, whole},
+       .type = accumulatorOf(x.type(), y.type()),
+       .shape = result,
+       .details = ProductForm{.precision = precision, .hasEnds = true}});
+}
+
+Expr groupOfRows(const Expr &ends, const Dim &rows) {
+  Expr whole = toEnds(ends);
+  Dims pairs = {rows, ends.size(0)};
+  return reduceMin(select(iota(pairs, 0) < whole, iota(pairs, 1), INT32_MAX),
+                   {1});
+}
 
 Expr matmul(const Expr &a, const Expr &b, Gemm::Precision precision) {
   Dims result = productShape(a, b);

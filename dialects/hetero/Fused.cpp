@@ -54,13 +54,13 @@ bool isReadInPlace(OpOperand &use) {
 static const char *objectToPair(GemmOp gemm, GemmOp other) {
   auto formOf = [](GemmOp op) {
     return std::tuple(op.getA().getType(), op.getB().getType(),
-                      op.getType().getShape(), op.getAlpha(),
+                      op.getType().getShape(), op.getAlpha(), op.getEnds(),
                       op.getTransposedA(), op.getTransposedB(),
                       op.getUnsignedA(), op.getUnsignedB(), op.getPrecision(),
                       op.getPlanes(), op.getSlices());
   };
   if (formOf(gemm) != formOf(other))
-    return "its products differ in their types, keywords or alpha";
+    return "its products differ in their types, keywords, alpha or ends";
   return nullptr;
 }
 

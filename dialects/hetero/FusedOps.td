@@ -18,7 +18,7 @@ def Hetero_FusedOp : Hetero_Op<"fused", [RecursiveMemoryEffects, SingleBlock]> {
     ```
 
     Beside products, a map computes their A or their B. The products have equal
-    sizes, types and alpha, and share A or B. The result of each is either
+    sizes, types, alpha and ends, and share A or B. The result of each is either
     returned, or read by later epilogues at its own position.
   }];
   let arguments = (ins OptionalAttr<Hetero_ScheduleAttr>:$schedule);

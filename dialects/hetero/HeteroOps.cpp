@@ -12,6 +12,23 @@ using namespace mlir;
 
 #include "dialects/hetero/HeteroEnums.cpp.inc"
 
+namespace hetero::ir {
+
+/// Reads a GEMM's `operandSegmentSizes` in the generic form, which may leave
+/// out the last one, that of the ends. The generated code calls this.
+static LogicalResult
+convertFromAttribute(std::array<int32_t, 7> &sizes, Attribute attribute,
+                     function_ref<InFlightDiagnostic()> emitError) {
+  auto given = dyn_cast<DenseI32ArrayAttr>(attribute);
+  bool lacksEnds = given && given.size() + 1 == std::ssize(sizes);
+  sizes.back() = 0;
+  return mlir::convertFromAttribute(
+      MutableArrayRef(sizes).drop_back(lacksEnds ? 1 : 0), attribute,
+      emitError);
+}
+
+} // namespace hetero::ir
+
 #define GET_OP_CLASSES
 #include "dialects/hetero/HeteroOps.cpp.inc"
 
@@ -215,8 +232,7 @@ void GemmOp::build(OpBuilder &builder, OperationState &state,
   state.addOperands({a, b});
   state.addTypes(type);
   state.addRegion();
-  state.getOrAddProperties<Properties>().operandSegmentSizes = {1, 1, 0,
-                                                                0, 0, 0};
+  state.getOrAddProperties<Properties>().operandSegmentSizes = {1, 1};
 }
 
 Type GemmOp::getAccumulatorType(Type a, Type b) {
@@ -268,7 +284,8 @@ SmallVector<Role> GemmOp::getRolesOfResult() {
   if (getSlices())
     roles.push_back(Role::Slice);
   for (Role role : {Role::Batch, Role::M, Role::N})
-    if (llvm::is_contained(ofOperands, role))
+    if (llvm::is_contained(ofOperands, role) &&
+        !(role == Role::Batch && getEnds()))
       roles.push_back(role);
   return roles;
 }
@@ -302,6 +319,24 @@ static LogicalResult verifyOperand(GemmOp op, StringRef name,
   return success();
 }
 
+static LogicalResult verifyGroups(GemmOp op) {
+  if (!op.getEnds())
+    return success();
+  RankedTensorType type = op.getEnds().getType();
+  Type element = type.getElementType();
+  if (type.getRank() != 1 || !(element.isInteger(32) || element.isInteger(64)))
+    return op.emitOpError("needs a vector of i32 or i64 as its ends, but got ")
+           << type;
+  int64_t planes = op.getPlanes() ? 1 : 0;
+  int64_t rankOfA = op.getA().getType().getRank() - planes;
+  int64_t rankOfB = op.getB().getType().getRank() - planes;
+  if (rankOfA != 2 || rankOfB != 3)
+    return op.emitOpError("with ends needs an A of rank 2 and a B of rank 3, "
+                          "but got ranks ")
+           << rankOfA << " and " << rankOfB;
+  return success();
+}
+
 static LogicalResult verifySizes(GemmOp op) {
   struct Tensor {
     StringRef name;
@@ -315,6 +350,9 @@ static LogicalResult verifySizes(GemmOp op) {
   if (op.getC())
     tensors.push_back(
         {"C", op.getC().getType().getShape(), op.getRolesOfResult()});
+  if (op.getEnds())
+    tensors.push_back(
+        {"the ends", op.getEnds().getType().getShape(), {Role::Batch}});
 
   static constexpr std::array kRoleNames = {"the number of planes",
                                             "the number of slices",
@@ -365,7 +403,8 @@ LogicalResult GemmOp::verify() {
                            getUnsignedA())) ||
       failed(verifyOperand(*this, "B", getB().getType(), getTransposedB(),
                            getUnsignedB())) ||
-      failed(verifySizes(*this)) || failed(verifyScaling(*this)))
+      failed(verifyGroups(*this)) || failed(verifySizes(*this)) ||
+      failed(verifyScaling(*this)))
     return failure();
   if (getSlices() && (getC() || !getEpilogue().empty()))
     return emitOpError("gives partial sums, and can have no c or epilogue");

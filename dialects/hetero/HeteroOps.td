@@ -36,12 +36,25 @@ def Hetero_GemmOp : Hetero_Op<"gemm",
     }
     ```
 
-    The types after the colon are those of A, B and C.
+    The types after the colon are those of A, B, the ends and C.
 
     **Shapes.** A is `[batch x] M x K`, or `[batch x] K x M` when `transposed`.
     B is `[batch x] K x N`, or `[batch x] N x K`. An operand of rank 2 is shared
     by the whole batch. One of rank 1 has only K, and the result then lacks M or
     N. C has the result's shape.
+
+    **Groups.** With `ends`, runs of A's rows each meet their own matrix of B,
+    as the tokens of a mixture of experts do.
+
+    ```mlir
+    %y = hetero.gemm %x, %w ends %ends
+        : tensor<?x64xbf16>, tensor<8x64x256xbf16>, tensor<8xi32> -> tensor<?x256xbf16>
+    ```
+
+    A then has rank 2, B has rank 3, and the result has no batch. The ends are
+    an `i32` or `i64` for each matrix of B. Row `i` meets the first matrix `g`
+    with `i < ends[g]`. If there is none, that row of `A B` is zero, and alpha
+    is ignored. So any values are valid, and a group may be empty.
 
     **Types.** Integers are signless, and count as signed unless the operand is
     marked `unsigned`.
@@ -78,6 +91,7 @@ def Hetero_GemmOp : Hetero_Op<"gemm",
     Optional<AnyType>:$alpha, Optional<AnyType>:$beta,
     Optional<AnyRankedTensor>:$c,
     Variadic<AnyType>:$inputs,
+    Optional<AnyRankedTensor>:$ends,
     DefaultValuedAttr<ArrayAttr, "{}">:$input_axes,
     UnitAttr:$transposed_a, UnitAttr:$transposed_b,
     UnitAttr:$unsigned_a, UnitAttr:$unsigned_b,
@@ -95,7 +109,8 @@ def Hetero_GemmOp : Hetero_Op<"gemm",
     ::mlir::Type getAccumulatorType();
     /// The same, for operands with these element types.
     static ::mlir::Type getAccumulatorType(::mlir::Type a, ::mlir::Type b);
-    /// What each axis of A, of B and of the result stands for.
+    /// What each axis of A, of B and of the result stands for. With `ends`,
+    /// B's batch is the groups, which the result lacks.
     ::llvm::SmallVector<Role> getRolesOfA();
     ::llvm::SmallVector<Role> getRolesOfB();
     ::llvm::SmallVector<Role> getRolesOfResult();

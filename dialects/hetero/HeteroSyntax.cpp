@@ -168,20 +168,21 @@ int32_t countOf(ArrayRef<ParsedOperand> operands) {
 ParseResult GemmOp::parse(OpAsmParser &parser, OperationState &result) {
   auto &properties = result.getOrAddProperties<Properties>();
   ParsedOperand a, b;
-  SmallVector<ParsedOperand, 1> alpha, beta, c;
+  SmallVector<ParsedOperand, 1> ends, alpha, beta, c;
   if (parseMatrix(parser, a, properties.transposed_a, properties.unsigned_a) ||
       parser.parseComma() ||
       parseMatrix(parser, b, properties.transposed_b, properties.unsigned_b) ||
-      parseNamed(parser, "alpha", alpha) || parseNamed(parser, "beta", beta) ||
-      parseNamed(parser, "c", c) ||
+      parseNamed(parser, "ends", ends) || parseNamed(parser, "alpha", alpha) ||
+      parseNamed(parser, "beta", beta) || parseNamed(parser, "c", c) ||
       parsePrecision(parser, properties.precision))
     return failure();
   properties.planes = parseFlag(parser, "planes");
   properties.slices = parseFlag(parser, "slices");
 
-  RankedTensorType aType, bType, cType, type;
+  RankedTensorType aType, bType, endsType, cType, type;
   if (parseAttributes<GemmOp>(parser, result) || parser.parseColonType(aType) ||
       parser.parseComma() || parser.parseType(bType) ||
+      (!ends.empty() && (parser.parseComma() || parser.parseType(endsType))) ||
       (!c.empty() && (parser.parseComma() || parser.parseType(cType))) ||
       parser.parseArrow() || parser.parseType(type))
     return failure();
@@ -203,12 +204,15 @@ ParseResult GemmOp::parse(OpAsmParser &parser, OperationState &result) {
                      properties.input_axes) ||
        parser.parseRegion(*epilogue)))
     return failure();
+  if (parser.resolveOperands(ends, endsType, result.operands))
+    return failure();
   properties.operandSegmentSizes = {1,
                                     1,
                                     countOf(alpha),
                                     countOf(beta),
                                     countOf(c),
-                                    countOf(inputs.operands)};
+                                    countOf(inputs.operands),
+                                    countOf(ends)};
   return success();
 }
 
@@ -227,6 +231,7 @@ void GemmOp::print(OpAsmPrinter &p) {
   p << ", " << getB();
   printFlag(getTransposedB(), "transposed");
   printFlag(getUnsignedB(), "unsigned");
+  printNamed(getEnds(), "ends");
   printNamed(getAlpha(), "alpha");
   printNamed(getBeta(), "beta");
   printNamed(getC(), "c");
@@ -239,6 +244,8 @@ void GemmOp::print(OpAsmPrinter &p) {
   llvm::erase(printed, getScheduleAttrName().getValue());
   p.printOptionalAttrDict((*this)->getAttrs(), printed);
   p << " : " << getA().getType() << ", " << getB().getType();
+  if (getEnds())
+    p << ", " << getEnds().getType();
   if (getC())
     p << ", " << getC().getType();
   p << " -> " << getType();

@@ -72,6 +72,33 @@ def Tile_DimOp : Tile_Op<"dim", [Pure]> {
   let hasVerifier = 1;
 }
 
+def Tile_ClipOp : Tile_Op<"clip", [Pure]> {
+  let summary = "A view that ends early along one axis";
+  let description = [{
+    The result has the same elements at the same coordinates, but its size along
+    `axis` is `end`, which must not exceed the view's. A tile may start anywhere
+    along that axis, so the result promises neither a unit stride nor alignment
+    there.
+
+    A tensor map describes the whole view. So where `tile.load` gives zeros past
+    `end`, TMA loads what the view holds, and results leave without TMA.
+
+    ```mlir
+    %rows = tile.clip %A axis 0 to %end
+        : !tile.view<tensor<512x64xf32>, ...> -> !tile.view<tensor<?x64xf32>, ...>
+    ```
+  }];
+  let arguments = (ins Tile_View:$view, I32:$end, I64Attr:$axis);
+  let results = (outs Tile_View:$result);
+  let builders = [
+    OpBuilder<(ins "::mlir::Value":$view, "::mlir::Value":$end, "int64_t":$axis)>];
+  let assemblyFormat = [{
+    $view `axis` $axis `to` $end attr-dict
+    `:` qualified(type($view)) `->` qualified(type($result))
+  }];
+  let hasVerifier = 1;
+}
+
 def Tile_GridOp : Tile_Op<"grid", [Pure]> {
   let summary = "Shares the tiles of an index space among the blocks";
   let description = [{
@@ -81,6 +108,9 @@ def Tile_GridOp : Tile_Op<"grid", [Pure]> {
     With `resident` = 0 there is a block for each tile. Otherwise the kernel is
     persistent, and has at most `resident` blocks per multiprocessor. With a
     `cluster`, all of its blocks get the same tiles and divide each among them.
+
+    A kernel whose tiles depend on its data leaves `count` unused, and counts
+    them by `tile.count`. The space then only says how many blocks to launch.
   }];
   let arguments = (ins Variadic<I32>:$sizes, DenseI64ArrayAttr:$shape,
     DefaultValuedAttr<I64Attr, "0">:$resident,
@@ -93,6 +123,14 @@ def Tile_GridOp : Tile_Op<"grid", [Pure]> {
     std::array<int64_t, 2> getClusterShape();
     int64_t getClusterBlocks();
   }];
+  let hasVerifier = 1;
+}
+
+def Tile_CountOp : Tile_Op<"count", [Pure]> {
+  let summary = "The number of tiles that cover an index space";
+  let arguments = (ins Variadic<I32>:$sizes, DenseI64ArrayAttr:$shape);
+  let results = (outs I32:$result);
+  let assemblyFormat = "` ` `(` $sizes `)` `by` $shape attr-dict";
   let hasVerifier = 1;
 }
 
@@ -114,9 +152,10 @@ defvar Tile_WindowFormat = "$view `[` $origin `]` `axes` $axes `in_bounds` $in_b
 def Tile_LoadOp : Tile_Op<"load", [AttrSizedOperandSegments, MemoryEffects<[MemRead]>]> {
   let summary = "Reads a tile from a view";
   let description = [{
-    For each axis of the view, `origin` is where the tile starts, a multiple of
-    the tile's size; `axes` says which of the tile's two axes runs along it, or
-    -1; and `in_bounds` promises that the tile does not reach past the end.
+    For each axis of the view, `origin` is where the tile starts; `axes` says
+    which of the tile's two axes runs along it, or -1; and `in_bounds` promises
+    that the tile does not reach past the end. The origin is a multiple of the
+    tile's size, except along the axis of a `tile.clip`.
 
     Elements past the end are zero, and so are all if `condition` is false. A
     tile axis that runs along no axis of the view repeats its elements.

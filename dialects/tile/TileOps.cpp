@@ -287,6 +287,35 @@ LogicalResult DimOp::verify() {
   return success();
 }
 
+static ViewType clipType(ViewType view, int64_t axis) {
+  SmallVector<int64_t> shape(view.getTensor().getShape());
+  shape[axis] = ShapedType::kDynamic;
+  ir::ViewAttr layout = view.getLayout();
+  if (layout.getUnit() == axis)
+    layout = ir::ViewAttr::get(view.getContext(), -1, false, false, {});
+  return ViewType::get(view.getContext(), view.getTensor().clone(shape),
+                       layout);
+}
+
+void ClipOp::build(OpBuilder &builder, OperationState &state, Value view,
+                   Value end, int64_t axis) {
+  build(builder, state, clipType(cast<ViewType>(view.getType()), axis), view,
+        end, axis);
+}
+
+LogicalResult ClipOp::verify() {
+  ViewType view = getView().getType();
+  if (uint64_t rank = view.getTensor().getRank(); getAxis() >= rank)
+    return emitOpError("clips axis ") << getAxis() << " at rank " << rank;
+  if (ViewType type = clipType(view, getAxisAttr().getInt()); type != getType())
+    return emitOpError("must give ") << type;
+  return success();
+}
+
+LogicalResult CountOp::verify() {
+  return verifySpace(*this, getSizes(), getShape());
+}
+
 std::array<int64_t, 2> GridOp::getClusterShape() {
   if (std::optional<ArrayRef<int64_t>> cluster = getCluster())
     return {(*cluster)[0], (*cluster)[1]};

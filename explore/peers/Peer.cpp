@@ -31,7 +31,7 @@ std::optional<GemmProblem> recognizeGemm(const Workload &workload,
   const reference::Node &node = plan.nodes[plan.results[0] - 2];
   bool onlyRounds =
       node.steps.size() == 1 && node.steps[0].op == "arith.truncf";
-  if (!node.product || !node.reads.empty() ||
+  if (!node.product || node.product->ends || !node.reads.empty() ||
       !(node.steps.empty() || onlyRounds))
     return std::nullopt;
   const reference::Product &product = *node.product;

@@ -1,6 +1,7 @@
 #include "explore/workload/Workload.h"
 
 #include "compiler/records/Records.h"
+#include "explore/workload/GroupEnds.h"
 #include "explore/workload/Random.h"
 #include "runtime/Internal.h"
 
@@ -49,6 +50,7 @@ std::vector<reference::Array> Workload::makeInputs() const {
     arrays.push_back(givenInputs.contains(i)
                          ? givenInputs.at(i)
                          : randomArray(inputs[i].type, inputs[i].sizes, i));
+  drawGroupEnds(*this, arrays);
   return arrays;
 }
 

@@ -73,6 +73,17 @@ HETERO_API Expr iota(const Dims &shape, int axis);
 HETERO_API Expr matmul(const Expr &a, const Expr &b,
                        Gemm::Precision precision = Gemm::Precision::Exact);
 
+/// A product for a mixture of experts. `a` is rows x K, `b` is groups x K x N,
+/// and the integers `ends` hold each group's last row + 1. Row `i` is
+/// multiplied by the first `b[g]` with `i < ends[g]`, and gives zeros if there
+/// is none.
+HETERO_API Expr
+groupedMatmul(const Expr &a, const Expr &b, const Expr &ends,
+              Gemm::Precision precision = Gemm::Precision::Exact);
+/// That `g` for each of `rows`, as i32, by which `gather` finds a group's bias.
+/// For a row of no group it is out of range.
+HETERO_API Expr groupOfRows(const Expr &ends, const Dim &rows);
+
 /// Each list has one number for each spatial axis, or is empty for the default.
 struct ConvolutionOptions {
   std::vector<std::int64_t> strides;   ///< 1 by default.

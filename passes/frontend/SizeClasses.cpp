@@ -208,6 +208,10 @@ LogicalResult SizeClasses::addOp(Operation *op) {
     SmallVector<TensorAxis> k = findAxes(gemm, ir::Role::K);
     if (failed(requireEqual(k[0], k[1], loc)))
       return failure();
+    if (gemm.getEnds() &&
+        failed(requireEqual(findAxes(gemm, ir::Role::Batch).front(),
+                            {gemm.getEnds(), 0}, loc)))
+      return failure();
   }
   Value result = op->getResult(0);
   auto map = dyn_cast<ir::MapOp>(op);

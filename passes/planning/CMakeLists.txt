@@ -5,6 +5,7 @@ hetero_compiler_library(hetero_planning
   CpuHeuristic.cpp
   CpuSchedule.cpp
   FuseProducts.cpp
+  Groups.cpp
   Heuristic.cpp
   Menu.cpp
   Pack.cpp

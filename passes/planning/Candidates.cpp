@@ -15,6 +15,7 @@
 #include "passes/planning/Candidates.h"
 
 #include "dialects/hetero/Views.h"
+#include "passes/planning/Groups.h"
 #include "passes/planning/Resources.h"
 #include "passes/planning/ScheduleRules.h"
 
@@ -112,7 +113,7 @@ int64_t usableStaging(const Problem &kernel, const Schedule &schedule) {
   if (!schedule.staging || kernel.result.major != Major::N ||
       !stagingBuffer(schedule, kernel.result.type).swizzle)
     return 0;
-  return kernel.result.aligned ? schedule.staging : 1;
+  return kernel.result.aligned && !kernel.isGrouped ? schedule.staging : 1;
 }
 
 /// How many of the schedule's pipeline stages fit `room` bytes, beside so many
@@ -490,6 +491,9 @@ std::vector<Schedule> listCandidates(const Problem &problem,
   if (target.hasMmaSync())
     list.addMmaSync();
   list.addFma();
+  if (problem.isGrouped)
+    for (Schedule &schedule : list.schedules)
+      schedule = makePersistent(problem, schedule, target);
   return std::move(list.schedules);
 }
 

@@ -261,7 +261,7 @@ private:
     s.workers = {s.tile[0] / registers[0], s.tile[1] / registers[1]};
     s.vector = lanes;
     s.promote = promote;
-    s.resident = resident;
+    s.resident = p.isGrouped ? kBlocksPerThread : resident;
     if (checkCpuSchedule(problem, s, target))
       return false;
     if (!llvm::is_contained(schedules, s))

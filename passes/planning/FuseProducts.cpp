@@ -32,6 +32,7 @@
 #include "dialects/hetero/Views.h"
 #include "passes/planning/CostModel.h"
 #include "passes/planning/CpuSchedule.h"
+#include "passes/planning/Groups.h"
 #include "passes/planning/Sites.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -307,6 +308,9 @@ std::optional<Times> Fuser::timeKernel(Operation *op) {
     problem.m = probeSize(gemm, roles, Role::M, probe);
     problem.n = probeSize(gemm, roles, Role::N, probe);
     problem.k = probeSize(gemm.getA(), gemm.getRolesOfA(), Role::K, probe);
+    if (gemm.getEnds())
+      describeGroups(
+          problem, probeSize(gemm.getEnds(), Role::Batch, Role::Batch, probe));
     cycles = bestCycles(problem);
   }
   return times;

@@ -5,6 +5,7 @@
 #include "dialects/hetero/Views.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "passes/planning/Groups.h"
 #include "llvm/ADT/SmallPtrSet.h"
 
 using namespace mlir;
@@ -166,6 +167,8 @@ Problem Problem::of(Operation *op) {
     problem.epilogueTensors +=
         countTensorsInMemory(each.getInputs()) + (each.getC() ? 1 : 0);
   }
+  if (gemm.getEnds())
+    describeGroups(problem, ir::expectedSize(gemm.getEnds(), 0));
   auto function = gemm->getParentOfType<func::FuncOp>();
   problem.mayUseWorkspace =
       !function || !function->hasAttr(ir::kNoWorkspaceAttrName);

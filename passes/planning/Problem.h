@@ -69,6 +69,8 @@ struct Problem {
   int64_t epilogueTensors = 0;
   int64_t codeSize = 0; ///< Of the epilogue, as `ir::codeSize` counts.
   bool mayUseWorkspace = true;
+  /// The products have `ends`. The batch and M are then estimates (Groups.h).
+  bool isGrouped = false;
 
   /// `op` is a GEMM, or a `hetero.fused` that holds some.
   static Problem of(mlir::Operation *op);

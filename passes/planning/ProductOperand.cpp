@@ -128,6 +128,10 @@ ProductOperand ProductOperand::of(ir::GemmOp gemm, int64_t side) {
   for (unsigned input = 0; input < map.getInputs().size() && !operand.scaled;
        ++input)
     operand.scaled = matchScaled(map, operand.roles, input);
+  // A group's tiles start at any row, and so straddle blocks of rows.
+  if (operand.scaled && side == 0 && gemm.getEnds())
+    operand.scaled->block.lines =
+        std::min<int64_t>(operand.scaled->block.lines, 1);
   return operand;
 }
 

@@ -5,6 +5,7 @@
 #include "dialects/hetero/Signature.h"
 #include "dialects/hetero/SizeChecks.h"
 #include "dialects/hetero/Views.h"
+#include "passes/planning/Groups.h"
 #include "passes/planning/RowSchedule.h"
 
 #include <unordered_set>
@@ -32,6 +33,8 @@ cost::OpShape shapeOf(ir::GemmOp gemm, const FreeSizeIndex &free) {
   SmallVector<ir::Role> roles = gemm.getRolesOfA();
   shape.k = free.extentOf(gemm.getA(),
                           llvm::find(roles, ir::Role::K) - roles.begin());
+  if (gemm.getEnds())
+    describeGroups(shape, free.extentOf(gemm.getEnds(), 0));
   return shape;
 }
 

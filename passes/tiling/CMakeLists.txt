@@ -13,6 +13,7 @@ hetero_compiler_library(hetero_tiling
   SharedMemory.cpp
   Specialize.cpp
   Tile.cpp
+  TileGroups.cpp
   TileProducts.cpp
   TileRows.cpp)
 target_link_libraries(hetero_tiling PUBLIC hetero_frontend hetero_planning)

@@ -24,7 +24,11 @@ tile::ViewType viewType(Value tensor, bool padded) {
                                                layout.getAligned(), whole, {}));
 }
 
-tile::Window windowAt(ViewValue view, ArrayRef<Coordinate> at) {
+tile::Window windowAt(Builder &builder, ViewValue view,
+                      ArrayRef<Coordinate> at) {
+  for (auto [axis, coordinate] : llvm::enumerate(at))
+    if (coordinate.end && coordinate.tileAxis >= 0)
+      view = tile::ClipOp::create(builder, view, coordinate.end, axis);
   tile::Window window{view};
   for (auto [size, coordinate] :
        llvm::zip_equal(view.getType().getTensor().getShape(), at)) {
@@ -146,10 +150,16 @@ Int KernelBuilder::sizeOfTensor(Value tensor, int64_t axis) {
   return Int(builder, scalar(stated)).to(builder.getI32Type());
 }
 
-void KernelBuilder::forEachTile(ValueRange sizes, ArrayRef<int64_t> shape,
-                                function_ref<void(ValueRange)> body) {
+tile::GridOp KernelBuilder::createGrid(ValueRange sizes,
+                                       ArrayRef<int64_t> shape) {
   auto tiles = tile::GridOp::create(builder, sizes, shape, 0, nullptr);
   grid = tiles;
+  return tiles;
+}
+
+void KernelBuilder::forEachTile(ValueRange sizes, ArrayRef<int64_t> shape,
+                                function_ref<void(ValueRange)> body) {
+  tile::GridOp tiles = createGrid(sizes, shape);
   emitFor(builder, tiles.getFirst(), tiles.getCount(), tiles.getStep(), {},
           [&](Int number, ValueRange) {
             body(tile::OriginOp::create(builder, sizes.getTypes(), number,
@@ -161,15 +171,20 @@ void KernelBuilder::forEachTile(ValueRange sizes, ArrayRef<int64_t> shape,
 
 Value KernelBuilder::load(ViewValue view, ArrayRef<Coordinate> at,
                           ArrayRef<int64_t> shape, Value condition) {
-  tile::Window window = windowAt(view, at);
+  tile::Window window = windowAt(builder, view, at);
+  for (const Coordinate &coordinate : at)
+    if (coordinate.end && coordinate.tileAxis < 0) {
+      Int isInside = Int(builder, coordinate.origin) < coordinate.end;
+      condition = condition ? isInside & condition : isInside;
+    }
   auto type =
       VectorType::get(shape, view.getType().getTensor().getElementType());
-  return tile::LoadOp::create(builder, type, view, window.origin, window.axes,
-                              window.inBounds, condition);
+  return tile::LoadOp::create(builder, type, window.view, window.origin,
+                              window.axes, window.inBounds, condition);
 }
 
 void KernelBuilder::store(Value value, ArrayRef<Coordinate> at, size_t result) {
-  tile::Window window = windowAt(results[result], at);
+  tile::Window window = windowAt(builder, results[result], at);
   tile::StoreOp::create(builder, value, window.view, window.origin, window.axes,
                         window.inBounds, Value());
 }

@@ -15,6 +15,9 @@ struct Coordinate {
   mlir::Value origin;
   int64_t tileAxis = -1; ///< Which axis of the tile runs along it, if any.
   int64_t extent = 1;
+  /// If there is one, the axis counts as ending here, and the origin need not
+  /// be a multiple of the extent.
+  mlir::Value end;
 };
 
 class KernelBuilder {
@@ -34,7 +37,9 @@ public:
   /// The same for a tensor that the op reads, or computes without storing it.
   Int sizeOfTensor(mlir::Value tensor, int64_t axis);
 
-  /// Builds the loop over tiles; `body` gets each tile's origin.
+  tile::GridOp createGrid(mlir::ValueRange sizes,
+                          llvm::ArrayRef<int64_t> shape);
+  /// Builds the grid and its loop over tiles; `body` gets each tile's origin.
   void forEachTile(mlir::ValueRange sizes, llvm::ArrayRef<int64_t> shape,
                    llvm::function_ref<void(mlir::ValueRange)> body);
 

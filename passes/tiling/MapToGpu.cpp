@@ -118,6 +118,18 @@ void KernelMapper::lowerGrid() {
     origin.erase();
   });
 
+  auto countTiles = [&](auto space) {
+    builder.setInsertionPoint(space);
+    Int count(builder, 1);
+    for (auto [size, tile] : llvm::zip(space.getSizes(), space.getShape()))
+      count = count * Int(builder, size).ceilDiv(tile);
+    return count;
+  };
+  kernel.walk([&](tile::CountOp count) {
+    count.replaceAllUsesWith(countTiles(count).get());
+    count.erase();
+  });
+
   // With a block for each tile, the loop over tiles runs exactly once.
   scf::ForOp loop = findTileLoop(grid);
   if (loop && !grid.getResident() && loop->use_empty() &&
@@ -131,17 +143,15 @@ void KernelMapper::lowerGrid() {
     loop.erase();
   }
 
-  builder.setInsertionPoint(grid);
-  Int count(builder, 1);
-  for (auto [size, tile] : llvm::zip(grid.getSizes(), grid.getShape()))
-    count = count * Int(builder, size).ceilDiv(tile);
+  Int count = countTiles(grid);
   Int first = blockId(builder) / grid.getClusterBlocks();
   Int blocks(builder,
              gpu::GridDimOp::create(builder, gpu::Dimension::x).getResult());
   Int step = blocks.to(builder.getI32Type()) / grid.getClusterBlocks();
   // A core's persistent block takes neighbouring tiles, so that it streams
   // through memory and shares no cache line of the result with another core.
-  if (grid.getResident() && schedule.mma().isSingleThreaded) {
+  if (grid.getResident() && schedule.mma().isSingleThreaded &&
+      !grid.getCount().use_empty()) {
     auto [each, extra] = divide(builder, count, step, schedule);
     auto startOf = [&](Int block) {
       Int even = block * each;

@@ -11,7 +11,10 @@
 //  2. With a cluster, the grid counts whole clusters, and each block adds its
 //     own place in the cluster.
 //  3. Every `tile.origin` is rewritten in the same way, so each must have the
-//     grid's tile shape.
+//     grid's tile shape. A `tile.count` counts what the grid would.
+//  4. A kernel that counts its own tiles, as that of a grouped product does,
+//     may have one for each row of the problem. If it is persistent, its grid
+//     says so, since no more blocks are launched than the grid has tiles.
 
 #include "passes/tiling/Kernels.h"
 #include "passes/tiling/Passes.h"
@@ -91,12 +94,19 @@ void guardOverhang(Value coordinate) {
               [&](Operation *op) { derived.insert_range(op->getResults()); });
 }
 
+SmallVector<int64_t> spanOfCluster(ArrayRef<int64_t> tile,
+                                   std::array<int64_t, 2> cluster) {
+  SmallVector<int64_t> span(tile);
+  for (auto [size, blocks] :
+       llvm::zip_equal(MutableArrayRef(span).take_back(2), cluster))
+    size *= blocks;
+  return span;
+}
+
 void formClusters(tile::GridOp grid, ArrayRef<tile::OriginOp> origins,
                   std::array<int64_t, 2> cluster) {
-  SmallVector<int64_t> span(grid.getShape());
-  for (auto [index, blocks] : llvm::enumerate(cluster)) {
-    size_t axis = span.size() - 2 + index;
-    span[axis] *= blocks;
+  SmallVector<int64_t> span = spanOfCluster(grid.getShape(), cluster);
+  for (size_t axis : {span.size() - 2, span.size() - 1}) {
     std::optional<int64_t> size = getConstantIntValue(grid.getSizes()[axis]);
     if (size && *size % span[axis] == 0)
       continue;
@@ -118,17 +128,23 @@ LogicalResult orderTiles(tile::KernelOp kernel, const ir::Schedule &schedule) {
     return wrongOrder(kernel, "hetero-order-tiles",
                       "hetero-pipeline and hetero-vectorize");
   grid.setResident(schedule.resident);
-  if (!reorders)
-    return success();
-
   for (tile::OriginOp origin : origins)
-    if (origin.getShape() != grid.getShape())
+    if (reorders && origin.getShape() != grid.getShape())
       return origin.emitOpError("numbers other tiles than the grid's, so "
                                 "hetero-order-tiles cannot reorder them");
   if (schedule.clusterBlocks() > 1)
     formClusters(grid, origins, schedule.cluster);
-  for (tile::OriginOp origin : origins)
-    reorder(origin, grid, schedule);
+  if (reorders)
+    for (tile::OriginOp origin : origins)
+      reorder(origin, grid, schedule);
+  kernel.walk([&](tile::CountOp count) {
+    count.setShape(spanOfCluster(count.getShape(), schedule.cluster));
+  });
+  if (schedule.resident && tile::findFirst<tile::CountOp>(kernel)) {
+    SmallVector<int64_t> shape(grid.getShape());
+    shape[shape.size() - (schedule.swap ? 1 : 2)] = 1;
+    grid.setShape(shape);
+  }
   return success();
 }
 

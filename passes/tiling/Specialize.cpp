@@ -148,8 +148,22 @@ scf::ForOp cloneLoop(Builder &builder, scf::ForOp loop, WarpRole role,
   return copy;
 }
 
-/// The one K loop of `tiles`, if it reads one pipeline stage a step and has the
-/// same steps for every tile.
+/// Where the K loop ends for every tile of `tiles`, or null. It may also have
+/// no steps from some tile on, since no stage is read after that.
+Value findUniformEnd(scf::ForOp tiles, scf::ForOp loop) {
+  Value end = loop.getUpperBound();
+  if (auto select = end.getDefiningOp<arith::SelectOp>())
+    if (auto test = select.getCondition().getDefiningOp<arith::CmpIOp>();
+        test && test.getPredicate() == arith::CmpIPredicate::ult &&
+        test.getLhs() == tiles.getInductionVar() &&
+        tiles.isDefinedOutsideOfLoop(test.getRhs()) &&
+        getConstantIntValue(select.getFalseValue()) == 0)
+      end = select.getTrueValue();
+  return tiles.isDefinedOutsideOfLoop(end) ? end : Value();
+}
+
+/// The one K loop of `tiles`, if it reads one pipeline stage a step and has
+/// such an end.
 scf::ForOp findUniformKLoop(scf::ForOp tiles) {
   auto loops = llvm::to_vector(tiles.getOps<scf::ForOp>());
   int64_t waits = 0;
@@ -159,7 +173,7 @@ scf::ForOp findUniformKLoop(scf::ForOp tiles) {
   scf::ForOp loop = loops.front();
   bool isUniform = !loop.getOps<tile::WaitOp>().empty() &&
                    getConstantIntValue(loop.getLowerBound()) == 0 &&
-                   tiles.isDefinedOutsideOfLoop(loop.getUpperBound()) &&
+                   findUniformEnd(tiles, loop) &&
                    getConstantIntValue(loop.getStep()).has_value();
   return isUniform ? loop : scf::ForOp();
 }
@@ -178,7 +192,7 @@ LogicalResult pingPong(scf::ForOp tiles, Value group, Value ring) {
   Builder builder(tiles.getLoc(), tiles);
   Int first(builder, tiles.getLowerBound()), step(builder, tiles.getStep());
   Int stagesPerTile =
-      Int(builder, kLoop.getUpperBound())
+      Int(builder, findUniformEnd(tiles, kLoop))
           .ceilDiv(getConstantIntValue(kLoop.getStep()).value_or(1));
   tiles.setLowerBound(first + step * group);
   tiles.setStep(step * 2);
@@ -239,7 +253,7 @@ LogicalResult specialize(tile::KernelOp kernel, const ir::Schedule &schedule) {
   if (isVectorized(kernel))
     return wrongOrder(kernel, "hetero-specialize", "hetero-vectorize");
   scf::ForOp tiles = findTileLoop(tile::findFirst<tile::GridOp>(kernel));
-  if (!tiles || !tiles->use_empty() || tiles.getNumResults() != 1 ||
+  if (!tiles || !tiles->use_empty() || tiles.getNumResults() == 0 ||
       ring.getSignal() != tile::Signal::Mbarriers)
     return kernel.emitOpError(
         "has no loop over tiles with a ring of mbarriers");

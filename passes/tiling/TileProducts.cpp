@@ -19,6 +19,8 @@
 //  4. Operands that were split into planes get two more loops around K.
 //  5. A product's alpha, beta, C and epilogue make one `tile.map`, which is
 //     stored or goes to a later epilogue.
+//  6. With `ends`, each group has tiles of its own (TileGroups.cpp). B's batch
+//     is the group, and every load and store stops at the group's last row.
 
 #include "passes/tiling/TileProducts.h"
 
@@ -26,6 +28,7 @@
 #include "passes/planning/Rewrites.h"
 #include "passes/tiling/KernelBuilder.h"
 #include "passes/tiling/Kernels.h"
+#include "passes/tiling/TileGroups.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -93,6 +96,7 @@ private:
   VectorType accumulatorType;
   Int depth; ///< The size of K.
   std::array<Value, 6> origins;
+  Value endOfRows; ///< Of the tile's group, if there are groups.
 };
 
 /// The tensor that is read for an operand which the kernel does not compute.
@@ -107,7 +111,8 @@ SmallVector<Coordinate> ProductTiler::place(ArrayRef<Role> roles, Role rows,
                                             ArrayRef<int64_t> shape) {
   return llvm::map_to_vector(roles, [&](Role role) {
     int64_t axis = role == rows ? 0 : role == columns ? 1 : -1;
-    return Coordinate{originOf(role), axis, axis < 0 ? 1 : shape[axis]};
+    return Coordinate{originOf(role), axis, axis < 0 ? 1 : shape[axis],
+                      role == Role::M ? endOfRows : Value()};
   });
 }
 
@@ -165,6 +170,11 @@ Value ProductTiler::computeScale(const ProductOperand &operand, int64_t side) {
   if (matrixOf(side).hasOneScale(schedule.tile[side]))
     for (Coordinate &coordinate : at)
       coordinate = {coordinate.origin};
+  // The rows that are in no group have no scale of B.
+  if (Value ends = products.front().getEnds())
+    for (auto [role, coordinate] : llvm::zip(operand.roles, at))
+      if (role == Role::Batch)
+        coordinate.end = kernel.sizeOfTensor(ends, 0);
   Value scale = kernel.computeMap(operand.map, at, accumulatorType.getShape(),
                                   tensorOf(operand).use);
   // A thread of a GPU needs few different scales, and loads each once.
@@ -387,11 +397,22 @@ LogicalResult ProductTiler::run() {
   Value slices = sliceAxis == space.roles.end()
                      ? Value()
                      : space.sizes[sliceAxis - space.roles.begin()];
-  kernel.forEachTile(space.sizes, space.tileShape, [&](ValueRange origin) {
+  auto computeAt = [&](ValueRange origin, Int terms) {
     for (auto [role, value] : llvm::zip_equal(space.roles, origin))
       originOf(role) = value;
-    computeTile(size, slices, alpha);
-  });
+    computeTile(terms, slices, alpha);
+  };
+  if (first.getEnds())
+    forEachTileOfGroups(kernel, schedule, first.getEnds(), space.sizes,
+                        space.tileShape, [&](const GroupTile &tile) {
+                          originOf(Role::Batch) = tile.group;
+                          endOfRows = tile.endOfRows;
+                          computeAt(tile.origin,
+                                    tile.isInGroup.select(size, 0));
+                        });
+  else
+    kernel.forEachTile(space.sizes, space.tileShape,
+                       [&](ValueRange origin) { computeAt(origin, size); });
   return kernel.finish();
 }
 

@@ -2,6 +2,7 @@ hetero_compiler_library(hetero_vectorize
   Access.cpp
   AssignLayouts.cpp
   CheckOps.cpp
+  Clips.cpp
   Copies.cpp
   CpuDot.cpp
   CpuMultiply.cpp

@@ -15,7 +15,8 @@
 //    finished reading. That store may belong to the previous tile.
 // 4. The block does not end while a TMA store still reads its shared memory.
 // 5. TMA writes whole vectors of 16 bytes. If a row may end in the middle of
-//    one, or the schedule has no TMA, the lanes copy the buffer out themselves.
+//    one, the view is clipped, or the schedule has no TMA, the lanes copy the
+//    buffer out themselves.
 
 #include "passes/vectorize/Copies.h"
 
@@ -166,7 +167,8 @@ int64_t StagedStore::storesSinceLastUse(int64_t number) const {
 
 void StagedStore::run() {
   bool usesTma = group.schedule.copy == ir::Copy::Tma &&
-                 window.view.getType().getLayout().getWhole();
+                 window.view.getType().getLayout().getWhole() &&
+                 !window.view.getDefiningOp<tile::ClipOp>();
   // `stmatrix` came with Hopper, and moves elements of 16 bits.
   bool usesMatrices =
       group.target.chip >= 90 && ir::elementBytes(type.getTile()) == 2;

@@ -41,6 +41,7 @@
 #include "mlir/Transforms/CSE.h"
 #include "passes/tiling/Kernels.h"
 #include "passes/vectorize/CheckOps.h"
+#include "passes/vectorize/Clips.h"
 #include "passes/vectorize/Copies.h"
 #include "passes/vectorize/Exchange.h"
 #include "passes/vectorize/Gathers.h"
@@ -394,6 +395,7 @@ struct VectorizePass : impl::VectorizePassBase<VectorizePass> {
       return;
     }
     getOperation()->walk(lowerGathers);
+    getOperation()->walk(lowerClips);
     getOperation()->walk<WalkOrder::PreOrder>([](func::FuncOp function) {
       tile::advanceStage(function, tile::LoweringStage::Vectorized);
       return WalkResult::skip();

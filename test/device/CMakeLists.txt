@@ -13,6 +13,7 @@ hetero_test(hetero-device-test
     AheadOfTimeTest.cpp
     DeviceTest.cpp
     EpilogueTest.cpp
+    GroupedTest.cpp
     HarnessTest.cpp
     KnownFaultTest.cpp
     LaunchTest.cpp

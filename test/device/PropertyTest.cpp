@@ -24,6 +24,20 @@ Drawn drawProduct(Dice &dice, int64_t largestSize) {
   return {programOf(test), test.types};
 }
 
+/// Most ends rise, and a few are any number at all.
+Drawn drawGroups(Dice &dice, int64_t largestSize) {
+  Case test = drawCase(dice, largestSize);
+  test.shape.batch.reset();
+  test.form = Form::Matrices;
+  int64_t rows = test.shape.m, count = dice.between(1, 5), end = 0;
+  Groups groups{.type = dice.oneOf({I32, I32, I64})};
+  while (std::ssize(groups.ends) < count) {
+    end += dice.oneIn(4) ? 0 : dice.between(0, 3 * rows / count);
+    groups.ends.push_back(dice.oneIn(6) ? dice.between(-rows, 2 * rows) : end);
+  }
+  return {programOf(test, groups), test.types};
+}
+
 Drawn drawSeveralOps(Dice &dice, int64_t largestSize) {
   Types types =
       dice.oneOf({kF32, kBf16, kBf16, kF16, kF64, kTf32, kF32x, kI8, kI32});
@@ -88,6 +102,8 @@ HETERO_INSTANTIATE_ON_DEVICES(Property);
 
 TEST_P(Property, AnyProductIsRight) { check(isGpu() ? 128 : 40, drawProduct); }
 
+TEST_P(Property, AnyGroupsAreRight) { check(isGpu() ? 96 : 12, drawGroups); }
+
 TEST_P(Property, AnyChainIsRight) { check(isGpu() ? 48 : 12, drawSeveralOps); }
 
 TEST_P(Property, AnyLayerIsRight) { check(isGpu() ? 96 : 12, drawFusedLayer); }
@@ -114,6 +130,8 @@ INSTANTIATE_TEST_SUITE_P(, Simulated, testing::Values("sm_80", "sm_90a"),
                          nameOfInstance);
 
 TEST_P(Simulated, AnyProductIsRight) { check(12, drawProduct); }
+
+TEST_P(Simulated, AnyGroupsAreRight) { check(6, drawGroups); }
 
 TEST_P(Simulated, AnyChainIsRight) { check(4, drawSeveralOps); }
 

@@ -17,6 +17,7 @@ from typing import Any, Literal, Protocol, TypeVar, overload
 from . import _native
 from ._conversions import convert as _convert
 from ._errors import ArgumentError, DeviceError, Error, OutOfMemoryError, ProgramError
+from ._grouped import grouped_matmul
 from ._libraries import dtype_name as _dtype_name
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "OutOfMemoryError",
     "ProgramError",
     "devices",
+    "grouped_matmul",
     "jit",
     "load",
     "matmul",
@@ -143,12 +145,12 @@ def matmul(
     place = None if device is None else str(device)
     try:
         return _native.matmul(
-            a, b, bias, activation, residual, gate, scale_a, scale_b, out, name,
-            precision, place,
+            a, b, None, bias, activation, residual, gate, scale_a, scale_b, out,
+            name, precision, place,
         )  # fmt: skip
     except TypeError:
         arrays = {"a": a, "b": b, "bias": bias, "residual": residual, "gate": gate}
-        others = {"scale_a": scale_a, "scale_b": scale_b, "out": out}
+        others = {"ends": None, "scale_a": scale_a, "scale_b": scale_b, "out": out}
         retry = _convert(arrays | others, name)
         if retry is None:
             raise

@@ -6,6 +6,7 @@ def devices() -> list[Any]: ...
 def matmul(
     a: object | None,
     b: object | None,
+    ends: object | None,
     bias: object | None,
     activation: str | None,
     residual: object | None,

@@ -80,7 +80,7 @@ void run(const Site &site, const MatmulProblem::Operands &operands,
       return site.tensor(view);
     };
     inputs.clear();
-    for (auto input : {A, B, Bias, Residual, Gate, ScaleA, ScaleB})
+    for (auto input : {A, B, Ends, Bias, Residual, Gate, ScaleA, ScaleB})
       if (operands[input])
         inputs.emplace_back(tensorOf(input));
       else if (input >= ScaleA && numbers[input - ScaleA])
@@ -92,7 +92,7 @@ void run(const Site &site, const MatmulProblem::Operands &operands,
 
 } // namespace
 
-nb::object matmul(nb::handle a, nb::handle b, nb::handle bias,
+nb::object matmul(nb::handle a, nb::handle b, nb::handle ends, nb::handle bias,
                   std::optional<std::string_view> activation,
                   nb::handle residual, nb::handle gate, nb::handle scaleA,
                   nb::handle scaleB, nb::handle out,
@@ -128,8 +128,9 @@ nb::object matmul(nb::handle a, nb::handle b, nb::handle bias,
                                  : MatmulRecipe::Source::Array,
                              array.type};
   };
-  take(A, a, "a");
-  take(B, b, "b");
+  take(A, a, ends.is_none() ? "a" : "x");
+  take(B, b, ends.is_none() ? "b" : "w");
+  take(Ends, ends, "ends");
   take(Bias, bias, "bias");
   take(Residual, residual, "residual");
   take(Gate, gate, "gate");
@@ -137,7 +138,10 @@ nb::object matmul(nb::handle a, nb::handle b, nb::handle bias,
   take(ScaleB, scaleB, "scale_b");
   take(Out, out, "out");
 
-  Extents shape = MatmulProblem::shapeOf(*operands[A], *operands[B]);
+  Extents shape =
+      operands[Ends]
+          ? MatmulProblem::shapeOf(*operands[A], *operands[B], *operands[Ends])
+          : MatmulProblem::shapeOf(*operands[A], *operands[B]);
   Site site(operands, device);
   recipe.device = &site.device().info();
   std::optional<ForeignArray> &result = arrays[Out];

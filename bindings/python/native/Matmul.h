@@ -1,4 +1,4 @@
-// `hetero.matmul`.
+// `hetero.matmul`, and with ends `hetero.grouped_matmul`.
 
 #ifndef HETERO_PYTHON_MATMUL_H
 #define HETERO_PYTHON_MATMUL_H
@@ -10,7 +10,7 @@
 namespace hetero::python {
 
 /// All arrays but `a` and `b` may be `None`, and a scale may be a number.
-nb::object matmul(nb::handle a, nb::handle b, nb::handle bias,
+nb::object matmul(nb::handle a, nb::handle b, nb::handle ends, nb::handle bias,
                   std::optional<std::string_view> activation,
                   nb::handle residual, nb::handle gate, nb::handle scaleA,
                   nb::handle scaleB, nb::handle out,

@@ -88,8 +88,8 @@ struct ScaledAxis {
   std::int64_t block = 0;
 };
 
-/// Puts together the program of a call with a gate or scales. A scale that
-/// varies along K multiplies its factor, and any other multiplies the sum.
+/// Puts together the program of a call with a gate, scales or groups. A scale
+/// that varies along K multiplies its factor, and any other multiplies the sum.
 class LayerBuilder {
 public:
   explicit LayerBuilder(const MatmulRecipe &recipe);
@@ -102,19 +102,23 @@ private:
   [[nodiscard]] Dims shapeOfAddend(Operand operand) const;
   [[nodiscard]] Expr plus(const Expr &value, Operand operand,
                           const std::optional<Expr> &addend) const;
-  Expr addScale(Operand scale, const std::vector<ScaledAxis> &axes);
+  Expr addScale(Operand scale, const std::vector<ScaledAxis> &axes,
+                bool followsGroups);
   std::optional<Expr> applyScale(Operand scale, Expr &factor);
   [[nodiscard]] Expr multiply(Expr a, Expr b) const;
 
   const MatmulRecipe &recipe;
-  bool hasBatch = recipe.forms[A].rank == 3 || recipe.forms[B].rank == 3;
+  bool hasBatch = !recipe.has(Ends) &&
+                  (recipe.forms[A].rank == 3 || recipe.forms[B].rank == 3);
   bool hasRows = recipe.forms[A].rank > 1;
   bool hasColumns = recipe.forms[B].rank > 1;
   ElementType out = recipe.forms[Out].type;
   /// Of scales, and of integer sums that meet fractions.
   ElementType realType =
       bytesOf(partTypeOf(out)) == 8 || recipe.sumType == F64 ? F64 : F32;
-  ProgramBuilder program{"matmul"};
+  ProgramBuilder program{recipe.has(Ends) ? "grouped_matmul" : "matmul"};
+  /// Of a grouped product: the ends, and a column that has each row's group.
+  std::optional<Expr> ends, groups;
 };
 
 std::optional<Expr> LayerBuilder::addInput(Operand operand, const char *name,
@@ -135,6 +139,8 @@ Dims LayerBuilder::shapeOfFactor(Operand operand) const {
 
 Dims LayerBuilder::shapeOfAddend(Operand operand) const {
   Spread spread = recipe.forms[operand].spread;
+  if (spread == Spread::Groups)
+    return {"batch", "n"};
   Dims shape;
   if (hasBatch && spread == Spread::Elements)
     shape.emplace_back("batch");
@@ -149,18 +155,25 @@ Expr LayerBuilder::plus(const Expr &value, Operand operand,
                         const std::optional<Expr> &addend) const {
   if (!addend)
     return value;
+  if (groups && recipe.forms[operand].spread == Spread::Groups)
+    return value + gather(*addend, {*groups, iota({"n"}, 0)});
   bool isColumn = hasColumns && recipe.forms[operand].spread == Spread::Rows;
   return value + (isColumn ? addAxis(*addend, -1) : *addend);
 }
 
-/// Gives the scale of each element of a value that has `axes`.
-Expr LayerBuilder::addScale(Operand scale,
-                            const std::vector<ScaledAxis> &axes) {
+/// Gives the scale of each element of a value that has `axes`. With
+/// `followsGroups`, the scales have a first axis that the row's group indexes.
+Expr LayerBuilder::addScale(Operand scale, const std::vector<ScaledAxis> &axes,
+                            bool followsGroups) {
   Dims whole, own;
   whole.reserve(axes.size());
   for (const ScaledAxis &axis : axes)
     whole.push_back(axis.size);
   std::vector<Expr> indices;
+  if (groups && followsGroups) {
+    own.emplace_back("batch");
+    indices.push_back(*groups);
+  }
   for (int number = 0; number < std::ssize(axes); ++number)
     if (std::int64_t block = axes[number].block; block != 0) {
       own.push_back(divideUp(whole[number], block));
@@ -180,7 +193,9 @@ std::optional<Expr> LayerBuilder::applyScale(Operand scale, Expr &factor) {
   const MatmulProblem::Blocks &blocks = recipe.blocks[scale - ScaleA];
   bool isOfA = scale == ScaleA, scalesSum = blocks.depth == 0;
   std::vector<ScaledAxis> axes;
-  if (blocks.batch != 0 || (scalesSum ? hasBatch : factor.rank() == 3))
+  bool followsGroups = groups && scalesSum && blocks.batch != 0;
+  if (!followsGroups &&
+      (blocks.batch != 0 || (scalesSum ? hasBatch : factor.rank() == 3)))
     axes.push_back({"batch", blocks.batch});
   if (hasRows && (isOfA || scalesSum))
     axes.push_back({"m", isOfA ? blocks.outer : 0});
@@ -188,7 +203,7 @@ std::optional<Expr> LayerBuilder::applyScale(Operand scale, Expr &factor) {
     axes.push_back({"k", blocks.depth});
   if (hasColumns && (!isOfA || scalesSum))
     axes.push_back({"n", isOfA ? 0 : blocks.outer});
-  Expr scales = addScale(scale, axes);
+  Expr scales = addScale(scale, axes, followsGroups);
   if (scalesSum)
     return scales;
   factor = factor * scales;
@@ -202,8 +217,10 @@ Expr LayerBuilder::multiply(Expr a, Expr b) const {
       *factor = cast(*factor, isComplex(factor->type()) ? C128 : F64);
     else if (recipe.sumType == I64 && areIntegers)
       *factor = cast(*factor, I64);
-  Expr sum = hetero::matmul(
-      a, b, recipe.sumType == F64 ? Gemm::Precision::Exact : recipe.precision);
+  Gemm::Precision precision =
+      recipe.sumType == F64 ? Gemm::Precision::Exact : recipe.precision;
+  Expr sum = ends ? groupedMatmul(a, b, *ends, precision)
+                  : hetero::matmul(a, b, precision);
   if (!isInteger(sum.type()))
     return sum;
   if (!isInteger(out) || hasFractions(recipe))
@@ -214,6 +231,9 @@ Expr LayerBuilder::multiply(Expr a, Expr b) const {
 LayerBuilder::LayerBuilder(const MatmulRecipe &recipe) : recipe(recipe) {
   Expr a = addInput(A, "a", shapeOfFactor(A)).value_or(0);
   Expr b = addInput(B, "b", shapeOfFactor(B)).value_or(0);
+  ends = addInput(Ends, "ends", {"batch"});
+  if (ends)
+    groups = addAxis(groupOfRows(*ends, "m"), 1);
   std::optional<Expr> bias = addInput(Bias, "bias", shapeOfAddend(Bias));
   std::optional<Expr> residual =
       addInput(Residual, "residual", shapeOfAddend(Residual));

@@ -28,7 +28,7 @@ struct MatmulRecipe {
   Gemm::Precision precision = Gemm::Precision::Exact;
   /// Unless `isGemm`: I64 or F64 if the factors must first be widened to that.
   ElementType sumType = ElementType::F32;
-  std::array<std::uint8_t, 5> unused{};
+  std::array<std::uint8_t, 1> unused{};
   std::array<MatmulProblem::Blocks, 2> blocks; ///< Of the two scales.
 
   [[nodiscard]] bool has(MatmulProblem::Operand operand) const {
@@ -39,7 +39,8 @@ struct MatmulRecipe {
   }
   /// Whether `Gemm` can say it.
   [[nodiscard]] bool isGemm() const {
-    return !has(MatmulProblem::Gate) && !hasScale();
+    return !has(MatmulProblem::Gate) && !has(MatmulProblem::Ends) &&
+           !hasScale();
   }
 };
 

@@ -101,19 +101,32 @@ Extents MatmulProblem::shapeOf(const ForeignArray &a, const ForeignArray &b) {
   return shape;
 }
 
+Extents MatmulProblem::shapeOf(const ForeignArray &a, const ForeignArray &b,
+                               const ForeignArray &ends) {
+  if (a.rank() != 2 || b.rank() != 3 || a.sizes[1] != b.sizes[1])
+    refuse("cannot multiply shapes ", a.sizes, " and ", b.sizes,
+           " in groups: they must be (rows, K) and (groups, K, N)");
+  if (!isInteger(ends.type) || ends.type == ElementType::Bool)
+    refuseType("ends has dtype ", nameOf(ends.type), "; it must hold integers");
+  if (ends.rank() != 1 || ends.sizes[0] != b.sizes[0])
+    refuse("ends has shape ", ends.sizes, ", but ", b.name, " has ", b.sizes[0],
+           " groups");
+  return {a.sizes[0], b.sizes[2]};
+}
+
 MatmulProblem::MatmulProblem(const Operands &operands) : operands(operands) {
   const ForeignArray &a = *operands[A], &b = *operands[B],
                      &out = *operands[Out];
   for (Operand operand : {Bias, Residual})
-    if (operands[operand])
+    if (operands[operand] && spreadOf(operand) != Spread::Groups)
       checkBroadcasts(*operands[operand], out.sizes);
 
   if (const ForeignArray *gate = operands[Gate]; gate && gate->sizes != b.sizes)
-    refuse("gate has shape ", gate->sizes, ", but b has ", b.sizes);
+    refuse("gate has shape ", gate->sizes, ", but ", b.name, " has ", b.sizes);
 
   depth.size = a.sizes[a.rank() - 1];
   takeStride(depth, A, a.rank() - 1);
-  int batchAxes = std::max(batchAxesOf(a), batchAxesOf(b));
+  int batchAxes = out.rank() - (a.rank() > 1) - (b.rank() > 1);
   if (a.rank() > 1)
     takeStride(rows.emplace(resultAxis(batchAxes)), A, a.rank() - 2);
   if (b.rank() > 1)
@@ -126,6 +139,8 @@ MatmulProblem::MatmulProblem(const Operands &operands) : operands(operands) {
   for (Operand scale : {ScaleA, ScaleB})
     if (operands[scale])
       addScale(scale);
+  if (operands[Ends])
+    addGroups();
   if (out.isEmpty())
     return;
   for (int axis = 0; axis < batchAxes; ++axis)
@@ -177,6 +192,22 @@ void MatmulProblem::addScale(Operand scale) {
     std::optional<Axis> &outer = scale == ScaleA ? rows : columns;
     takeStride(axis == summed || !outer ? depth : *outer, scale, own);
   }
+}
+
+void MatmulProblem::addGroups() {
+  const ForeignArray &b = *operands[B];
+  groups = {.size = b.sizes[0]};
+  for (Operand operand : {B, Gate, ScaleB})
+    if (operands[operand])
+      takeStride(*groups, operand, operands[operand]->rank() - b.rank());
+  takeStride(*groups, Ends, 0);
+  if (spreadOf(Bias) != Spread::Groups)
+    return;
+  const ForeignArray &bias = *operands[Bias];
+  if (Extents wanted = {b.sizes[0], b.sizes[2]}; bias.sizes != wanted)
+    refuse("bias has shape ", bias.sizes, ", but a row for each group makes ",
+           wanted);
+  takeStride(*groups, Bias, 0);
 }
 
 MatmulProblem::Axis MatmulProblem::resultAxis(int axis) const {
@@ -255,6 +286,8 @@ void MatmulProblem::checkLaunchesAreApart() const {
 MatmulProblem::Spread MatmulProblem::spreadOf(Operand operand) const {
   if (!operands[operand])
     return Spread::None;
+  if (operand == Bias && operands[Ends] && operands[Bias]->rank() > 1)
+    return Spread::Groups;
   auto varies = [&](const std::optional<Axis> &axis) {
     return axis && axis->strides[operand] != 0;
   };
@@ -271,7 +304,7 @@ MatmulProblem::Blocks MatmulProblem::blocksOf(Operand scale) const {
   auto ifVaries = [&](const std::optional<Axis> &axis, std::int64_t block) {
     return axis && axis->strides[scale] != 0 ? block : 0;
   };
-  return {ifVaries(batch, sizes.batch),
+  return {ifVaries(groups ? groups : batch, sizes.batch),
           ifVaries(scale == ScaleA ? rows : columns, sizes.outer),
           ifVaries(depth, sizes.depth)};
 }
@@ -305,21 +338,24 @@ ElementSpan MatmulProblem::view(Operand operand, std::int64_t launch) const {
     if (axis)
       add(*axis, block);
   };
-  if (operand == ScaleA || operand == ScaleB) {
+  if (operand == Ends) {
+    addIf(groups, 1);
+  } else if (operand == ScaleA || operand == ScaleB) {
     Blocks own = blocksOf(operand);
-    addIf(batch, own.batch);
+    addIf(groups ? groups : batch, own.batch);
     addIf(rows, operand == ScaleA ? own.outer : 0);
     add(depth, own.depth);
     addIf(columns, operand == ScaleB ? own.outer : 0);
   } else if (operand == A || operand == B || operand == Gate) {
     addIf(batch, hasBatch(operand) ? 1 : 0);
-    addIf(rows, operand == A ? 1 : 0);
+    addIf(operand == A ? rows : groups, 1);
     add(depth, 1);
     addIf(columns, operand == A ? 0 : 1);
   } else {
     Spread spread = spreadOf(operand);
     addIf(batch, spread == Spread::Elements ? 1 : 0);
-    addIf(rows, spread == Spread::Columns ? 0 : 1);
+    addIf(spread == Spread::Groups ? groups : rows,
+          spread == Spread::Columns ? 0 : 1);
     addIf(columns, spread == Spread::Rows ? 0 : 1);
   }
 

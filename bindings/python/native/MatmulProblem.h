@@ -5,6 +5,8 @@
 // two axes whose strides continue each other are one. So (8, 128, K) times
 // (K, N) is a single product of 1024 rows, and (8, 12, M, K) times
 // (8, 12, K, N) is a batch of 96. Axes that do not merge become a loop.
+//
+// With ends, B's first axis is the groups, which the result lacks.
 
 #ifndef HETERO_PYTHON_MATMULPROBLEM_H
 #define HETERO_PYTHON_MATMULPROBLEM_H
@@ -18,6 +20,7 @@ public:
   enum Operand : std::uint8_t {
     A,
     B,
+    Ends,
     Bias,
     Residual,
     Gate,
@@ -30,7 +33,7 @@ public:
   using Operands = std::array<const ForeignArray *, OperandCount>;
 
   /// Which of the result's axes an operand of the epilogue has.
-  enum class Spread : std::uint8_t { None, Columns, Rows, Elements };
+  enum class Spread : std::uint8_t { None, Columns, Rows, Elements, Groups };
 
   /// Along each axis of a factor, how many of its elements share a scale; 0
   /// where all do, and the scale's view lacks that axis.
@@ -40,6 +43,9 @@ public:
 
   /// The shape of `a @ b`.
   static Extents shapeOf(const ForeignArray &a, const ForeignArray &b);
+  /// The shape of their grouped product.
+  static Extents shapeOf(const ForeignArray &a, const ForeignArray &b,
+                         const ForeignArray &ends);
 
   /// The result must have that shape.
   explicit MatmulProblem(const Operands &operands);
@@ -60,6 +66,7 @@ private:
   [[nodiscard]] Axis resultAxis(int axis) const;
   void takeStride(Axis &axis, Operand operand, int own) const;
   void addScale(Operand scale);
+  void addGroups();
   void addBatchAxis(int axis, int batchAxes);
   static bool merge(const Axis &outer, Axis &inner);
   void chooseBatch();
@@ -68,7 +75,7 @@ private:
 
   Operands operands;
   std::vector<Axis> loops;
-  std::optional<Axis> batch, rows, columns;
+  std::optional<Axis> batch, groups, rows, columns;
   Axis depth;
   /// Of both scales, by their shapes alone.
   std::array<Blocks, 2> blocks{{{1, 1, 1}, {1, 1, 1}}};

@@ -80,7 +80,7 @@ NB_MODULE(_native, module) {
   module.attr("version") = HETERO_PYTHON_VERSION;
   module.def("devices", describeDevices);
   module.def("matmul", matmul, arg("a").none(), arg("b").none(),
-             arg("bias").none(), arg("activation").none(),
+             arg("ends").none(), arg("bias").none(), arg("activation").none(),
              arg("residual").none(), arg("gate").none(), arg("scale_a").none(),
              arg("scale_b").none(), arg("out").none(), arg("dtype").none(),
              arg("precision"), arg("device").none());

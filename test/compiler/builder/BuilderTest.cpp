@@ -35,6 +35,16 @@ TEST(Dims, CompareAsFormulas) {
   EXPECT_EQ(a.value(), std::nullopt);
 }
 
+TEST_F(Built, GroupsWithTheirOwnBiases) {
+  Expr x = input(tensor({4, 1}, {1, 2, 3, 4}), {"rows", 1});
+  Expr w = input(tensor({3, 1, 1}, {10, 20, 30}));
+  Expr ends = input(tensor<std::int32_t>({3}, {1, 0, 3}));
+  Expr bias =
+      gather(input(tensor({3}, {5, 6, 7})), {groupOfRows(ends, "rows")});
+  EXPECT_THAT(valuesOf(groupedMatmul(x, w, ends) + addAxis(bias, 1)),
+              ElementsAre(15, 67, 97, 0));
+}
+
 TEST(TensorViews, ReshapeAndIndexWithoutACopy) {
   std::vector<float> values = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
   Tensor x(values, {2, 6});

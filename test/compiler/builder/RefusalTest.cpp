@@ -37,6 +37,15 @@ TEST_F(Refusals, OfShapes) {
                  "the weights are for 5 channels, not 1");
 }
 
+TEST_F(Refusals, OfGroups) {
+  Expr experts = program.input("experts", F32, {3, 4, "n"});
+  Expr ends = program.input("ends", I32, {2});
+  EXPECT_REFUSED(groupedMatmul(x, w, ends), "they need 2 axes and 3");
+  EXPECT_REFUSED(groupedMatmul(x, experts, ends),
+                 "'ends' (i32[2]) must have one end for each matrix of");
+  EXPECT_REFUSED(groupOfRows(x, "m"), "must be a vector of integers, not 'x'");
+}
+
 TEST_F(Refusals, OfTypes) {
   EXPECT_REFUSED(select(x, 1, 2), "cannot select by 'x'");
   EXPECT_REFUSED(w >> 1, "cannot shift 'w' (bf16[5, n]): it is no integer");

@@ -19,8 +19,8 @@ void replaceAll(std::string &text, std::string_view from, std::string_view to) {
 /// Builds a case's arguments, its MLIR and its right result side by side.
 class ProgramBuilder {
 public:
-  explicit ProgramBuilder(const Case &test)
-      : test(test), types(test.types),
+  explicit ProgramBuilder(const Case &test, const Groups *groups = nullptr)
+      : test(test), groups(groups), types(test.types),
         sizes{test.shape.batch.value_or(1), test.shape.m, test.shape.n} {}
 
   TestProgram build() && {
@@ -106,9 +106,24 @@ private:
       axes.insert(axes.begin(), Batch);
     Index extents = sizes;
     extents[isA ? Column : Row] = test.shape.k;
+    if (groups && !isA) {
+      axes.insert(axes.begin(), Batch);
+      extents[Batch] = std::ssize(groups->ends);
+    }
     // An epilogue works in f32, which holds only small sums exactly.
     return draw(isA ? types.a : types.b, extents, axes, isA ? test.a : test.b,
                 /*small=*/!test.epilogue.empty());
+  }
+
+  /// Of a batch of results, one for each group: the rows that the groups have.
+  [[nodiscard]] Array selectRows(const Array &all) const {
+    return Array(sizes, [&](const Index &at) {
+      auto end = std::ranges::find_if(
+          groups->ends, [&](int64_t each) { return at[Row] < each; });
+      return end == groups->ends.end()
+                 ? 0
+                 : all[{end - groups->ends.begin(), at[Row], at[Column]}];
+    });
   }
 
   /// `alpha * A B + beta * C` by the rules of BLAS, and its bound.
@@ -116,8 +131,9 @@ private:
                    Result &result) const {
     double alpha = test.alpha.value_or(1), beta = test.beta.value_or(0);
     bool wraps = types.sum() == I32;
-    auto combine = [&](const Array &sums, const Array &addends, double x,
-                       double y) {
+    auto combine = [&](Array sums, const Array &addends, double x, double y) {
+      if (groups)
+        sums = selectRows(sums);
       return Array(sizes, [&](const Index &at) {
         double sum =
             (x != 0 ? x * sums[at] : 0) + (y != 0 ? y * addends[at] : 0);
@@ -157,6 +173,14 @@ private:
                      ", %b" + keywords(b, test.layout[1]);
     std::vector<std::string> operandTypes = {addInput("%a", std::move(a)),
                                              addInput("%b", std::move(b))};
+    if (groups) {
+      op += " ends %ends";
+      Array ends({1, 1, std::ssize(groups->ends)}, [&](const Index &at) {
+        return static_cast<double>(groups->ends[at[Column]]);
+      });
+      operandTypes.push_back(
+          addInput("%ends", {groups->type, ends, {Column}, test.extras}));
+    }
     if (test.alpha) {
       op += " alpha %alpha";
       addInput("%alpha", {types.sum(), Array({1, 1, 1}, *test.alpha), {}});
@@ -223,6 +247,7 @@ private:
   }
 
   const Case &test;
+  const Groups *groups;
   Types types;
   Index sizes; ///< Of the result.
   std::uint64_t seed = 0;
@@ -283,5 +308,9 @@ std::string describe(const Case &test) {
 }
 
 TestProgram programOf(const Case &test) { return ProgramBuilder(test).build(); }
+
+TestProgram programOf(const Case &test, const Groups &groups) {
+  return ProgramBuilder(test, &groups).build();
+}
 
 } // namespace hetero::test

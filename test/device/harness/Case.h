@@ -77,6 +77,12 @@ struct Case {
   [[nodiscard]] Case withViews(const View &view) const;
 };
 
+/// The ends of a grouped product, which may be any numbers.
+struct Groups {
+  std::vector<int64_t> ends;
+  ElementType type = I32;
+};
+
 /// The error allowed in a sum of `k` products, over the sum of their
 /// magnitudes: `(8 + sqrt(k)) * epsilon` of the accumulator type. tf32 adds
 /// 2^-9 for its operands' rounding, and so do two fp8 operands, because tensor
@@ -85,6 +91,8 @@ double relativeBoundOf(const Types &types, int64_t k);
 
 std::string describe(const Case &test);
 TestProgram programOf(const Case &test);
+/// For a case of two matrices. B gets a matrix for each group.
+TestProgram programOf(const Case &test, const Groups &groups);
 
 } // namespace hetero::test
 

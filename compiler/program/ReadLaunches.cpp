@@ -20,6 +20,8 @@ static_assert(llvm::to_underlying(tile::ArgumentKind::TensorMap) ==
               llvm::to_underlying(runtime::Argument::Kind::TensorMap));
 
 std::vector<int> narrow(DenseI64ArrayAttr values) {
+  if (!values)
+    return {};
   return {values.asArrayRef().begin(), values.asArrayRef().end()};
 }
 
@@ -237,9 +239,14 @@ LogicalResult LaunchReader::addLaunch(tile::LaunchOp op) {
         .buffer = buffers.lookup(operands[source.getOperand()]),
         .axis = static_cast<int>(source.getAxis())};
     if (tile::BoxAttr box = source.getBox())
-      argument.recipe = {narrow(box.getAxes()), narrow(box.getSizes()),
-                         static_cast<int>(box.getSwizzle()), box.getTf32(),
-                         box.getClipped()};
+      argument.recipe = {narrow(box.getAxes()),
+                         narrow(box.getSizes()),
+                         static_cast<int>(box.getSwizzle()),
+                         box.getTf32(),
+                         box.getClipped(),
+                         narrow(box.getLower()),
+                         narrow(box.getUpper()),
+                         narrow(box.getSteps())};
     launch.arguments.push_back(std::move(argument));
   }
   variant.launches.push_back(std::move(launch));

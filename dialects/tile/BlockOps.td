@@ -294,9 +294,10 @@ def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>]> {
   let summary = "`acc + a b`, for tiles or buffers of MxK and KxN";
   let description = [{
     With `promote_acc` (accumulator promotion), the product is summed from zero
-    and then added by ordinary arithmetic. With `async`, the op only starts the
-    work: until a `tile.mma_wait`, its buffers are in use and its result can go
-    only to another `tile.mma`.
+    and then added by ordinary arithmetic. Tensor cores can then take a `scale`,
+    a tile like `acc`, which makes it `acc + scale * (a b)`. With `async`, the op
+    only starts the work: until a `tile.mma_wait`, its buffers are in use and its
+    result can go only to another `tile.mma`.
 
     `instruction` carries the op out, and is by default that of the kernel's
     schedule.
@@ -307,13 +308,21 @@ def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>]> {
     ```
   }];
   let arguments = (ins Tile_Operand:$a, Tile_Operand:$b, Tile_AnyTile:$acc,
+    Optional<Tile_AnyTile>:$scale,
     UnitAttr:$unsigned_a, UnitAttr:$unsigned_b, UnitAttr:$promote_acc, UnitAttr:$async,
     OptionalAttr<Tile_InstructionAttr>:$instruction);
   let results = (outs Tile_AnyTile:$result);
   let assemblyFormat = [{
-    $a `,` $b `,` $acc attr-dict `:` type($a) `,` type($b) `,` type($acc)
-    (`using` $instruction^)?
+    $a `,` $b `,` $acc (`scale` `(` $scale^ `:` type($scale) `)`)? attr-dict
+    `:` type($a) `,` type($b) `,` type($acc) (`using` $instruction^)?
   }];
+  let builders = [
+    OpBuilder<(ins "::mlir::Value":$a, "::mlir::Value":$b, "::mlir::Value":$acc,
+        "bool":$unsignedA, "bool":$unsignedB, "bool":$promoteAcc, "bool":$async,
+        "InstructionAttr":$instruction), [{
+      build($_builder, $_state, acc.getType(), a, b, acc, ::mlir::Value(),
+            unsignedA, unsignedB, promoteAcc, async, instruction);
+    }]>];
   let extraClassDeclaration = [{
     /// The op's own instruction, or else its kernel's.
     ::hetero::ir::Instruction resolveInstruction();

@@ -1,4 +1,5 @@
 hetero_compiler_library(hetero_tile
+  Im2col.cpp
   Names.cpp
   ReduceOp.cpp
   Stage.cpp

@@ -405,6 +405,12 @@ LogicalResult MmaOp::verify() {
   if (getAsync() && getPromoteAcc())
     return emitOpError(
         "cannot promote an accumulator that it does not wait for");
+  if (getScale() &&
+      (!getPromoteAcc() || tileTypeOf(getScale()) != acc ||
+       !acc.getElementType().isF32() ||
+       !ir::MatrixInstruction::of(resolveInstruction()).usesTensorCores))
+    return emitOpError("takes a scale only on tensor cores, with promote_acc, "
+                       "and if it is an f32 tile like the accumulator");
   // The schedule's workers are those of its own instruction.
   if (auto kernel = (*this)->getParentOfType<KernelOp>())
     if (const ir::Schedule &schedule = kernel.getSchedule().getValue();

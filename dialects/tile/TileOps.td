@@ -1,2 +1,3 @@
 include "dialects/tile/BlockOps.td"
+include "dialects/tile/Im2colOps.td"
 include "dialects/tile/ThreadOps.td"

@@ -218,11 +218,19 @@ def Tile_BoxAttr : Tile_Attr<"Box", "box"> {
     `tf32`, f32 elements are rounded on the way. With `clipped`, the second size
     is no more than the view's: the lines that a small view lacks are not
     zero-filled, but keep whatever shared memory held.
+
+    With `steps`, the box is for TMA's im2col mode. Its axes are the channels,
+    the spatial axes and the batch, and its second size counts windows. Along
+    each spatial axis their corners are `steps` apart, from `lower` up to `upper`
+    past the last element. Then they go on along the next axis.
   }];
   let parameters = (ins "::mlir::DenseI64ArrayAttr":$axes,
                         "::mlir::DenseI64ArrayAttr":$sizes, "int64_t":$swizzle,
                         DefaultValuedParameter<"bool", "false">:$tf32,
-                        DefaultValuedParameter<"bool", "false">:$clipped);
+                        DefaultValuedParameter<"bool", "false">:$clipped,
+                        OptionalParameter<"::mlir::DenseI64ArrayAttr">:$lower,
+                        OptionalParameter<"::mlir::DenseI64ArrayAttr">:$upper,
+                        OptionalParameter<"::mlir::DenseI64ArrayAttr">:$steps);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 

@@ -106,6 +106,10 @@ void transpose(Matrix &matrix) {
 
 int64_t Matrix::bytes() const { return ir::elementBytes(type); }
 
+bool Matrix::isViewedAsIm2col(const ir::Schedule &schedule) const {
+  return im2col && im2col->hasChannelsLast && !schedule.mma().isSingleThreaded;
+}
+
 bool Matrix::isScaledEachStep(const ir::Schedule &schedule) const {
   return scale && scale->depth != 0 && schedule.mma().usesTensorCores;
 }

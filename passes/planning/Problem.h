@@ -17,9 +17,21 @@ struct OperandCode {
   int64_t size = 0;         ///< As `ir::codeSize` counts.
   int64_t tensors = 0;
   bool gathers = false;
+  /// It gathers a convolution's windows, which are never written out.
+  bool makesWindows = false;
 
   static OperandCode of(ir::MapOp map);
   bool operator==(const OperandCode &) const = default;
+};
+
+/// An operand whose map is just what `tile.im2col` views.
+struct Im2colFacts {
+  int64_t channels = 1;
+  double repeats = 1;           ///< Of an element of the image, on average.
+  bool hasChannelsLast = false; ///< Along K, as the view has them.
+  bool suitsTma = false;
+
+  bool operator==(const Im2colFacts &) const = default;
 };
 
 /// An operand or a result. An operand with `code` has the layout of the input
@@ -37,15 +49,18 @@ struct Matrix {
   int64_t count = 1;
   std::optional<OperandCode> code;
   std::optional<ScaleBlock> scale;
+  std::optional<Im2colFacts> im2col;
 
   int64_t bytes() const;
 
-  // An operand with `code` is in one of these three cases.
+  // An operand with `code` is in one of these four cases.
+  bool isViewedAsIm2col(const ir::Schedule &schedule) const;
   bool isScaledAtEnd() const { return scale && scale->depth == 0; }
   bool isScaledEachStep(const ir::Schedule &schedule) const;
   /// Whether threads run the code for each element on its way in.
   bool isComputed(const ir::Schedule &schedule) const {
-    return code && !isScaledAtEnd() && !isScaledEachStep(schedule);
+    return code && !isViewedAsIm2col(schedule) && !isScaledAtEnd() &&
+           !isScaledEachStep(schedule);
   }
   /// Whether so many lines of a tile all have the same scale.
   bool hasOneScale(int64_t lines) const {

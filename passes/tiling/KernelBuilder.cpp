@@ -335,7 +335,9 @@ Value KernelBuilder::inlineCode(Block &code, ValueRange arguments,
     Int position(builder, coordinate.origin);
     if (coordinate.tileAxis >= 0)
       position =
-          position + builder.getBlock()->getArgument(coordinate.tileAxis);
+          position +
+          Int(builder, builder.getBlock()->getArgument(coordinate.tileAxis)) *
+              coordinate.step;
     mapping.map(index.getResult(), position.toIndex().get());
   }
   return mapping.lookup(code.getTerminator()->getOperand(0));

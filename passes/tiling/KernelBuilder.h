@@ -18,6 +18,8 @@ struct Coordinate {
   /// If there is one, the axis counts as ending here, and the origin need not
   /// be a multiple of the extent.
   mlir::Value end;
+  /// Between the tile's elements. Only `hetero.index` can follow more than 1.
+  int64_t step = 1;
 };
 
 class KernelBuilder {

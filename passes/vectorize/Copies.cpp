@@ -160,10 +160,10 @@ Value makeTensorMap(Builder &builder, const tile::Window &window,
   sizes.resize(axes.size(), 1);
   return tile::MakeTensorMapOp::create(
       builder, window.view,
-      tile::BoxAttr::get(builder.getContext(),
-                         builder.getDenseI64ArrayAttr(axes),
-                         builder.getDenseI64ArrayAttr(sizes),
-                         buffer.getSwizzle(), box.tf32, box.clipped));
+      tile::BoxAttr::get(
+          builder.getContext(), builder.getDenseI64ArrayAttr(axes),
+          builder.getDenseI64ArrayAttr(sizes), buffer.getSwizzle(), box.tf32,
+          box.clipped, {}, {}, {}));
 }
 
 SmallVector<Value> boxOrigin(Builder &builder, const tile::Window &window,

@@ -175,6 +175,10 @@ struct TensorMapRecipe {
   bool roundToTf32 = false; ///< Loads round their f32 elements to tf32.
   /// The box has no more lines (its second size) than the buffer.
   bool clipsLines = false;
+  /// For TMA's im2col mode, these have an entry for each axis but the first and
+  /// the last, and the box's second size counts windows. Their corners are
+  /// `steps` apart, from `lower` up to `upper` past the axis's last element.
+  std::vector<int> lower, upper, steps;
 };
 
 /// One parameter of a kernel.

@@ -34,6 +34,7 @@ void fields(auto &&visit, Is<cost::SizeOrigin> auto &extent) {
 void fields(auto &&visit, Is<cost::Profile> auto &profile) {
   cost::visitFields(profile, visit);
   visit.added(profile.operands, profile.operandSlots);
+  visit.added(profile.repeats);
 }
 void fields(auto &&visit, Is<cost::LinearProfile::Term> auto &term) {
   visit(term.once, term.eachStep, term.eachDepth);
@@ -98,6 +99,7 @@ void fields(auto &&visit, Is<GridRule> auto &grid) {
 void fields(auto &&visit, Is<TensorMapRecipe> auto &recipe) {
   visit(recipe.axes, recipe.box, recipe.swizzleBytes, recipe.roundToTf32,
         recipe.clipsLines);
+  visit.added(recipe.lower, recipe.upper, recipe.steps);
 }
 void fields(auto &&visit, Is<Argument> auto &argument) {
   visit(argument.kind, argument.buffer, argument.axis, argument.recipe);

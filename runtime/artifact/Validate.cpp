@@ -269,6 +269,11 @@ private:
     if (int bytes = recipe.swizzleBytes;
         bytes != 0 && bytes != 32 && bytes != 64 && bytes != 128)
       refuseMalformed("the swizzle is ", bytes, ", not 0, 32, 64 or 128");
+    std::size_t spatial = recipe.steps.size();
+    if (recipe.lower.size() != spatial || recipe.upper.size() != spatial ||
+        (spatial != 0 && spatial + 2 != recipe.axes.size()))
+      refuseMalformed("the tensor map's windows do not suit its rank of ",
+                      recipe.axes.size());
   }
 
   const Signature &signature;

@@ -81,6 +81,9 @@ struct Profile {
   /// Instructions, of all threads in one K step, that compute operands or their
   /// scales.
   double operandSlots = 0;
+  /// How often an element in memory appears in each operand, in the tile's
+  /// order. A convolution's windows overlap.
+  std::array<double, 2> repeats = {1, 1};
 };
 
 /// Calls `visit` with the fields of a plain product's profile, in the order in

@@ -126,7 +126,9 @@ private:
     std::uint32_t rank = 0;
     int type = 0, swizzle = 0;
     std::array<std::uint64_t, kMaxRank> sizes{}, strides{};
-    std::array<std::uint32_t, kMaxRank> box{};
+    std::array<std::uint32_t, kMaxRank> box{}, steps{1, 1, 1, 1, 1};
+    bool isIm2col = false;
+    std::array<int, kMaxRank - 2> lower{}, upper{};
   };
   static Request requestFor(const TensorMapRecipe &recipe,
                             const Binding &binding);

@@ -148,6 +148,10 @@ TensorMapEncoder::requestFor(const TensorMapRecipe &recipe,
   }
   if (recipe.clipsLines)
     request.box[1] = std::min<std::uint64_t>(request.box[1], request.sizes[1]);
+  request.isIm2col = !recipe.steps.empty();
+  std::ranges::copy(recipe.lower, request.lower.begin());
+  std::ranges::copy(recipe.upper, request.upper.begin());
+  std::ranges::copy(recipe.steps, request.steps.begin() + 1);
   return request;
 }
 
@@ -164,15 +168,23 @@ void TensorMapEncoder::encode(TensorMap &map, const TensorMapRecipe &recipe,
     return;
   }
 
-  constexpr std::array<std::uint32_t, kMaxRank> steps{1, 1, 1, 1, 1};
-  // The first axis is contiguous, and the driver takes no stride for it.
-  Result result = driver().TensorMapEncodeTiled.unchecked(
-      &map, request.type, request.rank, std::bit_cast<void *>(request.address),
-      request.sizes.data(), &request.strides[1], request.box.data(),
-      steps.data(), kNoInterleave, request.swizzle, kPromote128, kFillZeros);
-  if (result != kSuccess)
-    throwDriverError("cuTensorMapEncodeTiled", result,
-                     describeMap(recipe, binding.layout));
+  auto call = [&](const auto &function, const char *name, auto... box) {
+    // The first axis is contiguous, and the driver takes no stride for it.
+    Result result = function.unchecked(
+        &map, request.type, request.rank,
+        std::bit_cast<void *>(request.address), request.sizes.data(),
+        &request.strides[1], box..., request.steps.data(), kNoInterleave,
+        request.swizzle, kPromote128, kFillZeros);
+    if (result != kSuccess)
+      throwDriverError(name, result, describeMap(recipe, binding.layout));
+  };
+  if (request.isIm2col)
+    call(driver().TensorMapEncodeIm2col, "cuTensorMapEncodeIm2col",
+         request.lower.data(), request.upper.data(), request.box[0],
+         request.box[1]);
+  else
+    call(driver().TensorMapEncodeTiled, "cuTensorMapEncodeTiled",
+         request.box.data());
   requests[oldest] = request;
   maps[oldest] = map;
   oldest = (oldest + 1) % kKept;

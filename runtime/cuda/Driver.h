@@ -130,7 +130,7 @@ struct DeviceResource {
 };
 
 /// X(name without "cu", the symbol's version suffix, parameters...). The newest
-/// of them, cuTensorMapEncodeTiled, came with CUDA 12.0.
+/// of them, which encode tensor maps, came with CUDA 12.0.
 // clang-format off
 #define HETERO_CUDA_FUNCTIONS(X)                                               \
   X(Init, "", unsigned)                                                        \
@@ -169,6 +169,9 @@ struct DeviceResource {
   X(TensorMapEncodeTiled, "", TensorMap *, int, std::uint32_t, void *,         \
     const std::uint64_t *, const std::uint64_t *, const std::uint32_t *,       \
     const std::uint32_t *, int, int, int, int)                                 \
+  X(TensorMapEncodeIm2col, "", TensorMap *, int, std::uint32_t, void *,        \
+    const std::uint64_t *, const std::uint64_t *, const int *, const int *,    \
+    std::uint32_t, std::uint32_t, const std::uint32_t *, int, int, int, int)   \
   X(StreamCreate, "", Handle *, unsigned)                                      \
   X(StreamDestroy, "_v2", Handle)                                              \
   X(StreamGetCtx, "", Handle, Handle *)                                        \

@@ -142,4 +142,22 @@ CUresult cuTensorMapEncodeTiled(
   });
 }
 
+CUresult cuTensorMapEncodeIm2col(
+    CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address,
+    const cuuint64_t *sizes, const cuuint64_t *strides, const int *lower,
+    const int *upper, cuuint32_t channels, cuuint32_t pixels,
+    const cuuint32_t *steps, CUtensorMapInterleave interleave,
+    CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
+    CUtensorMapFloatOOBfill fill) {
+  // The box of the windows' corners may not be empty.
+  for (unsigned axis = 1; axis + 1 < rank; ++axis)
+    if (lower[axis - 1] - upper[axis - 1] >= static_cast<int>(sizes[axis]) ||
+        steps[axis] > 8)
+      return CUDA_ERROR_INVALID_VALUE;
+  std::array<cuuint32_t, 5> box = {channels, pixels}, ones = {1, 1, 1, 1, 1};
+  return cuTensorMapEncodeTiled(map, type, rank, address, sizes, strides,
+                                box.data(), ones.data(), interleave, swizzle,
+                                promotion, fill);
+}
+
 } // extern "C"

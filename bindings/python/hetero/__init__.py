@@ -19,6 +19,7 @@ from ._conversions import convert as _convert
 from ._errors import ArgumentError, DeviceError, Error, OutOfMemoryError, ProgramError
 from ._grouped import grouped_matmul
 from ._libraries import dtype_name as _dtype_name
+from ._routing import with_operator as _with_operator
 
 __all__ = [
     "ArgumentError",
@@ -104,6 +105,7 @@ def matmul(
     precision: _Precision = "exact",
     device: Device | str | None = None,
 ) -> _ArrayT: ...
+@_with_operator
 def matmul(
     a: _Array,
     b: _Array,
@@ -182,7 +184,7 @@ class Kernel:
             outs: tuple[object, ...] = ()
         else:
             outs = tuple(out) if isinstance(out, (tuple, list)) else (out,)
-        results = self._program.call(inputs, outs)
+        results = _native.Program.call(self._program, inputs, outs)
         return results[0] if len(results) == 1 else tuple(results) or None
 
 

@@ -13,6 +13,18 @@ class ArgumentError(Error, ValueError):
     __module__ = "hetero"
 
 
+class NeedsOperator(Exception):
+    """Marks the refusal of a call that PyTorch's dispatcher could serve."""
+
+
+class UnrecordedError(ArgumentError, NeedsOperator):
+    """PyTorch has to record the call, for a derivative or for a tracer."""
+
+
+class NotPlainError(TypeError, NeedsOperator):
+    """A tensor whose memory does not hold its value."""
+
+
 class ProgramError(Error, ValueError):
     """Bad MLIR, or a schedule that cannot be met."""
 
@@ -29,3 +41,11 @@ class OutOfMemoryError(Error, MemoryError):
     """A failed allocation of Hetero's own."""
 
     __module__ = "hetero"
+
+
+def require_text(*, or_none: bool = False, **arguments: object) -> None:
+    """Refuses in the user's terms what the native module would in its own."""
+    for name, value in arguments.items():
+        if not isinstance(value, str) and not (or_none and value is None):
+            kind = type(value).__name__
+            raise TypeError(f"{name} must be a string, not {kind}") from None

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from ._errors import ArgumentError
+from ._errors import ArgumentError, NotPlainError, UnrecordedError
 
 _Axes = tuple[int, ...]
 # A new array, and its address if that is quicker to get than its export.
@@ -202,8 +202,8 @@ def _torch_context_check(torch: Any) -> Callable[[], bool]:
             observer = "a transform of torch.func"
         else:
             return bool(forward_ad._current_level >= 0)
-        raise ArgumentError(
-            f"Hetero was called under {observer}, which would not see its work; "
+        raise UnrecordedError(
+            f"a kernel was called under {observer}, which would not see its work; "
             "call it from a torch.library.custom_op"
         )
 
@@ -223,7 +223,8 @@ class _Torch(Library):
             torch.Tensor.storage_offset,
         )
         if has_exchange_api:
-            self.doubts = (operator.attrgetter("requires_grad"), torch.Tensor.is_neg)
+            flags = map(operator.attrgetter, ("requires_grad", "is_meta"))
+            self.doubts = (*flags, torch.Tensor.is_neg)
         # So does `torch.empty`. This is what the code of torch.compile calls: the
         # same allocator, on the current device, with no dispatcher before it.
         try:
@@ -244,17 +245,19 @@ class _Torch(Library):
 
     def export(self, array: Any) -> object:
         if array.requires_grad and self._torch.is_grad_enabled():
-            raise ArgumentError(
-                "a tensor requires grad, but Hetero records no gradients; use "
-                "torch.no_grad(), detach it, or call Hetero from a custom op"
+            raise UnrecordedError(
+                "a tensor requires grad, but a kernel records no gradients; use "
+                "torch.no_grad(), detach it, or call the kernel from a custom op"
             )
         if self._has_tangent(array):
-            raise ArgumentError(
-                "a tensor has a forward-mode tangent, which Hetero would drop; detach "
-                "it, or call Hetero from a torch.autograd.Function that has a jvp"
+            raise UnrecordedError(
+                "a tensor has a forward-mode tangent, which a kernel would drop; "
+                "detach it, or call the kernel from an autograd.Function that has a jvp"
             )
+        if array.is_meta:
+            raise UnrecordedError("a tensor is on the meta device, and has no memory")
         if array.is_neg():
-            raise ArgumentError("a tensor is a negated view; call its resolve_neg()")
+            raise UnrecordedError("a tensor is a negated view; call its resolve_neg()")
         return array if self.doubts else self._torch.to_dlpack(array)
 
     def is_conjugated(self, array: Any) -> bool:
@@ -297,9 +300,9 @@ def library_of(kind: Any, has_exchange_api: bool) -> Library | None:
         torch = sys.modules["torch"]
         # Such a subclass is fake, sharded or the like: its memory is not its value.
         if kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-            raise TypeError(
+            raise NotPlainError(
                 f"a {kind.__name__} is no plain tensor, since it has a "
-                "__torch_dispatch__; call Hetero from a torch.library.custom_op"
+                "__torch_dispatch__; call the kernel from a torch.library.custom_op"
             )
         return _Torch(torch, has_exchange_api)
     if derives_from("cupy", "ndarray"):

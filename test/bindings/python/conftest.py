@@ -89,3 +89,16 @@ def working_devices():
 @pytest.fixture(params=working_devices())
 def device(request):
     return request.param
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def place(request):
+    """Each of PyTorch's devices, with nothing compiled or reported yet."""
+    if request.param == "cuda":
+        request.getfixturevalue("gpu")
+    torch = pytest.importorskip("torch")
+    torch.compiler.reset()
+    importlib.import_module("hetero.torch").report(reset=True)
+    torch.manual_seed(1)
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield request.param

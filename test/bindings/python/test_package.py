@@ -65,20 +65,21 @@ def test_mypy_accepts_the_package_and_its_users(tmp_path):
         "[mypy]\nstrict = True\n"
         "[mypy-torch.*]\nignore_missing_imports = True\nfollow_imports = skip\n"
         "[mypy-scipy.*]\nignore_missing_imports = True\nfollow_imports = skip\n"
-        "[mypy-torch_custom_op]\ndisallow_untyped_decorators = False\n"
+        "[mypy-sympy.*]\nignore_missing_imports = True\nfollow_imports = skip\n"
     )
     users = [
         *ROOT.glob("bench/*_race.py"),
         ROOT / "bench/fit/fit.py",
         ROOT / "bench/torch_compile.py",
-        *ROOT.glob("bindings/python/examples/*.py"),
     ]
     for arguments in (["user.py", *users], ["-p", "hetero"]):
         command = [sys.executable, "-m", "mypy", *arguments]
         subprocess.run(command, cwd=tmp_path, check=True)
 
 
-MANUAL = (ROOT / "docs/python.md").read_text()
+MANUAL = "".join(
+    (ROOT / f"docs/{page}.md").read_text() for page in ("python", "pytorch")
+)
 EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 assert EXAMPLES
 

@@ -1,15 +1,10 @@
-"""What is special about PyTorch's tensors, and the example of a custom op."""
-
-import runpy
-from pathlib import Path
+"""What is special about PyTorch's tensors."""
 
 import hetero
 import numpy as np
 import pytest
 
 torch = pytest.importorskip("torch")
-
-EXAMPLE = Path(__file__).parents[3] / "bindings/python/examples/torch_custom_op.py"
 
 
 @pytest.fixture(params=["cpu", "cuda"])
@@ -19,15 +14,9 @@ def make(request, small):
     return lambda *shape: torch.tensor(small(*shape), device=request.param)
 
 
-@pytest.fixture(scope="module")
-def linear_relu():
-    return runpy.run_path(str(EXAMPLE), run_name="__main__")["linear_relu"]
-
-
-def test_gradients_are_not_dropped_silently(make):
+def test_gradients_are_recorded_while_they_are_enabled(make):
     x, weight = make(4, 4), torch.nn.Parameter(make(4, 4))
-    with pytest.raises(hetero.ArgumentError, match="requires grad"):
-        hetero.matmul(x, weight)
+    assert hetero.matmul(x, weight).requires_grad
     for mode in (torch.no_grad, torch.inference_mode):
         with mode():
             result = hetero.matmul(weight, x)
@@ -45,10 +34,9 @@ def test_autograd_notices_a_write(make):
 
 def test_tensors_whose_memory_is_not_their_value(make):
     x = make(4, 4)
-    with pytest.raises(hetero.ArgumentError, match="resolve_neg"):
-        hetero.matmul(torch.complex(x, x).conj().imag, x)
-    with pytest.raises(TypeError, match="FakeTensor"):
-        hetero.matmul(torch._subclasses.FakeTensorMode().from_tensor(x), x)
+    assert torch.equal(hetero.matmul(torch.complex(x, x).conj().imag, x), -x @ x)
+    fake = torch._subclasses.FakeTensorMode().from_tensor(x)
+    assert type(hetero.matmul(fake, fake)) is type(fake)
     for other in (x.to_sparse(), x.to("meta")):
         with pytest.raises((RuntimeError, BufferError, hetero.ArgumentError)):
             hetero.matmul(other, x)
@@ -100,25 +88,3 @@ def test_the_first_array_decides_the_kind(small):
     a = small(4, 4)
     assert type(hetero.matmul(torch.tensor(a), a)) is torch.Tensor
     assert type(hetero.matmul(a, torch.tensor(a))) is np.ndarray
-
-
-def test_the_custom_op_is_well_formed(make, linear_relu):
-    arguments = [make(*shape).requires_grad_() for shape in [(7, 5), (6, 5), (6,)]]
-    torch.library.opcheck(linear_relu, arguments)
-
-
-def test_the_custom_op_trains_under_torch_compile(make, linear_relu):
-    arguments = [make(*shape).requires_grad_() for shape in [(7, 5), (6, 5), (6,)]]
-
-    def loss_and_gradients(layer, wrap):
-        loss = wrap(lambda *inputs: layer(*inputs).square().sum())(*arguments)
-        return loss, torch.autograd.grad(loss, arguments)
-
-    # On a GPU, Inductor puts Triton's kernels round Hetero's.
-    backend = "inductor" if arguments[0].is_cuda else "aot_eager"
-    torch.testing.assert_close(
-        loss_and_gradients(
-            linear_relu, lambda f: torch.compile(f, fullgraph=True, backend=backend)
-        ),
-        loss_and_gradients(lambda x, w, b: (x @ w.T + b).relu(), lambda f: f),
-    )

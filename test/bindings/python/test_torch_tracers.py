@@ -1,4 +1,4 @@
-"""What cannot see Hetero's work is refused, and sees it through a custom op."""
+"""PyTorch's tracers see Hetero's functions. They see a kernel only in a custom op."""
 
 import hetero
 import pytest
@@ -20,12 +20,12 @@ func.func @scale(%x: tensor<4x4xf32>, %by: f32) -> tensor<4x4xf32> {
 """
 
 
-@torch.library.custom_op("hetero_test::square", mutates_args=())
-def square(x: torch.Tensor) -> torch.Tensor:
-    return hetero.matmul(x, x)
+@torch.library.custom_op("hetero_test::double", mutates_args=())
+def double(x: torch.Tensor) -> torch.Tensor:
+    return hetero.jit(SCALE)(x, 2)
 
 
-square.register_fake(torch.empty_like)
+double.register_fake(torch.empty_like)
 
 
 class Module(torch.nn.Module):
@@ -64,11 +64,15 @@ def x(small):
 
 
 @pytest.mark.parametrize("tracer", TRACERS)
-def test_a_tracer_is_refused(tracer, x):
+def test_a_tracer_sees_a_product(tracer, x):
+    traced = TRACERS[tracer](lambda x: hetero.matmul(x, x), x)
+    assert torch.equal(traced(x + 1), (x + 1) @ (x + 1))
+
+
+@pytest.mark.parametrize("tracer", TRACERS)
+def test_a_kernel_is_refused_under_a_tracer(tracer, x):
     kernel, array = hetero.jit(SCALE), x.numpy()
     for call in (
-        lambda x: hetero.matmul(x, x),
-        lambda x: torch.from_numpy(hetero.matmul(array, x)),
         lambda x: kernel(x, 2),
         lambda x: torch.from_numpy(kernel(array, x[0, 0])),
     ):
@@ -77,15 +81,9 @@ def test_a_tracer_is_refused(tracer, x):
 
 
 @pytest.mark.parametrize("tracer", TRACERS)
-def test_a_tracer_sees_a_custom_op(tracer, x):
-    traced = TRACERS[tracer](lambda x: square(x), x)
-    assert torch.equal(traced(x + 1), (x + 1) @ (x + 1))
-
-
-def test_the_derivatives_of_torch_func_are_refused(x):
-    for derive in (torch.func.grad, torch.func.jacfwd):
-        with pytest.raises(hetero.ArgumentError, match=r"torch\.func"):
-            derive(lambda x: hetero.matmul(x, x).sum())(x)
+def test_a_tracer_sees_a_kernel_in_a_custom_op(tracer, x):
+    traced = TRACERS[tracer](lambda x: double(x), x)
+    assert torch.equal(traced(x + 1), 2 * x + 2)
 
 
 def test_a_default_device_is_no_tracer(x):
@@ -93,31 +91,29 @@ def test_a_default_device_is_no_tracer(x):
         assert torch.equal(hetero.matmul(x, x), x @ x)
 
 
-def test_torch_compile_runs_the_call_between_its_graphs(x):
-    compiled = torch.compile(lambda x: hetero.matmul(x + 1, x) * 2, backend="aot_eager")
+def test_torch_compile_runs_a_kernel_between_its_graphs(x):
+    kernel = hetero.jit(SCALE)
+    compiled = torch.compile(lambda x: kernel(x + 1, 3) * 2, backend="aot_eager")
     for each in (x, x + 1):
-        assert torch.equal(compiled(each), (each + 1) @ each * 2)
+        assert torch.equal(compiled(each), (each + 1) * 6)
 
 
-@pytest.mark.parametrize("operand", ["a", "b", "bias", "residual", "out"])
-def test_a_tangent_is_not_dropped(operand, x):
+def test_a_kernel_drops_no_derivative(x):
+    kernel = hetero.jit(SCALE)
+    with pytest.raises(hetero.ArgumentError, match="requires grad"):
+        kernel(x.clone().requires_grad_(), 2)
     with forward_ad.dual_level(), torch.no_grad():
         dual = forward_ad.make_dual(x.clone(), torch.ones(4, 4))
         with pytest.raises(hetero.ArgumentError, match="forward-mode tangent"):
-            hetero.matmul(**{"a": x, "b": x, operand: dual})
-        assert torch.equal(hetero.matmul(x, dual.detach()), x @ x)
+            kernel(dual, 2)
+        assert torch.equal(kernel(dual.detach(), 2), 2 * x)
 
 
-def test_a_function_with_a_jvp_carries_the_tangent(x):
-    class TimesX(torch.autograd.Function):
-        @staticmethod
-        def forward(ctx, a):
-            return hetero.matmul(a, x)
-
-        @staticmethod
-        def jvp(ctx, tangent):
-            return hetero.matmul(tangent, x)
-
-    with forward_ad.dual_level():
-        result = TimesX.apply(forward_ad.make_dual(x, x + 1))
-        assert torch.equal(forward_ad.unpack_dual(result).tangent, (x + 1) @ x)
+@pytest.mark.parametrize("operand", ["a", "b", "bias", "residual", "out"])
+def test_a_product_carries_each_tangent(operand, x):
+    ones = torch.ones(4, 4)
+    expected = {"a": ones @ x, "b": x @ ones, "out": 0 * ones}.get(operand, ones)
+    with forward_ad.dual_level(), torch.no_grad():
+        dual = forward_ad.make_dual(x.clone(), ones.clone())
+        result = hetero.matmul(**{"a": x, "b": x, operand: dual})
+        assert torch.equal(forward_ad.unpack_dual(result).tangent, expected)

@@ -1,0 +1,76 @@
+"""The ops that PyTorch rewrites as simpler ones before Hetero sees a graph."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch._decomp import core_aten_decompositions, get_decompositions
+
+from ._attention_gradients import gradients
+from ._lowering.attention import name_arguments
+from ._lowering.registry import aten, find_lowering
+from ._lowering.sizes import hint_of
+
+_MOST_SCORE_BYTES = 1 << 29
+"""Beyond this, only PyTorch's fused backward pass of attention is sure to fit."""
+
+_BEYOND_CORE = (
+    *(aten._native_batch_norm_legit, aten._native_batch_norm_legit_functional),
+    *(aten._native_batch_norm_legit_no_training, aten.native_batch_norm),
+    *(aten._batch_norm_no_update, aten._batch_norm_with_update_functional),
+    *(aten.batch_norm_backward, aten.native_group_norm, aten.linalg_vector_norm),
+    *(
+        aten.elu,
+        aten.upsample_nearest1d,
+        aten.upsample_nearest2d,
+        aten.upsample_nearest3d,
+    ),
+    *(aten.upsample_bilinear2d, aten.upsample_bicubic2d, aten.addmv),
+)
+# These would become scatters, which PyTorch runs in any case, and more slowly.
+_KEPT_WHOLE = (
+    *(aten.embedding_dense_backward, aten.avg_pool2d_backward, aten._embedding_bag),
+    *(aten.index_add, aten.index_copy, aten.col2im, aten.bernoulli),
+)
+
+
+def _attention_backward(op: Any, *values: Any, **options: Any) -> Any:
+    named = name_arguments(op, values, options)
+    q, k, v, mask = (named[name] for name in ("query", "key", "value", "mask"))
+    sizes = (*q.shape[:3], k.shape[2])
+    if any(isinstance(s, torch.SymInt) and not s.node.has_hint() for s in sizes):
+        return NotImplemented
+    score_bytes = functools.reduce(lambda whole, s: whole * hint_of(s), sizes, 4)
+    if named.get("dropout_p") or score_bytes > _MOST_SCORE_BYTES:
+        return NotImplemented
+    visible = 0 if named.get("is_causal") else None
+    *of_inputs, of_scores = gradients(
+        values[0], q, k, v, mask, named.get("scale"), visible
+    )
+    if "grad_input_mask" not in named:
+        return tuple(of_inputs)
+    is_wanted = mask is not None and named["grad_input_mask"][3]
+    return *of_inputs, of_scores.sum_to_size(mask.shape).to(
+        mask.dtype
+    ) if is_wanted else None
+
+
+@functools.cache
+def decompositions() -> dict[Any, Callable[..., Any]]:
+    table = dict(core_aten_decompositions()) | get_decompositions(_BEYOND_CORE)
+    table = {
+        op: rewrite
+        for op, rewrite in table.items()
+        if find_lowering(op) is None and op.overloadpacket not in _KEPT_WHOLE
+    }
+    for op in (
+        aten._scaled_dot_product_flash_attention_for_cpu_backward.default,
+        aten._scaled_dot_product_flash_attention_backward.default,
+        aten._scaled_dot_product_efficient_attention_backward.default,
+        aten._scaled_dot_product_cudnn_attention_backward.default,
+    ):
+        table[op] = functools.partial(_attention_backward, op)
+    return table

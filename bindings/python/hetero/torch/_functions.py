@@ -1,0 +1,153 @@
+"""Hetero's functions once more, for the calls that must go through their operators.
+
+Dynamo traces this code, so it is plain Python that reads no tensor's elements.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._errors import ArgumentError, require_text
+from .._libraries import dtype_name
+from ._operators import matmul as _matmul
+from ._operators.layer import activate, result_type
+
+__all__ = ["matmul"]
+
+
+def _as_tensors(*values: Any) -> list[Any]:
+    """Numbers and other libraries' arrays become tensors on the call's device."""
+    tensors = [each for each in values if isinstance(each, Tensor)]
+    if not tensors:
+        raise TypeError("PyTorch can record only a call that has a tensor to read")
+    device = tensors[0].device
+    is_wide = any(
+        t.dtype in (torch.float64, torch.complex128, torch.int64) for t in tensors
+    )
+
+    def convert(value: Any) -> Any:
+        if value is None or isinstance(value, Tensor):
+            return value
+        if isinstance(value, (int, float)):
+            real = torch.float64 if is_wide else torch.float32
+            dtype = torch.int64 if isinstance(value, int) else real
+            return torch.full((), value, dtype=dtype, device=device)
+        return torch.as_tensor(value, device=device)
+
+    return [convert(value) for value in values]
+
+
+def _name_of(dtype: Any) -> str:
+    return dtype_name(dtype)
+
+
+# Dynamo then calls it, and does not trace NumPy.
+torch.compiler.assume_constant_result(_name_of)
+
+
+def _as_dtype(dtype: Any) -> torch.dtype | None:
+    if dtype is None or isinstance(dtype, torch.dtype):
+        return dtype
+    found = getattr(torch, _name_of(dtype), None)
+    if not isinstance(found, torch.dtype):
+        raise TypeError(f"PyTorch has no dtype {dtype!r}")
+    return found
+
+
+def _type_for_out(call: Any, out: Any) -> Any:
+    if out is None:
+        return call
+    if not isinstance(out, Tensor):
+        raise TypeError("out must be a tensor, since PyTorch records this call")
+    if call.dtype not in (None, out.dtype):
+        raise ArgumentError(f"out has dtype {out.dtype}, but dtype is {call.dtype}")
+    if not torch.can_cast(result_type(call), out.dtype):
+        raise TypeError(f"out has dtype {out.dtype}, which cannot hold the result")
+    return call._replace(dtype=out.dtype)
+
+
+def _deliver(result: Tensor, out: Any) -> Tensor:
+    if out is None:
+        return result
+    if out.shape != result.shape:
+        shapes = f"{tuple(out.shape)}, but the result has {tuple(result.shape)}"
+        raise ArgumentError(f"out has shape {shapes}")
+    return out.copy_(result)
+
+
+def _has_sharded_sums(a: Any, b: Any) -> bool:
+    pairs = zip(getattr(a, "placements", ()), getattr(b, "placements", ()))
+    depth = max(b.ndim - 2, 0)
+    return any(x.is_shard(a.ndim - 1) and y.is_shard(depth) for x, y in pairs)
+
+
+def _add_up_first(call: Any) -> Tensor:
+    """Adding partial sums moves less data than resharding a row-parallel weight."""
+    from torch.distributed.tensor import Replicate
+
+    dtype = result_type(call)
+    wide = torch.promote_types(
+        torch.bfloat16 if dtype.itemsize == 1 else dtype, torch.float32
+    )
+    linear = call._replace(activation=None, residual=None, gate=None, dtype=wide)
+
+    def whole(each: Any) -> Tensor:
+        sums = _matmul.matmul(*each)
+        return sums.redistribute(
+            placements=[Replicate() if p.is_partial() else p for p in sums.placements]
+        )
+
+    if call.gate is None:
+        value = activate(call.activation, whole(linear))
+    else:
+        gate = whole(linear._replace(b=call.gate, bias=None, scale_b=None))
+        value = activate(call.activation, gate) * whole(linear)
+    return (value if call.residual is None else value + call.residual).to(dtype)
+
+
+def matmul(
+    a: Any,
+    b: Any,
+    out: Any = None,
+    *,
+    bias: Any = None,
+    activation: str | None = None,
+    residual: Any = None,
+    gate: Any = None,
+    scale_a: Any = None,
+    scale_b: Any = None,
+    dtype: Any = None,
+    precision: str = "exact",
+    device: Any = None,
+) -> Tensor:
+    require_text(precision=precision)
+    require_text(or_none=True, activation=activation)
+    a, b, bias, residual, gate, scale_a, scale_b = _as_tensors(
+        a, b, bias, residual, gate, scale_a, scale_b
+    )
+    place = None if device is None else str(device)
+    call = _matmul.Call(
+        a,
+        b,
+        bias,
+        activation,
+        residual,
+        gate,
+        scale_a,
+        scale_b,
+        _as_dtype(dtype),
+        precision,
+        place,
+    )
+    call = _type_for_out(call, out)
+    is_linear = activation is None and gate is None
+    if (
+        not is_linear
+        and _has_sharded_sums(a, b)
+        and result_type(call).is_floating_point
+    ):
+        return _deliver(_add_up_first(call), out)
+    return _deliver(_matmul.matmul(*call), out)

@@ -1,0 +1,1 @@
+"""Hetero's functions as operators of `torch.library`, in `torch.ops.hetero`."""

@@ -4,6 +4,7 @@
 #include "check/simulate/Code.h"
 
 #include "dialects/hetero/MatrixInstruction.h"
+#include "dialects/tile/Im2col.h"
 
 using namespace mlir;
 
@@ -32,6 +33,23 @@ private:
   SmallVector<std::pair<size_t, RegisterNumber>, 1> ends;
 };
 
+/// The element of the image at `position` of its im2col matrix, or null.
+std::byte *findInImage(GlobalTensor &image, const tile::Im2col &im2col,
+                       const Indices &position) {
+  int64_t row = position[position.size() - 2];
+  int64_t tap = position.back() / im2col.channels;
+  Indices at(image.sizes.size());
+  at[im2col.channelAxis] = position.back() % im2col.channels;
+  for (const tile::Im2col::Spatial &axis : llvm::reverse(im2col.spatial)) {
+    at[axis.axis] = axis.start + row % axis.positions * axis.stride +
+                    tap % axis.taps * axis.dilation;
+    row /= axis.positions;
+    tap /= axis.taps;
+  }
+  at.front() = row + (position.size() > 2 ? position.front() : 0);
+  return tap == 0 ? image.find(at) : nullptr;
+}
+
 /// Connects a tile's elements with those of a view.
 class WindowMap {
 public:
@@ -43,6 +61,8 @@ public:
         format(NumberFormat::of(tile)) {
     if (condition)
       this->condition = t(condition);
+    if (auto windows = op.getView().template getDefiningOp<tile::Im2colOp>())
+      im2col = tile::Im2col::of(windows);
   }
 
   void load(const Thread &thread, Word *tile) const {
@@ -72,17 +92,18 @@ private:
     Indices sizes = viewSizes.read(thread);
     for (auto [axis, along] : llvm::enumerate(axes))
       if (int64_t end = start[axis] + (along < 0 ? 1 : shape[along]);
-          inBounds[axis] && (start[axis] < 0 || end > sizes[axis]))
+          !im2col && inBounds[axis] && (start[axis] < 0 || end > sizes[axis]))
         throw Fault("is in_bounds along axis {0}, but takes elements {1} to "
                     "{2} of {3}",
                     axis, start[axis], end - 1, sizes[axis]);
     forEachPosition(extents, [&](const Indices &place) {
       for (size_t axis = 0; axis < axes.size(); ++axis) {
         position[axis] = start[axis] + (axes[axis] < 0 ? 0 : place[axes[axis]]);
-        if (position[axis] >= sizes[axis])
+        if (!im2col && position[axis] >= sizes[axis])
           return;
       }
-      if (std::byte *element = tensor.find(position))
+      if (std::byte *element = im2col ? findInImage(tensor, *im2col, position)
+                                      : tensor.find(position))
         visitor(place[0] * shape[1] + place[1], element);
     });
   }
@@ -91,6 +112,7 @@ private:
   ViewSizes viewSizes;
   Registers origin;
   std::optional<RegisterNumber> condition;
+  std::optional<tile::Im2col> im2col; ///< The view is then the image.
   ArrayRef<int64_t> axes;
   ArrayRef<bool> inBounds;
   ArrayRef<int64_t> shape;
@@ -231,6 +253,8 @@ struct BlockOps {
     });
   }
 
+  void translate(tile::Im2colOp op) { t.move(op.getImage(), op.getResult()); }
+
   void translate(tile::GridOp op) {
     t.emit([sizes = t(op.getSizes()), shape = op.getShape(),
             isResident = op.getResident() != 0,
@@ -295,7 +319,10 @@ struct BlockOps {
   }
 
   void translate(tile::MmaOp op) {
-    t.emit([a = MmaOperand(t, op, 0), b = MmaOperand(t, op, 1),
+    std::optional<RegisterNumber> scale;
+    if (op.getScale())
+      scale = t(op.getScale());
+    t.emit([a = MmaOperand(t, op, 0), b = MmaOperand(t, op, 1), scale,
             from = t(op.getAcc()), to = t(op.getResult()),
             format = NumberFormat::of(op.getType()),
             flush = op.getPromoteAcc()](Thread &thread) {
@@ -306,7 +333,11 @@ struct BlockOps {
         Word old = thread[from + i];
         Word sum = dot(format, flush ? 0 : old, &rows[i / width * depth],
                        &columns[i % width * depth], depth);
-        thread[to + i] = flush ? format.add(old, sum) : sum;
+        if (scale)
+          sum = format.encode(std::fma(format.decode(sum),
+                                       format.decode(thread[*scale + i]),
+                                       format.decode(old)));
+        thread[to + i] = flush && !scale ? format.add(old, sum) : sum;
       }
       if (a.isAsync)
         thread.warp->products.commit();
@@ -376,8 +407,8 @@ struct BlockOps {
 
 bool translateBlockOp(Translator &translator, Operation *op) {
   using namespace tile;
-  return dispatch<DimOp, ClipOp, CountOp, GridOp, OriginOp, LoadOp, StoreOp,
-                  MapOp, MmaOp, MmaWaitOp, ConvertLayoutOp, AllocOp,
+  return dispatch<DimOp, Im2colOp, ClipOp, CountOp, GridOp, OriginOp, LoadOp,
+                  StoreOp, MapOp, MmaOp, MmaWaitOp, ConvertLayoutOp, AllocOp,
                   LocalStoreOp, CopyOp, WarpSpecializeOp>(op,
                                                           BlockOps{translator});
 }

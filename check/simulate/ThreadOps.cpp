@@ -17,7 +17,10 @@ public:
   template <typename Op>
   Box(Translator &t, Op op)
       : map(t(op.getMap())), origin(t(op.getOrigin())),
-        address(t, op.getMemory(), op.getIndex()) {}
+        address(t, op.getMemory(), op.getIndex()) {
+    if constexpr (std::is_same_v<Op, tile::TmaLoadIm2colOp>)
+      offsets = t(op.getOffsets());
+  }
 
   Span spanOf(const Thread &thread) const {
     auto start = static_cast<int64_t>(address(thread));
@@ -80,6 +83,11 @@ private:
         *llvm::min_element(sizes) < 1)
       throw Fault("has a box that does not fit a tensor of rank {0}",
                   all.size());
+    for (DenseI64ArrayAttr list :
+         {box.getLower(), box.getUpper(), box.getSteps()})
+      if ((list ? list.size() : 0) != std::ssize(offsets))
+        throw Fault("has {0} im2col offsets, which its box does not take",
+                    offsets.size());
     if (box.getSwizzle() && sizes[0] * tensor.format.bytes != box.getSwizzle())
       throw Fault("has lines of {0} bytes under a swizzle of {1}",
                   sizes[0] * tensor.format.bytes, box.getSwizzle());
@@ -94,6 +102,23 @@ private:
                     axis);
   }
 
+  /// In im2col mode: moves `corner`, which is in the order of the box's axes,
+  /// to the next window's.
+  static void advance(Indices &corner, tile::BoxAttr box,
+                      const GlobalTensor &tensor) {
+    for (int64_t i = 0; i < box.getSteps().size(); ++i) {
+      int64_t &own = corner[i + 1], lower = box.getLower()[i];
+      int64_t end = tensor.sizes[box.getAxes()[i + 1]] + box.getUpper()[i];
+      if (own < lower || own >= end)
+        throw Fault("has a window's corner at {0}, outside {1} to {2}", own,
+                    lower, end - 1);
+      if ((own += box.getSteps()[i]) < end)
+        return;
+      own = lower;
+    }
+    ++corner.back();
+  }
+
   /// Gives each element's offset in the span, and its address or null.
   void visit(const Thread &thread,
              function_ref<void(int64_t, std::byte *)> visitor) const {
@@ -102,11 +127,17 @@ private:
     ArrayRef<int64_t> axes = box.getAxes();
     Indices sizes = sizesOf(thread);
     Indices start = readIndices(thread, origin), position = start;
+    Indices tap = readIndices(thread, offsets);
+    tap.push_back(0); // For the batch.
     Span span = spanOf(thread);
     Word next = span.start;
     forEachPosition(Indices(llvm::reverse(sizes)), [&](const Indices &place) {
       for (size_t i = 0; i < axes.size(); ++i)
-        position[axes[i]] = start[i] + place[axes.size() - 1 - i];
+        position[axes[i]] =
+            start[i] + (i == 0 || offsets.empty() ? place[axes.size() - 1 - i]
+                                                  : tap[i - 1]);
+      if (!offsets.empty() && place.back() + 1 == sizes.front())
+        advance(start, box, tensor);
       Word offset = swizzled(next, box.getSwizzle()) - span.start;
       if (std::cmp_greater_equal(offset, span.size))
         throw Fault("has a box that its swizzle does not keep together");
@@ -116,7 +147,7 @@ private:
   }
 
   RegisterNumber map;
-  Registers origin;
+  Registers origin, offsets;
   ElementAddress address;
 };
 
@@ -257,13 +288,17 @@ struct ThreadOps {
         });
   }
 
-  void translate(tile::TmaLoadOp op) {
+  void translate(tile::TmaLoadOp op) { translateTmaLoad(op); }
+  void translate(tile::TmaLoadIm2colOp op) { translateTmaLoad(op); }
+  template <typename Op>
+  void translateTmaLoad(Op op) {
     std::optional<RegisterNumber> mask;
     if (op.getMask())
       mask = t(op.getMask());
     // A ring's stage is full when all of it is accounted for. A bare mbarrier
     // counts only the bytes that arrive.
-    bool fillsStage = op.getBarrier().getDefiningOp<tile::FullBarrierOp>();
+    bool fillsStage =
+        op.getBarrier().template getDefiningOp<tile::FullBarrierOp>();
     t.emit([mask, fillsStage, box = Box(t, op),
             barrier = t(op.getBarrier())](Thread &thread) {
       KernelRun &launch = *thread.launch;
@@ -317,7 +352,7 @@ bool translateThreadOp(Translator &translator, Operation *op) {
                   gpu::DynamicSharedMemoryOp, memref::ViewOp, DataOp, StrideOp,
                   MakeTensorMapOp, memref::LoadOp, memref::StoreOp,
                   vector::LoadOp, vector::StoreOp, VnniOp, CpAsyncOp, TmaLoadOp,
-                  TmaStoreOp, NVVM::CpAsyncBulkWaitGroupOp>(
+                  TmaLoadIm2colOp, TmaStoreOp, NVVM::CpAsyncBulkWaitGroupOp>(
              op, ThreadOps{translator});
 }
 

@@ -25,6 +25,7 @@ public:
   Values lower(tile::WarpIdOp op, tile::WarpIdOp::Adaptor in);
   Values lower(tile::CpAsyncOp op, tile::CpAsyncOp::Adaptor in);
   Values lower(tile::TmaLoadOp op, tile::TmaLoadOp::Adaptor in);
+  Values lower(tile::TmaLoadIm2colOp op, tile::TmaLoadIm2colOp::Adaptor in);
   Values lower(tile::TmaStoreOp op, tile::TmaStoreOp::Adaptor in);
   Values lower(tile::PrefetchTensorMapOp op,
                tile::PrefetchTensorMapOp::Adaptor in);
@@ -60,6 +61,8 @@ private:
     return LLVM::LLVMStructType::getLiteral(builder.getContext(),
                                             SmallVector<Type>(count, element));
   }
+  template <typename Op>
+  Values loadByTma(Op op, typename Op::Adaptor in, ValueRange offsets);
   Values membersOf(Value structure);
   NVVM::LdStMatrixShapeAttr matrixShape() {
     return NVVM::LdStMatrixShapeAttr::get(builder.getContext(), 8, 8);
@@ -101,15 +104,26 @@ Values Lowering::lower(tile::CpAsyncOp op, tile::CpAsyncOp::Adaptor in) {
   return {};
 }
 
-Values Lowering::lower(tile::TmaLoadOp op, tile::TmaLoadOp::Adaptor in) {
+template <typename Op>
+Values Lowering::loadByTma(Op op, typename Op::Adaptor in, ValueRange offsets) {
   Value to = LLVM::AddrSpaceCastOp::create(
       builder, clusterPointer(),
       address(op.getMemory(), in.getMemory(), in.getIndex()));
   NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
-      builder, to, in.getMap(), in.getOrigin(), in.getBarrier(), ValueRange(),
-      in.getMask(), Value(), NVVM::TMALoadMode::TILE, false,
-      NVVM::CTAGroupKindAttr(), Value());
+      builder, to, in.getMap(), in.getOrigin(), in.getBarrier(), offsets,
+      in.getMask(), Value(),
+      offsets.empty() ? NVVM::TMALoadMode::TILE : NVVM::TMALoadMode::IM2COL,
+      false, NVVM::CTAGroupKindAttr(), Value());
   return {};
+}
+
+Values Lowering::lower(tile::TmaLoadOp op, tile::TmaLoadOp::Adaptor in) {
+  return loadByTma(op, in, {});
+}
+
+Values Lowering::lower(tile::TmaLoadIm2colOp op,
+                       tile::TmaLoadIm2colOp::Adaptor in) {
+  return loadByTma(op, in, in.getOffsets());
 }
 
 Values Lowering::lower(tile::TmaStoreOp op, tile::TmaStoreOp::Adaptor in) {
@@ -404,11 +418,11 @@ void populateTileToNvvmPatterns(LLVMTypeConverter &types,
         SmallVector<Type>(type.getSize(), type.getElementType()));
   });
   using namespace tile;
-  addPatterns<WarpIdOp, CpAsyncOp, TmaLoadOp, TmaStoreOp, PrefetchTensorMapOp,
-              MbarrierInitOp, MbarrierExpectOp, MbarrierWaitOp,
-              MbarrierArriveOp, LdMatrixOp, StMatrixOp, MmaSyncOp,
-              MatrixDescriptorOp, WgmmaOp, ToFragmentOp, FromFragmentOp>(
-      types, patterns);
+  addPatterns<WarpIdOp, CpAsyncOp, TmaLoadOp, TmaLoadIm2colOp, TmaStoreOp,
+              PrefetchTensorMapOp, MbarrierInitOp, MbarrierExpectOp,
+              MbarrierWaitOp, MbarrierArriveOp, LdMatrixOp, StMatrixOp,
+              MmaSyncOp, MatrixDescriptorOp, WgmmaOp, ToFragmentOp,
+              FromFragmentOp>(types, patterns);
 }
 
 } // namespace hetero::codegen

@@ -87,7 +87,8 @@ StringRef nameOfUse(Operation *user, Value value) {
         return op.getA() == value ? "a_descriptor" : "b_descriptor";
       })
       .Case<memref::LoadOp, memref::StoreOp, vector::LoadOp, vector::StoreOp,
-            CpAsyncOp, TmaLoadOp, TmaStoreOp, LdMatrixOp, StMatrixOp>(
+            CpAsyncOp, TmaLoadOp, TmaLoadIm2colOp, TmaStoreOp, LdMatrixOp,
+            StMatrixOp>(
           [&](auto) { return value.getType().isIndex() ? "index" : ""; })
       .Case([](scf::IfOp) { return "guard"; })
       .Default([](Operation *) { return ""; });
@@ -211,6 +212,7 @@ StringRef nameByDefinition(OpResult result) {
       })
       .Case([](RingOp) { return "ring"; })
       .Case([](AdvanceOp) { return "stage"; })
+      .Case([](Im2colOp) { return "windows"; })
       .Case([](MakeTensorMapOp) { return "tensor_map"; })
       .Case([](FullBarrierOp) { return "full"; })
       .Case([](MatrixDescriptorOp) { return "descriptor"; })

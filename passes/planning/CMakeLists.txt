@@ -1,6 +1,7 @@
 hetero_compiler_library(hetero_planning
   Candidates.cpp
   CompleteSchedule.cpp
+  Convolution.cpp
   CostModel.cpp
   CpuHeuristic.cpp
   CpuSchedule.cpp
@@ -9,6 +10,7 @@ hetero_compiler_library(hetero_planning
   Heuristic.cpp
   Menu.cpp
   Pack.cpp
+  PackImages.cpp
   Problem.cpp
   ProductOperand.cpp
   Resources.cpp

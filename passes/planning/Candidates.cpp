@@ -345,6 +345,8 @@ std::optional<Schedule> CandidateList::tensorCoreBase(Instruction instruction,
   for (const Matrix *operand : {&problem.a, &problem.b})
     if (operand->scale)
       schedule.tile[2] = std::gcd(schedule.tile[2], operand->scale->depth);
+    else if (operand->im2col && copy == Copy::Tma)
+      schedule.tile[2] = std::gcd(schedule.tile[2], operand->im2col->channels);
   // Scaling each step's sum promotes the accumulator anyway.
   schedule.flush = isa<FloatType>(type) &&
                    (bytes == 1 || schedule.splitPrecision) &&
@@ -405,8 +407,10 @@ void CandidateList::addMmaSync() {
     addF64ByTma(*base);
   for (const TileShape &shape : withNarrower(kShapes))
     addMmaSyncTile(*base, shape);
-  // Copying by threads is only for operands that would have to be packed.
-  if (!std::exchange(base->pack, false))
+  // Copying by threads is only for operands that cp.async cannot take as they
+  // are.
+  if (!std::exchange(base->pack, false) && problem.a.aligned &&
+      problem.b.aligned)
     return;
   base->copy = Copy::Threads;
   for (const TileShape &shape : withNarrower(kShapes))

@@ -101,6 +101,10 @@ void describeMultiplying(Profile &profile, const Problem &kernel,
   profile.sharedReads = readers * (rows + columns) * k * profile.operandBytes;
 }
 
+double repeatsOf(const Matrix &operand) {
+  return operand.im2col ? operand.im2col->repeats : 1;
+}
+
 void describeLoading(Profile &profile, const Problem &kernel,
                      const Schedule &schedule) {
   profile.load = schedule.copy == Copy::Tma       ? Profile::Load::Tma
@@ -109,9 +113,11 @@ void describeLoading(Profile &profile, const Problem &kernel,
   profile.stages = real(schedule.stages);
   profile.areOperandsAligned = kernel.a.aligned && kernel.b.aligned;
   profile.isAlongK = {kernel.a.major == Major::K, kernel.b.major == Major::K};
-  for (int side : {0, 1})
+  for (int side : {0, 1}) {
     profile.lineBytes[side] =
         real(operandBuffer(schedule, side, kernel).swizzle);
+    profile.repeats[side] = repeatsOf(side == 0 ? kernel.a : kernel.b);
+  }
 }
 
 void describeEpilogue(Profile &profile, const Problem &kernel,
@@ -140,7 +146,25 @@ double packedBytes(const Matrix &from, const Matrix &to, int64_t planes) {
   bool isSame = planes == 1 && from.aligned == to.aligned &&
                 from.isCut == to.isCut && from.type == to.type &&
                 from.major == to.major && from.code == to.code;
-  return isSame ? 0 : real(from.bytes() + planes * to.bytes());
+  return isSame ? 0
+                : real(from.bytes() + planes * to.bytes()) / repeatsOf(from);
+}
+
+/// Issue slots in a K step for scales whose code has so many `instructions`. A
+/// step that loads its own scales waits for them, which is counted as the slots
+/// that go unused.
+int64_t countScaleSlots(const Problem &kernel, const Schedule &schedule,
+                        int64_t instructions) {
+  constexpr int64_t kSelectInstructions = 2, kWaitSlots = int64_t{400} * 128;
+  bool loads = false;
+  for (int side : {0, 1}) {
+    const Matrix &operand = side == 0 ? kernel.a : kernel.b;
+    loads |= operand.isScaledEachStep(schedule) &&
+             !hasScaleTable(schedule, operand, side);
+  }
+  return schedule.workerThreads() * scalesPerThread(schedule, kernel) *
+             (loads ? instructions : kSelectInstructions) +
+         (loads ? kWaitSlots : 0);
 }
 
 /// Instructions in a K step that compute operands, or load and combine scales.
@@ -157,8 +181,8 @@ double countOperandSlots(const Problem &kernel, const Schedule &schedule) {
     if (operand.isScaledEachStep(schedule))
       scaleInstructions = std::max(scaleInstructions, code.instructions);
   }
-  slots += schedule.workerThreads() * scalesPerThread(schedule, kernel) *
-           scaleInstructions;
+  if (scaleInstructions)
+    slots += countScaleSlots(kernel, schedule, scaleInstructions);
   // The two scales' product then differs from one element to the next.
   if (kernel.a.isScaledEachStep(schedule) &&
       kernel.b.isScaledEachStep(schedule) &&

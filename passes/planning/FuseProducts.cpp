@@ -21,6 +21,7 @@
 // An operand's map runs again for each tile that needs it, and rules out TMA
 // and cp.async. That is a loss for a large product. So on the devices that have
 // those, the schedule has the last word: `pack` moves the map out again.
+// A convolution's windows are fused whatever the model says, and stay inside.
 
 #include "passes/planning/FuseProducts.h"
 
@@ -30,6 +31,7 @@
 #include "dialects/hetero/Signature.h"
 #include "dialects/hetero/StridedView.h"
 #include "dialects/hetero/Views.h"
+#include "passes/planning/Convolution.h"
 #include "passes/planning/CostModel.h"
 #include "passes/planning/CpuSchedule.h"
 #include "passes/planning/Groups.h"
@@ -135,6 +137,7 @@ private:
   std::optional<Choice> chooseMaps(ArrayRef<Operation *> gemms);
   Times timeApart(ArrayRef<Operation *> gemms);
   Ops choose(ir::GemmOp first);
+  void addWindows(Ops &ops);
 
   func::FuncOp function;
   const ir::Target &target;
@@ -404,12 +407,45 @@ Ops Fuser::choose(ir::GemmOp first) {
   return chooseMaps(gemms).value_or(Choice{gemms}).ops;
 }
 
+/// Adds the maps that gather windows for the GEMMs among `ops`. One that other
+/// ops read too is copied.
+void Fuser::addWindows(Ops &ops) {
+  auto isOwn = [&](OpOperand &use) {
+    return use.getOperandNumber() < 2 && isa<ir::GemmOp>(use.getOwner()) &&
+           llvm::is_contained(ops, use.getOwner());
+  };
+  for (Operation *gemm : llvm::filter_to_vector(ops, llvm::IsaPred<ir::GemmOp>))
+    for (unsigned side : {0, 1}) {
+      auto map = gemm->getOperand(side).getDefiningOp<ir::MapOp>();
+      if (!map || !isFree(map) || llvm::is_contained(ops, map) ||
+          !makesWindows(map) ||
+          ir::expandedSize(map.getBody()) > kMaxOperandCodeSize)
+        continue;
+      Operation *copy = OpBuilder(map).clone(*map);
+      map.getResult().replaceUsesWithIf(copy->getResult(0), isOwn);
+      Ops all = ops;
+      all.push_back(copy);
+      sortInBlock(all);
+      if (timeFused(all))
+        ops = all;
+      else
+        copy->replaceAllUsesWith(map);
+      for (Operation *either : {copy, map.getOperation()})
+        if (either->use_empty()) {
+          for (Operation *&follower : llvm::make_second_range(lifted))
+            follower = follower == either ? either->getNextNode() : follower;
+          either->erase();
+        }
+    }
+}
+
 void Fuser::run() {
   for (ir::GemmOp gemm : llvm::to_vector(function.getOps<ir::GemmOp>())) {
     if (!isFree(gemm) || gemm.getPlanes() || gemm.getSlices() ||
         gemm->use_empty())
       continue;
     Ops ops = choose(gemm);
+    addWindows(ops);
     // If nothing is fused the order stays, since lists of schedules follow it.
     if (ops.size() > 1)
       ir::fuseOps(ops);

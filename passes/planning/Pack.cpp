@@ -9,7 +9,11 @@
 //  3. the instruction takes it in another type;
 //  4. the instruction needs it contiguous along K, and it is not; or
 //  5. the kernel would compute it. Its map then writes the temporary.
+//
+// A convolution's windows are never packed, but their image may be
+// (PackImages.cpp).
 
+#include "passes/planning/PackImages.h"
 #include "passes/planning/Passes.h"
 #include "passes/planning/Rewrites.h"
 
@@ -29,10 +33,12 @@ void pack(Operation *op, const ir::Schedule &schedule,
   if (schedule.splitPrecision)
     return;
   Problem problem = Problem::of(op);
+  bool reordersK = problem.reordersK(schedule);
   for (int64_t side : {0, 1}) {
     const Matrix &operand = side == 0 ? problem.a : problem.b;
     std::optional<Matrix> form = problem.packed(operand, schedule);
-    if (!form)
+    // An operand in memory whose K is reordered is packed by that same copy.
+    if (!form || operand.im2col || (reordersK && !operand.code))
       continue;
     replaceOperands(op, side, *form, /*planes=*/1, target,
                     [&](Builder &builder, Value element) {
@@ -40,6 +46,13 @@ void pack(Operation *op, const ir::Schedule &schedule,
                                                element, form->type,
                                                operand.isUnsigned);
                     });
+  }
+  for (int64_t side : {0, 1}) {
+    const Matrix &operand = side == 0 ? problem.a : problem.b;
+    const Matrix &other = side == 0 ? problem.b : problem.a;
+    if (auto form = problem.packed(operand, schedule); form && operand.im2col)
+      packImages(op, side, *form,
+                 problem.packed(other, schedule).value_or(other), target);
   }
 }
 

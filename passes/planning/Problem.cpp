@@ -5,7 +5,9 @@
 #include "dialects/hetero/Views.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "passes/planning/Convolution.h"
 #include "passes/planning/Groups.h"
+#include "passes/planning/Resources.h"
 #include "llvm/ADT/SmallPtrSet.h"
 
 using namespace mlir;
@@ -53,6 +55,25 @@ Matrix describeComputed(const ProductOperand &operand) {
   return matrix;
 }
 
+/// Makes `matrix` lie as the `tile.im2col` of its image does.
+void describeIm2col(Matrix &matrix, const Im2colOperand &windows) {
+  const tile::Im2col &im2col = windows.im2col;
+  ir::ViewAttr image = ir::viewOf(windows.image->get());
+  if (windows.hasChannelsLast && image.getUnit() == im2col.channelAxis) {
+    matrix.major = Major::K;
+    matrix.aligned = image.getAligned() &&
+                     im2col.channels * matrix.bytes() % ir::kVectorBytes == 0;
+  }
+  matrix.isCut = false;
+  double repeats = 1;
+  for (const tile::Im2col::Spatial &axis : im2col.spatial)
+    repeats *= static_cast<double>(axis.positions * axis.taps) /
+               static_cast<double>(axis.size);
+  matrix.code->makesWindows = true;
+  matrix.im2col = {im2col.channels, std::max(repeats, 1.0),
+                   windows.hasChannelsLast, im2col.suitsTma()};
+}
+
 Matrix describe(const ProductOperand &operand) {
   if (!operand.map)
     return describe(operand.get(), operand.roles, operand.isUnsigned);
@@ -63,6 +84,8 @@ Matrix describe(const ProductOperand &operand) {
   matrix.code = OperandCode::of(operand.map);
   if (scaled)
     matrix.scale = scaled->block;
+  if (std::optional<Im2colOperand> windows = Im2colOperand::match(operand))
+    describeIm2col(matrix, *windows);
   return matrix;
 }
 
@@ -97,6 +120,19 @@ int64_t sizeOf(Value tensor, ArrayRef<Role> roles, Role role) {
                               : ir::expectedSize(tensor, found - roles.begin());
 }
 
+/// `fit`, if copying the image of `windows` can make them that. To reorder K,
+/// the `other` operand must be copied too.
+std::optional<Matrix> withPackedImage(const Matrix &windows, Matrix fit,
+                                      const Matrix &other) {
+  if (!fit.im2col || fit.im2col->channels * fit.bytes() % ir::kVectorBytes)
+    return std::nullopt;
+  if (!std::exchange(fit.im2col->hasChannelsLast, true) && other.code &&
+      (other.scale || other.code->makesWindows))
+    return std::nullopt;
+  fit.major = Major::K;
+  return fit == windows ? std::nullopt : std::optional(fit);
+}
+
 void transpose(Matrix &matrix) {
   if (matrix.major == Major::M || matrix.major == Major::N)
     matrix.major = matrix.major == Major::M ? Major::N : Major::M;
@@ -122,7 +158,8 @@ OperandCode OperandCode::of(ir::MapOp map) {
               countInstructions(map.getBody()) + gathers * kGatherInstructions,
           .size = ir::codeSize(map.getBody()),
           .tensors = countTensorsInMemory(map.getInputs()),
-          .gathers = gathers > 0};
+          .gathers = gathers > 0,
+          .makesWindows = passes::makesWindows(map)};
 }
 
 bool Problem::describesAllOf(Operation *op) {
@@ -140,8 +177,8 @@ bool Problem::describesAllOf(Operation *op) {
 }
 
 int64_t Problem::accumulatorBytes(const ir::Schedule &schedule) const {
-  return ir::elementBytes(accumulatorType) * products *
-         (isScaledEachStep(schedule) ? 2 : 1);
+  return ir::elementBytes(accumulatorType) * products +
+         (isScaledEachStep(schedule) ? scaledSumBytes(schedule) : 0);
 }
 
 Problem Problem::of(Operation *op) {
@@ -208,6 +245,8 @@ std::optional<Matrix> Problem::packed(const Matrix &operand,
   if (Type type = operandType(operand, instruction))
     fit.type = type;
   fit.isUnsigned &= fit.type == operand.type;
+  if (operand.code && operand.code->makesWindows)
+    return withPackedImage(operand, fit, &operand == &a ? b : a);
   if (!schedule.mma().readsAcrossK(fit.bytes()) || fit.major == Major::None)
     fit.major = Major::K;
   // A scale stays apart from narrow elements, and is otherwise packed with
@@ -221,9 +260,16 @@ std::optional<Matrix> Problem::packed(const Matrix &operand,
   bool reachable =
       operand.aligned && (!operand.isCut || schedule.copy == ir::Copy::Tma);
   if (reachable && !isComputed && fit.type == operand.type &&
-      fit.major == operand.major)
+      fit.major == operand.major && !reordersK(schedule))
     return std::nullopt;
   return fit;
+}
+
+bool Problem::reordersK(const ir::Schedule &schedule) const {
+  return llvm::any_of(std::array{&a, &b}, [&](const Matrix *operand) {
+    return operand->im2col && !operand->im2col->hasChannelsLast &&
+           packed(*operand, schedule);
+  });
 }
 
 Problem Problem::scheduled(const ir::Schedule &schedule) const {

@@ -117,6 +117,9 @@ struct Problem {
   std::optional<Matrix> packed(const Matrix &operand,
                                const ir::Schedule &schedule) const;
 
+  /// Whether `hetero-pack` puts a convolution's channels last along K.
+  bool reordersK(const ir::Schedule &schedule) const;
+
   /// The problem as the kernel meets it: after the rewrites that `schedule`
   /// asks for, and with M and N being the tile's.
   Problem scheduled(const ir::Schedule &schedule) const;

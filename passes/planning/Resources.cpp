@@ -30,6 +30,8 @@ constexpr int64_t kRegisterBytes = 4;
 /// What a consumer can make do with beside its accumulator, for addresses and
 /// the epilogue.
 constexpr int64_t kFewSpareRegisters = 32;
+/// The same beside several accumulators, which bring scales or more epilogues.
+constexpr int64_t kFusedSpareRegisters = 48;
 /// All the registers that a producer wants, and the fewest that it can make do
 /// with, which is also the least that `setmaxnreg` allows.
 constexpr int64_t kProducerRegisters = 40;
@@ -59,14 +61,14 @@ int64_t accumulatorRegisters(const ir::Schedule &schedule, int64_t bytes) {
 /// Moves registers from the producer to the consumers, if the consumers gain by
 /// that. `setmaxnreg` acts on whole warpgroups, so the producer must become
 /// one.
-void reallocateRegisters(ThreadPlan &plan, int64_t blocks) {
+void reallocateRegisters(ThreadPlan &plan, int64_t blocks, int64_t spare) {
   int64_t consumers = plan.consumers / ir::kWarpgroupThreads;
   int64_t initial =
       evenRegisters(plan.consumers + ir::kWarpgroupThreads, blocks);
   // The registers of one thread from each warpgroup.
   int64_t pool = initial * (consumers + 1);
   bool isTight = (pool - kProducerRegisters) / consumers <
-                 plan.accumulatorRegisters + kFewSpareRegisters;
+                 plan.accumulatorRegisters + spare;
   int64_t kept = isTight ? kFewProducerRegisters : kProducerRegisters;
   int64_t share = roundDown(std::min((pool - kept) / consumers, kMaxRegisters),
                             kRegisterStep);
@@ -189,6 +191,23 @@ int64_t sharedBytes(const ir::Schedule &schedule, const Problem &problem) {
          stagingBuffer(schedule, problem.result.type).bytes();
 }
 
+int64_t scaledSumBytes(const ir::Schedule &schedule) {
+  int64_t rows = schedule.tile[0] / schedule.workers[0];
+  return schedule.flush
+             ? 0
+             : llvm::divideCeilSigned(
+                   kRegisterBytes * schedule.mma().rowsPerRead(rows), rows);
+}
+
+/// The lanes that share a row hand each other its scales by shuffles. The table
+/// puts a second loop around K, which only a producer runs through unawares.
+bool hasScaleTable(const ir::Schedule &schedule, const Matrix &operand,
+                   int64_t side) {
+  return operand.isScaledEachStep(schedule) && schedule.specialize &&
+         schedule.teams == 1 && schedule.workers[1] == 1 &&
+         (side == 0 || operand.hasOneScale(schedule.tile[1]));
+}
+
 int64_t scalesPerThread(const ir::Schedule &schedule, const Problem &problem) {
   // On tensor cores, a lane holds two rows in 16 and two columns in 8.
   std::array<int64_t, 2> share = {1, 1};
@@ -221,7 +240,9 @@ ThreadPlan planThreads(const ir::Schedule &schedule, int64_t accumulatorBytes) {
   bool isShort = plan.registers < kMaxRegisters &&
                  plan.registers < plan.accumulatorRegisters + spare;
   if (schedule.specialize && isShort)
-    reallocateRegisters(plan, blocks);
+    reallocateRegisters(plan, blocks,
+                        accumulatorBytes > kRegisterBytes ? kFusedSpareRegisters
+                                                          : kFewSpareRegisters);
   return plan;
 }
 

@@ -53,6 +53,14 @@ BufferLayout stagingBuffer(const ir::Schedule &schedule, mlir::Type type);
 /// A block's shared memory, for a problem that `Problem::scheduled` gave.
 int64_t sharedBytes(const ir::Schedule &schedule, const Problem &problem);
 
+/// What the sum of one K step takes before it is scaled, for each element of
+/// the tile, unless `flush` has set registers aside for it.
+int64_t scaledSumBytes(const ir::Schedule &schedule);
+/// Whether the scales of the kernel's A (`side` 0) or B (1) are loaded for
+/// several K steps at once, and ahead of them.
+bool hasScaleTable(const ir::Schedule &schedule, const Matrix &operand,
+                   int64_t side);
+
 /// How many different scales a thread holds beside its accumulators, for the
 /// same problem.
 int64_t scalesPerThread(const ir::Schedule &schedule, const Problem &problem);

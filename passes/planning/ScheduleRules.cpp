@@ -158,6 +158,9 @@ Objection checkRewrites(const Problem &p, const Schedule &s) {
   if ((s.splitPrecision || s.pack || s.splitK > 1) && !p.mayUseWorkspace)
     return "pack, split_k and split_precision need a workspace, and there is "
            "none";
+  for (const Matrix *operand : {&p.a, &p.b})
+    if (s.splitPrecision && operand->code && operand->code->makesWindows)
+      return "split_precision would write out a convolution's windows";
   Problem kernel = p.scheduled(s);
   if (s.teams > 1 && (kernel.slices > 1 || kernel.planes > 1))
     return "teams cannot go with split_k or split_precision";
@@ -239,6 +242,28 @@ Objection checkInstruction(const Problem &p, const Schedule &s,
   return checkRegisters(p, s);
 }
 
+/// For a convolution's `windows` that TMA or cp.async is to put into `buffer`.
+Objection checkWindows(const Matrix &windows, const BufferLayout &buffer,
+                       const Schedule &s) {
+  if (!windows.isViewedAsIm2col(s) || !windows.aligned ||
+      windows.type != buffer.type)
+    return formatv(
+        "copy = {0} gathers only windows of static sizes, in aligned "
+        "runs of channels; pack may give those",
+        nameOf(s.copy));
+  if (s.copy != Copy::Tma)
+    return std::nullopt;
+  if (!windows.im2col->suitsTma)
+    return "copy = tma cannot follow the strides, dilations or padding of "
+           "these windows";
+  if (int64_t run = buffer.swizzle / windows.bytes();
+      windows.im2col->channels % run)
+    return formatv("tile has TMA gather {0} channels at once, which do not "
+                   "divide the image's {1}",
+                   run, windows.im2col->channels);
+  return std::nullopt;
+}
+
 /// For A (`side` 0) or B (1) of the kernel; messages name the user's operand.
 Objection checkOperand(const Problem &p, const Schedule &s, int64_t side) {
   const Matrix &operand = side == 0 ? p.a : p.b;
@@ -265,6 +290,9 @@ Objection checkOperand(const Problem &p, const Schedule &s, int64_t side) {
                    name, operand.scale->depth, s.tile[2]);
   if (s.copy == Copy::Threads)
     return std::nullopt;
+  if (operand.code && operand.code->makesWindows)
+    if (Objection objection = checkWindows(operand, buffer, s))
+      return objection;
   if (operand.isComputed(s))
     return formatv("copy = {0} cannot compute {1}; it needs pack, and "
                    "hetero-pack to run first",

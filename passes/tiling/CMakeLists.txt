@@ -10,6 +10,7 @@ hetero_compiler_library(hetero_tiling
   Pipeline.cpp
   Promote.cpp
   RunningSum.cpp
+  ScaleTables.cpp
   SharedMemory.cpp
   Specialize.cpp
   Tile.cpp

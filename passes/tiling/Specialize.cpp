@@ -22,6 +22,7 @@
 // With `teams = 2` there are two consumer groups, which ping-pong: one runs its
 // epilogue while the other has the tensor cores.
 
+#include "passes/planning/Resources.h"
 #include "passes/tiling/Kernels.h"
 #include "passes/tiling/Passes.h"
 
@@ -229,7 +230,9 @@ bool reachesMma(Value tile) {
 /// a loop carries beside a product's has one of its own.
 int64_t countAccumulatorBytes(scf::ForOp tiles, const ir::Schedule &schedule) {
   int64_t bytes = 0;
+  bool hasScales = false;
   tiles.walk([&](tile::MmaOp mma) {
+    hasScales |= mma.getScale() != nullptr;
     if (!mma.getAcc().getDefiningOp<tile::MmaOp>())
       bytes += mma.getType().getNumElements() * ir::elementBytes(mma.getType());
   });
@@ -241,7 +244,8 @@ int64_t countAccumulatorBytes(scf::ForOp tiles, const ir::Schedule &schedule) {
         bytes += tile::tileTypeOf(carried).getNumElements() *
                  ir::elementBytes(carried.getType());
   });
-  return llvm::divideCeilSigned(bytes, schedule.tile[0] * schedule.tile[1]);
+  return llvm::divideCeilSigned(bytes, schedule.tile[0] * schedule.tile[1]) +
+         (hasScales ? scaledSumBytes(schedule) : 0);
 }
 
 LogicalResult specialize(tile::KernelOp kernel, const ir::Schedule &schedule) {

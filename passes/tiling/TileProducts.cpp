@@ -4,7 +4,7 @@
 //   for each tile (i, j) of this block {
 //     %g, %u = for k {
 //       %x = load X[i, k];  %s = the scales of X's rows at k
-//       yield %g + %s * mma(%x, load G[k, j]), %u + %s * mma(%x, load U[k, j])
+//       yield mma(%x, load G[k, j], %g, %s), mma(%x, load U[k, j], %u, %s)
 //     }
 //     store map(%u, map(%g) { silu }) { mulf } to Y[i, j]
 //   }
@@ -14,6 +14,7 @@
 //     size 1.
 //  2. An operand is loaded or computed once in a step, and converted to the
 //     instruction's type. A computed one is then set to zero past K's end.
+//     A convolution's windows are loaded from a `tile.im2col` if they can be.
 //  3. An operand's scale multiplies the finished sum if it is the same for all
 //     of K. Otherwise, on tensor cores, it multiplies the sum of each K step.
 //  4. Operands that were split into planes get two more loops around K.
@@ -25,12 +26,13 @@
 #include "passes/tiling/TileProducts.h"
 
 #include "dialects/hetero/Fused.h"
+#include "passes/planning/Convolution.h"
+#include "passes/planning/Resources.h"
 #include "passes/planning/Rewrites.h"
 #include "passes/tiling/KernelBuilder.h"
 #include "passes/tiling/Kernels.h"
+#include "passes/tiling/ScaleTables.h"
 #include "passes/tiling/TileGroups.h"
-
-#include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
 
@@ -69,8 +71,9 @@ private:
     return ProductOperand::of(gemm, schedule.swap ? 1 - side : side);
   }
   Value loadOperand(const ProductOperand &operand, int64_t side);
-  Value computeScale(const ProductOperand &operand, int64_t side);
-  SmallVector<Tiles> computeStepScales();
+  Value computeScale(const ProductOperand &operand, int64_t side,
+                     bool isTable = false);
+  SmallVector<Tiles> computeStepScales(bool areTables);
   Value scaleSum(ir::GemmOp gemm, Value sum, Value hasTerms);
 
   Space makeSpace();
@@ -78,7 +81,8 @@ private:
   SmallVector<Coordinate> place(ArrayRef<Role> roles, Role rows, Role columns,
                                 ArrayRef<int64_t> shape);
   std::pair<Int, Int> rangeOfK(Int size, Value slices);
-  Tiles multiplyStep(ValueRange accumulators, std::array<Value, 2> planes);
+  Tiles multiplyStep(ValueRange accumulators, std::array<Value, 2> planes,
+                     ValueRange fromTables = {});
   Tiles accumulateOverK(ValueRange accumulators, Int begin, Int end,
                         std::array<Value, 2> planes);
   Tiles accumulateOverPlanes(ValueRange accumulators, Int begin, Int end);
@@ -104,6 +108,15 @@ const OperandTensor &tensorOf(const ProductOperand &operand) {
   if (operand.scaled)
     return *operand.scaled;
   return operand;
+}
+
+TypedValue<tile::ViewType> viewWindows(KernelBuilder &kernel,
+                                       const Im2colOperand &windows) {
+  auto image = kernel.view(windows.image->get(), /*padded=*/false);
+  auto builder =
+      Builder::atBlockBegin(kernel.builder.getLoc(), image.getParentBlock());
+  return windows.im2col.build(builder, image,
+                              windows.roles.front() == Role::Batch);
 }
 
 SmallVector<Coordinate> ProductTiler::place(ArrayRef<Role> roles, Role rows,
@@ -138,13 +151,18 @@ Value ProductTiler::loadOperand(const ProductOperand &operand, int64_t side) {
   shape[1 - side] = schedule.tile[2];
   bool isComputed = matrix.isComputed(schedule);
   const OperandTensor &source = isComputed ? operand : tensorOf(operand);
-  SmallVector<Coordinate> at =
-      place(source.roles, side == 0 ? rowRole : Role::K,
-            side == 0 ? Role::K : columnRole, shape);
+  std::optional<Im2colOperand> windows;
+  if (matrix.isViewedAsIm2col(schedule))
+    windows = Im2colOperand::match(operand);
+  SmallVector<Coordinate> at = place(windows ? windows->roles : source.roles,
+                                     side == 0 ? rowRole : Role::K,
+                                     side == 0 ? Role::K : columnRole, shape);
   Value tile =
       isComputed
           ? kernel.computeMap(operand.map, at, shape)
-          : kernel.load(kernel.view(source.get(), /*padded=*/false), at, shape);
+          : kernel.load(windows ? viewWindows(kernel, *windows)
+                                : kernel.view(source.get(), /*padded=*/false),
+                        at, shape);
   Type type = problem.operandType(matrix, schedule.instruction);
   std::optional<int64_t> size = getConstantIntValue(depth.get());
   bool overhangs = isComputed && (!size || *size % schedule.tile[2] != 0);
@@ -163,20 +181,24 @@ Value ProductTiler::loadOperand(const ProductOperand &operand, int64_t side) {
 }
 
 /// The scale of `operand` at the current K, for each element of an accumulator.
-/// It is what the operand's map makes of a 1.
-Value ProductTiler::computeScale(const ProductOperand &operand, int64_t side) {
-  SmallVector<Coordinate> at =
-      place(operand.roles, rowRole, columnRole, accumulatorType.getShape());
-  if (matrixOf(side).hasOneScale(schedule.tile[side]))
-    for (Coordinate &coordinate : at)
+/// It is what the operand's map makes of a 1. A table has K steps for columns.
+Value ProductTiler::computeScale(const ProductOperand &operand, int64_t side,
+                                 bool isTable) {
+  SmallVector<int64_t> shape = {schedule.tile[0],
+                                isTable ? kTableSteps : schedule.tile[1]};
+  SmallVector<Coordinate> at = place(operand.roles, rowRole, columnRole, shape);
+  for (auto [role, coordinate] : llvm::zip(operand.roles, at))
+    if (isTable && role == Role::K)
+      coordinate = {coordinate.origin, 1, kTableSteps, {}, schedule.tile[2]};
+    else if (matrixOf(side).hasOneScale(schedule.tile[side]))
       coordinate = {coordinate.origin};
   // The rows that are in no group have no scale of B.
   if (Value ends = products.front().getEnds())
     for (auto [role, coordinate] : llvm::zip(operand.roles, at))
       if (role == Role::Batch)
         coordinate.end = kernel.sizeOfTensor(ends, 0);
-  Value scale = kernel.computeMap(operand.map, at, accumulatorType.getShape(),
-                                  tensorOf(operand).use);
+  Value scale =
+      kernel.computeMap(operand.map, at, shape, tensorOf(operand).use);
   // A thread of a GPU needs few different scales, and loads each once.
   return schedule.mma().isSingleThreaded
              ? scale
@@ -184,33 +206,29 @@ Value ProductTiler::computeScale(const ProductOperand &operand, int64_t side) {
                    .getResult();
 }
 
-/// For each product, the scales that apply to the sum of this K step.
-SmallVector<Tiles> ProductTiler::computeStepScales() {
+/// For each product, the scales that apply to the sum of this K step: those
+/// that come as tables, or else the others.
+SmallVector<Tiles> ProductTiler::computeStepScales(bool areTables) {
   SmallVector<Tiles> scales(products.size());
   for (int64_t side : {0, 1}) {
-    if (!matrixOf(side).isScaledEachStep(schedule))
+    if (!matrixOf(side).isScaledEachStep(schedule) ||
+        hasScaleTable(schedule, matrixOf(side), side) != areTables)
       continue;
     DenseMap<Value, Value> known;
     for (auto [gemm, own] : llvm::zip(products, scales)) {
       ProductOperand operand = operandOf(gemm, side);
       Value &scale = known[operand.get()];
       if (!scale)
-        scale = computeScale(operand, side);
+        scale = computeScale(operand, side, areTables);
       own.push_back(scale);
     }
   }
   return scales;
 }
 
-Value multiplyAll(Builder &builder, ValueRange factors) {
-  Value product = factors.front();
-  for (Value factor : factors.drop_front())
-    product = multiply(builder, product, factor);
-  return product;
-}
-
 Tiles ProductTiler::multiplyStep(ValueRange accumulators,
-                                 std::array<Value, 2> planes) {
+                                 std::array<Value, 2> planes,
+                                 ValueRange fromTables) {
   std::array<DenseMap<Value, Value>, 2> loaded;
   SmallVector<std::array<Value, 2>> operands(products.size());
   for (auto [gemm, tiles] : llvm::zip(products, operands))
@@ -223,36 +241,42 @@ Tiles ProductTiler::multiplyStep(ValueRange accumulators,
       tiles[side] = tile;
     }
   // The scales come before the products, which then hide their loads.
-  SmallVector<Tiles> scales = computeStepScales();
-  Value zero =
-      scales.front().empty() ? Value() : zeroOf(builder, accumulatorType);
+  SmallVector<Tiles> factors = computeStepScales(/*areTables=*/false);
+  for (auto [own, column] : llvm::zip(factors, fromTables))
+    own.push_back(column);
+  Tiles scales = llvm::map_to_vector(factors, [&](const Tiles &own) {
+    return own.empty() ? Value() : multiplyTiles(kernel, own, accumulatorType);
+  });
   auto isUnsigned = [&](Value tile, int64_t side) {
     return tile::tileTypeOf(tile).getElementType().isInteger(8) &&
            matrixOf(side).isUnsigned;
   };
   Tiles sums;
-  for (auto [tiles, accumulator] : llvm::zip(operands, accumulators))
-    sums.push_back(tile::MmaOp::create(
-        builder, tiles[0], tiles[1], zero ? zero : accumulator,
-        isUnsigned(tiles[0], 0), isUnsigned(tiles[1], 1),
-        schedule.flush && !zero, /*async=*/false,
-        tile::InstructionAttr::get(builder.getContext(),
-                                   schedule.instruction)));
-  if (!zero)
-    return sums;
-  for (auto [sum, accumulator, own] : llvm::zip(sums, accumulators, scales)) {
-    Tiles tiles = {accumulator, sum};
-    tiles.append(own);
-    sum = kernel.map(tiles, accumulatorType, [&](ValueRange x) -> Value {
-      return math::FmaOp::create(builder, x[1],
-                                 multiplyAll(builder, x.drop_front(2)), x[0]);
-    });
-  }
+  for (auto [tiles, accumulator, scale] :
+       llvm::zip(operands, accumulators, scales))
+    sums.push_back(
+        tile::MmaOp::create(builder, tiles[0], tiles[1], accumulator, scale,
+                            isUnsigned(tiles[0], 0), isUnsigned(tiles[1], 1),
+                            schedule.flush || scale, /*async=*/false,
+                            tile::InstructionAttr::get(builder.getContext(),
+                                                       schedule.instruction)));
   return sums;
 }
 
 Tiles ProductTiler::accumulateOverK(ValueRange accumulators, Int begin, Int end,
                                     std::array<Value, 2> planes) {
+  if (hasScaleTable(schedule, matrixOf(0), 0) ||
+      hasScaleTable(schedule, matrixOf(1), 1))
+    return loopWithScaleTables(
+        kernel, begin, end, schedule.tile[2], accumulators,
+        [&](Int k) {
+          originOf(Role::K) = k;
+          return computeStepScales(/*areTables=*/true);
+        },
+        [&](Int k, ValueRange carried, ValueRange scales) {
+          originOf(Role::K) = k;
+          return multiplyStep(carried, planes, scales);
+        });
   return emitFor(builder, begin, end, Int(builder, schedule.tile[2]),
                  accumulators, [&](Int k, ValueRange carried) {
                    originOf(Role::K) = k;
@@ -279,6 +303,13 @@ Tiles ProductTiler::accumulateOverPlanes(ValueRange accumulators, Int begin,
         });
   };
   return emitFor(builder, zero, planes, one, accumulators, addWeight);
+}
+
+Value multiplyAll(Builder &builder, ValueRange factors) {
+  Value product = factors.front();
+  for (Value factor : factors.drop_front())
+    product = multiply(builder, product, factor);
+  return product;
 }
 
 Value orZero(Builder &builder, Value condition, Value x) {

@@ -182,6 +182,8 @@ LogicalResult LayoutAssigner::assign(tile::MmaOp mma) {
                 "hetero-vectorize";
     require(operand, accumulator.withRole(role));
   }
+  for (OpOperand &scale : mma.getScaleMutable())
+    prepareToCompute(scale);
   require(mma.getAccMutable(), accumulator);
   mma->getResult(0).setType(mma.getAcc().getType());
   return checkProduct(mma);

@@ -13,6 +13,7 @@ hetero_compiler_library(hetero_vectorize
   Evaluator.cpp
   Exchange.cpp
   Gathers.cpp
+  Im2col.cpp
   InstructionLowering.cpp
   MultiplyFma.cpp
   MultiplyMmaSync.cpp

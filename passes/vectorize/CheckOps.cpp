@@ -13,6 +13,7 @@
 
 #include "passes/vectorize/CheckOps.h"
 
+#include "dialects/hetero/MatrixInstruction.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/SetVector.h"
@@ -34,6 +35,12 @@ LogicalResult checkOp(Operation *op) {
            tile::ReduceOp>(op))
     return op->emitOpError("makes a tile that cannot be shared among threads; "
                            "elementwise work belongs in a tile.map");
+  if (isa<tile::Im2colOp>(op) && op->getParentOfType<tile::KernelOp>()
+                                     .getSchedule()
+                                     .getValue()
+                                     .mma()
+                                     .isSingleThreaded)
+    return op->emitOpError("needs a GPU; a CPU gathers windows in a tile.map");
   if (auto copy = dyn_cast<tile::CopyOp>(op);
       copy && copy.getCondition() &&
       op->getParentOfType<tile::KernelOp>().getSchedule().getValue().copy !=

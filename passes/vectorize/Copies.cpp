@@ -11,6 +11,7 @@
 #include "dialects/hetero/Views.h"
 #include "passes/planning/Resources.h"
 #include "passes/tiling/Kernels.h"
+#include "passes/vectorize/Im2col.h"
 
 using namespace mlir;
 
@@ -31,7 +32,7 @@ SmallVector<int64_t> boxAxes(const tile::Window &window) {
 
 /// How many of the 16 bytes at `offset` are in bounds, or null if all are.
 /// `cp.async` fills the others with zeros.
-Value bytesInBounds(Builder &builder, tile::CopyOp copy, GlobalAccess &source,
+Value bytesInBounds(Builder &builder, tile::CopyOp copy, Access &source,
                     Offset offset) {
   Value guard = source.guardOf(offset);
   if (!guard)
@@ -39,7 +40,9 @@ Value bytesInBounds(Builder &builder, tile::CopyOp copy, GlobalAccess &source,
   Int count(builder, ir::kVectorBytes);
   // In a whole view, no line ends in the middle of a vector.
   bool isWhole = copy.getView().getType().getLayout().getWhole();
-  if (Value rest = isWhole ? Value() : source.restOfLine(offset)) {
+  if (Value rest =
+          isWhole ? Value()
+                  : static_cast<GlobalAccess &>(source).restOfLine(offset)) {
     int64_t bytes = ir::elementBytes(copy.getBuffer().getType().getTile());
     count = Int(builder, rest).min(ir::kVectorBytes / bytes) * bytes;
   }
@@ -54,8 +57,9 @@ void emitCpAsync(const ThreadGroup &group, tile::CopyOp copy) {
   ThreadLayout layout =
       layoutAlongLines(group.thread, group.schedule.workerThreads(),
                        type.getTile().getShape(), minor, width);
-  GlobalAccess source(group, tile::Window::of(copy), layout,
-                      copy.getCondition());
+  std::unique_ptr<Access> reader =
+      makeReader(group, tile::Window::of(copy), layout, copy.getCondition());
+  Access &source = *reader;
   SharedAccess destination(builder, copy.getBuffer(), layout.base);
 
   emitIf(builder, layout.active, [&] {
@@ -131,9 +135,9 @@ void emitTmaLoads(const ThreadGroup &group, tile::CopyOp copy,
   bool roundsToTf32 =
       type.getElementType().isF32() && group.schedule.mma().isAsynchronous;
   bool clips = boxLines == type.getNumLines() && mayLackLines(window, copy);
-  Value map = makeTensorMap(
-      builder, window, type,
-      {.lines = boxLines, .tf32 = roundsToTf32, .clipped = clips});
+  BoxShape box{.lines = boxLines, .tf32 = roundsToTf32, .clipped = clips};
+  Value map =
+      isIm2col(window) ? Value() : makeTensorMap(builder, window, type, box);
   Value memory = dataOf(builder, copy.getBuffer());
   Value barrier = tile::FullBarrierOp::create(
       builder, tile::sharedMemRef(1, builder.getI64Type()), stage.getRing(),
@@ -144,6 +148,12 @@ void emitTmaLoads(const ThreadGroup &group, tile::CopyOp copy,
       std::array<Int, 2> corner = {firstLine + line, Int(builder, along)};
       if (minor == 0)
         std::swap(corner[0], corner[1]);
+      if (!map) {
+        emitIm2colLoad(
+            builder, window, type, box, corner,
+            {memory, unswizzledIndex(type, corner).toIndex(), barrier, mask});
+        continue;
+      }
       SmallVector<Value> origin = boxOrigin(builder, window, corner);
       tile::TmaLoadOp::create(builder, map, origin, memory,
                               unswizzledIndex(type, corner).toIndex(), barrier,

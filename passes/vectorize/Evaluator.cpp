@@ -3,6 +3,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
+#include "passes/vectorize/Im2col.h"
 
 using namespace mlir;
 
@@ -58,8 +59,8 @@ Access &Evaluator::accessTo(Value source) {
   if (access)
     return *access;
   if (auto load = source.getDefiningOp<tile::LoadOp>())
-    access = std::make_unique<GlobalAccess>(group, tile::Window::of(load),
-                                            layout, load.getCondition());
+    access =
+        makeReader(group, tile::Window::of(load), layout, load.getCondition());
   else
     access = std::make_unique<SharedAccess>(group.builder, source, layout.base,
                                             layout.run);

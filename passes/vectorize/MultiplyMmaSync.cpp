@@ -25,7 +25,7 @@
 
 #include "dialects/hetero/Views.h"
 #include "passes/planning/Resources.h"
-#include "passes/planning/Rewrites.h"
+#include "passes/vectorize/Promotion.h"
 
 #include <deque>
 
@@ -217,9 +217,10 @@ Fragments MmaSyncLowering::multiply(const ThreadGroup &group, tile::MmaOp mma,
       multiply(readAt(k));
   }
   spreadCopies(mma, instructions);
+  Evaluator scales(group, layout, &held);
   if (mma.getPromoteAcc())
-    for (auto [acc, part] : llvm::zip(accumulators, partial))
-      part = addScaled(builder, acc, {}, part);
+    for (auto [number, acc, part] : llvm::enumerate(accumulators, partial))
+      part = promoteFragment(builder, mma, scales, number, acc, part);
   return partial;
 }
 

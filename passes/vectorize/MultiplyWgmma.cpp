@@ -12,7 +12,7 @@
 // 1. A fence comes before the first instruction, and a commit after the last.
 // 2. An asynchronous `tile.mma` leaves the wait to its `tile.mma_wait`.
 // 3. With accumulator promotion, each slab is summed from zero, waited for, and
-//    added to the accumulator by ordinary arithmetic. The slabs go one after
+//    scaled and added by ordinary arithmetic. The slabs go one after
 //    another, so that one set of spare registers serves them all.
 // 4. An A that is held in registers takes the place of its descriptors. All of
 //    those registers are written before the fence.
@@ -24,7 +24,7 @@
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/IR/Matchers.h"
 #include "passes/planning/Resources.h"
-#include "passes/planning/Rewrites.h"
+#include "passes/vectorize/Promotion.h"
 
 using namespace mlir;
 
@@ -99,7 +99,7 @@ public:
       waitForAll();
   }
 
-  void accumulateWithPromotion(Fragments &accumulators) {
+  void accumulateWithPromotion(Fragments &accumulators, Evaluator scales) {
     for (auto [slab, acc] : llvm::enumerate(accumulators)) {
       Value partial = ub::PoisonOp::create(builder, acc.getType());
       NVVM::WgmmaFenceAlignedOp::create(builder);
@@ -107,7 +107,7 @@ public:
         partial = issue(slab, k, partial, /*fromZero=*/k == 0);
       commit();
       waitForAll();
-      acc = add(acc, partial);
+      acc = promoteFragment(builder, mma, scales, slab, acc, partial);
     }
   }
 
@@ -147,13 +147,6 @@ private:
   void commit() { NVVM::WgmmaGroupSyncAlignedOp::create(builder); }
   void waitForAll() { NVVM::WgmmaWaitGroupSyncOp::create(builder, 0UL); }
 
-  Value add(Value acc, Value partial) {
-    SmallVector<Value> totals = unpack(builder, acc);
-    for (auto [total, element] : llvm::zip(totals, unpack(builder, partial)))
-      total = addScaled(builder, total, {}, element);
-    return pack(builder, acc.getType(), totals);
-  }
-
   Builder &builder;
   tile::MmaOp mma;
   int64_t depth, step; ///< The K of the tile, and of one instruction.
@@ -180,7 +173,7 @@ public:
                      Fragments accumulators) const override {
     WgmmaSequence sequence(group.builder, mma, held, layout);
     if (mma.getPromoteAcc())
-      sequence.accumulateWithPromotion(accumulators);
+      sequence.accumulateWithPromotion(accumulators, {group, layout, &held});
     else
       sequence.accumulate(accumulators);
     return accumulators;

@@ -374,6 +374,7 @@ LogicalResult RegisterLowering::vectorize(tile::KernelOp kernel,
   Vectorizer vectorizer(group, *this, accumulatorLayoutOf(kernel));
   vectorizer.rewrite(*kernel.getBody());
   vectorizer.finish();
+  kernel.walk([](tile::Im2colOp view) { view.erase(); });
   return success();
 }
 

@@ -331,7 +331,7 @@ double Model::Launch::wave(double count) const {
 double Model::Launch::memoryPerTile() const {
   auto reads = [&](int side) {
     bool isShared = tilesAlong[1 - side] > p.cluster[1 - side];
-    return size[side] * (isShared ? 1 + c.refetch : 1) *
+    return size[side] / p.repeats[side] * (isShared ? 1 + c.refetch : 1) *
            (1 + c.straddledMemory * straddles[side]);
   };
   double bytes =
@@ -421,8 +421,9 @@ double Model::leastCycles(const LaunchSizes &sizes) const {
   double steps = sizes.k / (p.tile[2] * sizes.slices) * productsOfPlanes(p);
   double multiplying = ceilDiv(tiles, p.multiprocessors) * steps * arithmetic;
   auto [m, n] = extentOf(p, sizes);
+  double lines = m / p.repeats[p.swap ? 1 : 0] + n / p.repeats[p.swap ? 0 : 1];
   double reading =
-      sizes.batch * (m + n) * sizes.k * p.operandBytes / memoryBytesPerCycle;
+      sizes.batch * lines * sizes.k * p.operandBytes / memoryBytesPerCycle;
   return std::max(multiplying, reading) + c.launch - c.hiddenLaunch +
          otherKernels(sizes);
 }

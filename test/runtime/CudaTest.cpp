@@ -156,6 +156,17 @@ TEST_F(Cuda, EncodesTensorMaps) {
               {.axes = {1, 0}, .box = {8, 64}, .clipsLines = true});
   EXPECT_THAT(map.box, ElementsAre(8, 3, 0, 0, 0));
 
+  Tensor images(buffer, ElementType::F16, {2, 9, 16});
+  TensorMapRecipe windows{.axes = {2, 1, 0},
+                          .box = {16, 64, 1},
+                          .lower = {-1},
+                          .upper = {-1},
+                          .steps = {2}};
+  EXPECT_THAT(mapOf(images, windows).box, ElementsAre(16, 64, 0, 0, 0));
+  windows.upper = {-10};
+  EXPECT_THAT([&] { mapOf(images, windows); },
+              failsWith(Error::Code::Driver, "cuTensorMapEncodeIm2col"));
+
   Tensor empty(buffer, ElementType::I8, {4, 0});
   EXPECT_EQ(mapOf(empty, {{1, 0}, {16, 8}}).rank, 0);
 }

@@ -93,12 +93,16 @@ def test_mmt4d_widens_its_tiles(device, small):
         ("depthwise_conv_2d_nhwc_hwc", "nhwc", "ijc", "nhwc", [2, 2], [1, 1]),
     ],
 )
-@pytest.mark.parametrize("dynamic", [False, True], ids=["static", "dynamic"])
+@pytest.mark.parametrize(
+    ("dynamic", "channels"),
+    [(False, 5), (True, 5), (False, 64)],
+    ids=["static", "dynamic", "vectors"],
+)
 def test_convolution(
-    name, image, kernel, result, strides, dilations, dynamic, device, small
+    name, image, kernel, result, strides, dilations, dynamic, channels, device, small
 ):
     """The kernel's i and j slide along the image's h and w."""
-    sizes = {"n": 2, "g": 3, "c": 5, "f": 7, "h": 11, "w": 23, "i": 2, "j": 3}
+    sizes = {"n": 2, "g": 3, "c": channels, "f": 7, "h": 11, "w": 23, "i": 2, "j": 3}
     x, y = (small(*(sizes[axis] for axis in each)) for each in (image, kernel))
     windows, axes = x, image
     sliding = [pair for pair in ("hi", "wj") if pair[0] in image]

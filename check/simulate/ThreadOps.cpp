@@ -346,7 +346,7 @@ bool translateThreadOp(Translator &translator, Operation *op) {
   // Memory has one order here, registers no limit, and kernels do not overlap.
   return isa<PrefetchTensorMapOp, memref::PrefetchOp, NVVM::FenceProxyOp,
              NVVM::FenceMbarrierInitOp, NVVM::SetMaxRegisterOp,
-             NVVM::GriddepcontrolOp>(op) ||
+             NVVM::GriddepcontrolOp, NVVM::PMEventOp>(op) ||
          dispatch<gpu::ThreadIdOp, gpu::BlockIdOp, gpu::BlockDimOp,
                   gpu::GridDimOp, WarpIdOp, NVVM::ElectSyncOp,
                   gpu::DynamicSharedMemoryOp, memref::ViewOp, DataOp, StrideOp,

@@ -15,6 +15,7 @@
 
 #include "passes/tiling/ScaleTables.h"
 
+#include "dialects/hetero/MatrixInstruction.h"
 #include "passes/planning/Rewrites.h"
 
 using namespace mlir;
@@ -29,16 +30,18 @@ Value keep(Builder &builder, Value tile) {
 }
 
 /// Adding -0 changes no number, not even +0.
-Value pickColumn(KernelBuilder &kernel, Value table, Int column) {
+Value pickColumn(KernelBuilder &kernel, Value table, Int step,
+                 int64_t columnsOfStep) {
   Builder &builder = kernel.builder;
   VectorType type = tile::tileTypeOf(table);
   auto line = VectorType::get({type.getDimSize(0), 1}, type.getElementType());
   Value nothing = arith::ConstantOp::create(
       builder, builder.getFloatAttr(type.getElementType(), -0.0));
   Value masked = kernel.map(table, type, [&](ValueRange x) {
+    Int column(builder, builder.getBlock()->getArgument(1));
+    Int isUsed = (column % columnsOfStep).equals(0);
     return arith::SelectOp::create(
-        builder, column.equals(builder.getBlock()->getArgument(1)), x[0],
-        nothing);
+        builder, isUsed & step.equals(column / columnsOfStep), x[0], nothing);
   });
   Value first = kernel.map({}, line, [&](ValueRange) { return nothing; });
   auto sum = tile::ReduceOp::create(builder, line, masked, first, Value(),
@@ -53,6 +56,14 @@ Value pickColumn(KernelBuilder &kernel, Value table, Int column) {
 
 } // namespace
 
+/// A lane holds two neighbouring columns. A worker with many rows is short of
+/// registers and has long steps, so it uses only the even ones, and LLVM drops
+/// the code of the others.
+int64_t tableSpacing(const ir::Schedule &schedule) {
+  bool isTall = schedule.tile[0] / schedule.workers[0] > ir::kGroupRows;
+  return schedule.tile[2] / (isTall ? 2 : 1);
+}
+
 Value multiplyTiles(KernelBuilder &kernel, ValueRange factors,
                     VectorType type) {
   return kernel.map(factors, type, [&](ValueRange x) {
@@ -63,11 +74,12 @@ Value multiplyTiles(KernelBuilder &kernel, ValueRange factors,
   });
 }
 
-Tiles loopWithScaleTables(KernelBuilder &kernel, Int begin, Int end,
-                          int64_t depth, ValueRange accumulators,
+Tiles loopWithScaleTables(KernelBuilder &kernel, const ir::Schedule &schedule,
+                          Int begin, Int end, ValueRange accumulators,
                           TableLoader load, ScaledStep step) {
   Builder &builder = kernel.builder;
   size_t products = accumulators.size();
+  int64_t depth = schedule.tile[2], spacing = tableSpacing(schedule);
   auto loadAll = [&](Int k) {
     Tiles all;
     for (const Tiles &own : load(k))
@@ -82,15 +94,16 @@ Tiles loopWithScaleTables(KernelBuilder &kernel, Int begin, Int end,
       tables.push_back(
           keep(builder, multiplyTiles(kernel, loaded.take_front(each),
                                       tile::tileTypeOf(loaded.front()))));
-    Int last = first + kTableSteps * depth;
+    Int last = first + kTableColumns * spacing;
     Tiles next = loadAll(last);
     Tiles sums =
         emitFor(builder, first, last.min(end), Int(builder, depth),
                 carried.take_front(products), [&](Int k, ValueRange own) {
-                  Int column = (k - first) / depth;
+                  Int number = (k - first) / depth;
                   Tiles scales;
                   for (Value table : tables)
-                    scales.push_back(pickColumn(kernel, table, column));
+                    scales.push_back(
+                        pickColumn(kernel, table, number, depth / spacing));
                   return step(k, own, scales);
                 });
     sums.append(next);
@@ -99,7 +112,8 @@ Tiles loopWithScaleTables(KernelBuilder &kernel, Int begin, Int end,
   Tiles initial = accumulators;
   initial.append(loadAll(begin));
   return ValueRange(emitFor(builder, begin, end,
-                            Int(builder, kTableSteps * depth), initial, round))
+                            Int(builder, kTableColumns * spacing), initial,
+                            round))
       .take_front(products);
 }
 

@@ -7,9 +7,11 @@
 
 namespace hetero::passes {
 
-/// A table has a column for each of so many K steps. That is the narrowest
-/// accumulator of tensor cores, and takes two registers for each row.
-inline constexpr int64_t kTableSteps = 8;
+/// That is the narrowest accumulator of tensor cores.
+inline constexpr int64_t kTableColumns = 8;
+
+/// The elements of K from one column of a table to the next.
+int64_t tableSpacing(const ir::Schedule &schedule);
 
 /// For each product, the tables whose product is its scale, from `k` on.
 using TableLoader =
@@ -19,11 +21,11 @@ using TableLoader =
 using ScaledStep = llvm::function_ref<llvm::SmallVector<mlir::Value>(
     Int k, mlir::ValueRange accumulators, mlir::ValueRange scales)>;
 
-/// Builds the loop over K, in steps of `depth`, and gives the accumulators.
+/// Builds the loop over K, and gives the accumulators.
 llvm::SmallVector<mlir::Value>
-loopWithScaleTables(KernelBuilder &kernel, Int begin, Int end, int64_t depth,
-                    mlir::ValueRange accumulators, TableLoader load,
-                    ScaledStep step);
+loopWithScaleTables(KernelBuilder &kernel, const ir::Schedule &schedule,
+                    Int begin, Int end, mlir::ValueRange accumulators,
+                    TableLoader load, ScaledStep step);
 
 /// The elementwise product of `factors`, as a tile of `type`.
 mlir::Value multiplyTiles(KernelBuilder &kernel, mlir::ValueRange factors,

@@ -34,6 +34,8 @@
 #include "passes/tiling/ScaleTables.h"
 #include "passes/tiling/TileGroups.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 using namespace mlir;
 
 namespace hetero::passes {
@@ -185,11 +187,12 @@ Value ProductTiler::loadOperand(const ProductOperand &operand, int64_t side) {
 Value ProductTiler::computeScale(const ProductOperand &operand, int64_t side,
                                  bool isTable) {
   SmallVector<int64_t> shape = {schedule.tile[0],
-                                isTable ? kTableSteps : schedule.tile[1]};
+                                isTable ? kTableColumns : schedule.tile[1]};
   SmallVector<Coordinate> at = place(operand.roles, rowRole, columnRole, shape);
   for (auto [role, coordinate] : llvm::zip(operand.roles, at))
     if (isTable && role == Role::K)
-      coordinate = {coordinate.origin, 1, kTableSteps, {}, schedule.tile[2]};
+      coordinate = {
+          coordinate.origin, 1, kTableColumns, {}, tableSpacing(schedule)};
     else if (matrixOf(side).hasOneScale(schedule.tile[side]))
       coordinate = {coordinate.origin};
   // The rows that are in no group have no scale of B.
@@ -268,8 +271,12 @@ Tiles ProductTiler::accumulateOverK(ValueRange accumulators, Int begin, Int end,
   if (hasScaleTable(schedule, matrixOf(0), 0) ||
       hasScaleTable(schedule, matrixOf(1), 1))
     return loopWithScaleTables(
-        kernel, begin, end, schedule.tile[2], accumulators,
+        kernel, schedule, begin, end, accumulators,
         [&](Int k) {
+          // A table past the end is never read. Moving it to row 0 keeps LLVM
+          // from holding each row's address in registers all through the loop.
+          llvm::SaveAndRestore restore(origins);
+          originOf(rowRole) = (k < end).select({builder, originOf(rowRole)}, 0);
           originOf(Role::K) = k;
           return computeStepScales(/*areTables=*/true);
         },

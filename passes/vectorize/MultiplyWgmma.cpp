@@ -66,6 +66,33 @@ private:
   Value first;
 };
 
+/// Moves the arithmetic and the shuffles that only the scales of `acc` need to
+/// just before `wait`, where the tensor cores hide them.
+void sinkScales(Value acc, Operation *wait) {
+  Block *block = wait->getBlock();
+  DenseSet<Value> needed = {acc};
+  Operation *place = wait;
+  bool isBeforeWait = false;
+  for (Operation *op = acc.getDefiningOp(), *previous = nullptr; op;
+       op = previous) {
+    previous = op->getPrevNode();
+    isBeforeWait |= op == wait;
+    auto isNeeded = [&](Value result) { return needed.contains(result); };
+    auto isLater = [&](Operation *user) {
+      return !block->findAncestorOpInBlock(*user)->isBeforeInBlock(place);
+    };
+    if (llvm::none_of(op->getResults(), isNeeded))
+      continue;
+    if (isBeforeWait) {
+      if (!isa<arith::AddFOp, arith::SelectOp, NVVM::ShflOp>(op) ||
+          !llvm::all_of(op->getUsers(), isLater))
+        continue;
+      op->moveBefore(std::exchange(place, op));
+    }
+    needed.insert_range(op->getOperands());
+  }
+}
+
 /// Writes the instructions of one `tile.mma`.
 class WgmmaSequence {
 public:
@@ -101,13 +128,21 @@ public:
 
   void accumulateWithPromotion(Fragments &accumulators, Evaluator scales) {
     for (auto [slab, acc] : llvm::enumerate(accumulators)) {
+      // ptxas would start a slab before it has promoted the last, in registers
+      // that the scales need. It moves nothing across a profiler's event.
+      if (slab > 0 && mma.getScale())
+        NVVM::PMEventOp::create(builder, IntegerAttr(),
+                                builder.getI32IntegerAttr(0));
       Value partial = ub::PoisonOp::create(builder, acc.getType());
       NVVM::WgmmaFenceAlignedOp::create(builder);
       for (int64_t k = 0; k < depth; k += step)
         partial = issue(slab, k, partial, /*fromZero=*/k == 0);
       commit();
       waitForAll();
+      Operation *wait = &*std::prev(builder.getInsertionPoint());
       acc = promoteFragment(builder, mma, scales, slab, acc, partial);
+      if (mma.getScale())
+        sinkScales(acc, wait);
     }
   }
 

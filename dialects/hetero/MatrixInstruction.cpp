@@ -104,6 +104,9 @@ Type tensorCoreType(Type operand, const ProductTypes &types) {
                                                                     : Type();
   if (types.accumulator.isF64())
     return {};
+  // Scaled bytes. Each K step is summed in i32, and promoted to f32.
+  if (types.a.isInteger(8) && types.b.isInteger(8))
+    return operand;
   if (either(llvm::IsaPred<Float32Type>))
     return types.allowsTf32 ? types.accumulator : Type();
   // Every 8-bit type fits in either 16-bit float, but f16 and bf16 cannot hold
@@ -216,6 +219,9 @@ public:
   }
   Type operandType(Type operand, const ProductTypes &types) const override {
     Type type = tensorCoreType(operand, types);
+    // Its fragments of i32 and of f32 need not have the same layout.
+    if (type && type.isInteger() && !types.accumulator.isInteger())
+      return Float16Type::get(type.getContext());
     return type && elementBytes(type) <= 2 ? type : Type();
   }
   Shape shape(Type type, int64_t, const Target &target) const override {

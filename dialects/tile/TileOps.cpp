@@ -405,6 +405,9 @@ LogicalResult MmaOp::verify() {
   if (getAsync() && getPromoteAcc())
     return emitOpError(
         "cannot promote an accumulator that it does not wait for");
+  if (a.getElementType().isInteger() && acc.getElementType().isFloat() &&
+      !getPromoteAcc())
+    return emitOpError("adds integers to floats only with promote_acc");
   if (getScale() &&
       (!getPromoteAcc() || tileTypeOf(getScale()) != acc ||
        !acc.getElementType().isF32() ||

@@ -348,7 +348,7 @@ std::optional<Schedule> CandidateList::tensorCoreBase(Instruction instruction,
     else if (operand->im2col && copy == Copy::Tma)
       schedule.tile[2] = std::gcd(schedule.tile[2], operand->im2col->channels);
   // Scaling each step's sum promotes the accumulator anyway.
-  schedule.flush = isa<FloatType>(type) &&
+  schedule.flush = isa<FloatType>(problem.accumulatorType) &&
                    (bytes == 1 || schedule.splitPrecision) &&
                    !problem.isScaledEachStep(schedule);
   schedule.copy = copy;

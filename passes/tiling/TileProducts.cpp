@@ -254,15 +254,18 @@ Tiles ProductTiler::multiplyStep(ValueRange accumulators,
     return tile::tileTypeOf(tile).getElementType().isInteger(8) &&
            matrixOf(side).isUnsigned;
   };
+  bool sumsInI32 =
+      problem.accumulatorType.isF32() &&
+      problem.operandType(problem.a, schedule.instruction).isInteger();
   Tiles sums;
   for (auto [tiles, accumulator, scale] :
        llvm::zip(operands, accumulators, scales))
-    sums.push_back(
-        tile::MmaOp::create(builder, tiles[0], tiles[1], accumulator, scale,
-                            isUnsigned(tiles[0], 0), isUnsigned(tiles[1], 1),
-                            schedule.flush || scale, /*async=*/false,
-                            tile::InstructionAttr::get(builder.getContext(),
-                                                       schedule.instruction)));
+    sums.push_back(tile::MmaOp::create(
+        builder, tiles[0], tiles[1], accumulator, scale,
+        isUnsigned(tiles[0], 0), isUnsigned(tiles[1], 1),
+        schedule.flush || scale || sumsInI32, /*async=*/false,
+        tile::InstructionAttr::get(builder.getContext(),
+                                   schedule.instruction)));
   return sums;
 }
 

@@ -180,7 +180,8 @@ Fragments MmaSyncLowering::multiply(const ThreadGroup &group, tile::MmaOp mma,
   Type type = accumulators.front().getType();
   Fragments partial = accumulators;
   if (mma.getPromoteAcc())
-    llvm::fill(partial, zeroOf(builder, type));
+    llvm::fill(partial,
+               zeroOf(builder, cast<VectorType>(type).clone(stepSumType(mma))));
 
   auto readAt = [&](int64_t k) {
     OperandFragments operands;

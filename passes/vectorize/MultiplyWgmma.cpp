@@ -133,7 +133,10 @@ public:
       if (slab > 0 && mma.getScale())
         NVVM::PMEventOp::create(builder, IntegerAttr(),
                                 builder.getI32IntegerAttr(0));
-      Value partial = ub::PoisonOp::create(builder, acc.getType());
+      Value partial = ub::PoisonOp::create(
+          builder,
+          tile::FragmentType::get(builder.getContext(), lengthOf(acc.getType()),
+                                  stepSumType(mma)));
       NVVM::WgmmaFenceAlignedOp::create(builder);
       for (int64_t k = 0; k < depth; k += step)
         partial = issue(slab, k, partial, /*fromZero=*/k == 0);

@@ -1,5 +1,7 @@
 // Maps and epilogues with more inputs than one kernel has parameters for.
 
+#include "compiler/program/Program.h"
+#include "runtime/Internal.h"
 #include "test/device/DeviceTest.h"
 
 #include <sstream>
@@ -68,6 +70,12 @@ std::vector<std::int32_t> expected(int count, bool isEpilogue) {
 class ManyInputs : public DeviceTest {
 protected:
   void expectExact(int count, bool isEpilogue) const {
+    expectExact(jit(device, source(count, isEpilogue ? "?x?x?" : "?x?x?x?",
+                                   isEpilogue)),
+                count, isEpilogue);
+  }
+
+  void expectExact(const Kernel &kernel, int count, bool isEpilogue) const {
     Extents sizes = isEpilogue ? Extents{6, 5, 5} : Extents{2, 3, 5, 5};
     std::vector<Input> inputs;
     for (int input = 0; input < count; ++input) {
@@ -80,8 +88,6 @@ protected:
       inputs.emplace_back(tensor);
     }
     Tensor result(ElementType::I32, sizes);
-    Kernel kernel = jit(
-        device, source(count, isEpilogue ? "?x?x?" : "?x?x?x?", isEpilogue));
     Queue(device).launch(kernel, inputs, {result}).wait();
     EXPECT_EQ(result.read<std::int32_t>(), expected(count, isEpilogue))
         << count << " inputs";
@@ -92,6 +98,24 @@ HETERO_INSTANTIATE_ON_DEVICES(ManyInputs);
 TEST_P(ManyInputs, OfAMap) {
   expectExact(32, /*isEpilogue=*/false);
   expectExact(200, /*isEpilogue=*/false);
+}
+
+TEST_P(ManyInputs, FitTheLeastRoomThatOpenCLAllowsADevice) {
+  using namespace runtime;
+  TargetInfo target = targetOf(device);
+  target.maxParameterBytes = 256;
+  auto program = compiler::Program::parse(source(12, "?x?x?x?", false));
+  Compiler compile = [&](const Guard &guard) {
+    Variant variant = program.compile(target, guard);
+    for (const Launch &launch : variant.launches) {
+      std::int64_t bytes = 0;
+      for (const Argument &argument : launch.arguments)
+        bytes += argument.kind == Argument::Kind::Size ? 4 : 8;
+      EXPECT_LE(bytes, target.maxParameterBytes);
+    }
+    return variant;
+  };
+  expectExact(makeKernel(device, program.signature(), compile), 12, false);
 }
 
 TEST_P(ManyInputs, OfAnEpilogue) {

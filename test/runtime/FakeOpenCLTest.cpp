@@ -40,6 +40,7 @@ TEST_F(FakeOpenCL, DescribesItsDevices) {
   EXPECT_EQ(target.name, "spirv-gpu");
   EXPECT_EQ(target.maxThreads, 256); // The lesser of two limits.
   EXPECT_EQ(target.sharedBytes, 32 << 10);
+  EXPECT_EQ(target.maxParameterBytes, 1024);
   EXPECT_EQ(device.info().driver, "Fake 1.0");
   EXPECT_FALSE(infoWith({{CL_DEVICE_EXTENSIONS, "cl_khr_fp64_not"}}).hasF64);
 }

@@ -18,6 +18,7 @@ add_library(hetero_runtime OBJECT
   device/Layout.cpp
   device/Region.cpp
   host/HostDevice.cpp
+  host/Interruption.cpp
   host/Parallel.cpp
   host/Team.cpp
   launch/BufferViews.cpp

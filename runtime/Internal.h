@@ -35,8 +35,13 @@ struct Choice {
 /// called from several threads at once.
 using Chooser = std::function<Choice(const Guard &)>;
 
+/// Gives the text of the schedules that the chooser picks for a guard.
+using ScheduleNamer = std::function<std::string(const Guard &)>;
+
 HETERO_API Kernel makeKernel(const Device &device, Signature signature,
                              Chooser chooser);
+HETERO_API Kernel makeKernel(const Device &device, Signature signature,
+                             Chooser chooser, ScheduleNamer namer);
 
 /// Compiles one variant for all sizes. It is called as a `Recipe` is, with the
 /// first guard that has these views and this use of the workspace.

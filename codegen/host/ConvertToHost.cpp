@@ -1,4 +1,5 @@
 #include "codegen/host/Passes.h"
+#include "codegen/host/Polls.h"
 #include "codegen/llvm/KernelConverter.h"
 #include "dialects/tile/TileOps.h"
 
@@ -17,7 +18,7 @@ namespace hetero::codegen {
 namespace {
 
 /// The parameters of every host kernel.
-enum HostParameter : uint8_t { Arguments, BlockId, BlockCount, Shared };
+enum HostParameter : uint8_t { Arguments, BlockId, BlockCount, Shared, Poll };
 
 /// An f16 is carried as an i16, and is a float only for this one instruction.
 struct ConvertHalfExtension : ConvertOpToLLVMPattern<arith::ExtFOp> {
@@ -68,9 +69,10 @@ private:
                                  ArrayRef<Type> parameters) override {
     Type pointer = LLVM::LLVMPointerType::get(builder.getContext());
     Type i32 = builder.getI32Type();
-    function = createFunction(kernel, {pointer, i32, i32, pointer});
-    function.setArgAttr(Shared, LLVM::LLVMDialect::getNoAliasAttrName(),
-                        builder.getUnitAttr());
+    function = createFunction(kernel, {pointer, i32, i32, pointer, pointer});
+    for (HostParameter own : {Shared, Poll})
+      function.setArgAttr(own, LLVM::LLVMDialect::getNoAliasAttrName(),
+                          builder.getUnitAttr());
     SmallVector<Value> values;
     for (auto [index, type] : llvm::enumerate(parameters)) {
       Value slot = LLVM::GEPOp::create(
@@ -98,8 +100,11 @@ private:
     patterns.add<ConvertHalfExtension, ConvertVnni>(types, /*benefit=*/2);
   }
 
-  /// Arguments may lie at any address, as weights mapped from a file do.
   void finish() override {
+    for (auto kernel : module.getOps<LLVM::LLVMFuncOp>())
+      if (!kernel.isExternal())
+        addPolls(kernel, kernel.getArgument(Poll));
+    // Arguments may lie at any address, as weights mapped from a file do.
     module.walk([](LLVM::LoadOp load) { load.setAlignment(1); });
     module.walk([](LLVM::StoreOp store) { store.setAlignment(1); });
   }

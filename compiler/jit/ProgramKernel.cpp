@@ -61,6 +61,14 @@ public:
             cost::chooseSlices(menu.entries[index].estimates, sizes)};
   }
 
+  std::string nameSchedule(const runtime::Guard &guard) {
+    if (const Program *wider = program.widerFor(guard))
+      return sourceOf(*wider).nameSchedule(guard);
+    CompileOptions options = given;
+    options.schedule = records.scheduleFor(guard);
+    return program.schedule(target, guard, options);
+  }
+
 private:
   /// For one class of arguments, and one schedule of the user's or of a record.
   struct Menu {
@@ -169,7 +177,8 @@ Kernel Program::kernel(const Device &device,
       std::make_shared<VariantSource>(std::move(lean), device, options);
   return runtime::makeKernel(
       device, signature(),
-      runtime::Chooser(std::bind_front(&VariantSource::choose, source)));
+      runtime::Chooser(std::bind_front(&VariantSource::choose, source)),
+      std::bind_front(&VariantSource::nameSchedule, source));
 }
 
 VariantCounts variantCounts() { return {compiledCount, cachedCount}; }

@@ -10,6 +10,7 @@
 #include "hetero/Error.h"
 #include "hetero/Event.h"
 #include "hetero/Gemm.h"
+#include "hetero/Interrupt.h"
 #include "hetero/Jit.h"
 #include "hetero/Kernel.h"
 #include "hetero/Load.h"

@@ -45,6 +45,8 @@ class HETERO_API Kernel {
 public:
   [[nodiscard]] Device device() const;
 
+  /// The name of the program's function.
+  [[nodiscard]] std::string name() const;
   [[nodiscard]] std::vector<ParameterInfo> inputs() const;
   [[nodiscard]] std::vector<ParameterInfo> outputs() const;
 
@@ -58,6 +60,13 @@ public:
   /// The scratch memory that a launch with these arguments would like to have.
   [[nodiscard]] std::size_t workspaceBytes(List<Input> inputs,
                                            List<Tensor> outputs) const;
+
+  /// The schedules that a launch with these arguments runs, in the form of
+  /// `JitOptions::schedule`. Empty for an artifact, which does not hold them.
+  [[nodiscard]] std::string schedule(List<Input> inputs,
+                                     List<Tensor> outputs) const;
+  /// The same for dense, row-major arguments. All sizes must be static.
+  [[nodiscard]] std::string schedule() const;
 
 private:
   friend runtime::Handles;

@@ -224,11 +224,18 @@ struct Launch {
   std::vector<Argument> arguments;
 };
 
+/// A host kernel counts this down in its outer loops. Below zero it calls
+/// `shouldStop`, which counts it up again, and returns at once if that is true.
+struct HostPoll {
+  std::int32_t countdown;
+  bool (*shouldStop)(HostPoll *);
+};
+
 /// A kernel of the host device, which runs one block. `arguments[i]` points at
 /// the i-th argument's value, and `shared` is the calling thread's scratch of
-/// `Launch::sharedBytes`, aligned to 64 bytes.
+/// `Launch::sharedBytes`, aligned to 64 bytes. It may ignore `poll`.
 using HostKernel = void (*)(void *const *arguments, std::int32_t block,
-                            std::int32_t blocks, void *shared);
+                            std::int32_t blocks, void *shared, HostPoll *poll);
 
 struct Image {
   enum class Format : std::uint8_t { Ptx, Spirv, Object };

@@ -1,5 +1,6 @@
 #include "runtime/host/Parallel.h"
 
+#include "runtime/host/Interruption.h"
 #include "runtime/host/Team.h"
 #include "runtime/support/Errors.h"
 #include "runtime/support/FloatModes.h"
@@ -23,6 +24,29 @@ struct Grid {
   femode_t callersModes = currentFloatModes();
   std::atomic<std::size_t> nextThread = 0;
   alignas(64) std::atomic<std::int64_t> nextBlock = 0;
+  alignas(64) Interruption interruption;
+};
+
+/// One thread's.
+struct Poll : HostPoll {
+  explicit Poll(Interruption &interruption)
+      : HostPoll{kIterations, ask}, interruption(interruption) {}
+
+  static bool ask(HostPoll *self) {
+    auto &poll = *static_cast<Poll *>(self);
+    poll.hasStopped = poll.interruption.isDue();
+    poll.countdown = kIterations;
+    return poll.hasStopped;
+  }
+
+  /// A block counts as one iteration too.
+  bool stopsAfterBlock() {
+    return hasStopped || (--countdown < 0 && ask(this));
+  }
+
+  static constexpr std::int32_t kIterations = 32;
+  Interruption &interruption;
+  bool hasStopped = false;
 };
 
 /// Threads take blocks as they become free, which evens out ragged edges and
@@ -33,15 +57,19 @@ void takeBlocks(Grid &grid) {
   std::byte *shared = grid.shared + grid.nextThread++ * grid.sharedStride;
   std::int64_t chunk =
       std::max<std::int64_t>(grid.blocks / (64 * grid.threads), 1);
+  Poll poll(grid.interruption);
   while (true) {
     std::int64_t first =
         grid.nextBlock.fetch_add(chunk, std::memory_order_relaxed);
     if (first >= grid.blocks)
-      break;
+      return;
     for (std::int64_t block = first;
-         block < std::min(first + chunk, grid.blocks); ++block)
+         block < std::min(first + chunk, grid.blocks); ++block) {
       grid.kernel(grid.arguments, static_cast<std::int32_t>(block),
-                  static_cast<std::int32_t>(grid.blocks), shared);
+                  static_cast<std::int32_t>(grid.blocks), shared, &poll);
+      if (poll.stopsAfterBlock())
+        return;
+    }
   }
 }
 
@@ -49,8 +77,10 @@ void takeBlocks(Grid &grid) {
 /// has one already.
 void joinIn(void *data) {
   auto &grid = *static_cast<Grid *>(data);
+  grid.interruption.enter();
   ignoringErrors(
       [&] { withStack(kKernelStackBytes, [&] { takeBlocks(grid); }); });
+  grid.interruption.leave();
 }
 
 } // namespace
@@ -63,7 +93,10 @@ void runBlocks(HostKernel kernel, void *const *arguments, std::int32_t blocks,
       takeBlocks(grid);
     else
       runInTeam(joinIn, &grid, threads);
+    // A launch may consist of many kernels that are too short to poll.
+    grid.interruption.isDue();
   });
+  grid.interruption.rethrow();
 }
 
 } // namespace hetero::runtime::host

@@ -9,7 +9,8 @@ namespace hetero::runtime::host {
 
 /// Returns when all blocks have run. Thread `t` of at most `threads` gets the
 /// scratch memory at `shared + t * sharedStride`. All of them use the calling
-/// thread's rounding and flush-to-zero modes.
+/// thread's rounding and flush-to-zero modes. Throws what the check of
+/// an `InterruptScope` throws.
 void runBlocks(HostKernel kernel, void *const *arguments, std::int32_t blocks,
                int threads, std::byte *shared, std::size_t sharedStride);
 

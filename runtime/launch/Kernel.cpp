@@ -2,6 +2,7 @@
 #include "runtime/artifact/Validate.h"
 #include "runtime/launch/Call.h"
 #include "runtime/launch/KernelState.h"
+#include "runtime/support/Errors.h"
 #include "runtime/support/Handles.h"
 #include "runtime/support/Shield.h"
 
@@ -11,9 +12,9 @@ namespace hetero {
 namespace runtime {
 
 KernelState::KernelState(std::shared_ptr<Backend> backend, Signature signature,
-                         Chooser chooser)
+                         Chooser chooser, ScheduleNamer namer)
     : backend(std::move(backend)), signature(std::move(signature)),
-      chooser(std::move(chooser)) {
+      namer(std::move(namer)), chooser(std::move(chooser)) {
   this->backend->requireUsable();
   explainMalformed(Error::Code::Internal,
                    concat("the signature of ", this->signature.name),
@@ -79,8 +80,14 @@ Executable &KernelState::executableFor(const Guard &guard,
 }
 
 Kernel makeKernel(const Device &device, Signature signature, Chooser chooser) {
-  return Handles::make<Kernel>(std::make_shared<KernelState>(
-      Handles::impl(device), std::move(signature), std::move(chooser)));
+  return makeKernel(device, std::move(signature), std::move(chooser), nullptr);
+}
+
+Kernel makeKernel(const Device &device, Signature signature, Chooser chooser,
+                  ScheduleNamer namer) {
+  return Handles::make<Kernel>(
+      std::make_shared<KernelState>(Handles::impl(device), std::move(signature),
+                                    std::move(chooser), std::move(namer)));
 }
 
 Kernel makeKernel(const Device &device, Signature signature,
@@ -125,6 +132,31 @@ const Variant &variantFor(const Kernel &kernel, List<Input> inputs,
 
 Device Kernel::device() const {
   return runtime::Handles::make<Device>(impl->backend);
+}
+
+std::string Kernel::name() const { return impl->signature.name; }
+
+static std::string nameSchedule(const runtime::KernelState &program,
+                                const runtime::Guard &guard) {
+  return program.namer ? runtime::shielded([&] { return program.namer(guard); })
+                       : "";
+}
+
+std::string Kernel::schedule(List<Input> inputs, List<Tensor> outputs) const {
+  runtime::Call call(impl->signature, *impl->backend, inputs, outputs);
+  return call.hasNothingToDo() ? "" : nameSchedule(*impl, call.state.guard);
+}
+
+std::string Kernel::schedule() const {
+  std::vector<Extents> sizes;
+  for (const ParameterInfo &input : inputs()) {
+    if (std::ranges::count(input.sizes, -1) > 0)
+      runtime::refuse("the schedule of ", name(),
+                      " depends on the sizes of input ", sizes.size(),
+                      ", so it needs the arguments of a launch");
+    sizes.push_back(input.sizes);
+  }
+  return nameSchedule(*impl, runtime::denseGuard(impl->signature, sizes));
 }
 
 void Kernel::prepare(List<Input> inputs, List<Tensor> outputs) const {

@@ -13,7 +13,7 @@ namespace hetero::runtime {
 class KernelState {
 public:
   KernelState(std::shared_ptr<Backend> backend, Signature signature,
-              Chooser chooser);
+              Chooser chooser, ScheduleNamer namer);
 
   /// Chooses the variant and its `slices`, and loads it on first use. Threads
   /// that need the same one wait for each other; others carry on.
@@ -27,6 +27,7 @@ public:
 
   const std::shared_ptr<Backend> backend;
   const Signature signature;
+  const ScheduleNamer namer; ///< May be null.
 
 private:
   struct Slot {

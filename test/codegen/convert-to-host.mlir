@@ -2,7 +2,7 @@
 // RUN:   | FileCheck %s
 
 // Arguments arrive through an array of pointers, and barriers vanish.
-// CHECK:      llvm.func @fill(%[[ARGUMENTS:.*]]: !llvm.ptr, %[[BLOCK:.*]]: i32, %{{.*}}: i32, %{{.*}}: !llvm.ptr {llvm.noalias})
+// CHECK:      llvm.func @fill(%[[ARGUMENTS:.*]]: !llvm.ptr, %[[BLOCK:.*]]: i32, %{{.*}}: i32, %{{.*}}: !llvm.ptr {llvm.noalias}, %{{.*}}: !llvm.ptr {llvm.noalias})
 // CHECK:        %[[SLOT:.*]] = llvm.getelementptr %[[ARGUMENTS]][1]
 // CHECK-NEXT:   %[[ADDRESS:.*]] = llvm.load %[[SLOT]]
 // CHECK-NEXT:   %[[X:.*]] = llvm.load %[[ADDRESS]] {alignment = 1 : i64} : !llvm.ptr -> f32

@@ -40,11 +40,11 @@ protected:
   /// The tensor map that a kernel receives for this input.
   fake::MapFields mapOf(const Tensor &input, const TensorMapRecipe &recipe) {
     static fake::MapFields seen;
-    driver.kernels["map"] = {
-        [](void *const *arguments, std::int32_t, std::int32_t, void *) {
-          seen = argument<fake::MapFields>(arguments, 0);
-        },
-        {128}};
+    driver.kernels["map"] = {[](void *const *arguments, std::int32_t,
+                                std::int32_t, void *, runtime::HostPoll *) {
+                               seen = argument<fake::MapFields>(arguments, 0);
+                             },
+                             {128}};
     Parameter parameter{.type = input.type()};
     for (std::int64_t size : input.sizes())
       parameter.sizes.push_back({size});

@@ -21,7 +21,7 @@ struct MatrixArgument {
 };
 
 void productKernel(void *const *arguments, std::int32_t row, std::int32_t,
-                   void *) {
+                   void *, runtime::HostPoll *) {
   MatrixArgument a(arguments, 0), b(arguments, 3), c(arguments, 6);
   auto depth = argument<std::int32_t>(arguments, 9);
   auto columns = argument<std::int32_t>(arguments, 10);
@@ -33,9 +33,11 @@ void productKernel(void *const *arguments, std::int32_t row, std::int32_t,
   }
 }
 
-void emptyKernel(void *const *, std::int32_t, std::int32_t, void *) {}
+void emptyKernel(void *const *, std::int32_t, std::int32_t, void *,
+                 runtime::HostPoll *) {}
 
-void callingKernel(void *const *arguments, std::int32_t, std::int32_t, void *) {
+void callingKernel(void *const *arguments, std::int32_t, std::int32_t, void *,
+                   runtime::HostPoll *) {
   (**argument<std::function<void()> **>(arguments, 0))();
 }
 

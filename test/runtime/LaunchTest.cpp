@@ -46,7 +46,7 @@ protected:
   /// The bits that a kernel receives for a scalar of this type.
   std::uint64_t bitsOf(ElementType type, const Input &number) {
     HostKernel copy = [](void *const *arguments, std::int32_t, std::int32_t,
-                         void *) {
+                         void *, runtime::HostPoll *) {
       *argument<std::uint64_t *>(arguments, 1) =
           argument<std::uint64_t>(arguments, 0);
     };

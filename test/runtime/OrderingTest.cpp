@@ -183,7 +183,8 @@ TEST_F(Ordering, EachVariantCompilesOnceAndTwoAtOnce) {
 
 TEST_F(Ordering, EachHostBlockRunsOnceWithItsThreadsScratch) {
   runtime::HostKernel count = [](void *const *arguments, std::int32_t block,
-                                 std::int32_t blocks, void *shared) {
+                                 std::int32_t blocks, void *shared,
+                                 runtime::HostPoll *) {
     auto *scratch = static_cast<volatile std::int32_t *>(shared);
     scratch[249] = block;
     std::this_thread::yield();

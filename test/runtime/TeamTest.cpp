@@ -35,9 +35,11 @@ struct Roll {
 auto modesInKernel() {
   Roll roll;
   void *argument = &roll;
-  host::runBlocks([](void *const *arguments, int, int,
-                     void *) { static_cast<Roll *>(*arguments)->answer(); },
-                  &argument, kThreads, kThreads, nullptr, 0);
+  host::runBlocks(
+      [](void *const *arguments, int, int, void *, runtime::HostPoll *) {
+        static_cast<Roll *>(*arguments)->answer();
+      },
+      &argument, kThreads, kThreads, nullptr, 0);
   return roll.modes;
 }
 

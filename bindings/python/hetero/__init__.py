@@ -9,15 +9,14 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import os
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Literal, Protocol, TypeVar, overload
 
 from . import _native
 from ._conversions import convert as _convert
 from ._errors import ArgumentError, DeviceError, Error, OutOfMemoryError, ProgramError
+from ._errors import require_text as _require_text
 from ._grouped import grouped_matmul
+from ._kernel import Kernel, jit, load
 from ._libraries import dtype_name as _dtype_name
 from ._routing import with_operator as _with_operator
 
@@ -79,9 +78,9 @@ def matmul(
     b: _Array,
     out: None = None,
     *,
-    bias: _Array | None = None,
+    bias: _Array | float | None = None,
     activation: _Activation | None = None,
-    residual: _Array | None = None,
+    residual: _Array | float | None = None,
     gate: _Array | None = None,
     scale_a: _Array | float | None = None,
     scale_b: _Array | float | None = None,
@@ -95,9 +94,9 @@ def matmul(
     b: _Array,
     out: _ArrayT,
     *,
-    bias: _Array | None = None,
+    bias: _Array | float | None = None,
     activation: _Activation | None = None,
-    residual: _Array | None = None,
+    residual: _Array | float | None = None,
     gate: _Array | None = None,
     scale_a: _Array | float | None = None,
     scale_b: _Array | float | None = None,
@@ -111,9 +110,9 @@ def matmul(
     b: _Array,
     out: _Array | None = None,
     *,
-    bias: _Array | None = None,
+    bias: _Array | float | None = None,
     activation: _Activation | None = None,
-    residual: _Array | None = None,
+    residual: _Array | float | None = None,
     gate: _Array | None = None,
     scale_a: _Array | float | None = None,
     scale_b: _Array | float | None = None,
@@ -128,7 +127,7 @@ def matmul(
 
     Args:
         a, b: The factors. The result is the same kind of array as `a`.
-        bias, residual: Arrays that broadcast to the result's shape.
+        bias, residual: Numbers, or arrays that broadcast to the result's shape.
         activation: `gelu` is the form with tanh, `gelu_erf` the one with erf.
         gate: A second right factor, of the shape of `b`.
         scale_a, scale_b: Multiply the elements of `a` and of `b`, but not of `gate`.
@@ -151,6 +150,8 @@ def matmul(
             name, precision, place,
         )  # fmt: skip
     except TypeError:
+        _require_text(precision=precision)
+        _require_text(or_none=True, activation=activation)
         arrays = {"a": a, "b": b, "bias": bias, "residual": residual, "gate": gate}
         others = {"ends": None, "scale_a": scale_a, "scale_b": scale_b, "out": out}
         retry = _convert(arrays | others, name)
@@ -161,61 +162,3 @@ def matmul(
             _native.matmul, activation=activation, precision=precision, device=place
         )
     )
-
-
-class Kernel:
-    """A program, as `jit` or `load` gives it. Any thread may call it."""
-
-    def __init__(self, program: _native.Program) -> None:
-        self._program = program
-
-    def __call__(
-        self,
-        *inputs: _Array | float,
-        out: _Array | Sequence[_Array | None] | None = None,
-    ) -> Any:
-        """Runs the function on arrays and numbers, and gives what it returns.
-
-        That is one array or a tuple of them, of the kind of the first input, or
-        None for a function that only updates its memrefs. `out` has an array for
-        each result, or None where a new one is wanted.
-        """
-        if out is None:
-            outs: tuple[object, ...] = ()
-        else:
-            outs = tuple(out) if isinstance(out, (tuple, list)) else (out,)
-        results = _native.Program.call(self._program, inputs, outs)
-        return results[0] if len(results) == 1 else tuple(results) or None
-
-
-def jit(
-    mlir: str | bytes,
-    *,
-    entry: str | None = None,
-    schedule: str | None = None,
-    device: Device | str | None = None,
-) -> Kernel:
-    """Reads and checks a program. Code is made at the first call that needs it.
-
-    Args:
-        mlir: Text or bytecode, in the `hetero` or `linalg` dialect.
-        entry: The function, where there are several public ones.
-        schedule: The fields of a `#hetero.schedule`, in place of the heuristic's.
-        device: Computes arrays in host memory elsewhere, which copies them.
-    """
-    source = mlir.encode() if isinstance(mlir, str) else mlir
-    name = None if device is None else str(device)
-    return Kernel(_native.Program(source, entry or "", schedule or "", name))
-
-
-def load(
-    artifact: str | os.PathLike[str] | bytes, *, device: Device | str | None = None
-) -> Kernel:
-    """Loads what `hetero compile --emit artifact` wrote. It is machine code.
-
-    Args:
-        artifact: The file's path, or its bytes.
-        device: Computes arrays in host memory elsewhere, which copies them.
-    """
-    data = artifact if isinstance(artifact, bytes) else Path(artifact).read_bytes()
-    return Kernel(_native.Program(data, None if device is None else str(device)))

@@ -30,9 +30,9 @@ def convert(
     numpy = importlib.import_module("numpy")
     converted, is_extended = dict(arrays), False
     for name, value in arrays.items():
-        is_scale = isinstance(value, (int, float)) and name.startswith("scale")
+        is_number = isinstance(value, (int, float)) and name not in ("a", "b", "gate")
         is_listed = isinstance(value, (list, tuple, int, float, complex, numpy.generic))
-        array = numpy.asarray(value) if is_listed and not is_scale else value
+        array = numpy.asarray(value) if is_listed and not is_number else value
         if name != "out":
             converted[name] = array
         if type(array) is numpy.ndarray and _readable_dtype(array.dtype) != array.dtype:

@@ -42,12 +42,21 @@ def _narrow_type(dtype: Any) -> tuple[Any, str] | None:
 
 @functools.cache
 def dtype_name(dtype: Any) -> str:
-    """The name of a dtype of NumPy, CuPy or PyTorch, or a name unchanged."""
+    """The name of a dtype of NumPy, CuPy or PyTorch, or of a code like `f4`."""
     if isinstance(dtype, str):
-        return dtype
+        return _spelt_out(dtype)
     if type(dtype).__module__ == "torch":
         return str(dtype).removeprefix("torch.")
     return str(importlib.import_module("numpy").dtype(dtype))
+
+
+@functools.lru_cache
+def _spelt_out(code: str) -> str:
+    try:
+        return str(importlib.import_module("numpy").dtype(code))
+    except (TypeError, ValueError):
+        # Without ml_dtypes, NumPy does not know such names as bfloat16.
+        return code
 
 
 def _capsule(array: Any) -> object:
@@ -87,7 +96,7 @@ class Library:
     def export(self, array: Any) -> object:
         """Gives the array's memory, with no copy and no wait.
 
-        That is a DLPack capsule; or a capsule or a memoryview, and the name of the
+        That is a DLPack capsule; or a capsule or a NumPy array, and the name of the
         dtype that its bits really have; or the array itself, if DLPack's C
         functions can read it.
         """
@@ -137,7 +146,7 @@ class _NumPy(Library):
             # of part of an element, which the fields of packed records have.
             if bits.dtype.kind not in "biufc" or not bits.dtype.isnative:
                 raise TypeError(f"Hetero takes no array of {array.dtype}") from None
-            return memoryview(bits), array.dtype.name
+            return bits, array.dtype.name
 
     def empty(self, gpu: int, shape: _Axes, strides: _Axes, dtype: str) -> _Fresh:
         return self._empty(shape, _numpy_dtype(dtype)), None

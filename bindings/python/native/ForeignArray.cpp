@@ -2,6 +2,8 @@
 
 #include <nanobind/stl/string_view.h>
 
+#include <nanobind/stl/vector.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -52,11 +54,13 @@ ForeignArray::ForeignArray(nb::handle array, std::string name,
     read(tensor);
   } else if (nb::isinstance<nb::tuple>(exported)) {
     capsule = exported[0];
-    if (PyMemoryView_Check(capsule.ptr()))
-      readMemoryView();
-    else
+    ElementType named =
+        typeNamed(nb::cast<std::string_view>(exported[1]), this->name);
+    if (nb::isinstance<nb::capsule>(capsule))
       readCapsule();
-    type = typeNamed(nb::cast<std::string_view>(exported[1]), this->name);
+    else
+      readNumPyArray(bytesOf(named));
+    type = named;
   } else {
     capsule = std::move(exported);
     readCapsule();
@@ -85,22 +89,23 @@ void ForeignArray::readCapsule() {
   read(versioned->dl_tensor);
 }
 
-/// Unlike DLPack, the buffer protocol counts strides in bytes.
-void ForeignArray::readMemoryView() {
-  const Py_buffer &buffer = *PyMemoryView_GET_BUFFER(capsule.ptr());
-  isWritable = buffer.readonly == 0;
-  data = static_cast<std::byte *>(buffer.buf);
-  readSizes(buffer.shape, buffer.ndim);
-  Extents byteStrides =
-      std::span<const std::int64_t>(buffer.strides, sizes.size());
+/// Unlike DLPack, NumPy counts strides in bytes.
+void ForeignArray::readNumPyArray(int elementBytes) {
+  using Axes = std::vector<std::int64_t>;
+  nb::object memory = capsule.attr("__array_interface__")["data"];
+  data = std::bit_cast<std::byte *>(nb::cast<std::uintptr_t>(memory[0]));
+  isWritable = !nb::cast<bool>(memory[1]);
+  auto shape = nb::cast<Axes>(capsule.attr("shape"));
+  readSizes(shape.data(), shape.size());
+  Extents byteStrides = nb::cast<Axes>(capsule.attr("strides"));
   bool hasWholeStrides =
       std::ranges::all_of(byteStrides, [&](std::int64_t stride) {
-        return stride % buffer.itemsize == 0;
+        return stride % elementBytes == 0;
       });
   strides = denseStrides(sizes);
   for (int axis = 0; axis < rank(); ++axis)
     if (hasWholeStrides || byteStrides[axis] == 0)
-      strides[axis] = byteStrides[axis] / buffer.itemsize;
+      strides[axis] = byteStrides[axis] / elementBytes;
   if (!isEmpty() && !hasWholeStrides)
     misaligned = Misaligned{data, byteStrides};
 }

@@ -67,13 +67,13 @@ public:
 
 private:
   void readCapsule();
-  void readMemoryView();
+  void readNumPyArray(int elementBytes);
   void read(const DLTensor &tensor);
   void readSizes(const std::int64_t *first, std::size_t axes);
   void readStrides(const DLTensor &tensor);
   void checkStorage() const;
 
-  /// A memoryview, or a DLPack capsule. That is never marked as used, so that
+  /// NumPy's array, or a DLPack capsule. That is never marked as used, so that
   /// its own destructor releases the memory.
   nb::object capsule;
   bool isWritable = true;

@@ -1,9 +1,11 @@
 #include "Interpreter.h"
 
 #include <atomic>
+#include <csignal>
 #include <mutex>
 #include <shared_mutex>
 #include <thread>
+#include <unistd.h>
 #include <utility>
 
 namespace hetero::python {
@@ -14,6 +16,8 @@ std::shared_mutex *calls = new std::shared_mutex;
 /// Held by the one thread that is between the hooks of a fork.
 std::mutex *forking = new std::mutex;
 int forks = 0;
+/// Built-in, so that calling it runs no handler of a pending signal.
+nb::handle getSignalHandler, defaultInterruptHandler;
 
 std::mutex warningMutex;
 std::vector<std::string> warnings;
@@ -63,6 +67,10 @@ void watchInterpreter() {
       nb::arg("before") = nb::cpp_function(exclude),
       nb::arg("after_in_parent") = nb::cpp_function(admit),
       nb::arg("after_in_child") = nb::cpp_function(startChild));
+  nb::module_ signals = nb::module_::import_("_signal");
+  getSignalHandler = nb::getattr(signals, "getsignal").release();
+  defaultInterruptHandler =
+      nb::getattr(signals, "default_int_handler").release();
   Py_AtExit([] { calls->lock(); });
 }
 
@@ -89,6 +97,23 @@ void raiseQueuedWarnings() {
 
 ReleasedGil::ReleasedGil() : state(PyEval_SaveThread()) {
   calls->lock_shared();
+}
+
+/// A handler of the user's may call Hetero or fork, which cannot be done inside
+/// a kernel. So its signal stays pending until the call returns.
+void ReleasedGil::checkInterrupt() const {
+  if (gettid() != getpid())
+    return;
+  // A thread that is about to fork holds the GIL, and waits for this call.
+  std::unique_lock noFork(*forking, std::try_to_lock);
+  if (!noFork)
+    return;
+  PyEval_RestoreThread(state);
+  bool isInterrupted = getSignalHandler(SIGINT).is(defaultInterruptHandler) &&
+                       PyOS_InterruptOccurred() != 0;
+  PyEval_SaveThread();
+  if (isInterrupted)
+    throw KeyboardInterrupt();
 }
 
 ReleasedGil::~ReleasedGil() {

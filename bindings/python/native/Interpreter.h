@@ -4,6 +4,7 @@
 #define HETERO_PYTHON_INTERPRETER_H
 
 #include "Errors.h"
+#include "hetero/Interrupt.h"
 
 namespace hetero::python {
 
@@ -19,12 +20,18 @@ int forkDepth();
 void queueWarning(const std::string &text);
 void raiseQueuedWarnings();
 
+/// Becomes Python's exception of that name.
+struct KeyboardInterrupt : std::exception {};
+
 class ReleasedGil {
 public:
   ReleasedGil();
   ReleasedGil(const ReleasedGil &) = delete;
   ReleasedGil &operator=(const ReleasedGil &) = delete;
   ~ReleasedGil();
+
+  /// For an `InterruptScope`: throws `KeyboardInterrupt` after Ctrl-C.
+  void checkInterrupt() const;
 
 private:
   PyThreadState *state;
@@ -34,6 +41,17 @@ private:
 auto withoutGil(const auto &work) {
   auto result = [&] {
     ReleasedGil released;
+    return work();
+  }();
+  raiseQueuedWarnings();
+  return result;
+}
+
+/// As `withoutGil`, and Ctrl-C ends the host kernels that `work` runs.
+auto interruptibly(const auto &work) {
+  auto result = [&] {
+    ReleasedGil released;
+    InterruptScope scope([&] { released.checkInterrupt(); });
     return work();
   }();
   raiseQueuedWarnings();

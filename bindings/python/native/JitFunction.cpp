@@ -29,38 +29,64 @@ static Input numberOf(nb::handle number, std::size_t index,
              nb::inst_name(number).c_str());
 }
 
-JitFunction::JitFunction(const nb::bytes &source, const std::string &entry,
-                         const std::string &schedule,
+JitFunction::JitFunction(const nb::bytes &source, const nb::bytes &path,
+                         const std::string &entry, const std::string &schedule,
                          std::optional<std::string> deviceName)
     : readSource(nb::module_::import_("hetero._source").attr("keep")(source)),
       options{.entry = entry, .schedule = schedule, .onWarning = queueWarning},
       deviceName(std::move(deviceName)) {
-  Kernel kernel = kernelFor(deviceNamed(this->deviceName.value_or("host")));
-  inputs = kernel.inputs();
-  outputs = kernel.outputs();
+  if (path.size() > 0)
+    options.sourceName = path.c_str();
+  describe(kernelFor(deviceNamed(this->deviceName.value_or("host"))));
 }
 
 JitFunction::JitFunction(const nb::bytes &artifact,
                          std::optional<std::string> deviceName)
     : readSource(nb::module_::import_("hetero._source").attr("keep")(artifact)),
       isArtifact(true), deviceName(std::move(deviceName)) {
-  auto describeOn = [&](const Device &device) {
-    Kernel kernel = kernelFor(device);
-    inputs = kernel.inputs();
-    outputs = kernel.outputs();
-  };
   try {
-    describeOn(deviceNamed(this->deviceName.value_or("host")));
+    describe(kernelFor(deviceNamed(this->deviceName.value_or("host"))));
   } catch (const Error &error) {
     // An artifact for a GPU need have no code for the host.
     if (this->deviceName || error.code() != Error::Code::Unsupported)
       throw;
-    describeOn(Device::best());
+    describe(kernelFor(Device::best()));
   }
 }
 
+void JitFunction::describe(const Kernel &kernel) {
+  name = kernel.name();
+  inputs = kernel.inputs();
+  outputs = kernel.outputs();
+}
+
+static std::string textOf(const ParameterInfo &parameter) {
+  std::string sizes;
+  for (std::int64_t size : parameter.sizes)
+    sizes += message(sizes.empty() ? "" : ", ",
+                     size < 0 ? "?" : std::to_string(size));
+  return message(nameOf(parameter.type),
+                 parameter.isScalar ? "" : message("[", sizes, "]"));
+}
+
+std::string JitFunction::signature() const {
+  std::string taken, given;
+  for (const ParameterInfo &input : inputs)
+    taken += (taken.empty() ? "" : ", ") + textOf(input);
+  for (const ParameterInfo &output : outputs)
+    if (isResult(output))
+      given += (given.empty() ? "" : ", ") + textOf(output);
+  if (std::ranges::count_if(outputs, isResult) > 1)
+    given = "(" + given + ")";
+  return message(name, "(", taken, ") -> ", given.empty() ? "None" : given);
+}
+
+nb::bytes JitFunction::source() const {
+  return nb::cast<nb::bytes>(readSource());
+}
+
 Kernel JitFunction::compile(const Device &device) const {
-  auto source = nb::cast<nb::bytes>(readSource());
+  nb::bytes source = this->source();
   std::string_view text(source.c_str(), source.size());
   auto make = [&] {
     return withoutGil([&] {
@@ -133,7 +159,9 @@ JitFunction::readOuts(const nb::tuple &outs,
   return arrays;
 }
 
-nb::list JitFunction::call(const nb::tuple &arguments, const nb::tuple &outs) {
+template <typename Use>
+nb::list JitFunction::withLaunch(const nb::tuple &arguments,
+                                 const nb::tuple &outs, const Use &use) {
   ArrayLibrary::Context context;
   Arrays read = readArguments(arguments, context);
   Arrays written = readOuts(outs, context);
@@ -165,7 +193,8 @@ nb::list JitFunction::call(const nb::tuple &arguments, const nb::tuple &outs) {
           site.allocate(output.type, kernel.outputSizes(index, values));
     tensors.push_back(site.tensor(*written[index]));
   }
-  site.launch(kernel, values, tensors);
+  if (!use(site, kernel, values, tensors))
+    return {};
 
   nb::list results;
   for (std::size_t index = 0; index < outputs.size(); ++index) {
@@ -177,6 +206,31 @@ nb::list JitFunction::call(const nb::tuple &arguments, const nb::tuple &outs) {
       results.append(isCallers ? array.object : site.result(array));
   }
   return results;
+}
+
+nb::list JitFunction::call(const nb::tuple &arguments, const nb::tuple &outs) {
+  return withLaunch(arguments, outs,
+                    [](const Site &site, const Kernel &kernel,
+                       List<Input> values, List<Tensor> tensors) {
+                      site.launch(kernel, values, tensors);
+                      return true;
+                    });
+}
+
+std::string JitFunction::schedule(const nb::tuple &arguments) {
+  if (arguments.empty()) {
+    Kernel kernel = kernels.front();
+    return withoutGil([&] { return kernel.schedule(); });
+  }
+  std::string text;
+  withLaunch(arguments, nb::tuple(),
+             [&](const Site &, const Kernel &kernel, List<Input> values,
+                 List<Tensor> tensors) {
+               text =
+                   withoutGil([&] { return kernel.schedule(values, tensors); });
+               return false;
+             });
+  return text;
 }
 
 } // namespace hetero::python

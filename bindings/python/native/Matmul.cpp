@@ -4,12 +4,14 @@
 #include "MatmulTypes.h"
 #include "Realign.h"
 
+#include <utility>
+
 namespace hetero::python {
 namespace {
 
 using enum MatmulProblem::Operand;
-/// Of each scale that is a number and no array.
-using Numbers = std::array<std::optional<double>, 2>;
+/// Of each scale or addend that is a number and no array.
+using Numbers = std::array<std::optional<Input>, OperandCount>;
 
 template <typename T>
 using NamedOption = std::pair<std::string_view, T>;
@@ -63,6 +65,17 @@ void checkComplex(const MatmulRecipe &recipe, ElementType defaultType,
     refuseType("an activation takes no complex numbers");
 }
 
+/// A number has no type of its own, and takes the narrowest that holds it.
+Input readNumber(nb::handle number, bool mayBeWhole, MatmulRecipe::Form &form) {
+  form = {.source = MatmulRecipe::Source::Number};
+  std::int64_t whole = 0;
+  if (!mayBeWhole || !nb::try_cast(number, whole))
+    return nb::cast<double>(nb::float_(number));
+  form.type =
+      std::in_range<std::int32_t>(whole) ? ElementType::I32 : ElementType::I64;
+  return whole;
+}
+
 void run(const Site &site, const MatmulProblem::Operands &operands,
          const Numbers &numbers, MatmulRecipe recipe) {
   MatmulProblem product(operands);
@@ -83,8 +96,8 @@ void run(const Site &site, const MatmulProblem::Operands &operands,
     for (auto input : {A, B, Ends, Bias, Residual, Gate, ScaleA, ScaleB})
       if (operands[input])
         inputs.emplace_back(tensorOf(input));
-      else if (input >= ScaleA && numbers[input - ScaleA])
-        inputs.emplace_back(numbers[input - ScaleA].value_or(1));
+      else if (const std::optional<Input> &number = numbers[input])
+        inputs.push_back(*number);
     Tensor out = tensorOf(Out);
     site.launch(kernelFor(site.device(), recipe), inputs, {out});
   }
@@ -114,10 +127,12 @@ nb::object matmul(nb::handle a, nb::handle b, nb::handle ends, nb::handle bias,
                   const char *name) {
     if (operand > B && given.is_none())
       return;
-    if ((operand == ScaleA || operand == ScaleB) &&
+    bool isAddend = operand == Bias || operand == Residual;
+    if ((isAddend || operand == ScaleA || operand == ScaleB) &&
         (PyFloat_Check(given.ptr()) || PyLong_Check(given.ptr()))) {
-      numbers[operand - ScaleA] = nb::cast<double>(nb::float_(given));
-      recipe.forms[operand] = {.source = MatmulRecipe::Source::Number};
+      bool mayBeWhole = isAddend && isInteger(recipe.forms[A].type) &&
+                        isInteger(recipe.forms[B].type);
+      numbers[operand] = readNumber(given, mayBeWhole, recipe.forms[operand]);
       return;
     }
     const ForeignArray &array =

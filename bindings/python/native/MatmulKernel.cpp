@@ -37,9 +37,22 @@ Expr conjugateIfSo(const Form &form, const Expr &x) {
   return form.source == Source::Conjugates ? conj(x) : x;
 }
 
-Expr plus(const Expr &value, const Form &addend) {
+/// A fraction has the precision of the widest factor or result.
+ElementType typeOfNumber(const MatmulRecipe &recipe, const Form &number) {
+  auto isWide = [&](Operand operand) {
+    return bytesOf(partTypeOf(recipe.forms[operand].type)) == 8;
+  };
+  if (isInteger(number.type))
+    return number.type;
+  return isWide(A) || isWide(B) || isWide(Out) ? F64 : F32;
+}
+
+Expr plus(const MatmulRecipe &recipe, const Expr &value, Operand operand) {
+  const Form &addend = recipe.forms[operand];
   if (addend.source == Source::None)
     return value;
+  if (addend.source == Source::Number)
+    return value + Expr::scalar(typeOfNumber(recipe, addend));
   auto *input = addend.spread == Spread::Columns ? Expr::perColumn
                 : addend.spread == Spread::Rows  ? Expr::perRow
                                                  : Expr::perElement;
@@ -70,14 +83,14 @@ Gemm describeGemm(const MatmulRecipe &recipe) {
   const Form &a = recipe.forms[A], &b = recipe.forms[B];
   Expr sum =
       isInteger(a.type) && isInteger(b.type) ? integerSum(recipe) : Expr::acc();
-  Expr value = activate(recipe.activation, plus(sum, recipe.forms[Bias]));
+  Expr value = activate(recipe.activation, plus(recipe, sum, Bias));
   return {.a = a.type,
           .b = b.type,
           .result = recipe.forms[Out].type,
           .rankA = a.rank,
           .rankB = b.rank,
           .precision = recipe.precision,
-          .epilogue = plus(value, recipe.forms[Residual]),
+          .epilogue = plus(recipe, value, Residual),
           .conjugateA = a.source == Source::Conjugates,
           .conjugateB = b.source == Source::Conjugates};
 }
@@ -127,7 +140,7 @@ std::optional<Expr> LayerBuilder::addInput(Operand operand, const char *name,
   if (form.source == Source::None)
     return std::nullopt;
   if (form.source == Source::Number)
-    return program.scalar(name, realType);
+    return program.scalar(name, isInteger(form.type) ? form.type : realType);
   return conjugateIfSo(form, program.input(name, form.type, shape));
 }
 

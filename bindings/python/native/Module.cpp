@@ -34,6 +34,8 @@ const char *exceptionFor(Error::Code code) {
 void translate(const std::exception_ptr &exception, void *errors) {
   try {
     std::rethrow_exception(exception);
+  } catch (const KeyboardInterrupt &) {
+    PyErr_SetNone(PyExc_KeyboardInterrupt);
   } catch (const Error &error) {
     nb::object kind = nb::handle(static_cast<PyObject *>(errors))
                           .attr(exceptionFor(error.code()));
@@ -85,10 +87,14 @@ NB_MODULE(_native, module) {
              arg("scale_b").none(), arg("out").none(), arg("dtype").none(),
              arg("precision"), arg("device").none());
   nb::class_<JitFunction>(module, "Program")
-      .def(nb::init<const nb::bytes &, const std::string &, const std::string &,
-                    std::optional<std::string>>(),
-           arg("source"), arg("entry"), arg("schedule"), arg("device").none())
+      .def(nb::init<const nb::bytes &, const nb::bytes &, const std::string &,
+                    const std::string &, std::optional<std::string>>(),
+           arg("source"), arg("path"), arg("entry"), arg("schedule"),
+           arg("device").none())
       .def(nb::init<const nb::bytes &, std::optional<std::string>>(),
            arg("artifact"), arg("device").none())
-      .def("call", &JitFunction::call, arg("arguments"), arg("outs"));
+      .def("call", &JitFunction::call, arg("arguments"), arg("outs"))
+      .def("schedule", &JitFunction::schedule, arg("arguments"))
+      .def("signature", &JitFunction::signature)
+      .def("source", &JitFunction::source);
 }

@@ -145,7 +145,7 @@ void Site::launchAndWait(const Kernel &kernel, List<Input> inputs,
                          List<Tensor> outputs) const {
   constexpr std::size_t kMaxKeptWorkspaceBytes = std::size_t{16} << 20;
   std::optional<Queue> idle = takeIdleQueue(device());
-  bool isKept = withoutGil([&] {
+  bool isKept = interruptibly([&] {
     idle->launch(kernel, inputs, outputs).wait();
     if (kernel.workspaceBytes(inputs, outputs) > kMaxKeptWorkspaceBytes)
       idle.reset();

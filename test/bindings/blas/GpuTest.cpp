@@ -107,7 +107,7 @@ TEST(BlasOnAFailingGpu, MovesToTheHostForGood) {
 
 TEST(BlasOnAFailingGpu, KeepsCWhicheverCallFails) {
   fake::state().kernels["hetero_gemm_0"] = {
-      [](void *const *, int, int, void *) {}};
+      [](void *const *, int, int, void *, runtime::HostPoll *) {}};
   Engine engine(Device::named("cuda"));
   int failures = 0;
   for (int call = 1; fake::state().callsUntilFailure == 0; ++call) {

@@ -73,7 +73,7 @@ Work kernelWork(const KernelCode &kernel, std::size_t blocks,
     for (std::string &argument : arguments)
       pointers.push_back(argument.data());
     for (int block = 0; block < count; ++block)
-      code(pointers.data(), block, count, nullptr);
+      code(pointers.data(), block, count, nullptr, nullptr);
   };
 }
 

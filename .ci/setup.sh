@@ -96,10 +96,9 @@ install_pocl() {
   install_conda_packages "$tools/pocl" "$pocl_package"
 }
 
-# Its Python has the version of python3, for which the tests build the wheel.
+# Its Python is not Debian's, so the tests run one wheel on two versions.
 install_pytorch() {
-  local folder=$tools/pytorch python wanted
-  python=$(python3 -c 'import sys; print("python=%d.%d" % sys.version_info[:2])')
+  local folder=$tools/pytorch python=python=3.12 wanted
   wanted="$python $pytorch_package ${pytorch_wheels[*]}"
   [[ $(cat "$folder/installed" 2>/dev/null) != "$wanted" ]] || return 0
   rm -rf "$folder"

@@ -15,7 +15,17 @@ else()
   add_subdirectory(../.. hetero)
 endif()
 
-nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN hetero
+option(HETERO_PORTABLE_WHEEL "Use Python's stable ABI, and carry libgomp" OFF)
+if(HETERO_PORTABLE_WHEEL)
+  set(abi BACKEND_MODULE nanobind_backend)
+  # Under its own name, a process has only one copy, whose threads PyTorch shares.
+  # auditwheel would rename it.
+  find_library(gomp libgomp.so.1 REQUIRED)
+  file(REAL_PATH ${gomp} gomp)
+  install(FILES ${gomp} DESTINATION hetero/lib RENAME libgomp.so.1)
+endif()
+
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN hetero ${abi}
   native/ForeignArray.cpp
   native/Devices.cpp
   native/Interpreter.cpp

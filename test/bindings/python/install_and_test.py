@@ -1,6 +1,6 @@
 """Builds the wheel with pip, installs it in a scratch folder, and tests it there.
 
-binding  only the binding, against an installation of the build, with no MLIR;
+binding  the wheel of ./dev wheel, for which pip builds only the binding, with no MLIR;
          it is also tested with the oldest NumPy, and with the PyTorch of the
          interpreter that PYTORCH_PYTHON names, which ./dev test installs
 git      everything, from the last commit's git URL, with the system's compiler;
@@ -18,6 +18,7 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parent
 ROOT = TESTS.parents[2]
 SKIPPED = 77
+BACKEND = "nanobind-backend==1.0.0"
 # The oldest series that pyproject.toml allows.
 OLDEST_NUMPY = ["numpy==1.23.5", "ml_dtypes==0.5.1"]
 
@@ -40,16 +41,11 @@ def python_with_tools(build: Path) -> Path:
     return python
 
 
-def build_binding(python: Path, build: Path, scratch: Path) -> None:
-    prefix = scratch / "prefix"
-    run("cmake", "--install", build, "--prefix", prefix, "--component", "hetero")
-    pip(
-        python,
-        *("wheel", ROOT, "--no-deps", "--no-build-isolation"),
-        f"--config-settings=cmake.define.Hetero_ROOT={prefix}",
-        "--config-settings=cmake.define.CMAKE_DISABLE_FIND_PACKAGE_MLIR=ON",
-    )
-    shutil.rmtree(prefix)  # The wheel must carry all that it needs.
+def install(python: Path, scratch: Path, *needs: str) -> None:
+    """Installs the wheel for that interpreter, in place of any earlier copy."""
+    shutil.rmtree(scratch / "site", ignore_errors=True)
+    (wheel,) = scratch.glob("hetero-*.whl")
+    pip(python, "install", wheel, *needs, "--no-deps", "--target", scratch / "site")
 
 
 def run_tests(python: Path, scratch: Path, selection: str, *first: Path) -> None:
@@ -75,6 +71,7 @@ def run_with_pytorch(scratch: Path) -> None:
     if python:
         # The tests would skip themselves if these could not be imported.
         run(python, "-c", "import torch, transformers")
+        install(Path(python), scratch, BACKEND)
         run_tests(Path(python), scratch, "torch")
     elif os.environ.get("CI") == "true":
         sys.exit("CI needs PyTorch; set PYTORCH_PYTHON, or use ./dev test")
@@ -99,14 +96,13 @@ def main() -> int:
         if arguments.route == "git":
             os.environ["CMAKE_BUILD_PARALLEL_LEVEL"] = str(len(os.sched_getaffinity(0)))
             pip(python, "wheel", f"git+{ROOT.as_uri()}", "--no-deps")
-        else:
-            build_binding(python, arguments.build, scratch)
-        (wheel,) = scratch.glob("hetero-*.whl")
-        pip(python, "install", wheel, "--no-deps", "--target", scratch / "site")
-        if arguments.route == "git":
+            install(python, scratch)
             # The same sources need not pass every test twice.
             run_tests(python, scratch, "package or jit")
         else:
+            run(sys.executable, ROOT / "cmake/wheel.py", arguments.build, scratch)
+            assert list(scratch.glob("hetero-*-cp310-abi3-manylinux*.whl"))
+            install(python, scratch, BACKEND)
             run_tests(python, scratch, "")
             run_with_oldest_numpy(python, scratch)
             run_with_pytorch(scratch)

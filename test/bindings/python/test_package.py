@@ -31,7 +31,7 @@ def use(a: NDArray[np.float32], out: NDArray[np.float64]) -> None:
 
 def test_it_runs_on_the_libraries_that_it_carries():
     mapped = re.findall(r"/.*libhetero.*", Path("/proc/self/maps").read_text())
-    assert {Path(path) for path in mapped} == set((PACKAGE / "lib").iterdir())
+    assert {Path(path) for path in mapped} == set(PACKAGE.glob("lib/libhetero*"))
 
 
 def test_the_metadata_has_the_version_and_the_licences():
@@ -39,6 +39,13 @@ def test_the_metadata_has_the_version_and_the_licences():
     assert distribution.version == hetero.__version__
     names = {file.name for file in distribution.files}
     assert {"py.typed", "LICENSE", "THIRD_PARTY_NOTICES.md"} <= names
+
+
+def test_a_wheel_for_every_python_asks_for_the_part_that_differs():
+    needs = importlib.metadata.requires("hetero")
+    names = {re.match(r"[\w-]+", need)[0] for need in needs}
+    is_portable = hetero._native.__file__.endswith(".abi3.so")
+    assert names == ({"numpy", "nanobind-backend"} if is_portable else {"numpy"})
 
 
 def test_the_stub_has_the_signatures_of_the_native_module():

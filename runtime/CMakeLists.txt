@@ -9,6 +9,7 @@ add_library(hetero_runtime OBJECT
   artifact/LinkObject.cpp
   artifact/SizeChecks.cpp
   artifact/Validate.cpp
+  cuda/BulkCopy.cpp
   cuda/CudaDevice.cpp
   cuda/CudaModule.cpp
   cuda/CudaStream.cpp

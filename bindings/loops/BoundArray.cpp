@@ -127,19 +127,20 @@ void BoundArray::refuseExpansion() const {
     throw Declined("a copy of an array would be far larger than the array");
 }
 
-Input BoundArray::argument(ElementType type, bool keepsOldValues) {
+Input BoundArray::argument(Lender &lender, ElementType type,
+                           bool keepsOldValues) {
   if (sizes.empty() && !view.isWritten)
     return scalarArgument(view.type, scalarBits);
   if (strides && !(keepsOldValues && view.isWritten && view.needsOldValues))
-    return Tensor(reinterpret_cast<void *>(segments[0].address), type, sizes,
-                  *strides);
+    return lender.lend(reinterpret_cast<void *>(segments[0].address), type,
+                       sizes, *strides);
   refuseExpansion();
   copy.reset(static_cast<char *>(std::calloc(boxElements, view.type.bytes())));
   if (!copy)
     throw Declined("there is no memory for a copy of an array");
   if (view.needsOldValues)
     copyElements(/*isGathering=*/true);
-  return Tensor(static_cast<void *>(copy.get()), type, sizes);
+  return lender.lend(copy.get(), type, sizes, {});
 }
 
 void BoundArray::writeBack() const {

@@ -3,6 +3,7 @@
 #ifndef HETERO_BINDINGS_LOOPS_BOUNDARRAY_H
 #define HETERO_BINDINGS_LOOPS_BOUNDARRAY_H
 
+#include "bindings/loops/Lender.h"
 #include "bindings/loops/TermEvaluator.h"
 #include "hetero/Kernel.h"
 
@@ -21,7 +22,7 @@ public:
 
   /// The kernel's argument. `type` may differ from the view's in its sign. With
   /// `keepsOldValues`, a launch that fails half-way loses nothing.
-  Input argument(ElementType type, bool keepsOldValues);
+  Input argument(Lender &lender, ElementType type, bool keepsOldValues);
   /// Copies the results back if the kernel wrote them to a copy.
   void writeBack() const;
 

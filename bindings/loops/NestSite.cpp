@@ -122,18 +122,18 @@ bool NestSite::launch(Place &place, TermEvaluator &evaluator, bool mayCompile) {
     // The host's kernels cannot fail once they have begun to write.
     bool isHost = device.info().api == DeviceInfo::Api::Host;
     std::vector<ParameterInfo> parameters = kernel.inputs();
+    std::unique_ptr<Lender> lender = Lender::on(device);
     std::vector<Input> inputs;
     inputs.reserve(parameters.size());
     for (BoundArray &array : arrays)
-      inputs.push_back(array.argument(parameters[inputs.size()].type,
+      inputs.push_back(array.argument(*lender, parameters[inputs.size()].type,
                                       /*keepsOldValues=*/!isHost));
     inputs.insert(inputs.end(), scalars.begin(), scalars.end());
     if (!mayCompile && !prepareIfCached(kernel, inputs, {}))
       return false;
-    // A wrapped queue runs host kernels on the program's own OpenMP threads.
-    Queue queue = isHost ? Queue::wrap(device, nullptr) : Queue(device);
-    queue.launch(kernel, inputs, {});
-    queue.finish();
+    lender->queue.launch(kernel, inputs, {});
+    lender->queue.finish();
+    Lender::keep(std::move(lender));
   } catch (const Error &error) {
     if (willRecur(error))
       place.isClosed = true;

@@ -3,6 +3,7 @@
 #ifndef HETERO_RUNTIME_CUDA_CUDA_H
 #define HETERO_RUNTIME_CUDA_CUDA_H
 
+#include "runtime/cuda/BulkCopy.h"
 #include "runtime/cuda/Driver.h"
 #include "runtime/device/Backend.h"
 
@@ -49,6 +50,7 @@ public:
 
   /// The stream of the blocking copies. Needs the context to be current.
   Handle transferStream();
+  BulkCopier &bulkCopier() { return copier; }
 
 private:
   /// Whether the calling thread's context is one of this device's.
@@ -60,6 +62,7 @@ private:
   std::mutex mutex;
   std::atomic<Handle> primary = nullptr;
   CudaOwned transfers{*this, driver().StreamDestroy};
+  BulkCopier copier{*this};
 };
 
 /// Makes the primary context of a device current, or the green context of one

@@ -42,6 +42,9 @@ public:
       std::memmove(to, host + offset, count);
       return;
     }
+    if (device.bulkCopier().download(static_cast<std::byte *>(to),
+                                     address.byte + offset, count))
+      return;
     RelaxedScope scope(device);
     Handle stream = device.transferStream();
     driver().MemcpyDtoHAsync(to, address.byte + offset, count, stream);
@@ -53,6 +56,9 @@ public:
       std::memmove(host + offset, from, count);
       return;
     }
+    if (device.bulkCopier().upload(address.byte + offset,
+                                   static_cast<const std::byte *>(from), count))
+      return;
     RelaxedScope scope(device);
     Handle stream = device.transferStream();
     driver().MemcpyHtoDAsync(address.byte + offset, from, count, stream);

@@ -49,11 +49,24 @@ bool dependsOnScalars(const Variant &variant) {
 
 } // namespace
 
+static bool reachesElements(const Variant &variant, int buffer) {
+  for (const Launch &launch : variant.launches)
+    for (const Argument &argument : launch.arguments)
+      if (argument.buffer == buffer && argument.kind != Argument::Kind::Size)
+        return true;
+  return std::ranges::count(variant.views, buffer, &BufferView::buffer) > 0;
+}
+
 Executable::Executable(const std::shared_ptr<Backend> &backend,
                        const Signature &signature, Variant compiled)
     : variant(prepare(backend, signature, std::move(compiled))),
       plansReadScalars(dependsOnScalars(variant)), backend(*backend),
-      arguments(signature.inputs.size() + signature.outputs.size()) {
+      arguments(signature.inputs.size() + signature.outputs.size()),
+      isIgnored(arguments) {
+  for (const Parameter &output : signature.outputs)
+    if (output.updatedInput >= 0)
+      isIgnored[output.updatedInput] =
+          !reachesElements(variant, output.updatedInput);
   for (const Image &image : variant.images)
     modules.push_back(backend->load(image));
   for (const Launch &launch : variant.launches)

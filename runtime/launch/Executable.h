@@ -58,6 +58,11 @@ public:
 
   void run(Stream &stream, const Dispatch &dispatch) const override;
 
+  /// Whether the argument is an input that an output overwrites unread.
+  [[nodiscard]] bool ignores(std::size_t argument) const {
+    return isIgnored[argument];
+  }
+
   /// Each task that runs the code logs a read of `code()`.
   AccessLog &uses() { return log; }
   static const Region &code();
@@ -81,6 +86,7 @@ private:
 
   Backend &backend;
   std::size_t arguments;
+  std::vector<bool> isIgnored;
   std::vector<std::unique_ptr<Module>> modules;
   std::vector<std::unique_ptr<Function>> functions;
   std::vector<std::unique_ptr<Memory>> constantMemory;

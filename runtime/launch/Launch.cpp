@@ -102,7 +102,7 @@ private:
     state.placements.resize(state.views.size());
     for (std::size_t index = 0; index < state.views.size(); ++index) {
       const View *view = state.views[index];
-      if (view && !view->region.isEmpty())
+      if (view && !view->region.isEmpty() && !plan->executable->ignores(index))
         state.placements[index] =
             view->storage->place(submission, *view, call.accessOf(index));
       else

@@ -8,6 +8,7 @@
 #include "test/runtime/HandWritten.h"
 #include "test/runtime/fake/Control.h"
 
+#include <numeric>
 #include <set>
 
 namespace hetero::test {
@@ -280,6 +281,19 @@ TEST_P(Faults, LostWorkStaysFailedAfterItsQueueIsGone) {
   EXPECT_THAT([&] { lost.wait(); }, isLost);
   EXPECT_THAT([&] { (void)c.read<float>(); }, isLost);
   EXPECT_NO_THROW(before.wait());
+}
+
+TEST_P(Faults, ALargeCopyIsWholeEvenWithNoPinnedMemory) {
+  std::vector<int> sent((9 << 18) + 1);
+  std::size_t bytes = sent.size() * sizeof(int);
+  Buffer buffer(device, bytes);
+  for (std::size_t largest : {std::size_t{64}, SIZE_MAX}) {
+    driver.largestAllocation = largest;
+    std::iota(sent.begin(), sent.end(), sent.back());
+    Tensor tensor(buffer, ElementType::I32, {std::ssize(sent)});
+    tensor.write(sent);
+    EXPECT_TRUE(tensor.read<int>() == sent);
+  }
 }
 
 TEST_P(Faults, AFailedReadDoesNotSpoilItsAddressForEver) {

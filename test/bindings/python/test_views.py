@@ -152,6 +152,24 @@ def test_a_write_to_a_subview_leaves_the_rest(device, small):
     assert_array_equal(c, expected)
 
 
+FILLS = """
+!part = memref<2xf32, strided<[1], offset: 1>>
+func.func @fills(%some: memref<4xf32>, %all: memref<?xf32>, %x: f32) {
+  %part = memref.subview %some[1] [2] [1] : memref<4xf32> to !part
+  linalg.fill ins(%x : f32) outs(%part : !part)
+  linalg.fill ins(%x : f32) outs(%all : memref<?xf32>)
+  return
+}
+"""
+
+
+def test_only_what_is_overwritten_loses_its_old_values(device):
+    # Views with gaps are copied to any device but the host.
+    memory = np.arange(8, dtype=np.float32).reshape(4, 2)
+    hetero.jit(FILLS, device=device)(memory[:, 0], memory[:, 1], -1.0)
+    assert_array_equal(memory.T, [[0, -1, -1, 6], [-1, -1, -1, -1]])
+
+
 SHIFT = """
 ml_program.global private @scale(dense<[2.0, 3.0]> : tensor<2xf32>) : tensor<2xf32>
 func.func private @following(%at: tensor<i32>) -> index {

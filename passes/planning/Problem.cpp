@@ -311,11 +311,18 @@ MapProblem MapProblem::of(ir::MapOp map) {
                      .codeSize = ir::codeSize(map.getBody())};
   auto &[rows, columns] = problem.axes;
   columns = view.getUnit() >= 0 ? view.getUnit() : rank - 1;
+  // The rows are the last other axis that is long enough to fill a tile.
+  auto lengthOf = [&](int64_t axis) {
+    constexpr int64_t kEnoughRows = 16;
+    int64_t size = map.getType().getDimSize(axis);
+    return ShapedType::isDynamic(size) ? kEnoughRows
+                                       : std::min(size, kEnoughRows);
+  };
   for (int64_t axis = 0; axis < rank; ++axis) {
     int64_t size = ir::expectedSize(result, axis);
     problem.elements =
         llvm::SaturatingMultiply<uint32_t>(problem.elements, size);
-    if (axis != columns && (map.getType().getDimSize(axis) != 1 || rows < 0))
+    if (axis != columns && (rows < 0 || lengthOf(axis) >= lengthOf(rows)))
       rows = axis;
   }
   for (auto [index, input] : llvm::enumerate(map.getInputs())) {

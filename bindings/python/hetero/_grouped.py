@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, overload
 from . import _native
 from ._conversions import convert
 from ._libraries import dtype_name
+from ._routing import with_operator
 
 if TYPE_CHECKING:
     from . import Device, _Activation, _Array, _ArrayT, _Precision
@@ -47,6 +48,7 @@ def grouped_matmul(
     precision: _Precision = "exact",
     device: Device | str | None = None,
 ) -> _ArrayT: ...
+@with_operator
 def grouped_matmul(
     x: _Array,
     w: _Array,

@@ -96,6 +96,17 @@ def test_writes_and_aliases_are_as_in_eager(make):
         found[3].zero_()
 
 
+def test_a_cache_is_updated_where_it_lies(make):
+    def step(x, cache, rows):
+        return cache.index_copy_(0, rows, x.sin()) @ x.T
+
+    x, cache = make(2, 3), make(5, 3)
+    rows, expected = torch.tensor([3, 1], device=x.device), cache.clone()
+    found = torch.compile(step, backend="hetero")(x, cache, rows)
+    torch.testing.assert_close((found, cache), (step(x, expected, rows), expected))
+    assert left_to_pytorch() == {"index_copy_"}
+
+
 def test_a_result_may_be_written_before_its_gradient(make):
     x = make(3, 4, requires_grad=True)
     y = torch.compile(lambda x: x.T * 2, backend="hetero")(x)
@@ -161,7 +172,7 @@ def test_batch_norm_updates_its_statistics(make, place):
     eager, x = copy.deepcopy(model), make(3, 2, 6, 6)
     torch.testing.assert_close(torch.compile(model, backend="hetero")(x), eager(x))
     torch.testing.assert_close(model.state_dict(), eager.state_dict())
-    assert not left_to_pytorch()
+    assert left_to_pytorch() == {"copy_"}
 
 
 def test_a_cuda_graph_replays_a_compiled_model(gpu):
@@ -177,3 +188,9 @@ def test_a_cuda_graph_replays_a_compiled_model(gpu):
         x.normal_()
         graph.replay()
         torch.testing.assert_close(y, model(x), rtol=1e-3, atol=1e-3)
+
+
+def test_pytorchs_grouped_product_runs_on_hetero(make):
+    x, w = make(32, 16, dtype=torch.bfloat16), make(3, 16, 8, dtype=torch.bfloat16)
+    ends = torch.tensor([8, 8, 32], dtype=torch.int32, device=x.device)
+    check(lambda x, w: torch._grouped_mm(x.relu(), w, ends), (x, w), tolerance=0.02)

@@ -9,7 +9,7 @@ import sys
 import hetero
 import numpy as np
 import pytest
-from compiled import report, torch
+from compiled import check, report, torch
 
 F = torch.nn.functional
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit")
@@ -192,6 +192,42 @@ def test_out_carries_the_gradient(make):
     torch.testing.assert_close(*(torch.autograd.grad(y.sum(), a) for y in (out, a @ b)))
 
 
+def test_the_gradients_of_a_grouped_product(make):
+    shapes = {
+        "x": (7, 4),
+        "w": (3, 4, 5),
+        "bias": (3, 5),
+        "gate": (3, 4, 5),
+        "scale_a": (7,),
+    }
+    inputs = tuple(make(*shape) for shape in shapes.values())
+    # The second group is empty, and the last row is in none.
+    ends = torch.tensor([2, 1, 6], device=inputs[0].device)
+
+    def function(*given):
+        return hetero.grouped_matmul(
+            **dict(zip(shapes, given)), ends=ends, activation="silu"
+        )
+
+    gradcheck(function, inputs)
+    torch.library.opcheck(
+        torch.ops.hetero.grouped_matmul, (*inputs[:2], ends, inputs[2])
+    )
+    stacked = make(2, 7, 4, grad=False)
+    found = torch.vmap(lambda x: function(x, *inputs[1:]))(stacked)
+    torch.testing.assert_close(found[1], function(stacked[1], *inputs[1:]))
+
+
+def test_a_cuda_graph_captures_the_gradient_of_grouped_weights(gpu):
+    x, y = torch.randn(2, 9, 8, device="cuda")
+    ends, graph = torch.tensor([0, 0, 9], device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        found = torch.ops.hetero.grouped_outer(x, y, ends)
+    ends[:] = torch.tensor([3, 2, 8])
+    graph.replay()
+    torch.testing.assert_close(found, torch.ops.hetero.grouped_outer(x, y, ends))
+
+
 class Layer(torch.nn.Module):
     def __init__(self):
         super().__init__()
@@ -213,6 +249,13 @@ def test_export_saves_the_operator(strict):
     torch.export.save(program, file := io.BytesIO())
     x = torch.randn(5, 3, 8)
     torch.testing.assert_close(torch.export.load(file).module()(x), layer(x, reference))
+
+
+@pytest.mark.parametrize("name", ["three axes", "broadcast", "gate"])
+def test_a_call_joins_the_region_around_it(make, name):
+    function, _, inputs = case_of(name, make)
+    check(lambda first, *rest: function(first.sin(), *rest).cos(), inputs)
+    assert [graph.regions for graph in report().graphs] == [1, 1]
 
 
 @pytest.mark.parametrize("backend", ["aot_eager", "hetero"])

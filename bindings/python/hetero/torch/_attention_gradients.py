@@ -8,27 +8,27 @@ from typing import Any
 import torch
 from torch import Tensor
 
-
-def _wide(x: Tensor) -> Tensor:
-    return x.to(torch.promote_types(x.dtype, torch.float32))
+from ._operators.matmul import matmul
 
 
-def stacked(x: Tensor, keys: Tensor) -> Tensor:
+def _stacked(x: Tensor, keys: Tensor) -> Tensor:
     """A matrix for each head of the keys, with the rows of all heads that share it."""
-    rows = x.shape[1] // keys.shape[1] * x.shape[2]
-    return x.reshape(keys.shape[0] * keys.shape[1], rows, x.shape[3])
+    heads = keys.shape[1]
+    return x.reshape(x.shape[0], heads, x.shape[1] // heads * x.shape[2], x.shape[3])
+
+
+def _for_each_head(x: Tensor, right: Tensor, dtype: Any = None) -> Tensor:
+    product = matmul(_stacked(x, right), right, dtype=dtype)
+    return product.reshape(*x.shape[:3], right.shape[3])
 
 
 def row_products(x: Tensor, keys: Tensor) -> Tensor:
-    """`x @ keys.mT` for each head of `x`, not rounded to a narrow type."""
-    products = torch.bmm(_wide(stacked(x, keys)), _wide(stacked(keys, keys)).mT)
-    return products.view(*x.shape[:3], keys.shape[2])
+    """`x @ keys.mT`, not rounded to a narrow type."""
+    return _for_each_head(x, keys.mT, torch.promote_types(keys.dtype, torch.float32))
 
 
 def weighted_rows(weights: Tensor, values: Tensor) -> Tensor:
-    """`weights @ values` for each head of the weights."""
-    sums = torch.bmm(stacked(weights.to(values.dtype), values), stacked(values, values))
-    return sums.view(*weights.shape[:3], values.shape[3])
+    return _for_each_head(weights.to(values.dtype), values)
 
 
 def scale_of(q: Tensor, scale: float | None) -> Any:
@@ -43,10 +43,12 @@ def weights_of(
     if mask is not None and mask.dtype == torch.bool:
         scores = scores.masked_fill(~mask, -math.inf)
     elif mask is not None:
-        scores = scores + mask
+        scores = scores + mask.to(scores.dtype)
     if visible is not None:
-        queries, keys = (torch.arange(x.shape[2], device=q.device) for x in (q, k))
-        scores = scores.masked_fill(keys > queries[:, None] + visible, -math.inf)
+        is_hidden = scores.new_ones(scores.shape[2:], dtype=torch.bool).triu(
+            visible + 1
+        )
+        scores = scores.masked_fill(is_hidden, -math.inf)
     return torch.ops.aten._safe_softmax(scores, -1)
 
 
@@ -68,11 +70,6 @@ def gradients(
     weights = weights_of(q, k, mask, scale, visible)
     of_scores = through_softmax(weights, row_products(gradient, v))
     of_products = (of_scores * scale_of(q, scale)).to(q.dtype)
-    of_k = torch.bmm(stacked(of_products, k).mT, stacked(q, k))
-    of_v = torch.bmm(stacked(weights.to(v.dtype), v).mT, stacked(gradient, v))
-    return (
-        weighted_rows(of_products, k),
-        of_k.view(k.shape),
-        of_v.view(v.shape),
-        of_scores,
-    )
+    of_k = matmul(_stacked(of_products, k).mT, _stacked(q, k))
+    of_v = matmul(_stacked(weights.to(v.dtype), v).mT, _stacked(gradient, v))
+    return weighted_rows(of_products, k), of_k, of_v, of_scores

@@ -53,4 +53,5 @@ def backend(
         bw_compiler=functools.partial(_compile, "backward", None),
         partition_fn=min_cut_rematerialization_partition,
         decompositions=decompositions(),
+        keep_inference_input_mutations=True,
     )(module, inputs)

@@ -7,7 +7,6 @@ be read at all.
 
 from __future__ import annotations
 
-import math
 import operator
 from typing import Any
 
@@ -21,6 +20,8 @@ from ._lowering.registry import find_lowering
 
 _MOST_COMPUTED_BYTES = 1 << 28
 _MOST_KEPT_BYTES = 1 << 20
+_HIDING = -65504.0
+"""For cuDNN, PyTorch writes this in a mask in place of -inf."""
 
 
 def _is_foldable(node: fx.Node) -> bool:
@@ -50,7 +51,7 @@ def _simplify_mask(attention: fx.Node, mask: Tensor) -> None:
     is_visible = mask == 0
     if not is_visible.all():
         lengths = tuple(named[name].meta["val"].shape[2] for name in ("query", "key"))
-        if mask.shape[-2:] != lengths or not (is_visible | (mask == -math.inf)).all():
+        if mask.shape[-2:] != lengths or not (is_visible | (mask <= _HIDING)).all():
             return
         if not (is_visible == torch.ones_like(is_visible).tril()).all():
             return

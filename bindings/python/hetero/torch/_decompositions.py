@@ -13,6 +13,7 @@ from ._attention_gradients import gradients
 from ._lowering.attention import name_arguments
 from ._lowering.registry import aten, find_lowering
 from ._lowering.sizes import hint_of
+from ._operators.grouped import grouped_matmul
 
 _MOST_SCORE_BYTES = 1 << 29
 """Beyond this, only PyTorch's fused backward pass of attention is sure to fit."""
@@ -58,6 +59,14 @@ def _attention_backward(op: Any, *values: Any, **options: Any) -> Any:
     ) if is_wanted else None
 
 
+def _grouped_product(
+    x: Any, w: Any, offs: Any = None, bias: Any = None, out_dtype: Any = None
+) -> Any:
+    if (x.ndim, w.ndim) != (2, 3) or offs is None or bias is not None:
+        return NotImplemented
+    return grouped_matmul(x, w, offs, dtype=out_dtype)
+
+
 @functools.cache
 def decompositions() -> dict[Any, Callable[..., Any]]:
     table = dict(core_aten_decompositions()) | get_decompositions(_BEYOND_CORE)
@@ -73,4 +82,4 @@ def decompositions() -> dict[Any, Callable[..., Any]]:
         aten._scaled_dot_product_cudnn_attention_backward.default,
     ):
         table[op] = functools.partial(_attention_backward, op)
-    return table
+    return table | {aten._grouped_mm.default: _grouped_product}

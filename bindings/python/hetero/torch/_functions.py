@@ -12,10 +12,11 @@ from torch import Tensor
 
 from .._errors import ArgumentError, require_text
 from .._libraries import dtype_name
+from ._operators import grouped as _grouped
 from ._operators import matmul as _matmul
 from ._operators.layer import activate, result_type
 
-__all__ = ["matmul"]
+_OPTIONS = ("activation", "dtype", "precision", "device")
 
 
 def _as_tensors(*values: Any) -> list[Any]:
@@ -40,18 +41,22 @@ def _as_tensors(*values: Any) -> list[Any]:
     return [convert(value) for value in values]
 
 
-def _name_of(dtype: Any) -> str:
+def _name(device: Any) -> str | None:
+    return None if device is None else str(device)
+
+
+def _dtype_name(dtype: Any) -> str:
     return dtype_name(dtype)
 
 
 # Dynamo then calls it, and does not trace NumPy.
-torch.compiler.assume_constant_result(_name_of)
+torch.compiler.assume_constant_result(_dtype_name)
 
 
 def _as_dtype(dtype: Any) -> torch.dtype | None:
     if dtype is None or isinstance(dtype, torch.dtype):
         return dtype
-    found = getattr(torch, _name_of(dtype), None)
+    found = getattr(torch, _dtype_name(dtype), None)
     if not isinstance(found, torch.dtype):
         raise TypeError(f"PyTorch has no dtype {dtype!r}")
     return found
@@ -78,13 +83,15 @@ def _deliver(result: Tensor, out: Any) -> Tensor:
     return out.copy_(result)
 
 
-def _has_sharded_sums(a: Any, b: Any) -> bool:
+def _has_sharded_sums(call: Any) -> bool:
+    a, b = call[:2]
     pairs = zip(getattr(a, "placements", ()), getattr(b, "placements", ()))
-    depth = max(b.ndim - 2, 0)
-    return any(x.is_shard(a.ndim - 1) and y.is_shard(depth) for x, y in pairs)
+    return any(
+        x.is_shard(a.ndim - 1) and y.is_shard(max(b.ndim - 2, 0)) for x, y in pairs
+    )
 
 
-def _add_up_first(call: Any) -> Tensor:
+def _add_up_first(op: Any, call: Any) -> Tensor:
     """Adding partial sums moves less data than resharding a row-parallel weight."""
     from torch.distributed.tensor import Replicate
 
@@ -95,7 +102,7 @@ def _add_up_first(call: Any) -> Tensor:
     linear = call._replace(activation=None, residual=None, gate=None, dtype=wide)
 
     def whole(each: Any) -> Tensor:
-        sums = _matmul.matmul(*each)
+        sums = op(*each)
         return sums.redistribute(
             placements=[Replicate() if p.is_partial() else p for p in sums.placements]
         )
@@ -108,46 +115,33 @@ def _add_up_first(call: Any) -> Tensor:
     return (value if call.residual is None else value + call.residual).to(dtype)
 
 
-def matmul(
-    a: Any,
-    b: Any,
-    out: Any = None,
-    *,
-    bias: Any = None,
-    activation: str | None = None,
-    residual: Any = None,
-    gate: Any = None,
-    scale_a: Any = None,
-    scale_b: Any = None,
-    dtype: Any = None,
-    precision: str = "exact",
-    device: Any = None,
-) -> Tensor:
-    require_text(precision=precision)
-    require_text(or_none=True, activation=activation)
-    a, b, bias, residual, gate, scale_a, scale_b = _as_tensors(
-        a, b, bias, residual, gate, scale_a, scale_b
-    )
-    place = None if device is None else str(device)
-    call = _matmul.Call(
-        a,
-        b,
-        bias,
-        activation,
-        residual,
-        gate,
-        scale_a,
-        scale_b,
-        _as_dtype(dtype),
-        precision,
-        place,
+def _multiply(op: Any, call: Any, out: Any) -> Tensor:
+    """For a call whose fields are still as the user gave them."""
+    require_text(precision=call.precision)
+    require_text(or_none=True, activation=call.activation)
+    names = [name for name in call._fields if name not in _OPTIONS]
+    tensors = _as_tensors(*(getattr(call, name) for name in names))
+    call = call._replace(
+        **dict(zip(names, tensors)),
+        dtype=_as_dtype(call.dtype),
+        device=_name(call.device),
     )
     call = _type_for_out(call, out)
-    is_linear = activation is None and gate is None
+    is_linear = call.activation is None and call.gate is None
     if (
         not is_linear
-        and _has_sharded_sums(a, b)
+        and _has_sharded_sums(call)
         and result_type(call).is_floating_point
     ):
-        return _deliver(_add_up_first(call), out)
-    return _deliver(_matmul.matmul(*call), out)
+        return _deliver(_add_up_first(op, call), out)
+    return _deliver(op(*call), out)
+
+
+def matmul(a: Any, b: Any, out: Any = None, **options: Any) -> Tensor:
+    return _multiply(_matmul.matmul, _matmul.Call(a, b, **options), out)
+
+
+def grouped_matmul(
+    x: Any, w: Any, ends: Any, out: Any = None, **options: Any
+) -> Tensor:
+    return _multiply(_grouped.grouped_matmul, _grouped.Call(x, w, ends, **options), out)

@@ -18,7 +18,7 @@ from torch import fx
 from torch.fx.experimental.symbolic_shapes import free_symbols
 
 from ._lowering import check, device_of, tensors_of
-from ._lowering.registry import find_lowering
+from ._lowering.registry import aten, find_lowering
 from ._lowering.sizes import Unsupported
 from ._prepare import Symbols, dropout_mask
 from ._report import Op
@@ -43,10 +43,14 @@ def _source_of(node: fx.Node) -> str:
 def _record(node: fx.Node, reason: str | None) -> None:
     target = node.target
     is_op = isinstance(target, torch._ops.OperatorBase)
+    if target is aten.lift_fresh_copy.default:
+        return
     if target is dropout_mask:
         reason = "PyTorch draws the random numbers"
     elif not is_op or getattr(target, "is_view", False) or not tensors_of(node):
         return
+    elif target is aten.copy_.default:
+        reason = "it writes to an input"
     elif target.namespace == "hetero":
         reason = None
     elif torch.Tag.nondeterministic_seeded in getattr(target, "tags", ()):

@@ -1,4 +1,4 @@
-"""Rewrites of a graph that keep its regions from being cut."""
+"""Rewrites of a graph that keep its regions from being cut, or spare it a copy."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 import sympy
 import torch
 from torch import Tensor, fx
+from torch.utils._pytree import tree_leaves
 from torch.utils._sympy.interp import sympy_interp
 from torch.utils._sympy.reference import PythonReferenceAnalysis
 
@@ -21,6 +22,10 @@ _SIZE_QUERIES = (
     aten.sym_numel,
     aten.sym_storage_offset,
 )
+_IN_PLACE = {
+    aten.index_copy.default: aten.index_copy_.default,
+    aten.index_put.default: aten.index_put_.default,
+}
 
 
 def _find_symbols(graph: fx.Graph) -> Symbols:
@@ -100,6 +105,33 @@ def _draw_mask_apart(dropout: fx.Node, symbols: Symbols) -> None:
     graph.erase_node(dropout)
 
 
+def _may_be_returned(node: fx.Node) -> bool:
+    return any(
+        user.op == "output"
+        or (
+            (user.target is operator.getitem or getattr(user.target, "is_view", True))
+            and _may_be_returned(user)
+        )
+        for user in node.users
+    )
+
+
+def _update_in_place(write: fx.Node) -> None:
+    """A write to a few rows of an input, as of a cache, would copy all of it twice."""
+    tensor, updated = write.args[:2]
+    if (
+        updated.target in _IN_PLACE
+        and updated.args[0] is tensor
+        and tree_leaves(updated.args).count(tensor) == 1
+        and updated.meta["val"].stride() == tensor.meta["val"].stride()
+        and set(tensor.users) == {updated, write}
+        and not _may_be_returned(updated)
+    ):
+        updated.target = _IN_PLACE[updated.target]
+        write.replace_all_uses_with(updated)
+        write.graph.erase_node(write)
+
+
 def prepare(graph: fx.Graph) -> Symbols:
     """Rewrites `graph` in place, and gives the nodes of its free sizes."""
     nodes = [node for node in graph.nodes if node.op == "call_function"]
@@ -108,6 +140,8 @@ def prepare(graph: fx.Graph) -> Symbols:
         with graph.inserting_before(node):
             if getattr(node.target, "overloadpacket", None) in _SIZE_QUERIES:
                 _detach_size(node, symbols)
+            elif node.target is aten.copy_.default:
+                _update_in_place(node)
             elif node.target is aten.native_dropout.default and all(
                 user.target is operator.getitem for user in node.users
             ):

@@ -153,6 +153,16 @@ def _gelu(x: Scalar, approximate: str = "none") -> Scalar:
     )
 
 
+ACTIVATIONS: dict[str | None, _Formula] = {
+    None: lambda x: x,
+    "relu": lambda x: x.maximum(0),
+    "silu": _silu,
+    "gelu": functools.partial(_gelu, approximate="tanh"),
+    "gelu_erf": _gelu,
+}
+"""By their names in `hetero.matmul`."""
+
+
 @lowers(aten.where.self)
 def _where(out: Result, condition: Value, x: Value, y: Value) -> Value:
     def body(holds: Scalar, chosen: Scalar, other: Scalar) -> Scalar:

@@ -7,6 +7,8 @@ from typing import Any
 
 import torch
 
+from .._operators import matmul
+from .elementwise import ACTIVATIONS
 from .program import tensor_type
 from .registry import Result, aten, lowers
 from .scalars import Scalar, computing_type, is_float
@@ -77,3 +79,37 @@ def contract(nest: Nest, loops: Sequence[str], x: Scalar, y: Scalar) -> Value:
     if nest.reduces(loops):
         term = nest.accumulator(0, wide) + term
     return nest.finish(loops, term)[0]
+
+
+def _broadcast_product(out: Result, a: Value, b: Value) -> Value:
+    nest = Nest(out.program)
+    *batch, row, column = loops = [nest.loop(size) for size in out.shape]
+    along = nest.loop(a.shape[-1])
+    left, right = (
+        nest.read(a, [*batch, row, along]),
+        nest.read(b, [*batch, along, column]),
+    )
+    return contract(nest, loops, left, right)
+
+
+@lowers(matmul.matmul)
+def _layer(out: Result, *values: Any, **options: Any) -> Value:
+    """Any other form stays a call of the operator, which runs on Hetero by itself."""
+    call: Any = matmul.Call(*values, **options)
+    factors = [each for each in (call.a, call.b, call.gate) if each is not None]
+    wide = computing_type(out.dtype)
+    if (
+        any(each.rank < 2 or computing_type(each.dtype) != wide for each in factors)
+        or any(each is not None for each in (call.scale_a, call.scale_b, call.device))
+        or call.precision != "exact"
+    ):
+        raise Unsupported("the operator runs it")
+    sums, *gates = (_broadcast_product(out, call.a, each) for each in factors[1:])
+    activate = ACTIVATIONS[call.activation]
+
+    def body(value: Scalar, bias: Any, residual: Any, gate: Any = None) -> Scalar:
+        value = value if bias is None else value + bias
+        value = activate(value) if gate is None else activate(gate) * value
+        return (value if residual is None else value + residual).to(out.dtype)
+
+    return apply(body, sums, call.bias, call.residual, *gates)

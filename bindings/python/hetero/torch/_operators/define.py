@@ -34,8 +34,11 @@ class Rules:
     """From the result's gradient, those of at least the named arguments."""
     tangent: Callable[[Any, Tensors], Tensor]
     """From the tangents that arguments have, one that broadcasts to the result."""
-    batched: Callable[[Any, Collection[str], int], Tensor]
-    """The named arguments have one more leading axis, of the given size."""
+    batched: Callable[[Any, Collection[str], int], Tensor] | None = None
+    """The named arguments have one more leading axis, of the given size.
+
+    By default the operator is called for each index along it.
+    """
     splits: Callable[[Any], list[Split]]
     """The ways to share the work among devices."""
     autocast: tuple[str, ...]
@@ -162,6 +165,9 @@ def define(schema: str, rules: Rules) -> Any:
             for name, axis in zip(call._fields, axes)
             if axis is not None
         }
+        if rules.batched is None:
+            parts = (dict(zip(moved, each)) for each in zip(*moved.values()))
+            return torch.stack([op(*call._replace(**part)) for part in parts]), 0
         return rules.batched(call._replace(**moved), moved.keys(), info.batch_size), 0
 
     _LIBRARY.impl(name, compute, "CompositeExplicitAutograd")

@@ -20,6 +20,7 @@ from torch.nn import functional
 
 from ..._errors import ArgumentError
 from .define import Tensors
+from .sharding import Split
 
 _ACTIVATIONS: dict[str | None, Callable[[Tensor], Tensor]] = {
     None: lambda x: x,
@@ -108,6 +109,39 @@ def check_broadcasts(name: str, tensor: Tensor | None, shape: Any) -> None:
             f"{name} has shape {tuple(tensor.shape)}, which does not broadcast to "
             f"the result's {tuple(shape)}"
         )
+
+
+def splits_of(
+    call: Any, roles: dict[str, list[Any]], of_result: list[Any], sizes: dict[Any, int]
+) -> list[Split]:
+    """Along each axis in `sizes`, but along "k" only if the epilogue is linear.
+
+    `roles` names the last axes of the factors, the bias and the residual.
+    """
+    is_of_rows = call.scale_a is not None and call.scale_a.ndim == 1 < call.a.ndim
+    of_scale = ["m"] if is_of_rows else roles["a"]
+    roles = roles | {"gate": roles["b"], "scale_a": of_scale, "scale_b": roles["b"]}
+    terms = tuple(n for n in ("bias", "residual") if getattr(call, n) is not None)
+    # DTensor makes a term partial by division, which would round integers.
+    types = [getattr(call, name).tensor_meta.dtype for name in terms]
+    types.append(result_type(call, lambda spec: spec.tensor_meta.dtype))
+    is_linear = call.activation is None and call.gate is None
+    is_linear &= all(each.is_floating_point and each.itemsize > 1 for each in types)
+
+    splits = []
+    for role, whole in sizes.items():
+        axes, has_blocks = {}, False
+        for name, own in roles.items():
+            shape = () if getattr(call, name) is None else getattr(call, name).shape
+            for axis, (each, size) in enumerate(zip(reversed(own), reversed(shape)), 1):
+                if each == role and size != 1:
+                    axes[name] = len(shape) - axis
+                    has_blocks |= size != whole
+        if axes and not has_blocks and role != "k":
+            splits.append(Split(of_result.index(role), axes))
+        elif axes and not has_blocks and is_linear:
+            splits.append(Split(None, axes, terms))
+    return splits
 
 
 def with_rank(tensor: Tensor, rank: int) -> Tensor:

@@ -12,7 +12,14 @@ from torch import Tensor
 import hetero
 
 from .define import Rules, Tensors, check_devices, define, tensors_in
-from .layer import Layer, check_broadcasts, check_options, result_type, with_rank
+from .layer import (
+    Layer,
+    check_broadcasts,
+    check_options,
+    result_type,
+    splits_of,
+    with_rank,
+)
 from .sharding import Split
 
 _multiply = inspect.unwrap(hetero.matmul)
@@ -129,61 +136,28 @@ def _batched(call: Call, names: Collection[str], size: int) -> Tensor:
 
 
 def _splits(call: Call) -> list[Split]:
-    """Along any axis of the result; or along K, if the epilogue is linear."""
     batch = list(range(2 - max(call.a.ndim, call.b.ndim), 0))
     of_a: list[Any] = [*batch, "m", "k"] if call.a.ndim > 1 else ["k"]
     of_b: list[Any] = [*batch, "k", "n"] if call.b.ndim > 1 else ["k"]
     of_result: list[Any] = [*batch, *of_a[-2:-1], *of_b[1:][-1:]]
-    roles = {
-        "a": of_a,
-        "b": of_b,
-        "gate": of_b,
-        "bias": of_result,
-        "residual": of_result,
-    }
-    is_of_rows = call.scale_a is not None and call.scale_a.ndim == 1 < call.a.ndim
-    roles |= {"scale_a": ["m"] if is_of_rows else of_a, "scale_b": of_b}
-    sizes = dict(zip(of_result, _shape_of(call.a, call.b)), k=call.a.shape[-1])
-
-    dtype = result_type(call, lambda spec: spec.tensor_meta.dtype)
-    terms = tuple(n for n in ("bias", "residual") if getattr(call, n) is not None)
-    # DTensor makes a term partial by division, which would round integers.
-    types = [dtype, *(getattr(call, name).tensor_meta.dtype for name in terms)]
-    sums_split = all(each.is_floating_point and each.itemsize > 1 for each in types)
-    is_linear = call.activation is None and call.gate is None and sums_split
-
-    splits = []
-    for role in [*of_result, "k"] if is_linear else of_result:
-        axes, has_blocks = {}, False
-        for name, own in roles.items():
-            shape = () if getattr(call, name) is None else getattr(call, name).shape
-            for axis, (each, size) in enumerate(zip(reversed(own), reversed(shape)), 1):
-                if each == role and size != 1:
-                    axes[name] = len(shape) - axis
-                    has_blocks |= size != sizes[role]
-        if axes and not has_blocks:
-            is_sum = role == "k"
-            splits.append(
-                Split(None, axes, terms)
-                if is_sum
-                else Split(of_result.index(role), axes)
-            )
-    return splits
+    roles = {"a": of_a, "b": of_b, "bias": of_result, "residual": of_result}
+    sizes = dict(zip([*of_result, "k"], (*_shape_of(call.a, call.b), call.a.shape[-1])))
+    return splits_of(call, roles, of_result, sizes)
 
 
-matmul: Any = define(
-    "matmul(Tensor a, Tensor b, Tensor? bias=None, str? activation=None, "
-    "Tensor? residual=None, Tensor? gate=None, Tensor? scale_a=None, "
-    'Tensor? scale_b=None, ScalarType? dtype=None, str precision="exact", '
-    "str? device=None) -> Tensor",
-    Rules(
-        call=Call,
-        compute=lambda call: _multiply(**call._asdict()),
-        describe=_describe,
-        gradients=_gradients,
-        tangent=_tangent,
-        batched=_batched,
-        splits=_splits,
-        autocast=("a", "b", "gate"),
-    ),
+OPTIONS = (
+    "Tensor? bias=None, str? activation=None, Tensor? residual=None, "
+    "Tensor? gate=None, Tensor? scale_a=None, Tensor? scale_b=None, "
+    'ScalarType? dtype=None, str precision="exact", str? device=None'
 )
+RULES = Rules(
+    call=Call,
+    compute=lambda call: _multiply(**call._asdict()),
+    describe=_describe,
+    gradients=_gradients,
+    tangent=_tangent,
+    batched=_batched,
+    splits=_splits,
+    autocast=("a", "b", "gate"),
+)
+matmul: Any = define(f"matmul(Tensor a, Tensor b, {OPTIONS}) -> Tensor", RULES)

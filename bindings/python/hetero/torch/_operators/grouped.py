@@ -80,7 +80,7 @@ def _with_ranks(tensors: Tensors) -> Tensors:
 
 def _layer(call: Call) -> Layer:
     def multiply(x: Tensor, y: Tensor, bias: Any = None, dtype: Any = None) -> Tensor:
-        options = {"precision": call.precision, "device": call.device}
+        options: Any = {"precision": call.precision, "device": call.device}
         return grouped_matmul(*Call(x, y, call.ends, bias, dtype=dtype, **options))
 
     def ones_like(x: Tensor) -> Tensor:

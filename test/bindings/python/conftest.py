@@ -29,6 +29,8 @@ class Kind:
         return importlib.import_module(self.library)
 
     def put(self, array):
+        if self.library == "cupy" and array.dtype.name.startswith("float8"):
+            pytest.skip("CuPy has no 8-bit floats")
         if self.library != "torch":
             return self.module.array(array)
         bits = np.array(array).view(f"i{array.itemsize}")

@@ -143,9 +143,10 @@ Input BoundArray::argument(Lender &lender, ElementType type,
   return lender.lend(copy.get(), type, sizes, {});
 }
 
-void BoundArray::writeBack() const {
+void BoundArray::writeBack() {
   if (copy && view.isWritten)
     copyElements(/*isGathering=*/false);
+  copy.reset();
 }
 
 void refuseOverlap(const std::vector<BoundArray> &arrays,

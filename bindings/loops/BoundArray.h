@@ -23,8 +23,9 @@ public:
   /// The kernel's argument. `type` may differ from the view's in its sign. With
   /// `keepsOldValues`, a launch that fails half-way loses nothing.
   Input argument(Lender &lender, ElementType type, bool keepsOldValues);
-  /// Copies the results back if the kernel wrote them to a copy.
-  void writeBack() const;
+  /// Copies the results back if the kernel wrote them to a copy, and frees
+  /// that.
+  void writeBack();
 
   /// The share of its box that is touched.
   [[nodiscard]] double density() const;

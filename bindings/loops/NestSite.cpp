@@ -1,6 +1,5 @@
 #include "bindings/loops/NestSite.h"
 
-#include "bindings/loops/BoundArray.h"
 #include "bindings/loops/DeviceData.h"
 #include "hetero/Cache.h"
 #include "hetero/Error.h"
@@ -20,6 +19,8 @@ constexpr double kCompileSeconds = 0.15;
 constexpr double kDriverStartSeconds = 0.5;
 /// A kernel computes the whole box, of which a band uses too little.
 constexpr double kLeastDensity = 0.125;
+/// A site that remembers its arrays holds some 32 bytes for each of their rows.
+constexpr double kMostKeptRows = 65536;
 
 /// Loops slow down once their arrays outgrow the caches.
 double secondsInLoop(double iterations) {
@@ -101,11 +102,17 @@ bool NestSite::gpuRepays(const Estimate &work) {
   return !best.isClosed;
 }
 
-bool NestSite::launch(Place &place, TermEvaluator &evaluator, bool mayCompile) {
+bool NestSite::launch(Place &place, TermEvaluator &evaluator,
+                      const Estimate &work, bool mayCompile) {
   std::vector<ByteRange> reads;
   evaluator.reads = &reads;
   evaluator.measureLoops(); // Once more, to learn what it reads.
-  std::vector<BoundArray> arrays = bindArrays(plan, evaluator);
+  std::unique_ptr<BoundCall> call(lastCall.exchange(nullptr));
+  bool isRepeated = call && call->roots == evaluator.rootBytes();
+  if (!isRepeated)
+    call = std::make_unique<BoundCall>(BoundCall{
+        std::string(evaluator.rootBytes()), bindArrays(plan, evaluator)});
+  std::vector<BoundArray> &arrays = call->arrays;
   std::vector<Input> scalars;
   scalars.reserve(plan.scalars.size());
   for (TermId id : plan.scalars)
@@ -114,7 +121,9 @@ bool NestSite::launch(Place &place, TermEvaluator &evaluator, bool mayCompile) {
   evaluator.reads = nullptr;
   if (plan.deviceRuntime != DeviceRuntime::None)
     refuseDeviceData(plan.deviceRuntime, arrays, reads);
-  refuseOverlap(arrays, std::move(reads));
+  bool isKept = reads.empty() && work.rows <= kMostKeptRows;
+  if (!isRepeated)
+    refuseOverlap(arrays, std::move(reads));
 
   try {
     const Kernel &kernel = kernelAt(place);
@@ -139,8 +148,10 @@ bool NestSite::launch(Place &place, TermEvaluator &evaluator, bool mayCompile) {
       place.isClosed = true;
     throw;
   }
-  for (const BoundArray &array : arrays)
+  for (BoundArray &array : arrays)
     array.writeBack();
+  if (isKept)
+    call.reset(lastCall.exchange(call.release()));
   return true;
 }
 
@@ -164,7 +175,7 @@ const char *NestSite::run(const void *roots) {
   if (place.isClosed)
     return "its kernel has failed before";
   bool mayCompile = isForced || host.forgoneSeconds >= kCompileSeconds;
-  return launch(place, evaluator, mayCompile)
+  return launch(place, evaluator, work, mayCompile)
              ? nullptr
              : "it is too small to pay for compiling";
 }

@@ -8,8 +8,7 @@
 #ifndef HETERO_BINDINGS_LOOPS_NESTSITE_H
 #define HETERO_BINDINGS_LOOPS_NESTSITE_H
 
-#include "bindings/loops/TermEvaluator.h"
-#include "hetero/Kernel.h"
+#include "bindings/loops/BoundArray.h"
 
 #include <atomic>
 
@@ -19,6 +18,9 @@ namespace hetero::loops {
 class NestSite {
 public:
   explicit NestSite(Plan plan) : plan(std::move(plan)) {}
+  NestSite(const NestSite &) = delete;
+  NestSite &operator=(const NestSite &) = delete;
+  ~NestSite() { delete lastCall; }
 
   /// Gives null if a kernel has done the nest's work, and otherwise the reason
   /// why the loop must. It may also throw that reason.
@@ -36,13 +38,21 @@ private:
   struct Estimate {
     double iterations = 0, rows = 0, bytes = 0;
   };
+  /// The arrays of a call, checked. If finding them read no memory, they are a
+  /// function of the roots, and the next call may take them over.
+  struct BoundCall {
+    std::string roots;
+    std::vector<BoundArray> arrays;
+  };
 
   [[nodiscard]] Estimate estimate(const TermEvaluator &evaluator) const;
   bool gpuRepays(const Estimate &work);
   const Kernel &kernelAt(Place &place);
-  bool launch(Place &place, TermEvaluator &evaluator, bool mayCompile);
+  bool launch(Place &place, TermEvaluator &evaluator, const Estimate &work,
+              bool mayCompile);
 
   Place host, best;
+  std::atomic<BoundCall *> lastCall = nullptr;
 };
 
 /// Makes `pointer` hold an object that lives for ever. Threads that race may

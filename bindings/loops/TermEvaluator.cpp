@@ -27,6 +27,15 @@ std::int64_t TermEvaluator::load(CType type, std::int64_t address) {
   }
 }
 
+std::string_view TermEvaluator::rootBytes() const {
+  std::int64_t count = 0;
+  for (const Term &term : plan.terms)
+    if (term.op == Op::Root)
+      count = std::max(count, term.value + 1);
+  return {static_cast<const char *>(roots),
+          static_cast<std::size_t>(count) * 8};
+}
+
 std::int64_t TermEvaluator::evaluate(TermId id) {
   const Term &term = plan.terms[id];
   auto [a, b, c] = term.operands;

@@ -33,6 +33,9 @@ public:
   TermEvaluator(const Plan &plan, const void *roots)
       : plan(plan), roots(roots) {}
 
+  /// The bytes of all the roots that the plan uses.
+  [[nodiscard]] std::string_view rootBytes() const;
+
   /// A float is given as the bits of a double.
   std::int64_t evaluate(TermId id);
   std::int64_t load(CType type, std::int64_t address);

@@ -93,6 +93,9 @@ class Programs(ScratchTest):
     def test_data_on_a_device(self):
         self.check_program("device_data.c")
 
+    def test_repeats(self):
+        self.check_program("repeats.c")
+
     def test_traps(self):
         self.check_program("traps.c")
 

@@ -236,6 +236,24 @@ Number Elementary::exp2(const Number &x) {
   return portableExp(exponent.high, exponent.low);
 }
 
+Number Elementary::quickExp2(const Number &x) const {
+  if (usesHardware(x.value().getType()))
+    return hardwareExp2(x);
+  if (!x.isSingle())
+    return exp2(x);
+  // The exponents at these two ends are those of 0 and of infinity.
+  int least = -x.bias(), most = x.bias() + 1;
+  Number t = x.unless(x < least, least);
+  t = t.unless(t > most, most);
+  Number rounder = x.like(std::ldexp(1.5, x.fractionBits()));
+  Number shifted = t + rounder;
+  SmallVector<double> series;
+  for (int n = 6; n >= 0; --n)
+    series.push_back(std::pow(ln2, n) / factorial(n));
+  return polynomial(t - (shifted - rounder), series) *
+         powerOfTwo(shifted.bits() - rounder.bits(), x);
+}
+
 Number Elementary::expm1(const Number &argument) {
   // Below the one bound the result is -1, and above the other infinity.
   double least = -(argument.fractionBits() + 3) * ln2;

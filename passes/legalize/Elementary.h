@@ -17,6 +17,9 @@ public:
   explicit Elementary(bool nvidia) : nvidia(nvidia) {}
 
   Number exp(const Number &x) const;
+  /// For the `afn` flag. In f32 it is good to 3 ulp, but gives 0 for 2^-126.5
+  /// and less, and infinity from 2^127.5 on.
+  Number quickExp2(const Number &x) const;
   Number tanh(const Number &x) const;
   Number erf(const Number &x) const;
   static Number erfc(const Number &x);

@@ -172,7 +172,12 @@ private:
     Number y(emitter, op->getOperands().back());
     return llvm::TypeSwitch<Operation *, std::optional<Number>>(op)
         .Case([&](math::ExpOp) { return functions.exp(x); })
-        .Case([&](math::Exp2Op) { return Elementary::exp2(x); })
+        .Case([&](math::Exp2Op power) {
+          return bitEnumContainsAll(power.getFastmath(),
+                                    arith::FastMathFlags::afn)
+                     ? functions.quickExp2(x)
+                     : Elementary::exp2(x);
+        })
         .Case([&](math::ExpM1Op) { return Elementary::expm1(x); })
         .Case([&](math::LogOp) { return Elementary::log(x); })
         .Case([&](math::Log2Op) { return Elementary::log2(x); })

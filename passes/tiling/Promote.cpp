@@ -13,7 +13,7 @@
 //  2. Neighbouring mmas share their barriers, and the buffers of the operands
 //     that they have in common.
 //  3. An operand that comes from outside the mma's loop is written once, where
-//     it is made, unless the kernel is to be warp-specialised. One that is
+//     it is made, unless the kernel has two consumer groups. One that is
 //     computed from an accumulator stays in registers.
 //  4. With `staging`, the stores of results get a buffer for each type.
 //  5. A CPU's block is one thread, needs no barriers, and may read A in place.
@@ -69,9 +69,9 @@ private:
 std::optional<BufferLayout> Promoter::chooseLayout(tile::MmaOp mma,
                                                    int64_t side) const {
   Value operand = mma->getOperand(side);
-  // The consumers of a specialised kernel cannot wait at the block's barrier.
+  // Two consumer groups would each need a buffer of their own.
   bool staysHeld = operand.getParentBlock() != mma->getBlock() &&
-                   schedule.specialize && schedule.mma().takesRegisters[side];
+                   schedule.teams > 1 && schedule.mma().takesRegisters[side];
   if (!comesFromMemory(operand) || staysHeld)
     return std::nullopt;
   VectorType type = tile::tileTypeOf(operand);

@@ -45,7 +45,8 @@ enum class WarpRole : uint8_t { Producer, Consumer };
 std::optional<WarpRole> findRole(Operation *op) {
   if (isa<tile::AcquireOp, tile::CopyOp, tile::CommitOp>(op))
     return WarpRole::Producer;
-  if (isa<tile::WaitOp, tile::ReleaseOp, tile::StoreOp>(op) ||
+  if (isa<tile::WaitOp, tile::ReleaseOp, tile::StoreOp, tile::LocalStoreOp>(
+          op) ||
       llvm::any_of(op->getResultTypes(), tile::isTile))
     return WarpRole::Consumer;
   return std::nullopt;
@@ -248,6 +249,16 @@ int64_t countAccumulatorBytes(scf::ForOp tiles, const ir::Schedule &schedule) {
          (hasScales ? scaledSumBytes(schedule) : 0);
 }
 
+/// The producer does not reach the block's barriers. Those around a write to a
+/// buffer go, and hetero-vectorize makes the consumers meet there by
+/// themselves.
+void dropBarriersOfWrites(scf::ForOp tiles) {
+  for (auto write : llvm::to_vector(tiles.getOps<tile::LocalStoreOp>()))
+    for (Operation *op : {write->getPrevNode(), write->getNextNode()})
+      if (isa_and_present<gpu::BarrierOp>(op))
+        op->erase();
+}
+
 LogicalResult specialize(tile::KernelOp kernel, const ir::Schedule &schedule) {
   auto ring = tile::findFirst<tile::RingOp>(kernel);
   // Without hetero-pipeline there is no ring to cut along.
@@ -261,6 +272,8 @@ LogicalResult specialize(tile::KernelOp kernel, const ir::Schedule &schedule) {
       ring.getSignal() != tile::Signal::Mbarriers)
     return kernel.emitOpError(
         "has no loop over tiles with a ring of mbarriers");
+  if (schedule.teams == 1)
+    dropBarriersOfWrites(tiles);
   if (failed(checkRoles(*tiles.getBody(), /*isInLoops=*/true)) ||
       failed(checkOutside(tiles)))
     return failure();

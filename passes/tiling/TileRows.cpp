@@ -212,13 +212,19 @@ LogicalResult RowTiler::findSizes() {
   if (failed(dynamic))
     return failure();
   sizes[-1] = Int(builder, 1);
-  for (int64_t dimension : space.getReduced())
-    sizes[dimension] =
-        type.isDynamicDim(dimension)
-            ? Int(builder,
-                  kernel.scalar((*dynamic)[type.getDynamicDimIndex(dimension)]))
-                  .to(builder.getI32Type())
-            : Int(builder, type.getDimSize(dimension));
+  for (int64_t dimension : space.getReduced()) {
+    Value size = type.isDynamicDim(dimension)
+                     ? (*dynamic)[type.getDynamicDimIndex(dimension)]
+                     : Value();
+    // A number of slices reaches a kernel only as the size of a tensor.
+    if (isa_and_present<BlockArgument>(size) &&
+        ir::findMostSlices(cast<BlockArgument>(size)))
+      sizes[dimension] = kernel.sizeOfTensor(space.getShape(), dimension);
+    else
+      sizes[dimension] =
+          size ? Int(builder, kernel.scalar(size)).to(builder.getI32Type())
+               : Int(builder, type.getDimSize(dimension));
+  }
   return success();
 }
 

@@ -12,8 +12,8 @@
 // instruction outwards, in one walk:
 //
 // 1. The instruction gives the kernel one accumulator layout. Accumulators, the
-//    tiles that loops carry, and the results of `tile.reduce` and `tile.keep`
-//    are held in it, whatever their shapes.
+//    tiles that loops carry or branches give, and the results of `tile.reduce`
+//    and `tile.keep` are held in it, whatever their shapes.
 // 2. Loads, maps and constants have no layout. They are computed in that of
 //    their consumer (Evaluator.h).
 // 3. A map that reads a held tile is computed in the accumulator layout. If it
@@ -58,6 +58,7 @@ public:
 
 private:
   LogicalResult assign(scf::ForOp loop);
+  LogicalResult assign(scf::IfOp branch);
   LogicalResult assign(tile::MmaOp mma);
   LogicalResult assign(tile::MmaWaitOp wait);
   LogicalResult assign(tile::MapOp map);
@@ -137,6 +138,21 @@ LogicalResult LayoutAssigner::assign(scf::ForOp loop) {
   return success();
 }
 
+LogicalResult LayoutAssigner::assign(scf::IfOp branch) {
+  for (Region &region : branch->getRegions())
+    for (Block &block : region) {
+      if (failed(assign(block)))
+        return failure();
+      for (auto [given, result] : llvm::zip(
+               block.getTerminator()->getOpOperands(), branch.getResults()))
+        if (tile::isTile(result.getType())) {
+          require(given, accumulator);
+          result.setType(given.get().getType());
+        }
+    }
+  return success();
+}
+
 /// The schedule's rules have seen only products of the schedule's tile.
 LogicalResult LayoutAssigner::checkProduct(tile::MmaOp mma) const {
   const ir::MatrixInstruction &instruction = schedule.mma();
@@ -180,6 +196,8 @@ LogicalResult LayoutAssigner::assign(tile::MmaOp mma) {
              << (role == LayoutRole::A ? "A" : "B")
              << " from shared memory; run hetero-promote before "
                 "hetero-vectorize";
+    // This stays in the loop even if the operand is from outside it. ptxas 13.0
+    // can reuse the registers of a wgmma's A that a later step still needs.
     require(operand, accumulator.withRole(role));
   }
   for (OpOperand &scale : mma.getScaleMutable())
@@ -226,7 +244,8 @@ LogicalResult LayoutAssigner::assignOther(Operation *op) {
   else if (auto convert = dyn_cast<tile::ConvertLayoutOp>(op))
     prepareToConvert(convert);
   else if (llvm::any_of(op->getOperandTypes(), tile::isTile) &&
-           !(isa<scf::YieldOp>(op) && isa<scf::ForOp>(op->getParentOp())))
+           !(isa<scf::YieldOp>(op) &&
+             isa<scf::ForOp, scf::IfOp>(op->getParentOp())))
     return op->emitOpError("takes a tile that cannot be shared among threads; "
                            "elementwise work belongs in a tile.map");
   for (Region &region : op->getRegions())
@@ -239,8 +258,8 @@ LogicalResult LayoutAssigner::assignOther(Operation *op) {
 LogicalResult LayoutAssigner::assign(Block &block) {
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block)))
     if (failed(llvm::TypeSwitch<Operation *, LogicalResult>(op)
-                   .Case<scf::ForOp, tile::MmaOp, tile::MmaWaitOp, tile::MapOp,
-                         tile::KeepOp, tile::ReduceOp>(
+                   .Case<scf::ForOp, scf::IfOp, tile::MmaOp, tile::MmaWaitOp,
+                         tile::MapOp, tile::KeepOp, tile::ReduceOp>(
                        [&](auto typed) { return assign(typed); })
                    .Default([&](Operation *) { return assignOther(op); })))
       return failure();

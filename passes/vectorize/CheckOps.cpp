@@ -30,7 +30,7 @@ LogicalResult checkOp(Operation *op) {
     return op->emitOpError("has side effects, which a ")
            << op->getParentOp()->getName().getStringRef() << " cannot have";
   if (llvm::any_of(op->getResultTypes(), tile::isTile) &&
-      !isa<arith::ConstantOp, scf::ForOp, tile::LoadOp, tile::MapOp,
+      !isa<arith::ConstantOp, scf::ForOp, scf::IfOp, tile::LoadOp, tile::MapOp,
            tile::MmaOp, tile::MmaWaitOp, tile::ConvertLayoutOp, tile::KeepOp,
            tile::ReduceOp>(op))
     return op->emitOpError("makes a tile that cannot be shared among threads; "

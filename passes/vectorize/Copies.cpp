@@ -9,8 +9,10 @@
 #include "passes/vectorize/Copies.h"
 
 #include "dialects/hetero/Views.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "passes/planning/Resources.h"
 #include "passes/tiling/Kernels.h"
+#include "passes/vectorize/Exchange.h"
 #include "passes/vectorize/Im2col.h"
 
 using namespace mlir;
@@ -161,7 +163,36 @@ void emitTmaLoads(const ThreadGroup &group, tile::CopyOp copy,
     }
 }
 
+/// Whether each consumer warpgroup writes just the rows of an A that it reads,
+/// as with attention's queries. The warpgroups then need not wait for each
+/// other, and one can multiply while another loads.
+bool isWrittenByItsReaders(const ThreadGroup &group,
+                           tile::LocalStoreOp localStore) {
+  return localStore->getParentOfType<tile::WarpSpecializeOp>() &&
+         group.schedule.mma().threadsPerWorker == ir::kWarpgroupThreads &&
+         group.schedule.workers[1] == 1 &&
+         !tile::readsRegisters(localStore.getValue()) &&
+         llvm::all_of(localStore.getBuffer().getUses(), [](OpOperand &use) {
+           return !isa<tile::MmaOp>(use.getOwner()) ||
+                  use.getOperandNumber() == 0;
+         });
+}
+
 } // namespace
+
+void synchronizeWriters(const ThreadGroup &group,
+                        tile::LocalStoreOp localStore) {
+  // The barriers below this are those of Exchange.cpp.
+  constexpr int64_t kFirstWarpgroupBarrier = 5;
+  if (!isWrittenByItsReaders(group, localStore)) {
+    Exchange(group, localStore).synchronize();
+    return;
+  }
+  Int number = group.thread / ir::kWarpgroupThreads + kFirstWarpgroupBarrier;
+  NVVM::BarrierOp::create(group.builder, TypeRange(), number,
+                          Int(group.builder, ir::kWarpgroupThreads),
+                          NVVM::BarrierReductionAttr(), Value());
+}
 
 Value makeTensorMap(Builder &builder, const tile::Window &window,
                     tile::BufferType buffer, const BoxShape &box) {
@@ -196,8 +227,16 @@ ThreadLayout layoutOfLocalStore(const ThreadGroup &group,
     axis = window.contiguousAxis() >= 0 ? window.contiguousAxis() : axis;
     width = std::min(GlobalAccess::widestRun(window), group.schedule.vector);
   }
-  return layoutAlongLines(group.thread, group.schedule.workerThreads(),
-                          type.getTile().getShape(), axis, width);
+  ArrayRef<int64_t> shape = type.getTile().getShape();
+  if (!isWrittenByItsReaders(group, localStore))
+    return layoutAlongLines(group.thread, group.schedule.workerThreads(), shape,
+                            axis, width);
+  int64_t rows = shape[0] / group.schedule.workers[0];
+  ThreadLayout layout =
+      layoutAlongLines(group.thread % ir::kWarpgroupThreads,
+                       ir::kWarpgroupThreads, {rows, shape[1]}, axis, width);
+  layout.base[0] = group.thread / ir::kWarpgroupThreads * rows + layout.base[0];
+  return layout;
 }
 
 void emitLocalStore(const ThreadGroup &group, tile::LocalStoreOp localStore,

@@ -35,6 +35,11 @@ llvm::SmallVector<mlir::Value> boxOrigin(Builder &builder,
                                          const tile::Window &window,
                                          std::array<Int, 2> corner);
 
+/// Among the consumers of a specialised kernel, makes those that write the
+/// buffer of `localStore` meet those that read it.
+void synchronizeWriters(const ThreadGroup &group,
+                        tile::LocalStoreOp localStore);
+
 } // namespace hetero::passes
 
 #endif // HETERO_PASSES_VECTORIZE_COPIES_H

@@ -89,6 +89,9 @@ private:
   void zeroLastPanel(const TileMemory &buffer, tile::BufferType type,
                      Place extent);
 
+  Int inWholeVectors(Int count) const {
+    return count.ceilDiv(tiles.schedule.vector) * tiles.schedule.vector;
+  }
   Place extentOf(tile::LoadOp load) {
     return tiles.extentOf(tile::Window::of(load), load.getType().getShape());
   }
@@ -258,6 +261,9 @@ Place CpuVectorizer::extentOfOperand(tile::MmaOp mma, int64_t side) {
   if (!loads[side])
     extent[side] =
         tiles.extentOf(result, store.getValue().getType().getShape())[side];
+  // The buffer of a tile that is held has room for whole vectors.
+  if (side == 1 && tiles.buffers.contains(tile))
+    extent[1] = inWholeVectors(extent[1]);
   auto loop = dyn_cast<scf::ForOp>(mma->getParentOp());
   if (!loads[1 - side] && loop &&
       getConstantIntValue(loop.getStep()) == shape[1 - side])
@@ -314,6 +320,10 @@ LogicalResult CpuVectorizer::rewrite(tile::MmaOp mma) {
                   : sumsAlongK(tiles.schedule) ? multiplyAlongK
                                                : multiplyWithSimd;
   multiply(tiles, mma, {ofA[0], ofB[1]}, depth);
+  // What works on the product within its K loop stops at the edges too.
+  if (!sumsAlongK(tiles.schedule) &&
+      llvm::none_of(mma->getUsers(), llvm::IsaPred<scf::YieldOp>))
+    extents[mma] = {ofA[0], inWholeVectors(ofB[1])};
   return success();
 }
 

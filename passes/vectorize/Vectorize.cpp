@@ -80,6 +80,7 @@ private:
   void bind(ValueRange old, ValueRange expanded);
 
   void rewrite(scf::ForOp loop);
+  void rewrite(scf::IfOp branch);
   void rewrite(tile::LoadOp load);
   void rewrite(tile::LocalStoreOp localStore);
   void rewrite(tile::CopyOp copy) { emitCopy(group, copy); }
@@ -218,6 +219,21 @@ void Vectorizer::rewrite(scf::ForOp loop) {
     instruction.leaveLoop(group, held[result].fragments);
 }
 
+void Vectorizer::rewrite(scf::IfOp branch) {
+  for (Block *block : {branch.thenBlock(), branch.elseBlock()}) {
+    rewrite(*block);
+    Operation *yield = block->getTerminator();
+    builder.setInsertionPoint(yield);
+    yield->setOperands(expand(yield->getOperands()));
+  }
+  builder.setInsertionPoint(branch);
+  auto next = scf::IfOp::create(builder, branch.thenYield().getOperandTypes(),
+                                branch.getCondition());
+  next.getThenRegion().takeBody(branch.getThenRegion());
+  next.getElseRegion().takeBody(branch.getElseRegion());
+  bind(branch.getResults(), next.getResults());
+}
+
 Evaluator &Vectorizer::evaluatorOf(tile::LocalStoreOp localStore) {
   std::unique_ptr<Evaluator> &evaluator = localStoreEvaluators[localStore];
   // A tile that is held leaves the threads that have it.
@@ -241,7 +257,14 @@ void Vectorizer::rewrite(tile::LoadOp load) {
 }
 
 void Vectorizer::rewrite(tile::LocalStoreOp localStore) {
+  // hetero-specialize has taken the block's barriers away from the consumers.
+  auto synchronize = [&] {
+    if (localStore->getParentOfType<tile::WarpSpecializeOp>())
+      synchronizeWriters(group, localStore);
+  };
+  synchronize();
   emitLocalStore(group, localStore, evaluatorOf(localStore));
+  synchronize();
 }
 
 void Vectorizer::rewrite(tile::ConvertLayoutOp convert) {
@@ -334,8 +357,8 @@ void Vectorizer::rewrite(Block &block) {
     builder.setInsertionPoint(op);
     builder.setLoc(op->getLoc());
     llvm::TypeSwitch<Operation *>(op)
-        .Case<scf::ForOp, tile::LoadOp, tile::LocalStoreOp, tile::CopyOp,
-              tile::ConvertLayoutOp, tile::MmaOp, tile::MmaWaitOp,
+        .Case<scf::ForOp, scf::IfOp, tile::LoadOp, tile::LocalStoreOp,
+              tile::CopyOp, tile::ConvertLayoutOp, tile::MmaOp, tile::MmaWaitOp,
               tile::ReduceOp, tile::StoreOp>(
             [&](auto typed) { rewrite(typed); });
     replaced.push_back(op);

@@ -1,6 +1,7 @@
 # The parts that read MLIR.
 add_library(hetero_check OBJECT
   reference/ReadGraph.cpp
+  simulate/AttentionOps.cpp
   simulate/BlockOps.cpp
   simulate/Code.cpp
   simulate/Kernels.cpp

@@ -9,6 +9,7 @@ target_compile_options(hetero_measure PRIVATE -O1)
 
 # Objects of libhetero that ask the planner.
 add_library(hetero_search OBJECT
+  ladder/AttentionLadder.cpp
   ladder/Explain.cpp
   ladder/Ladder.cpp
   tune/ScheduleSpace.cpp

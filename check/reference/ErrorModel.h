@@ -45,8 +45,11 @@ inline ErrorModel deviceErrors(const Product &product, ElementType a,
                                ElementType b) {
   ErrorModel errors = roundedSums(product.accumulatorType, product.k());
   bool isNarrow = bytesOf(a) <= 2 && bytesOf(b) <= 2;
-  if (product.accumulatorType != ElementType::F32 ||
-      (!isNarrow && product.precision == Precision::Exact))
+  bool isSoftmax = product.precision == Precision::Softmax;
+  if (isSoftmax)
+    errors.perPeak += 2 * roundoffOf(bytesOf(a) == 1 ? b : a);
+  bool isExact = isSoftmax || product.precision == Precision::Exact;
+  if (product.accumulatorType != ElementType::F32 || (!isNarrow && isExact))
     return errors;
 
   // Tensor cores truncate: twice the error, and towards zero once for each
@@ -56,7 +59,7 @@ inline ErrorModel deviceErrors(const Product &product, ElementType a,
   errors.perPeak +=
       static_cast<double>(product.k()) * unit / (isNarrow ? 8 : 4);
   // Both operands lose their bits after the tenth, or after about the 22nd.
-  if (product.precision != Precision::Exact)
+  if (!isExact)
     errors.perPeak +=
         powerOfTwo(product.precision == Precision::Tf32 ? -9 : -20);
   // Hopper adds fp8 products in 14 bits, 128 or so between two f32 additions.

@@ -51,7 +51,9 @@ struct Factor {
   std::optional<ElementType> unscaledType;
 };
 
-enum class Precision : std::uint8_t { Exact, Tf32, F32x };
+/// With `Softmax`, an operand is one, and attention's kernel may round its
+/// elements at another scale.
+enum class Precision : std::uint8_t { Exact, Tf32, F32x, Softmax };
 
 /// The ends of a grouped product. B's batch is then the groups, and the
 /// product's own is 1.

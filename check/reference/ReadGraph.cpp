@@ -10,6 +10,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -372,6 +373,26 @@ private:
     return !left || (right && bytesOf(*right) < bytesOf(*left)) ? right : left;
   }
 
+  /// Whether a few maps and views lead to `value` from both a power and a
+  /// reduction.
+  static bool isSoftmax(Value value) {
+    constexpr size_t kMostOps = 16;
+    SmallVector<Operation *> ops = {value.getDefiningOp()};
+    bool hasPower = false, hasReduction = false;
+    for (size_t next = 0; next < std::min(ops.size(), kMostOps); ++next) {
+      Operation *op = ops[next];
+      hasReduction |= isa_and_present<ir::ReduceOp>(op);
+      if (auto map = dyn_cast_if_present<ir::MapOp>(op))
+        hasPower |= !map.getBody().getOps<math::ExpOp>().empty();
+      else if (!ir::isViewOp(op))
+        continue;
+      for (Value operand : op->getOperands())
+        if (isa<TensorType>(operand.getType()))
+          ops.push_back(operand.getDefiningOp());
+    }
+    return hasPower && hasReduction;
+  }
+
   Factor readFactor(Value value, ArrayRef<Role> roles, bool isUnsigned) {
     Factor factor = {numbers[value],
                      {1, 1, 1},
@@ -402,6 +423,8 @@ private:
       product.precision = gemm.getPrecision() == ir::Precision::Tf32
                               ? Precision::Tf32
                               : Precision::F32x;
+    else if (isSoftmax(gemm.getA()) || isSoftmax(gemm.getB()))
+      product.precision = Precision::Softmax;
     return product;
   }
 

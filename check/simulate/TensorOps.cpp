@@ -1,6 +1,7 @@
 // The ops of the function itself, which compute whole tensors.
 
 #include "check/simulate/Kernels.h"
+#include "check/simulate/Tensors.h"
 #include "dialects/hetero/Fused.h"
 #include "dialects/hetero/Views.h"
 #include "dialects/tile/Outlined.h"
@@ -11,74 +12,6 @@ namespace hetero::simulate {
 namespace {
 
 using ir::Role;
-
-/// The tensor that an op is to compute.
-struct PendingTensor {
-  PendingTensor(Translator &t, Value value, ValueRange dynamicSizes)
-      : value(value), to(t(value)), dynamicSizes(t(dynamicSizes)) {}
-
-  /// `infer` gives the dynamic sizes that the op does not state.
-  GlobalTensor &allocate(Thread &thread, int64_t unit = -1,
-                         function_ref<int64_t(int64_t)> infer = {}) const {
-    auto type = cast<RankedTensorType>(value.getType());
-    Indices sizes(type.getShape());
-    for (int64_t axis = 0; axis < type.getRank(); ++axis)
-      if (type.isDynamicDim(axis))
-        sizes[axis] =
-            dynamicSizes.empty()
-                ? infer(axis)
-                : static_cast<int64_t>(
-                      thread[dynamicSizes[type.getDynamicDimIndex(axis)]]);
-    Machine &machine = thread.launch->machine;
-    thread[to] =
-        machine.allocate(type, sizes, ir::isTemporary(value) ? unit : -1);
-    return machine.tensors.back();
-  }
-
-  Value value;
-  RegisterNumber to;
-  Registers dynamicSizes;
-};
-
-/// An input of a map or an epilogue.
-struct ElementInput {
-  template <typename Op>
-  static std::vector<ElementInput> allOf(Translator &t, Op op) {
-    std::vector<ElementInput> inputs;
-    for (auto [index, input] : llvm::enumerate(op.getInputs()))
-      inputs.push_back({t(input), isa<TensorType>(input.getType()),
-                        op.getAxesOfInput(index)});
-    return inputs;
-  }
-
-  Word read(const Thread &thread, const Indices &position) const {
-    if (!isTensor || ir::isGathered(axes))
-      return thread[from];
-    GlobalTensor &tensor = thread.launch->machine.tensor(thread[from]);
-    Indices own;
-    for (int64_t axis : axes)
-      own.push_back(axis < 0 ? 0 : position[axis]);
-    Word element = tensor.format.load(tensor.at(own));
-    size_t summed = llvm::find(axes, ir::kSummedAxis) - axes.begin();
-    while (summed < axes.size() && ++own[summed] < tensor.sizes[summed])
-      element = tensor.format.add(element, tensor.format.load(tensor.at(own)));
-    return element;
-  }
-
-  RegisterNumber from;
-  bool isTensor;
-  ArrayRef<int64_t> axes;
-};
-
-/// Runs `body` at `position`, with `inputs` as its last arguments.
-Word runBody(Thread &thread, const ScalarBody &body,
-             ArrayRef<ElementInput> inputs, const Indices &position) {
-  thread.launch->machine.position = position;
-  for (auto [input, argument] :
-       llvm::zip(inputs, ArrayRef(body.arguments).take_back(inputs.size())))
-    thread[argument] = input.read(thread, position);
-  return body.run(thread);
-}
 
 /// One number for each role that an axis can have.
 struct ByRole {
@@ -240,6 +173,8 @@ void SimulatedGemm::operator()(Thread &thread) const {
 struct TensorOps {
   void translate(ir::GemmOp op) { t.emit(SimulatedGemm(t, op)); }
 
+  void translate(ir::AttentionOp op) { translateAttention(t, op); }
+
   void translate(ir::MapOp op) {
     t.emit([body = t.translateScalarCode(op.getBody().front()),
             result = PendingTensor(t, op, op.getSizes()),
@@ -316,12 +251,7 @@ struct TensorOps {
                        void (*run)(Machine &, Op, ArrayRef<Word>)) {
     ValueRange inputs = site->getOperands().take_front(op.getInputs().size());
     ValueRange sizes = site->getOperands().drop_front(inputs.size());
-    std::vector<PendingTensor> results;
-    for (Value result : site->getResults()) {
-      size_t count = ir::countDynamicSizes(result.getType());
-      results.emplace_back(t, result, sizes.take_front(count));
-      sizes = sizes.drop_front(count);
-    }
+    auto results = PendingTensor::allOf(t, site->getResults(), sizes);
     t.emit([=, units = Indices(op.getUnits()),
             inputs = t(inputs)](Thread &thread) {
       SmallVector<Word> operands;
@@ -356,10 +286,10 @@ bool translateTensorOp(Translator &translator, Operation *op) {
   if (isa<tile::KernelOp, func::CallOp, tile::LaunchOp>(op) &&
       !isa<func::FuncOp>(translator.code.root))
     throw Fault("is inside a kernel");
-  return dispatch<ir::GemmOp, ir::MapOp, ir::FusedOp, ir::IndexOp, ir::AssertOp,
-                  ir::ExtractOp, tile::ExtractOp, tensor::DimOp,
-                  arith::ConstantOp, tile::KernelOp, func::CallOp,
-                  tile::LaunchOp>(op, TensorOps{translator});
+  return dispatch<ir::AttentionOp, ir::GemmOp, ir::MapOp, ir::FusedOp,
+                  ir::IndexOp, ir::AssertOp, ir::ExtractOp, tile::ExtractOp,
+                  tensor::DimOp, arith::ConstantOp, tile::KernelOp,
+                  func::CallOp, tile::LaunchOp>(op, TensorOps{translator});
 }
 
 } // namespace hetero::simulate

@@ -62,8 +62,8 @@ std::vector<std::string> runOnCopy(Session &session, ModuleOp module, Job job,
                                    StringRef option, int64_t secondsEach) {
   int64_t kernels = llvm::count_if(
       entryOf(module).getOps(),
-      llvm::IsaPred<ir::GemmOp, ir::MapOp, ir::ReduceOp, ir::FusedOp,
-                    tile::KernelOp, func::CallOp, tile::LaunchOp>);
+      llvm::IsaPred<ir::AttentionOp, ir::GemmOp, ir::MapOp, ir::ReduceOp,
+                    ir::FusedOp, tile::KernelOp, func::CallOp, tile::LaunchOp>);
   int64_t seconds = secondsEach * std::max<int64_t>(kernels, 1);
   JobOutcome outcome =
       runIsolated(job, {toBytecode(session, module), option}, seconds);

@@ -21,7 +21,7 @@ bool isInternal(Operation *op) {
     for (size_t index : llvm::seq(map.getInputs().size()))
       if (llvm::is_contained(map.getAxesOfInput(index), ir::kSummedAxis))
         return true;
-  return isa<tile::KernelOp, tile::LaunchOp>(op);
+  return isa<ir::AttentionOp, tile::KernelOp, tile::LaunchOp>(op);
 }
 
 bool describes(const ir::FunctionSignature::Parameter &parameter, Type type) {

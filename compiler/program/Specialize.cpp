@@ -6,7 +6,9 @@
 #include "dialects/hetero/ScheduleFields.h"
 #include "dialects/hetero/StridedView.h"
 #include "dialects/tile/Stage.h"
+#include "passes/planning/AttentionSchedule.h"
 #include "passes/planning/CompleteSchedule.h"
+#include "passes/planning/FuseAttention.h"
 #include "passes/planning/FuseProducts.h"
 #include "passes/planning/RowFusion.h"
 #include "passes/planning/ScheduleRules.h"
@@ -219,8 +221,9 @@ static void shareSchedule(func::FuncOp function, ir::ScheduleAttr schedule,
       ir::dissolve(fused);
   }
   SmallVector<Operation *> all = listKernels(function);
-  auto products = llvm::filter_to_vector(
-      all, [](Operation *op) { return !ir::productsOf(op).empty(); });
+  auto products = llvm::filter_to_vector(all, [](Operation *op) {
+    return isa<ir::AttentionOp>(op) || !ir::productsOf(op).empty();
+  });
   for (Operation *op : products.empty() ? ArrayRef(all) : ArrayRef(products))
     setSchedule(op, schedule, text);
 }
@@ -231,11 +234,23 @@ void planKernels(Session &session, func::FuncOp function, StringRef text) {
     schedules = parseSchedules(session, text);
   ir::Target target =
       session.take(ir::findTarget(function), Error::Code::Internal);
+  // Attention that cannot take the one schedule stays apart, like a fused
+  // kernel.
+  auto takesSchedule = [&](ir::AttentionOp op) {
+    if (schedules.size() != 1)
+      return true;
+    setSchedule(op, schedules.front(), text);
+    passes::completeSchedule(op, target);
+    return !passes::checkSchedule(passes::AttentionProblem::of(op),
+                                  op.getScheduleAttr().getValue(), target);
+  };
   passes::fuseRows(function);
   if (!function->hasAttr(tile::kStageAttrName) &&
       (schedules.size() < 2 ||
-       schedules.size() != listKernels(function).size()))
+       schedules.size() != listKernels(function).size())) {
+    passes::fuseAttention(function, takesSchedule);
     passes::fuseProducts(function, target);
+  }
   tile::advanceStage(function, tile::LoweringStage::Targeted);
   if (schedules.size() == 1)
     shareSchedule(function, schedules.front(), text, target);

@@ -176,7 +176,8 @@ bool isLane(arith::RemUIOp op) {
 
 StringRef nameByDefinition(OpResult result) {
   return llvm::TypeSwitch<Operation *, StringRef>(result.getOwner())
-      .Case<ir::GemmOp, ir::MapOp, ir::FusedOp, KernelOp, LaunchOp>([&](auto) {
+      .Case<ir::AttentionOp, ir::GemmOp, ir::MapOp, ir::FusedOp, KernelOp,
+            LaunchOp>([&](auto) {
         return llvm::any_of(result.getUsers(), llvm::IsaPred<func::ReturnOp>)
                    ? "result"
                    : "temp";

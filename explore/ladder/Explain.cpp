@@ -7,7 +7,7 @@
 #include "dialects/hetero/Fused.h"
 #include "dialects/hetero/Views.h"
 #include "dialects/tile/Names.h"
-#include "explore/ladder/Ladder.h"
+#include "explore/ladder/AttentionLadder.h"
 #include "passes/Pipelines.h"
 #include "passes/planning/CostModel.h"
 #include "passes/planning/CpuSchedule.h"
@@ -82,6 +82,10 @@ struct Specialized {
             {passes::Problem::of(op),
              op->getAttrOfType<ir::ScheduleAttr>("schedule").getValue()});
     });
+    module->walk([&](ir::AttentionOp op) {
+      attentions.push_back(passes::AttentionProblem::of(op));
+      attentionSchedules.push_back(op.getScheduleAttr().getValue());
+    });
     return gemms;
   }
 
@@ -92,6 +96,9 @@ struct Specialized {
   Session session;
   OwningModule module;
   ir::Target target;
+  /// `schedule` fills these.
+  std::vector<passes::AttentionProblem> attentions;
+  std::vector<ir::Schedule> attentionSchedules;
 };
 
 /// Multiply-adds in a cycle with `instruction`, or 0 if it cannot take the
@@ -152,6 +159,30 @@ Tiling describe(const ScheduledProblem &gemm, const ir::Target &target) {
           .peakRate = bestRate(gemm.problem, target)};
 }
 
+/// Attention's schedule has the tile of its second product.
+Tiling describe(const passes::AttentionProblem &attention,
+                const ir::Schedule &schedule, const ir::Target &target) {
+  passes::Problem product{.batch = attention.batch,
+                          .m = attention.queries,
+                          .n = attention.width,
+                          .k = attention.keys,
+                          .a = {.type = attention.weightType},
+                          .b = attention.v,
+                          .result = attention.result,
+                          .accumulatorType = attention.accumulatorType,
+                          .precision = attention.allowsTf32
+                                           ? ir::Precision::Tf32
+                                           : ir::Precision::Exact};
+  Tiling tiling = describe({product, schedule}, target);
+  if (!schedule.mma().isSingleThreaded) {
+    passes::ThreadPlan threads =
+        passes::planThreads(schedule, attention.accumulatorBytes(schedule));
+    tiling.producerThreads = threads.producers;
+    tiling.accumulatorRegisters = threads.accumulatorRegisters;
+  }
+  return tiling;
+}
+
 } // namespace
 
 std::string defaultPipeline() {
@@ -196,11 +227,16 @@ std::vector<Rung> planLadder(const Program &program,
   std::vector<ScheduledProblem> gemms = variant.schedule();
   std::vector<Rung> rungs;
   bool endsInDefault = false;
-  for (const LadderStep &step : listLadderSteps(gemms, variant.target)) {
+  std::vector<ir::Schedule> defaults = variant.attentionSchedules;
+  for (const ScheduledProblem &gemm : gemms)
+    defaults.push_back(gemm.schedule);
+  for (const LadderStep &step :
+       gemms.empty() && !defaults.empty()
+           ? listAttentionSteps(variant.attentions, variant.target)
+           : listLadderSteps(gemms, variant.target)) {
     rungs.push_back({step.name, step.idea, {variant.print(step.schedule)}});
-    endsInDefault = !gemms.empty() && llvm::all_of(gemms, [&](auto &gemm) {
-      return gemm.schedule == step.schedule;
-    });
+    endsInDefault = !defaults.empty() && llvm::all_equal(defaults) &&
+                    defaults.front() == step.schedule;
   }
   if (!endsInDefault)
     rungs.push_back({"default", "The schedule that Hetero chooses by itself"});
@@ -222,6 +258,11 @@ Tilings describeTilings(const Program &program,
   for (const ScheduledProblem &gemm : variant.schedule()) {
     plan.gemms.push_back(describe(gemm, variant.target));
     plan.gemms.back().schedule = variant.print(gemm.schedule);
+  }
+  for (auto [attention, schedule] :
+       llvm::zip_equal(variant.attentions, variant.attentionSchedules)) {
+    plan.gemms.push_back(describe(attention, schedule, variant.target));
+    plan.gemms.back().schedule = variant.print(schedule);
   }
   plan.target.multiprocessors = variant.target.multiprocessors;
   plan.target.sharedBytes = variant.target.sharedBytes;

@@ -3,6 +3,7 @@
 #include "compiler/program/ProgramState.h"
 #include "compiler/program/Specialize.h"
 #include "dialects/hetero/Fused.h"
+#include "passes/planning/AttentionSchedule.h"
 #include "passes/planning/Heuristic.h"
 #include "passes/planning/RowSchedule.h"
 #include "passes/planning/ScheduleRules.h"
@@ -130,6 +131,7 @@ double distance(const Schedule &a, const Schedule &b) {
 struct ScheduledOp {
   std::optional<passes::Problem> product;
   std::optional<passes::RowProblem> rows;
+  std::optional<passes::AttentionProblem> attention;
   passes::MapProblem map;
   bool isFixed = false; ///< Its author gave it a schedule.
   Schedules candidates;
@@ -211,6 +213,11 @@ private:
   void addSite(Operation *op, bool isRanked) {
     ScheduledOp &site = sites.emplace_back();
     site.isFixed = op->hasAttr("schedule");
+    if (auto attention = dyn_cast<ir::AttentionOp>(op)) {
+      site.attention = passes::AttentionProblem::of(attention);
+      site.candidates = passes::rankSchedules(*site.attention, target);
+      return;
+    }
     if (passes::isRowKernel(op)) {
       site.rows = passes::RowProblem::of(passes::RowSpace::ofKernel(op));
       site.candidates = {passes::chooseRowSchedule(*site.rows, target)};
@@ -263,6 +270,8 @@ private:
   /// Lets a change bring with it what it needs: packed operands, or the shared
   /// memory of some stages.
   bool mend(const ScheduledOp &site, Schedule &schedule) const {
+    if (site.attention)
+      return !passes::checkSchedule(*site.attention, schedule, target);
     if (site.rows)
       return !passes::checkSchedule(*site.rows, schedule, target);
     if (!site.product)

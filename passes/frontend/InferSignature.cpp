@@ -151,10 +151,19 @@ Parameter describe(Value value, SizeClasses &sizes, const Signs &signs) {
   return parameter;
 }
 
+bool onlyCopies(ir::MapOp map) {
+  Value yielded = map.getBody().front().getTerminator()->getOperand(0);
+  return isa<BlockArgument>(yielded) || yielded.getDefiningOp<ir::ExtractOp>();
+}
+
 /// Results never overlap A or B, so that the rule that users meet does not
 /// depend on how the program was fused.
 bool isMatrixOperand(Value value) {
   return llvm::any_of(ir::usesThroughViews(value), [](OpOperand *use) {
+    // Attention reads through the map that transposes or repeats its heads.
+    if (auto map = dyn_cast<ir::MapOp>(use->getOwner());
+        map && rankOf(use->get()) > 3 && onlyCopies(map))
+      return isMatrixOperand(map);
     auto gemm = dyn_cast<ir::GemmOp>(use->getOwner());
     return gemm && (gemm.getA() == use->get() || gemm.getB() == use->get());
   });

@@ -1,13 +1,20 @@
 hetero_compiler_library(hetero_planning
+  AttentionCandidates.cpp
+  AttentionSchedule.cpp
+  BuildAttention.cpp
   Candidates.cpp
   CompleteSchedule.cpp
   Convolution.cpp
   CostModel.cpp
   CpuHeuristic.cpp
   CpuSchedule.cpp
+  ElementCode.cpp
+  FuseAttention.cpp
   FuseProducts.cpp
   Groups.cpp
   Heuristic.cpp
+  IndexFactors.cpp
+  MatchSoftmax.cpp
   Menu.cpp
   Pack.cpp
   PackImages.cpp
@@ -20,9 +27,11 @@ hetero_compiler_library(hetero_planning
   RowSchedule.cpp
   RowSpace.cpp
   ScheduleRules.cpp
+  ScoreCode.cpp
   SelectSchedule.cpp
   Sites.cpp
   SplitK.cpp
+  SplitKeys.cpp
   SplitPrecision.cpp
   SplitRows.cpp)
 target_link_libraries(hetero_planning PUBLIC hetero_cost hetero_tile)

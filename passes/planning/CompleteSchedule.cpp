@@ -7,7 +7,7 @@
 #include "dialects/hetero/Fused.h"
 #include "dialects/hetero/Limits.h"
 #include "dialects/hetero/ScheduleFields.h"
-#include "passes/planning/Heuristic.h"
+#include "passes/planning/AttentionSchedule.h"
 #include "passes/planning/RowSchedule.h"
 
 #include <cmath>
@@ -94,6 +94,10 @@ void completeSchedule(Operation *op, const ir::Target &target) {
   std::optional<ir::Schedule> legal;
   if (!ir::productsOf(op).empty()) {
     Problem problem = Problem::of(op);
+    legal = complete(problem, rankSchedules(problem, target), stated.getValue(),
+                     names, target);
+  } else if (auto attention = dyn_cast<ir::AttentionOp>(op)) {
+    AttentionProblem problem = AttentionProblem::of(attention);
     legal = complete(problem, rankSchedules(problem, target), stated.getValue(),
                      names, target);
   } else if (isRowKernel(op)) {

@@ -23,6 +23,7 @@
 #include "dialects/hetero/Fused.h"
 #include "dialects/hetero/Limits.h"
 #include "dialects/hetero/Views.h"
+#include "passes/planning/AttentionSchedule.h"
 #include "passes/planning/CpuSchedule.h"
 #include "passes/planning/Resources.h"
 #include "passes/planning/RowSchedule.h"
@@ -426,6 +427,9 @@ LogicalResult verifySchedule(Operation *op, const Schedule &schedule,
     objection = checkSchedule(Problem::of(op), schedule, target);
   else if (auto map = dyn_cast<ir::MapOp>(op))
     objection = checkSchedule(MapProblem::of(map), schedule, target);
+  else if (auto attention = dyn_cast<ir::AttentionOp>(op))
+    objection =
+        checkSchedule(AttentionProblem::of(attention), schedule, target);
   else if (isRowKernel(op))
     objection =
         checkSchedule(RowProblem::of(RowSpace::ofKernel(op)), schedule, target);

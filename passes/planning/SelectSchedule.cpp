@@ -1,6 +1,8 @@
 #include "dialects/hetero/Fused.h"
 #include "dialects/tile/Stage.h"
+#include "passes/planning/AttentionSchedule.h"
 #include "passes/planning/CompleteSchedule.h"
+#include "passes/planning/FuseAttention.h"
 #include "passes/planning/FuseProducts.h"
 #include "passes/planning/Menu.h"
 #include "passes/planning/Passes.h"
@@ -24,6 +26,10 @@ public:
       if (!ir::productsOf(op).empty())
         op->setAttr("schedule", ir::ScheduleAttr::get(op->getContext(),
                                                       choose(Problem::of(op))));
+      else if (auto attention = dyn_cast<ir::AttentionOp>(op))
+        attention.setScheduleAttr(ir::ScheduleAttr::get(
+            op->getContext(),
+            rankSchedules(AttentionProblem::of(attention), target).front()));
       else if (isRowKernel(op))
         scheduleRows(op, target);
       else if (auto map = dyn_cast<ir::MapOp>(op))
@@ -78,8 +84,10 @@ struct SelectSchedulePass : impl::SelectSchedulePassBase<SelectSchedulePass> {
         completeSchedule(&op, *resolved);
       fuseRows(function);
       // A function that has a stage has been fused, or is meant not to be.
-      if (!function->hasAttr(tile::kStageAttrName))
+      if (!function->hasAttr(tile::kStageAttrName)) {
+        fuseAttention(function);
         fuseProducts(function, *resolved);
+      }
       tile::advanceStage(function, tile::LoweringStage::Targeted);
       if (!function.isExternal())
         scheduleFromMenu(function, *resolved);

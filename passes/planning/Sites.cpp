@@ -65,6 +65,22 @@ cost::OpShape shapeOf(const RowSpace &space, const RowProblem &problem,
   return shape;
 }
 
+/// M is the queries, N the values' size, and K the keys.
+cost::OpShape shapeOf(ir::AttentionOp op, const FreeSizeIndex &free) {
+  cost::OpShape shape;
+  for (auto [axis, number] : llvm::enumerate(op.getAxesOfResult())) {
+    cost::SizeOrigin extent =
+        free.extentOf(op.getResult(0), static_cast<int64_t>(axis));
+    if (number < op.getBatchRank())
+      shape.batch.push_back(extent);
+    else
+      (number == op.getBatchRank() ? shape.m : shape.n) = extent;
+  }
+  shape.k = free.extentOf(op.getInputs()[ir::AttentionOp::K],
+                          op.findMatrixAxis(ir::AttentionOp::K, 0));
+  return shape;
+}
+
 /// The problem at enough sizes to meet all its candidates, the longest K first.
 /// A GPU's shallow K steps turn up only at a short K, and a CPU's small
 /// register tiles only at few rows or columns.
@@ -209,6 +225,8 @@ SmallVector<Operation *> findUnscheduled(func::FuncOp function) {
     SmallVector<ir::GemmOp> products = ir::productsOf(&op);
     bool isWhole = products.empty() ? isa<ir::MapOp>(op) || isRowKernel(&op)
                                     : !products.front().getSlices();
+    if (auto attention = dyn_cast<ir::AttentionOp>(op))
+      isWhole = !attention.getSlices();
     if (isWhole && !op.hasAttr("schedule"))
       ops.push_back(&op);
   }
@@ -255,6 +273,9 @@ std::vector<OpSite> findSites(ArrayRef<Operation *> ops,
     if (!products.empty()) {
       site.problem = Problem::of(op);
       site.shape = shapeOf(products.front(), free);
+    } else if (auto attention = dyn_cast<ir::AttentionOp>(op)) {
+      site.problem = AttentionProblem::of(attention);
+      site.shape = shapeOf(attention, free);
     } else if (isRowKernel(op)) {
       RowSpace space = RowSpace::ofKernel(op);
       RowProblem problem = RowProblem::of(space);
@@ -274,6 +295,9 @@ std::vector<OpSite> findSites(ArrayRef<Operation *> ops,
     }
     if (!products.empty())
       addCandidates(site);
+    if (const auto *attention = std::get_if<AttentionProblem>(&site.problem))
+      for (const ProfiledSchedule &each : listCandidates(*attention, target))
+        site.candidates.emplace_back(each, cost::kNever);
     sites.push_back(std::move(site));
   }
   return sites;

@@ -4,7 +4,7 @@
 #define HETERO_PASSES_PLANNING_SITES_H
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "passes/planning/Heuristic.h"
+#include "passes/planning/AttentionSchedule.h"
 #include "passes/planning/RowProblem.h"
 
 namespace hetero::passes {
@@ -37,17 +37,17 @@ findUnscheduled(mlir::func::FuncOp function);
 struct OpSite {
   llvm::SmallVector<mlir::Operation *> ops;
   cost::OpShape shape;
-  std::variant<Problem, MapProblem, RowProblem> problem;
+  std::variant<Problem, MapProblem, RowProblem, AttentionProblem> problem;
   const ir::Target *target = nullptr;
 
-  /// For GEMMs: the candidates of all sizes, each with the longest K at which
-  /// it is worth trying.
+  /// For GEMMs and attention: the candidates of all sizes, each with the
+  /// longest K at which it is worth trying.
   std::vector<std::pair<ProfiledSchedule, double>> candidates;
 
   /// The most slices that a launch may choose with `schedule`. A row kernel's
   /// number of slices is fixed.
   int64_t mostSlices(const ir::Schedule &schedule) const {
-    return std::holds_alternative<Problem>(problem) ? schedule.splitK : 1;
+    return std::holds_alternative<RowProblem>(problem) ? 1 : schedule.splitK;
   }
 
   /// The fastest candidate and its cycles. If it splits K, its `split_k` is a

@@ -24,6 +24,7 @@
 #include "passes/planning/Heuristic.h"
 #include "passes/planning/Passes.h"
 #include "passes/planning/Rewrites.h"
+#include "passes/planning/SplitKeys.h"
 #include "passes/planning/SplitRows.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -176,7 +177,7 @@ void split(Operation *op, const ir::Schedule &schedule,
 struct SplitKPass : impl::SplitKPassBase<SplitKPass> {
   void runOnOperation() override {
     if (failed(rewriteGemms(getOperation(), &ir::Schedule::splitK, split)) ||
-        failed(splitRows(getOperation())))
+        failed(splitRows(getOperation())) || failed(splitKeys(getOperation())))
       signalPassFailure();
   }
 };

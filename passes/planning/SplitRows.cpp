@@ -65,18 +65,21 @@ LogicalResult splitRows(func::FuncOp function) {
       return failure();
     split(kernel, schedule.getValue());
   }
-  if (!target)
-    return success();
+  if (target)
+    scheduleRemainingRows(function, *target);
+  return success();
+}
+
+void scheduleRemainingRows(func::FuncOp function, const ir::Target &target) {
   fuseRows(function);
   for (Operation &op : function.getOps()) {
     if (op.hasAttr("schedule"))
       continue;
     if (auto map = dyn_cast<ir::MapOp>(op))
-      scheduleMap(map, *target);
+      scheduleMap(map, target);
     else if (isRowKernel(&op))
-      scheduleRows(&op, *target, /*maySplit=*/false);
+      scheduleRows(&op, target, /*maySplit=*/false);
   }
-  return success();
 }
 
 } // namespace hetero::passes

@@ -14,7 +14,9 @@ hetero_compiler_library(hetero_tiling
   SharedMemory.cpp
   Specialize.cpp
   Tile.cpp
+  TileAttention.cpp
   TileGroups.cpp
+  TileScores.cpp
   TileProducts.cpp
   TileRows.cpp)
 target_link_libraries(hetero_tiling PUBLIC hetero_frontend hetero_planning)

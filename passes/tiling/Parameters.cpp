@@ -144,8 +144,8 @@ LogicalResult fitParameters(func::FuncOp function) {
     FailureOr<ir::Target> target = ir::findTarget(op);
     if (failed(target))
       return failure();
-    // A row kernel grew only as far as every target's limits allow.
-    if (!isRowKernel(op))
+    // These grew only as far as every target's limits allow.
+    if (!isRowKernel(op) && !isa<ir::AttentionOp>(op))
       splitToFit(op, *schedule, *target, sizes);
   }
   return success();

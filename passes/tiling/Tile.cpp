@@ -11,7 +11,8 @@
 //
 //  1. TileProducts.cpp writes such a kernel, for a GEMM or a `hetero.fused`.
 //  2. A `hetero.map` is the same without the K loop.
-//  3. TileRows.cpp writes the kernels of reductions.
+//  3. TileRows.cpp writes the kernels of reductions, and TileAttention.cpp
+//     those of attention.
 //  4. An op whose kernel would have more parameters than the target allows is
 //     first split into several (Parameters.h).
 
@@ -24,6 +25,7 @@
 #include "passes/tiling/Kernels.h"
 #include "passes/tiling/Parameters.h"
 #include "passes/tiling/Passes.h"
+#include "passes/tiling/TileAttention.h"
 #include "passes/tiling/TileProducts.h"
 #include "passes/tiling/TileRows.h"
 
@@ -104,6 +106,8 @@ LogicalResult tileOp(Operation *op) {
     return failure();
   if (multiplies)
     return tileProducts(op, *schedule);
+  if (auto attention = dyn_cast<ir::AttentionOp>(op))
+    return tileAttention(attention, *schedule);
   if (isRowKernel(op))
     return tileRows(op, *schedule);
   return tileMap(cast<ir::MapOp>(op), *schedule);

@@ -1,0 +1,148 @@
+#include "passes/planning/IndexFactors.h"
+
+#include "dialects/hetero/Signature.h"
+#include "dialects/hetero/Views.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+
+namespace hetero::passes {
+
+using ir::SizeFormula;
+
+bool dependsOn(const Placement &placement, int64_t factor) {
+  return llvm::any_of(placement, [&](const FactorList &list) {
+    return llvm::is_contained(list, factor);
+  });
+}
+
+int64_t IndexFactors::add(SizeFormula size, bool isWhole) {
+  factors.push_back({size, isWhole});
+  return std::ssize(factors) - 1;
+}
+
+FactorList IndexFactors::flatten(ArrayRef<int64_t> list) const {
+  FactorList flat;
+  for (int64_t factor : list)
+    if (factors[factor].parts.empty())
+      flat.push_back(factor);
+    else
+      flat.append(flatten(factors[factor].parts));
+  return flat;
+}
+
+Placement IndexFactors::flatten(const Placement &placement) const {
+  Placement flat;
+  for (const FactorList &list : placement)
+    flat.push_back(flatten(list));
+  return flat;
+}
+
+FactorList IndexFactors::join(const Placement &placement) const {
+  FactorList all;
+  for (const FactorList &list : placement)
+    all.append(flatten(list));
+  return all;
+}
+
+SizeFormula IndexFactors::normalize(SizeFormula formula) const {
+  if (!formula || formula.asConstant())
+    return formula;
+  return formula.substitute([&](int64_t input, int64_t axis) {
+    BlockArgument argument = function.getArgument(input);
+    return axis < 0
+               ? SizeFormula::ofScalar(argument)
+               : ir::findStatedSize(function->getAttr(ir::kSignatureAttrName),
+                                    argument, axis);
+  });
+}
+
+SizeFormula IndexFactors::sizeOf(ArrayRef<int64_t> list) const {
+  return ir::productOf(function.getContext(),
+                       llvm::map_to_vector(list, [&](int64_t factor) {
+                         return factors[factor].size;
+                       }));
+}
+
+SizeFormula IndexFactors::sizeOf(Value tensor, int64_t axis) const {
+  return normalize(ir::formulaOf(tensor, axis));
+}
+
+SizeFormula IndexFactors::valueOf(Value scalar) const {
+  return normalize(ir::formulaOf(scalar));
+}
+
+std::optional<FactorList> IndexFactors::splitOff(FactorList &list,
+                                                 SizeFormula size) {
+  list = flatten(list);
+  FactorList taken;
+  while (!size.equals(1)) {
+    if (list.empty() || !size || size.equals(0))
+      return std::nullopt;
+    int64_t last = list.pop_back_val();
+    SizeFormula own = factors[last].size;
+    if (size.isMultipleOf(own)) {
+      taken.insert(taken.begin(), last);
+      size = SizeFormula::apply("/", {size, own});
+      continue;
+    }
+    if (factors[last].isWhole || !own.isMultipleOf(size))
+      return std::nullopt;
+    int64_t outer = add(SizeFormula::apply("/", {own, size}), false);
+    int64_t inner = add(size, false);
+    factors[last].parts = {outer, inner};
+    list.append({outer, inner});
+  }
+  return taken;
+}
+
+/// Shares `list` among neighbouring `axes` of `tensor`, from both ends. One
+/// axis takes what the others leave, so its size need not be seen to match.
+bool IndexFactors::distribute(FactorList list, Value tensor,
+                              ArrayRef<int64_t> axes, Placement &placement) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  auto own = llvm::filter_to_vector(
+      axes, [&](int64_t axis) { return type.getDimSize(axis) != 1; });
+  if (own.empty())
+    return list.empty();
+  for (; own.size() > 1; own.pop_back()) {
+    FactorList rest = list;
+    auto taken = splitOff(rest, sizeOf(tensor, own.back()));
+    if (!taken)
+      break;
+    placement[own.back()] = *taken;
+    list = rest;
+  }
+  list = flatten(list);
+  for (int64_t axis : ArrayRef(own).drop_back())
+    while (!sizeOf(placement[axis]).equals(sizeOf(tensor, axis))) {
+      if (list.empty())
+        return false;
+      placement[axis].push_back(list.front());
+      list.erase(list.begin());
+    }
+  placement[own.back()] = list;
+  return true;
+}
+
+std::optional<Placement> IndexFactors::cross(Operation *reshape, Value to,
+                                             const Placement &placement) {
+  if (isa<tensor::CastOp>(reshape))
+    return placement;
+  auto collapse = dyn_cast<tensor::CollapseShapeOp>(reshape);
+  SmallVector<ReassociationIndices> groups =
+      collapse ? collapse.getReassociationIndices()
+               : cast<tensor::ExpandShapeOp>(reshape).getReassociationIndices();
+  bool joinsAxes = (collapse != nullptr) == (to == reshape->getResult(0));
+  Placement crossed(cast<RankedTensorType>(to.getType()).getRank());
+  for (auto [coarse, group] : llvm::enumerate(groups)) {
+    if (joinsAxes)
+      for (int64_t fine : group)
+        crossed[coarse].append(placement[fine]);
+    else if (!distribute(placement[coarse], to, group, crossed))
+      return std::nullopt;
+  }
+  return flatten(crossed);
+}
+
+} // namespace hetero::passes

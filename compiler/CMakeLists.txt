@@ -10,6 +10,7 @@ add_library(hetero_jit OBJECT
   aot/Classes.cpp
   aot/Targets.cpp
   builder/Accumulation.cpp
+  builder/Attention.cpp
   builder/BuildModule.cpp
   builder/Complex.cpp
   builder/Dim.cpp

@@ -26,6 +26,7 @@ if(HETERO_PORTABLE_WHEEL)
 endif()
 
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN hetero ${abi}
+  native/Attention.cpp
   native/ForeignArray.cpp
   native/Devices.cpp
   native/Interpreter.cpp

@@ -3,6 +3,7 @@
 #ifndef HETERO_HETERO_H
 #define HETERO_HETERO_H
 
+#include "hetero/Attention.h"
 #include "hetero/Buffer.h"
 #include "hetero/Cache.h"
 #include "hetero/Device.h"

@@ -12,6 +12,7 @@ import functools
 from typing import Any, Literal, Protocol, TypeVar, overload
 
 from . import _native
+from ._attention import attention
 from ._conversions import convert as _convert
 from ._errors import ArgumentError, DeviceError, Error, OutOfMemoryError, ProgramError
 from ._errors import require_text as _require_text
@@ -28,6 +29,7 @@ __all__ = [
     "Kernel",
     "OutOfMemoryError",
     "ProgramError",
+    "attention",
     "devices",
     "grouped_matmul",
     "jit",

@@ -2,6 +2,15 @@ from typing import Any, overload
 
 version: str
 
+def attention(
+    q: object | None,
+    k: object | None,
+    v: object | None,
+    causal: int,
+    scale: float | None,
+    mask: object | None,
+    device: str | None,
+) -> object: ...
 def devices() -> list[Any]: ...
 def matmul(
     a: object | None,

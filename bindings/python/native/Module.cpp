@@ -1,6 +1,7 @@
 // `hetero._native`. Its arguments go by position; `hetero/__init__.py` gives
 // them names, defaults and documentation.
 
+#include "Attention.h"
 #include "Devices.h"
 #include "Interpreter.h"
 #include "JitFunction.h"
@@ -81,6 +82,9 @@ NB_MODULE(_native, module) {
 
   module.attr("version") = HETERO_PYTHON_VERSION;
   module.def("devices", describeDevices);
+  module.def("attention", attention, arg("q").none(), arg("k").none(),
+             arg("v").none(), arg("causal"), arg("scale").none(),
+             arg("mask").none(), arg("device").none());
   module.def("matmul", matmul, arg("a").none(), arg("b").none(),
              arg("ends").none(), arg("bias").none(), arg("activation").none(),
              arg("residual").none(), arg("gate").none(), arg("scale_a").none(),

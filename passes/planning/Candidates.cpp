@@ -496,8 +496,7 @@ std::vector<Schedule> listCandidates(const Problem &problem,
     list.addMmaSync();
   list.addFma();
   if (problem.isGrouped)
-    for (Schedule &schedule : list.schedules)
-      schedule = makePersistent(problem, schedule, target);
+    keepForGroups(list.schedules, problem, target);
   return std::move(list.schedules);
 }
 

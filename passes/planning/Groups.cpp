@@ -72,4 +72,18 @@ ir::Schedule makePersistent(const Problem &problem, ir::Schedule schedule,
   return schedule;
 }
 
+void keepForGroups(std::vector<ir::Schedule> &candidates,
+                   const Problem &problem, const ir::Target &target) {
+  // Scales in blocks need so many registers that one warpgroup's tile would be
+  // too small.
+  int64_t mostWarpgroups = problem.a.scale || problem.b.scale ? 2 : 1;
+  llvm::erase_if(candidates, [&](const ir::Schedule &schedule) {
+    return schedule.clusterBlocks() > 1 ||
+           (schedule.instruction == ir::Instruction::Wgmma &&
+            schedule.workers[0] > mostWarpgroups);
+  });
+  for (ir::Schedule &schedule : candidates)
+    schedule = makePersistent(problem, schedule, target);
+}
+
 } // namespace hetero::passes

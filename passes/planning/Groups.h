@@ -22,6 +22,13 @@ void describeGroups(Problem &problem, int64_t groups);
 ir::Schedule makePersistent(const Problem &problem, ir::Schedule schedule,
                             const ir::Target &target);
 
+/// Makes the candidates persistent, and drops those that the cost model
+/// overrates. It takes every group to be of one size, so it does not see the
+/// rows that tall tiles and clusters waste, nor that a clipped tile is stored
+/// by its lanes, which only ping-pong hides.
+void keepForGroups(std::vector<ir::Schedule> &candidates,
+                   const Problem &problem, const ir::Target &target);
+
 } // namespace hetero::passes
 
 #endif // HETERO_PASSES_PLANNING_GROUPS_H

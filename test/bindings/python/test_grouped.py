@@ -67,6 +67,8 @@ def test_a_bias_for_all_rows_reaches_those_of_no_group(small):
 
 
 def test_fp8_in_blocks(kind, small):
+    if kind.library == "cupy":
+        pytest.skip("CuPy has no 8-bit floats")
     x, w, ends = small(150, 256), small(2, 128, 256), np.int32([13, 145])
     of_x, of_w = 2 ** small(2, 2), 2 ** small(2, 2, 1)
     a, b = (kind.put(each.astype(ml_dtypes.float8_e4m3fn)) for each in (x, w))

@@ -3,7 +3,9 @@ add_library(hetero_cc_source STATIC
   source/FindNests.cpp
   source/Liveness.cpp
   source/Preprocessed.cpp
+  source/ReadCalls.cpp
   source/ReadExpressions.cpp
+  source/ReadObjects.cpp
   source/ReadStatements.cpp)
 hetero_mlir_settings(hetero_cc_source)
 target_compile_options(hetero_cc_source PRIVATE -O0)

@@ -90,6 +90,9 @@ class Programs(ScratchTest):
     def test_classes(self):
         self.check_program("classes.cpp", "layer.h")
 
+    def test_objects(self):
+        self.check_program("objects.cpp")
+
     def test_data_on_a_device(self):
         self.check_program("device_data.c")
 

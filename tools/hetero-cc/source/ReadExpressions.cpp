@@ -28,7 +28,7 @@ static const Expr *rootOf(const Expr *expression) {
   return expression;
 }
 
-static std::string nameOf(const Expr *expression) {
+std::string SyntaxReader::nameOf(const Expr *expression) {
   expression = rootOf(expression);
   if (const auto *reference = dyn_cast<DeclRefExpr>(expression))
     return reference->getDecl()->getNameAsString();
@@ -122,6 +122,8 @@ SyntaxNode SyntaxReader::advance(const Expr *source, SyntaxNode pointer,
 
 SyntaxNode SyntaxReader::conversion(const CastExpr &cast) {
   const Expr *source = cast.getSubExpr();
+  if (cast.getCastKind() == CK_LValueToRValue && cast.getType()->isRecordType())
+    return makeObject(cast);
   SyntaxNode value = expression(source);
   switch (cast.getCastKind()) {
   case CK_LValueToRValue:
@@ -129,6 +131,7 @@ SyntaxNode SyntaxReader::conversion(const CastExpr &cast) {
   case CK_NoOp:
   case CK_ToVoid:
   case CK_ArrayToPointerDecay:
+  case CK_ConstructorConversion:
   case CK_UserDefinedConversion:
     return value;
   case CK_BitCast:
@@ -314,8 +317,7 @@ SyntaxNode SyntaxReader::conditional(const ConditionalOperator &conditional) {
 SyntaxNode SyntaxReader::member(const MemberExpr &member) {
   const auto *field = dyn_cast<FieldDecl>(member.getMemberDecl());
   std::string name = member.getMemberDecl()->getNameAsString();
-  if (!field || field->isBitField() || field->getParent()->isInvalidDecl() ||
-      (!member.isArrow() && member.getBase()->isPRValue()))
+  if (!field || field->isBitField() || field->getParent()->isInvalidDecl())
     refuse("uses '" + name + "', which is no plain member of an object");
   if (frames.size() == 1)
     syntax.objectNames.insert(name);
@@ -365,6 +367,8 @@ SyntaxNode SyntaxReader::expression(const Expr *source) {
   if (isa<CXXNullPtrLiteralExpr, GNUNullExpr>(source))
     return constant(kLong, 0);
   if (const auto *temporary = dyn_cast<MaterializeTemporaryExpr>(source)) {
+    if (temporary->getType()->isRecordType())
+      return expression(temporary->getSubExpr());
     SyntaxNode sequence = make(Sequence, {});
     int variable = hold(convert(expression(temporary->getSubExpr()),
                                 typeOf(temporary->getType())),
@@ -383,6 +387,12 @@ SyntaxNode SyntaxReader::expression(const Expr *source) {
       block && block->getType()->isVoidType() &&
       !leavesEarly(block->getSubStmt()))
     return statement(block->getSubStmt());
+  if (source->getType()->isRecordType() &&
+      isa<CXXConstructExpr, InitListExpr, ImplicitValueInitExpr>(source))
+    return makeObject(*source);
+  if (const auto *literal = dyn_cast<CompoundLiteralExpr>(source);
+      literal && literal->getType()->isRecordType())
+    return expression(literal->getInitializer());
   if (source->getType()->isRecordType())
     refuse("makes an object of type '" + source->getType().getAsString() + "'");
   refuse(std::string("has an expression of the kind ") +

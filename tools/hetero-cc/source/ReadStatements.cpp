@@ -1,4 +1,4 @@
-// Statements, calls and variables.
+// Statements and variables.
 
 #include "tools/hetero-cc/source/Liveness.h"
 #include "tools/hetero-cc/source/SyntaxReader.h"
@@ -14,7 +14,6 @@ using enum SyntaxNode::Kind;
 
 namespace {
 
-constexpr std::size_t kMaxCallDepth = 16;
 constexpr std::size_t kMaxVariables = 4096;
 
 /// Whether the function declares something called `name`, other than `except`.
@@ -32,21 +31,21 @@ bool declaresOther(const DeclContext *scope, DeclarationName name,
   return false;
 }
 
+} // namespace
+
 /// The object that `initial` copies bit for bit, or null.
-const Expr *copiedObject(const Expr *initial) {
+const Expr *SyntaxReader::copiedObject(const Expr *initial) {
   initial = initial->IgnoreParens();
   if (const auto *cast = dyn_cast<ImplicitCastExpr>(initial);
       cast && cast->getCastKind() == CK_LValueToRValue)
     return cast->getSubExpr();
   const auto *construct = dyn_cast<CXXConstructExpr>(initial);
-  if (construct && construct->getConstructor()->isCopyConstructor() &&
+  if (construct && construct->getConstructor()->isCopyOrMoveConstructor() &&
       construct->getConstructor()->isTrivial() &&
       !construct->getType().isDestructedType())
     return construct->getArg(0);
   return nullptr;
 }
-
-} // namespace
 
 Syntax SyntaxReader::read() {
   syntax.body = statement(&nest);
@@ -173,7 +172,8 @@ SyntaxNode SyntaxReader::bind(const VarDecl &variable, const Expr *initial,
     refuse("declares '" + name + "', which is no plain local variable");
   std::vector<SyntaxNode> value;
   CType scalar = type->isScalarType() ? typeOf(type) : kLong;
-  if (type->isScalarType() || type->isReferenceType()) {
+  if (type->isScalarType() || type->isReferenceType() ||
+      (initial && isSmallObject(type))) {
     if (initial)
       value.push_back(convert(expression(initial), scalar));
   } else if (const Expr *object = initial ? copiedObject(initial) : nullptr) {
@@ -306,85 +306,6 @@ SyntaxNode SyntaxReader::statements(std::vector<const Stmt *> pending) {
     }
   }
   return sequence;
-}
-
-std::optional<SyntaxNode>
-SyntaxReader::libraryCall(const CallExpr &call, const FunctionDecl &callee) {
-  if (!callee.getIdentifier() || !callee.getBuiltinID())
-    return std::nullopt;
-  StringRef name = callee.getName();
-  name.consume_front("__builtin_");
-  if (llvm::is_contained<StringRef>(
-          {"expect", "move", "forward", "addressof", "__addressof", "as_const"},
-          name))
-    return expression(call.getArg(0));
-  if (name == "abs" || name == "labs" || name == "llabs") {
-    SyntaxNode sequence = make(Sequence, {});
-    SyntaxNode x = valueOf(hold(expression(call.getArg(0)), sequence));
-    SyntaxNode opposite = operation(Op::Sub, x.type, {constant(x.type, 0), x});
-    return make(Sequence,
-                {sequence, operation(Op::Max, x.type, {x, opposite})});
-  }
-  for (auto [index, math] : llvm::enumerate(kMathFunctions)) {
-    if (name != StringRef(math.name) && name != std::string(math.name) + "f")
-      continue;
-    SyntaxNode node = operation(Op::Function, typeOf(call.getType()), {},
-                                static_cast<std::int64_t>(index));
-    for (const Expr *argument : call.arguments())
-      node.children.push_back(convert(expression(argument), node.type));
-    return node;
-  }
-  return std::nullopt;
-}
-
-SyntaxNode SyntaxReader::call(const CallExpr &call) {
-  const FunctionDecl *callee = call.getDirectCallee();
-  if (!callee)
-    refuse("calls a function through a pointer");
-  if (std::optional<SyntaxNode> known = libraryCall(call, *callee))
-    return *known;
-  const auto *method = dyn_cast<CXXMethodDecl>(callee);
-  std::string name = callee->getNameAsString();
-  if (!callee->hasBody(callee) || callee->isInvalidDecl() || callee->isWeak() ||
-      callee->isVariadic() || (method && method->isVirtual()) ||
-      frames.size() == kMaxCallDepth)
-    refuse("calls '" + name + "', which cannot be inlined");
-
-  Frame frame{callee};
-  SyntaxNode sequence = make(Sequence, {});
-  ArrayRef<const Expr *> arguments(call.getArgs(), call.getNumArgs());
-  const Expr *object = nullptr;
-  if (const auto *memberCall = dyn_cast<CXXMemberCallExpr>(&call))
-    object = memberCall->getImplicitObjectArgument();
-  else if (method && isa<CXXOperatorCallExpr>(call))
-    object = arguments.consume_front();
-  if (method && method->getParent()->isLambda()) {
-    // Its body names the variables themselves, and not their captures.
-    for (const LambdaCapture &capture : method->getParent()->captures())
-      if (capture.getCaptureKind() != LCK_ByRef &&
-          capture.getCaptureKind() != LCK_This &&
-          !(capture.capturesVariable() &&
-            capture.getCapturedVar()->getType().isConstQualified()))
-        refuse("calls a lambda that has copied a variable");
-    if (!method->getParent()->captures().empty() &&
-        method->getParent()->getParent() != &function)
-      refuse("calls a lambda from another function");
-  } else if (object) {
-    frame.self = hold(expression(object), sequence);
-  }
-  if (arguments.size() != callee->getNumParams())
-    refuse("calls '" + name + "', which cannot be inlined");
-  for (auto [parameter, argument] : llvm::zip(callee->parameters(), arguments))
-    sequence.children.push_back(bind(*parameter, argument, frame));
-
-  bool givesValue = call.isPRValue() && !call.getType()->isVoidType();
-  int result = addVariable(name, givesValue ? typeOf(call.getType()) : kLong);
-  frame.result = result;
-  sequence.children.push_back(make(Declare, {}, result));
-  frames.push_back(std::move(frame));
-  sequence.children.push_back(statement(callee->getBody()));
-  frames.pop_back();
-  return make(Sequence, {std::move(sequence), valueOf(result)});
 }
 
 } // namespace hetero::cc

@@ -73,6 +73,10 @@ struct SlotVariable {
   std::string expression;
   /// Whether the program may read what the nest leaves in it.
   bool isLive = false;
+  /// For a scalar of an object that the nest makes: the object's first
+  /// variable, and the bytes from that to this one.
+  int object = -1;
+  std::int64_t offset = 0;
 };
 
 struct Syntax {

@@ -42,15 +42,23 @@ private:
   SyntaxNode loop(const clang::ForStmt &loop);
   SyntaxNode bind(const clang::VarDecl &variable, const clang::Expr *initial,
                   Frame &frame);
-  SyntaxNode call(const clang::CallExpr &call);
-  std::optional<SyntaxNode> libraryCall(const clang::CallExpr &call,
-                                        const clang::FunctionDecl &callee);
   SyntaxNode reference(const clang::DeclRefExpr &reference);
   SyntaxNode outer(const std::string &name, const std::string &text, CType type,
                    bool isLive = false);
   [[nodiscard]] std::string spell(const clang::VarDecl &variable) const;
+  static const clang::Expr *copiedObject(const clang::Expr *initial);
   static bool neverReturns(const clang::Stmt *statement);
   static bool leavesEarly(const clang::Stmt *statement);
+
+  // ReadCalls.cpp
+  Frame enter(const clang::FunctionDecl *callee,
+              llvm::ArrayRef<const clang::Expr *> arguments,
+              SyntaxNode &sequence);
+  void checkCaptures(const clang::CXXMethodDecl &lambda) const;
+  SyntaxNode call(const clang::CallExpr &call);
+  std::optional<SyntaxNode> clearArray(const clang::CallExpr &call);
+  std::optional<SyntaxNode> libraryCall(const clang::CallExpr &call,
+                                        const clang::FunctionDecl &callee);
 
   // ReadExpressions.cpp. An lvalue gives its address.
   SyntaxNode expression(const clang::Expr *expression);
@@ -70,8 +78,21 @@ private:
                      SyntaxNode count, Op op);
   SyntaxNode pointeeSize(const clang::Expr *pointer);
   SyntaxNode load(const clang::Expr *source, SyntaxNode address);
+  static std::string nameOf(const clang::Expr *expression);
   std::optional<SyntaxNode> fold(const clang::Expr *expression);
   [[nodiscard]] CType typeOf(clang::QualType type) const;
+
+  // ReadObjects.cpp
+  [[nodiscard]] bool isSmallObject(clang::QualType type) const;
+  /// As `typeOf`, where a reference or a small object is its address.
+  [[nodiscard]] CType heldTypeOf(clang::QualType type) const;
+  [[nodiscard]] SyntaxNode addressIn(int holder, std::int64_t bytes) const;
+  int declareObject(clang::QualType type, bool isZeroed, SyntaxNode &sequence);
+  void initialize(int holder, std::int64_t bytes, clang::QualType type,
+                  SyntaxNode value, SyntaxNode &sequence);
+  void construct(const clang::CXXConstructExpr &call, int holder,
+                 SyntaxNode &sequence);
+  SyntaxNode makeObject(const clang::Expr &source);
 
   // Builders.
   [[nodiscard]] SyntaxNode make(SyntaxNode::Kind kind,

@@ -106,7 +106,27 @@ private:
     Term term{node.op, node.type, node.value};
     for (std::size_t index = 0; index < children.size(); ++index)
       term.operands.at(index) = valueOf(children[index]);
-    return terms.make(term);
+    return findMember(terms.make(term));
+  }
+
+  [[nodiscard]] int objectAt(TermId address) const {
+    Term place = terms[address];
+    return place.op == Op::Slot ? syntax.variables[place.value].object : -1;
+  }
+
+  /// The variable at `address`, if that is in an object that the nest has made.
+  TermId findMember(TermId address) {
+    auto [base, bytes, unused] = terms[address].operands;
+    if (terms[address].op != Op::Add || objectAt(base) < 0)
+      return address;
+    std::int64_t start = syntax.variables[terms[base].value].offset;
+    for (int index = objectAt(base);
+         index < std::ssize(syntax.variables) &&
+         syntax.variables[index].object == objectAt(base);
+         ++index)
+      if (terms.integer(bytes) == syntax.variables[index].offset - start)
+        return terms.leaf(Op::Slot, kLong, index);
+    return address;
   }
 
   /// Runs both arms, and joins what they leave in the variables.
@@ -196,6 +216,9 @@ private:
 
   void assign(TermId address, TermId value, const SyntaxNode &node) {
     if (terms[address].op == Op::Slot) {
+      // A member is made apart and then copied, which would leave this behind.
+      if (objectAt(value) >= 0 && objectAt(value) == objectAt(address))
+        throw Kept("it makes an object that points to itself");
       slotAt(address, terms[value].type) = value;
       state.flow.assigned.insert(static_cast<int>(terms[address].value));
       return;

@@ -203,7 +203,9 @@ private:
                     !llvm::is_contained(use.subscripts, loop);
     auto isProduct = [&](TermId id) {
       std::set<TermId> left, right;
-      return terms[id].op == Op::Mul &&
+      bool isFma = terms[id].op == Op::Function &&
+                   kMathFunctions[terms[id].value].name == "fma";
+      return (terms[id].op == Op::Mul || isFma) &&
              readsArray(terms[id].operands[0], views, left) &&
              readsArray(terms[id].operands[1], views, right);
     };

@@ -1,6 +1,7 @@
 #include "passes/Pipelines.h"
 
 #include "passes/frontend/Passes.h"
+#include "passes/frontend/Scans.h"
 #include "passes/legalize/Passes.h"
 #include "passes/planning/Passes.h"
 #include "passes/raise/Passes.h"
@@ -90,6 +91,7 @@ void registerDialects(DialectRegistry &registry) {
               math::MathDialect, memref::MemRefDialect,
               ml_program::MLProgramDialect, NVVM::NVVMDialect, scf::SCFDialect,
               tensor::TensorDialect, ub::UBDialect, vector::VectorDialect>();
+  registerScans(registry);
   func::registerInlinerExtension(registry);
 }
 

@@ -58,6 +58,10 @@ void readDeclaredTypes(func::FuncOp function, runtime::Signature &signature) {
       return;
     Type type = cast<TypeAttr>(attribute).getValue();
     declareType(parameter, type.isInteger(1)       ? Bool
+                           : type.isInteger(8)     ? U8
+                           : type.isInteger(16)    ? U16
+                           : type.isInteger(32)    ? U32
+                           : type.isInteger(64)    ? U64
                            : type.isInteger(4)     ? I4
                            : parameter.type == F32 ? C64
                                                    : C128);

@@ -12,7 +12,7 @@ namespace {
 struct OtherForm {
   /// An op's name, or a dialect's with its dot.
   StringRef name;
-  StringRef advice;
+  StringRef advice; ///< Empty for an op that Hetero does read.
 };
 
 constexpr OtherForm kForms[] = {
@@ -52,14 +52,17 @@ constexpr OtherForm kForms[] = {
     {"tm_tensor.sort", "Hetero does not sort"},
     {"tm_tensor.topk", "Hetero does not sort"},
     {"stablehlo.sort", "Hetero does not sort"},
-    {"tm_tensor.scan",
-     "Hetero has no scans; pass what cumsum gives as an input"},
+    {"tm_tensor.scan", ""},
+    {"tm_tensor.yield", ""},
     {"tm_tensor.scatter", "Hetero does not scatter"},
     {"stablehlo.scatter", "Hetero does not scatter"},
     {"stablehlo.while", "Hetero compiles no control flow"},
     {"tm_tensor.", "have torch-mlir decompose it into linalg"},
     {"stablehlo.", "lower StableHLO first, with stablehlo-opt "
                    "--stablehlo-legalize-to-linalg"},
+    {"chlo.",
+     "lower CHLO first, with stablehlo-opt --chlo-legalize-to-stablehlo "
+     "--stablehlo-legalize-to-linalg"},
     {"torch.", "export with output_type=\"linalg-on-tensors\""},
     {"tosa.", "lower TOSA first, with mlir-opt --tosa-to-linalg-pipeline"},
 };
@@ -69,7 +72,7 @@ const OtherForm *findForm(StringRef word) {
     return form.name.ends_with(".") ? word.starts_with(form.name)
                                     : word == form.name;
   });
-  return found == std::end(kForms) ? nullptr : found;
+  return found == std::end(kForms) || found->advice.empty() ? nullptr : found;
 }
 
 bool isInName(char c) { return llvm::isAlnum(c) || c == '_' || c == '.'; }

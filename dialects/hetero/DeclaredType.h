@@ -7,8 +7,9 @@
 
 namespace hetero::ir {
 
-/// On an argument or a result of a function: the `i1`, `i4` or complex type
-/// that its elements had before import made bytes or pairs of floats of them.
+/// On an argument or a result of a function: the `i1`, `i4`, unsigned or
+/// complex type that its elements had before import made signless integers or
+/// pairs of floats of them.
 inline constexpr llvm::StringLiteral kDeclaredTypeAttrName = "hetero.declared";
 
 } // namespace hetero::ir

@@ -9,6 +9,7 @@
 #include "dialects/hetero/Views.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 
 using namespace mlir;
@@ -64,6 +65,10 @@ LogicalResult verifyDeclaredType(Operation *op, Attribute attribute,
     if (pairs && pairs.getRank() > 0 && pairs.getShape().back() == 2 &&
         pairs.getElementType() == number.getElementType() &&
         isa<Float32Type, Float64Type>(pairs.getElementType()))
+      return success();
+  } else if (type && type.isUnsignedInteger()) {
+    if (getElementTypeOrSelf(stored).isInteger(type.getIntOrFloatBitWidth()) &&
+        isElementType(getElementTypeOrSelf(stored)))
       return success();
   } else if (type && (type.isInteger(1) || type.isInteger(4)) &&
              (pairs ? pairs.getElementType() : stored).isInteger(8)) {

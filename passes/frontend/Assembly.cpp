@@ -10,7 +10,6 @@
 
 #include "passes/Int.h"
 #include "passes/frontend/Cleanup.h"
-#include "passes/frontend/Importable.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/IR/Matchers.h"
@@ -84,13 +83,6 @@ struct Part {
   }
 };
 
-LogicalResult checkSizes(Operation *op, ArrayRef<OpFoldResult> sizes) {
-  for (OpFoldResult size : sizes)
-    if (int64_t known = getConstantIntValue(size).value_or(0); known < 0)
-      return refuse(op) << ": it has a size of " << known;
-  return success();
-}
-
 } // namespace
 
 FailureOr<Value> importAssembly(const ImportContext &context,
@@ -110,7 +102,7 @@ FailureOr<Value> importAssembly(const ImportContext &context,
       part.require(index < map.read(size));
     size = map.add(size, map.add(low, high));
   }
-  if (failed(checkSizes(op, sizes)))
+  if (failed(context.checkSizes(op, sizes)))
     return failure();
   Value padding = map.generate(op.getRegion().front());
   // A gather gives zero outside its tensor by itself.
@@ -216,7 +208,7 @@ FailureOr<Value> importAssembly(const ImportContext &context,
       op.getType().getShape(), op.getDynamicExtents(), map.outer);
   for (OpFoldResult &size : sizes)
     size = context.lookupSize(size);
-  if (failed(checkSizes(op, sizes)))
+  if (failed(context.checkSizes(op, sizes)))
     return failure();
   return map.finish(map.generate(op.getBody().front()), sizes);
 }

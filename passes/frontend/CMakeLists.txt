@@ -17,11 +17,13 @@ hetero_compiler_library(hetero_frontend
   Limbs.cpp
   LoopNest.cpp
   MoveViews.cpp
+  PlainBodies.cpp
   Reductions.cpp
   Reshapes.cpp
   NarrowIntegers.cpp
   Retype.cpp
   ScalarCode.cpp
+  Scans.cpp
   Scripts.cpp
   Selections.cpp
   Signs.cpp
@@ -29,6 +31,7 @@ hetero_compiler_library(hetero_frontend
   Sizes.cpp
   SourceCode.cpp
   SplitCode.cpp
-  StructuredOps.cpp)
+  StructuredOps.cpp
+  UnsignedTypes.cpp)
 hetero_tablegen(hetero_frontend Passes.td Passes.h.inc -gen-pass-decls -name Frontend)
 target_link_libraries(hetero_frontend PUBLIC hetero_dialect)

@@ -401,16 +401,14 @@ FailureOr<Value> ContractionImporter::run() {
 
 } // namespace
 
-/// A depthwise convolution uses each gathered element once, so a GEMM would
-/// have nothing to gain from its tiles.
-bool isContraction(LoopNest &nest) {
-  std::optional<Contraction> product = matchContraction(nest);
-  return product && (product->reusesBoth || !(nest.needsGather(product->a) ||
-                                              nest.needsGather(product->b)));
-}
-
 FailureOr<Value> importContraction(LoopNest &nest) {
-  return ContractionImporter(nest, *matchContraction(nest)).run();
+  std::optional<Contraction> product = matchContraction(nest);
+  // A depthwise convolution uses each gathered element once, so a GEMM would
+  // have nothing to gain from its tiles.
+  if (!product || (!product->reusesBoth && (nest.needsGather(product->a) ||
+                                            nest.needsGather(product->b))))
+    return Value();
+  return ContractionImporter(nest, std::move(*product)).run();
 }
 
 } // namespace hetero::passes

@@ -7,10 +7,8 @@
 
 namespace hetero::passes {
 
-/// Whether the nest, which has a reduction loop, is best run as a GEMM.
-bool isContraction(LoopNest &nest);
-
-/// The new value of such a nest's `outs`.
+/// The new value of the `outs` of a nest that has a reduction loop. It is null
+/// if the nest is not best run as a GEMM.
 mlir::FailureOr<mlir::Value> importContraction(LoopNest &nest);
 
 } // namespace hetero::passes

@@ -25,8 +25,11 @@
 #include "passes/frontend/Importable.h"
 #include "passes/frontend/NarrowIntegers.h"
 #include "passes/frontend/Passes.h"
+#include "passes/frontend/PlainBodies.h"
 #include "passes/frontend/ScalarCode.h"
+#include "passes/frontend/Scans.h"
 #include "passes/frontend/Scripts.h"
+#include "passes/frontend/UnsignedTypes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MLProgram/IR/MLProgram.h"
@@ -246,7 +249,9 @@ namespace {
 struct ImportLinalgPass : impl::ImportLinalgBase<ImportLinalgPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    if (failed(splitComplexNumbers(module)) ||
+    makeBodiesPlain(module);
+    dropUnsignedTypes(module);
+    if (failed(rewriteScans(module)) || failed(splitComplexNumbers(module)) ||
         failed(widenNarrowIntegers(module)))
       return signalPassFailure();
     SymbolTable symbols(module);

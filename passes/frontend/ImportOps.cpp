@@ -28,12 +28,9 @@ using namespace mlir;
 namespace hetero::passes {
 
 LogicalResult FunctionImporter::checkSizes(Operation *op, ValueRange sizes) {
-  for (Value size : sizes)
-    if (int64_t known =
-            classes.formulaOf(lookup(size)).asConstant().value_or(0);
-        known < 0)
-      return refuse(op) << ": it has a size of " << known;
-  return success();
+  return context.checkSizes(op, llvm::map_to_vector(sizes, [&](Value old) {
+                              return context.lookupSize(old);
+                            }));
 }
 
 LogicalResult FunctionImporter::importClone(Operation *op) {

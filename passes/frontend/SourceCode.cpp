@@ -1,5 +1,7 @@
 #include "passes/frontend/SourceCode.h"
 
+#include "passes/frontend/Importable.h"
+
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -12,6 +14,18 @@ namespace hetero::passes {
 OpFoldResult ImportContext::lookupSize(OpFoldResult size) const {
   auto old = dyn_cast<Value>(size);
   return old ? getAsOpFoldResult(lookup(old)) : size;
+}
+
+LogicalResult ImportContext::checkSizes(Operation *op,
+                                        ArrayRef<OpFoldResult> sizes) const {
+  for (OpFoldResult size : sizes) {
+    auto value = dyn_cast<Value>(size);
+    std::optional<int64_t> known = value ? classes.formulaOf(value).asConstant()
+                                         : getConstantIntValue(size);
+    if (known.value_or(0) < 0)
+      return refuse(op) << ": it has a size of " << known.value_or(0);
+  }
+  return success();
 }
 
 bool hasPlainDivisors(AffineMap map) {

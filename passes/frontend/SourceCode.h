@@ -25,6 +25,11 @@ struct ImportContext {
 
   /// The imported form of a size, offset or stride of the source.
   mlir::OpFoldResult lookupSize(mlir::OpFoldResult size) const;
+
+  /// Refuses `op` if one of its constant sizes is negative.
+  mlir::LogicalResult
+  checkSizes(mlir::Operation *op,
+             llvm::ArrayRef<mlir::OpFoldResult> sizes) const;
 };
 
 /// Whether `SourceCode` takes `op`, which is none of `arith` and `math`.

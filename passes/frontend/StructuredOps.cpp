@@ -80,11 +80,11 @@ FailureOr<SmallVector<Value>> importStructuredOp(const ImportContext &context,
           yielded.get(), nest.loopsOfOut(yielded.getOperandNumber())));
     return results;
   }
-  if (!isContraction(nest))
-    return importReduction(nest);
   FailureOr<Value> sum = importContraction(nest);
   if (failed(sum))
     return failure();
+  if (!*sum)
+    return importReduction(nest);
   results.push_back(*sum);
   return results;
 }

@@ -318,6 +318,33 @@ struct BlockOps {
     });
   }
 
+  void translate(tile::UnpackOp op) {
+    VectorType source = tile::tileTypeOf(op.getSource());
+    int64_t axis = op.getAxisAttr().getInt(), bits = op.getFieldBits();
+    std::vector<std::pair<int64_t, int64_t>> places;
+    for (int64_t index : llvm::seq(op.getType().getDimSize(axis)))
+      places.push_back(op.locate(index));
+    t.emit([=, from = t(op.getSource()), to = t(op.getResult()),
+            buffer = dyn_cast<tile::BufferType>(op.getSource().getType()),
+            shape = op.getType().getShape()](Thread &thread) {
+      NumberFormat format = NumberFormat::of(source);
+      int64_t count = source.getNumElements();
+      std::vector<Word> words(count);
+      const std::byte *bytes =
+          buffer ? thread.read(thread[from], count * format.bytes, 1) : nullptr;
+      for (int64_t i = 0; i < count; ++i)
+        words[buffer ? placeInTile(buffer, i) : i] =
+            buffer ? format.load(bytes + i * format.bytes) : thread[from + i];
+      for (int64_t i = 0; i < shape[0] * shape[1]; ++i) {
+        std::array<int64_t, 2> at = {i / shape[1], i % shape[1]};
+        auto [index, shift] = places[at[axis]];
+        at[axis] = index;
+        thread[to + i] = words[at[0] * source.getDimSize(1) + at[1]] >> shift &
+                         llvm::maxUIntN(bits);
+      }
+    });
+  }
+
   void translate(tile::MmaOp op) {
     std::optional<RegisterNumber> scale;
     if (op.getScale())
@@ -408,9 +435,9 @@ struct BlockOps {
 bool translateBlockOp(Translator &translator, Operation *op) {
   using namespace tile;
   return dispatch<DimOp, Im2colOp, ClipOp, CountOp, GridOp, OriginOp, LoadOp,
-                  StoreOp, MapOp, MmaOp, MmaWaitOp, ConvertLayoutOp, AllocOp,
-                  LocalStoreOp, CopyOp, WarpSpecializeOp>(op,
-                                                          BlockOps{translator});
+                  StoreOp, MapOp, UnpackOp, MmaOp, MmaWaitOp, ConvertLayoutOp,
+                  AllocOp, LocalStoreOp, CopyOp, WarpSpecializeOp>(
+      op, BlockOps{translator});
 }
 
 } // namespace hetero::simulate

@@ -259,6 +259,15 @@ struct ThreadOps {
     });
   }
 
+  void translate(tile::LookUpOp op) {
+    t.emit([table = t(op.getTable()), indices = t(op.getIndices()),
+            to = t(op.getResult()),
+            lanes = lanesOf(op.getType())](Thread &thread) {
+      for (size_t lane = 0; lane < lanes; ++lane)
+        thread[to + lane] = thread[table + thread[indices + lane] % lanes];
+    });
+  }
+
   void translate(vector::LoadOp op) {
     translateAccess(op, op.getBase(), op.getResult(), false);
   }
@@ -351,9 +360,9 @@ bool translateThreadOp(Translator &translator, Operation *op) {
                   gpu::GridDimOp, WarpIdOp, NVVM::ElectSyncOp,
                   gpu::DynamicSharedMemoryOp, memref::ViewOp, DataOp, StrideOp,
                   MakeTensorMapOp, memref::LoadOp, memref::StoreOp,
-                  vector::LoadOp, vector::StoreOp, VnniOp, CpAsyncOp, TmaLoadOp,
-                  TmaLoadIm2colOp, TmaStoreOp, NVVM::CpAsyncBulkWaitGroupOp>(
-             op, ThreadOps{translator});
+                  vector::LoadOp, vector::StoreOp, VnniOp, LookUpOp, CpAsyncOp,
+                  TmaLoadOp, TmaLoadIm2colOp, TmaStoreOp,
+                  NVVM::CpAsyncBulkWaitGroupOp>(op, ThreadOps{translator});
 }
 
 } // namespace hetero::simulate

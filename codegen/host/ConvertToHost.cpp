@@ -60,6 +60,20 @@ struct ConvertVnni : ConvertOpToLLVMPattern<tile::VnniOp> {
   }
 };
 
+struct ConvertLookUp : ConvertOpToLLVMPattern<tile::LookUpOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+
+  LogicalResult
+  matchAndRewrite(tile::LookUpOp op, OpAdaptor adaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    rewriter.replaceOpWithNewOp<LLVM::CallIntrinsicOp>(
+        op, op.getType(),
+        rewriter.getStringAttr("llvm.x86.avx512.permvar.sf.512"),
+        adaptor.getOperands());
+    return success();
+  }
+};
+
 class HostConverter : public KernelConverter {
 public:
   using KernelConverter::KernelConverter;
@@ -97,7 +111,8 @@ private:
   void createBarrier() override {}
 
   void addPatterns(RewritePatternSet &patterns) override {
-    patterns.add<ConvertHalfExtension, ConvertVnni>(types, /*benefit=*/2);
+    patterns.add<ConvertHalfExtension, ConvertVnni, ConvertLookUp>(
+        types, /*benefit=*/2);
   }
 
   void finish() override {

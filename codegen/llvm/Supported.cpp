@@ -79,7 +79,9 @@ public:
     if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op))
       if (!(nvidia && call.getIntrin().starts_with("llvm.nvvm.")) &&
           !(target.vnni &&
-            call.getIntrin().starts_with("llvm.x86.avx512.vpdpbusd.")))
+            call.getIntrin().starts_with("llvm.x86.avx512.vpdpbusd.")) &&
+          !(target.kind == ir::Target::Kind::Host && target.simdBytes >= 64 &&
+            call.getIntrin() == "llvm.x86.avx512.permvar.sf.512"))
         return refuse(op->getLoc()) << "'" << call.getIntrin() << "'";
     return success();
   }

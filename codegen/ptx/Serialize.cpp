@@ -3,9 +3,11 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/TargetSelect.h"
 
@@ -106,6 +108,38 @@ void selectSignedBooleans(llvm::Module &module) {
     }
 }
 
+/// ptxas makes two instructions of `x & mask | bits` if both are constants.
+/// That is a third more for decoding a pair of weights, so there it is spelt
+/// out.
+void combineMasks(llvm::Module &module) {
+  using namespace llvm::PatternMatch;
+  constexpr int kAndThenXor = 0x6a; // The truth table of `lop3`.
+  for (llvm::Function &function : module)
+    for (llvm::Instruction &pair : llvm::instructions(function)) {
+      llvm::Value *x = nullptr, *mask = nullptr, *bits = nullptr;
+      auto masked = m_OneUse(
+          m_And(m_Value(x), m_CombineAnd(m_ConstantInt(), m_Value(mask))));
+      auto constant = m_CombineAnd(m_ConstantInt(), m_Value(bits));
+      if (!match(&pair, m_BitCast(m_CombineOr(m_DisjointOr(masked, constant),
+                                              m_Xor(masked, constant)))) ||
+          !x->getType()->isIntegerTy(32))
+        continue;
+      llvm::Type *word = x->getType();
+      auto *lop3 = llvm::InlineAsm::get(
+          llvm::FunctionType::get(word, {word, word, word}, false),
+          "lop3.b32 $0, $1, $2, $3, " + std::to_string(kAndThenXor) + ";",
+          "=r,r,n,n",
+          /*hasSideEffects=*/false);
+      pair.setOperand(0, llvm::CallInst::Create(lop3, {x, mask, bits}, "",
+                                                pair.getIterator()));
+    }
+}
+
+void prepareForBackEnd(llvm::Module &module) {
+  selectSignedBooleans(module);
+  combineMasks(module);
+}
+
 void initializeBackEnd() {
   LLVMInitializeNVPTXTargetInfo();
   LLVMInitializeNVPTXTarget();
@@ -137,7 +171,7 @@ serializeToPtx(Operation *module, const ir::Target &target, OutputKind output) {
                                    (target.hopper ? "a" : ""),
                       .features = "+ptx" + std::to_string(version),
                       .passes = kPasses.str(),
-                      .prepare = selectSignedBooleans,
+                      .prepare = prepareForBackEnd,
                       .fileType = llvm::CodeGenFileType::AssemblyFile};
   if (usesWgmma(module))
     machine.skippedPasses = kNeedlessWithWgmma;

@@ -5,6 +5,7 @@ hetero_compiler_library(hetero_tile
   Stage.cpp
   TileOps.cpp
   TileTypes.cpp
+  UnpackOp.cpp
   ValueNames.cpp)
 target_link_libraries(hetero_tile PUBLIC hetero_dialect)
 hetero_tablegen(hetero_tile TileTypes.td TileDialect.h.inc -gen-dialect-decls)

@@ -58,6 +58,8 @@ llvm::SmallVector<LoadOp> findLoads(mlir::Value value);
 /// The first of them that spans both axes of the tile, or else the first of
 /// all. It decides how threads share the tile. Null if there is none.
 LoadOp findLoad(mlir::Value value);
+/// The unpacks that `tile` comes from, directly or through maps.
+llvm::SmallVector<UnpackOp> findUnpacks(mlir::Value tile);
 /// Whether each `tile.mma` takes buffer `number` of `ring` as its A (0) or as
 /// its B (1). It is -1 if they differ, or if none takes it.
 int64_t findSideOfBuffer(mlir::Value ring, unsigned number);

@@ -13,7 +13,8 @@
 //  2. A slice of a map becomes a map of slices.
 //  3. Two maps with a reshape between them get the same shape.
 //  4. A map that reads a reshaped product gets the product's shape.
-//  5. A map that a product reads through a reshape gets that shape.
+//  5. A map that a product reads through a reshape gets that shape. If it
+//     decodes quantised weights, it gathers the scales of their groups.
 //  6. A cheap map moves into the map that gathers from it (FuseGathers.cpp).
 //
 // Each round runs once. A move puts new reshapes on the map's other inputs, so
@@ -105,7 +106,20 @@ ir::MapOp findReshapedMap(Value view) {
 struct MovedInput {
   Value value;
   Axes axes;
+  /// `axes` are the old map's, and the new one gathers at those positions.
+  bool isGathered = false;
 };
+
+/// Whether `map` makes floats of narrow integers.
+bool decodesIntegers(ir::MapOp map) {
+  return isa<FloatType>(map.getType().getElementType()) &&
+         llvm::any_of(map.getInputs(), [](Value input) {
+           auto type = dyn_cast<RankedTensorType>(input.getType());
+           return type && type.getRank() >= 2 &&
+                  type.getElementType().isInteger() &&
+                  type.getElementTypeBitWidth() <= 32;
+         });
+}
 
 class ViewMover {
 public:
@@ -146,7 +160,8 @@ private:
   std::optional<MovedInput> reshapeInput(ir::MapOp map, unsigned index,
                                          ArrayRef<AxisGroup> groups,
                                          ArrayRef<SizeFormula> sizes);
-  bool reshapeMap(ir::MapOp map, ArrayRef<SizeFormula> sizes);
+  bool reshapeMap(ir::MapOp map, ArrayRef<SizeFormula> sizes,
+                  bool mayGather = false);
   bool reshapeProducer(OpOperand &use);
 
   Block &body;
@@ -166,8 +181,15 @@ Value ViewMover::rebuild(ir::MapOp map, ArrayRef<MovedInput> inputs,
   ScalarCode code(map.getLoc());
   Block &old = map.getBody().front();
   IRMapping mapping;
+  auto positionOf = [&](int64_t axis) {
+    return axis < 0 ? code.position(axis) : position(code, axis);
+  };
   for (auto [argument, input] : llvm::zip_equal(old.getArguments(), inputs))
-    mapping.map(argument, code.read(input.value, input.axes));
+    mapping.map(argument,
+                input.isGathered
+                    ? code.gather(input.value,
+                                  llvm::map_to_vector(input.axes, positionOf))
+                    : code.read(input.value, input.axes));
   for (Operation &op : old.without_terminator()) {
     if (auto index = dyn_cast<ir::IndexOp>(op))
       mapping.map(index.getResult(),
@@ -210,7 +232,8 @@ std::optional<MovedInput> ViewMover::reshapeInput(ir::MapOp map, unsigned index,
 }
 
 /// Replaces `map` by a reshape of a map of `sizes`, if that needs no copy.
-bool ViewMover::reshapeMap(ir::MapOp map, ArrayRef<SizeFormula> sizes) {
+bool ViewMover::reshapeMap(ir::MapOp map, ArrayRef<SizeFormula> sizes,
+                           bool mayGather) {
   if (map.getSchedule() || rankOf(map) == 0 || sizes.empty())
     return false;
   OpBuilder::InsertionGuard guard(builder);
@@ -227,15 +250,22 @@ bool ViewMover::reshapeMap(ir::MapOp map, ArrayRef<SizeFormula> sizes) {
   }
   // A position along joined axes takes divisions, which need constant divisors
   // to be cheap.
+  auto hasCheapPosition = [&](int64_t along) {
+    const AxisGroup *group = along < 0 ? nullptr : groupOf[along];
+    return !group ||
+           llvm::all_of(llvm::drop_begin(group->from), [&](int64_t axis) {
+             return own[axis].asConstant().value_or(0) > 0;
+           });
+  };
   for (auto index : map.getBody().getOps<ir::IndexOp>())
-    if (const AxisGroup *group = groupOf[index.getAxis()];
-        group && llvm::any_of(llvm::drop_begin(group->from), [&](int64_t axis) {
-          return own[axis].asConstant().value_or(0) <= 0;
-        }))
+    if (!hasCheapPosition(index.getAxisAttr().getInt()))
       return false;
   SmallVector<MovedInput> inputs;
   for (unsigned index : llvm::seq<unsigned>(map.getInputs().size())) {
     std::optional<MovedInput> input = reshapeInput(map, index, groups, sizes);
+    if (ArrayRef<int64_t> axes = map.getAxesOfInput(index);
+        !input && mayGather && llvm::all_of(axes, hasCheapPosition))
+      input = {map.getInputs()[index], Axes(axes), /*isGathered=*/true};
     if (!input)
       return false;
     inputs.push_back(std::move(*input));
@@ -270,8 +300,10 @@ bool ViewMover::reshapeMap(ir::MapOp map, ArrayRef<SizeFormula> sizes) {
 bool ViewMover::reshapeProducer(OpOperand &use) {
   Value view = use.get();
   ir::MapOp producer = findReshapedMap(view);
+  bool isFactor = isa<ir::GemmOp>(use.getOwner()) && use.getOperandNumber() < 2;
   return producer && !followsReduction(producer) &&
-         reshapeMap(producer, ir::formulasOf(view));
+         reshapeMap(producer, ir::formulasOf(view),
+                    isFactor && decodesIntegers(producer));
 }
 
 template <typename Op>

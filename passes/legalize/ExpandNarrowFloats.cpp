@@ -33,6 +33,15 @@ bool hasNativeExtension(const ir::Target &target, Type type) {
           type.isF16());
 }
 
+/// NVIDIA's GPUs subtract and multiply two 16-bit floats at once.
+bool hasPairInstruction(const ir::Target &target, Operation *op) {
+  if (!isa<arith::SubFOp, arith::MulFOp>(op))
+    return false;
+  auto pair = dyn_cast<VectorType>(op->getResult(0).getType());
+  return pair && pair.getNumElements() == 2 &&
+         hasNativeCast(target, pair.getElementType());
+}
+
 /// From sm_89 on, `cvt` takes pairs of fp8. It always saturates, so it cannot
 /// produce an e5m2, which overflows to infinity.
 bool hasFp8Pairs(const ir::Target &target, const Number &x) {
@@ -121,7 +130,10 @@ struct ExpandNarrowFloats : impl::ExpandNarrowFloatsBase<ExpandNarrowFloats> {
       return signalPassFailure();
 
     Emitter emitter(root);
-    root->walk([&](Operation *op) { widenToF32(emitter, op); });
+    root->walk([&](Operation *op) {
+      if (!hasPairInstruction(*target, op))
+        widenToF32(emitter, op);
+    });
     auto check = [](Operation *op) {
       return WalkResult(isCast(op) ? checkFloatTypes(op) : success());
     };

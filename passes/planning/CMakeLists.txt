@@ -1,6 +1,7 @@
 hetero_compiler_library(hetero_planning
   AttentionCandidates.cpp
   AttentionSchedule.cpp
+  BitFields.cpp
   BuildAttention.cpp
   Candidates.cpp
   CompleteSchedule.cpp
@@ -18,6 +19,9 @@ hetero_compiler_library(hetero_planning
   Menu.cpp
   Pack.cpp
   PackImages.cpp
+  PackedCandidates.cpp
+  PackedForm.cpp
+  PackedInputs.cpp
   Problem.cpp
   ProductOperand.cpp
   Resources.cpp

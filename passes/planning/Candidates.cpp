@@ -16,6 +16,7 @@
 
 #include "dialects/hetero/Views.h"
 #include "passes/planning/Groups.h"
+#include "passes/planning/PackedCandidates.h"
 #include "passes/planning/Resources.h"
 #include "passes/planning/ScheduleRules.h"
 
@@ -495,6 +496,7 @@ std::vector<Schedule> listCandidates(const Problem &problem,
   if (target.hasMmaSync())
     list.addMmaSync();
   list.addFma();
+  addPackedCandidates(problem, target, list.schedules);
   if (problem.isGrouped)
     keepForGroups(list.schedules, problem, target);
   return std::move(list.schedules);

@@ -167,6 +167,22 @@ int64_t countScaleSlots(const Problem &kernel, const Schedule &schedule,
          (loads ? kWaitSlots : 0);
 }
 
+/// Instructions in a K step that decode the tile's left operand.
+int64_t countDecodingSlots(const Problem &kernel, const Schedule &schedule) {
+  constexpr int64_t kPairedSlots = 2, kGatherSlots = 16, kMaskSlots = 2;
+  // Each thread also waits for the stage, and reads its scales.
+  constexpr int64_t kStepSlots = 48;
+  PackedForm form = kernel.a.packedForm.value_or(PackedForm());
+  int64_t each = form.code.gathers     ? form.code.instructions + kGatherSlots
+                 : form.hasPairedCodes ? kPairedSlots
+                                       : form.code.instructions;
+  if (kernel.k % schedule.tile[2] != 0)
+    each += kMaskSlots;
+  return kernel.a.count * schedule.tile[0] * schedule.tile[2] *
+             schedule.workers[1] * each +
+         schedule.workerThreads() * kStepSlots;
+}
+
 /// Instructions in a K step that compute operands, or load and combine scales.
 double countOperandSlots(const Problem &kernel, const Schedule &schedule) {
   // A gather is not fetched a step ahead as a load is, and is seldom a vector.
@@ -175,7 +191,9 @@ double countOperandSlots(const Problem &kernel, const Schedule &schedule) {
   for (int side : {0, 1}) {
     const Matrix &operand = side == 0 ? kernel.a : kernel.b;
     OperandCode code = operand.code.value_or(OperandCode());
-    if (operand.isComputed(schedule))
+    if (operand.isUnpacked(schedule))
+      slots += countDecodingSlots(kernel, schedule);
+    else if (operand.isComputed(schedule))
       slots += operand.count * schedule.tile[side] * schedule.tile[2] *
                code.instructions * (code.gathers ? kGatherSlowdown : 1);
     if (operand.isScaledEachStep(schedule))
@@ -201,15 +219,25 @@ void describeFusion(Profile &profile, const Problem &kernel,
   profile.operands[schedule.swap ? 1 - side : side] = real(kernel.products);
   profile.sharedReads *= real(kernel.products);
   profile.operandSlots = countOperandSlots(kernel, schedule);
+  if (kernel.a.packedForm && kernel.a.isUnpacked(schedule)) {
+    profile.repeats[0] =
+        profile.operandBytes / kernel.a.packedForm->bytesPerElement();
+    // One line of a box holds a row's words for a whole step.
+    profile.lineBytes[0] = profile.tile[2] * profile.operandBytes;
+  }
 }
 
 void describeOtherKernels(Profile &profile, const Problem &problem,
                           Schedule schedule) {
-  schedule.swap = false; // Operands are packed before they change places.
+  const Schedule original = schedule;
+  // Operands are packed before they change places.
+  bool isSwapped = std::exchange(schedule.swap, false);
   Problem packed = problem.scheduled(schedule);
   int64_t planes = packed.planes / problem.planes;
   profile.packedBytes = {packedBytes(problem.a, packed.a, planes),
                          packedBytes(problem.b, packed.b, planes)};
+  if ((isSwapped ? problem.b : problem.a).isUnpacked(original))
+    profile.packedBytes[isSwapped ? 1 : 0] = 0;
   profile.addsSlices = schedule.splitK > 1;
 }
 

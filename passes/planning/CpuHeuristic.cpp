@@ -127,7 +127,9 @@ void addFetching(cost::LinearProfile &profile, int side, const Matrix &matrix,
                         : 1;
   (alongK ? lines.eachStep : profile.eachTile.eachDepth) +=
       kRunCycles / together;
-  double reading = real(matrix.bytes()) / kFarBytesPerCycle;
+  double reading = (matrix.packedForm ? matrix.packedForm->bytesPerElement()
+                                      : real(matrix.bytes())) /
+                   kFarBytesPerCycle;
   if (packedAlongK) {
     lines.eachDepth +=
         reading + (alongK == *packedAlongK ? 0 : kTransposeCycles);
@@ -258,6 +260,13 @@ private:
               evenPiece(divideCeilSigned(p.k, p.slices),
                         std::min(limits[2], ir::kMaxTile),
                         std::min(lanes, limits[2]))};
+    // A K step takes whole groups of quantised weights.
+    for (const Matrix *operand : {&p.a, &p.b})
+      if (const auto &form = operand->packedForm;
+          form && !form->fits(s.tile[2]) && form->granule() <= ir::kMaxTile)
+        s.tile[2] = std::min(divideCeilSigned(s.tile[2], form->granule()),
+                             ir::kMaxTile / form->granule()) *
+                    form->granule();
     s.workers = {s.tile[0] / registers[0], s.tile[1] / registers[1]};
     s.vector = lanes;
     s.promote = promote;

@@ -82,6 +82,7 @@ Matrix describe(const ProductOperand &operand) {
       scaled ? describe(scaled->get(), scaled->roles, scaled->isUnsigned)
              : describeComputed(operand);
   matrix.code = OperandCode::of(operand.map);
+  matrix.packedForm = PackedForm::of(operand);
   if (scaled)
     matrix.scale = scaled->block;
   if (std::optional<Im2colOperand> windows = Im2colOperand::match(operand))
@@ -165,11 +166,11 @@ OperandCode OperandCode::of(ir::MapOp map) {
 bool Problem::describesAllOf(Operation *op) {
   SmallVector<ir::GemmOp> products = ir::productsOf(op);
   auto operands = [&](int64_t side) {
-    return llvm::map_to_vector(products, [&](ir::GemmOp gemm) {
+    return llvm::map_to_vector<2>(products, [&](ir::GemmOp gemm) {
       return describe(ProductOperand::of(gemm, side));
     });
   };
-  auto results = llvm::map_to_vector(op->getResults(), [&](Value result) {
+  auto results = llvm::map_to_vector<2>(op->getResults(), [&](Value result) {
     return describe(result, products.front().getRolesOfResult(), false);
   });
   return llvm::all_equal(operands(0)) && llvm::all_equal(operands(1)) &&
@@ -238,6 +239,8 @@ Matrix Problem::planesOf(const Matrix &operand) const {
 
 std::optional<Matrix> Problem::packed(const Matrix &operand,
                                       const ir::Schedule &schedule) const {
+  if (operand.isUnpacked(schedule))
+    return std::nullopt;
   Instruction instruction = schedule.instruction;
   Matrix fit = operand;
   fit.aligned = true;
@@ -255,6 +258,7 @@ std::optional<Matrix> Problem::packed(const Matrix &operand,
   if (isComputed || fit.bytes() > 2) {
     fit.code.reset();
     fit.scale.reset();
+    fit.packedForm.reset();
   }
   // cp.async fetches all of a vector, even if it keeps only a part.
   bool reachable =
@@ -284,6 +288,13 @@ Problem Problem::scheduled(const ir::Schedule &schedule) const {
     next.b = next.packed(next.b, schedule).value_or(next.b);
     next.a = packedA;
   }
+  for (Matrix *operand : {&next.a, &next.b})
+    if (const auto &form = operand->packedForm;
+        form && operand->isUnpacked(schedule)) {
+      operand->major = form->inputs.front().major;
+      operand->aligned = form->inputs.front().aligned;
+      operand->code = form->code;
+    }
   if (schedule.splitK > 1 && slices == 1) {
     next.slices = schedule.splitK;
     next.result = {.type = accumulatorType,

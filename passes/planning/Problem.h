@@ -34,6 +34,35 @@ struct Im2colFacts {
   bool operator==(const Im2colFacts &) const = default;
 };
 
+/// An operand whose map decodes quantised weights (PackedInputs.h).
+struct PackedForm {
+  struct Input {
+    mlir::Type type;
+    int64_t factor = 1; ///< The elements along K that one of its own serves.
+    Major major = Major::None;
+    bool aligned = false, isCut = false;
+
+    bool operator==(const Input &) const = default;
+  };
+
+  llvm::SmallVector<Input, 3> inputs; ///< The codes come first.
+  int64_t period = 1;                 ///< Of the codes' order.
+  OperandCode code;                   ///< What remains of the map.
+  /// Neighbours along K lie in the two halves of a word.
+  bool hasPairedCodes = false;
+  /// The schedule's `swap` that makes it the A of tensor cores, if they take it
+  /// as a 16-bit float.
+  std::optional<bool> swap;
+
+  static std::optional<PackedForm> of(const ProductOperand &operand);
+  /// Whether K steps of `depth` take whole elements of each input.
+  bool fits(int64_t depth) const;
+  /// The least K step that takes each element of each input only once.
+  int64_t granule() const;
+  double bytesPerElement() const;
+  bool operator==(const PackedForm &) const = default;
+};
+
 /// An operand or a result. An operand with `code` has the layout of the input
 /// that decides how it is read, and with a `scale` that input's type too.
 struct Matrix {
@@ -50,8 +79,12 @@ struct Matrix {
   std::optional<OperandCode> code;
   std::optional<ScaleBlock> scale;
   std::optional<Im2colFacts> im2col;
+  std::optional<PackedForm> packedForm;
 
   int64_t bytes() const;
+  /// Whether its `code` runs on what `tile.unpack` gives. On a GPU that happens
+  /// in the registers from which tensor cores take it.
+  bool isUnpacked(const ir::Schedule &schedule) const;
 
   // An operand with `code` is in one of these four cases.
   bool isViewedAsIm2col(const ir::Schedule &schedule) const;

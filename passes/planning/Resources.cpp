@@ -183,8 +183,12 @@ BufferLayout stagingBuffer(const ir::Schedule &schedule, Type type) {
 int64_t sharedBytes(const ir::Schedule &schedule, const Problem &problem) {
   if (!schedule.promote)
     return 0;
+  const std::optional<PackedForm> &form = problem.a.packedForm;
+  int64_t ofA = form && problem.a.isUnpacked(schedule)
+                    ? packedStageBytes(schedule, *form)
+                    : operandBuffer(schedule, 0, problem).bytes();
   int64_t stage =
-      problem.a.count * operandBuffer(schedule, 0, problem).bytes() +
+      problem.a.count * ofA +
       problem.b.count * operandBuffer(schedule, 1, problem).bytes() +
       (schedule.copy == Copy::Tma ? 2 * kMbarrierBytes : 0);
   return schedule.stages * stage +

@@ -17,6 +17,8 @@ using ir::kWarpRows;
 
 /// The most elements along one axis of a TMA box.
 inline constexpr int64_t kMaxBoxSize = 256;
+/// What a box's place in shared memory must be a multiple of.
+inline constexpr int64_t kBoxAlignment = 128;
 inline constexpr int64_t kMbarrierBytes = 8;
 
 // From the CUDA programming guide's table of compute capabilities.
@@ -47,6 +49,14 @@ BufferLayout operandBuffer(const ir::Schedule &schedule, int64_t side,
 /// The same, for an operand of a scheduled problem.
 BufferLayout operandBuffer(const ir::Schedule &schedule, int64_t side,
                            const Problem &problem);
+/// The buffer for a `tile` of packed weights or of their scales, if TMA or
+/// cp.async can fill one. Otherwise each thread reads what it needs from global
+/// memory. `sourceAxis` is -1 for a tensor that is not aligned.
+std::optional<BufferLayout> packedBuffer(const ir::Schedule &schedule,
+                                         mlir::VectorType tile,
+                                         int64_t sourceAxis, bool isCut);
+/// What those buffers take of a pipeline stage.
+int64_t packedStageBytes(const ir::Schedule &schedule, const PackedForm &form);
 /// All warps' buffers for results of `type`, one below the other.
 BufferLayout stagingBuffer(const ir::Schedule &schedule, mlir::Type type);
 

@@ -269,6 +269,8 @@ Objection checkWindows(const Matrix &windows, const BufferLayout &buffer,
 Objection checkOperand(const Problem &p, const Schedule &s, int64_t side) {
   const Matrix &operand = side == 0 ? p.a : p.b;
   StringRef name = (side == 0) != s.swap ? "A" : "B";
+  if (operand.isUnpacked(s))
+    return std::nullopt;
   BufferLayout buffer = operandBuffer(s, side, p);
   int64_t lineBytes =
       buffer.shape[buffer.minor] * ir::elementBytes(buffer.type);
@@ -328,6 +330,13 @@ Objection checkOperandCode(const Problem &p, const Schedule &s) {
       continue;
     int64_t elements = operand.count * s.tile[side] * s.tile[2] /
                        (s.promote ? s.workerThreads() : s.workers[side]);
+    if (operand.isUnpacked(s)) {
+      elements *= s.workers[1];
+      if (elements > operand.count * ir::kMaxAccumulatorsPerThread)
+        return formatv("tile has each thread decode {0} weights in a K step; "
+                       "the limit is {1}",
+                       elements / operand.count, ir::kMaxAccumulatorsPerThread);
+    }
     if (elements * operand.code->size > ir::kMaxUnrolledSize / 2 ||
         elements * operand.code->tensors > ir::kMaxReadPerThread)
       return formatv("tile has each thread compute {0} elements of {1} in a K "

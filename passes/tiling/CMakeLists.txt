@@ -6,6 +6,7 @@ hetero_compiler_library(hetero_tiling
   MapToGpu.cpp
   OrderTiles.cpp
   OutlineKernels.cpp
+  PackedTiles.cpp
   Parameters.cpp
   Pipeline.cpp
   Promote.cpp

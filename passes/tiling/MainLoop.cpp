@@ -12,7 +12,8 @@
 // loop is refused unless
 //
 //  1. its step is a constant;
-//  2. each buffer is written once, and then used only by mmas in the loop;
+//  2. each buffer is written once, and then used only by mmas and unpacks in
+//     the loop;
 //  3. the ops that fetch are loads or free of side effects, and use no value
 //     that the loop carries;
 //  4. the loop stores to no view that they may read; and
@@ -43,6 +44,16 @@ void addSources(OpSet &ops, Block *body) {
     });
 }
 
+/// Whether an operand of `mma` is `buffer`, or is decoded from it.
+bool reads(tile::MmaOp mma, Value buffer) {
+  return llvm::any_of(mma->getOperands(), [&](Value operand) {
+    return operand == buffer ||
+           llvm::any_of(tile::findUnpacks(operand), [&](tile::UnpackOp unpack) {
+             return unpack.getSource() == buffer;
+           });
+  });
+}
+
 /// Rule 2.
 LogicalResult checkBuffer(tile::LocalStoreOp write) {
   if (!write.getBuffer().getDefiningOp<tile::AllocOp>() ||
@@ -50,8 +61,8 @@ LogicalResult checkBuffer(tile::LocalStoreOp write) {
     return write.emitOpError("needs a tile.alloc that a tile.mma then reads");
   for (Operation *user : write.getBuffer().getUsers())
     if (user != write &&
-        (!isa<tile::MmaOp>(user) || user->getBlock() != write->getBlock() ||
-         user->isBeforeInBlock(write)))
+        (!isa<tile::MmaOp, tile::UnpackOp>(user) ||
+         user->getBlock() != write->getBlock() || user->isBeforeInBlock(write)))
       return user->emitOpError(
           "uses a buffer that hetero-pipeline would replace by a ring");
   return success();
@@ -113,9 +124,14 @@ void findRest(MainLoop &found, const OpSet &early) {
         !(isa<gpu::BarrierOp>(op) && usesBuffers(op.getPrevNode())))
       rest.insert(&op);
   addSources(rest, body);
+  Operation *first = found.readers.front();
+  for (tile::UnpackOp unpack : body->getOps<tile::UnpackOp>())
+    if (unpack->isBeforeInBlock(first) &&
+        isa<tile::BufferType>(unpack.getSource().getType()))
+      first = unpack;
   for (Operation &op : body->without_terminator())
     if (rest.contains(&op))
-      (op.isBeforeInBlock(found.readers.front())    ? found.head
+      (op.isBeforeInBlock(first)                    ? found.head
        : found.readers.back()->isBeforeInBlock(&op) ? found.tail
                                                     : found.reading)
           .push_back(&op);
@@ -145,9 +161,12 @@ FailureOr<MainLoop> MainLoop::divide(scf::ForOp loop, Copy copy) {
   }
   for (tile::MmaOp mma : loop.getOps<tile::MmaOp>())
     if (llvm::any_of(found.writes, [&](tile::LocalStoreOp write) {
-          return llvm::is_contained(mma->getOperands(), write.getBuffer());
+          return reads(mma, write.getBuffer());
         }))
       found.readers.push_back(mma);
+  if (found.readers.empty())
+    return loop.emitOpError(
+        "has no tile.mma that reads what it writes to buffers");
   if (failed(checkCopies(found, copy)))
     return failure();
   findRest(found, early);

@@ -15,6 +15,8 @@
 //  3. An operand that comes from outside the mma's loop is written once, where
 //     it is made, unless the kernel has two consumer groups. One that is
 //     computed from an accumulator stays in registers.
+//     So does one that is decoded from packed weights, on a GPU. The sources of
+//     its `tile.unpack`s get the buffers instead.
 //  4. With `staging`, the stores of results get a buffer for each type.
 //  5. A CPU's block is one thread, needs no barriers, and may read A in place.
 //  6. The pass only adds ops, so whatever else the kernel holds stays as it is.
@@ -36,10 +38,20 @@ namespace {
 
 /// Whether `operand` is a tile that only loads, maps and constants lead to.
 bool comesFromMemory(Value operand) {
-  if (auto map = operand.getDefiningOp<tile::MapOp>())
-    return llvm::all_of(map.getInputs(), comesFromMemory);
-  return isa_and_present<tile::LoadOp, arith::ConstantOp>(
-      operand.getDefiningOp());
+  Operation *op = operand.getDefiningOp();
+  if (isa_and_present<tile::MapOp, tile::UnpackOp>(op))
+    return llvm::all_of(op->getOperands(), comesFromMemory);
+  return isa_and_present<tile::LoadOp, arith::ConstantOp>(op);
+}
+
+/// Moves the unpacks behind `tile`, and the maps after them, down to `place`.
+void sinkUnpacks(Value tile, Operation *place) {
+  Operation *op = tile.getDefiningOp();
+  if (tile::findUnpacks(tile).empty() || op->getBlock() != place->getBlock())
+    return;
+  for (Value input : op->getOperands())
+    sinkUnpacks(input, place);
+  op->moveBefore(place);
 }
 
 class Promoter {
@@ -54,6 +66,7 @@ public:
 private:
   std::optional<BufferLayout> chooseLayout(tile::MmaOp mma, int64_t side) const;
   FailureOr<Value> allocate(Operation *user, const BufferLayout &layout);
+  bool promotePacked(Builder &builder, Value operand);
   void writeOnce(Value operand, Value buffer);
   void synchronize(Builder &builder) const {
     if (!schedule.mma().isSingleThreaded)
@@ -72,6 +85,8 @@ std::optional<BufferLayout> Promoter::chooseLayout(tile::MmaOp mma,
   // Two consumer groups would each need a buffer of their own.
   bool staysHeld = operand.getParentBlock() != mma->getBlock() &&
                    schedule.teams > 1 && schedule.mma().takesRegisters[side];
+  staysHeld |=
+      !schedule.mma().isSingleThreaded && !tile::findUnpacks(operand).empty();
   if (!comesFromMemory(operand) || staysHeld)
     return std::nullopt;
   VectorType type = tile::tileTypeOf(operand);
@@ -112,6 +127,32 @@ void Promoter::writeOnce(Value operand, Value buffer) {
   synchronize(builder);
 }
 
+/// Gives buffers to the packed tiles behind `operand`, and says whether any got
+/// one.
+bool Promoter::promotePacked(Builder &builder, Value operand) {
+  bool hasWrites = false;
+  for (tile::UnpackOp unpack : tile::findUnpacks(operand)) {
+    auto load = unpack.getSource().getDefiningOp<tile::LoadOp>();
+    if (!load || load->getBlock() != builder.getBlock() ||
+        schedule.mma().isSingleThreaded)
+      continue;
+    tile::Window window = tile::Window::of(load);
+    ir::ViewAttr view = window.view.getType().getLayout();
+    bool isMatrix = view.getAligned() && window.spans(0) && window.spans(1);
+    std::optional<BufferLayout> layout =
+        packedBuffer(schedule, load.getType(),
+                     isMatrix ? window.contiguousAxis() : -1, !view.getWhole());
+    Value buffer =
+        layout ? allocate(unpack, *layout).value_or(Value()) : Value();
+    if (!buffer)
+      continue;
+    tile::LocalStoreOp::create(builder, load, buffer);
+    unpack.getSourceMutable().assign(buffer);
+    hasWrites = true;
+  }
+  return hasWrites;
+}
+
 LogicalResult Promoter::promoteOperands(ArrayRef<tile::MmaOp> run) {
   Builder builder(run.front()->getLoc(), run.front());
   DenseMap<std::pair<Value, int64_t>, Value> buffers;
@@ -120,6 +161,7 @@ LogicalResult Promoter::promoteOperands(ArrayRef<tile::MmaOp> run) {
     for (int64_t side : {0, 1}) {
       Value operand = mma->getOperand(side);
       std::optional<BufferLayout> layout = chooseLayout(mma, side);
+      hasWrites |= promotePacked(builder, operand);
       if (!layout)
         continue;
       Value &buffer = buffers[{operand, side}];
@@ -140,6 +182,10 @@ LogicalResult Promoter::promoteOperands(ArrayRef<tile::MmaOp> run) {
     return success();
   // All must have written before any reads, and read before any writes again.
   synchronize(builder);
+  if (!schedule.mma().isSingleThreaded)
+    for (tile::MmaOp mma : run)
+      for (Value operand : {mma.getA(), mma.getB()})
+        sinkUnpacks(operand, run.front());
   builder.setInsertionPointAfter(run.back());
   synchronize(builder);
   return success();

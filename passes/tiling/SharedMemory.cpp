@@ -46,6 +46,14 @@ private:
 
   int64_t stages() { return ring.getType().getStages(); }
   bool hasMbarriers() { return ring && ring.getSignal() == Signal::Mbarriers; }
+  int64_t alignmentInRing(tile::BufferType type) {
+    return std::max(type.getAlignment(), hasMbarriers() ? kBoxAlignment : 1);
+  }
+  /// From a buffer of one stage to the same of the next.
+  int64_t strideInRing(tile::BufferType type) {
+    int64_t alignment = alignmentInRing(type);
+    return llvm::divideCeilSigned(type.getBytes(), alignment) * alignment;
+  }
   FailureOr<SmallVector<Operation *>> findOps();
   int64_t layOut();
   Value memoryAt(Int offset, MemRefType type);
@@ -80,8 +88,7 @@ private:
 /// The most strictly aligned buffers come first, which leaves no gaps.
 int64_t SharedMemoryLowering::layOut() {
   struct Block {
-    tile::BufferType type;
-    int64_t count;
+    int64_t alignment, bytes;
     int64_t *offset;
   };
   SmallVector<Value> allocs;
@@ -90,22 +97,25 @@ int64_t SharedMemoryLowering::layOut() {
     allocOffsets[alloc] = 0;
   });
   SmallVector<Block> blocks;
-  for (Value alloc : allocs)
+  for (Value alloc : allocs) {
+    auto type = cast<tile::BufferType>(alloc.getType());
     blocks.push_back(
-        {cast<tile::BufferType>(alloc.getType()), 1, &allocOffsets[alloc]});
+        {type.getAlignment(), type.getBytes(), &allocOffsets[alloc]});
+  }
   if (ring) {
     ringOffsets.resize(ring.getType().getBuffers().size());
     for (auto [type, offset] :
          llvm::zip(ring.getType().getBuffers(), ringOffsets))
-      blocks.push_back({type, stages(), &offset});
+      blocks.push_back(
+          {alignmentInRing(type), stages() * strideInRing(type), &offset});
   }
   int64_t bytes = 0;
   while (!blocks.empty()) {
     Block *next = llvm::max_element(blocks, [](const Block &x, const Block &y) {
-      return x.type.getAlignment() < y.type.getAlignment();
+      return x.alignment < y.alignment;
     });
     *next->offset = bytes;
-    bytes += next->count * next->type.getBytes();
+    bytes += next->bytes;
     blocks.erase(next);
   }
   barrierOffset = bytes;
@@ -201,7 +211,7 @@ void SharedMemoryLowering::lower(tile::DataOp op) {
   Int offset(builder, allocOffsets.lookup(buffer));
   if (!isa<tile::AllocOp>(buffer.getOwner()))
     offset = stageOf(buffer.getOwner()->getOperand(1)) *
-                 cast<tile::BufferType>(buffer.getType()).getBytes() +
+                 strideInRing(cast<tile::BufferType>(buffer.getType())) +
              ringOffsets[buffer.getResultNumber()];
   op.replaceAllUsesWith(memoryAt(offset, op.getType()));
 }
@@ -297,7 +307,7 @@ FailureOr<SmallVector<Operation *>> SharedMemoryLowering::findOps() {
       ops.push_back(op);
   });
   for (Operation *op : ops) {
-    if (isa<tile::LocalStoreOp, tile::CopyOp, tile::MmaOp>(op))
+    if (isa<tile::LocalStoreOp, tile::CopyOp, tile::MmaOp, tile::UnpackOp>(op))
       return op->emitOpError(
           "works on a whole tile, and hetero-vectorize has not lowered it");
     if (op != ring && !isa<tile::AllocOp, tile::DataOp, tile::FullBarrierOp,

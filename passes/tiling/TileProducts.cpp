@@ -15,6 +15,7 @@
 //  2. An operand is loaded or computed once in a step, and converted to the
 //     instruction's type. A computed one is then set to zero past K's end.
 //     A convolution's windows are loaded from a `tile.im2col` if they can be.
+//     Quantised weights are loaded as they are packed (PackedTiles.cpp).
 //  3. An operand's scale multiplies the finished sum if it is the same for all
 //     of K. Otherwise, on tensor cores, it multiplies the sum of each K step.
 //  4. Operands that were split into planes get two more loops around K.
@@ -31,6 +32,7 @@
 #include "passes/planning/Rewrites.h"
 #include "passes/tiling/KernelBuilder.h"
 #include "passes/tiling/Kernels.h"
+#include "passes/tiling/PackedTiles.h"
 #include "passes/tiling/ScaleTables.h"
 #include "passes/tiling/TileGroups.h"
 
@@ -160,7 +162,8 @@ Value ProductTiler::loadOperand(const ProductOperand &operand, int64_t side) {
                                      side == 0 ? rowRole : Role::K,
                                      side == 0 ? Role::K : columnRole, shape);
   Value tile =
-      isComputed
+      matrix.isUnpacked(schedule) ? decodeOperand(kernel, operand, at, shape)
+      : isComputed
           ? kernel.computeMap(operand.map, at, shape)
           : kernel.load(windows ? viewWindows(kernel, *windows)
                                 : kernel.view(source.get(), /*padded=*/false),

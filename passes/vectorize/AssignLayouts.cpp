@@ -244,6 +244,7 @@ LogicalResult LayoutAssigner::assignOther(Operation *op) {
   else if (auto convert = dyn_cast<tile::ConvertLayoutOp>(op))
     prepareToConvert(convert);
   else if (llvm::any_of(op->getOperandTypes(), tile::isTile) &&
+           !isa<tile::UnpackOp>(op) &&
            !(isa<scf::YieldOp>(op) &&
              isa<scf::ForOp, scf::IfOp>(op->getParentOp())))
     return op->emitOpError("takes a tile that cannot be shared among threads; "

@@ -10,6 +10,7 @@ hetero_compiler_library(hetero_vectorize
   CpuTiles.cpp
   CpuVectorize.cpp
   CpuWords.cpp
+  DecodePairs.cpp
   Evaluator.cpp
   Exchange.cpp
   Gathers.cpp
@@ -23,6 +24,7 @@ hetero_compiler_library(hetero_vectorize
   Stores.cpp
   TensorCoreLayouts.cpp
   ThreadLayout.cpp
+  Unpack.cpp
   Vectorize.cpp)
 target_link_libraries(hetero_vectorize PUBLIC hetero_tiling)
 hetero_tablegen(hetero_vectorize Passes.td Passes.h.inc -gen-pass-decls -name Vectorize)

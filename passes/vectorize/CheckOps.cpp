@@ -23,6 +23,35 @@ using namespace mlir;
 namespace hetero::passes {
 namespace {
 
+/// Whether `tile` ends up only as the A (`side` 0) or the B of products.
+bool isOnlyOperand(Value tile, unsigned side, bool mayBePacked) {
+  return llvm::all_of(tile.getUses(), [&](OpOperand &use) {
+    Operation *user = use.getOwner();
+    if (auto write = dyn_cast<tile::LocalStoreOp>(user))
+      return mayBePacked && (use.get() == write.getBuffer() ||
+                             isOnlyOperand(write.getBuffer(), side, true));
+    if (isa<tile::MapOp, tile::ConvertLayoutOp>(user))
+      return tile::tileTypeOf(user->getResult(0)).getShape() ==
+                 tile::tileTypeOf(tile).getShape() &&
+             !tile::readsRegisters(isa<tile::MapOp>(user) ? user->getResult(0)
+                                                          : tile) &&
+             isOnlyOperand(user->getResult(0), side, mayBePacked);
+    return isa<tile::MmaOp>(user) && use.getOperandNumber() == side;
+  });
+}
+
+bool canUnpack(tile::UnpackOp unpack) {
+  const ir::MatrixInstruction &instruction =
+      unpack->getParentOfType<tile::KernelOp>().getSchedule().getValue().mma();
+  Value source = unpack.getSource();
+  return (source.getDefiningOp<tile::LoadOp>() ||
+          isa<tile::BufferType>(source.getType())) &&
+         (instruction.isSingleThreaded ||
+          (instruction.usesTensorCores && !instruction.scratchBytes)) &&
+         isOnlyOperand(unpack, 1 - unpack.getAxis(),
+                       instruction.isSingleThreaded);
+}
+
 /// Rules 1 and 2.
 LogicalResult checkOp(Operation *op) {
   if (isa<tile::MapOp, tile::ReduceOp>(op->getParentOp()) &&
@@ -32,7 +61,7 @@ LogicalResult checkOp(Operation *op) {
   if (llvm::any_of(op->getResultTypes(), tile::isTile) &&
       !isa<arith::ConstantOp, scf::ForOp, scf::IfOp, tile::LoadOp, tile::MapOp,
            tile::MmaOp, tile::MmaWaitOp, tile::ConvertLayoutOp, tile::KeepOp,
-           tile::ReduceOp>(op))
+           tile::ReduceOp, tile::UnpackOp>(op))
     return op->emitOpError("makes a tile that cannot be shared among threads; "
                            "elementwise work belongs in a tile.map");
   if (isa<tile::Im2colOp>(op) && op->getParentOfType<tile::KernelOp>()
@@ -41,6 +70,10 @@ LogicalResult checkOp(Operation *op) {
                                      .mma()
                                      .isSingleThreaded)
     return op->emitOpError("needs a GPU; a CPU gathers windows in a tile.map");
+  if (auto unpack = dyn_cast<tile::UnpackOp>(op); unpack && !canUnpack(unpack))
+    return op->emitOpError(
+        "must take a load or a buffer, and lead only to operands of tensor "
+        "cores or of a CPU's product, whose K is its axis");
   if (auto copy = dyn_cast<tile::CopyOp>(op);
       copy && copy.getCondition() &&
       op->getParentOfType<tile::KernelOp>().getSchedule().getValue().copy !=
@@ -54,10 +87,11 @@ SmallVector<Operation *> findConsumers(tile::LoadOp load) {
   SetVector<Operation *> users;
   users.insert_range(load->getUsers());
   for (size_t next = 0; next < users.size(); ++next)
-    if (isa<tile::MapOp>(users[next]))
+    if (isa<tile::MapOp, tile::UnpackOp>(users[next]))
       users.insert_range(users[next]->getUsers());
-  return llvm::filter_to_vector(
-      users, [](Operation *user) { return !isa<tile::MapOp>(user); });
+  return llvm::filter_to_vector(users, [](Operation *user) {
+    return !isa<tile::MapOp, tile::UnpackOp>(user);
+  });
 }
 
 /// Whether `store` may run after `load` and before `consumer`.

@@ -29,6 +29,8 @@ namespace {
 constexpr int64_t kSumsInFlight = 8;
 /// More than these for one element would only lengthen the loop's remainder.
 constexpr int64_t kMostChains = 4;
+/// The order of packed weights repeats after 32. The code grows with a group.
+constexpr int64_t kLeastGroupDepth = 32, kMostVectorsInGroup = 8;
 
 class DotKernel {
 public:
@@ -45,7 +47,12 @@ public:
         tiles.broadcast(zeroOf(builder, mma.getType().getElementType()), lanes);
     SmallVector<Value> sums(chains * elements, zero);
     Int chainsEnd = depth & -(chains * lanes), vectorsEnd = depth & -lanes;
-    sums = sumOverK(corner, tiles.index(0), chainsEnd, lanes, sums);
+    Int groupsEnd = tiles.index(0);
+    if (int64_t rounds = groupDepth() / (chains * lanes); rounds > 1) {
+      groupsEnd = depth & -groupDepth();
+      sums = sumOverK(corner, tiles.index(0), groupsEnd, lanes, sums, rounds);
+    }
+    sums = sumOverK(corner, groupsEnd, chainsEnd, lanes, sums);
     while (std::ssize(sums) > elements) {
       Value last = sums.pop_back_val();
       Value &first = sums[sums.size() % elements];
@@ -65,19 +72,31 @@ public:
   }
 
 private:
-  /// Each chain of `initial` takes `width` elements of K in turn.
+  /// A run of K in which packed weights share their words and their scales. If
+  /// one iteration takes all of it, those are loaded and converted only once.
+  int64_t groupDepth() const {
+    int64_t depth = 1;
+    for (Value operand : {mma.getA(), mma.getB()})
+      for (tile::UnpackOp unpack : tile::findUnpacks(operand))
+        depth = std::max({depth, unpack.getFactor(), kLeastGroupDepth});
+    return std::min(depth & -depth, kMostVectorsInGroup * lanes);
+  }
+
+  /// Each chain of `initial` takes `width` elements of K in turn, for so many
+  /// `rounds` in an iteration.
   SmallVector<Value> sumOverK(Place corner, Int begin, Int end, int64_t width,
-                              ValueRange initial) const {
+                              ValueRange initial, int64_t rounds = 1) const {
     int64_t chains = std::ssize(initial) / elements;
     auto step = [&](Int k, ValueRange carried) {
       SmallVector<Value> sums(carried);
-      for (int64_t chain : llvm::seq(chains))
-        addProducts(corner, k + chain * width, width,
-                    MutableArrayRef(sums).slice(chain * elements, elements));
+      for (int64_t turn : llvm::seq(rounds * chains))
+        addProducts(
+            corner, k + turn * width, width,
+            MutableArrayRef(sums).slice(turn % chains * elements, elements));
       return sums;
     };
-    return emitFor(builder, begin, end, tiles.index(chains * width), initial,
-                   step);
+    return emitFor(builder, begin, end, tiles.index(rounds * chains * width),
+                   initial, step);
   }
 
   /// The shorter side's lines stay in registers while the other's pass by.

@@ -6,6 +6,7 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "passes/vectorize/Access.h"
 #include "passes/vectorize/Evaluator.h"
+#include "passes/vectorize/Unpack.h"
 
 using namespace mlir;
 
@@ -193,6 +194,8 @@ bool CpuTiles::canEvaluate(Value tile) const {
   if (auto map = tile.getDefiningOp<tile::MapOp>())
     return llvm::all_of(map.getInputs(),
                         [&](Value input) { return canEvaluate(input); });
+  if (auto unpack = tile.getDefiningOp<tile::UnpackOp>())
+    return canEvaluate(unpack.getSource());
   return buffers.contains(tile) || tile.getDefiningOp<tile::LoadOp>() ||
          splatOf(tile);
 }
@@ -214,6 +217,8 @@ Value CpuTiles::evaluate(Value tile, const Run &wanted) const {
     return evaluateLoad(load, run);
   if (auto map = tile.getDefiningOp<tile::MapOp>())
     return evaluateMap(map, run);
+  if (auto unpack = tile.getDefiningOp<tile::UnpackOp>())
+    return evaluateUnpack(*this, unpack, run);
   return broadcast(arith::ConstantOp::create(builder, splatOf(tile)),
                    run.lanes);
 }
@@ -235,6 +240,8 @@ Value CpuTiles::evaluateLoad(tile::LoadOp load, const Run &run) const {
 }
 
 Value CpuTiles::evaluateMap(tile::MapOp map, const Run &run) const {
+  if (Value weights = lookUpWeights(*this, map, run))
+    return weights;
   Block &body = *map.getBody();
   if (run.lanes > 1 && !takesVectors(body))
     return gather(builder, run,
@@ -293,6 +300,8 @@ int64_t CpuTiles::contiguousAxisOf(Value tile) const {
     tile::Window window = tile::Window::of(load);
     return window.spans(0) && window.spans(1) ? window.contiguousAxis() : -1;
   }
+  if (auto unpack = tile.getDefiningOp<tile::UnpackOp>())
+    return contiguousAxisOf(unpack.getSource());
   if (auto map = tile.getDefiningOp<tile::MapOp>())
     for (Value input : map.getInputs())
       if (int64_t axis = contiguousAxisOf(input);

@@ -120,8 +120,8 @@ LogicalResult CpuVectorizer::rewrite(Block &block) {
                    .Case<scf::ForOp, tile::LocalStoreOp, tile::MmaOp,
                          tile::KeepOp, tile::ReduceOp, tile::StoreOp>(
                        [&](auto typed) { return rewrite(typed); })
-                   .Case<arith::ConstantOp, tile::LoadOp, tile::MapOp>(
-                       [](auto) { return success(); })
+                   .Case<arith::ConstantOp, tile::LoadOp, tile::MapOp,
+                         tile::UnpackOp>([](auto) { return success(); })
                    .Default(refuse)))
       return failure();
     replaced.push_back(op);
@@ -140,6 +140,15 @@ void CpuVectorizer::narrowToLoads(Value tile, Place &extent) {
   if (auto map = tile.getDefiningOp<tile::MapOp>())
     for (Value input : map.getInputs())
       narrowToLoads(input, extent);
+  if (auto unpack = tile.getDefiningOp<tile::UnpackOp>()) {
+    Place inside = knownPartOf(unpack.getSource());
+    uint64_t along = unpack.getAxis();
+    inside[along] = inside[along] * unpack.getFactor();
+    if (auto order = unpack.getOrder())
+      inside[along] = inside[along] & -(int64_t{1} << order->size());
+    for (int64_t axis : {0, 1})
+      extent[axis] = extent[axis].min(inside[axis]);
+  }
   if (auto load = tile.getDefiningOp<tile::LoadOp>()) {
     Place inside = extentOf(load);
     for (int64_t axis : {0, 1})

@@ -16,6 +16,13 @@
 //    another, so that one set of spare registers serves them all.
 // 4. An A that is held in registers takes the place of its descriptors. All of
 //    those registers are written before the fence.
+// 5. If that A is decoded from packed weights, its K is cut into parts, each
+// with
+//    its own fence. A part is then decoded while the one before it runs.
+//
+// Such an mma is never asynchronous. ptxas 13.0 forgets at a loop's end that
+// the tensor cores still read A's registers, and lets the next step overwrite
+// them.
 
 #include "passes/vectorize/InstructionLowering.h"
 
@@ -30,6 +37,37 @@ using namespace mlir;
 
 namespace hetero::passes {
 namespace {
+
+/// Rule 5: the most instructions along K in one part.
+constexpr int64_t kMostInPart = 4;
+
+/// Moves the arithmetic that leads to `fragments` down to its first user.
+void sinkArithmetic(ArrayRef<Value> fragments) {
+  Block *block = fragments.front().getDefiningOp()->getBlock();
+  SetVector<Operation *> slice;
+  for (Value fragment : fragments)
+    slice.insert(fragment.getDefiningOp());
+  for (size_t next = 0; next < slice.size(); ++next)
+    for (Value operand : slice[next]->getOperands())
+      if (Operation *source = operand.getDefiningOp();
+          source && source->getBlock() == block && isPure(source))
+        slice.insert(source);
+  // An op counts as standing where the op that it has moved to stands.
+  DenseMap<Operation *, size_t> places;
+  SmallVector<Operation *> ops(llvm::make_pointer_range(*block));
+  for (auto [place, op] : llvm::enumerate(ops))
+    places[op] = place;
+  for (Operation *op : llvm::reverse(ops))
+    if (slice.contains(op) && isPure(op)) {
+      size_t first = ops.size() - 1;
+      for (Operation *user : op->getUsers())
+        first = std::min(first, places[block->findAncestorOpInBlock(*user)]);
+      places[op] = first;
+    }
+  for (Operation *op : ops)
+    if (ops[places[op]] != op)
+      op->moveBefore(ops[places[op]]);
+}
 
 /// The descriptors of one worker's part of an operand.
 class Descriptors {
@@ -104,9 +142,8 @@ public:
         a(describeA(held, layout)),
         b(builder, mma.getB(), 1, Int(builder, layout.warpBase[1])) {
     if (!a)
-      for (int64_t row = 0; row < layout.part[0]; row += kGroupRows)
-        for (int64_t k = 0; k < depth; k += step)
-          registersOfA[{row, k}] = packA(held.at(mma.getA()), row, k);
+      heldA = &held.at(mma.getA());
+    rows = layout.part[0];
   }
 
   void accumulate(Fragments &accumulators) {
@@ -117,16 +154,28 @@ public:
     if (startsAtZero)
       for (Value &acc : accumulators)
         acc = ub::PoisonOp::create(builder, acc.getType());
-    NVVM::WgmmaFenceAlignedOp::create(builder);
-    for (int64_t k = 0; k < depth; k += step)
-      for (auto [slab, acc] : llvm::enumerate(accumulators))
-        acc = issue(slab, k, acc, /*fromZero=*/startsAtZero && k == 0);
+    auto held = mma.getA().getDefiningOp<tile::ConvertLayoutOp>();
+    bool decodes = held && !tile::findUnpacks(held.getValue()).empty();
+    int64_t span =
+        decodes ? std::clamp(depth / (2 * step), int64_t{1}, kMostInPart) * step
+                : depth;
+    for (int64_t first = 0; first < depth; first += span) {
+      int64_t end = std::min(first + span, depth);
+      packA(first, end);
+      NVVM::WgmmaFenceAlignedOp::create(builder);
+      for (int64_t k = first; k < end; k += step)
+        for (auto [slab, acc] : llvm::enumerate(accumulators))
+          acc = issue(slab, k, acc, /*fromZero=*/startsAtZero && k == 0);
+    }
     commit();
+    if (decodes)
+      sinkArithmetic(llvm::to_vector(llvm::make_second_range(registersOfA)));
     if (!mma.getAsync())
       waitForAll();
   }
 
   void accumulateWithPromotion(Fragments &accumulators, Evaluator scales) {
+    packA(0, depth);
     for (auto [slab, acc] : llvm::enumerate(accumulators)) {
       // ptxas would start a slab before it has promoted the last, in registers
       // that the scales need. It moves nothing across a profiler's event.
@@ -157,6 +206,13 @@ private:
     // All four warps name the first row of their warpgroup.
     return Descriptors(builder, mma.getA(), 0,
                        Int(builder, layout.warpBase[0]) & -kGroupRows);
+  }
+
+  /// Writes the registers of a held A, for a range of K.
+  void packA(int64_t first, int64_t end) {
+    for (int64_t row = 0; heldA && row < rows; row += kGroupRows)
+      for (int64_t k = first; k < end; k += step)
+        registersOfA[{row, k}] = packA(*heldA, row, k);
   }
 
   Value packA(const HeldTile &operand, int64_t row, int64_t k) {
@@ -190,6 +246,8 @@ private:
   int64_t depth, step; ///< The K of the tile, and of one instruction.
   std::optional<Descriptors> a;
   Descriptors b;
+  const HeldTile *heldA = nullptr;
+  int64_t rows = 0;                     ///< Of a worker.
   std::map<Offset, Value> registersOfA; ///< By row and K, without descriptors.
 };
 

@@ -47,6 +47,7 @@
 #include "passes/vectorize/Gathers.h"
 #include "passes/vectorize/InstructionLowering.h"
 #include "passes/vectorize/Reduce.h"
+#include "passes/vectorize/Unpack.h"
 
 #include <map>
 
@@ -279,6 +280,7 @@ void Vectorizer::rewrite(tile::ConvertLayoutOp convert) {
   tile::LayoutAttr from = tile::layoutOf(source), to = tile::layoutOf(convert);
   if (!from || from == to ||
       instruction.convertsInPlace(group, from, to, type)) {
+    holdUnpacked(group, source, layout, held);
     Evaluator evaluator(group, layout, &held);
     // A tile that repeats along an axis, as a scale does, takes few registers.
     std::array<int64_t, 2> varies = {variesAlong(source, 0),

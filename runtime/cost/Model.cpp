@@ -47,6 +47,9 @@ constexpr double kTmaLineBytes = 128;
 constexpr std::uint64_t kCacheLineBytes = 128;
 constexpr std::uint64_t kSectorBytes = 32;
 
+/// In each step of a lone warpgroup that decodes weights. Measured on an H200.
+constexpr double kDecodingStall = 220;
+
 /// A slice of K with fewer steps is all start and end.
 constexpr double kLeastSliceSteps = 2;
 
@@ -74,6 +77,22 @@ double productsOfPlanes(const Profile &p) {
 }
 
 bool isF64(const Profile &p) { return p.operandBytes == sizeof(double); }
+
+/// The tile's left operand arrives as packed weights, which the threads that
+/// multiply decode.
+bool decodes(const Profile &p) {
+  return p.repeats[0] > 1 && p.operandSlots > 0 && p.load != Load::Threads;
+}
+
+/// Of an operand's element, on its way to shared memory.
+double carriedBytes(const Profile &p, int side) {
+  return p.operandBytes / (side == 0 && decodes(p) ? p.repeats[0] : 1);
+}
+
+double bytesPerStep(const Profile &p) {
+  return (p.tile[0] * carriedBytes(p, 0) + p.tile[1] * carriedBytes(p, 1)) *
+         p.tile[2];
+}
 
 /// M and N of all the products side by side.
 std::array<double, 2> extentOf(const Profile &p, const LaunchSizes &sizes) {
@@ -136,7 +155,7 @@ double Model::tensorCoreStep() const {
   double step = isAsynchronous ? std::max(peak, reads) : overlap(peak, reads);
   step += carrySlots() / kIssueSlotsPerCycle;
   if (p.load == Load::CpAsync)
-    step += elementsPerStep(p) * p.operandBytes / c.cpAsyncBytes +
+    step += bytesPerStep(p) / c.cpAsyncBytes +
             (isF64(p) ? peak * c.cpAsyncInF64 : 0);
   if (!p.flushes)
     return step;
@@ -224,7 +243,7 @@ double Model::Launch::edgeCycles(int side) const {
 /// One K step's operands entering the multiprocessor.
 double Model::Launch::loadCycles() const {
   if (p.load != Load::Tma)
-    return elementsPerStep(p) * p.operandBytes / c.bytesIn;
+    return bytesPerStep(p) / c.bytesIn;
   double cycles = 0;
   for (int side : {0, 1}) {
     double lines =
@@ -265,6 +284,10 @@ double Model::Launch::epilogueCycles() const {
 /// multiprocessor to itself. No other block hides what it waits for.
 double Model::Launch::stepAlone(double busy, double activeShare) const {
   double step = busy;
+  // A warpgroup waits for its words and for its last wgmma, unless another
+  // runs.
+  if (decodes(p))
+    step += kDecodingStall * kWarpgroupThreads / p.threads;
   // Too few warps leave schedulers idle; wgmma needs next to no issue slots.
   if (p.unit != Unit::Wgmma) {
     double issue = p.unit == Unit::Fma ? c.loneFmaIssue
@@ -301,7 +324,7 @@ double Model::Launch::fetchedBytes() const {
   for (int side : {0, 1})
     fetched +=
         size[side] / tilesAlong[side] / p.cluster[1 - side] * p.tile[2] *
-        p.operandBytes *
+        carriedBytes(p, side) *
         (1 + c.straddledFetch * straddles[side] + c.splitFetch * splits[side]);
   return fetched;
 }

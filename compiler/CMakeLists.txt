@@ -25,8 +25,10 @@ add_library(hetero_jit OBJECT
   builder/Products.cpp
   builder/ProgramBuilder.cpp
   builder/ProgramEmitter.cpp
+  builder/Quantize.cpp
   builder/Reductions.cpp
   builder/Views.cpp
+  builder/WeightFormats.cpp
   cache/KernelCache.cpp
   cache/Key.cpp
   cache/PrivateFolder.cpp

@@ -37,6 +37,7 @@ nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN hetero ${ab
   native/MatmulProblem.cpp
   native/MatmulTypes.cpp
   native/JitFunction.cpp
+  native/QuantizedWeights.cpp
   native/Realign.cpp
   native/Site.cpp
   native/Types.cpp)

@@ -16,6 +16,7 @@
 #include "hetero/Kernel.h"
 #include "hetero/Load.h"
 #include "hetero/ProgramBuilder.h"
+#include "hetero/Quantize.h"
 #include "hetero/Queue.h"
 #include "hetero/Tensor.h"
 #include "hetero/Tune.h"

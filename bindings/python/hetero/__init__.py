@@ -19,6 +19,7 @@ from ._errors import require_text as _require_text
 from ._grouped import grouped_matmul
 from ._kernel import Kernel, jit, load
 from ._libraries import dtype_name as _dtype_name
+from ._quantized import Quantized, quantize
 from ._routing import with_operator as _with_operator
 
 __all__ = [
@@ -29,12 +30,14 @@ __all__ = [
     "Kernel",
     "OutOfMemoryError",
     "ProgramError",
+    "Quantized",
     "attention",
     "devices",
     "grouped_matmul",
     "jit",
     "load",
     "matmul",
+    "quantize",
 ]
 __version__: str = _native.version
 
@@ -77,13 +80,13 @@ def devices() -> list[Device]:
 @overload
 def matmul(
     a: _ArrayT,
-    b: _Array,
+    b: _Array | Quantized,
     out: None = None,
     *,
     bias: _Array | float | None = None,
     activation: _Activation | None = None,
     residual: _Array | float | None = None,
-    gate: _Array | None = None,
+    gate: _Array | Quantized | None = None,
     scale_a: _Array | float | None = None,
     scale_b: _Array | float | None = None,
     dtype: object = None,
@@ -93,13 +96,13 @@ def matmul(
 @overload
 def matmul(
     a: _Array,
-    b: _Array,
+    b: _Array | Quantized,
     out: _ArrayT,
     *,
     bias: _Array | float | None = None,
     activation: _Activation | None = None,
     residual: _Array | float | None = None,
-    gate: _Array | None = None,
+    gate: _Array | Quantized | None = None,
     scale_a: _Array | float | None = None,
     scale_b: _Array | float | None = None,
     dtype: object = None,
@@ -109,13 +112,13 @@ def matmul(
 @_with_operator
 def matmul(
     a: _Array,
-    b: _Array,
+    b: _Array | Quantized,
     out: _Array | None = None,
     *,
     bias: _Array | float | None = None,
     activation: _Activation | None = None,
     residual: _Array | float | None = None,
-    gate: _Array | None = None,
+    gate: _Array | Quantized | None = None,
     scale_a: _Array | float | None = None,
     scale_b: _Array | float | None = None,
     dtype: Any = None,
@@ -128,7 +131,9 @@ def matmul(
     Shapes follow `numpy.matmul`, and any strides will do.
 
     Args:
-        a, b: The factors. The result is the same kind of array as `a`.
+        a, b: The factors. The result is the same kind of array as `a`. If `b`
+            or `gate` is `Quantized`, it stands for its `dequantize()`, rounded to the
+            dtype of `a` if that is float16 or bfloat16.
         bias, residual: Numbers, or arrays that broadcast to the result's shape.
         activation: `gelu` is the form with tanh, `gelu_erf` the one with erf.
         gate: A second right factor, of the shape of `b`.

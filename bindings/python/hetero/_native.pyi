@@ -27,6 +27,27 @@ def matmul(
     precision: str,
     device: str | None,
 ) -> object: ...
+def pack_weights(
+    source: str,
+    arrays: dict[str, Any],
+    format: str,
+    group: int,
+    flag: bool,
+    dtype: str,
+    device: str | None,
+) -> tuple[Any, ...]: ...
+
+class Weights:
+    def __init__(
+        self,
+        format: str,
+        rows: int,
+        columns: int,
+        group: int,
+        dtype: str,
+        arrays: tuple[Any, ...],
+    ) -> None: ...
+    def _dequantize(self, device: str | None) -> Any: ...
 
 class Program:
     @overload

@@ -55,6 +55,8 @@ public:
   int gpu = kHost; ///< The ordinal of a CUDA device.
   /// It stands for the conjugates of the complex numbers in its memory.
   bool isConjugated = false;
+  /// It has only the shape and the type of a matrix that other arrays hold.
+  bool isQuantized = false;
 
   /// Where the elements are, if that is not at multiples of their size. Such an
   /// array must go through `realign`, after which the view is of `copy`.

@@ -2,6 +2,7 @@
 
 #include "MatmulKernel.h"
 #include "MatmulTypes.h"
+#include "QuantizedWeights.h"
 #include "Realign.h"
 
 #include <utility>
@@ -12,6 +13,8 @@ namespace {
 using enum MatmulProblem::Operand;
 /// Of each scale or addend that is a number and no array.
 using Numbers = std::array<std::optional<Input>, OperandCount>;
+/// The arrays of `b` and of `gate`, where they are quantised.
+using WeightParts = std::array<std::vector<ForeignArray>, 2>;
 
 template <typename T>
 using NamedOption = std::pair<std::string_view, T>;
@@ -76,8 +79,37 @@ Input readNumber(nb::handle number, bool mayBeWhole, MatmulRecipe::Form &form) {
   return whole;
 }
 
+/// The matrix that `parts` hold, which follows activations of 16 bits in type.
+ForeignArray standIn(const Quantization &form,
+                     const std::vector<ForeignArray> &parts,
+                     ElementType activations, const char *name) {
+  bool isNarrow =
+      activations == ElementType::F16 || activations == ElementType::BF16;
+  const ForeignArray &codes = parts.front();
+  ForeignArray matrix(codes.object, *codes.library, codes.gpu,
+                      {codes.data,
+                       isNarrow ? activations : form.type,
+                       {form.rows, form.columns},
+                       {0, 0}});
+  matrix.name = name;
+  matrix.isQuantized = true;
+  return matrix;
+}
+
+Site siteOf(const MatmulProblem::Operands &operands, const WeightParts &weights,
+            std::optional<std::string_view> device) {
+  if (weights[0].empty() && weights[1].empty())
+    return {operands, device};
+  std::vector<const ForeignArray *> all(operands.begin(), operands.end());
+  for (const std::vector<ForeignArray> &parts : weights)
+    for (const ForeignArray &part : parts)
+      all.push_back(&part);
+  return {all, device};
+}
+
 void run(const Site &site, const MatmulProblem::Operands &operands,
-         const Numbers &numbers, MatmulRecipe recipe) {
+         const WeightParts &weights, const Numbers &numbers,
+         MatmulRecipe recipe) {
   MatmulProblem product(operands);
   for (MatmulProblem::Operand scale : {ScaleA, ScaleB})
     if (operands[scale])
@@ -94,7 +126,10 @@ void run(const Site &site, const MatmulProblem::Operands &operands,
     };
     inputs.clear();
     for (auto input : {A, B, Ends, Bias, Residual, Gate, ScaleA, ScaleB})
-      if (operands[input])
+      if (operands[input] && operands[input]->isQuantized)
+        for (const ForeignArray &part : weights[input == Gate])
+          inputs.emplace_back(site.tensor(part));
+      else if (operands[input])
         inputs.emplace_back(tensorOf(input));
       else if (const std::optional<Input> &number = numbers[input])
         inputs.push_back(*number);
@@ -122,6 +157,7 @@ nb::object matmul(nb::handle a, nb::handle b, nb::handle ends, nb::handle bias,
   std::array<std::optional<ForeignArray>, OperandCount> arrays;
   MatmulProblem::Operands operands{};
   Numbers numbers;
+  WeightParts weights;
   ArrayLibrary::Context context;
   auto take = [&](MatmulProblem::Operand operand, nb::handle given,
                   const char *name) {
@@ -133,6 +169,19 @@ nb::object matmul(nb::handle a, nb::handle b, nb::handle ends, nb::handle bias,
       bool mayBeWhole = isAddend && isInteger(recipe.forms[A].type) &&
                         isInteger(recipe.forms[B].type);
       numbers[operand] = readNumber(given, mayBeWhole, recipe.forms[operand]);
+      return;
+    }
+    if (nb::isinstance<QuantizedWeights>(given)) {
+      if (operand != B && operand != Gate)
+        refuseType(name, " is quantised, which only b and gate may be");
+      const auto &own = nb::cast<const QuantizedWeights &>(given);
+      std::vector<ForeignArray> &parts = weights[operand == Gate];
+      parts = own.read(message(name, '.'), context);
+      operands[operand] = &arrays[operand].emplace(
+          standIn(own.form, parts, recipe.forms[A].type, name));
+      recipe.forms[operand] = {MatmulRecipe::Source::Quantized,
+                               operands[operand]->type, 2};
+      recipe.weights[operand == Gate] = own.form;
       return;
     }
     const ForeignArray &array =
@@ -157,7 +206,7 @@ nb::object matmul(nb::handle a, nb::handle b, nb::handle ends, nb::handle bias,
       operands[Ends]
           ? MatmulProblem::shapeOf(*operands[A], *operands[B], *operands[Ends])
           : MatmulProblem::shapeOf(*operands[A], *operands[B]);
-  Site site(operands, device);
+  Site site = siteOf(operands, weights, device);
   recipe.device = &site.device().info();
   std::optional<ForeignArray> &result = arrays[Out];
   ElementType defaultType = defaultResultType(recipe);
@@ -173,11 +222,14 @@ nb::object matmul(nb::handle a, nb::handle b, nb::handle ends, nb::handle bias,
     if (array)
       realign(site, *array,
               &array == &result ? AccessKind::Write : AccessKind::Read);
+  for (std::vector<ForeignArray> &parts : weights)
+    for (ForeignArray &part : parts)
+      realign(site, part, AccessKind::Read);
 
   if (!recipe.isGemm())
     recipe.sumType =
         sumTypeOf(recipe, operands[A]->sizes[operands[A]->rank() - 1]);
-  run(site, operands, numbers, recipe);
+  run(site, operands, weights, numbers, recipe);
   if (out.is_none())
     return site.result(*result);
   finishWriting(site, *result);

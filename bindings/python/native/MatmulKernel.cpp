@@ -101,7 +101,8 @@ struct ScaledAxis {
   std::int64_t block = 0;
 };
 
-/// Puts together the program of a call with a gate, scales or groups. A scale
+/// Puts together the program of a call with a gate, scales, groups or
+/// quantised weights. A scale
 /// that varies along K multiplies its factor, and any other multiplies the sum.
 class LayerBuilder {
 public:
@@ -118,7 +119,8 @@ private:
   Expr addScale(Operand scale, const std::vector<ScaledAxis> &axes,
                 bool followsGroups);
   std::optional<Expr> applyScale(Operand scale, Expr &factor);
-  [[nodiscard]] Expr multiply(Expr a, Expr b) const;
+  std::optional<Expr> addRightFactor(Operand operand, const char *name);
+  [[nodiscard]] Expr multiply(Expr a, Expr b, Operand operand) const;
 
   const MatmulRecipe &recipe;
   bool hasBatch = !recipe.has(Ends) &&
@@ -132,6 +134,9 @@ private:
   ProgramBuilder program{recipe.has(Ends) ? "grouped_matmul" : "matmul"};
   /// Of a grouped product: the ends, and a column that has each row's group.
   std::optional<Expr> ends, groups;
+  Dim depth = "k", columns = "n";
+  /// Those of `b` and of `gate`, for as long as no scale has touched a factor.
+  std::map<Operand, QuantizedExpr> weights;
 };
 
 std::optional<Expr> LayerBuilder::addInput(Operand operand, const char *name,
@@ -144,23 +149,35 @@ std::optional<Expr> LayerBuilder::addInput(Operand operand, const char *name,
   return conjugateIfSo(form, program.input(name, form.type, shape));
 }
 
+std::optional<Expr> LayerBuilder::addRightFactor(Operand operand,
+                                                 const char *name) {
+  const Form &form = recipe.forms[operand];
+  if (form.source != Source::Quantized)
+    return addInput(operand, name, shapeOfFactor(operand));
+  QuantizedExpr added =
+      addInputs(program, name, recipe.weights[operand == Gate]);
+  weights.emplace(operand, added);
+  return cast(dequantize(added), form.type);
+}
+
 Dims LayerBuilder::shapeOfFactor(Operand operand) const {
   int rank = recipe.forms[operand].rank;
-  Dims shape = operand == A ? Dims{"batch", "m", "k"} : Dims{"batch", "k", "n"};
-  return rank == 1 ? Dims{"k"} : Dims(shape.end() - rank, shape.end());
+  Dims shape =
+      operand == A ? Dims{"batch", "m", depth} : Dims{"batch", depth, columns};
+  return rank == 1 ? Dims{depth} : Dims(shape.end() - rank, shape.end());
 }
 
 Dims LayerBuilder::shapeOfAddend(Operand operand) const {
   Spread spread = recipe.forms[operand].spread;
   if (spread == Spread::Groups)
-    return {"batch", "n"};
+    return {"batch", columns};
   Dims shape;
   if (hasBatch && spread == Spread::Elements)
     shape.emplace_back("batch");
   if (hasRows && spread != Spread::Columns)
     shape.emplace_back("m");
   if (hasColumns && spread != Spread::Rows)
-    shape.emplace_back("n");
+    shape.emplace_back(columns);
   return shape;
 }
 
@@ -169,7 +186,7 @@ Expr LayerBuilder::plus(const Expr &value, Operand operand,
   if (!addend)
     return value;
   if (groups && recipe.forms[operand].spread == Spread::Groups)
-    return value + gather(*addend, {*groups, iota({"n"}, 0)});
+    return value + gather(*addend, {*groups, iota({columns}, 0)});
   bool isColumn = hasColumns && recipe.forms[operand].spread == Spread::Rows;
   return value + (isColumn ? addAxis(*addend, -1) : *addend);
 }
@@ -213,17 +230,22 @@ std::optional<Expr> LayerBuilder::applyScale(Operand scale, Expr &factor) {
   if (hasRows && (isOfA || scalesSum))
     axes.push_back({"m", isOfA ? blocks.outer : 0});
   if (!scalesSum)
-    axes.push_back({"k", blocks.depth});
+    axes.push_back({depth, blocks.depth});
   if (hasColumns && (!isOfA || scalesSum))
-    axes.push_back({"n", isOfA ? 0 : blocks.outer});
+    axes.push_back({columns, isOfA ? 0 : blocks.outer});
   Expr scales = addScale(scale, axes, followsGroups);
   if (scalesSum)
     return scales;
   factor = factor * scales;
+  weights.erase(B);
+  if (isOfA)
+    weights.clear();
   return std::nullopt;
 }
 
-Expr LayerBuilder::multiply(Expr a, Expr b) const {
+Expr LayerBuilder::multiply(Expr a, Expr b, Operand operand) const {
+  if (weights.contains(operand) && recipe.sumType != F64)
+    return hetero::matmul(a, weights.at(operand), recipe.precision);
   bool areIntegers = isInteger(a.type()) && isInteger(b.type());
   for (Expr *factor : {&a, &b})
     if (recipe.sumType == F64)
@@ -242,23 +264,29 @@ Expr LayerBuilder::multiply(Expr a, Expr b) const {
 }
 
 LayerBuilder::LayerBuilder(const MatmulRecipe &recipe) : recipe(recipe) {
+  for (Operand operand : {B, Gate})
+    if (recipe.forms[operand].source == Source::Quantized) {
+      depth = recipe.weights[operand == Gate].rows;
+      columns = recipe.weights[operand == Gate].columns;
+    }
   Expr a = addInput(A, "a", shapeOfFactor(A)).value_or(0);
-  Expr b = addInput(B, "b", shapeOfFactor(B)).value_or(0);
+  Expr b = addRightFactor(B, "b").value_or(0);
   ends = addInput(Ends, "ends", {"batch"});
   if (ends)
     groups = addAxis(groupOfRows(*ends, "m"), 1);
   std::optional<Expr> bias = addInput(Bias, "bias", shapeOfAddend(Bias));
   std::optional<Expr> residual =
       addInput(Residual, "residual", shapeOfAddend(Residual));
-  std::optional<Expr> gate = addInput(Gate, "gate", shapeOfFactor(Gate));
+  std::optional<Expr> gate = addRightFactor(Gate, "gate");
   std::optional<Expr> ofA = applyScale(ScaleA, a);
   std::optional<Expr> ofB = applyScale(ScaleB, b);
   auto times = [](const Expr &x, const std::optional<Expr> &scale) {
     return scale ? x * *scale : x;
   };
-  Expr value = plus(times(times(multiply(a, b), ofA), ofB), Bias, bias);
+  Expr value = plus(times(times(multiply(a, b, B), ofA), ofB), Bias, bias);
   value =
-      gate ? activate(recipe.activation, times(multiply(a, *gate), ofA)) * value
+      gate ? activate(recipe.activation, times(multiply(a, *gate, Gate), ofA)) *
+                 value
            : activate(recipe.activation, value);
   program.output(cast(plus(value, Residual, residual), out));
 }

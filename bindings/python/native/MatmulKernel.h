@@ -5,15 +5,23 @@
 
 #include "MatmulProblem.h"
 #include "hetero/Jit.h"
+#include "hetero/Quantize.h"
 
 namespace hetero::python {
 
 enum class Activation : std::uint8_t { None, Relu, Gelu, GeluErf, Silu };
 
-/// All that tells one kernel from another. Sizes and strides do not. It has no
+/// All that tells one kernel from another. Strides do not, nor do sizes,
+/// except those of quantised weights. It has no
 /// padding, so that it can be compared as bytes.
 struct MatmulRecipe {
-  enum class Source : std::uint8_t { None, Number, Array, Conjugates };
+  enum class Source : std::uint8_t {
+    None,
+    Number,
+    Array,
+    Conjugates,
+    Quantized
+  };
 
   struct Form {
     Source source = Source::None;
@@ -30,6 +38,8 @@ struct MatmulRecipe {
   ElementType sumType = ElementType::F32;
   std::array<std::uint8_t, 1> unused{};
   std::array<MatmulProblem::Blocks, 2> blocks; ///< Of the two scales.
+  /// Of `b` and of `gate`, where they are quantised.
+  std::array<Quantization, 2> weights;
 
   [[nodiscard]] bool has(MatmulProblem::Operand operand) const {
     return forms[operand].source != Source::None;
@@ -40,7 +50,7 @@ struct MatmulRecipe {
   /// Whether `Gemm` can say it.
   [[nodiscard]] bool isGemm() const {
     return !has(MatmulProblem::Gate) && !has(MatmulProblem::Ends) &&
-           !hasScale();
+           !hasScale() && forms[MatmulProblem::B].source != Source::Quantized;
   }
 };
 

@@ -257,8 +257,10 @@ void MatmulProblem::chooseBatch() {
       blocks[0].outer == 1 && merge(loops.back(), *rows))
     loops.pop_back();
   // Those that all meet the same A are more columns, if their strides allow.
-  if (!loops.empty() && columns && shares(A) && shares(ScaleA) &&
-      blocks[1].outer == 1 && merge(loops.back(), *columns))
+  bool hasFixedColumns = operands[B]->isQuantized ||
+                         (operands[Gate] && operands[Gate]->isQuantized);
+  if (!loops.empty() && columns && !hasFixedColumns && shares(A) &&
+      shares(ScaleA) && blocks[1].outer == 1 && merge(loops.back(), *columns))
     loops.pop_back();
   if (loops.empty())
     return;

@@ -6,6 +6,7 @@
 #include "Interpreter.h"
 #include "JitFunction.h"
 #include "Matmul.h"
+#include "QuantizedWeights.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -90,6 +91,15 @@ NB_MODULE(_native, module) {
              arg("residual").none(), arg("gate").none(), arg("scale_a").none(),
              arg("scale_b").none(), arg("out").none(), arg("dtype").none(),
              arg("precision"), arg("device").none());
+  module.def("pack_weights", packWeights, arg("source"), arg("arrays"),
+             arg("format"), arg("group"), arg("flag"), arg("dtype"),
+             arg("device").none());
+  nb::class_<QuantizedWeights>(module, "Weights")
+      .def(nb::init<std::string_view, std::int64_t, std::int64_t, std::int64_t,
+                    std::string_view, const nb::tuple &>(),
+           arg("format"), arg("rows"), arg("columns"), arg("group"),
+           arg("dtype"), arg("arrays"))
+      .def("_dequantize", &QuantizedWeights::dequantize, arg("device").none());
   nb::class_<JitFunction>(module, "Program")
       .def(nb::init<const nb::bytes &, const nb::bytes &, const std::string &,
                     const std::string &, std::optional<std::string>>(),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from . import _native
 from ._conversions import convert
+from ._errors import require_text
 from ._libraries import dtype_name
 from ._routing import with_operator
 
@@ -21,9 +22,9 @@ def grouped_matmul(
     ends: _Array,
     out: None = None,
     *,
-    bias: _Array | None = None,
+    bias: _Array | float | None = None,
     activation: _Activation | None = None,
-    residual: _Array | None = None,
+    residual: _Array | float | None = None,
     gate: _Array | None = None,
     scale_a: _Array | float | None = None,
     scale_b: _Array | float | None = None,
@@ -38,9 +39,9 @@ def grouped_matmul(
     ends: _Array,
     out: _ArrayT,
     *,
-    bias: _Array | None = None,
+    bias: _Array | float | None = None,
     activation: _Activation | None = None,
-    residual: _Array | None = None,
+    residual: _Array | float | None = None,
     gate: _Array | None = None,
     scale_a: _Array | float | None = None,
     scale_b: _Array | float | None = None,
@@ -55,9 +56,9 @@ def grouped_matmul(
     ends: _Array,
     out: _Array | None = None,
     *,
-    bias: _Array | None = None,
+    bias: _Array | float | None = None,
     activation: _Activation | None = None,
-    residual: _Array | None = None,
+    residual: _Array | float | None = None,
     gate: _Array | None = None,
     scale_a: _Array | float | None = None,
     scale_b: _Array | float | None = None,
@@ -95,6 +96,8 @@ def grouped_matmul(
     try:
         return call(**arrays, dtype=name)
     except TypeError:
+        require_text(precision=precision)
+        require_text(or_none=True, activation=activation)
         retry = convert(arrays, name)
         if retry is None:
             raise

@@ -124,6 +124,7 @@ def test_a_captured_call_follows_new_ends(gpu, small):
         ({"ends": np.int32([6])}, ValueError, r"shape \(1,\), but w has 2 groups"),
         ({"ends": np.ones(2)}, TypeError, "float64; it must hold integers"),
         ({"ends": None}, TypeError, "ends must be an array"),
+        ({"activation": max}, TypeError, "activation must be"),
         ({"bias": np.ones((6, 4))}, ValueError, r"a row for each group makes \(2, 4\)"),
         ({"gate": np.ones((3, 4))}, ValueError, r"but w has \(2, 3, 4\)"),
     ],

@@ -68,4 +68,16 @@ LogicalResult importElementAssertions(LoopNest &nest) {
   return success();
 }
 
+void buildDeviceAssertion(OpBuilder &builder, Location loc, Value condition,
+                          StringRef message) {
+  ScalarCode code(loc);
+  ImplicitLocOpBuilder inner(loc, code.builder());
+  Value holds = code.readAs(inner.getI1Type(), condition, {});
+  Value passed = arith::ConstantIntOp::create(inner, 0, 32);
+  Value failed = arith::ConstantIntOp::create(inner, 1, 32);
+  Value which = arith::SelectOp::create(inner, holds, passed, failed);
+  ir::AssertOp::create(builder, loc, code.finishMap(builder, which, {}),
+                       builder.getStrArrayAttr(message));
+}
+
 } // namespace hetero::passes

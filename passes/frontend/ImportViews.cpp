@@ -10,6 +10,7 @@
 
 #include "dialects/hetero/Views.h"
 #include "passes/frontend/Assembly.h"
+#include "passes/frontend/ElementAssertions.h"
 #include "passes/frontend/FunctionImporter.h"
 #include "passes/frontend/Importable.h"
 #include "passes/frontend/ScalarCode.h"
@@ -97,9 +98,11 @@ LogicalResult FunctionImporter::require(SizeFormula condition,
 
 LogicalResult FunctionImporter::importAssert(cf::AssertOp op) {
   SizeFormula condition = classes.formulaOf(lookup(op.getArg()));
-  if (!condition)
-    return refuse(op) << ": its condition must be integer arithmetic on the "
-                         "arguments and their sizes";
+  if (!condition) {
+    buildDeviceAssertion(builder, op.getLoc(), lookup(op.getArg()),
+                         op.getMsg());
+    return success();
+  }
   if (condition.equals(0))
     return emitError(op.getLoc())
            << "this assertion always fails: " << op.getMsg();

@@ -138,3 +138,24 @@ def test_failed_assertion_reaches_the_caller_once(device, small):
             kernel(bad, table)
         assert_array_equal(kernel(good, table), table[good])
     assert kernel(good[:0], table).shape == (0, 5)
+
+
+def test_assertion_in_floating_point_runs_on_the_device(device):
+    """`torch.var` has one, on the length of its axis."""
+    kernel = hetero.jit(
+        """func.func @twice(%x: tensor<?xf32>) -> tensor<?xf32> {
+          %c0 = arith.constant 0 : index
+          %size = tensor.dim %x, %c0 : tensor<?xf32>
+          %count = arith.index_cast %size : index to i64
+          %real = arith.sitofp %count : i64 to f32
+          %least = arith.constant 1.5 : f32
+          %enough = arith.cmpf oge, %real, %least : f32
+          cf.assert %enough, "too few"
+          %y = arith.addf %x, %x : tensor<?xf32>
+          return %y : tensor<?xf32>
+        }""",
+        device=device,
+    )
+    with pytest.raises(ValueError, match="twice failed: too few"):
+        kernel(np.float32([1]))
+    assert_array_equal(kernel(np.float32([1, 2])), [2, 4])

@@ -22,6 +22,17 @@ std::string describeCode(std::string_view code) {
   return concat("PTX ", code.substr(0, code.find_first_not_of("0123456789.")));
 }
 
+/// From CUDA 13 on, the driver can compile a module's kernels side by side.
+bool compilesInParallel(std::string_view code) {
+  constexpr int kFirstVersion = 13000;
+  constexpr std::string_view kKernel = ".entry ";
+  if (code.find(kKernel) == code.rfind(kKernel))
+    return false;
+  int version = 0;
+  driver().DriverGetVersion(&version);
+  return version >= kFirstVersion;
+}
+
 class CudaModule : public Module {
 public:
   /// `code` is PTX or a cubin.
@@ -29,12 +40,14 @@ public:
       : device(device), module(device, driver().ModuleUnload) {
     RelaxedScope scope(device);
     std::vector<char> log(std::size_t{16} << 10);
-    std::array options{kErrorLog, kErrorLogBytes};
-    std::array<void *, 2> values{log.data(),
-                                 std::bit_cast<void *>(log.size() - 1)};
+    // For the last option, 0 asks for a thread on each processor.
+    std::array options{kErrorLog, kErrorLogBytes, kSplitCompile};
+    std::array<void *, 3> values{
+        log.data(), std::bit_cast<void *>(log.size() - 1), nullptr};
+    std::size_t count = options.size() - (compilesInParallel(code) ? 0 : 1);
     Handle loaded = nullptr;
     Result result = driver().ModuleLoadDataEx.unchecked(
-        &loaded, code.c_str(), options.size(), options.data(), values.data());
+        &loaded, code.c_str(), count, options.data(), values.data());
     if (result != kSuccess)
       throwDriverError("cuModuleLoadDataEx", result,
                        concat(describeCode(code), " on ", device.info.name,

@@ -52,6 +52,7 @@ using Pointer = std::uint64_t;
   X(kLargeClusters, 14, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)   \
   X(kErrorLog, 5, CU_JIT_ERROR_LOG_BUFFER)                                     \
   X(kErrorLogBytes, 6, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)                     \
+  X(kSplitCompile, 34, CU_JIT_SPLIT_COMPILE)                                   \
   X(kClusterSize, 4, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)                    \
   X(kDependentLaunch, 6,                                                       \
     CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)                     \

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, cast
 
 from . import _native
 from ._errors import ArgumentError
+from ._routing import with_operator
 
 if TYPE_CHECKING:
     from . import Device, _Array, _ArrayT
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 _CORNERS = ("upper_left", "lower_right")
 
 
-def _corner(causal: object) -> int:
+def corner_of(causal: object) -> int:
     if not isinstance(causal, str):
         return int(bool(causal))
     if causal not in _CORNERS:
@@ -25,6 +26,7 @@ def _corner(causal: object) -> int:
     return 1 + _CORNERS.index(causal)
 
 
+@with_operator
 def attention(
     q: _ArrayT,
     k: _Array,
@@ -55,5 +57,5 @@ def attention(
         raise TypeError(f"scale must be a real number, not {type(scale).__name__}")
     factor = None if scale is None else float(scale)
     place = None if device is None else str(device)
-    result = _native.attention(q, k, v, _corner(causal), factor, mask, place)
+    result = _native.attention(q, k, v, corner_of(causal), factor, mask, place)
     return cast("_ArrayT", result)

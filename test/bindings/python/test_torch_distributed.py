@@ -56,6 +56,31 @@ def any_placements_give_the_whole_result(mesh):
             torch.testing.assert_close(found.full_tensor(), expected)
 
 
+def attention_needs_no_traffic_between_heads(mesh):
+    whole = [torch.randn(2, heads, 5, 8, requires_grad=True) for heads in (4, 2, 2)]
+    parts = [shard(mesh, x, Shard(1)) for x in whole]
+    with debug.CommDebugMode() as traffic:
+        y = hetero.attention(*parts, causal=True)
+        found = torch.autograd.grad(y, parts, y.detach())
+    assert traffic.get_total_counts() == 0
+    z = F.scaled_dot_product_attention(*whole, is_causal=True, enable_gqa=True)
+    expected = torch.autograd.grad(z, whole, z.detach())
+    torch.testing.assert_close([x.full_tensor() for x in (y, *found)], [z, *expected])
+
+
+def experts_split_by_columns_and_rows(mesh):
+    x, up, down = torch.randn(6, 8), torch.randn(3, 8, 4), torch.randn(3, 4, 8)
+    ends = torch.tensor([2, 2, 6])
+
+    def experts(x, up, down, ends):
+        h = hetero.grouped_matmul(x, up, ends, activation="relu")
+        return hetero.grouped_matmul(h, down, ends, activation="silu")
+
+    placements = [Replicate(), Shard(2), Shard(1), Replicate()]
+    found = experts(*map(shard, [mesh] * 4, (x, up, down, ends), placements))
+    torch.testing.assert_close(found.full_tensor(), experts(x, up, down, ends))
+
+
 class Block(torch.nn.Module):
     def __init__(self):
         super().__init__()
@@ -130,6 +155,8 @@ def the_backend_compiles_a_tensor_parallel_layer(mesh):
 
 CHECKS = [
     any_placements_give_the_whole_result,
+    attention_needs_no_traffic_between_heads,
+    experts_split_by_columns_and_rows,
     a_tensor_parallel_layer_needs_one_all_reduce,
     fsdp_averages_the_gradients,
     the_backend_compiles_a_tensor_parallel_layer,

@@ -218,6 +218,25 @@ def test_the_gradients_of_a_grouped_product(make):
     torch.testing.assert_close(found[1], function(stacked[1], *inputs[1:]))
 
 
+@pytest.mark.parametrize("causal", [False, True, "lower_right"])
+def test_attention_is_an_operator(make, place, causal):
+    # With more queries than keys, some rows in the lower right corner see no key.
+    inputs = (make(2, 4, 5, 8), make(2, 2, 3, 8), make(2, 2, 3, 4), make(4, 1, 3))
+
+    def function(q, k, v, mask):
+        return hetero.attention(q, k, v, causal, mask=mask)
+
+    gradcheck(function, inputs)
+    options = (bool(causal), None, inputs[3], causal == "lower_right")
+    torch.library.opcheck(torch.ops.hetero.attention, (*inputs[:3], *options))
+    q, mask = make(3, 2, 4, 5, 8), make(3, 3)
+    found = torch.vmap(function, (0, None, None, 0))(q, *inputs[1:3], mask)
+    torch.testing.assert_close(found[2], function(q[2], *inputs[1:3], mask[2]))
+    check(function, inputs)
+    with torch.autocast(place, torch.bfloat16):
+        assert function(*(x.float() for x in inputs)).dtype == torch.bfloat16
+
+
 def test_a_cuda_graph_captures_the_gradient_of_grouped_weights(gpu):
     x, y = torch.randn(2, 9, 8, device="cuda")
     ends, graph = torch.tensor([0, 0, 9], device="cuda"), torch.cuda.CUDAGraph()

@@ -8,13 +8,13 @@ from typing import Any
 
 from torch import fx
 from torch._dynamo.backends.common import aot_autograd
-from torch._functorch.partitioners import min_cut_rematerialization_partition
 
 from ._constants import fold_constants
 from ._decompositions import decompositions
 from ._partition import RECORD
 from ._region import place_regions
 from ._report import GRAPHS, Graph
+from ._sdpa import replace_attention
 
 
 def _compile(
@@ -37,6 +37,13 @@ def _compile(
     return run
 
 
+def _split_passes(*values: Any, **options: Any) -> Any:
+    """The backward pass computes again what is cheap and fuses."""
+    from torch._functorch import partitioners
+
+    return partitioners.min_cut_rematerialization_partition(*values, **options)
+
+
 def backend(
     module: fx.GraphModule,
     inputs: Sequence[Any],
@@ -47,11 +54,12 @@ def backend(
     """Compiles a graph of Dynamo's. `mode` and `options` are Inductor's, and unused."""
     cause = getattr(module, "compile_subgraph_reason", None)
     ended_by = cause.reason.partition("\n")[0] if cause and cause.graph_break else None
+    replace_attention(module)
     return aot_autograd(
         inference_compiler=functools.partial(_compile, "inference", ended_by),
         fw_compiler=functools.partial(_compile, "forward", ended_by),
         bw_compiler=functools.partial(_compile, "backward", None),
-        partition_fn=min_cut_rematerialization_partition,
+        partition_fn=_split_passes,
         decompositions=decompositions(),
         keep_inference_input_mutations=True,
     )(module, inputs)

@@ -46,14 +46,15 @@ def _is_foldable(node: fx.Node) -> bool:
 def _simplify_mask(attention: fx.Node, mask: Tensor) -> None:
     """Drops a mask that hides nothing or is causal."""
     named = name_arguments(attention.target, attention.args, attention.kwargs)
-    if named.get("dropout_p") or not mask.is_floating_point():
+    is_visible = mask if mask.dtype == torch.bool else mask == 0
+    if named.get("dropout_p") or named.get("lower_right"):
         return
-    is_visible = mask == 0
     if not is_visible.all():
         lengths = tuple(named[name].meta["val"].shape[2] for name in ("query", "key"))
-        if mask.shape[-2:] != lengths or not (is_visible | (mask <= _HIDING)).all():
+        if mask.shape[-2:] != lengths:
             return
-        if not (is_visible == torch.ones_like(is_visible).tril()).all():
+        is_hidden = ~mask if mask.dtype == torch.bool else mask <= _HIDING
+        if not is_visible.where(torch.ones_like(is_visible).tril(), is_hidden).all():
             return
         named["is_causal"] = True
     names = [argument.name for argument in attention.target._schema.arguments]

@@ -6,17 +6,13 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import torch
 from torch._decomp import core_aten_decompositions, get_decompositions
 
 from ._attention_gradients import gradients
 from ._lowering.attention import name_arguments
 from ._lowering.registry import aten, find_lowering
-from ._lowering.sizes import hint_of
 from ._operators.grouped import grouped_matmul
-
-_MOST_SCORE_BYTES = 1 << 29
-"""Beyond this, only PyTorch's fused backward pass of attention is sure to fit."""
+from ._sdpa import scores_fit
 
 _BEYOND_CORE = (
     *(aten._native_batch_norm_legit, aten._native_batch_norm_legit_functional),
@@ -41,11 +37,7 @@ _KEPT_WHOLE = (
 def _attention_backward(op: Any, *values: Any, **options: Any) -> Any:
     named = name_arguments(op, values, options)
     q, k, v, mask = (named[name] for name in ("query", "key", "value", "mask"))
-    sizes = (*q.shape[:3], k.shape[2])
-    if any(isinstance(s, torch.SymInt) and not s.node.has_hint() for s in sizes):
-        return NotImplemented
-    score_bytes = functools.reduce(lambda whole, s: whole * hint_of(s), sizes, 4)
-    if named.get("dropout_p") or score_bytes > _MOST_SCORE_BYTES:
+    if named.get("dropout_p") or not scores_fit(q, k):
         return NotImplemented
     visible = 0 if named.get("is_causal") else None
     *of_inputs, of_scores = gradients(

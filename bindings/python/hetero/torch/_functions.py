@@ -10,8 +10,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._attention import corner_of
 from .._errors import ArgumentError, require_text
 from .._libraries import dtype_name
+from ._operators import attention as _attention
 from ._operators import grouped as _grouped
 from ._operators import matmul as _matmul
 from ._operators.layer import activate, result_type
@@ -145,3 +147,20 @@ def grouped_matmul(
     x: Any, w: Any, ends: Any, out: Any = None, **options: Any
 ) -> Tensor:
     return _multiply(_grouped.grouped_matmul, _grouped.Call(x, w, ends, **options), out)
+
+
+def attention(
+    q: Any,
+    k: Any,
+    v: Any,
+    causal: Any = False,
+    scale: float | None = None,
+    mask: Any = None,
+    *,
+    device: Any = None,
+) -> Tensor:
+    corner = corner_of(causal)
+    q, k, v, mask = _as_tensors(q, k, v, mask)
+    return _attention.attention(
+        q, k, v, corner > 0, scale, mask, corner == 2, _name(device)
+    )

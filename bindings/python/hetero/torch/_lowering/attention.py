@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from .._operators.attention import attention
 from .products import contract
 from .reductions import softmax
 from .registry import Result, aten, lowers
@@ -18,8 +19,9 @@ FUSED_ATTENTION = (
     aten._scaled_dot_product_flash_attention.default,
     aten._scaled_dot_product_efficient_attention.default,
     aten._scaled_dot_product_cudnn_attention.default,
+    attention,
 )
-"""What `scaled_dot_product_attention` becomes, unless it is made of plain ops."""
+"""Hetero's operator, and those of PyTorch for the calls that Dynamo does not see."""
 
 
 def name_arguments(op: Any, values: Any, options: dict[str, Any]) -> dict[str, Any]:
@@ -94,11 +96,16 @@ def attend(
 
 
 @lowers(*FUSED_ATTENTION)
-def _fused_attention(out: Result, *values: Any, **options: Any) -> list[Value | None]:
+def _fused_attention(out: Result, *values: Any, **options: Any) -> Any:
     named = name_arguments(out.node.target, values, options)
     if named.get("dropout_p"):
         raise Unsupported("Hetero's attention has no dropout")
     q, k, v, mask = (named[name] for name in ("query", "key", "value", "mask"))
-    visible = 0 if named.get("is_causal") else None
+    if named.get("device") or not q.dtype == k.dtype == v.dtype == out.dtype:
+        raise Unsupported("the operator runs it")
+    visible = k.shape[2] - q.shape[2] if named.get("lower_right") else 0
+    visible = visible if named.get("is_causal") else None
     result = attend(q, k, v, mask, named.get("scale"), visible)
+    if out.node.target is attention:
+        return result
     return [result, *[None] * (len(out.node.meta["val"]) - 1)]

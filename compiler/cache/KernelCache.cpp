@@ -1,6 +1,9 @@
 // An entry is an artifact with one variant, whose signature is named after the
 // key. So the artifact's checksum covers that too, and an entry that has come
 // to lie under another name is noticed.
+//
+// A menu is such an artifact too. It has a variant with no code for each of the
+// menu's entries, and their schedules as its data.
 
 #include "compiler/cache/KernelCache.h"
 
@@ -65,18 +68,60 @@ bool KernelCache::addBinaries(runtime::Variant &variant) const {
   }
 }
 
-void KernelCache::add(const VariantRequest &request,
-                      runtime::Variant &variant) const {
-  if (!addBinaries(variant))
-    return;
-  std::string key = request.key(origin);
+void KernelCache::keep(const std::string &key, runtime::Artifact artifact,
+                       const std::string &what) const {
   try {
-    runtime::Artifact artifact{signature, {variant}};
     artifact.signature.name = key;
     store.add(key, runtime::encodeArtifact(artifact));
   } catch (const std::exception &error) {
-    warn("cannot keep a kernel in " + store.folder + ": " + error.what());
+    warn("cannot keep " + what + " in " + store.folder + ": " + error.what());
   }
+}
+
+void KernelCache::add(const VariantRequest &request,
+                      runtime::Variant &variant) const {
+  if (addBinaries(variant))
+    keep(request.key(origin), {signature, {variant}}, "a kernel");
+}
+
+/// One menu serves all sizes.
+std::string KernelCache::keyOfMenu(runtime::Guard guard) const {
+  for (runtime::SizeRange &range : guard.ranges)
+    range = {range.input, range.axis};
+  return VariantRequest{std::move(guard)}.key("the menus of " + origin);
+}
+
+std::vector<compiler::MenuEntry>
+KernelCache::findMenu(const runtime::Guard &guard) const {
+  std::string key = keyOfMenu(guard);
+  try {
+    std::optional<std::string> bytes = store.find(key);
+    if (!bytes)
+      return {};
+    auto [named, variants, schedules] = runtime::decodeArtifact(*bytes);
+    if (named.name != key || variants.size() != schedules.size())
+      throw std::runtime_error("it holds something else");
+    std::vector<compiler::MenuEntry> menu;
+    menu.reserve(variants.size());
+    for (runtime::Variant &variant : variants)
+      menu.push_back({std::move(schedules[menu.size()]),
+                      std::move(variant.guard), std::move(variant.estimates)});
+    return menu;
+  } catch (const std::exception &error) {
+    warn("ignoring the cached menu " + store.pathOf(key) + ": " + error.what());
+    return {};
+  }
+}
+
+void KernelCache::addMenu(const runtime::Guard &guard,
+                          const std::vector<compiler::MenuEntry> &menu) const {
+  runtime::Artifact artifact{signature};
+  for (const compiler::MenuEntry &entry : menu) {
+    artifact.variants.push_back(
+        {.guard = entry.guard, .estimates = entry.estimates});
+    artifact.data.push_back(entry.schedules);
+  }
+  keep(keyOfMenu(guard), std::move(artifact), "a menu");
 }
 
 } // namespace hetero::cache

@@ -1,10 +1,11 @@
-// Keeps the variants of one program, for one device, on disk.
+// Keeps the variants and the menus of one program, for one device, on disk.
 
 #ifndef HETERO_COMPILER_CACHE_KERNELCACHE_H
 #define HETERO_COMPILER_CACHE_KERNELCACHE_H
 
 #include "compiler/cache/Key.h"
 #include "compiler/cache/Store.h"
+#include "compiler/program/Program.h"
 
 namespace hetero::cache {
 
@@ -29,6 +30,13 @@ public:
   /// need not compile them a second time when they are loaded.
   void add(const VariantRequest &request, runtime::Variant &variant) const;
 
+  /// The default menu for arguments of the guard's class; empty if it is not
+  /// there.
+  [[nodiscard]] std::vector<compiler::MenuEntry>
+  findMenu(const runtime::Guard &guard) const;
+  void addMenu(const runtime::Guard &guard,
+               const std::vector<compiler::MenuEntry> &menu) const;
+
 private:
   KernelCache(Store store, Device device, runtime::Signature signature,
               std::string origin, Warn warn)
@@ -36,6 +44,9 @@ private:
         signature(std::move(signature)), origin(std::move(origin)),
         warn(std::move(warn)) {}
 
+  [[nodiscard]] std::string keyOfMenu(runtime::Guard guard) const;
+  void keep(const std::string &key, runtime::Artifact artifact,
+            const std::string &what) const;
   [[nodiscard]] bool addBinaries(runtime::Variant &variant) const;
 
   Store store;

@@ -107,7 +107,7 @@ private:
       return menu;
     CompileOptions options = given;
     options.schedule = schedule;
-    menu.entries = program.menu(target, guard, options);
+    menu.entries = obtainMenu(guard, options);
     std::vector<runtime::Recipe> recipes;
     for (const MenuEntry &entry : menu.entries) {
       options.menuEntry = entry.schedules;
@@ -117,6 +117,24 @@ private:
     }
     menu.recipes = std::move(recipes);
     return menu;
+  }
+
+  /// Only a default menu with a choice takes long enough to be worth keeping.
+  std::vector<MenuEntry> obtainMenu(const runtime::Guard &guard,
+                                    const CompileOptions &options) {
+    if (guard.ranges.empty() || !options.schedule.empty() ||
+        !options.pipeline.empty())
+      return program.menu(target, guard, options);
+    const std::optional<cache::KernelCache> &disk = openCache();
+    std::vector<MenuEntry> entries;
+    if (disk)
+      entries = disk->findMenu(guard);
+    if (!entries.empty())
+      return entries;
+    entries = program.menu(target, guard, options);
+    if (disk && entries.size() > 1)
+      disk->addMenu(guard, entries);
+    return entries;
   }
 
   std::optional<runtime::Variant> obtain(const runtime::Guard &guard,

@@ -119,6 +119,26 @@ TEST_F(Cache, ServesOtherSizesOfTheSameScheduleButNotOtherLayouts) {
       [&] { jit(device, Gemm{}, options).prepare({a, a.transposed()}, {c}); }));
 }
 
+TEST_F(Cache, KeepsOneMenuForAllSizes) {
+  options.schedule.clear();
+  EXPECT_TRUE(compiles());
+  std::vector<std::string> names = namesIn(kernels);
+  ASSERT_THAT(names, SizeIs(2));
+  EXPECT_FALSE(compiles());
+  multiply(jit(device, Gemm{}, options), 5000);
+  EXPECT_THAT(namesIn(kernels), SizeIs(3));
+
+  // The menu and the kernel change places.
+  fs::rename(kernels + "/" + names[0], folder + "/aside");
+  fs::rename(kernels + "/" + names[1], kernels + "/" + names[0]);
+  fs::rename(folder + "/aside", kernels + "/" + names[1]);
+  EXPECT_TRUE(compiles());
+  EXPECT_THAT(std::exchange(warnings, {}),
+              ElementsAre(HasSubstr("ignoring the cached menu"),
+                          HasSubstr("ignoring the cached kernel")));
+  EXPECT_FALSE(compiles());
+}
+
 TEST_F(Cache, FollowsTuningRecords) {
   options.schedule.clear();
   Gemm gemm{.m = 3, .n = 4, .k = 4};

@@ -141,15 +141,23 @@ void addFetching(cost::LinearProfile &profile, int side, const Matrix &matrix,
                      kUnhiddenShare * std::min(reading, arithmetic);
 }
 
+/// Plain integers have no fused multiply-add, and a multiplication that takes
+/// twice as long.
+double fmasForProduct(const Problem &p, const ir::Schedule &s) {
+  return p.accumulatorType.isInteger() && s.mma().laneDepth == 1 ? 3 : 1;
+}
+
 /// For each element of a register tile. Each element of K takes an FMA for each
 /// vector of the accumulator, a load for each of its rows and of its vectors of
 /// columns, and no less than an FMA's latency.
-cost::LinearProfile::Term microKernelCycles(const ir::Schedule &s) {
+cost::LinearProfile::Term microKernelCycles(const Problem &p,
+                                            const ir::Schedule &s) {
   auto [rows, columns] = registerTile(s);
   double vectors = real(columns / s.vector), elements = real(rows * columns);
   double accumulator = real(rows) * vectors;
-  double perK = std::max({accumulator / kFmasPerCycle, kFmaLatency,
-                          (real(rows) + vectors) / kLoadsPerCycle});
+  double perK =
+      std::max({accumulator * fmasForProduct(p, s) / kFmasPerCycle, kFmaLatency,
+                (real(rows) + vectors) / kLoadsPerCycle});
   // The accumulator is loaded before a step, and stored after it.
   return {.eachStep =
               (kCallCycles + kRowCycles * real(rows) + 2 * accumulator) /
@@ -158,13 +166,18 @@ cost::LinearProfile::Term microKernelCycles(const ir::Schedule &s) {
 }
 
 /// The same where each element has a vector of its own, which runs along K.
-cost::LinearProfile::Term dotKernelCycles(const ir::Schedule &s) {
+cost::LinearProfile::Term dotKernelCycles(const Problem &p,
+                                          const ir::Schedule &s) {
   auto [rows, columns] = registerTile(s);
   double elements = real(rows * columns);
-  double perVector =
-      std::max(elements / kFmasPerCycle, real(rows + columns) / kLoadsPerCycle);
-  return {.eachStep = kCallCycles / elements + kLaneSumCycles,
-          .eachDepth = perVector / (elements * real(s.vector))};
+  double perVector = std::max(elements * fmasForProduct(p, s) / kFmasPerCycle,
+                              real(rows + columns) / kLoadsPerCycle);
+  // Where a lane takes several elements, the end of K that fills no vector is
+  // longer.
+  int64_t depth = s.vector * s.mma().laneDepth;
+  return {.eachStep = kCallCycles / elements + kLaneSumCycles +
+                      real(depth - s.vector) / 2,
+          .eachDepth = perVector / (elements * real(depth))};
 }
 
 /// Adds the cycles to compute the tile's operands, and repeats each term for
@@ -236,7 +249,8 @@ public:
 
   /// The tile has the columns of one register tile, so it uses A only once.
   void addDots() {
-    if (p.a.major == Major::M || lanes == 1)
+    if (p.a.major == Major::M || lanes == 1 ||
+        (base.mma().laneDepth > 1 && p.a.major != Major::K))
       return;
     int64_t columns = evenPiece(p.n, std::min<int64_t>(lanes - 1, 4), 1);
     int64_t rows = evenPiece(p.m, columns == 4 ? 3 : 4, 1);
@@ -311,7 +325,8 @@ cost::LinearProfile cpuProfileOf(const Problem &problem, const ir::Schedule &s,
       .tile = {real(s.tile[0]), real(s.tile[1]), real(s.tile[2])},
       .granule = {real(rows), real(columns)},
       .eachTile = {(s.resident ? kNextTileCycles : kBlockCycles) + clearing},
-      .eachResult = sumsAlongK(s) ? dotKernelCycles(s) : microKernelCycles(s),
+      .eachResult =
+          sumsAlongK(s) ? dotKernelCycles(p, s) : microKernelCycles(p, s),
       .sumLaunch = kLaunchCycles};
   profile.eachResult.once =
       distance * (p.result.major == Major::N ? kStoreCycles : kScatterCycles);

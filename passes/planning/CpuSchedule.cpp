@@ -51,12 +51,14 @@ Objection checkWords(const Problem &problem, const ir::Schedule &s,
   if (problem.products > 1)
     return formatv("instruction = {0} takes one product at a time",
                    mma.keyword);
-  if (!s.promote || sumsAlongK(s) || s.tile[2] % mma.laneDepth ||
-      s.vector < 4 || s.vector > mostLanes)
-    return formatv("instruction = {0} needs promote, a K step that is a "
-                   "multiple of {1}, a vector of 4 to {2}, and a register tile "
-                   "at least that wide",
+  if (s.tile[2] % mma.laneDepth || s.vector < 4 || s.vector > mostLanes)
+    return formatv("instruction = {0} needs a K step that is a multiple of "
+                   "{1}, and a vector of 4 to {2}",
                    mma.keyword, mma.laneDepth, mostLanes);
+  if (!s.promote && !sumsAlongK(s))
+    return formatv("instruction = {0} needs promote, or a register tile with "
+                   "fewer columns than a vector has lanes",
+                   mma.keyword);
   return std::nullopt;
 }
 

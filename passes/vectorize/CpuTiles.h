@@ -137,9 +137,19 @@ void multiplyWords(const CpuTiles &tiles, tile::MmaOp mma, Place extent,
 void packWords(const CpuTiles &tiles, tile::LocalStoreOp localStore,
                tile::MmaOp mma, Place extent);
 
-/// The same, with vectors that run along K.
+/// The same for any type, with vectors that run along K.
 void multiplyAlongK(const CpuTiles &tiles, tile::MmaOp mma, Place extent,
                     Int depth);
+
+/// VNNI takes one signed and one unsigned operand. Says whether `mma`'s have
+/// the same sign, so that the top bit of each byte of B must be flipped.
+bool flipsB(tile::MmaOp mma);
+/// For a vector of words of four bytes.
+mlir::Value flipTopBits(Builder &builder, mlir::Value words);
+/// Adds to each lane of `sum` the four products of a word of A and a word of B,
+/// which has been flipped if it must be.
+mlir::Value addWordProducts(Builder &builder, tile::MmaOp mma, mlir::Value sum,
+                            mlir::Value ofA, mlir::Value ofB);
 
 } // namespace hetero::passes
 

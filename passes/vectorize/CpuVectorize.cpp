@@ -309,7 +309,8 @@ LogicalResult CpuVectorizer::rewrite(tile::MmaOp mma) {
   bool takesWords = tiles.schedule.mma().laneDepth > 1;
   Type type = takesWords ? builder.getI8Type() : mma.getType().getElementType();
   auto packed = dyn_cast<tile::BufferType>(mma.getB().getType());
-  if (takesWords &&
+  bool isAlongK = sumsAlongK(tiles.schedule);
+  if (takesWords && !isAlongK &&
       (!packed || packed.getPanel() != registerTile(tiles.schedule)[1]))
     return emitError(mma.getLoc())
            << "instruction = " << tiles.schedule.mma().keyword
@@ -325,9 +326,9 @@ LogicalResult CpuVectorizer::rewrite(tile::MmaOp mma) {
   tiles.buffers[mma] = *buffer;
   Place ofA = extentOfOperand(mma, 0), ofB = extentOfOperand(mma, 1);
   Int depth = findLoadAlong(a, 1) ? ofA[1] : ofA[1].min(ofB[0]);
-  auto multiply = takesWords                   ? multiplyWords
-                  : sumsAlongK(tiles.schedule) ? multiplyAlongK
-                                               : multiplyWithSimd;
+  auto multiply = isAlongK     ? multiplyAlongK
+                  : takesWords ? multiplyWords
+                               : multiplyWithSimd;
   multiply(tiles, mma, {ofA[0], ofB[1]}, depth);
   // What works on the product within its K loop stops at the edges too.
   if (!sumsAlongK(tiles.schedule) &&

@@ -10,8 +10,8 @@
 //     where it lies if it is contiguous along K.
 //  2. If A and B have the same sign, packing flips the top bit of each byte of
 //     B. That gives B the other sign, and moves all its values by the same
-//     amount: by what a flipped zero is worth. So each row's accumulators start
-//     from minus its product with flipped zeros.
+//     amount: by what a flipped zero is worth. So each row's product with
+//     flipped zeros is taken from its sums.
 //  3. Past the end of K, A's last word has zeros, so B's may hold anything.
 
 #include "passes/planning/CpuSchedule.h"
@@ -27,11 +27,6 @@ namespace {
 
 constexpr int64_t kWordBytes = 4;
 constexpr int32_t kTopBits = ~0x7f7f7f7f;
-
-/// Rule 2.
-bool flipsB(tile::MmaOp mma) {
-  return mma.getUnsignedA() == mma.getUnsignedB();
-}
 
 /// Reads an operand's bytes as vectors of words.
 class WordReader {
@@ -96,15 +91,17 @@ public:
   void emit() const {
     Int zero = tiles.index(0);
     tiles.loop(zero, extent[0], rows, [&](Int row) {
-      SmallVector<Value> starts = startsOf(row);
+      SmallVector<Value> excess = excessOf(row);
       tiles.loop(zero, extent[1], vectors * lanes,
-                 [&](Int column) { emitRegisterTile({row, column}, starts); });
+                 [&](Int column) { emitRegisterTile({row, column}, excess); });
     });
   }
 
 private:
-  /// Updates `sums`, given K's position and each row's word in every lane.
-  using Step = function_ref<void(Int, ArrayRef<Value>, MutableArrayRef<Value>)>;
+  /// Reads a row's word into every lane.
+  using WordOf = function_ref<Value(int64_t)>;
+  /// Updates `sums`, given K's position.
+  using Step = function_ref<void(Int, WordOf, MutableArrayRef<Value>)>;
 
   /// A register tile that crosses the edge repeats A's last row.
   Int rowAt(Int first, int64_t row) const {
@@ -112,40 +109,38 @@ private:
   }
 
   Value multiply(Value sum, Value ofA, Value ofB) const {
-    if (!mma.getUnsignedA())
-      std::swap(ofA, ofB);
-    return tile::VnniOp::create(builder, sum, ofA, ofB);
+    return addWordProducts(builder, mma, sum, ofA, ofB);
   }
 
   /// Runs `step` for the words from `begin` to the end of K.
   SmallVector<Value> forEachWord(Int firstRow, Int begin, ValueRange sums,
                                  Step step) const {
     auto loop = [&](Int from, Int to, ValueRange initial, auto read) {
-      return emitFor(
-          builder, from, to, tiles.index(kWordBytes), initial,
-          [&](Int k, ValueRange carried) {
-            SmallVector<Value> words, next(carried);
-            for (int64_t row : llvm::seq(rows))
-              words.push_back(vector::BroadcastOp::create(
-                  builder, type,
-                  vector::ExtractOp::create(
-                      builder, (a.*read)(rowAt(firstRow, row), k, 1), 0)));
-            step(k, words, next);
-            return next;
-          });
+      return emitFor(builder, from, to, tiles.index(kWordBytes), initial,
+                     [&](Int k, ValueRange carried) {
+                       auto wordOf = [&](int64_t row) {
+                         Value word = (a.*read)(rowAt(firstRow, row), k, 1);
+                         return tiles.broadcast(
+                             vector::ExtractOp::create(builder, word, 0),
+                             lanes);
+                       };
+                       SmallVector<Value> next(carried);
+                       step(k, wordOf, next);
+                       return next;
+                     });
     };
     Int whole = depth & -kWordBytes;
     return loop(whole, depth, loop(begin, whole, sums, &WordReader::alongK),
                 &WordReader::acrossK);
   }
 
-  /// Rule 2: the value from which each row's accumulators start.
-  SmallVector<Value> startsOf(Int firstRow) const {
+  /// Rule 2: what flipping B adds to each row's sums, if anything.
+  SmallVector<Value> excessOf(Int firstRow) const {
+    if (!flipsB(mma))
+      return {};
     Value zero = zeroOf(builder, type);
     SmallVector<Value> sums(rows, zero);
-    if (!flipsB(mma))
-      return sums;
-    Value flipped = a.splat(type, kTopBits);
+    Value flipped = flipTopBits(builder, zero);
     Int vectorsEnd = depth & -(lanes * kWordBytes);
     sums = emitFor(
         builder, tiles.index(0), vectorsEnd, tiles.index(lanes * kWordBytes),
@@ -158,36 +153,38 @@ private:
         });
     for (Value &sum : sums)
       sum = combineLanes<arith::AddIOp>(builder, sum);
-    sums = forEachWord(
-        firstRow, vectorsEnd, sums,
-        [&](Int, ArrayRef<Value> words, MutableArrayRef<Value> next) {
-          for (auto [sum, word] : llvm::zip(next, words))
-            sum = multiply(sum, word, flipped);
-        });
-    for (Value &sum : sums)
-      sum = arith::SubIOp::create(builder, zero, sum);
+    sums = forEachWord(firstRow, vectorsEnd, sums,
+                       [&](Int, WordOf wordOf, MutableArrayRef<Value> next) {
+                         for (int64_t row : llvm::seq(rows))
+                           next[row] =
+                               multiply(next[row], wordOf(row), flipped);
+                       });
     return sums;
   }
 
-  void emitRegisterTile(Place corner, ArrayRef<Value> starts) const {
-    SmallVector<Value> sums;
-    for (Value start : starts)
-      sums.append(vectors, start);
+  /// B's vectors stay in registers while A's words pass by, since there are no
+  /// registers for all of those at once.
+  void emitRegisterTile(Place corner, ArrayRef<Value> excess) const {
     TileMemory packed(builder, mma.getB());
-    auto step = [&](Int k, ArrayRef<Value> words, MutableArrayRef<Value> next) {
+    auto step = [&](Int k, WordOf wordOf, MutableArrayRef<Value> next) {
       int64_t bytes = lanes * kWordBytes;
-      for (int64_t vector : llvm::seq(vectors)) {
-        Value b = vector::BitCastOp::create(
+      SmallVector<Value> b;
+      for (int64_t vector : llvm::seq(vectors))
+        b.push_back(vector::BitCastOp::create(
             builder, type,
-            packed.read({{k, corner[1]}, 1, bytes}, vector * bytes));
-        for (auto [row, word] : llvm::enumerate(words)) {
-          Value &sum = next[row * vectors + vector];
-          sum = multiply(sum, word, b);
-        }
+            packed.read({{k, corner[1]}, 1, bytes}, vector * bytes)));
+      for (int64_t row : llvm::seq(rows)) {
+        Value word = wordOf(row);
+        for (auto [sum, words] : llvm::zip(next.drop_front(row * vectors), b))
+          sum = multiply(sum, word, words);
       }
     };
-    tiles.accumulate(mma, corner, vectors,
-                     forEachWord(corner[0], tiles.index(0), sums, step));
+    SmallVector<Value> sums(rows * vectors, zeroOf(builder, type));
+    sums = forEachWord(corner[0], tiles.index(0), sums, step);
+    if (!excess.empty())
+      for (auto [index, sum] : llvm::enumerate(sums))
+        sum = arith::SubIOp::create(builder, sum, excess[index / vectors]);
+    tiles.accumulate(mma, corner, vectors, sums);
   }
 
   const CpuTiles &tiles;
@@ -202,6 +199,24 @@ private:
 
 } // namespace
 
+bool flipsB(tile::MmaOp mma) {
+  return mma.getUnsignedA() == mma.getUnsignedB();
+}
+
+Value flipTopBits(Builder &builder, Value words) {
+  Value bits = arith::ConstantOp::create(
+      builder,
+      DenseElementsAttr::get(cast<VectorType>(words.getType()), kTopBits));
+  return Int(builder, words) ^ bits;
+}
+
+Value addWordProducts(Builder &builder, tile::MmaOp mma, Value sum, Value ofA,
+                      Value ofB) {
+  if (!mma.getUnsignedA())
+    std::swap(ofA, ofB);
+  return tile::VnniOp::create(builder, sum, ofA, ofB);
+}
+
 /// If B is contiguous along K, its words are there already, and squares of them
 /// are transposed. Otherwise each vector of words comes from four rows.
 void packWords(const CpuTiles &tiles, tile::LocalStoreOp localStore,
@@ -214,7 +229,7 @@ void packWords(const CpuTiles &tiles, tile::LocalStoreOp localStore,
   auto write = [&](Int k, Int column, Value words) {
     auto type = cast<VectorType>(words.getType());
     if (flipsB(mma))
-      words = arith::XOrIOp::create(builder, words, b.splat(type, kTopBits));
+      words = flipTopBits(builder, words);
     int64_t count = type.getNumElements() * kWordBytes;
     Value bytes = vector::BitCastOp::create(
         builder, VectorType::get(count, builder.getI8Type()), words);

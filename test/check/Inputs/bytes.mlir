@@ -1,4 +1,4 @@
-#schedule = #hetero.schedule<instruction = vnni, tile = [12, 32, 72], workers = [2, 2], vector = 8, promote = true>
+#schedule = #hetero.schedule<instruction = vnni, vector = 8, FIELDS>
 
 module attributes {hetero.target = #hetero.target<"host", vnni = true>} {
   func.func @f(%a: tensor<83x83xi8>, %b: tensor<83x83xi8>) -> tensor<83x83xi32> {

@@ -19,6 +19,21 @@ bool isCaptured(Handle stream) {
   return status != kNotCapturing;
 }
 
+/// The graph's node that the next work on a captured stream would follow, or
+/// null if there is not just one. Nothing if the stream is not being captured,
+/// or the driver cannot say.
+std::optional<Handle> lastCapturedNode(Handle stream) {
+  int status = kNotCapturing;
+  const Handle *nodes = nullptr;
+  const std::uint64_t *edges = nullptr;
+  std::size_t count = 0;
+  if (const auto &query = driver().StreamGetCaptureInfo; query.unchecked)
+    query.unchecked(stream, &status, nullptr, nullptr, &nodes, &edges, &count);
+  if (status == kNotCapturing)
+    return std::nullopt;
+  return count == 1 ? nodes[0] : nullptr;
+}
+
 class CudaMarker : public Marker {
 public:
   CudaMarker(CudaDevice &device, const Partition &partition, bool timed)
@@ -113,7 +128,13 @@ public:
     blocks = fitToPartition(launch, blocks);
     LaunchShape shape(launch, blocks);
     shape.config.stream = native();
+    // In a graph, a programmatic dependency costs about 0.3 us. It wins that
+    // back only behind a kernel that lets its dependents start early.
+    std::optional<Handle> before;
     if (launch.isDependentLaunch)
+      before = lastCapturedNode(shape.config.stream);
+    if (launch.isDependentLaunch &&
+        (!before || (*before && before == lastTrigger)))
       shape.add({kDependentLaunch, {1}});
     Result result = driver().LaunchKernelEx.unchecked(
         &shape.config, static_cast<CudaFunction &>(function).handle,
@@ -123,6 +144,8 @@ public:
                        concat(launch.kernel, " with ", blocks, " blocks of ",
                               launch.threads, " threads and ",
                               launch.sharedBytes, " bytes of shared memory"));
+    if (before)
+      lastTrigger = lastCapturedNode(shape.config.stream);
   }
 
   void copy(Memory &to, std::size_t toOffset, Memory &from,
@@ -267,6 +290,8 @@ private:
   CudaOwned owned; ///< Empty for the caller's stream.
   std::mutex tailMutex;
   CudaMarker tail;
+  /// The last kernel that was captured and lets its dependents start early.
+  std::optional<Handle> lastTrigger;
   std::vector<std::uint64_t> values;
   std::vector<TensorMap> maps;
   std::vector<void *> pointers;

@@ -193,11 +193,14 @@ struct DeviceResource {
   X(GraphDestroy, "", Handle)                                                  \
   X(GraphExecDestroy, "", Handle)
 
-/// These came with green contexts, in CUDA 12.4, and stay null before that.
+/// These came with CUDA 12.3 or, with green contexts, 12.4. They stay null
+/// before that.
 #define HETERO_CUDA_OPTIONAL_FUNCTIONS(X)                                      \
   X(StreamGetGreenCtx, "", Handle, Handle *)                                   \
   X(CtxFromGreenCtx, "", Handle *, Handle)                                     \
-  X(GreenCtxGetDevResource, "", Handle, DeviceResource *, int)
+  X(GreenCtxGetDevResource, "", Handle, DeviceResource *, int)                  \
+  X(StreamGetCaptureInfo, "_v3", Handle, int *, std::uint64_t *, Handle *,     \
+    const Handle **, const std::uint64_t **, std::size_t *)
 // clang-format on
 
 /// Throws an error that names the call, the cause and, if known, the remedy.

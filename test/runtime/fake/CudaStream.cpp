@@ -2,12 +2,14 @@
 
 #include "test/runtime/fake/Cuda.h"
 
+#include <bit>
 #include <thread>
 
 using namespace hetero::test::fake;
 
 struct CUgraph_st {
   std::vector<Work> work;
+  CUgraphNode last = nullptr;
 };
 struct CUgraphExec_st : CUgraph_st {};
 struct CUstream_st {
@@ -115,6 +117,22 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
   return serve(__func__, Call::Plain, [&] {
     *status = resolve(stream).capture ? CU_STREAM_CAPTURE_STATUS_ACTIVE
                                       : CU_STREAM_CAPTURE_STATUS_NONE;
+  });
+}
+/// A graph's nodes are numbered from 1, in the order of their capture.
+CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status,
+                                cuuint64_t *, CUgraph *,
+                                const CUgraphNode **nodes,
+                                const CUgraphEdgeData **, size_t *count) {
+  return serve(__func__, Call::Plain, [&] {
+    CUgraph_st *graph = resolve(stream).capture.get();
+    *status =
+        graph ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    if (!graph)
+      return;
+    graph->last = std::bit_cast<CUgraphNode>(graph->work.size());
+    *nodes = &graph->last;
+    *count = graph->work.empty() ? 0 : 1;
   });
 }
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {

@@ -2,6 +2,7 @@
 
 #include "check/reference/Functions.h"
 #include "compiler/source/ElementTypes.h"
+#include "dialects/tile/TileTypes.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -11,7 +12,8 @@ namespace hetero::simulate {
 
 NumberFormat NumberFormat::of(Type type) {
   type = getElementTypeOrSelf(type);
-  if (type.isIndex())
+  // A tensor map is its number among the machine's.
+  if (isa<IndexType, tile::TensorMapType>(type))
     return {};
   ElementType element = compiler::toElementType(type);
   bool isFloat = runtime::isFloat(element);

@@ -31,15 +31,6 @@ public:
             llvm::product_of(sizesOf(thread)) * tensorOf(thread).format.bytes};
   }
 
-  /// The lines that a clipped box leaves alone.
-  Span restOf(const Thread &thread) const {
-    Span span = spanOf(thread);
-    int64_t whole =
-        llvm::product_of(mapOf(thread).box.getSizes().asArrayRef()) *
-        tensorOf(thread).format.bytes;
-    return {span.start + span.size, whole - span.size};
-  }
-
   void load(const Thread &thread, std::byte *shared) const {
     const NumberFormat &format = tensorOf(thread).format;
     bool tf32 = mapOf(thread).box.getTf32();
@@ -70,7 +61,7 @@ private:
     check(box, tensorOf(thread));
     Indices sizes(box.getSizes().asArrayRef());
     if (box.getClipped() && sizes.size() > 1)
-      sizes[1] = std::min(sizes[1], tensorOf(thread).sizes[box.getAxes()[1]]);
+      sizes[1] = (tensorOf(thread).sizes[box.getAxes()[1]] - 1) % sizes[1] + 1;
     return sizes;
   }
 
@@ -175,6 +166,10 @@ struct ThreadOps {
   }
   void translate(tile::WarpIdOp) {
     t.define([](Thread &thread) { return thread.id / ir::kWarpThreads; });
+  }
+  void translate(tile::PinOp op) {
+    t.define(
+        [value = t(op.getValue())](Thread &thread) { return thread[value]; });
   }
   void translate(NVVM::ElectSyncOp) {
     t.define([](Thread &thread) { return thread.id % ir::kWarpThreads == 0; });
@@ -304,11 +299,7 @@ struct ThreadOps {
     std::optional<RegisterNumber> mask;
     if (op.getMask())
       mask = t(op.getMask());
-    // A ring's stage is full when all of it is accounted for. A bare mbarrier
-    // counts only the bytes that arrive.
-    bool fillsStage =
-        op.getBarrier().template getDefiningOp<tile::FullBarrierOp>();
-    t.emit([mask, fillsStage, box = Box(t, op),
+    t.emit([mask, box = Box(t, op),
             barrier = t(op.getBarrier())](Thread &thread) {
       KernelRun &launch = *thread.launch;
       Span span = box.spanOf(thread);
@@ -321,12 +312,21 @@ struct ThreadOps {
         box.load(thread, block.shared.startWrite(span));
         Mbarrier &full = block.mbarrier(static_cast<int64_t>(thread[barrier]));
         full.incoming.push_back(span);
-        // These lines may be read, and may hold anything: here, NaN.
-        if (Span rest = box.restOf(thread); rest.size > 0) {
-          std::memset(block.shared.write(rest), 0xFF, rest.size);
-          full.missingBytes -= fillsStage ? rest.size : 0;
-        }
       }
+    });
+  }
+
+  /// The bytes may hold anything: here, NaN.
+  void translate(tile::TmaOmitOp op) {
+    t.emit([address = ElementAddress(t, op.getMemory(), op.getIndex()),
+            bytes = t(op.getBytes()),
+            barrier = t(op.getBarrier())](Thread &thread) {
+      Span span = {static_cast<int64_t>(address(thread)),
+                   static_cast<int64_t>(thread[bytes])};
+      thread.checkWrite(span.start);
+      std::memset(thread.block->shared.startWrite(span), 0xFF, span.size);
+      thread.block->mbarrier(static_cast<int64_t>(thread[barrier]))
+          .incoming.push_back(span);
     });
   }
 
@@ -357,11 +357,11 @@ bool translateThreadOp(Translator &translator, Operation *op) {
              NVVM::FenceMbarrierInitOp, NVVM::SetMaxRegisterOp,
              NVVM::GriddepcontrolOp, NVVM::PMEventOp>(op) ||
          dispatch<gpu::ThreadIdOp, gpu::BlockIdOp, gpu::BlockDimOp,
-                  gpu::GridDimOp, WarpIdOp, NVVM::ElectSyncOp,
+                  gpu::GridDimOp, WarpIdOp, PinOp, NVVM::ElectSyncOp,
                   gpu::DynamicSharedMemoryOp, memref::ViewOp, DataOp, StrideOp,
                   MakeTensorMapOp, memref::LoadOp, memref::StoreOp,
                   vector::LoadOp, vector::StoreOp, VnniOp, LookUpOp, CpAsyncOp,
-                  TmaLoadOp, TmaLoadIm2colOp, TmaStoreOp,
+                  TmaLoadOp, TmaLoadIm2colOp, TmaOmitOp, TmaStoreOp,
                   NVVM::CpAsyncBulkWaitGroupOp>(op, ThreadOps{translator});
 }
 

@@ -23,9 +23,11 @@ public:
         i32(builder.getI32Type()) {}
 
   Values lower(tile::WarpIdOp op, tile::WarpIdOp::Adaptor in);
+  Values lower(tile::PinOp op, tile::PinOp::Adaptor in);
   Values lower(tile::CpAsyncOp op, tile::CpAsyncOp::Adaptor in);
   Values lower(tile::TmaLoadOp op, tile::TmaLoadOp::Adaptor in);
   Values lower(tile::TmaLoadIm2colOp op, tile::TmaLoadIm2colOp::Adaptor in);
+  Values lower(tile::TmaOmitOp op, tile::TmaOmitOp::Adaptor in);
   Values lower(tile::TmaStoreOp op, tile::TmaStoreOp::Adaptor in);
   Values lower(tile::PrefetchTensorMapOp op,
                tile::PrefetchTensorMapOp::Adaptor in);
@@ -62,7 +64,8 @@ private:
                                             SmallVector<Type>(count, element));
   }
   template <typename Op>
-  Values loadByTma(Op op, typename Op::Adaptor in, ValueRange offsets);
+  Values loadByTma(Op op, typename Op::Adaptor in, ValueRange offsets,
+                   Value policy);
   Values membersOf(Value structure);
   NVVM::LdStMatrixShapeAttr matrixShape() {
     return NVVM::LdStMatrixShapeAttr::get(builder.getContext(), 8, 8);
@@ -96,6 +99,10 @@ Values Lowering::lower(tile::WarpIdOp, tile::WarpIdOp::Adaptor) {
                                NVVM::ShflKind::idx, UnitAttr())};
 }
 
+Values Lowering::lower(tile::PinOp, tile::PinOp::Adaptor in) {
+  return {pin(in.getValue())};
+}
+
 Values Lowering::lower(tile::CpAsyncOp op, tile::CpAsyncOp::Adaptor in) {
   Value to = address(op.getMemory(), in.getMemory(), in.getIndex());
   NVVM::CpAsyncOp::create(
@@ -105,25 +112,42 @@ Values Lowering::lower(tile::CpAsyncOp op, tile::CpAsyncOp::Adaptor in) {
 }
 
 template <typename Op>
-Values Lowering::loadByTma(Op op, typename Op::Adaptor in, ValueRange offsets) {
-  Value to = LLVM::AddrSpaceCastOp::create(
-      builder, clusterPointer(),
-      address(op.getMemory(), in.getMemory(), in.getIndex()));
+Values Lowering::loadByTma(Op op, typename Op::Adaptor in, ValueRange offsets,
+                           Value policy) {
+  // A block's own address is valid in the cluster too. A cast would go through
+  // a generic address, and read a special register in every K step.
+  Value own = LLVM::PtrToIntOp::create(
+      builder, i32, address(op.getMemory(), in.getMemory(), in.getIndex()));
+  Value to = LLVM::IntToPtrOp::create(builder, clusterPointer(), own);
   NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
       builder, to, in.getMap(), in.getOrigin(), in.getBarrier(), offsets,
-      in.getMask(), Value(),
+      in.getMask(), policy,
       offsets.empty() ? NVVM::TMALoadMode::TILE : NVVM::TMALoadMode::IM2COL,
       false, NVVM::CTAGroupKindAttr(), Value());
   return {};
 }
 
 Values Lowering::lower(tile::TmaLoadOp op, tile::TmaLoadOp::Adaptor in) {
-  return loadByTma(op, in, {});
+  if (!in.getLastUse())
+    return loadByTma(op, in, {}, Value());
+  // Cache policies, as CUTLASS's CacheHintSm90 has them. ptxas would work out a
+  // `createpolicy` anew in every K step.
+  constexpr int64_t kEvictFirst = 0x12F0000000000000,
+                    kEvictNormal = 0x1000000000000000;
+  Value first = constant(kEvictFirst, 64), normal = constant(kEvictNormal, 64);
+  return loadByTma(
+      op, in, {},
+      LLVM::SelectOp::create(builder, in.getLastUse(), first, normal));
 }
 
 Values Lowering::lower(tile::TmaLoadIm2colOp op,
                        tile::TmaLoadIm2colOp::Adaptor in) {
-  return loadByTma(op, in, in.getOffsets());
+  return loadByTma(op, in, in.getOffsets(), Value());
+}
+
+Values Lowering::lower(tile::TmaOmitOp, tile::TmaOmitOp::Adaptor in) {
+  NVVM::MBarrierCompleteTxOp::create(builder, in.getBarrier(), in.getBytes());
+  return {};
 }
 
 Values Lowering::lower(tile::TmaStoreOp op, tile::TmaStoreOp::Adaptor in) {
@@ -418,8 +442,8 @@ void populateTileToNvvmPatterns(LLVMTypeConverter &types,
         SmallVector<Type>(type.getSize(), type.getElementType()));
   });
   using namespace tile;
-  addPatterns<WarpIdOp, CpAsyncOp, TmaLoadOp, TmaLoadIm2colOp, TmaStoreOp,
-              PrefetchTensorMapOp, MbarrierInitOp, MbarrierExpectOp,
+  addPatterns<WarpIdOp, PinOp, CpAsyncOp, TmaLoadOp, TmaLoadIm2colOp, TmaOmitOp,
+              TmaStoreOp, PrefetchTensorMapOp, MbarrierInitOp, MbarrierExpectOp,
               MbarrierWaitOp, MbarrierArriveOp, LdMatrixOp, StMatrixOp,
               MmaSyncOp, MatrixDescriptorOp, WgmmaOp, ToFragmentOp,
               FromFragmentOp>(types, patterns);

@@ -243,7 +243,9 @@ LogicalResult LaunchReader::addLaunch(tile::LaunchOp op) {
                          narrow(box.getSizes()),
                          static_cast<int>(box.getSwizzle()),
                          box.getTf32(),
-                         box.getClipped(),
+                         box.getClipped()
+                             ? runtime::TensorMapRecipe::Clipping::ToRemainder
+                             : runtime::TensorMapRecipe::Clipping::None,
                          narrow(box.getLower()),
                          narrow(box.getUpper()),
                          narrow(box.getSteps())};

@@ -46,6 +46,13 @@ def Tile_WarpIdOp : Tile_Op<"warp_id", [Pure]> {
   let assemblyFormat = "attr-dict";
 }
 
+def Tile_PinOp : Tile_Op<"pin", [SameOperandsAndResultType]> {
+  let summary = "Gives its operand, which must be computed by now and not at its first use";
+  let arguments = (ins I32:$value);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$value attr-dict";
+}
+
 def Tile_CpAsyncOp : Tile_Op<"cp_async"> {
   let summary = "`cp.async`: starts to copy 16 bytes, of which those past `bytes` are zero";
   let arguments = (ins Tile_Memory:$source, Index:$source_index,
@@ -58,11 +65,23 @@ def Tile_CpAsyncOp : Tile_Op<"cp_async"> {
 
 def Tile_TmaLoadOp : Tile_Op<"tma_load", [AttrSizedOperandSegments]> {
   let summary = "Starts a TMA load of one box, multicast to the blocks in `mask` if there is one";
+  let description = [{ If `last_use` is true, L2 gives up the box's lines before any others. }];
   let arguments = (ins Tile_TensorMap:$map, Variadic<I32>:$origin,
-    Tile_Memory:$memory, Index:$index, Tile_Mbarrier:$barrier, Optional<I16>:$mask);
+    Tile_Memory:$memory, Index:$index, Tile_Mbarrier:$barrier, Optional<I16>:$mask,
+    Optional<I1>:$last_use);
   let assemblyFormat = [{
     $map `[` $origin `]` `to` $memory `[` $index `]` `,` $barrier (`mask` $mask^)?
-    attr-dict `:` type($memory) `,` type($barrier)
+    (`last_use` $last_use^)? attr-dict `:` type($memory) `,` type($barrier)
+  }];
+}
+
+def Tile_TmaOmitOp : Tile_Op<"tma_omit"> {
+  let summary = "Counts bytes as landed at an mbarrier, though no TMA load brings them";
+  let description = [{ They may then be read, and may hold anything. }];
+  let arguments = (ins Tile_Memory:$memory, Index:$index, I32:$bytes, Tile_Mbarrier:$barrier);
+  let assemblyFormat = [{
+    $memory `[` $index `]` `bytes` $bytes `,` $barrier attr-dict
+    `:` type($memory) `,` type($barrier)
   }];
 }
 

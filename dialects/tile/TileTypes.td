@@ -215,9 +215,9 @@ def Tile_BoxAttr : Tile_Attr<"Box", "box"> {
   let summary = "What TMA moves at once";
   let description = [{
     `sizes` elements along the view's `axes`, the one of unit stride first. With
-    `tf32`, f32 elements are rounded on the way. With `clipped`, the second size
-    is no more than the view's: the lines that a small view lacks are not
-    zero-filled, but keep whatever shared memory held.
+    `tf32`, f32 elements are rounded on the way. With `clipped`, the box is the
+    last of those that cover the view's lines, and its second size is only what
+    the others leave.
 
     With `steps`, the box is for TMA's im2col mode. Its axes are the channels,
     the spatial axes and the batch, and its second size counts windows. Along

@@ -37,7 +37,6 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
-#include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 
@@ -82,7 +81,7 @@ private:
   void enableDependentLaunch();
   FailureOr<SmallVector<Attribute>> flattenArguments(Block &entry);
   gpu::GPUFuncOp createFunction(gpu::GPUModuleOp module, BlockShape block);
-  void moveBodyTo(Block &entry);
+  void moveBodyTo(Block &entry, int64_t threads);
 
   tile::KernelOp kernel;
   ir::Schedule schedule;
@@ -165,6 +164,40 @@ void KernelMapper::lowerGrid() {
   grid.erase();
 }
 
+/// LLVM would sink the divisions that find a tile's place into the epilogue,
+/// where the kernel waits for them. Before the K loop, a consumer has to wait
+/// for its first stage anyway.
+void pinPlaceOfTile(Block &consumers) {
+  for (scf::ForOp tiles : consumers.getOps<scf::ForOp>()) {
+    auto loops = tiles.getOps<scf::ForOp>();
+    if (loops.empty())
+      continue;
+    scf::ForOp steps = *loops.begin();
+    auto isLater = [&](OpOperand &use) {
+      return steps->isBeforeInBlock(
+          tiles.getBody()->findAncestorOpInBlock(*use.getOwner()));
+    };
+    DenseSet<Value> quotients; // And all that follows from them.
+    Builder builder(steps.getLoc(), steps);
+    for (Operation &op : *tiles.getBody()) {
+      if (&op == steps || isa<tile::PinOp>(op))
+        break;
+      bool divides = isa<arith::DivUIOp, arith::RemUIOp>(op) &&
+                     !getConstantIntValue(op.getOperand(1));
+      if (op.getNumResults() != 1 ||
+          (!divides && llvm::none_of(op.getOperands(), [&](Value operand) {
+            return quotients.contains(operand);
+          })))
+        continue;
+      Value value = op.getResult(0);
+      quotients.insert(value);
+      if (value.getType().isInteger(32) &&
+          llvm::any_of(value.getUses(), isLater))
+        value.replaceUsesWithIf(tile::PinOp::create(builder, value), isLater);
+    }
+  }
+}
+
 /// Consumers take the first warps and the producer the last. Gives the block's
 /// size.
 FailureOr<int64_t> KernelMapper::lowerWarpSpecialization() {
@@ -181,6 +214,7 @@ FailureOr<int64_t> KernelMapper::lowerWarpSpecialization() {
     if (plan.producerRegisters)
       NVVM::SetMaxRegisterOp::create(builder, count, action);
   };
+  pinPlaceOfTile(roles.getConsumers().front());
   IRRewriter rewriter(builder.getContext());
   builder.setInsertionPoint(roles);
   Int warp(builder, tile::WarpIdOp::create(builder).getResult());
@@ -236,14 +270,22 @@ void KernelMapper::enableDependentLaunch() {
 }
 
 /// Gives `entry` a parameter for each thing that the kernel asks of its inputs.
+/// Tensor maps come last, so that the others share few lines of the constant
+/// cache, which is empty when a kernel starts.
 FailureOr<SmallVector<Attribute>> KernelMapper::flattenArguments(Block &entry) {
-  llvm::MapVector<Attribute, Value> parameters;
+  DenseMap<Attribute, Value> parameters;
+  SmallVector<Attribute> order;
+  size_t small = 0;
   auto replace = [&](Value use, ArgumentKind kind, Value input,
                      int64_t axis = 0, tile::BoxAttr box = {}) {
-    Value &parameter = parameters[tile::ArgumentAttr::get(
-        builder.getContext(), kind, operandOf(input), axis, box)];
-    if (!parameter)
-      parameter = entry.addArgument(use.getType(), input.getLoc());
+    auto source = tile::ArgumentAttr::get(builder.getContext(), kind,
+                                          operandOf(input), axis, box);
+    Value &parameter = parameters[source];
+    if (!parameter) {
+      size_t place = box ? order.size() : small++;
+      order.insert(order.begin() + place, source);
+      parameter = entry.insertArgument(place, use.getType(), input.getLoc());
+    }
     use.replaceAllUsesWith(parameter);
   };
   kernel.walk([&](Operation *op) {
@@ -275,7 +317,7 @@ FailureOr<SmallVector<Attribute>> KernelMapper::flattenArguments(Block &entry) {
   if (failed(
           checkParameters(kernel.getLoc(), entry.getArgumentTypes(), target)))
     return failure();
-  return SmallVector<Attribute>(llvm::make_first_range(parameters));
+  return order;
 }
 
 /// Steps 1 to 3.
@@ -327,12 +369,13 @@ gpu::GPUFuncOp KernelMapper::createFunction(gpu::GPUModuleOp module,
   return function;
 }
 
-/// The function starts by prefetching its tensor maps.
-void KernelMapper::moveBodyTo(Block &entry) {
+/// The function starts by prefetching its tensor maps, in its last warp, since
+/// the first one has the mbarriers to initialise.
+void KernelMapper::moveBodyTo(Block &entry, int64_t threads) {
   builder.setInsertionPointToStart(&entry);
   for (Value parameter : entry.getArguments())
     if (isa<tile::TensorMapType>(parameter.getType()))
-      emitIf(builder, threadId(builder).equals(0),
+      emitIf(builder, threadId(builder).equals(threads - 1),
              [&] { tile::PrefetchTensorMapOp::create(builder, parameter); });
   entry.getOperations().splice(entry.end(), kernel.getBody()->getOperations());
   builder.setInsertionPointToEnd(&entry);
@@ -354,7 +397,7 @@ LogicalResult KernelMapper::run(gpu::GPUModuleOp module) {
     return failure();
   function.setFunctionType(
       builder.getFunctionType(entry.getArgumentTypes(), {}));
-  moveBodyTo(entry);
+  moveBodyTo(entry, block->threads);
 
   builder.setInsertionPoint(kernel);
   auto symbol = SymbolRefAttr::get(module.getNameAttr(),

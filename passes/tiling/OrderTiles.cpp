@@ -34,12 +34,28 @@ namespace {
 /// backwards, and so begin with the columns that are still in the cache.
 std::array<Int, 2> groupedPlace(Builder &builder, Int number, Int rows,
                                 Int columns, const ir::Schedule &schedule) {
-  Int height = rows.min(schedule.group);
-  Int perBand = height * columns;
-  auto [band, within] = divide(builder, number, perBand, schedule);
+  // A division by a run-time size takes hundreds of cycles, which the first
+  // load waits for. So there is just one: by the columns in a whole band, and
+  // by the rows in the last.
+  int64_t height = schedule.group;
+  Int wholeBands = rows / height, inWholeBands = wholeBands * height * columns;
+  Int isWhole = number < inWholeBands;
+  auto divideEither = [&]() -> std::array<Int, 2> {
+    Int lastHeight = rows % height;
+    lastHeight = lastHeight.equals(0).select(columns, lastHeight);
+    Int inLast = number - inWholeBands;
+    if (!getConstantIntValue(lastHeight.get()) ||
+        !getConstantIntValue(columns.get()))
+      return divide(builder, isWhole.select(number / height, inLast),
+                    isWhole.select(columns, lastHeight), schedule);
+    return {isWhole.select(number / height / columns, inLast / lastHeight),
+            isWhole.select(number / height % columns, inLast % lastHeight)};
+  };
+  auto [quotient, remainder] = divideEither();
+  Int band = isWhole.select(quotient, wholeBands);
+  Int column = isWhole.select(remainder, quotient);
+  Int row = isWhole.select(number % height, remainder);
   Int top = band * height;
-  Int thisHeight = (rows - top).min(height);
-  auto [column, row] = divide(builder, within, thisHeight, schedule);
   Int backwards = columns - 1 - column;
   return {top + row, (band & 1).equals(0).select(column, backwards)};
 }

@@ -153,12 +153,14 @@ Value SharedMemoryLowering::barrier(Barrier which, Int stage) {
 void SharedMemoryLowering::setUpBarriers() {
   int64_t readers = kernel.getSchedule().getValue().workerThreads() /
                     ir::kWarpThreads * clusterBlocks;
-  Int thread = threadId(builder);
-  emitIf(builder, thread < stages(), [&] {
+  // The instruction takes a uniform address. If each lane had a stage, ptxas
+  // would make a loop over the lanes, with a fence in every round.
+  emitIf(builder, threadId(builder).equals(0), [&] {
     for (Barrier which : {Barrier::Full, Barrier::Empty}) {
-      Value address = barrier(which, thread);
-      tile::MbarrierInitOp::create(
-          builder, address, Int(builder, which == Barrier::Full ? 1 : readers));
+      Int count(builder, which == Barrier::Full ? 1 : readers);
+      for (int64_t stage : llvm::seq(stages()))
+        tile::MbarrierInitOp::create(builder, barrier(which, {builder, stage}),
+                                     count);
     }
     NVVM::FenceMbarrierInitOp::create(builder);
   });
@@ -225,34 +227,16 @@ void SharedMemoryLowering::lower(tile::AdvanceOp op) {
       advance(op.getPosition(), {builder, op.getCount()}).get());
 }
 
-/// What TMA will deliver to one buffer of a stage.
-Int arrivingBytes(Builder &builder, Value buffer) {
-  auto type = cast<tile::BufferType>(buffer.getType());
-  for (Operation *data : buffer.getUsers())
-    for (Operation *user : data->getUsers()) {
-      auto load = dyn_cast<tile::TmaLoadOp>(user);
-      auto map =
-          load ? load.getMap().getDefiningOp<tile::MakeTensorMapOp>() : nullptr;
-      if (!map || !map.getBox().getClipped())
-        continue;
-      Value lines = tile::DimOp::create(builder, map.getView(),
-                                        map.getBox().getAxes()[1]);
-      return Int(builder, lines).min(type.getNumLines()) *
-             (type.getBytes() / type.getNumLines());
-    }
-  return {builder, type.getBytes()};
-}
-
 void SharedMemoryLowering::lower(tile::AcquireOp op) {
   if (!hasMbarriers())
     return;
   emitIf(builder, isCopyThread(builder, op), [&] {
     waitUntilFree(op.getPosition());
     Value full = barrier(Barrier::Full, stageOf(op.getPosition()));
-    Int bytes = arrivingBytes(builder, op.getBuffers().front());
-    for (Value buffer : op.getBuffers().drop_front())
-      bytes = bytes + arrivingBytes(builder, buffer);
-    tile::MbarrierExpectOp::create(builder, full, bytes);
+    int64_t bytes = 0;
+    for (tile::BufferType buffer : ring.getType().getBuffers())
+      bytes += buffer.getBytes();
+    tile::MbarrierExpectOp::create(builder, full, Int(builder, bytes));
   });
 }
 

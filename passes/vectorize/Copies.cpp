@@ -87,22 +87,102 @@ Value multicastMask(Builder &builder, tile::GridOp grid, int64_t axis) {
   return (Int(builder, pattern) << first).to(builder.getI16Type());
 }
 
-/// Whether the operand may have fewer lines than its tile, along M or N. Its
-/// box is then clipped, because TMA fills with zeros several times more slowly
-/// than it copies. Zeros past the end of K are needed, but lines past M or N
-/// reach only accumulators that are never stored.
-bool mayLackLines(const tile::Window &window, tile::CopyOp copy) {
-  tile::BufferType type = copy.getBuffer().getType();
-  // A is M x K, and B is K x N.
-  auto buffer = cast<OpResult>(copy.getBuffer());
-  int64_t side =
-      tile::findSideOfBuffer(cast<tile::AcquireOp>(buffer.getOwner()).getRing(),
-                             buffer.getResultNumber());
-  SmallVector<int64_t> axes = boxAxes(window);
-  if (side < 0 || axes.size() < 2 || window.axes[axes[1]] != side)
-    return false;
-  int64_t size = window.view.getType().getTensor().getDimSize(axes[1]);
-  return ShapedType::isDynamic(size) || size < type.getNumLines();
+/// Where an operand's M or N ends inside a tile. TMA fills with zeros four
+/// times more slowly than it copies, and the whole kernel would wait for that
+/// block. Zeros past the end of K are needed, but elements past M or N reach
+/// only accumulators that are never stored, so they are not loaded.
+struct OperandEdge {
+  int64_t side;  ///< The tile's axis that ends: 0 for an A, and 1 for a B.
+  int64_t size;  ///< Of the view along that axis. It may be dynamic.
+  Int rest;      ///< From the tile's origin to the edge. It may be negative.
+  bool isInside; ///< Whether `rest` is sure to be positive.
+};
+
+std::optional<OperandEdge> findEdge(const ThreadGroup &group,
+                                    const tile::Window &window, int64_t side) {
+  if (side < 0 || window.axes.size() < 2 || llvm::count(window.axes, side) != 1)
+    return std::nullopt;
+  int64_t axis = llvm::find(window.axes, side) - window.axes.begin();
+  Int origin(group.builder, window.origin[axis]);
+  // A clipped view's tiles start anywhere, so they all count as its first.
+  auto view = window.view;
+  while (auto clip = view.getDefiningOp<tile::ClipOp>()) {
+    if (std::cmp_equal(clip.getAxis(), axis))
+      origin = Int(group.builder, 0);
+    view = clip.getView();
+  }
+  if (window.inBounds[axis] || view.getDefiningOp())
+    return std::nullopt;
+  int64_t size = view.getType().getTensor().getDimSize(axis);
+  Int end =
+      ShapedType::isDynamic(size)
+          ? Int(group.builder,
+                tile::DimOp::create(group.builder, view, axis).getResult())
+          : Int(group.builder, size);
+  return OperandEdge{side, size, end - origin,
+                     group.schedule.clusterBlocks() == 1};
+}
+
+/// The map for a box whose lines run across the edge, and whose first line is
+/// `rest` from it.
+Value selectMap(Builder &builder, tile::CopyOp copy, BoxShape box,
+                const OperandEdge &edge, Int rest) {
+  auto mapThat = [&](bool isClipped) {
+    box.clipped = isClipped;
+    return makeTensorMap(builder, tile::Window::of(copy),
+                         copy.getBuffer().getType(), box);
+  };
+  if (!ShapedType::isDynamic(edge.size) &&
+      (edge.size < box.lines || edge.size % box.lines == 0))
+    return mapThat(edge.size < box.lines);
+  Value whole = mapThat(false);
+  return arith::SelectOp::create(builder, rest < box.lines, mapThat(true),
+                                 whole);
+}
+
+/// Tells the stage's mbarrier of the lines or the panels that no box brings.
+void omitPastEdge(Builder &builder, tile::BufferType type,
+                  const OperandEdge &edge, Value memory, Value barrier) {
+  int64_t length = type.getTile().getDimSize(edge.side),
+          pitch = type.getPitch();
+  int64_t bytes = ir::elementBytes(type.getTile());
+  bool isAlongLines = type.getMinor() == edge.side;
+  if (isAlongLines && length == pitch && edge.isInside)
+    return;
+  Int loaded =
+      edge.isInside ? edge.rest : edge.rest.exceeds(0).select(edge.rest, 0);
+  if (isAlongLines)
+    loaded = loaded.ceilDiv(pitch) * pitch;
+  int64_t each = isAlongLines ? type.getNumLines() : pitch;
+  emitIf(builder, loaded < length, [&] {
+    for (int64_t start = 0; start < type.getTile().getNumElements();
+         start += length * each)
+      tile::TmaOmitOp::create(
+          builder, memory, (loaded * each + start).toIndex(),
+          (Int(builder, length) - loaded) * (each * bytes), barrier);
+  });
+}
+
+/// Whether no other tile wants what `copy` reads of an A (`side` 0) or a B, as
+/// with the weights that a few rows meet. Null where that is never known.
+Value isReadOnce(const ThreadGroup &group, tile::CopyOp copy, int64_t side) {
+  auto grid =
+      tile::findFirst<tile::GridOp>(copy->getParentOfType<tile::KernelOp>());
+  auto loop = copy->getParentOfType<scf::ForOp>();
+  auto staysPut = [&](Value start) {
+    return loop.isDefinedOutsideOfLoop(start);
+  };
+  // An operand that lacks a batch's axis serves all of the batch.
+  size_t rank = grid.getSizes().size();
+  bool hasEveryAxis =
+      copy.getOrigin().size() + (group.schedule.splitK > 1 ? 1 : 0) == rank;
+  if (side < 0 || rank < 2 || !hasEveryAxis || group.schedule.splitPrecision ||
+      !loop || llvm::all_of(copy.getOrigin(), staysPut))
+    return {};
+  size_t other = rank - 1 - side; // N for an A, and M for a B.
+  Int once =
+      Int(group.builder, grid.getSizes()[other]) < grid.getShape()[other] + 1;
+  return getConstantIntValue(once.get()) == 0 ? Value() : once.get();
 }
 
 /// The most lines that one box can have, such that boxes cover `lines` exactly.
@@ -117,6 +197,8 @@ int64_t linesPerBox(int64_t lines) {
 /// 2. With multicast, each block of the cluster fetches an equal part of the
 ///    lines, and TMA delivers that part to all of them.
 /// 3. Every box reports its bytes to the mbarrier of the pipeline stage.
+/// 4. A box past the operand's edge is left out, and one whose last lines are
+///    past it is clipped.
 void emitTmaLoads(const ThreadGroup &group, tile::CopyOp copy,
                   tile::AcquireOp stage) {
   Builder &builder = group.builder;
@@ -136,10 +218,11 @@ void emitTmaLoads(const ThreadGroup &group, tile::CopyOp copy,
   int64_t boxLines = linesPerBox(lines);
   bool roundsToTf32 =
       type.getElementType().isF32() && group.schedule.mma().isAsynchronous;
-  bool clips = boxLines == type.getNumLines() && mayLackLines(window, copy);
-  BoxShape box{.lines = boxLines, .tf32 = roundsToTf32, .clipped = clips};
-  Value map =
-      isIm2col(window) ? Value() : makeTensorMap(builder, window, type, box);
+  BoxShape box{.lines = boxLines, .tf32 = roundsToTf32};
+  int64_t side = tile::findSideOfBuffer(
+      stage.getRing(), cast<OpResult>(copy.getBuffer()).getResultNumber());
+  std::optional<OperandEdge> edge = findEdge(group, window, side);
+  Value lastUse = isReadOnce(group, copy, side);
   Value memory = dataOf(builder, copy.getBuffer());
   Value barrier = tile::FullBarrierOp::create(
       builder, tile::sharedMemRef(1, builder.getI64Type()), stage.getRing(),
@@ -150,17 +233,31 @@ void emitTmaLoads(const ThreadGroup &group, tile::CopyOp copy,
       std::array<Int, 2> corner = {firstLine + line, Int(builder, along)};
       if (minor == 0)
         std::swap(corner[0], corner[1]);
-      if (!map) {
+      if (isIm2col(window)) {
         emitIm2colLoad(
             builder, window, type, box, corner,
             {memory, unswizzledIndex(type, corner).toIndex(), barrier, mask});
         continue;
       }
+      Value map, isThere;
+      if (edge) {
+        Int rest = edge->rest - corner[edge->side];
+        if (!edge->isInside ||
+            getConstantIntValue(corner[edge->side].get()) != 0)
+          isThere = rest.exceeds(0);
+        if (edge->side != minor)
+          map = selectMap(builder, copy, box, *edge, rest);
+      }
+      map = map ? map : makeTensorMap(builder, window, type, box);
       SmallVector<Value> origin = boxOrigin(builder, window, corner);
-      tile::TmaLoadOp::create(builder, map, origin, memory,
-                              unswizzledIndex(type, corner).toIndex(), barrier,
-                              mask);
+      Value index = unswizzledIndex(type, corner).toIndex();
+      emitIf(builder, isThere, [&] {
+        tile::TmaLoadOp::create(builder, map, origin, memory, index, barrier,
+                                mask, lastUse);
+      });
     }
+  if (edge)
+    omitPastEdge(builder, type, *edge, memory, barrier);
 }
 
 /// Whether each consumer warpgroup writes just the rows of an A that it reads,

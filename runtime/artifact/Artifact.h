@@ -173,8 +173,13 @@ struct TensorMapRecipe {
   std::vector<int> box;  ///< Elements moved by one copy, in that order.
   int swizzleBytes = 0;  ///< 0, 32, 64 or 128.
   bool roundToTf32 = false; ///< Loads round their f32 elements to tf32.
-  /// The box has no more lines (its second size) than the buffer.
-  bool clipsLines = false;
+  /// How the buffer's number of lines limits the box's, its second size.
+  enum class Clipping : std::uint8_t {
+    None,
+    ToBuffer,    ///< Only artifacts of version 1 have this.
+    ToRemainder, ///< What whole boxes leave, if they leave anything.
+  };
+  Clipping clipping = Clipping::None;
   /// For TMA's im2col mode, these have an entry for each axis but the first and
   /// the last, and the box's second size counts windows. Their corners are
   /// `steps` apart, from `lower` up to `upper` past the axis's last element.

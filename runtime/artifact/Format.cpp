@@ -98,7 +98,7 @@ void fields(auto &&visit, Is<GridRule> auto &grid) {
 }
 void fields(auto &&visit, Is<TensorMapRecipe> auto &recipe) {
   visit(recipe.axes, recipe.box, recipe.swizzleBytes, recipe.roundToTf32,
-        recipe.clipsLines);
+        recipe.clipping);
   visit.added(recipe.lower, recipe.upper, recipe.steps);
 }
 void fields(auto &&visit, Is<Argument> auto &argument) {

@@ -257,8 +257,10 @@ private:
   }
 
   static void check(const TensorMapRecipe &recipe, std::size_t rank) {
+    using enum TensorMapRecipe::Clipping;
+    requireKnown("the clipping", recipe.clipping, ToRemainder);
     requireWithin("the tensor map's rank", std::ssize(recipe.axes),
-                  recipe.clipsLines ? 2 : 1, kMaxMapRank);
+                  recipe.clipping == None ? 1 : 2, kMaxMapRank);
     if (recipe.box.size() != recipe.axes.size())
       refuseMalformed("the tensor map has rank ", recipe.axes.size(),
                       " and a box of rank ", recipe.box.size());

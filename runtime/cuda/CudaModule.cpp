@@ -159,8 +159,10 @@ TensorMapEncoder::requestFor(const TensorMapRecipe &recipe,
     request.strides[index] =
         layout.sizes[axis] == 1 ? rowBytes : layout.strides[axis] * width;
   }
-  if (recipe.clipsLines)
+  if (recipe.clipping == TensorMapRecipe::Clipping::ToBuffer)
     request.box[1] = std::min<std::uint64_t>(request.box[1], request.sizes[1]);
+  else if (recipe.clipping == TensorMapRecipe::Clipping::ToRemainder)
+    request.box[1] = (request.sizes[1] - 1) % request.box[1] + 1;
   request.isIm2col = !recipe.steps.empty();
   std::ranges::copy(recipe.lower, request.lower.begin());
   std::ranges::copy(recipe.upper, request.upper.begin());

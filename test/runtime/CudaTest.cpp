@@ -123,6 +123,23 @@ TEST_F(Cuda, PassesTheShapeOfALaunch) {
               testing::FieldsAre(3 * 3 * 2, 384, 200 << 10, 2, true));
 }
 
+TEST_F(Cuda, OverlapsInAGraphOnlyBehindAKernelThatAllowsIt) {
+  Tensor a = onDevice(Floats(16), {4, 4}), c = onDevice(Floats(16), {4, 4});
+  auto kernelThat = [&](bool isDependentLaunch) {
+    Launch launch{.kernel = "nothing", .isDependentLaunch = isDependentLaunch};
+    return kernelOf(device, productSignature(), variantOf(device, {launch}));
+  };
+  Kernel early = kernelThat(true), plain = kernelThat(false);
+  std::vector<bool> overlaps;
+  auto replay = record(queue, [&] {
+    for (const Kernel &kernel : {early, early, plain, early, early}) {
+      queue.launch(kernel, {a, a}, {c});
+      overlaps.push_back(driver.lastLaunch.overlaps);
+    }
+  });
+  EXPECT_THAT(overlaps, ElementsAre(false, true, false, false, true));
+}
+
 TEST_F(Cuda, CapsResidentGridsByWhatFits) {
   Launch launch{.kernel = "nothing",
                 .grid = {.axes = {{{.input = 0}}}, .resident = 2}};
@@ -152,9 +169,16 @@ TEST_F(Cuda, EncodesTensorMaps) {
   EXPECT_EQ(map.strides[0], 32);
   EXPECT_EQ(map.type, CU_TENSOR_MAP_DATA_TYPE_TFLOAT32);
 
-  map = mapOf(Tensor(buffer, ElementType::F32, {3, 8}),
-              {.axes = {1, 0}, .box = {8, 64}, .clipsLines = true});
-  EXPECT_THAT(map.box, ElementsAre(8, 3, 0, 0, 0));
+  using enum TensorMapRecipe::Clipping;
+  auto linesOf = [&](std::int64_t rows, TensorMapRecipe::Clipping clipping) {
+    return mapOf(Tensor(buffer, ElementType::F32, {rows, 8}),
+                 {.axes = {1, 0}, .box = {8, 64}, .clipping = clipping})
+        .box[1];
+  };
+  EXPECT_EQ(linesOf(3, ToBuffer), 3);
+  EXPECT_EQ(linesOf(70, ToBuffer), 64);
+  EXPECT_EQ(linesOf(70, ToRemainder), 6);
+  EXPECT_EQ(linesOf(128, ToRemainder), 64);
 
   Tensor images(buffer, ElementType::F16, {2, 9, 16});
   TensorMapRecipe windows{.axes = {2, 1, 0},

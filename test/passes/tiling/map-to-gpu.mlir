@@ -48,14 +48,14 @@ func.func @groups(%a: !single) -> !result {
   return %c : !result
 }
 
-// A stage is full after one arrival, 32 KiB of B and the rows that A has.
+// A stage is full after one arrival and 40 KiB, of which those past the edges are omitted.
 // It is empty after the arrivals of 4 warps in 2 blocks.
 // The producer stays until its three stages are empty, since the other block still signals them.
 // CHECK-LABEL: gpu.func @hetero_roles_2(
 // CHECK-SAME: known_block_size = array<i32: 384, 1, 1>, tile.cluster = 2 : i64
-// CHECK-COUNT-2: tile.prefetch_tensor_map
-// CHECK: tile.mbarrier_init %{{.*}}, %c1_i32
-// CHECK: tile.mbarrier_init %{{.*}}, %c8_i32
+// CHECK-COUNT-3: tile.prefetch_tensor_map
+// CHECK-COUNT-3: tile.mbarrier_init %{{.*}}, %c1_i32
+// CHECK-COUNT-3: tile.mbarrier_init %{{.*}}, %c8_i32
 // CHECK: nvvm.fence.mbarrier.init
 // CHECK: nvvm.cluster.arrive.relaxed
 // CHECK-NEXT: nvvm.cluster.wait
@@ -64,6 +64,7 @@ func.func @groups(%a: !single) -> !result {
 // CHECK: scf.if %[[CONSUMES]]
 // CHECK-NEXT: nvvm.setmaxregister increase 232
 // CHECK:   nvvm.barrier id = %{{.*}} number_of_threads = %c256_i32
+// CHECK:   tile.pin
 // CHECK:   tile.mbarrier_wait
 // CHECK:   tile.wgmma
 // CHECK:   tile.mbarrier_arrive %{{.*}} rank
@@ -72,9 +73,11 @@ func.func @groups(%a: !single) -> !result {
 // CHECK-NEXT: nvvm.setmaxregister decrease 40
 // CHECK:   nvvm.elect.sync
 // CHECK:   tile.mbarrier_wait
-// CHECK:   %[[BYTES:.*]] = arith.addi %{{.*}}, %c32768_i32
-// CHECK:   tile.mbarrier_expect %{{.*}}, %[[BYTES]]
-// CHECK-COUNT-2: tile.tma_load
+// CHECK:   tile.mbarrier_expect %{{.*}}, %c40960_i32
+// CHECK:   tile.tma_load
+// CHECK:   tile.tma_omit
+// CHECK:   tile.tma_load
+// CHECK:   tile.tma_omit
 // CHECK:   scf.yield
 // CHECK:   scf.yield
 // CHECK-COUNT-3: tile.mbarrier_wait

@@ -18,17 +18,24 @@ func.func @persistent(%a: !tall, %b: !square) -> !tall {
 // CHECK-LABEL: @grouped
 // CHECK: scf.for %[[TILE:.*]] = %first
 // CHECK-NOT: tile.origin
-// CHECK: %[[BAND:.*]] = arith.divui %[[TILE]], %c20_i32
-// CHECK: %[[WITHIN:.*]] = arith.remui %[[TILE]], %c20_i32
-// CHECK: %[[TOP:.*]] = arith.muli %[[BAND]], %c5_i32
-// CHECK: %[[LEFT:.*]] = arith.subi %c6_i32{{.*}}, %[[TOP]]
-// CHECK: %[[HEIGHT:.*]] = arith.minui %[[LEFT]], %c5_i32
-// CHECK: arith.divui %[[WITHIN]], %[[HEIGHT]]
-// CHECK: arith.remui %[[WITHIN]], %[[HEIGHT]]
+// CHECK: %[[IS_WHOLE:.*]] = arith.cmpi ult, %[[TILE]], %c20_i32
+// CHECK: arith.divui %[[TILE]], %c5_i32
+// CHECK: arith.select %[[IS_WHOLE]]
 // CHECK: tile.store {{.*}} in_bounds [true, true]
 func.func @grouped(%a: !tall, %b: !square) -> !tall {
   %c = hetero.gemm %a, %b {schedule = #hetero.schedule<group = 5>} : !tall, !square -> !tall
   return %c : !tall
+}
+
+// With run-time sizes, only one division has a divisor that is no constant.
+// CHECK-LABEL: @any_size
+// CHECK: arith.divui %{{[0-9]+}}, %{{[0-9]+}} :
+// CHECK-NOT: arith.divui %{{.*}}, %{{[0-9]+}} :
+// CHECK: tile.store
+func.func @any_size(%a: tensor<?x64xf32>, %b: tensor<64x?xf32>) -> tensor<?x?xf32> {
+  %c = hetero.gemm %a, %b {schedule = #hetero.schedule<group = 5>}
+      : tensor<?x64xf32>, tensor<64x?xf32> -> tensor<?x?xf32>
+  return %c : tensor<?x?xf32>
 }
 
 // The second cluster hangs over the last row, though every tile is whole.

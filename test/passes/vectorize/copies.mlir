@@ -74,10 +74,10 @@ func.func @cp_async(%a: tensor<256x?xf32> {hetero.view = #hetero.view<unit = 1, 
 // CHECK: tile.acquire
 // CHECK: scf.if
 // CHECK:   %[[A:.*]] = tile.make_tensor_map {{.*}} <axes = [1, 0], sizes = [32, 64], swizzle = 64>
-// CHECK:   tile.full_barrier
 // CHECK:   tile.tma_load %[[A]]{{.*}}, %{{[0-9]+}} :
 // CHECK:   %[[B:.*]] = tile.make_tensor_map {{.*}} <axes = [1, 0], sizes = [64, 16], swizzle = 128>
-// CHECK-COUNT-2: tile.tma_load %[[B]]{{.*}} mask
+// CHECK:   tile.tma_load %[[B]]{{.*}} mask
+// CHECK:   tile.tma_load {{.*}} mask
 // CHECK-NOT: tile.tma_load
 // CHECK: tile.commit
 func.func @tma(%a: !half) -> !single {
@@ -87,10 +87,15 @@ func.func @tma(%a: !half) -> !single {
   return %c : !single
 }
 
-// Rows past M reach no result, so their box is clipped. B's lines run along K, and need their zeros.
+// Rows past M reach no result, so the last box is clipped. B's lines run along K, and need their zeros.
 // CHECK-LABEL: @few_lines
-// CHECK: tile.make_tensor_map {{.*}} sizes = [64, 64], swizzle = 128, clipped = true>
+// CHECK-DAG: %[[WHOLE:.*]] = tile.make_tensor_map {{.*}} sizes = [64, 64], swizzle = 128> {{.*}}<?x40xf16>
+// CHECK-DAG: %[[LAST:.*]] = tile.make_tensor_map {{.*}} sizes = [64, 64], swizzle = 128, clipped = true>
+// CHECK: %[[MAP:.*]] = arith.select %{{.*}}, %[[LAST]], %[[WHOLE]]
+// CHECK: tile.tma_load %[[MAP]]
+// CHECK: tile.tma_omit
 // CHECK: tile.make_tensor_map {{.*}} sizes = [64, 64], swizzle = 128>
+// CHECK-NOT: tile.tma_omit
 func.func @few_lines(%a: tensor<?x40xf16>, %b: tensor<40x64xf16>) -> tensor<?x64xf32> {
   %c = hetero.gemm %a, %b {schedule = #hetero.schedule<tile = [64, 64, 64], instruction = wgmma,
       workers = [1, 1], vector = 8, promote = true, stages = 2, copy = tma>}

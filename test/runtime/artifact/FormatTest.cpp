@@ -70,7 +70,7 @@ TEST(Format, EveryFieldComesBack) {
             std::tuple(128, 2, 384, 2, 200'000, true, 1));
   const TensorMapRecipe &map = launch.arguments.at(2).recipe;
   EXPECT_EQ(std::tie(map.axes, map.box, map.swizzleBytes, map.roundToTf32,
-                     map.clipsLines),
+                     map.clipping),
             std::tuple(std::vector{1, 0}, std::vector{64, 8}, 128, true, true));
 }
 

@@ -72,14 +72,16 @@ bool isTooLarge(const Problem &kernel, const Schedule &schedule) {
 }
 
 /// The rows of tiles to walk together, so that a wave's tiles form a square,
-/// which reads the least.
+/// which reads the least. Blocks whose numbers are eight apart tend to be
+/// neighbours on the chip, whose equal requests to L2 are merged, so this is a
+/// multiple of eight: they then share a row.
 int64_t squareGroup(const Problem &kernel, const Schedule &schedule,
                     const ir::Target &target) {
   auto rows = static_cast<int64_t>(
       std::sqrt(static_cast<double>(target.multiprocessors * schedule.tile[1] *
                                     kernel.b.count) /
                 static_cast<double>(schedule.tile[0] * kernel.a.count)));
-  return std::clamp<int64_t>(rows / schedule.cluster[0], 1, 64);
+  return 8 * std::clamp<int64_t>((rows / schedule.cluster[0] + 4) / 8, 1, 8);
 }
 
 /// The warps for a tile of f64 that a producer feeds, if any suit it. A warp
@@ -418,7 +420,7 @@ void CandidateList::addMmaSync() {
     addMmaSyncTile(*base, shape);
 }
 
-/// Adds a tile alone, in clusters of two, and with less shared memory.
+/// Adds a tile alone, in clusters, and with less shared memory.
 void CandidateList::addWgmmaTile(Schedule schedule) {
   // ptxas wants some registers beside the accumulator, an epilogue more.
   ThreadPlan plan = planThreads(schedule, problem.accumulatorBytes(schedule));
@@ -431,10 +433,15 @@ void CandidateList::addWgmmaTile(Schedule schedule) {
   if (plan.accumulatorRegisters + spare > plan.registers)
     return;
   addWithSplit(schedule);
-  for (int axis : {0, 1}) {
-    Schedule pair = schedule;
-    pair.cluster[axis] = 2;
-    addWithSplit(pair);
+  static constexpr std::array<int64_t, 2> kClusters[] = {
+      {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}};
+  for (std::array<int64_t, 2> cluster : kClusters) {
+    Schedule clustered = schedule;
+    clustered.cluster = cluster;
+    // Large clusters leave multiprocessors idle, which only one wave can
+    // afford.
+    if (clustered.clusterBlocks() == 2 || schedule.teams == 1)
+      addWithSplit(clustered);
   }
   if (plan.accumulatorRegisters > kSmallAccumulator || schedule.teams > 1)
     return;
@@ -470,8 +477,8 @@ void CandidateList::addWgmma() {
                                             {64, 1, 2},  {128, 1, 2}};
   for (bool swap : {false, true})
     for (const Arrangement &shape : kShapes)
-      for (int64_t columns : {256, 224, 208, 192, 176, 160, 144, 128, 112, 96,
-                              80, 64, 48, 32, 16, 8}) {
+      for (int64_t columns : {256, 240, 224, 208, 192, 176, 160, 144, 128, 112,
+                              96, 80, 64, 48, 32, 16, 8}) {
         schedule.swap = swap;
         schedule.tile[0] = shape.rows;
         schedule.tile[1] = columns;

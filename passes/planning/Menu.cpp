@@ -10,7 +10,7 @@
 //    too many, and then drop those that are missed least.
 //
 // Take bf16 with M, N and K all free, on Hopper. Some two thousand candidates
-// make a pool of about two hundred, of which 42 stay. Among them are large
+// make a pool of about two hundred, of which 48 stay. Among them are large
 // tiles in clusters for large products, narrow swapped tiles for a few rows,
 // and small tiles that split K.
 
@@ -26,8 +26,8 @@ namespace {
 
 /// A compilation takes a tenth of a second or more, so a sweep over one size
 /// should need two dozen at most, and all sizes together not many more.
-constexpr size_t kMostEntries = 42;
-constexpr size_t kMostEntriesForOneSize = 20;
+constexpr size_t kMostEntries = 48;
+constexpr size_t kMostEntriesForOneSize = 24;
 constexpr size_t kSpareEntries = 6;
 /// An entry must lower the mean loss by this much.
 constexpr double kLeastGain = 0.0005;

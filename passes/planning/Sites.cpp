@@ -137,12 +137,23 @@ struct Population {
   LogRange batch, rows, others;
   LogRange columns = others;
 };
-/// Samples are drawn from these in turn.
-constexpr std::array<Population, 10> kPopulations{{
-    {{0, 6}, {7.5, 13.5}, {7.5, 13.5}}, // Products that fill a device.
-    {{0, 4}, {0, 8.5}, {10, 15}},       // Few rows meet a large weight.
-    {{0, 4}, {8.5, 14}, {8.5, 14}},     // Large products.
-    {{0, 12}, {0, 16}, {2, 16}},        // Anything.
+/// Products that fill a device, and a few rows that meet a large weight.
+constexpr Population kFilling = {{0, 6}, {7.5, 13.5}, {7.5, 13.5}};
+constexpr Population kFewRows = {{0, 4}, {0, 8.5}, {10, 15}};
+constexpr Population kLarge = {{0, 4}, {8.5, 14}, {8.5, 14}};
+constexpr Population kAnything = {{0, 12}, {0, 16}, {2, 16}};
+/// A small result of a long K.
+constexpr Population kDeep = {{0, 2}, {5, 10}, {11, 17}, {5, 10}};
+
+/// Samples are drawn from these in turn. The best tile for a product that fills
+/// a GPU changes with every few rows, so those get the most.
+constexpr std::array kGpuPopulations = {
+    kFilling, kFewRows, kLarge, kFilling, kFewRows, kDeep, kAnything, kFilling};
+constexpr std::array<Population, 10> kCpuPopulations{{
+    kFilling,
+    kFewRows,
+    kLarge,
+    kAnything,
     // A CPU has kernels that suit each of the rest.
     {{0, 6}, {0, 0}, {6, 14}},           // One row.
     {{0, 6}, {6, 16}, {2, 14}, {0, 1}},  // One or two columns.
@@ -151,7 +162,6 @@ constexpr std::array<Population, 10> kPopulations{{
     {{8, 16}, {0, 5}, {1, 6}},           // Batches of small matrices.
     {{0, 2}, {5, 11}, {7, 12}, {6, 11}}, // Products that fill a few cores.
 }};
-constexpr size_t kGpuPopulations = 4;
 
 } // namespace
 
@@ -320,19 +330,23 @@ std::vector<SizeSample> drawSamples(ArrayRef<OpSite> sites, size_t freeSizes) {
   }
 
   bool isCpu = !sites.empty() && sites.front().target->isCpu();
-  size_t populations = isCpu ? kPopulations.size() : kGpuPopulations;
-  size_t each = freeSizes == 1 ? 16 : isCpu ? 48 : 96;
-  std::vector<SizeSample> samples(freeSizes == 0 ? 1 : each * populations);
+  ArrayRef<Population> populations =
+      isCpu ? ArrayRef(kCpuPopulations) : ArrayRef(kGpuPopulations);
+  size_t each = freeSizes == 1 ? 16 : isCpu ? 48 : 64;
+  std::vector<SizeSample> samples(freeSizes == 0 ? 1
+                                                 : each * populations.size());
   for (auto [index, sample] : llvm::enumerate(samples)) {
-    const Population &population = kPopulations[index % populations];
-    size_t point = index / populations;
+    const Population &population = populations[index % populations.size()];
+    size_t round = index / populations.size();
+    // A GPU's populations repeat, and must not get the same points.
+    size_t point = isCpu ? round : index;
     for (auto [axis, role] : llvm::enumerate(roles)) {
       auto [low, high] = population.*role;
       double size = std::exp2(std::lerp(low, high, spread(point, axis)));
       // Networks like round sizes, so every other sample keeps only three bits.
       // The others keep rows aligned.
       double coarse = std::exp2(std::floor(std::log2(size)) - 2);
-      double unit = point % 2 ? coarse : std::min(coarse, 8.0);
+      double unit = round % 2 ? coarse : std::min(coarse, 8.0);
       sample.push_back(std::llround(std::round(size / unit) * unit));
     }
   }

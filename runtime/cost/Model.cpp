@@ -41,14 +41,16 @@ constexpr double kWarpgroupThreads = 128;
 constexpr double kIssueSlotsPerCycle = kSchedulers * kWarpThreads;
 constexpr double kSharedBytesPerCycle = 128;
 constexpr double kCpAsyncBytes = 16;
-/// TMA takes as long for a shorter line of a box as for one of this length.
-constexpr double kTmaLineBytes = 128;
 /// L2 is asked for one cache line at a time, and moves whole sectors of it.
 constexpr std::uint64_t kCacheLineBytes = 128;
 constexpr std::uint64_t kSectorBytes = 32;
 
 /// In each step of a lone warpgroup that decodes weights. Measured on an H200.
 constexpr double kDecodingStall = 220;
+
+/// A cluster lies within one group of multiprocessors, and the groups differ in
+/// size. On an H100, clusters of more than two blocks reach 120 of the 132.
+constexpr double kShareForLargeClusters = 120.0 / 132;
 
 /// A slice of K with fewer steps is all start and end.
 constexpr double kLeastSliceSteps = 2;
@@ -174,7 +176,12 @@ public:
   [[nodiscard]] double cycles() const;
 
 private:
-  [[nodiscard]] double edgeCycles(int side) const;
+  struct Boxes {
+    double count, lines, issuedLines;
+  };
+
+  [[nodiscard]] Boxes boxesOf(int side) const;
+  [[nodiscard]] double zeroFillCycles() const;
   [[nodiscard]] double loadCycles() const;
   [[nodiscard]] double epilogueCycles() const;
   [[nodiscard]] double stepAlone(double busy, double activeShare) const;
@@ -184,8 +191,8 @@ private:
   [[nodiscard]] double trafficLimit(double memory) const;
   [[nodiscard]] double memoryPerTile() const;
 
-  [[nodiscard]] bool isClustered() const {
-    return p.cluster[0] * p.cluster[1] > 1;
+  [[nodiscard]] double clusterBlocks() const {
+    return p.cluster[0] * p.cluster[1];
   }
 
   const Model &model;
@@ -197,14 +204,23 @@ private:
   /// The part of an operand's reads that straddle two cache lines, and that
   /// split a sector.
   std::array<double, 2> straddles{}, splits{};
+  double multiprocessors; ///< That the kernel can use.
   double tiles, steps;
   double load = 0;     ///< Cycles for one step's operands.
+  double zeroFill = 0; ///< Cycles, once in a tile.
   double epilogue = 0; ///< Cycles for one tile's.
 };
 
 Model::Launch::Launch(const Model &model, const LaunchSizes &sizes)
     : model(model), p(model.profile), c(*model.constants), batch(sizes.batch),
-      depth(sizes.k), slices(sizes.slices), size(extentOf(p, sizes)) {
+      depth(sizes.k), slices(sizes.slices), size(extentOf(p, sizes)),
+      multiprocessors(p.multiprocessors) {
+  if (clusterBlocks() > 2)
+    multiprocessors =
+        clusterBlocks() *
+        std::max(1.0, std::floor(
+                          std::round(multiprocessors * kShareForLargeClusters) /
+                          clusterBlocks()));
   if (p.swap)
     std::swap(size[0], size[1]);
   for (int side : {0, 1})
@@ -224,38 +240,59 @@ Model::Launch::Launch(const Model &model, const LaunchSizes &sizes)
   steps = ceilDiv(ceilDiv(depth, p.tile[2]), slices) * productsOfPlanes(p);
   if (tiles > 0) {
     load = loadCycles();
+    zeroFill = zeroFillCycles();
     epilogue = epilogueCycles();
   }
 }
 
-/// What a step loses where TMA fills a box beyond the matrix's edge with zeros.
-/// Such tiles are few, but the kernel waits for the blocks that get them.
-double Model::Launch::edgeCycles(int side) const {
+/// A tile's lines that hold elements of the matrix, and the boxes that have
+/// them.
+Model::Launch::Boxes Model::Launch::boxesOf(int side) const {
+  double line = p.lineBytes[side] / p.operandBytes;
+  double length = std::min(p.tile[side], size[side]);
   double sharers = p.cluster[1 - side];
-  // One box that holds all of the operand's lines is cut to fit them.
-  if (tilesAlong[side] == 1 && sharers == 1 && p.isAlongK[side])
-    return 0;
-  double missing = tilesAlong[side] * p.tile[side] - size[side];
-  double lines = missing * ceilDiv(p.tile[2] * p.operandBytes, kTmaLineBytes);
-  return lines * c.missingLine / sharers;
+  if (p.isAlongK[side]) {
+    double panels = p.tile[2] / line;
+    return {panels, panels * length,
+            panels * std::min(p.tile[side] / sharers, length)};
+  }
+  double panels = ceilDiv(length, line);
+  return {panels, panels * p.tile[2], panels * p.tile[2] / sharers};
 }
 
-/// One K step's operands entering the multiprocessor.
+/// One K step's operands entering the multiprocessor. With multicast, a block
+/// receives all of them, but its TMA issues only a part.
 double Model::Launch::loadCycles() const {
   if (p.load != Load::Tma)
     return bytesPerStep(p) / c.bytesIn;
-  double cycles = 0;
+  double receiving = 0, issuing = 0;
   for (int side : {0, 1}) {
-    double lines =
-        p.tile[side] * p.tile[2] * p.operandBytes / p.lineBytes[side];
-    lines *= std::lerp(1.0, size[side] / tilesAlong[side] / p.tile[side],
-                       c.unloadedEdge);
-    cycles +=
-        lines * kTmaLineBytes / c.bytesIn *
-        (1 + c.straddledLoad * straddles[side] + c.splitLoad * splits[side]);
-    cycles += edgeCycles(side);
+    Boxes boxes = boxesOf(side);
+    receiving += boxes.lines * p.lineBytes[side] / p.operandBytes *
+                 carriedBytes(p, side) / c.bytesIn;
+    issuing +=
+        boxes.count * c.eachBox +
+        boxes.issuedLines * (c.eachLine + c.straddledLoad * straddles[side] +
+                             c.splitLoad * splits[side]);
+    // The kernel waits for the few blocks whose last panel ends in zeros.
+    if (!p.isAlongK[side] &&
+        std::fmod(size[side] * p.operandBytes, p.lineBytes[side]) != 0)
+      issuing += boxes.issuedLines / boxes.count * c.cutLine;
   }
-  return cycles;
+  return model.overlap(receiving, issuing);
+}
+
+/// What a tile loses where TMA fills its last step with zeros.
+double Model::Launch::zeroFillCycles() const {
+  double missing = ceilDiv(depth, p.tile[2]) * p.tile[2] - depth, lines = 0;
+  if (p.load != Load::Tma || missing == 0)
+    return 0;
+  for (int side : {0, 1}) {
+    double unit = p.isAlongK[side] ? p.lineBytes[side] / p.operandBytes : 1;
+    lines +=
+        boxesOf(side).issuedLines * ceilDiv(missing, unit) * unit / p.tile[2];
+  }
+  return lines * c.missingLine;
 }
 
 /// A tile's results leave while its later ones are still being worked out.
@@ -300,14 +337,13 @@ double Model::Launch::stepAlone(double busy, double activeShare) const {
   double inFlight = std::max(p.stages - 1, 1.0);
   double latency = c.latency + c.queueing * activeShare;
   step = model.overlap(step, (latency + load) / inFlight);
-  if (isClustered())
-    step *= 1 + (p.flushes ? c.flushCoupling : c.coupling);
-  return step;
+  return step * (1 + (p.flushes ? c.flushCoupling : c.coupling) *
+                         std::min(clusterBlocks() - 1, 2.0));
 }
 
 /// From the start of one tile to the start of the block's next.
 double Model::Launch::tileAlone(double step) const {
-  double loop = steps * step;
+  double loop = steps * step + zeroFill;
   if (p.isPingPong) {
     loop += (p.store == Store::Staged ? c.stagedInterference
                                       : c.fragmentInterference) *
@@ -331,7 +367,7 @@ double Model::Launch::fetchedBytes() const {
 
 /// For so many tiles that all run at once, if memory keeps up.
 double Model::Launch::wave(double count) const {
-  double blocks = ceilDiv(count, p.multiprocessors);
+  double blocks = ceilDiv(count, multiprocessors);
   double activeShare = count / blocks / p.multiprocessors;
   double fetched = fetchedBytes();
   double clock = p.unit == Unit::Fma ? 1 : 1 + c.throttle * activeShare;
@@ -381,7 +417,7 @@ double Model::Launch::cycles() const {
   if (tiles == 0)
     return 0;
   double memory = memoryPerTile();
-  double perWave = p.blocksAtOnce * p.multiprocessors;
+  double perWave = p.blocksAtOnce * multiprocessors;
   double fullWaves = std::floor(tiles / perWave);
   double rest = tiles - fullWaves * perWave;
   double total = 0;
@@ -401,7 +437,9 @@ double Model::Launch::cycles() const {
     total += c.producerStart;
   if (p.isPingPong)
     total += epilogue;
-  return total + (isClustered() ? c.clusterLaunch : 0);
+  return total + (clusterBlocks() > 1
+                      ? c.clusterLaunch + c.eachClusterBlock * clusterBlocks()
+                      : 0);
 }
 
 /// The kernels that pack operands before the product, and sum slices after it.

@@ -9,7 +9,7 @@ build_packages=(
   g++ make # what CMake picks for a project of the user's own
   libmlir-22-dev llvm-22-dev llvm-22-tools mlir-22-tools libzstd-dev zlib1g-dev
   libclang-22-dev libclang-cpp22 # for hetero-cc
-  libcli11-dev ocl-icd-opencl-dev spirv-tools
+  libcli11-dev libvulkan-dev ocl-icd-opencl-dev spirv-tools
   libclang-rt-22-dev libgmock-dev libgtest-dev
   libclblast1 libomp5 libopenblas0-pthread # what Hetero is compared with
 )
@@ -18,6 +18,14 @@ test_packages=(
   libblas-test # Netlib's testers
   llvm-22      # llvm-symbolizer, for the sanitizers' reports
   pkgconf python3-dev
+)
+# Intel's and AMD's compilers, which the tests run with no such hardware. They are
+# unpacked and not installed, so that no other program finds them as drivers.
+vendor_packages=(intel-opencl-icd mesa-vulkan-drivers)
+vendor_libraries=(
+  libigc1 libigdfcl1 libigdgmm12
+  libdrm-amdgpu1 libelf1 libllvm15 libwayland-client0 libx11-xcb1 libxcb-dri3-0
+  libxcb-present0 libxcb-randr0 libxcb-sync1 libxcb-xfixes0 libxshmfence1
 )
 lint_packages=(clang-format-22 clang-tidy-22 shellcheck)
 lint_wheels=(mypy==2.5.0 nanobind==3.1.0 ruff==0.17.8)
@@ -28,6 +36,11 @@ cuda_wheels=(
 )
 # Debian's PoCL cannot load SPIR-V.
 pocl_package=pocl-cpu=7.1
+# Debian's builds of these are older than cooperative matrices.
+vulkan_packages=(
+  mesa-lavapipe=26.2 spirv-tools=2026.4 vulkan-validation-layers=1.4.341.0
+  libvulkan-headers=1.4.341.0
+)
 # PyPI's PyTorch brings 5 GB of CUDA libraries; conda-forge has a build for CPUs.
 pytorch_package='pytorch=2.13.0=cpu_generic*'
 pytorch_wheels=(ml_dtypes==0.7.0 pytest==9.2.0 transformers==5.27.1)
@@ -143,6 +156,52 @@ set_up_opencl() {
   export OCL_ICD_VENDORS=$vendors
 }
 
+install_vulkan() {
+  local folder=$tools/vulkan
+  [[ $(cat "$folder/installed" 2>/dev/null) != "${vulkan_packages[*]}" ]] || return 0
+  rm -rf "$folder"
+  install_conda_packages "$folder" "${vulkan_packages[@]}" &&
+    cp "$folder"/share/vulkan/icd.d/lvp_icd.*.json "$folder/lavapipe.json" &&
+    echo "${vulkan_packages[*]}" >"$folder/installed"
+}
+
+# lavapipe joins the system's drivers, and replaces the system's copy of itself.
+# The loader ignores both variables if the user has set VK_DRIVER_FILES.
+set_up_vulkan() {
+  if ! install_vulkan; then
+    do_without "no Vulkan driver for the CPU. It is conda-forge's mesa-lavapipe," \
+      "which ./dev installs if micromamba, mamba or conda is on PATH"
+    return 0
+  fi
+  export HETERO_VULKAN_TOOLS=$tools/vulkan
+  export HETERO_SPIRV_TOOLS=$tools/vulkan/lib/libSPIRV-Tools-shared.so
+  [[ -z ${VK_DRIVER_FILES:-}${VK_ICD_FILENAMES:-} ]] || return 0
+  export VK_ADD_DRIVER_FILES=${VK_ADD_DRIVER_FILES:-$tools/vulkan/lavapipe.json}
+  export VK_LOADER_DRIVERS_DISABLE=${VK_LOADER_DRIVERS_DISABLE:-lvp_icd*}
+}
+
+unpack_vendor_compilers() (
+  local folder=$tools/vendor-compilers package
+  [[ $(cat "$folder/installed" 2>/dev/null) != "${vendor_packages[*]}" ]] || return 0
+  command -v dpkg-deb >/dev/null || return
+  say "unpacking ${vendor_packages[*]} in $folder"
+  rm -rf "$folder" && mkdir -p "$folder" && cd "$folder" &&
+    apt-get -q download "${vendor_packages[@]}" || return
+  for package in *.deb; do
+    dpkg-deb --extract "$package" . && rm "$package" || return
+  done
+  echo "${vendor_packages[*]}" >installed
+)
+
+set_up_vendor_compilers() {
+  if unpack_vendor_compilers; then
+    export HETERO_VENDOR_COMPILERS=$tools/vendor-compilers
+  else
+    do_without "no compilers for Intel's and AMD's GPUs, which some tests need." \
+      "They are in Debian's ${vendor_packages[*]}; try apt-get update"
+  fi
+}
+
 set_up_cuda() {
   local toolkit=${CUDA_HOME:-/usr/local/cuda}
   if [[ ! -x $toolkit/bin/ptxas || ! -f $toolkit/include/cublasLt.h ]]; then
@@ -159,11 +218,13 @@ set_up_cuda() {
 set_up_build() {
   install_packages "${build_packages[@]}"
   set_up_opencl
+  set_up_vulkan
   set_up_cuda
 }
 
 set_up_tests() {
-  install_packages "${test_packages[@]}"
+  install_packages "${test_packages[@]}" "${vendor_libraries[@]}"
+  set_up_vendor_compilers
   set_up_pytorch
 }
 

@@ -41,9 +41,9 @@ int main() try {
 
   std::vector<Worker> workers;
   double total = 0;
-  for (const Device &device : Device::all())
-    if (device.info().problem.empty())
-      total += workers.emplace_back(measure(device, a, b)).rowsPerSecond;
+  // A GPU that both CUDA and Vulkan show counts once.
+  for (const Device &device : Device::distinct())
+    total += workers.emplace_back(measure(device, a, b)).rowsPerSecond;
 
   double sum = 0;
   std::int64_t begin = 0;

@@ -1,12 +1,14 @@
-# The runtime needs the OpenCL headers, but no driver, toolkit or LLVM.
+# The runtime needs the OpenCL and Vulkan headers, but no driver, toolkit or LLVM.
 find_package(Threads REQUIRED)
 find_path(HETERO_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
+find_path(HETERO_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
 
 add_library(hetero_runtime OBJECT
   artifact/Choose.cpp
   artifact/Envelope.cpp
   artifact/Format.cpp
   artifact/LinkObject.cpp
+  artifact/Shader.cpp
   artifact/SizeChecks.cpp
   artifact/Validate.cpp
   cuda/BulkCopy.cpp
@@ -55,11 +57,19 @@ add_library(hetero_runtime OBJECT
   support/Elements.cpp
   support/Fork.cpp
   support/Process.cpp
-  support/Stack.cpp)
+  support/Stack.cpp
+  vulkan/Adapter.cpp
+  vulkan/Driver.cpp
+  vulkan/Heap.cpp
+  vulkan/Lane.cpp
+  vulkan/VulkanDevice.cpp
+  vulkan/VulkanMemory.cpp
+  vulkan/VulkanModule.cpp
+  vulkan/VulkanStream.cpp)
 set_target_properties(hetero_runtime PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(hetero_runtime SYSTEM PRIVATE
-  ${HETERO_OPENCL_INCLUDE_DIR})
+  ${HETERO_OPENCL_INCLUDE_DIR} ${HETERO_VULKAN_INCLUDE_DIR})
 target_link_libraries(hetero_runtime PUBLIC
   Threads::Threads ${CMAKE_DL_LIBS} gomp)
 # Parsing the standard library is most of the cost of these small files.

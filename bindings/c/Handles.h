@@ -45,7 +45,8 @@ struct hetero_device {
                           .problem = value.info().problem.c_str(),
                           .remedy = value.info().remedy.c_str(),
                           .compute_units = value.info().computeUnits,
-                          .memory_bytes = value.info().memoryBytes};
+                          .memory_bytes = value.info().memoryBytes,
+                          .hardware = value.info().hardware.c_str()};
 };
 
 struct hetero_kernel {

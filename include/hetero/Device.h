@@ -49,14 +49,17 @@ public:
   /// Every device that was found, also those whose `info().problem` is set.
   static std::vector<Device> all();
 
+  /// One working device for each piece of hardware: the fastest of those that
+  /// have the same `info().hardware`.
+  static std::vector<Device> distinct();
   /// The device that `HETERO_DEVICE` names, or else the fastest.
   static Device best();
 
   /// The working device with the highest score; a negative one rules it out.
   static Device best(const std::function<double(const DeviceInfo &)> &score);
 
-  /// `cuda:N`, `opencl:N`, `host`, or the fastest of `cuda`, `opencl`, `gpu` or
-  /// `cpu`.
+  /// `cuda:N`, `vulkan:N`, `opencl:N`, `host`, or the fastest of `cuda`,
+  /// `vulkan`, `opencl`, `gpu` or `cpu`.
   static Device named(std::string_view name);
 
   /// A `cl_device_id` in the caller's `cl_context`, whose queues and buffers

@@ -50,7 +50,7 @@ HETERO_API const char *hetero_last_error(void);
 
 /// Only Hetero makes these, so that later releases can add members.
 typedef struct hetero_device_info {
-  const char *name;   ///< `cuda:0`, `opencl:1`, `host`.
+  const char *name;   ///< `cuda:0`, `vulkan:0`, `opencl:1`, `host`.
   const char *model;  ///< As its maker calls it.
   const char *driver; ///< Name and version.
   const char *target; ///< What is compiled for it: `sm_90a`, `spirv-cpu`...
@@ -60,11 +60,14 @@ typedef struct hetero_device_info {
   const char *remedy;
   int64_t compute_units;
   int64_t memory_bytes;
+  /// The same for devices that are one piece of hardware, or "" if unknown.
+  const char *hardware;
 } hetero_device_info;
 
 /// The device that `HETERO_DEVICE` names, or else the fastest.
 HETERO_API hetero_status hetero_device_best(hetero_device **device);
-/// `cuda:N`, `opencl:N`, `host`, `cuda`, `opencl`, `gpu` or `cpu`.
+/// `cuda:N`, `vulkan:N`, `opencl:N`, `host`, `cuda`, `vulkan`, `opencl`, `gpu`
+/// or `cpu`.
 HETERO_API hetero_status hetero_device_named(const char *name,
                                              hetero_device **device);
 /// These list every device, also those that have a problem.

@@ -1,5 +1,6 @@
 #include "runtime/artifact/Choose.h"
 
+#include "runtime/artifact/Shader.h"
 #include "runtime/support/Errors.h"
 
 #include <algorithm>
@@ -46,6 +47,11 @@ bool isSpirv(std::string_view target) {
 std::string findLack(const Variant &variant, const TargetInfo &device) {
   if (variant.needsF64 && !device.hasF64)
     return "needs f64, which the device lacks";
+  if (device.matrices)
+    for (const Image &image : variant.images)
+      if (std::string lack = Shader(image.bytes).findLack(*device.matrices);
+          !lack.empty())
+        return lack;
   for (const Launch &launch : variant.launches) {
     if (device.sharedBytes > 0 && launch.sharedBytes > device.sharedBytes)
       return concat("needs ", launch.sharedBytes,
@@ -125,7 +131,8 @@ bool runsOn(std::string_view code, std::string_view device) {
   if (auto level = std::ranges::find(kHostLevels, device);
       level != kHostLevels.end())
     return std::ranges::find(kHostLevels, code) <= level;
-  return isSpirv(code) && isSpirv(device);
+  return (isSpirv(code) && isSpirv(device)) ||
+         (code == "vulkan" && device == code);
 }
 
 std::vector<Variant> keepRunnable(std::vector<Variant> variants,

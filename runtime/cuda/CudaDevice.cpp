@@ -96,6 +96,8 @@ CudaDevice::CudaDevice(int ordinal) {
   cu.DriverGetVersion(&version);
   std::size_t memory = 0;
   cu.DeviceTotalMem(&memory, device);
+  Uuid uuid{};
+  cu.DeviceGetUuid(&uuid, device);
   info = {.name = concat("cuda:", ordinal),
           .model = model.data(),
           .driver = concat("CUDA ", version / 1000, ".", version % 1000 / 10),
@@ -103,7 +105,8 @@ CudaDevice::CudaDevice(int ordinal) {
           .kind = DeviceInfo::Kind::Gpu,
           .computeUnits = target.multiprocessors,
           .memoryBytes = static_cast<std::int64_t>(memory),
-          .maxBufferBytes = static_cast<std::int64_t>(memory)};
+          .maxBufferBytes = static_cast<std::int64_t>(memory),
+          .hardware = hardwareOf(uuid)};
   targetChip(attribute(kMajor), attribute(kMinor));
   if (attribute(kComputeMode) == kProhibited)
     ruleOut("its compute mode is prohibited",

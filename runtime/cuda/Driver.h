@@ -122,6 +122,8 @@ struct alignas(128) TensorMap {
   std::array<std::uint64_t, 16> opaque{};
 };
 
+using Uuid = std::array<unsigned char, 16>;
+
 /// What a green context has of a device. The driver writes all of it.
 struct DeviceResource {
   int type = 0;
@@ -141,6 +143,7 @@ struct DeviceResource {
   X(DeviceGetCount, "", int *)                                                 \
   X(DeviceGet, "", int *, int)                                                 \
   X(DeviceGetName, "", char *, int, int)                                       \
+  X(DeviceGetUuid, "_v2", Uuid *, int)                                         \
   X(DeviceGetAttribute, "", int *, int, int)                                   \
   X(DeviceTotalMem, "_v2", std::size_t *, int)                                 \
   X(DevicePrimaryCtxRetain, "", Handle *, int)                                 \

@@ -53,6 +53,20 @@ std::uint64_t Binding::valueOf(const Argument &argument) const {
   fail(Error::Code::Internal, "only CUDA kernels take tensor maps");
 }
 
+std::uint32_t Binding::bytesOf(const Argument &argument) const {
+  if (argument.kind == Argument::Kind::Scalar)
+    return layout.width();
+  return argument.kind == Argument::Kind::Size ? 4 : 8;
+}
+
+std::string hardwareOf(std::span<const unsigned char, 16> uuid) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string text;
+  for (unsigned char byte : uuid)
+    text += {kDigits[byte >> 4], kDigits[byte & 15]};
+  return text.find_first_not_of('0') == std::string::npos ? "" : text;
+}
+
 void Backend::requireUsable() const {
   if (!info.problem.empty())
     fail(Error::Code::Unsupported, info.name, " (", info.model,
@@ -101,6 +115,12 @@ void Discovery::attempt(const std::function<void()> &step) {
 const Discovery &cudaDevices() {
   DelayForks delay;
   static const auto *found = new Discovery(shielded(discoverCuda));
+  return *found;
+}
+
+const Discovery &vulkanDevices() {
+  DelayForks delay;
+  static const auto *found = new Discovery(shielded(discoverVulkan));
   return *found;
 }
 

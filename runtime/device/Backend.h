@@ -70,6 +70,8 @@ struct Binding {
   /// Any argument but a tensor map. Hetero's hosts are little-endian, so the
   /// result's address is also that of a narrower value.
   [[nodiscard]] std::uint64_t valueOf(const Argument &argument) const;
+  /// The width of that value.
+  [[nodiscard]] std::uint32_t bytesOf(const Argument &argument) const;
 };
 
 /// One launch's kernel, ready to run.
@@ -185,6 +187,11 @@ protected:
   /// Sets the target of an NVIDIA GPU, or rules it out.
   void targetChip(std::int64_t major, std::int64_t minor);
 };
+
+/// `DeviceInfo::hardware`, for all devices that are the host's processor, and
+/// for a GPU. The latter is empty if the UUID is all zeros.
+inline constexpr const char *kProcessorHardware = "cpu";
+std::string hardwareOf(std::span<const unsigned char, 16> uuid);
 
 /// The devices of one API.
 struct Discovery {

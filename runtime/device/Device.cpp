@@ -15,19 +15,34 @@ namespace {
 using Backends = std::vector<std::shared_ptr<Backend>>;
 using Score = std::function<double(const DeviceInfo &)>;
 
+/// The APIs other than the host's, in the order of preference for a GPU.
+struct DriverApi {
+  std::string_view prefix, title;
+  const Discovery &(*discover)();
+};
+constexpr std::array<DriverApi, 3> kDriverApis{
+    {{"cuda", "CUDA", cudaDevices},
+     {"vulkan", "Vulkan", vulkanDevices},
+     {"opencl", "OpenCL", openCLDevices}}};
+
 Backends allBackends() {
-  Backends backends = cudaDevices().devices;
-  const Backends &openCL = openCLDevices().devices;
-  backends.insert(backends.end(), openCL.begin(), openCL.end());
+  Backends backends;
+  for (const DriverApi &api : kDriverApis)
+    std::ranges::copy(api.discover().devices, std::back_inserter(backends));
   backends.push_back(hostDevice());
   return backends;
 }
 
-/// GPUs before CPUs; then native back ends, which reach tensor cores and need
-/// no copies, before OpenCL; then by size.
+/// GPUs come before CPUs. Then comes the API: on a GPU those that reach tensor
+/// cores, and on a CPU the host, with Vulkan's software drivers last. Then
+/// size.
 double speedOf(const DeviceInfo &info) {
-  return (info.kind == DeviceInfo::Kind::Gpu ? 2e6 : 0) +
-         (info.api != DeviceInfo::Api::OpenCL ? 1e6 : 0) +
+  using enum DeviceInfo::Api;
+  bool isGpu = info.kind == DeviceInfo::Kind::Gpu;
+  int rank = info.api == Cuda || info.api == Host ? 2
+             : (info.api == Vulkan) == isGpu      ? 1
+                                                  : 0;
+  return (isGpu ? 3e6 : 0) + rank * 1e6 +
          static_cast<double>(info.computeUnits);
 }
 
@@ -46,7 +61,7 @@ std::shared_ptr<Backend> highest(const Backends &backends, const Score &score) {
   return best;
 }
 
-/// A CUDA device outscores all others, and OpenCL's drivers are slow to load.
+/// A CUDA device outscores all others, and other drivers are slow to load.
 std::shared_ptr<Backend> fastest(const Score &score) {
   std::shared_ptr<Backend> best = highest(cudaDevices().devices, score);
   return best ? best : highest(allBackends(), score);
@@ -54,18 +69,19 @@ std::shared_ptr<Backend> fastest(const Score &score) {
 
 /// Loads only the drivers that the name may refer to.
 std::shared_ptr<Backend> find(std::string_view name) {
-  // The host outscores OpenCL's CPUs.
+  // The host outscores all other ways to the CPU.
   if (name == "host" || name == "cpu")
     return hostDevice();
   if (name == "gpu")
     return fastest([](const DeviceInfo &info) {
       return info.kind == DeviceInfo::Kind::Gpu ? speedOf(info) : -1;
     });
-  std::string_view api = name.substr(0, name.find(':'));
-  if (api != "cuda" && api != "opencl")
+  const auto *api = std::ranges::find(
+      kDriverApis, name.substr(0, name.find(':')), &DriverApi::prefix);
+  if (api == kDriverApis.end())
     return nullptr;
-  const Discovery &found = api == "cuda" ? cudaDevices() : openCLDevices();
-  if (name == api)
+  const Discovery &found = api->discover();
+  if (name == api->prefix)
     return highest(found.devices, speedOf);
   for (const auto &backend : found.devices)
     if (backend->info.name == name)
@@ -81,10 +97,9 @@ std::string inventory() {
     if (!info.problem.empty())
       text += concat(" (unusable: ", info.problem, "; ", info.remedy, ")");
   }
-  if (cudaDevices().devices.empty())
-    text += concat("\n  no CUDA device: ", cudaDevices().whyNone);
-  if (openCLDevices().devices.empty())
-    text += concat("\n  no OpenCL device: ", openCLDevices().whyNone);
+  for (const DriverApi &api : kDriverApis)
+    if (api.discover().devices.empty())
+      text += concat("\n  no ", api.title, " device: ", api.discover().whyNone);
   return text;
 }
 
@@ -102,6 +117,22 @@ std::vector<Device> Device::all() {
   std::vector<Device> devices;
   for (auto &backend : allBackends())
     devices.push_back(Device(std::move(backend)));
+  return devices;
+}
+
+std::vector<Device> Device::distinct() {
+  const Backends all = allBackends();
+  std::vector<Device> devices;
+  for (const auto &backend : all) {
+    const std::string &hardware = backend->info.hardware;
+    auto score = [&](const DeviceInfo &info) {
+      bool isSame = hardware.empty() ? &info == &backend->info
+                                     : info.hardware == hardware;
+      return isSame ? speedOf(info) : -1;
+    };
+    if (highest(all, score) == backend)
+      devices.push_back(Device(backend));
+  }
   return devices;
 }
 

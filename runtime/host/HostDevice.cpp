@@ -194,7 +194,8 @@ public:
             .kind = DeviceInfo::Kind::Cpu,
             .computeUnits = target.multiprocessors,
             .memoryBytes = memory,
-            .maxBufferBytes = memory};
+            .maxBufferBytes = memory,
+            .hardware = kProcessorHardware};
   }
 
   std::unique_ptr<Memory> allocate(std::size_t bytes, Buffer::Kind) override {

@@ -126,6 +126,12 @@ void OpenCLDevice::describe() {
   info.memoryBytes = number<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE);
   info.maxBufferBytes = number<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   info.hasF64 = hasExtension(id, "cl_khr_fp64");
+  if (info.kind == DeviceInfo::Kind::Cpu)
+    info.hardware = kProcessorHardware;
+  else if (hasExtension(id, "cl_khr_device_uuid"))
+    info.hardware = hardwareOf(
+        cl.GetDeviceInfo.get<std::array<unsigned char, CL_UUID_SIZE_KHR>>(
+            id, CL_DEVICE_UUID_KHR));
   sharesHostMemory = hasUnifiedMemory(id);
 
   target.hasF64 = info.hasF64;

@@ -44,12 +44,6 @@ private:
   }
 };
 
-std::size_t bytesOfArgument(const Argument &argument, const Binding &binding) {
-  if (argument.kind == Argument::Kind::Scalar)
-    return binding.layout.width();
-  return argument.kind == Argument::Kind::Size ? 4 : 8;
-}
-
 /// Every command is flushed, since a driver may otherwise hold it back until
 /// someone waits.
 class OpenCLStream : public Stream {
@@ -71,9 +65,8 @@ public:
           argument.kind == Argument::Kind::Pointer
               ? reinterpret_cast<std::uintptr_t>(binding.handle)
               : binding.valueOf(argument);
-      cl_int status =
-          cl.SetKernelArg.unchecked(callee.kernel.get(), index,
-                                    bytesOfArgument(argument, binding), &value);
+      cl_int status = cl.SetKernelArg.unchecked(
+          callee.kernel.get(), index, binding.bytesOf(argument), &value);
       if (status != CL_SUCCESS)
         check("clSetKernelArg", status,
               concat("argument ", index, " of ", launch.kernel));

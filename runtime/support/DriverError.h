@@ -1,4 +1,4 @@
-// The form of every error that comes from CUDA or OpenCL.
+// The form of every error that comes from CUDA, Vulkan or OpenCL.
 
 #ifndef HETERO_RUNTIME_SUPPORT_DRIVERERROR_H
 #define HETERO_RUNTIME_SUPPORT_DRIVERERROR_H

@@ -36,7 +36,7 @@ ALLOWED = {
     "runtime/cost": set(),
     **in_order(
         "runtime",
-        "support artifact device cuda|host|opencl|queue memory launch",
+        "support artifact device cuda|host|opencl|queue|vulkan memory launch",
         {"hetero", "runtime/Internal.h", "runtime/cost"},
     ),
     **in_order("dialects", "hetero tile", UPSTREAM),
@@ -47,7 +47,7 @@ ALLOWED = {
         {*DIALECTS, "passes/Int.h", "runtime/cost"},
     ),
     "codegen": CODEGEN,
-    **in_order("codegen", "llvm host|ptx|spirv", DIALECTS),
+    **in_order("codegen", "llvm host|ptx|spirv|vulkan", DIALECTS),
     "compiler": set(),
     **in_order(
         "compiler",
@@ -75,11 +75,13 @@ ALLOWED = {
     "examples/plugin": DIALECTS,
 }
 ALLOWED["runtime/opencl"].add("CL")
+ALLOWED["runtime/vulkan"].add("vulkan")
+ALLOWED["codegen/vulkan"].add("runtime/artifact/ShaderAbi.h")
 # The first part of an include's path, for every layer that has a rule. Other
 # libraries, the standard one among them, are open to all.
 LAYERS = {
     *(folder.split("/")[0] for folder in ALLOWED),
-    *(*UPSTREAM, "CL", "cuda.h", "hetero", "test", "..", "."),
+    *(*UPSTREAM, "CL", "vulkan", "cuda.h", "hetero", "test", "..", "."),
 }
 
 

@@ -3,11 +3,11 @@ add_subdirectory(fake)
 if(TARGET hetero_fake_cuda)
   set(cuda_tests CudaDeclarationsTest.cpp CudaStreamTest.cpp CudaTest.cpp)
 endif()
-set(fakes hetero_fake_driver hetero_fake_opencl)
+set(fakes hetero_fake_driver hetero_fake_opencl hetero_fake_vulkan)
 
 set(threaded_tests HandWritten.cpp ModelTest.cpp OrderingTest.cpp FaultTest.cpp)
 hetero_test(hetero-runtime-test
-  SOURCES Allocations.cpp LaunchTest.cpp ViewsTest.cpp FakeOpenCLTest.cpp
+  SOURCES Allocations.cpp LaunchTest.cpp ViewsTest.cpp FakeOpenCLTest.cpp FakeVulkanTest.cpp
     CallerStateTest.cpp EnduranceTest.cpp ProcessTest.cpp TeamTest.cpp
     ${threaded_tests} ${cuda_tests}
   LIBRARIES hetero_runtime ${fakes})
@@ -28,8 +28,15 @@ target_link_libraries(hetero-runtime-tsan PRIVATE GTest::gmock_main ${fakes}
 add_test(NAME hetero-runtime-tsan COMMAND hetero-runtime-tsan --gtest_brief=1
   --gtest_filter=-*EachFailingCall*:*EachCallMayRunOut*) # One sweep is enough.
 
+# ./dev installs headers that are newer than those that the runtime is built on.
+if(EXISTS "$ENV{HETERO_VULKAN_TOOLS}/include/vulkan")
+  hetero_test(hetero-vulkan-declarations-test SOURCES VulkanDeclarationsTest.cpp)
+  target_include_directories(hetero-vulkan-declarations-test SYSTEM PRIVATE
+    $ENV{HETERO_VULKAN_TOOLS}/include)
+endif()
+
 # With the compiler, on every device that the machine has.
-hetero_test(hetero-model-test
+hetero_test(hetero-model-test VALIDATED
   SOURCES Compiled.cpp ModelTest.cpp OpenCLTest.cpp EnduranceTest.cpp
     CallerStateTest.cpp ProcessTest.cpp
   LIBRARIES hetero ${CMAKE_DL_LIBS})

@@ -4,6 +4,7 @@
 #include "runtime/device/Backend.h"
 #include "runtime/opencl/Driver.h"
 #include "runtime/support/Handles.h"
+#include "runtime/vulkan/Driver.h"
 #include "test/runtime/Footprint.h"
 #include "test/runtime/HandWritten.h"
 #include "test/runtime/fake/Control.h"
@@ -19,6 +20,15 @@ using fake::Fault;
 
 bool isCuda(const Device &device) {
   return device.info().api == DeviceInfo::Api::Cuda;
+}
+
+bool isVulkan(const Device &device) {
+  return device.info().api == DeviceInfo::Api::Vulkan;
+}
+
+template <typename Result, typename... Parameters>
+constexpr bool givesStatus(Result (*)(Parameters...)) {
+  return std::is_same_v<Result, VkResult>;
 }
 
 /// A program that makes every call that the runtime has for a driver.
@@ -65,7 +75,7 @@ private:
 
   void useNativeObjects() {
     Device same = device;
-    if (!isCuda(device)) {
+    if (device.info().api == DeviceInfo::Api::OpenCL) {
       auto *context = static_cast<cl_context>(nativeContext(device));
       same = Device::wrapOpenCL(
           context, opencl::driver().GetContextInfo.get<cl_device_id>(
@@ -118,7 +128,9 @@ protected:
     std::weak_ptr<Backend> used;
     std::optional<Error> error;
     try {
-      Discovery found = isCuda(device) ? discoverCuda() : discoverOpenCL();
+      Discovery found = isCuda(device)     ? discoverCuda()
+                        : isVulkan(device) ? discoverVulkan()
+                                           : discoverOpenCL();
       if (found.devices.size() < (isCuda(device) ? 3 : 2))
         throw Error(Error::Code::DeviceNotFound, found.whyNone);
       used = found.devices[0];
@@ -177,6 +189,18 @@ protected:
 
   /// All that the runtime can call, but those that cannot fail or go unused.
   [[nodiscard]] std::set<std::string> fallibleCalls() const {
+    if (isVulkan(device)) {
+      std::set<std::string> calls = {
+          "vkCreateInstance",
+          "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"};
+#define HETERO_ADD(name)                                                       \
+  if (givesStatus(PFN_vk##name()))                                             \
+    calls.insert("vk" #name);
+      HETERO_VULKAN_FUNCTIONS(HETERO_ADD)
+#undef HETERO_ADD
+      calls.erase("vkQueueWaitIdle"); // It only follows another failure.
+      return calls;
+    }
     std::string prefix = isCuda(device) ? "cu" : "cl";
     std::vector<std::string> all;
 #define HETERO_ADD(name, ...) all.push_back(prefix + #name);
@@ -220,6 +244,17 @@ std::vector<Device> oneOfEachFake() {
 INSTANTIATE_TEST_SUITE_P(Each, Faults, testing::ValuesIn(oneOfEachFake()),
                          testNameOf);
 
+// Vulkan has no build log, and few buffers are allocations of their own there.
+// FakeVulkanTest.cpp has its forms of these tests.
+using FaultsOutsideVulkan = Faults;
+std::vector<Device> fakesOutsideVulkan() {
+  std::vector<Device> devices = oneOfEachFake();
+  std::erase_if(devices, isVulkan);
+  return devices;
+}
+INSTANTIATE_TEST_SUITE_P(Each, FaultsOutsideVulkan,
+                         testing::ValuesIn(fakesOutsideVulkan()), testNameOf);
+
 TEST_P(Faults, EachFailingCallIsNamedAndLeaksNothing) {
   EXPECT_EQ(failEachCall(Fault::Unknown, Error::Code::Driver), fallibleCalls());
 }
@@ -236,7 +271,7 @@ TEST_P(Faults, TheDeviceMayBeLostAtEachCall) {
   EXPECT_EQ(failed.size() + (isCuda(device) ? 3 : 0), fallibleCalls().size());
 }
 
-TEST_P(Faults, RunningOutOfMemorySaysWhatToDo) {
+TEST_P(FaultsOutsideVulkan, RunningOutOfMemorySaysWhatToDo) {
   Kernel kernel = twoProductsOn(device);
   driver.largestAllocation = 64;
   EXPECT_THAT([&] { Buffer(device, 65); },
@@ -247,7 +282,7 @@ TEST_P(Faults, RunningOutOfMemorySaysWhatToDo) {
   EXPECT_EQ(c.read<float>(), multiply(x, x, 4));
 }
 
-TEST_P(Faults, AFailedBuildShowsItsLog) {
+TEST_P(FaultsOutsideVulkan, AFailedBuildShowsItsLog) {
   load("good code");
   int objects = driver.liveObjects;
   EXPECT_THAT([&] { load(fake::kBadCode); },
@@ -258,7 +293,7 @@ TEST_P(Faults, AFailedBuildShowsItsLog) {
   EXPECT_EQ(driver.liveObjects, objects);
 }
 
-TEST_P(Faults, ABinaryIsPreferredUnlessTheDriverRefusesIt) {
+TEST_P(FaultsOutsideVulkan, ABinaryIsPreferredUnlessTheDriverRefusesIt) {
   int builds = driver.builds;
   load(fake::kBadCode, std::string(fake::kBinaryMark) + "good code");
   EXPECT_EQ(driver.builds, builds);
@@ -298,16 +333,21 @@ TEST_P(Faults, ALargeCopyIsWholeEvenWithNoPinnedMemory) {
 
 TEST_P(Faults, AFailedReadDoesNotSpoilItsAddressForEver) {
   Buffer buffer(device, 64);
-  driver.failNext(isCuda(device) ? "cuMemcpyDtoHAsync" : "clEnqueueReadBuffer");
+  driver.failNext(isCuda(device)     ? "cuMemcpyDtoHAsync"
+                  : isVulkan(device) ? "vkQueueSubmit"
+                                     : "clEnqueueReadBuffer");
   EXPECT_THROW(Queue(device).read(buffer, x.data(), 64).wait(), Error);
   EXPECT_NO_THROW(queue.write(buffer, x.data(), 64).wait());
 }
 
 TEST_P(Faults, AMappingThatIsNotWrittenBackSpoilsItsBuffer) {
   Buffer buffer(device, 64);
-  driver.failNext(isCuda(device) ? "cuMemcpyHtoDAsync"
-                                 : "clEnqueueUnmapMemObject");
-  buffer.map().as<float>()[0] = 1;
+  std::optional<Mapping> mapping = buffer.map();
+  mapping->as<float>()[0] = 1;
+  driver.failNext(isCuda(device)     ? "cuMemcpyHtoDAsync"
+                  : isVulkan(device) ? "vkQueueSubmit"
+                                     : "clEnqueueUnmapMemObject");
+  mapping.reset();
   auto isSpoilt = failsWith(Error::Code::Driver, driver.failedCall);
   EXPECT_THAT([&] { queue.read(buffer, x.data(), 64); }, isSpoilt);
   EXPECT_THAT([&] { (void)buffer.map(); }, isSpoilt);

@@ -76,6 +76,23 @@ Launch productLaunch(int a, int b, int c) {
   return launch;
 }
 
+std::string shaderWith(const std::vector<std::uint32_t> &declarations) {
+  std::string code;
+  auto append = [&](const std::vector<std::uint32_t> &words) {
+    for (std::uint32_t word : words)
+      code.append(reinterpret_cast<const char *>(&word), sizeof word);
+  };
+  append({0x07230203, 0x10600, 0, 100, 0});
+  append({2 << 16 | 17, 1}); // OpCapability Shader
+  for (std::uint32_t id : {1, 2}) {
+    append({6 << 16 | 15, 5, id}); // OpEntryPoint GLCompute
+    code.append(id == 1 ? "product" : "nothing", 8);
+    append({kShaderVariable});
+  }
+  append(declarations);
+  return code;
+}
+
 Variant variantOf(const Device &device, std::vector<Launch> launches) {
   for (Launch &launch : launches)
     if (launch.kernel.empty())
@@ -85,6 +102,8 @@ Variant variantOf(const Device &device, std::vector<Launch> launches) {
     image.format = Image::Format::Spirv;
     std::ranges::for_each(launches, addOffsets);
   }
+  if (device.info().api == DeviceInfo::Api::Vulkan)
+    image = {.format = Image::Format::Spirv, .bytes = shaderWith({})};
   if (device.info().api == DeviceInfo::Api::Host)
     image = {.format = Image::Format::Object,
              .lookup = [](const std::string &name) {

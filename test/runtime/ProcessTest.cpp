@@ -59,8 +59,9 @@ TEST_P(Exit, MayComeFromAnotherThread) {
 TEST_P(Exit, DestructorsMayStillCompileAndLaunch) {
   struct Late {
     ~Late() {
-      // An OpenCL driver's own compiler may be gone by now.
-      if (GetParam().info().api != DeviceInfo::Api::OpenCL)
+      // An OpenCL or Vulkan driver's own compiler may be gone by now.
+      if (DeviceInfo::Api api = GetParam().info().api;
+          api != DeviceInfo::Api::OpenCL && api != DeviceInfo::Api::Vulkan)
         job->kernel = newProductOn(GetParam());
       job->queue.finish();
       job->result.assign(job->result.size(), 0);

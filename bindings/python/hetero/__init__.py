@@ -56,7 +56,7 @@ class Device:
     """A description of a device. It or its name can be passed as `device`."""
 
     name: str
-    """`cuda:0`, `opencl:1` or `host`."""
+    """`cuda:0`, `vulkan:0`, `opencl:1` or `host`."""
     model: str
     kind: Literal["gpu", "cpu", "other"]
     driver: str
@@ -67,13 +67,15 @@ class Device:
     problem: str
     """Why Hetero cannot use the device; empty if it can."""
     remedy: str
+    hardware: str = ""
+    """The same for devices that are one piece of hardware; empty if unknown."""
 
     def __str__(self) -> str:
         return self.name
 
 
 def devices() -> list[Device]:
-    """Every device that was found: CUDA's, then OpenCL's, then the host."""
+    """Every device that was found: CUDA's, Vulkan's and OpenCL's, then the host."""
     return [Device(**fields) for fields in _native.devices()]
 
 

@@ -63,6 +63,7 @@ nb::list describeDevices() {
     fields["memory_bytes"] = info.memoryBytes;
     fields["problem"] = info.problem;
     fields["remedy"] = info.remedy;
+    fields["hardware"] = info.hardware;
     descriptions.append(fields);
   }
   return descriptions;

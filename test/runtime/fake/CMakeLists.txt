@@ -18,6 +18,12 @@ target_include_directories(hetero_fake_opencl SYSTEM PUBLIC
   ${HETERO_OPENCL_INCLUDE_DIR})
 target_link_libraries(hetero_fake_opencl PUBLIC hetero_fake_core)
 
+hetero_fake_library(hetero_fake_vulkan vulkan
+  VulkanAdapter.cpp VulkanObjects.cpp VulkanQueue.cpp)
+target_include_directories(hetero_fake_vulkan SYSTEM PUBLIC
+  ${HETERO_VULKAN_INCLUDE_DIR})
+target_link_libraries(hetero_fake_vulkan PUBLIC hetero_fake_core)
+
 # CUDA's, where there is a cuda.h to write it against.
 add_library(hetero_fake_driver INTERFACE)
 if(HETERO_CUDA_INCLUDE_DIR)

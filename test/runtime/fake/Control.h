@@ -1,5 +1,5 @@
 // Controls the stand-ins for libcuda.so.1, which has two sm_90 devices and one
-// too old, and for libOpenCL.so.1.
+// too old, for libOpenCL.so.1 and for libvulkan.so.1.
 //
 // They are as lazy as the specifications allow: work in a stream runs only when
 // something waits for it, so a missing wait gives a wrong result every time.

@@ -1,4 +1,4 @@
-// What the two fake drivers share: faults, live handles and lazy work.
+// What the fake drivers share: faults, live handles and lazy work.
 
 #ifndef HETERO_TEST_RUNTIME_FAKE_CORE_H
 #define HETERO_TEST_RUNTIME_FAKE_CORE_H

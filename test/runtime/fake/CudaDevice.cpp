@@ -101,6 +101,10 @@ CUresult cuDeviceGetName(char *name, int length, CUdevice) {
   return serve(__func__, Call::Global,
                [&] { std::strncpy(name, "Fake GPU", length); });
 }
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device) {
+  return answer(__func__, Call::Global, uuid,
+                CUuuid{{static_cast<char>(device + 1)}});
+}
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which,
                               CUdevice device) {
   const std::map<CUdevice_attribute, int> values{

@@ -1,0 +1,160 @@
+// Vulkan's buffers, and copies between them and the host.
+
+#include "runtime/vulkan/Vulkan.h"
+
+#include <bit>
+#include <cstring>
+
+namespace hetero::runtime::vulkan {
+namespace {
+
+/// The staging buffer has two halves of this size, so that the host fills or
+/// empties one while the device copies the other.
+constexpr std::size_t kStagedPieceBytes = std::size_t{4} << 20;
+
+/// Keeps `whole` alive, and starts so many bytes into it.
+Heap::Lease partOf(Heap::Lease whole, std::size_t skipped) {
+  auto both =
+      std::make_shared<std::pair<Heap::Lease, MemoryRange>>(whole, *whole);
+  both->second.start += skipped;
+  both->second.bytes -= skipped;
+  return {both, &both->second};
+}
+
+} // namespace
+
+void LogicalDevice::transfer(
+    const MemoryRange &range, std::size_t offset, std::size_t bytes,
+    bool isUpload,
+    const std::function<void(std::byte *, std::size_t, std::size_t)> &onHost) {
+  vk.birthplace.requireHere("a buffer");
+  std::scoped_lock lock(stagingMutex);
+  if (!staging)
+    staging = heap.allocate(2 * kStagedPieceBytes, /*isForHost=*/true);
+  Lane &lane = [&]() -> Lane & {
+    std::scoped_lock lanesLock(laneMutex);
+    return laneAt(lanes.size() - 1);
+  }();
+
+  auto halfOf = [](std::size_t done) { return done % (2 * kStagedPieceBytes); };
+  auto countOf = [&](std::size_t done) {
+    return std::min(kStagedPieceBytes, bytes - done);
+  };
+  auto touch = [&](std::size_t done) {
+    onHost(staging->host() + halfOf(done), done, countOf(done));
+  };
+  auto start = [&](std::size_t done) {
+    std::array<const MemoryRange *, 2> ends = {&range, staging.get()};
+    VkBufferCopy piece{.srcOffset = range.start + offset + done,
+                       .dstOffset = staging->start + halfOf(done),
+                       .size = countOf(done)};
+    if (isUpload) {
+      touch(done);
+      std::swap(ends[0], ends[1]);
+      std::swap(piece.srcOffset, piece.dstOffset);
+    }
+    return lane.submit([&](VkCommandBuffer commands) {
+      vk.CmdCopyBuffer(commands, ends[0]->buffer(), ends[1]->buffer(), 1,
+                       &piece);
+    });
+  };
+
+  std::uint64_t running = bytes != 0 ? start(0) : 0;
+  try {
+    for (std::size_t done = 0; done < bytes; done += kStagedPieceBytes) {
+      std::uint64_t current = running;
+      if (done + kStagedPieceBytes < bytes)
+        running = start(done + kStagedPieceBytes);
+      lane.wait(current);
+      if (!isUpload)
+        touch(done);
+    }
+  } catch (...) {
+    ignoringErrors([&] { lane.wait(running); });
+    throw;
+  }
+}
+
+void LogicalDevice::download(const MemoryRange &from, std::size_t offset,
+                             void *to, std::size_t bytes) {
+  transfer(from, offset, bytes, /*isUpload=*/false,
+           [&](std::byte *staged, std::size_t done, std::size_t count) {
+             std::memcpy(static_cast<std::byte *>(to) + done, staged, count);
+           });
+}
+
+void LogicalDevice::upload(const MemoryRange &to, std::size_t offset,
+                           const void *from, std::size_t bytes) {
+  transfer(to, offset, bytes, /*isUpload=*/true,
+           [&](std::byte *staged, std::size_t done, std::size_t count) {
+             std::memcpy(staged, static_cast<const std::byte *>(from) + done,
+                         count);
+           });
+}
+
+VulkanMemory::VulkanMemory(LogicalDevice &device, Heap::Lease given,
+                           std::size_t size)
+    : range(std::move(given)), device(device) {
+  bytes = size;
+  if (!range)
+    return;
+  handle = std::bit_cast<void *>(range->address());
+  host = range->host();
+  address = {&device, static_cast<std::int64_t>(range->address())};
+}
+
+// Borrowed memory is asked to read and write itself, which may be no copy.
+
+void VulkanMemory::read(std::size_t offset, void *to, std::size_t count) {
+  if (!range->host())
+    device.download(*range, offset, to, count);
+  else if (range->host() + offset != to)
+    std::memmove(to, range->host() + offset, count);
+}
+
+void VulkanMemory::write(std::size_t offset, const void *from,
+                         std::size_t count) {
+  if (!range->host())
+    device.upload(*range, offset, from, count);
+  else if (range->host() + offset != from)
+    std::memmove(range->host() + offset, from, count);
+}
+
+std::unique_ptr<Memory> VulkanDevice::allocate(std::size_t bytes,
+                                               Buffer::Kind kind) {
+  LogicalDevice &device = logical();
+  return std::make_unique<VulkanMemory>(
+      device, device.heap.allocate(bytes, kind == Buffer::Kind::Pinned), bytes);
+}
+
+std::unique_ptr<Memory> VulkanDevice::wrapMemory(void *handle,
+                                                 std::size_t bytes) {
+  LogicalDevice &device = logical();
+  Heap::Lease range =
+      device.heap.find(std::bit_cast<VkDeviceAddress>(handle), bytes);
+  if (!range && bytes != 0)
+    refuse("cannot wrap memory on ", info.name,
+           " that Hetero did not allocate, since the VkDevice is its own");
+  return std::make_unique<VulkanMemory>(device, std::move(range), bytes);
+}
+
+/// Where the driver refuses the host's pages, the device gets a copy with the
+/// same alignment.
+std::unique_ptr<Memory> VulkanDevice::borrow(void *start, std::size_t bytes,
+                                             bool) {
+  requireRoom(bytes + kAllocationAlignment);
+  LogicalDevice &device = logical();
+  Heap::Lease range = device.heap.import(start, bytes);
+  if (!range) {
+    std::size_t skipped =
+        std::bit_cast<std::uintptr_t>(start) % kAllocationAlignment;
+    range = partOf(device.heap.allocate(skipped + bytes, /*isForHost=*/true),
+                   skipped);
+  }
+  auto memory = std::make_unique<VulkanMemory>(device, std::move(range), bytes);
+  memory->host = nullptr;
+  memory->address = Address::of(start);
+  return memory;
+}
+
+} // namespace hetero::runtime::vulkan

@@ -4,6 +4,7 @@ add_library(hetero_check OBJECT
   simulate/AttentionOps.cpp
   simulate/BlockOps.cpp
   simulate/Code.cpp
+  simulate/CoopMatrixOps.cpp
   simulate/Kernels.cpp
   simulate/KernelRun.cpp
   simulate/Machine.cpp

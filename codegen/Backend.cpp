@@ -6,6 +6,8 @@
 #include "codegen/ptx/Serialize.h"
 #include "codegen/spirv/Passes.h"
 #include "codegen/spirv/Serialize.h"
+#include "codegen/vulkan/Passes.h"
+#include "codegen/vulkan/Serialize.h"
 #include "dialects/hetero/HeteroAttrs.h"
 #include "passes/legalize/Passes.h"
 
@@ -41,6 +43,8 @@ Route routeFor(const ir::Target &target, StringRef processor = {}) {
             [=](Operation *module, const ir::Target &, OutputKind output) {
               return serializeToObject(module, processor, output);
             }};
+  if (target.isVulkan())
+    return {ImageFormat::Spirv, createConvertToVulkan, serializeToVulkan};
   return {ImageFormat::Spirv, createConvertToSpirv, serializeToSpirv};
 }
 
@@ -63,6 +67,8 @@ FailureOr<runtime::Image> emit(ModuleOp module, OutputKind output,
   manager.enableVerifier(false);
   manager.addPass(passes::createExpandMath());
   manager.addPass(passes::createExpandNarrowFloats());
+  if (target->isVulkan())
+    manager.addPass(passes::createExpandShaderMath());
   manager.addPass(route.createConversion());
   if (failed(manager.run(kernels)))
     return failure();
@@ -77,6 +83,7 @@ FailureOr<runtime::Image> emit(ModuleOp module, OutputKind output,
 void registerBackendDialects(DialectRegistry &registry) {
   registry
       .insert<cf::ControlFlowDialect, LLVM::LLVMDialect, NVVM::NVVMDialect>();
+  registerShaderDialect(registry);
   registerGPUDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
   registerNVVMDialectTranslation(registry);
@@ -86,6 +93,7 @@ void registerConversionPasses() {
   registerHostPasses();
   registerPtxPasses();
   registerSpirvPasses();
+  registerVulkanPasses();
 }
 
 FailureOr<runtime::Image> emitImage(ModuleOp module, StringRef processor) {
@@ -106,10 +114,13 @@ FailureOr<std::string> emitSpirvText(ModuleOp module) {
   if (routeFor(*target).format != ImageFormat::Spirv)
     return emitError(module.getLoc())
            << "the target " << target->name()
-           << " has no SPIR-V; spirv-gpu and spirv-cpu do";
+           << " has no SPIR-V; vulkan, spirv-gpu and spirv-cpu do";
   FailureOr<runtime::Image> image = emit(module, OutputKind::Code);
   if (failed(image))
     return failure();
+  if (target->isVulkan())
+    return printVulkan(*module.getOps<gpu::GPUModuleOp>().begin(),
+                       image->bytes);
   return disassembleSpirv(image->bytes, module.getLoc());
 }
 

@@ -216,7 +216,7 @@ void Translator::translateBlock(Block &block) {
           !translateViewOp(*this, op) && !translateScalarOp(*this, op) &&
           !translateBlockOp(*this, op) && !translateRingOp(*this, op) &&
           !translateThreadOp(*this, op) && !translateTensorCoreOp(*this, op) &&
-          !translateReduceOp(*this, op))
+          !translateReduceOp(*this, op) && !translateCoopMatrixOp(*this, op))
         throw Fault("is not simulated");
     } catch (const Fault &fault) {
       fail(&inner, fault.what());

@@ -106,6 +106,7 @@ bool translateReduceOp(Translator &translator, mlir::Operation *op);
 bool translateRingOp(Translator &translator, mlir::Operation *op);
 bool translateThreadOp(Translator &translator, mlir::Operation *op);
 bool translateTensorCoreOp(Translator &translator, mlir::Operation *op);
+bool translateCoopMatrixOp(Translator &translator, mlir::Operation *op);
 
 /// Calls the `Handlers::translate` that takes `op`, if it is one of `Ops`.
 template <typename... Ops, typename Handlers>

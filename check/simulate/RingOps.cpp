@@ -225,7 +225,10 @@ struct RingOps {
   }
 
   void translate(gpu::BarrierOp) {
-    t.emit([](Thread &thread) { meetBlock(thread); });
+    t.emit([](Thread &thread) {
+      if (meetBlock(thread))
+        llvm::replace(thread.stages, StageUse::Released, StageUse::Free);
+    });
   }
 
   void translate(NVVM::BarrierOp op) {

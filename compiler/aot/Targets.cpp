@@ -44,6 +44,22 @@ TargetFamily nvidiaTarget(const ir::Target &chip, bool throughOpenCL) {
   return target;
 }
 
+/// Cooperative matrices as NVIDIA has them; then only those that most makers'
+/// drivers have; then none. The least is what Vulkan promises.
+TargetFamily vulkanTarget() {
+  TargetInfo usual{.name = "vulkan"};
+  TargetInfo common = withShared(usual, 32 * kKiB);
+  common.matrices = {
+      .subgroupThreads = 32, .shape = {16, 16}, .depths = {16, 0, 16}};
+  TargetInfo plain = withShared(usual, 32 * kKiB);
+  plain.maxThreads = 256;
+  plain.accumulatorRegisters = 32;
+  plain.matrices.emplace();
+  TargetInfo least = withShared(plain, 16 * kKiB);
+  least.maxThreads = 128;
+  return {.name = usual.name, .tiers = {usual, common, plain}, .least = least};
+}
+
 TargetFamily resolve(llvm::StringRef name) {
   if (const auto *level = llvm::find(kHostLevels, std::string_view(name));
       level != kHostLevels.end())
@@ -59,6 +75,8 @@ TargetFamily resolve(llvm::StringRef name) {
                     "x86-64, x86-64-v3 and x86-64-v4");
   if (isNvidia)
     return nvidiaTarget(*known, throughOpenCL);
+  if (known->isVulkan())
+    return vulkanTarget();
   TargetInfo usual{.name = name.str()};
   TargetFamily target{.name = usual.name,
                       .tiers = {usual},

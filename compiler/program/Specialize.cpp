@@ -48,6 +48,13 @@ ir::Target resolveTarget(const runtime::TargetInfo &info) {
   target->opencl |= info.throughOpenCL;
   target->f64 = info.hasF64;
   target->vnni = info.hasVnni;
+  replace(target->sharedPoolBytes, info.sharedPoolBytes);
+  replace(target->accumulatorRegisters, info.accumulatorRegisters);
+  if (info.matrices) {
+    target->subgroupThreads = info.matrices->subgroupThreads;
+    target->matrixShape = info.matrices->shape;
+    target->matrixDepths = info.matrices->depths;
+  }
   return *target;
 }
 

@@ -60,6 +60,11 @@ void forEachField(const Target &, Visit visit) {
   visit("f64", &Target::f64, Range{});
   visit("opencl", &Target::opencl, Range{});
   visit("vnni", &Target::vnni, Range{});
+  visit("shared_pool_bytes", &Target::sharedPoolBytes, kLimit);
+  visit("accumulator_registers", &Target::accumulatorRegisters, Range{0, 256});
+  visit("subgroup_threads", &Target::subgroupThreads, Range{0, kWarpThreads});
+  visit("matrix_shape", &Target::matrixShape, Range{0, 256});
+  visit("matrix_depths", &Target::matrixDepths, Range{0, 256});
 }
 
 SmallVector<StringRef> keywordsOf(bool) { return {"false", "true"}; }
@@ -252,7 +257,27 @@ LogicalResult TargetAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                target.kind == Target::Kind::SpirvCpu;
   if (target.kind != Target::Kind::Nvidia && target.opencl != spirv)
     return emitError() << "only sm_ targets can choose 'opencl'";
-  return verifyRanges(emitError, target);
+  if (failed(verifyRanges(emitError, target)))
+    return failure();
+  if (!target.hasCooperativeMatrices())
+    return success();
+  if (!target.isVulkan())
+    return emitError() << "only vulkan has cooperative matrices";
+  // Each thread has a part of one row, which its scratch memory must hold.
+  auto [rows, columns] = target.matrixShape;
+  int64_t threads = target.subgroupThreads;
+  int64_t most = MatrixInstruction::of(Instruction::CoopMatrix).scratchBytes /
+                 kWarpThreads / 4;
+  if (!llvm::isPowerOf2_64(threads * rows * columns) || rows > threads ||
+      rows * columns < threads || rows * columns > most * threads ||
+      llvm::any_of(target.matrixDepths,
+                   [](int64_t depth) { return depth & (depth - 1); }))
+    return emitError() << "matrices of " << rows << "x" << columns
+                       << " do not suit subgroups of " << threads
+                       << "; all sizes must be powers of two, and each thread "
+                          "must have 1 to "
+                       << most << " elements of one row";
+  return success();
 }
 
 LogicalResult ViewAttr::verify(function_ref<InFlightDiagnostic()> emitError,

@@ -232,6 +232,9 @@ public:
     return {{rows * threadsPerWorker / target.subgroupThreads, columns, depth}};
   }
 
+  /// A device may do that for bytes, but only by reading them one at a time.
+  bool readsAcrossK(int64_t bytes) const override { return bytes != 1; }
+
   /// Vulkan does not tell. This is between NVIDIA's consumer and data centre
   /// chips.
   double peakRate(Type type, const Target &) const override {

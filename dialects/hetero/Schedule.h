@@ -49,6 +49,11 @@ struct Schedule {
   const MatrixInstruction &mma() const;
   /// The threads that work on one tile.
   int64_t workerThreads() const;
+  /// Whether the K loop loads a step ahead. With `coop_matrix` it does so even
+  /// through one pipeline stage, since Vulkan gives a block little memory.
+  bool isPipelined() const {
+    return stages > 1 || instruction == Instruction::CoopMatrix;
+  }
   int64_t clusterBlocks() const { return cluster[0] * cluster[1]; }
 
   bool operator==(const Schedule &) const = default;

@@ -61,6 +61,20 @@ std::optional<Target> Target::named(llvm::StringRef name) {
                   .parameterBytes = kKiB,
                   .cacheBytes = 4 * kMiB,
                   .gigabytesPerSecond = 400};
+  // What NVIDIA's GPUs offer since Ampere, and AMD's nearly so since RDNA 3.
+  if (name == "vulkan")
+    return Target{.kind = Kind::Vulkan,
+                  .multiprocessors = 48,
+                  .sharedBytes = 48 * kKiB,
+                  .maxThreads = 1024,
+                  .parameterBytes = kKiB,
+                  .cacheBytes = 4 * kMiB,
+                  .gigabytesPerSecond = 480,
+                  .sharedPoolBytes = 96 * kKiB,
+                  .accumulatorRegisters = 128,
+                  .subgroupThreads = 32,
+                  .matrixShape = {16, 16},
+                  .matrixDepths = {16, 16, 32}};
   if (name != "spirv-cpu" && name != "host")
     return std::nullopt;
   bool host = name == "host";
@@ -76,7 +90,8 @@ std::optional<Target> Target::named(llvm::StringRef name) {
 }
 
 llvm::StringRef Target::knownNames() {
-  return "sm_75 and later (sm_90a for Hopper), spirv-gpu, spirv-cpu and host";
+  return "sm_75 and later (sm_90a for Hopper), vulkan, spirv-gpu, spirv-cpu "
+         "and host";
 }
 
 std::string Target::name() const {

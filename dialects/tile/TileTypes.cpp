@@ -119,7 +119,8 @@ LogicalResult LayoutAttr::verify(function_ref<InFlightDiagnostic()> emitError,
           : !mma.takesRegisters[llvm::to_underlying(role)])
     return emitError() << mma.keyword << " does not take its "
                        << stringifyLayoutRole(role) << " from registers";
-  if (mma.usesTensorCores && (rows != 1 || columns != 1 || compact))
+  if (mma.usesTensorCores && !mma.scratchBytes &&
+      (rows != 1 || columns != 1 || compact))
     return emitError() << mma.keyword
                        << " leaves no choice of rows, columns or compact";
   for (int64_t run : {rows, columns})

@@ -3,6 +3,7 @@ hetero_compiler_library(hetero_legalize
   Elementary.cpp
   ExpandMath.cpp
   ExpandNarrowFloats.cpp
+  ExpandShaderMath.cpp
   Integers.cpp
   NarrowCasts.cpp
   Number.cpp

@@ -65,4 +65,28 @@ def ExpandNarrowFloats : Pass<"hetero-expand-narrow-floats"> {
                            "::mlir::vector::VectorDialect"];
 }
 
+def ExpandShaderMath : Pass<"hetero-expand-shader-math"> {
+  let summary = "Make up for what Vulkan's arithmetic lacks";
+  let description = [{
+    For the target `vulkan`, after the other two `expand` passes. A quotient or a
+    square root, which a driver may approximate, gets a step of Newton's method.
+    The ops that Vulkan lacks, or leaves undefined for NaN or for negative
+    numbers, are written out. For a driver that runs on the CPU, `math.fma` is
+    emulated unless it has `fastmath` flags, as those of a product do.
+
+    ```mlir
+    %r = arith.remsi %a, %b : i32
+    ```
+
+    becomes
+
+    ```mlir
+    %q = arith.divsi %a, %b : i32
+    %p = arith.muli %q, %b : i32
+    %r = arith.subi %a, %p : i32
+    ```
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];
+}
+
 #endif // HETERO_PASSES_LEGALIZE_PASSES_TD

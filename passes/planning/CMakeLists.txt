@@ -6,6 +6,7 @@ hetero_compiler_library(hetero_planning
   Candidates.cpp
   CompleteSchedule.cpp
   Convolution.cpp
+  CoopCandidates.cpp
   CostModel.cpp
   CpuHeuristic.cpp
   CpuSchedule.cpp

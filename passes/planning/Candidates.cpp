@@ -15,6 +15,7 @@
 #include "passes/planning/Candidates.h"
 
 #include "dialects/hetero/Views.h"
+#include "passes/planning/CoopCandidates.h"
 #include "passes/planning/Groups.h"
 #include "passes/planning/PackedCandidates.h"
 #include "passes/planning/Resources.h"
@@ -300,7 +301,10 @@ void CandidateList::addFma() {
       {{32, 32}, {8, 8}},     {{24, 24}, {8, 8}},     {{16, 64}, {8, 16}},
       {{64, 16}, {16, 8}},    {{16, 16}, {8, 8}},     {{4, 64}, {2, 32}},
       {{64, 4}, {32, 2}}};
-  bool isNvidia = target.kind == ir::Target::Kind::Nvidia;
+  int64_t most =
+      target.kind == ir::Target::Kind::Nvidia
+          ? kLargeAccumulator
+          : std::max(target.accumulatorRegisters, kPortableAccumulator);
   Schedule schedule{.vector = ir::kVectorBytes /
                               ir::elementBytes(problem.accumulatorType),
                     .swap = problem.result.major == Major::M,
@@ -321,7 +325,7 @@ void CandidateList::addFma() {
   }
   for (const TileShape &shape : shapes) {
     int64_t accumulator = accumulatorOf(shape, Instruction::Fma);
-    if (accumulator > (isNvidia ? kLargeAccumulator : kPortableAccumulator))
+    if (accumulator > most)
       continue;
     schedule.tile = {shape.tile[0], shape.tile[1], 1};
     schedule.workers = shape.workers;
@@ -498,6 +502,7 @@ void CandidateList::addWgmma() {
 std::vector<Schedule> listCandidates(const Problem &problem,
                                      const ir::Target &target) {
   CandidateList list(problem, target);
+  addCoopCandidates(problem, target, list.schedules);
   if (target.hasWgmma())
     list.addWgmma();
   if (target.hasMmaSync())

@@ -39,7 +39,8 @@ int64_t blocksThatFit(const Problem &kernel, const Schedule &schedule,
                       const ir::Target &target) {
   ThreadPlan plan = planThreads(schedule, kernel.accumulatorBytes(schedule));
   int64_t byRegisters = kRegisterFile / (registersInUse(plan) * plan.threads());
-  int64_t byMemory = (target.sharedBytes + kReservedSharedBytes) /
+  int64_t byMemory = (std::max(target.sharedBytes, target.sharedPoolBytes) +
+                      kReservedSharedBytes) /
                      (sharedBytes(schedule, kernel) + kReservedSharedBytes);
   return std::clamp<int64_t>(std::min(byRegisters, byMemory), 1,
                              kMaxBlocksThatFit);

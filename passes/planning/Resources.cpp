@@ -180,6 +180,11 @@ BufferLayout stagingBuffer(const ir::Schedule &schedule, Type type) {
           .needsSwizzle = true};
 }
 
+int64_t scratchBytes(const ir::Schedule &schedule) {
+  return schedule.workers[0] * schedule.workers[1] *
+         schedule.mma().scratchBytes;
+}
+
 int64_t sharedBytes(const ir::Schedule &schedule, const Problem &problem) {
   if (!schedule.promote)
     return 0;
@@ -191,7 +196,11 @@ int64_t sharedBytes(const ir::Schedule &schedule, const Problem &problem) {
       problem.a.count * ofA +
       problem.b.count * operandBuffer(schedule, 1, problem).bytes() +
       (schedule.copy == Copy::Tma ? 2 * kMbarrierBytes : 0);
-  return schedule.stages * stage +
+  // Only the epilogue then needs scratch memory, and it takes the ring's.
+  if (schedule.stages == 1 && !schedule.flush &&
+      !problem.isScaledEachStep(schedule))
+    stage = std::max(stage, scratchBytes(schedule)) - scratchBytes(schedule);
+  return schedule.stages * stage + scratchBytes(schedule) +
          stagingBuffer(schedule, problem.result.type).bytes();
 }
 

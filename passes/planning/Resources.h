@@ -60,6 +60,9 @@ int64_t packedStageBytes(const ir::Schedule &schedule, const PackedForm &form);
 /// All warps' buffers for results of `type`, one below the other.
 BufferLayout stagingBuffer(const ir::Schedule &schedule, mlir::Type type);
 
+/// The shared memory that the instruction itself needs, after all buffers.
+int64_t scratchBytes(const ir::Schedule &schedule);
+
 /// A block's shared memory, for a problem that `Problem::scheduled` gave.
 int64_t sharedBytes(const ir::Schedule &schedule, const Problem &problem);
 

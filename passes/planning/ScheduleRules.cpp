@@ -145,9 +145,10 @@ Objection checkDependencies(const Schedule &s) {
                    s.clusterBlocks(), kMaxClusterBlocks);
   if (s.teams > 1 && !s.specialize)
     return "teams needs specialize";
-  if ((s.flush || s.staging) && !s.mma().usesTensorCores)
-    return formatv("{0} needs instruction = mma_sync or wgmma",
-                   s.flush ? "flush" : "staging");
+  if (s.flush && !s.mma().usesTensorCores)
+    return "flush needs instruction = mma_sync or wgmma, or coop_matrix";
+  if (s.staging && (!s.mma().usesTensorCores || s.mma().scratchBytes))
+    return "staging needs instruction = mma_sync or wgmma";
   return std::nullopt;
 }
 
@@ -194,6 +195,11 @@ Objection checkFragments(const Problem &p, const Schedule &s,
         "instruction = {0} cannot multiply {1} by {2} on {3} at this "
         "precision",
         s.mma().keyword, p.a.type, p.b.type, nameOf(target));
+  if (type.isInteger() && p.a.isUnsigned != p.b.isUnsigned &&
+      !s.mma().mixesSigns)
+    return formatv(
+        "instruction = {0} cannot multiply signed bytes by unsigned ones",
+        s.mma().keyword);
   std::array<int64_t, 3> unit = *shape;
   if (rows % unit[0] || columns % unit[1] || s.tile[2] % unit[2])
     return formatv(

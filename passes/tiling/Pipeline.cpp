@@ -12,6 +12,7 @@
 //
 //  - Plain loads keep the next K step in registers during the mma, and write it
 //    to shared memory afterwards. Writing first would stall on the load.
+//    A ring of one stage needs a barrier before each write.
 //  - cp.async refills a stage right after the barrier that follows its last
 //    reader. So one barrier a step says both that this step's stage is full
 //    and that the last step's is free. Its waits count commit groups, so a fill
@@ -212,13 +213,20 @@ Pipeliner::State Pipeliner::emitLoop(Value position, const Hooks &hooks) {
 }
 
 Pipeliner::State Pipeliner::throughRegisters(Value position) {
-  fill(position, fetch(begin(), begin() < end()));
+  auto refill = [&](Value target, ValueRange tiles) {
+    if (schedule.stages == 1)
+      gpu::BarrierOp::create(builder);
+    fill(target, tiles);
+  };
+  refill(position, fetch(begin(), begin() < end()));
   SmallVector<Value> tiles;
   auto fetchNext = [&](Int k, Value) {
     Int next = stepsOn(k, 1);
     tiles = fetch(next, next < end());
   };
-  auto fillNext = [&](Int, Value current) { fill(advance(current, 1), tiles); };
+  auto fillNext = [&](Int, Value current) {
+    refill(advance(current, 1), tiles);
+  };
   return emitLoop(position,
                   {.beforeWait = fetchNext, .afterReading = fillNext});
 }
@@ -332,7 +340,7 @@ void Pipeliner::run() {
 }
 
 LogicalResult pipeline(tile::KernelOp kernel, const ir::Schedule &schedule) {
-  if (schedule.stages < 2 || tile::findFirst<tile::RingOp>(kernel))
+  if (!schedule.isPipelined() || tile::findFirst<tile::RingOp>(kernel))
     return success();
   if (isVectorized(kernel))
     return wrongOrder(kernel, "hetero-pipeline", "hetero-vectorize");

@@ -56,6 +56,7 @@ private:
   }
   FailureOr<SmallVector<Operation *>> findOps();
   int64_t layOut();
+  int64_t extraScratchBytes();
   Value memoryAt(Int offset, MemRefType type);
   Int stageOf(Value position);
   Int phaseOf(Value position);
@@ -120,6 +121,28 @@ int64_t SharedMemoryLowering::layOut() {
   }
   barrierOffset = bytes;
   return bytes + (hasMbarriers() ? 2 * stages() * kMbarrierBytes : 0);
+}
+
+/// An instruction's scratch memory is the end of shared memory, where the ring
+/// lies. The two overlap if no fragment's elements are touched from the ring's
+/// first fill to its drain, and if barriers stand on both sides of that time,
+/// as they do round a ring of one stage.
+int64_t SharedMemoryLowering::extraScratchBytes() {
+  int64_t scratch = scratchBytes(kernel.getSchedule().getValue());
+  auto wait = tile::findFirst<tile::WaitOp>(kernel);
+  if (scratch == 0 || !ring || !wait || stages() != 1 ||
+      tile::findFirst<tile::FromFragmentOp>(wait->getParentOp()))
+    return scratch;
+  WalkResult startsFromConstants = kernel.walk([](tile::ToFragmentOp op) {
+    return WalkResult(
+        success(llvm::all_equal(op.getElements()) &&
+                matchPattern(op.getElements().front(), m_Constant())));
+  });
+  if (startsFromConstants.wasInterrupted())
+    return scratch;
+  for (tile::BufferType buffer : ring.getType().getBuffers())
+    scratch -= buffer.getBytes();
+  return std::max<int64_t>(scratch, 0);
 }
 
 Value SharedMemoryLowering::memoryAt(Int offset, MemRefType type) {
@@ -306,7 +329,7 @@ FailureOr<int64_t> SharedMemoryLowering::run(Builder &prologue) {
   FailureOr<SmallVector<Operation *>> ops = findOps();
   if (failed(ops))
     return failure();
-  int64_t bytes = layOut();
+  int64_t bytes = layOut() + extraScratchBytes();
   if (bytes == 0)
     return bytes;
   memory = gpu::DynamicSharedMemoryOp::create(

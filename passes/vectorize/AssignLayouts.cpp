@@ -162,7 +162,9 @@ LogicalResult LayoutAssigner::checkProduct(tile::MmaOp mma) const {
                             /*allowsTf32=*/true};
   int64_t columns = b.getDimSize(1) / schedule.workers[1];
   auto unit = instruction.shape(types.a, columns, target);
-  if (!unit || instruction.operandType(types.a, types) != types.a ||
+  if (!unit ||
+      (mma.getUnsignedA() != mma.getUnsignedB() && !instruction.mixesSigns) ||
+      instruction.operandType(types.a, types) != types.a ||
       instruction.operandType(types.b, types) != types.b)
     return mma.emitOpError("adds the product of ")
            << types.a << " and " << types.b << " to " << types.accumulator

@@ -16,6 +16,7 @@ hetero_compiler_library(hetero_vectorize
   Gathers.cpp
   Im2col.cpp
   InstructionLowering.cpp
+  MultiplyCoopMatrix.cpp
   MultiplyFma.cpp
   MultiplyMmaSync.cpp
   MultiplyWgmma.cpp

@@ -105,6 +105,7 @@ const InstructionLowering &fmaLowering();
 const InstructionLowering &mmaSyncLowering();
 const InstructionLowering &wgmmaLowering();
 const InstructionLowering &simdLowering();
+const InstructionLowering &coopMatrixLowering();
 
 /// `ldmatrix` and `stmatrix` move four 8x8 matrices, and each lane names one of
 /// their 32 lines. This gives where that line starts, if the four make up a

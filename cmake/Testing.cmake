@@ -1,9 +1,10 @@
 # How a GoogleTest program is built and registered with ctest.
 #
-#   hetero_test(NAME [MLIR] [UNREGISTERED] SOURCES ... [LIBRARIES ...])
+#   hetero_test(NAME [MLIR] [UNREGISTERED] [VALIDATED] SOURCES ... [LIBRARIES ...])
 #
 # MLIR          the sources include MLIR's headers
 # UNREGISTERED  the caller adds the program to ctest itself
+# VALIDATED     it runs under Vulkan's validation layer, and fails on any finding
 
 find_package(GTest REQUIRED)
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
@@ -29,7 +30,7 @@ set_target_properties(hetero_test_pch PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 function(hetero_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "MLIR;UNREGISTERED" ""
+  cmake_parse_arguments(PARSE_ARGV 1 arg "MLIR;UNREGISTERED;VALIDATED" ""
     "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock_main)
@@ -40,7 +41,10 @@ function(hetero_test name)
     target_precompile_headers(${name} REUSE_FROM hetero_test_pch)
   endif()
   if(NOT arg_UNREGISTERED)
-    add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+    if(arg_VALIDATED)
+      set(launcher ${PROJECT_SOURCE_DIR}/test/validated.sh)
+    endif()
+    add_test(NAME ${name} COMMAND ${launcher} $<TARGET_FILE:${name}> --gtest_brief=1)
     hetero_test_environment(${name})
   endif()
 endfunction()

@@ -11,7 +11,17 @@ import lit.formats
 config: Any = globals()["config"]
 lit_config: Any = globals()["lit_config"]
 
-PASSED_VARIABLES = ("CI", "HOME", "XDG_CACHE_HOME", "OCL_ICD_VENDORS")
+PASSED_VARIABLES = (
+    "CI",
+    "HOME",
+    "XDG_CACHE_HOME",
+    "OCL_ICD_VENDORS",
+    "VK_DRIVER_FILES",
+    "VK_ADD_DRIVER_FILES",
+    "VK_LOADER_DRIVERS_DISABLE",
+    "HETERO_SPIRV_TOOLS",
+    "HETERO_VULKAN_TOOLS",
+)
 
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".test"]
@@ -25,6 +35,9 @@ config.substitutions += [
     ("%bench", os.path.join(config.project_dir, "bench")),
     ("%ptx", "hetero compile --emit ptx"),
     ("%assemble", f"%python {config.project_dir}/test/codegen/ptx/Inputs/assemble.py"),
+    ("%validated", os.path.join(config.project_dir, "test/validated.sh")),
+    ("%vulkan-tools", os.environ.get("HETERO_VULKAN_TOOLS", "")),
+    ("%vendors", os.environ.get("HETERO_VENDOR_COMPILERS", "")),
     ("%python", config.python),
 ]
 
@@ -55,12 +68,15 @@ devices = list_devices()
 found = {
     "cuda": '"cuda:' in devices,
     "opencl": '"opencl:' in devices,
+    "vulkan": '"vulkan:' in devices,
+    "vulkan-tools": "HETERO_VULKAN_TOOLS" in os.environ,
+    "vendor-compilers": "HETERO_VENDOR_COMPILERS" in os.environ,
     "ptxas": shutil.which("ptxas", path=path) is not None,
     "chromium": shutil.which("chromium", path=path) is not None,
 }
 config.available_features.update(name for name in found if found[name])
 
 if os.environ.get("CI") == "true":
-    for name in ("chromium", "opencl", "ptxas"):
+    for name in found.keys() - {"cuda"}:
         if not found[name]:
             lit_config.fatal(f"CI needs {name}, which is missing; run ./dev build")

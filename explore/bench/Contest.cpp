@@ -14,34 +14,40 @@ Contest::Contest(const Workload &workload,
 }
 
 void Contest::separateLaunches() {
-  Queue queue = arguments.queue();
-  Device device = queue.device();
-  if (device.info().kind != DeviceInfo::Kind::Gpu)
-    return;
+  separatesLaunches =
+      arguments.queue().device().info().kind == DeviceInfo::Kind::Gpu;
+}
+
+Entrant Contest::makeEntrant(const Queue &queue, Enqueue enqueue) const {
+  if (!separatesLaunches)
+    return {queue, std::move(enqueue)};
   // Like most kernels, the naive one has no programmatic dependent launch.
+  Device device = queue.device();
   Kernel kernel = jit(device, Gemm{.m = 1, .n = 1, .k = 1},
                       {.schedule = reference::naiveSchedule(device)});
   Tensor in(Buffer(device, sizeof(float)), ElementType::F32, {1, 1});
   Tensor out(Buffer(device, sizeof(float)), ElementType::F32, {1, 1});
-  afterEachLaunch = [=] { queue.launch(kernel, {in, in}, {out}); };
-}
-
-Entrant Contest::makeEntrant(Enqueue enqueue) const {
-  return {arguments.queue(), [this, enqueue = std::move(enqueue)](int set) {
+  return {queue, [=, enqueue = std::move(enqueue)](int set) {
             enqueue(set);
-            afterEachLaunch();
+            queue.launch(kernel, {in, in}, {out});
           }};
 }
 
 void Contest::invite(Peer &peer) {
-  if (workload.gemm && peer.serves(*workload.gemm))
-    peers.push_back({peer.name(), peer.candidates(*workload.gemm, arguments),
-                     peer.hasDefault()});
+  if (!workload.gemm || !peer.serves(*workload.gemm))
+    return;
+  Arguments *own = &arguments;
+  if (peer.twin) {
+    own = &twins.emplace_back(workload, *peer.twin, arguments.sets());
+    own->write(arguments.hostInputs());
+  }
+  peers.push_back({peer.name(), own, peer.candidates(*workload.gemm, *own),
+                   peer.hasDefault()});
 }
 
 void Contest::invite(const std::string &name, const Kernel &kernel) {
   Enqueue launch = [this, kernel](int set) { arguments.launch(kernel, set); };
-  peers.push_back({name, {{launch}}});
+  peers.push_back({name, &arguments, {{launch}}});
 }
 
 /// A wrong schedule is still timed: that is of use to whoever is mending it.
@@ -50,8 +56,9 @@ std::optional<Entrant> Contest::enter(ContestEntry &entry) {
     return std::nullopt;
   try {
     arguments.reset();
-    Entrant entrant = makeEntrant(
-        [this, &entry](int set) { arguments.launch(*entry.kernel, set); });
+    Entrant entrant = makeEntrant(arguments.queue(), [this, &entry](int set) {
+      arguments.launch(*entry.kernel, set);
+    });
     reference::Verdict verdict = compareAll(arguments.readResults(), bounds);
     entry.measurement.isCorrect = verdict.wrong == 0;
     if (verdict.wrong != 0)
@@ -75,7 +82,7 @@ struct Contest::PeerEntrant {
   void check(const Contest &contest) {
     verdict =
         compareAll(candidate->hostResult ? std::vector{*candidate->hostResult}
-                                         : contest.arguments.readResults(),
+                                         : peer->arguments->readResults(),
                    contest.bounds);
   }
 };
@@ -89,9 +96,10 @@ std::vector<Contest::PeerEntrant> Contest::enterPeers(Measurement &shared) {
       try {
         bool isFirst = runners.size() == before;
         if (isFirst)
-          arguments.reset();
-        PeerEntrant runner = {&peer, &candidate,
-                              makeEntrant(candidate.enqueue)};
+          peer.arguments->reset();
+        PeerEntrant runner = {
+            &peer, &candidate,
+            makeEntrant(peer.arguments->queue(), candidate.enqueue)};
         if (isFirst)
           runner.check(*this);
         runner.entrant.peer = static_cast<int>(&peer - peers.data()) + 1;
@@ -113,8 +121,8 @@ std::vector<Contest::PeerEntrant> Contest::enterPeers(Measurement &shared) {
 void Contest::reportPeer(const std::string &name, PeerEntrant &runner,
                          Measurement &shared) {
   if (!runner.verdict) {
-    arguments.reset();
-    runtime::withContext(arguments.queue().device(),
+    runner.peer->arguments->reset();
+    runtime::withContext(runner.peer->arguments->queue().device(),
                          [&] { runner.candidate->enqueue(0); });
     runner.check(*this);
   }

@@ -8,6 +8,8 @@
 
 #include <span>
 
+#include <list>
+
 namespace hetero::explore {
 
 /// A row that is ready to run, unless its measurement has an error.
@@ -37,12 +39,13 @@ public:
 private:
   struct InvitedPeer {
     std::string name;
+    const Arguments *arguments;
     std::vector<Candidate> candidates;
     bool reportsDefault = false;
   };
   struct PeerEntrant;
 
-  Entrant makeEntrant(Enqueue enqueue) const;
+  Entrant makeEntrant(const Queue &queue, Enqueue enqueue) const;
   std::optional<Entrant> enter(ContestEntry &entry);
   std::vector<PeerEntrant> enterPeers(Measurement &shared);
   void reportPeer(const std::string &name, PeerEntrant &runner,
@@ -50,9 +53,10 @@ private:
 
   const Workload &workload;
   Arguments arguments;
+  std::list<Arguments> twins; ///< For peers that have queues of their own.
   std::vector<reference::Bounds> bounds;
   std::vector<InvitedPeer> peers;
-  std::function<void()> afterEachLaunch = [] {};
+  bool separatesLaunches = false;
 };
 
 } // namespace hetero::explore

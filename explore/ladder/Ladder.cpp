@@ -128,6 +128,10 @@ void Ladder::addTensorCores() {
       }))
     add("tensor cores", "A warp multiplies whole fragments with mma.sync",
         *top);
+  if (std::optional<Schedule> top = best([](const Schedule &s) {
+        return s.instruction == Instruction::CoopMatrix;
+      }))
+    add("tensor cores", "A subgroup multiplies cooperative matrices", *top);
 }
 
 void Ladder::addSpecialized() {

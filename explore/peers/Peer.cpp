@@ -9,16 +9,36 @@ bool isPeer(const std::string &name) {
   return name == "cublas" || name == "clblast" || name == "openblas";
 }
 
+/// cuBLASLt on the CUDA device that is the same card, if there is one.
+static std::unique_ptr<Peer> loadCublasBeside(const DeviceInfo &card) {
+  if (card.kind != DeviceInfo::Kind::Gpu || card.hardware.empty())
+    return nullptr;
+  for (const Device &other : Device::distinct())
+    if (other.info().api == DeviceInfo::Api::Cuda &&
+        other.info().hardware == card.hardware) {
+      Queue queue(other);
+      std::unique_ptr<Peer> peer = loadCublasLt(queue);
+      peer->twin = queue;
+      return peer;
+    }
+  return nullptr;
+}
+
 std::unique_ptr<Peer> loadPeer(const std::string &name, const Queue &queue) {
   Device device = queue.device();
   DeviceInfo::Api api = device.info().api;
   if (name == "cublas")
-    return api == DeviceInfo::Api::Cuda ? loadCublasLt(queue) : nullptr;
+    return api == DeviceInfo::Api::Cuda ? loadCublasLt(queue)
+                                        : loadCublasBeside(device.info());
   if (name == "clblast")
     return api == DeviceInfo::Api::OpenCL ? loadClBlast(queue) : nullptr;
-  // CUDA is timed by graphs, which cannot hold the host's work.
+  // These are timed by replaying a recording, which cannot hold the host's
+  // work.
+  bool isRecorded = api == DeviceInfo::Api::Cuda ||
+                    (api == DeviceInfo::Api::Vulkan &&
+                     device.info().kind != DeviceInfo::Kind::Cpu);
   if (name == "openblas")
-    return api != DeviceInfo::Api::Cuda ? loadOpenBlas(device) : nullptr;
+    return isRecorded ? nullptr : loadOpenBlas(device);
   fail("there is no peer named '", name, "'");
 }
 

@@ -25,6 +25,9 @@ public:
   virtual bool hasDefault() const { return false; }
   /// Whether it has such products at all. It may still have no candidate.
   virtual bool serves(const GemmProblem &problem) const = 0;
+  /// Its own queue, if it reaches the hardware through another API. It then
+  /// gets a copy of the arguments there.
+  std::optional<Queue> twin;
   /// They refer to `arguments` and to this peer.
   virtual std::vector<Candidate> candidates(const GemmProblem &problem,
                                             const Arguments &arguments) = 0;

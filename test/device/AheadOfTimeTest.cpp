@@ -92,6 +92,8 @@ TEST_P(AheadOfTime, CodeForOlderDevicesIsRightToo) {
   std::vector<std::string> targets{"spirv-gpu"};
   if (isHost())
     targets = {"x86-64"};
+  else if (device.info().target == "vulkan")
+    targets = {"vulkan"};
   else if (computeCapability() >= 80)
     targets = {"sm_75", "sm_80"};
   else if (!device.info().target.starts_with("spirv"))

@@ -8,7 +8,7 @@ add_library(hetero_device_harness OBJECT
   harness/Trial.cpp)
 target_compile_options(hetero_device_harness PRIVATE $<$<CONFIG:Release>:-O2>)
 
-hetero_test(hetero-device-test
+hetero_test(hetero-device-test VALIDATED
   SOURCES
     AheadOfTimeTest.cpp
     DeviceTest.cpp

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <dlfcn.h>
 #include <sstream>
 
 namespace hetero::test {
@@ -26,10 +27,20 @@ bool fits(const TestProgram &program, const DeviceInfo &info) {
   });
 }
 
+/// The loader passes over a layer that it cannot load, and says nothing.
+TEST(Devices, AreValidatedIfThatWasAskedFor) {
+  if (environment("VK_INSTANCE_LAYERS").find("validation") == std::string::npos)
+    GTEST_SKIP() << "no validation layer was asked for";
+  (void)Device::named("vulkan");
+  EXPECT_TRUE(
+      dlopen("libVkLayer_khronos_validation.so", RTLD_NOW | RTLD_NOLOAD));
+}
+
 TEST(Devices, AreFound) {
   std::vector<std::string> names = namesOfDevicesToTest();
   if (environment("CI") == "true" && environment("HETERO_DEVICE").empty())
-    ASSERT_THAT(names, testing::Contains(testing::StartsWith("opencl:")));
+    for (const char *api : {"opencl:", "vulkan:"})
+      ASSERT_THAT(names, testing::Contains(testing::StartsWith(api)));
   if (names.empty())
     GTEST_SKIP() << "no working device; see `hetero devices`";
   for (const std::string &name : names)
@@ -80,6 +91,10 @@ bool DeviceTest::isHost() const {
   return device.info().api == DeviceInfo::Api::Host;
 }
 
+bool DeviceTest::hasSimd() const {
+  return isHost() || device.info().target == "spirv-cpu";
+}
+
 int DeviceTest::computeCapability() const {
   if (device.info().api != DeviceInfo::Api::Cuda)
     return 0;
@@ -87,7 +102,10 @@ int DeviceTest::computeCapability() const {
 }
 
 std::vector<Types> DeviceTest::typesOfEachPath() const {
-  if (computeCapability() == 0)
+  // Every device with cooperative matrices has them for f16.
+  if (device.info().api == DeviceInfo::Api::Vulkan && !isGpu())
+    return {kF32, kF16, kI8};
+  if (computeCapability() == 0 && device.info().api != DeviceInfo::Api::Vulkan)
     return {kF32, kBf16, kI8};
   return {kF32, kBf16, kI8, kF16, kE4m3, kTf32, kF32x, kF64, kI32};
 }

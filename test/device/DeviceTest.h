@@ -32,6 +32,9 @@ class DeviceTest : public testing::TestWithParam<std::string> {
 protected:
   [[nodiscard]] bool isGpu() const;
   [[nodiscard]] bool isHost() const;
+  /// Whether it is compiled for as a CPU, which a software Vulkan driver is
+  /// not.
+  [[nodiscard]] bool hasSimd() const;
   /// 90 for `sm_90a`, and 0 for a device that is not reached through CUDA.
   [[nodiscard]] int computeCapability() const;
   [[nodiscard]] bool hasWgmma() const { return computeCapability() == 90; }

@@ -126,7 +126,8 @@ protected:
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(, Simulated, testing::Values("sm_80", "sm_90a"),
+INSTANTIATE_TEST_SUITE_P(, Simulated,
+                         testing::Values("sm_80", "sm_90a", "vulkan"),
                          nameOfInstance);
 
 TEST_P(Simulated, AnyProductIsRight) { check(12, drawProduct); }

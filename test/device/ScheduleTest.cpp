@@ -1,6 +1,7 @@
 // Schedules that are written by hand, so that every field and instruction runs
 // whatever the heuristic prefers; and pipelines that leave a pass out.
 
+#include "runtime/Internal.h"
 #include "test/device/DeviceTest.h"
 
 #include <set>
@@ -118,8 +119,33 @@ TEST_P(Schedules, Fma) {
   check(casesOf(plans, 2, "", device.info()));
 }
 
+TEST_P(Schedules, CoopMatrix) {
+  std::optional<runtime::MatrixSupport> matrices =
+      runtime::targetOf(device).matrices;
+  if (!matrices || matrices->depths[0] == 0)
+    GTEST_SKIP() << "the device has no cooperative matrices";
+  std::vector<ScheduleCase> plans = {
+      {{64, 32, 32}, {2, 2}, "", kF16},
+      {{32, 32, 16}, {1, 2}, "stages = 2, swap = true", kF16, "causal mask"},
+      {{64, 16, 32}, {2, 1}, "flush = true, split_k = 3", kE4m3, "bias"},
+      {{32, 16, 16}, {1, 1}, "group = 4, resident = 2", kF16}};
+  if (matrices->depths[1] != 0)
+    plans.insert(plans.end(), {{{128, 192, 64}, {2, 4}, "", kBf16, "bias"},
+                               {{64, 64, 32},
+                                {2, 2},
+                                "split_precision = true, flush = true",
+                                kF32x}});
+  if (matrices->depths[2] != 0)
+    plans.insert(plans.end(),
+                 {{{32, 32, 64}, {1, 2}, "", kI8},
+                  {{32, 32, 32}, {1, 2}, "split_precision = true", kI32}});
+  check(casesOf(plans, 1,
+                "instruction = coop_matrix, vector = 16, promote = true",
+                device.info()));
+}
+
 TEST_P(Schedules, Simd) {
-  if (device.info().kind != DeviceInfo::Kind::Cpu)
+  if (!hasSimd())
     GTEST_SKIP() << "simd needs a CPU";
   const std::vector<ScheduleCase> plans = {
       {{24, 64, 32}, {4, 4}, "vector = 8, promote = true", kF32},
@@ -140,7 +166,7 @@ TEST_P(Schedules, Simd) {
 }
 
 TEST_P(Schedules, SimdWithoutPacking) {
-  if (device.info().kind != DeviceInfo::Kind::Cpu)
+  if (!hasSimd())
     GTEST_SKIP() << "simd needs a CPU";
   const std::vector<ScheduleCase> plans = {
       // Vectors run along K.

@@ -20,6 +20,8 @@ static bool goesToTerminal(const Options &options) {
 static std::vector<std::string> formatsOf(const std::string &target) {
   if (target.starts_with("sm_"))
     return {"ptx", "llvm", "artifact"};
+  if (target == "vulkan")
+    return {"spirv", "spirv-text", "artifact"};
   if (target.starts_with("spirv"))
     return {"spirv", "spirv-text", "llvm", "artifact"};
   return {"llvm", "artifact"};

@@ -9,7 +9,7 @@
 
 namespace hetero::tool {
 
-static void print(const DeviceInfo &info) {
+static void print(const DeviceInfo &info, const std::vector<Device> &distinct) {
   constexpr int kIndent = 10;
   std::cout << std::left << std::setw(kIndent) << info.name << info.model
             << '\n'
@@ -20,6 +20,11 @@ static void print(const DeviceInfo &info) {
   else
     std::cout << "cannot be used: " << info.problem << '\n'
               << std::setw(kIndent) << "" << info.remedy << '\n';
+  for (const Device &other : distinct)
+    if (info.problem.empty() && !info.hardware.empty() &&
+        other.info().hardware == info.hardware && other.name() != info.name)
+      std::cout << std::setw(kIndent) << "" << "the same hardware as "
+                << other.name() << '\n';
 }
 
 int devicesCommand(const Options &options) {
@@ -31,7 +36,7 @@ int devicesCommand(const Options &options) {
     return 0;
   }
   for (const Device &device : devices)
-    print(device.info());
+    print(device.info(), Device::distinct());
   if (devices.empty())
     std::cerr << "hetero: no device was found; install NVIDIA's driver, or an "
                  "OpenCL driver that takes SPIR-V\n";

@@ -82,6 +82,7 @@ void JsonArray::add(const DeviceInfo &device) {
     object.attribute("compute_units", device.computeUnits);
     object.attribute("memory_bytes", device.memoryBytes);
     object.attribute("f64", device.hasF64);
+    object.attribute("hardware", device.hardware);
     object.attribute("usable", device.problem.empty());
     if (!device.problem.empty()) {
       object.attribute("problem", fixUTF8(device.problem));

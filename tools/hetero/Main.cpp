@@ -73,7 +73,8 @@ static std::array<CLI::Option *, 2> addProblem(CLI::App &command,
 static void addDevice(CLI::App &command, Options &options) {
   command
       .add_option("--device", options.device,
-                  "cuda:N, opencl:N, host, cuda, opencl, gpu or cpu (default: "
+                  "cuda:N, vulkan:N, opencl:N, host, cuda, vulkan, opencl, gpu "
+                  "or cpu (default: "
                   "the fastest)")
       ->type_name("D");
 }
@@ -115,9 +116,10 @@ static void addCompile(CLI::App &app, Options &options) {
       "Sets a ? size; both count from 0 (default 257). For an artifact, a "
       "list of the sizes to be fast at");
   command
-      .add_option("--target", options.target,
-                  "sm_75, sm_80, sm_90a and so on, spirv-gpu, spirv-cpu or "
-                  "host; for an artifact, any of them with commas")
+      .add_option(
+          "--target", options.target,
+          "sm_75, sm_80, sm_90a and so on, vulkan, spirv-gpu, spirv-cpu or "
+          "host; for an artifact, any of them with commas")
       ->type_name("T");
   command.callback([&] {
     if (command.count("--target") == 0 && !options.printPipeline)

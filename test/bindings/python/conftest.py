@@ -85,7 +85,7 @@ def small():
 def working_devices():
     """The first device of each API."""
     names = {device.name for device in hetero.devices() if not device.problem}
-    return sorted(names & {"host", "opencl:0", "cuda:0"})
+    return sorted(names & {"host", "opencl:0", "vulkan:0", "cuda:0"})
 
 
 @pytest.fixture(params=working_devices())

@@ -18,13 +18,14 @@ public:
       : dice(dice), isHost(target.name == "host"),
         isCpu(isHost || target.name == "spirv-cpu"),
         hasWgmma(target.name == "sm_90a" && !target.throughOpenCL) {
+    hasMatrices = target.name == "vulkan";
     if (target.name.starts_with("sm_") && !target.throughOpenCL)
       capability = std::stoi(target.name.substr(std::size("sm_") - 1));
   }
 
   std::string forProduct(const Types &types) && {
     bool hasTensorCores =
-        capability >= 80 &&
+        (capability >= 80 || hasMatrices) &&
         (types.a != F32 || types.precision != Gemm::Precision::Exact);
     if (drawsSimd())
       drawSimd();
@@ -99,7 +100,7 @@ private:
                dice.oneOf({8, 16, 24, 32, 48, 64, 96, 128})},
               depth);
     } else {
-      fields["instruction"] = "mma_sync";
+      fields["instruction"] = hasMatrices ? "coop_matrix" : "mma_sync";
       setTile({dice.oneOf({1, 2, 3}), dice.oneOf({1, 2, 4})},
               {dice.oneOf({16, 32, 48}), dice.oneOf({16, 32, 64})}, depth);
     }
@@ -107,7 +108,7 @@ private:
     set("vector", dice.oneOf({1, 4, 16, 16}));
     set("split_precision", splits);
     set("flush", dice.oneIn(3));
-    set("staging", dice.oneOf({0, 0, 1, 2}));
+    set("staging", hasMatrices ? 0 : dice.oneOf({0, 0, 1, 2}));
   }
 
   void drawCopies(bool likesAsync) {
@@ -162,6 +163,7 @@ private:
 
   Dice &dice;
   bool isHost, isCpu, hasWgmma;
+  bool hasMatrices = false;
   int capability = 0;
   std::map<std::string, std::string> fields;
 };

@@ -35,7 +35,7 @@ std::string nameOfDevice(const testing::TestParamInfo<std::string> &info) {
 
 bool MathTest::isIeee() const {
   const DeviceInfo &info = device.info();
-  return info.kind == DeviceInfo::Kind::Cpu || info.target.starts_with("sm_");
+  return info.target != "spirv-gpu" && info.target != "vulkan";
 }
 
 void MathTest::run(const std::string &body, const Tensor &x, const Tensor &y,

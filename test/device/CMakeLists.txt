@@ -20,6 +20,7 @@ hetero_test(hetero-device-test VALIDATED
     ManyInputsTest.cpp
     ProgramTest.cpp
     PropertyTest.cpp
+    QuantizedTest.cpp
     ReductionTest.cpp
     ScheduleTest.cpp
     ShapeTest.cpp
@@ -29,6 +30,7 @@ hetero_test(hetero-device-test VALIDATED
     harness/RandomCase.cpp
     harness/RandomChain.cpp
     harness/RandomSchedule.cpp
+    harness/RandomWeights.cpp
     harness/Reduction.cpp
     harness/Simulation.cpp
   LIBRARIES hetero hetero_device_harness)

@@ -6,6 +6,7 @@
 #include "test/device/harness/RandomCase.h"
 #include "test/device/harness/RandomChain.h"
 #include "test/device/harness/RandomSchedule.h"
+#include "test/device/harness/RandomWeights.h"
 #include "test/device/harness/Reduction.h"
 #include "test/device/harness/Simulation.h"
 
@@ -48,6 +49,11 @@ Drawn drawFusedLayer(Dice &dice, int64_t largestSize) {
   Types types = dice.oneOf(
       {kF32, kBf16, kBf16, kF16, kE4m3, kE4m3, kF64, kTf32, kF32x, kI8, kI32});
   return {drawLayer(dice, types, largestSize), types};
+}
+
+Drawn drawWeights(Dice &dice, int64_t largestSize) {
+  Types types = dice.oneOf({kF32, kBf16, kF16});
+  return {drawQuantizedLayer(dice, types.a, largestSize), types};
 }
 
 Drawn drawRows(Dice &dice, int64_t largestSize) {
@@ -108,6 +114,10 @@ TEST_P(Property, AnyChainIsRight) { check(isGpu() ? 48 : 12, drawSeveralOps); }
 
 TEST_P(Property, AnyLayerIsRight) { check(isGpu() ? 96 : 12, drawFusedLayer); }
 
+TEST_P(Property, AnyQuantizedLayerIsRight) {
+  check(isGpu() ? 48 : 8, drawWeights);
+}
+
 TEST_P(Property, AnyReductionIsRight) { check(isGpu() ? 128 : 16, drawRows); }
 
 class Simulated : public testing::TestWithParam<std::string> {
@@ -137,6 +147,8 @@ TEST_P(Simulated, AnyGroupsAreRight) { check(6, drawGroups); }
 TEST_P(Simulated, AnyChainIsRight) { check(4, drawSeveralOps); }
 
 TEST_P(Simulated, AnyLayerIsRight) { check(6, drawFusedLayer); }
+
+TEST_P(Simulated, AnyQuantizedLayerIsRight) { check(2, drawWeights); }
 
 TEST_P(Simulated, AnyReductionIsRight) { check(8, drawRows); }
 

@@ -5,11 +5,14 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ADT/StringSet.h"
+#include "llvm/Analysis/CFG.h"
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/CodeGen/MachineModuleInfo.h"
 #include "llvm/CodeGen/Passes.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/OptBisect.h"
 #include "llvm/IR/Verifier.h"
@@ -46,12 +49,24 @@ public:
   explicit PassFilter(ArrayRef<StringLiteral> skipped) : skipped(skipped) {}
 
   /// Some passes take time that is quadratic in a function's size. This skips
-  /// them for functions that are far larger than any usual kernel.
+  /// them for functions that are far larger than any usual kernel, and for
+  /// those with very many loads and no loop, such as the sum of split-K's
+  /// slices.
   void spareLargeFunctions(llvm::Module &module) {
     constexpr unsigned kLargeInstructions = 20000;
-    for (llvm::Function &function : module)
-      if (function.getInstructionCount() > kLargeInstructions)
+    constexpr int64_t kManyLoads = 128;
+    for (llvm::Function &function : module) {
+      if (function.isDeclaration())
+        continue;
+      SmallVector<std::pair<const llvm::BasicBlock *, const llvm::BasicBlock *>>
+          loops;
+      llvm::FindFunctionBackedges(function, loops);
+      int64_t loads = llvm::count_if(llvm::instructions(function),
+                                     llvm::IsaPred<llvm::LoadInst>);
+      if (function.getInstructionCount() > kLargeInstructions ||
+          (loops.empty() && loads > kManyLoads))
         large.insert(("function (" + function.getName() + ")").str());
+    }
   }
 
   [[nodiscard]] bool isEnabled() const override { return true; }

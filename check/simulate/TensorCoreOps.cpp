@@ -3,6 +3,7 @@
 // share no code with the passes that they judge.
 
 #include "check/simulate/Code.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 
@@ -120,6 +121,24 @@ struct SharedOperand {
 /// `ldmatrix` and `stmatrix` move pairs of these.
 constexpr NumberFormat kHalf = {16, 2};
 
+/// Whether `fragment` is always the result of a `tile.to_fragment`, which loops
+/// may have carried since, and so never that of a `wgmma`.
+bool isMadeOfScalars(Value fragment, DenseSet<Value> &seen) {
+  if (fragment.getDefiningOp<tile::ToFragmentOp>() ||
+      !seen.insert(fragment).second)
+    return true;
+  auto argument = dyn_cast<BlockArgument>(fragment);
+  auto loop = dyn_cast_if_present<scf::ForOp>(
+      argument ? argument.getOwner()->getParentOp() : fragment.getDefiningOp());
+  if (!loop)
+    return false;
+  if (!argument)
+    argument =
+        loop.getRegionIterArg(cast<OpResult>(fragment).getResultNumber());
+  return isMadeOfScalars(loop.getTiedLoopInit(argument)->get(), seen) &&
+         isMadeOfScalars(loop.getTiedLoopYieldedValue(argument)->get(), seen);
+}
+
 struct TensorCoreOps {
   void translate(tile::LdMatrixOp op) {
     emitForWarp(t, [address = ElementAddress(t, op.getMemory(), op.getIndex()),
@@ -229,8 +248,17 @@ struct TensorCoreOps {
     t.move(op.getElements(), op.getFragment());
   }
   void translate(tile::FromFragmentOp op) {
-    t.emit([](Thread &thread) {
-      if (thread.warp->products.isBusy())
+    // Groups that were committed after the fragment's own may still run.
+    size_t commits = 0;
+    if (auto source = op.getFragment().getDefiningOp<tile::WgmmaOp>();
+        source && source->getBlock() == op->getBlock())
+      for (Operation *next = source; next != op; next = next->getNextNode())
+        commits += isa<NVVM::WgmmaGroupSyncAlignedOp>(next) ? 1 : 0;
+    DenseSet<Value> seen;
+    bool isOwn = isMadeOfScalars(op.getFragment(), seen);
+    t.emit([commits, isOwn](Thread &thread) {
+      const AsyncGroups &products = thread.warp->products;
+      if (!isOwn && products.isBusy() && products.closed.size() >= commits)
         throw Fault(
             "takes accumulators from a wgmma that has not been waited for");
     });

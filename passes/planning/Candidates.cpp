@@ -492,7 +492,9 @@ void CandidateList::addWgmma() {
         // Deeper steps halve a small tile's trips through the barriers.
         Schedule deep = schedule;
         deep.tile[2] *= 2;
-        if (shape.rows + columns <= 192 && deep.tile[2] <= problem.k)
+        if (shape.rows + columns <=
+                (problem.isScaledEachStep(deep) ? 256 : 192) &&
+            deep.tile[2] <= problem.k)
           addWgmmaTile(deep);
       }
 }

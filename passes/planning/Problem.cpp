@@ -179,7 +179,10 @@ bool Problem::describesAllOf(Operation *op) {
 
 int64_t Problem::accumulatorBytes(const ir::Schedule &schedule) const {
   return ir::elementBytes(accumulatorType) * products +
-         (isScaledEachStep(schedule) ? scaledSumBytes(schedule) : 0);
+         (isScaledEachStep(schedule)
+              ? scaledSumBytes(schedule, scaledPartDepth(schedule, *this) <
+                                             schedule.tile[2])
+              : 0);
 }
 
 Problem Problem::of(Operation *op) {

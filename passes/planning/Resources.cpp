@@ -15,6 +15,8 @@
 
 #include "dialects/hetero/Views.h"
 
+#include <numeric>
+
 using namespace mlir;
 
 namespace hetero::passes {
@@ -204,12 +206,19 @@ int64_t sharedBytes(const ir::Schedule &schedule, const Problem &problem) {
          stagingBuffer(schedule, problem.result.type).bytes();
 }
 
-int64_t scaledSumBytes(const ir::Schedule &schedule) {
+int64_t scaledSumBytes(const ir::Schedule &schedule, bool hasParts) {
   int64_t rows = schedule.tile[0] / schedule.workers[0];
-  return schedule.flush
-             ? 0
-             : llvm::divideCeilSigned(
-                   kRegisterBytes * schedule.mma().rowsPerRead(rows), rows);
+  int64_t slab = schedule.mma().rowsPerRead(rows);
+  int64_t sums = (hasParts && slab == rows ? 2 : 1) - (schedule.flush ? 1 : 0);
+  return llvm::divideCeilSigned(sums * kRegisterBytes * slab, rows);
+}
+
+int64_t scaledPartDepth(const ir::Schedule &schedule, const Problem &problem) {
+  int64_t depth = schedule.tile[2];
+  for (const Matrix *operand : {&problem.a, &problem.b})
+    if (operand->scale && operand->isScaledEachStep(schedule))
+      depth = std::gcd(depth, operand->scale->depth);
+  return depth;
 }
 
 /// The lanes that share a row hand each other its scales by shuffles. The table

@@ -67,8 +67,12 @@ int64_t scratchBytes(const ir::Schedule &schedule);
 int64_t sharedBytes(const ir::Schedule &schedule, const Problem &problem);
 
 /// What the sum of one K step takes before it is scaled, for each element of
-/// the tile, unless `flush` has set registers aside for it.
-int64_t scaledSumBytes(const ir::Schedule &schedule);
+/// the tile, unless `flush` has set registers aside for it. A step that
+/// `hasParts` may have two such sums under way.
+int64_t scaledSumBytes(const ir::Schedule &schedule, bool hasParts);
+/// The depth of the parts of a K step that each have scales of their own. It
+/// is the whole step unless a block of scales is shorter.
+int64_t scaledPartDepth(const ir::Schedule &schedule, const Problem &problem);
 /// Whether the scales of the kernel's A (`side` 0) or B (1) are loaded for
 /// several K steps at once, and ahead of them.
 bool hasScaleTable(const ir::Schedule &schedule, const Matrix &operand,

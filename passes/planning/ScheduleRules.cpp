@@ -249,6 +249,17 @@ Objection checkInstruction(const Problem &p, const Schedule &s,
   return checkRegisters(p, s);
 }
 
+/// Whether a K step can have two or four parts with scales of their own. Each
+/// is then one line of the widest swizzle.
+bool canCutStep(const Problem &p, const Schedule &s) {
+  constexpr int64_t kLineBytes = 128;
+  int64_t part = scaledPartDepth(s, p), parts = s.tile[2] / part;
+  return s.mma().isAsynchronous && (parts == 2 || parts == 4) &&
+         part * ir::elementBytes(p.operandType(p.a, s.instruction)) %
+                 kLineBytes ==
+             0;
+}
+
 /// For a convolution's `windows` that TMA or cp.async is to put into `buffer`.
 Objection checkWindows(const Matrix &windows, const BufferLayout &buffer,
                        const Schedule &s) {
@@ -293,7 +304,7 @@ Objection checkOperand(const Problem &p, const Schedule &s, int64_t side) {
         "{2}",
         copied, name, ir::kMaxCopiedPerThread);
   if (operand.scale && operand.isScaledEachStep(s) &&
-      operand.scale->depth % s.tile[2])
+      operand.scale->depth % s.tile[2] && !canCutStep(p, s))
     return formatv("{0} has a scale for every {1} elements of K, which the "
                    "tile's K of {2} does not divide",
                    name, operand.scale->depth, s.tile[2]);

@@ -59,27 +59,31 @@ Value pickColumn(KernelBuilder &kernel, Value table, Int step,
 /// A lane holds two neighbouring columns. A worker with many rows is short of
 /// registers and has long steps, so it uses only the even ones, and LLVM drops
 /// the code of the others.
-int64_t tableSpacing(const ir::Schedule &schedule) {
+int64_t tableSpacing(const ir::Schedule &schedule, int64_t depth) {
   bool isTall = schedule.tile[0] / schedule.workers[0] > ir::kGroupRows;
-  return schedule.tile[2] / (isTall ? 2 : 1);
+  return depth / (isTall ? 2 : 1);
 }
 
-Value multiplyTiles(KernelBuilder &kernel, ValueRange factors,
-                    VectorType type) {
+Value multiplyTiles(KernelBuilder &kernel, ValueRange factors, VectorType type,
+                    Value condition) {
   return kernel.map(factors, type, [&](ValueRange x) {
     Value product = x.front();
     for (Value factor : x.drop_front())
       product = multiply(kernel.builder, product, factor);
-    return product;
+    if (!condition)
+      return product;
+    return kernel.builder.createOrFold<arith::SelectOp>(
+        condition, product, zeroOf(kernel.builder, product.getType()));
   });
 }
 
 Tiles loopWithScaleTables(KernelBuilder &kernel, const ir::Schedule &schedule,
-                          Int begin, Int end, ValueRange accumulators,
-                          TableLoader load, ScaledStep step) {
+                          Int begin, Int end, int64_t depth,
+                          ValueRange accumulators, TableLoader load,
+                          ScaledStep step) {
   Builder &builder = kernel.builder;
   size_t products = accumulators.size();
-  int64_t depth = schedule.tile[2], spacing = tableSpacing(schedule);
+  int64_t spacing = tableSpacing(schedule, depth);
   auto loadAll = [&](Int k) {
     Tiles all;
     for (const Tiles &own : load(k))
@@ -97,13 +101,14 @@ Tiles loopWithScaleTables(KernelBuilder &kernel, const ir::Schedule &schedule,
     Int last = first + kTableColumns * spacing;
     Tiles next = loadAll(last);
     Tiles sums =
-        emitFor(builder, first, last.min(end), Int(builder, depth),
+        emitFor(builder, first, last.min(end), Int(builder, schedule.tile[2]),
                 carried.take_front(products), [&](Int k, ValueRange own) {
                   Int number = (k - first) / depth;
                   Tiles scales;
-                  for (Value table : tables)
-                    scales.push_back(
-                        pickColumn(kernel, table, number, depth / spacing));
+                  for (int64_t part : llvm::seq(schedule.tile[2] / depth))
+                    for (Value table : tables)
+                      scales.push_back(pickColumn(kernel, table, number + part,
+                                                  depth / spacing));
                   return step(k, own, scales);
                 });
     sums.append(next);

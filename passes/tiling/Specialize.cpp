@@ -231,9 +231,10 @@ bool reachesMma(Value tile) {
 /// a loop carries beside a product's has one of its own.
 int64_t countAccumulatorBytes(scf::ForOp tiles, const ir::Schedule &schedule) {
   int64_t bytes = 0;
-  bool hasScales = false;
+  bool hasScales = false, hasParts = false;
   tiles.walk([&](tile::MmaOp mma) {
     hasScales |= mma.getScale() != nullptr;
+    hasParts |= mma.getAcc().getDefiningOp<tile::MmaOp>() != nullptr;
     if (!mma.getAcc().getDefiningOp<tile::MmaOp>())
       bytes += mma.getType().getNumElements() * ir::elementBytes(mma.getType());
   });
@@ -246,7 +247,7 @@ int64_t countAccumulatorBytes(scf::ForOp tiles, const ir::Schedule &schedule) {
                  ir::elementBytes(carried.getType());
   });
   return llvm::divideCeilSigned(bytes, schedule.tile[0] * schedule.tile[1]) +
-         (hasScales ? scaledSumBytes(schedule) : 0);
+         (hasScales ? scaledSumBytes(schedule, hasParts) : 0);
 }
 
 /// The producer does not reach the block's barriers. Those around a write to a

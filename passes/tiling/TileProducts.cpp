@@ -17,7 +17,8 @@
 //     A convolution's windows are loaded from a `tile.im2col` if they can be.
 //     Quantised weights are loaded as they are packed (PackedTiles.cpp).
 //  3. An operand's scale multiplies the finished sum if it is the same for all
-//     of K. Otherwise, on tensor cores, it multiplies the sum of each K step.
+//     of K. Otherwise, on tensor cores, it multiplies the sum of each K step,
+//     or of each part of a step that spans several blocks of scales.
 //  4. Operands that were split into planes get two more loops around K.
 //  5. A product's alpha, beta, C and epilogue make one `tile.map`, which is
 //     stored or goes to a later epilogue.
@@ -55,7 +56,8 @@ public:
         columnRole(schedule.swap ? Role::M : Role::N),
         accumulatorType(VectorType::get({schedule.tile[0], schedule.tile[1]},
                                         problem.accumulatorType)),
-        depth(builder, Value()) {}
+        depth(builder, Value()), partDepth(scaledPartDepth(schedule, problem)) {
+  }
 
   LogicalResult run();
 
@@ -85,6 +87,8 @@ private:
   SmallVector<Coordinate> place(ArrayRef<Role> roles, Role rows, Role columns,
                                 ArrayRef<int64_t> shape);
   std::pair<Int, Int> rangeOfK(Int size, Value slices);
+  SmallVector<Tiles> loadPart(std::array<Value, 2> planes,
+                              ValueRange fromTables, bool isFirst);
   Tiles multiplyStep(ValueRange accumulators, std::array<Value, 2> planes,
                      ValueRange fromTables = {});
   Tiles accumulateOverK(ValueRange accumulators, Int begin, Int end,
@@ -103,6 +107,7 @@ private:
   Role rowRole, columnRole;
   VectorType accumulatorType;
   Int depth; ///< The size of K.
+  int64_t partDepth;
   std::array<Value, 6> origins;
   Value endOfRows; ///< Of the tile's group, if there are groups.
 };
@@ -152,7 +157,7 @@ std::pair<Int, Int> ProductTiler::rangeOfK(Int size, Value slices) {
 Value ProductTiler::loadOperand(const ProductOperand &operand, int64_t side) {
   const Matrix &matrix = matrixOf(side);
   SmallVector<int64_t> shape = {schedule.tile[side], schedule.tile[side]};
-  shape[1 - side] = schedule.tile[2];
+  shape[1 - side] = partDepth;
   bool isComputed = matrix.isComputed(schedule);
   const OperandTensor &source = isComputed ? operand : tensorOf(operand);
   std::optional<Im2colOperand> windows;
@@ -161,6 +166,10 @@ Value ProductTiler::loadOperand(const ProductOperand &operand, int64_t side) {
   SmallVector<Coordinate> at = place(windows ? windows->roles : source.roles,
                                      side == 0 ? rowRole : Role::K,
                                      side == 0 ? Role::K : columnRole, shape);
+  // A step's later parts may lie wholly past the end of K.
+  for (Coordinate &coordinate : at)
+    if (coordinate.tileAxis == 1 - side)
+      coordinate.extent = schedule.tile[2];
   Value tile =
       matrix.isUnpacked(schedule) ? decodeOperand(kernel, operand, at, shape)
       : isComputed
@@ -194,8 +203,11 @@ Value ProductTiler::computeScale(const ProductOperand &operand, int64_t side,
   SmallVector<Coordinate> at = place(operand.roles, rowRole, columnRole, shape);
   for (auto [role, coordinate] : llvm::zip(operand.roles, at))
     if (isTable && role == Role::K)
-      coordinate = {
-          coordinate.origin, 1, kTableColumns, {}, tableSpacing(schedule)};
+      coordinate = {coordinate.origin,
+                    1,
+                    kTableColumns,
+                    {},
+                    tableSpacing(schedule, partDepth)};
     else if (matrixOf(side).hasOneScale(schedule.tile[side]))
       coordinate = {coordinate.origin};
   // The rows that are in no group have no scale of B.
@@ -232,11 +244,11 @@ SmallVector<Tiles> ProductTiler::computeStepScales(bool areTables) {
   return scales;
 }
 
-Tiles ProductTiler::multiplyStep(ValueRange accumulators,
-                                 std::array<Value, 2> planes,
-                                 ValueRange fromTables) {
+/// For each product, the A, B and scale of the part of a step at the current K.
+SmallVector<Tiles> ProductTiler::loadPart(std::array<Value, 2> planes,
+                                          ValueRange fromTables, bool isFirst) {
   std::array<DenseMap<Value, Value>, 2> loaded;
-  SmallVector<std::array<Value, 2>> operands(products.size());
+  SmallVector<Tiles> operands(products.size());
   for (auto [gemm, tiles] : llvm::zip(products, operands))
     for (int64_t side : {0, 1}) {
       originOf(Role::Plane) = planes[side];
@@ -244,15 +256,33 @@ Tiles ProductTiler::multiplyStep(ValueRange accumulators,
       Value &tile = loaded[side][operand.get()];
       if (!tile)
         tile = loadOperand(operand, side);
-      tiles[side] = tile;
+      tiles.push_back(tile);
     }
   // The scales come before the products, which then hide their loads.
   SmallVector<Tiles> factors = computeStepScales(/*areTables=*/false);
   for (auto [own, column] : llvm::zip(factors, fromTables))
     own.push_back(column);
-  Tiles scales = llvm::map_to_vector(factors, [&](const Tiles &own) {
-    return own.empty() ? Value() : multiplyTiles(kernel, own, accumulatorType);
-  });
+  // Past the end of K the sum is zero, but its scale could be anything.
+  Value isInside =
+      isFirst ? Value() : (Int(builder, originOf(Role::K)) < depth).get();
+  for (auto [tiles, own] : llvm::zip(operands, factors))
+    tiles.push_back(
+        own.empty() ? Value()
+                    : multiplyTiles(kernel, own, accumulatorType, isInside));
+  return operands;
+}
+
+Tiles ProductTiler::multiplyStep(ValueRange accumulators,
+                                 std::array<Value, 2> planes,
+                                 ValueRange fromTables) {
+  Int start(builder, originOf(Role::K));
+  SmallVector<SmallVector<Tiles>> parts;
+  for (int64_t k = 0; k < schedule.tile[2]; k += partDepth) {
+    originOf(Role::K) = k == 0 ? start : start + k;
+    parts.push_back(loadPart(planes, fromTables, k == 0));
+    if (!fromTables.empty())
+      fromTables = fromTables.drop_front(products.size());
+  }
   auto isUnsigned = [&](Value tile, int64_t side) {
     return tile::tileTypeOf(tile).getElementType().isInteger(8) &&
            matrixOf(side).isUnsigned;
@@ -260,15 +290,17 @@ Tiles ProductTiler::multiplyStep(ValueRange accumulators,
   bool sumsInI32 =
       problem.accumulatorType.isF32() &&
       problem.operandType(problem.a, schedule.instruction).isInteger();
-  Tiles sums;
-  for (auto [tiles, accumulator, scale] :
-       llvm::zip(operands, accumulators, scales))
-    sums.push_back(tile::MmaOp::create(
-        builder, tiles[0], tiles[1], accumulator, scale,
-        isUnsigned(tiles[0], 0), isUnsigned(tiles[1], 1),
-        schedule.flush || scale || sumsInI32, /*async=*/false,
-        tile::InstructionAttr::get(builder.getContext(),
-                                   schedule.instruction)));
+  Tiles sums = accumulators;
+  for (auto [product, sum] : llvm::enumerate(sums))
+    for (const SmallVector<Tiles> &part : parts) {
+      const Tiles &tiles = part[product];
+      sum = tile::MmaOp::create(
+          builder, tiles[0], tiles[1], sum, tiles[2], isUnsigned(tiles[0], 0),
+          isUnsigned(tiles[1], 1), schedule.flush || tiles[2] || sumsInI32,
+          /*async=*/false,
+          tile::InstructionAttr::get(builder.getContext(),
+                                     schedule.instruction));
+    }
   return sums;
 }
 
@@ -277,7 +309,7 @@ Tiles ProductTiler::accumulateOverK(ValueRange accumulators, Int begin, Int end,
   if (hasScaleTable(schedule, matrixOf(0), 0) ||
       hasScaleTable(schedule, matrixOf(1), 1))
     return loopWithScaleTables(
-        kernel, schedule, begin, end, accumulators,
+        kernel, schedule, begin, end, partDepth, accumulators,
         [&](Int k) {
           // A table past the end is never read. Moving it to row 0 keeps LLVM
           // from holding each row's address in registers all through the loop.
@@ -318,18 +350,6 @@ Tiles ProductTiler::accumulateOverPlanes(ValueRange accumulators, Int begin,
   return emitFor(builder, zero, planes, one, accumulators, addWeight);
 }
 
-Value multiplyAll(Builder &builder, ValueRange factors) {
-  Value product = factors.front();
-  for (Value factor : factors.drop_front())
-    product = multiply(builder, product, factor);
-  return product;
-}
-
-Value orZero(Builder &builder, Value condition, Value x) {
-  Value zero = zeroOf(builder, x.getType());
-  return builder.createOrFold<arith::SelectOp>(condition, x, zero);
-}
-
 /// Multiplies in the scales that are the same for all of K.
 Value ProductTiler::scaleSum(ir::GemmOp gemm, Value sum, Value hasTerms) {
   Tiles tiles = {sum};
@@ -338,10 +358,9 @@ Value ProductTiler::scaleSum(ir::GemmOp gemm, Value sum, Value hasTerms) {
       tiles.push_back(computeScale(operandOf(gemm, side), side));
   if (tiles.size() == 1)
     return sum;
-  return kernel.map(tiles, accumulatorType, [&](ValueRange x) {
-    Value scale = multiplyAll(builder, x.drop_front());
-    return multiply(builder, orZero(builder, hasTerms, scale), x[0]);
-  });
+  Value scale = multiplyTiles(kernel, ValueRange(tiles).drop_front(),
+                              accumulatorType, hasTerms);
+  return multiplyTiles(kernel, {scale, sum}, accumulatorType);
 }
 
 /// Rule 5.
@@ -407,7 +426,8 @@ void ProductTiler::computeTile(Int size, Value slices, Value alpha) {
                        ? (begin < end).get()
                        : Value();
   if (alpha)
-    alpha = orZero(builder, hasTerms, alpha);
+    alpha = builder.createOrFold<arith::SelectOp>(
+        hasTerms, alpha, zeroOf(builder, alpha.getType()));
   originOf(Role::K) = begin;
   SmallVector<Coordinate> at =
       place(products.front().getRolesOfResult(), rowRole, columnRole,

@@ -17,12 +17,12 @@
 // 4. An A that is held in registers takes the place of its descriptors. All of
 //    those registers are written before the fence.
 // 5. If that A is decoded from packed weights, its K is cut into parts, each
-// with
-//    its own fence. A part is then decoded while the one before it runs.
-//
-// Such an mma is never asynchronous. ptxas 13.0 forgets at a loop's end that
-// the tensor cores still read A's registers, and lets the next step overwrite
-// them.
+//    with its own fence. A part is then decoded while the one before it runs.
+//    Such an mma is never asynchronous. ptxas 13.0 forgets at a loop's end that
+//    the tensor cores still read A's registers, and lets the next step
+//    overwrite them.
+// 6. Of two scaled products of one slab that add to one accumulator, the second
+//    starts before the first is waited for, and so runs while that is promoted.
 
 #include "passes/vectorize/InstructionLowering.h"
 
@@ -104,33 +104,6 @@ private:
   Value first;
 };
 
-/// Moves the arithmetic and the shuffles that only the scales of `acc` need to
-/// just before `wait`, where the tensor cores hide them.
-void sinkScales(Value acc, Operation *wait) {
-  Block *block = wait->getBlock();
-  DenseSet<Value> needed = {acc};
-  Operation *place = wait;
-  bool isBeforeWait = false;
-  for (Operation *op = acc.getDefiningOp(), *previous = nullptr; op;
-       op = previous) {
-    previous = op->getPrevNode();
-    isBeforeWait |= op == wait;
-    auto isNeeded = [&](Value result) { return needed.contains(result); };
-    auto isLater = [&](Operation *user) {
-      return !block->findAncestorOpInBlock(*user)->isBeforeInBlock(place);
-    };
-    if (llvm::none_of(op->getResults(), isNeeded))
-      continue;
-    if (isBeforeWait) {
-      if (!isa<arith::AddFOp, arith::SelectOp, NVVM::ShflOp>(op) ||
-          !llvm::all_of(op->getUsers(), isLater))
-        continue;
-      op->moveBefore(std::exchange(place, op));
-    }
-    needed.insert_range(op->getOperands());
-  }
-}
-
 /// Writes the instructions of one `tile.mma`.
 class WgmmaSequence {
 public:
@@ -174,28 +147,24 @@ public:
       waitForAll();
   }
 
-  void accumulateWithPromotion(Fragments &accumulators, Evaluator scales) {
-    packA(0, depth);
-    for (auto [slab, acc] : llvm::enumerate(accumulators)) {
-      // ptxas would start a slab before it has promoted the last, in registers
-      // that the scales need. It moves nothing across a profiler's event.
-      if (slab > 0 && mma.getScale())
-        NVVM::PMEventOp::create(builder, IntegerAttr(),
-                                builder.getI32IntegerAttr(0));
-      Value partial = ub::PoisonOp::create(
-          builder,
-          tile::FragmentType::get(builder.getContext(), lengthOf(acc.getType()),
-                                  stepSumType(mma)));
-      NVVM::WgmmaFenceAlignedOp::create(builder);
-      for (int64_t k = 0; k < depth; k += step)
-        partial = issue(slab, k, partial, /*fromZero=*/k == 0);
-      commit();
-      waitForAll();
-      Operation *wait = &*std::prev(builder.getInsertionPoint());
-      acc = promoteFragment(builder, mma, scales, slab, acc, partial);
-      if (mma.getScale())
-        sinkScales(acc, wait);
-    }
+  /// Starts to sum a slab from zero, in a fragment as long as `acc`.
+  Value startFromZero(size_t slab, Value acc) {
+    if (slab == 0)
+      packA(0, depth);
+    // ptxas would start a slab before it has promoted the last, in registers
+    // that the scales need. It moves nothing across a profiler's event.
+    if (slab > 0 && mma.getScale())
+      NVVM::PMEventOp::create(builder, IntegerAttr(),
+                              builder.getI32IntegerAttr(0));
+    Value partial = ub::PoisonOp::create(
+        builder,
+        tile::FragmentType::get(builder.getContext(), lengthOf(acc.getType()),
+                                stepSumType(mma)));
+    NVVM::WgmmaFenceAlignedOp::create(builder);
+    for (int64_t k = 0; k < depth; k += step)
+      partial = issue(slab, k, partial, /*fromZero=*/k == 0);
+    commit();
+    return partial;
   }
 
 private:
@@ -251,6 +220,18 @@ private:
   std::map<Offset, Value> registersOfA; ///< By row and K, without descriptors.
 };
 
+/// Rule 6: the wait for the product just before `mma`, or null.
+NVVM::WgmmaWaitGroupSyncOp findWaitToOvertake(tile::MmaOp mma) {
+  auto before = mma.getAcc().getDefiningOp<tile::MmaOp>();
+  if (!before || before->getNextNode() != mma || !before.getScale() ||
+      !mma.getScale() || !isa<tile::BufferType>(mma.getA().getType()))
+    return {};
+  Operation *op = before;
+  while (!isa<NVVM::WgmmaWaitGroupSyncOp>(op))
+    op = op->getPrevNode();
+  return cast<NVVM::WgmmaWaitGroupSyncOp>(op);
+}
+
 class WgmmaLowering final : public TensorCoreLowering {
 public:
   /// Whatever `wgmma` cannot add to stays in single elements.
@@ -267,11 +248,25 @@ public:
   Fragments multiply(const ThreadGroup &group, tile::MmaOp mma,
                      const HeldTiles &held, const ThreadLayout &layout,
                      Fragments accumulators) const override {
-    WgmmaSequence sequence(group.builder, mma, held, layout);
-    if (mma.getPromoteAcc())
-      sequence.accumulateWithPromotion(accumulators, {group, layout, &held});
-    else
+    Builder &builder = group.builder;
+    NVVM::WgmmaWaitGroupSyncOp overtaken =
+        accumulators.size() == 1 ? findWaitToOvertake(mma) : nullptr;
+    if (overtaken) {
+      builder.setInsertionPoint(overtaken);
+      overtaken.setGroup(1);
+    }
+    WgmmaSequence sequence(builder, mma, held, layout);
+    if (!mma.getPromoteAcc()) {
       sequence.accumulate(accumulators);
+      return accumulators;
+    }
+    Evaluator scales(group, layout, &held);
+    for (auto [slab, acc] : llvm::enumerate(accumulators)) {
+      Value partial = sequence.startFromZero(slab, acc);
+      builder.setInsertionPoint(mma);
+      wait(group, 0);
+      acc = promoteFragment(builder, mma, scales, slab, acc, partial);
+    }
     return accumulators;
   }
 };

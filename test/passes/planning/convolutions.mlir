@@ -36,7 +36,7 @@ func.func @channels_first(%x: tensor<32x128x58x58xbf16>, %w: tensor<128x128x3x3x
 // CHECK-LABEL: @any_size
 // CHECK-NOT: hetero.extract
 // CHECK: hetero.fused
-// CHECK-NEXT: hetero.map (%arg0[gather
+// CHECK-NEXT: hetero.map ({{.*}}%arg0[gather
 func.func @any_size(%x: tensor<8x?x?x128xbf16>, %w: tensor<512x3x3x128xbf16>, %y: tensor<8x?x?x512xf32>) -> tensor<8x?x?x512xf32> {
   %sum = linalg.conv_2d_nhwc_fhwc ins(%x, %w : tensor<8x?x?x128xbf16>, tensor<512x3x3x128xbf16>)
       outs(%y : tensor<8x?x?x512xf32>) -> tensor<8x?x?x512xf32>

@@ -212,13 +212,19 @@ double countOperandSlots(const Problem &kernel, const Schedule &schedule) {
 }
 
 /// Products that share an operand load and store like one wider product. Each
-/// still reads the shared one from shared memory for itself.
+/// still reads the shared one from shared memory for itself. But wgmmas of 64
+/// columns or more leave time for that, and run as fast as a merged one.
 void describeFusion(Profile &profile, const Problem &kernel,
                     const Schedule &schedule) {
   int side = kernel.a.count > 1 ? 0 : 1;
   profile.tile[side] *= real(kernel.products);
   profile.operands[schedule.swap ? 1 - side : side] = real(kernel.products);
   profile.sharedReads *= real(kernel.products);
+  if (side == 1 && schedule.mma().isAsynchronous &&
+      schedule.tile[1] / schedule.workers[1] >= kGroupRows)
+    profile.sharedReads -= real((kernel.products - 1) * schedule.workers[1] *
+                                schedule.tile[0] * schedule.tile[2]) *
+                           profile.operandBytes;
   profile.operandSlots = countOperandSlots(kernel, schedule);
   if (kernel.a.packedForm && kernel.a.isUnpacked(schedule)) {
     profile.repeats[0] =

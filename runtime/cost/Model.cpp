@@ -312,9 +312,15 @@ double Model::Launch::epilogueCycles() const {
 
   double issueRate =
       std::min(kSchedulers, p.threads / kWarpThreads * c.loneWarpIssue);
-  double instructions =
-      p.tile[0] * p.tile[1] / kWarpThreads * (p.epilogueOps + 1);
-  return model.overlap(stores, instructions / issueRate) + c.tileSwitch;
+  double eachOp = p.tile[0] * p.tile[1] / kWarpThreads / issueRate;
+  // A warp that stores its own fragments stalls on them, and so hides no more
+  // than a conversion behind them.
+  constexpr double kConversionOps = 2;
+  bool stalls = p.store != Store::Staged && p.store != Store::Rows;
+  double hidden =
+      stalls ? std::min(p.epilogueOps, kConversionOps) : p.epilogueOps;
+  return model.overlap(stores, eachOp * (hidden + 1)) +
+         eachOp * (p.epilogueOps - hidden) + c.tileSwitch;
 }
 
 /// A step that keeps the units `busy` for so long, in a block that has the

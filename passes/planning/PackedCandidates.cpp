@@ -19,8 +19,10 @@ using ir::Schedule;
 
 /// A warpgroup that decodes holds its stage for longer, so it needs one more.
 constexpr int64_t kLeastStages = 3, kMostStages = 12;
-/// Beside the accumulator and a step's decoded weights.
+/// Beside the accumulator, a step's words and the weights that are decoded.
 constexpr int64_t kSpareRegisters = 28;
+/// The part of K whose weights a thread holds decoded at one time.
+constexpr int64_t kDecodedDepth = 96;
 /// Tiles of weights that are walked together, and so share their activations.
 constexpr int64_t kGroup = 16;
 
@@ -55,7 +57,9 @@ bool PackedCandidateList::add(Schedule schedule, int64_t sharers) {
   ThreadPlan plan = planThreads(schedule, kernel.accumulatorBytes(schedule));
   int64_t decoded =
       schedule.tile[0] * schedule.tile[2] / schedule.workerThreads();
-  if (plan.accumulatorRegisters + kSpareRegisters + decoded / 2 >
+  int64_t inFlight = decoded / 2 * std::min(schedule.tile[2], kDecodedDepth) /
+                     schedule.tile[2];
+  if (plan.accumulatorRegisters + kSpareRegisters + decoded / 8 + inFlight >
       plan.registers)
     return false;
   int64_t room = (target.sharedBytes + kReservedSharedBytes) / sharers -

@@ -16,8 +16,9 @@
 //    another, so that one set of spare registers serves them all.
 // 4. An A that is held in registers takes the place of its descriptors. All of
 //    those registers are written before the fence.
-// 5. If that A is decoded from packed weights, its K is cut into parts, each
-//    with its own fence. A part is then decoded while the one before it runs.
+// 5. If that A is decoded from packed weights, its K is cut into parts. Each is
+//    decoded while the one before it runs, and then waits for that one, which
+//    frees its registers.
 //    Such an mma is never asynchronous. ptxas 13.0 forgets at a loop's end that
 //    the tensor cores still read A's registers, and lets the next step
 //    overwrite them.
@@ -39,7 +40,7 @@ namespace hetero::passes {
 namespace {
 
 /// Rule 5: the most instructions along K in one part.
-constexpr int64_t kMostInPart = 4;
+constexpr int64_t kMostInPart = 2;
 
 /// Moves the arithmetic that leads to `fragments` down to its first user.
 void sinkArithmetic(ArrayRef<Value> fragments) {
@@ -139,8 +140,10 @@ public:
       for (int64_t k = first; k < end; k += step)
         for (auto [slab, acc] : llvm::enumerate(accumulators))
           acc = issue(slab, k, acc, /*fromZero=*/startsAtZero && k == 0);
+      commit();
+      if (first > 0 && end < depth)
+        NVVM::WgmmaWaitGroupSyncOp::create(builder, 1UL);
     }
-    commit();
     if (decodes)
       sinkArithmetic(llvm::to_vector(llvm::make_second_range(registersOfA)));
     if (!mma.getAsync())

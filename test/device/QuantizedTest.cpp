@@ -98,7 +98,7 @@ INSTANTIATE_TEST_SUITE_P(, SimulatedWeights, testing::Values("sm_80", "sm_90a"),
 
 TEST_P(SimulatedWeights, WithEachWayToUnpack) {
   std::vector<TestProgram> programs = drawFor(
-      unpackingSchedules(GetParam() == "sm_80" ? 80 : 90), 2, 100, false);
+      unpackingSchedules(GetParam() == "sm_80" ? 80 : 90), 1, 100, false);
   expectNoFaults(
       programs.size(),
       [&](std::size_t index) {

@@ -61,7 +61,7 @@ private:
     Schedule s = *top;
     s.workers[1] *= std::exchange(s.vector, 1);
     add("fused", kFusion, s);
-    add("vectorised", "Each lane of a vector takes one query", *top);
+    add("vectorised", "Each register holds a vector of accumulators", *top);
   }
 
   void addGpu() {

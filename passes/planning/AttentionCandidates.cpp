@@ -1,10 +1,9 @@
 // Lists the schedules of attention that are worth trying, and estimates them.
 //
-// A step of the loop over keys takes the time of its products and of its
-// softmax, or else that of loading K and V. The products and the softmax of one
-// warp cannot overlap, so the more warps take turns on a multiprocessor, the
-// more of the shorter of the two is hidden. That is linear in the keys, and so
-// the runtime's model of linear kernels chooses among them at each launch.
+// The products and the softmax of one warp cannot overlap, but those of several
+// do. So a step of the loop over keys has a part that each warp on a scheduler
+// adds to, and a part that they hide from each other. That is linear in the
+// keys, and the runtime's model of linear kernels chooses at each launch.
 
 #include "passes/planning/AttentionSchedule.h"
 
@@ -25,6 +24,9 @@ using ir::Copy;
 using ir::Instruction;
 using ir::Schedule;
 
+/// Enough for a scale, and for the bounds of a causal or sliding window.
+constexpr int64_t kShortCode = 24;
+
 double real(int64_t value) { return static_cast<double>(value); }
 
 int64_t roundUp(int64_t value, int64_t unit) {
@@ -39,6 +41,7 @@ public:
   std::vector<Schedule> run() {
     if (target.isCpu()) {
       addSimd();
+      addSimdForFewQueries();
     } else {
       addWgmma();
       addMmaSync();
@@ -59,6 +62,12 @@ private:
   void addMmaSync();
   void addFma();
   void addSimd();
+  void addSimdForFewQueries();
+  int64_t countLanes() const {
+    constexpr int64_t kMostLanes = 16;
+    return std::clamp<int64_t>(
+        target.simdBytes / ir::elementBytes(p.accumulatorType), 1, kMostLanes);
+  }
 
   const AttentionProblem &p;
   const ir::Target &target;
@@ -85,6 +94,12 @@ bool AttentionLister::add(Schedule s, bool maySplit) {
 /// The stages must leave room for so many `blocks` on a multiprocessor.
 bool AttentionLister::addWithMostStages(Schedule s, int64_t most,
                                         int64_t blocks, bool maySplit) {
+  // A wgmma that is short of registers is serialised, which is far worse than a
+  // spill.
+  ThreadPlan plan = planThreads(s, p.accumulatorBytes(s));
+  int64_t spare = p.tensors > 0 || p.codeSize > kShortCode ? 48 : 32;
+  if (s.specialize && plan.registers < plan.accumulatorRegisters + spare)
+    return false;
   for (s.stages = most; s.stages > 1; --s.stages) {
     Schedule bare = s;
     bare.staging = 0;
@@ -101,7 +116,7 @@ void AttentionLister::addWgmma() {
   constexpr std::array<std::array<int64_t, 2>, 5> kShapes = {
       {{1, 1}, {1, 2}, {1, 3}, {2, 1}, {3, 1}}};
   for (auto [groups, blocks] : kShapes)
-    for (int64_t keys : {128, 64})
+    for (int64_t keys : {128, 96, 64})
       addWithMostStages({.tile = {groups * kGroupRows, columns, keys},
                          .instruction = Instruction::Wgmma,
                          .workers = {groups, 1},
@@ -112,7 +127,7 @@ void AttentionLister::addWgmma() {
                          .stages = 2,
                          .copy = Copy::Tma,
                          .specialize = true},
-                        4, blocks, /*maySplit=*/groups * blocks == 1);
+                        4, blocks, /*maySplit=*/groups == 1 && blocks < 3);
 }
 
 void AttentionLister::addMmaSync() {
@@ -164,9 +179,7 @@ void AttentionLister::addFma() {
 
 /// A register tile has as many accumulators as leave room for its operands.
 void AttentionLister::addSimd() {
-  constexpr int64_t kMostLanes = 16;
-  int64_t lanes = std::clamp<int64_t>(
-      target.simdBytes / ir::elementBytes(p.accumulatorType), 1, kMostLanes);
+  int64_t lanes = countLanes();
   int64_t rows = target.simdBytes >= 64 ? 8 : 4;
   // The vectors across a register tile, and the register tiles across a tile.
   constexpr std::array<std::array<int64_t, 2>, 6> kShapes = {
@@ -191,16 +204,28 @@ void AttentionLister::addSimd() {
   }
 }
 
-/// Instructions for each score: its maximum, its weight, their sum and a cast.
-constexpr double kSoftmaxInstructions = 7;
+void AttentionLister::addSimdForFewQueries() {
+  constexpr int64_t kMostVectors = 8, kLeastKeys = 64;
+  int64_t lanes = countLanes();
+  for (int64_t rows : {1, 4}) {
+    int64_t vectors =
+        std::min({kMostVectors, (target.simdBytes >= 64 ? 16 : 8) / rows,
+                  llvm::divideCeilSigned(p.width, lanes)});
+    int64_t part = vectors * lanes, columns = roundUp(p.width, part);
+    add({.tile = {rows, columns, roundUp(kLeastKeys, part)},
+         .instruction = Instruction::Simd,
+         .workers = {1, columns / part},
+         .vector = lanes},
+        /*maySplit=*/true);
+  }
+}
 
+/// The constants are fitted to timings of wgmma on an H200.
 cost::LinearProfile gpuProfileOf(const AttentionProblem &p, const Schedule &s,
                                  const ir::Target &target) {
-  // In cycles: the waits of one step, and those at the two ends of a tile.
-  constexpr double kStepLatency = 300, kTileLatency = 2500, kSumLaunch = 4000;
-  constexpr double kSlotsPerCycle = 128;
-  // One multiprocessor can load this many times its share of the bandwidth,
-  // and the blocks of a head find most keys in the cache.
+  constexpr double kInstructionsPerScore = 7.5, kSlotsPerCycle = 128;
+  constexpr double kSumLaunch = 5000;
+  // One multiprocessor can load this many times its share of the bandwidth.
   constexpr double kBurst = 1.3;
   ThreadPlan plan = planThreads(s, p.accumulatorBytes(s));
   int64_t registers = std::min(plan.registers, plan.accumulatorRegisters +
@@ -209,7 +234,10 @@ cost::LinearProfile gpuProfileOf(const AttentionProblem &p, const Schedule &s,
       real(s.resident ? s.resident
                       : blocksThatFit(plan.threads(), registers,
                                       p.sharedBytes(s), target.sharedBytes));
-  double scores = real(s.tile[0] * s.tile[2]);
+  // The cycles of a step for four warps, which is one on each scheduler.
+  double groups =
+      std::max(real(s.workerThreads()) / ir::kWarpgroupThreads, 1.0);
+  double rows = real(s.tile[0]) / groups, scores = rows * real(s.tile[2]);
   double products = scores * real(p.tileDepth(s) + s.tile[1]) /
                     s.mma().peakRate(p.operandTypes(s)[0], target);
   if (!s.mma().usesTensorCores) {
@@ -218,23 +246,32 @@ cost::LinearProfile gpuProfileOf(const AttentionProblem &p, const Schedule &s,
                    real(s.workers[1]) / real(s.tile[2]);
     products *= 1 + reads * (s.promote ? 2 : 8);
   }
-  double softmax = (scores * (kSoftmaxInstructions + real(p.codeSize)) +
-                    real(s.tile[0] * s.tile[1])) /
+  double softmax = (scores * (kInstructionsPerScore + real(p.codeSize) / 4) +
+                    rows * real(s.tile[1])) /
                    kSlotsPerCycle;
-  double turns = blocks * real(s.workerThreads()) / ir::kWarpgroupThreads;
-  double waits = kStepLatency * (s.copy == Copy::Threads ? 4 : 1);
-  double computing =
-      blocks * std::max(products, softmax) +
-      (blocks * std::min(products, softmax) + waits) / std::max(turns, 1.0);
+  double shared =
+      products * (s.mma().isAsynchronous ? 0.55 : 0.9) + 0.5 * softmax + 60;
+  double hidden =
+      0.9 * products + 0.8 * softmax + (s.copy == Copy::Threads ? 1200 : 150);
+  double step = blocks * groups * shared + hidden;
+
+  // Another block works while one stores its tile and loads the next queries.
+  double ends = blocks > 1 && s.splitK == 1 ? 1500 : 3000;
+  // A triangular mask skips half of the steps. Against the rest, the ends count
+  // twice, and so does the part of the diagonal's tiles that is masked.
+  if (p.skipsByQuery)
+    ends = 2 * ends + step * real(s.tile[0]) / real(s.tile[2]);
+  // With few queries each block reads its keys from memory, and with many it
+  // finds them in the cache. So the term for each row takes this wait back.
   double bytes =
       real(s.tile[2] * (p.depth * p.k.bytes() + p.width * p.v.bytes()));
   double loading = blocks * bytes * real(target.multiprocessors) *
                    cost::kGigahertz / real(target.gigabytesPerSecond) / kBurst;
-  if (s.tile[0] > kGroupRows)
-    loading = std::min(loading, computing * kBurst);
+  double wait = std::max(loading - step, 0.0);
   return {.workers = blocks * real(target.multiprocessors),
           .tile = {real(s.tile[0]), real(s.tile[1]), real(s.tile[2])},
-          .eachTile = {kTileLatency, std::max(computing, loading)},
+          .eachTile = {ends, step + wait},
+          .eachRow = {0, -wait / real(s.tile[0])},
           .sumLaunch = kSumLaunch};
 }
 
@@ -242,8 +279,21 @@ cost::LinearProfile cpuProfileOf(const AttentionProblem &p, const Schedule &s,
                                  const ir::Target &target) {
   constexpr double kTileCycles = 500, kLaunchCycles = 5000;
   // For each element of K and V, and for each vector of scores.
-  constexpr double kLoadCycles = 0.4, kSoftmaxCycles = 20;
+  constexpr double kLoadCycles = 1, kSoftmaxCycles = 20;
   auto [rows, columns] = registerTile(s);
+  double sizes = real(p.depth + p.width);
+  if (!s.swap) {
+    // Each score is a dot product, whose lanes are then added up.
+    constexpr double kStreamCycles = 0.2, kLaneSumCycles = 6, kStepCycles = 60;
+    bool isInLines = p.k.major == Major::K && p.v.major == Major::N;
+    double perScore = sizes / (isInLines ? real(s.vector) : 1) + kLaneSumCycles;
+    return {.workers = real(target.multiprocessors),
+            .tile = {real(s.tile[0]), real(s.tile[1]), real(s.tile[2])},
+            .granule = {real(rows), 1},
+            .eachTile = {kTileCycles, 0, kStreamCycles * sizes},
+            .eachRow = {0, kStepCycles, perScore},
+            .sumLaunch = kLaunchCycles};
+  }
   double lanes = real(s.vector), vectors = real(columns) / lanes;
   // The loads of a register tile's operands, for each of its FMAs.
   double loads = 1 / vectors + 1 / real(rows);

@@ -71,9 +71,9 @@ int64_t cpuBytesOf(const AttentionProblem &p, const Schedule &s) {
   // buffer has up to two more cache lines in each row.
   constexpr int64_t kRowValues = 8, kPaddingBytes = 128;
   int64_t bytes = ir::elementBytes(p.accumulatorType);
-  int64_t total =
-      (2 * s.tile[0] + 3 * s.tile[2]) * (s.tile[1] * bytes + kPaddingBytes) +
-      kRowValues * (s.tile[1] * bytes + kPaddingBytes);
+  int64_t queries = s.tile[s.swap ? 1 : 0], columns = s.tile[s.swap ? 0 : 1];
+  int64_t total = (2 * columns + 3 * s.tile[2] + kRowValues) * queries * bytes +
+                  5 * s.tile[0] * kPaddingBytes + kRowValues * ir::kVectorBytes;
   if (!s.promote)
     return total;
   Schedule first = scheduleOfScores(p, s);
@@ -99,8 +99,9 @@ int64_t exchangeBytes(const AttentionProblem &p, const Schedule &s) {
 
 Objection checkCpu(const AttentionProblem &p, const Schedule &s,
                    const ir::Target &target) {
-  if (!s.swap || s.mma().laneDepth > 1 || s.group > 1)
-    return "attention on a CPU needs instruction = simd, swap and no group";
+  if (s.mma().laneDepth > 1 || s.group > 1 || (s.promote && !s.swap))
+    return "attention on a CPU needs instruction = simd, no group, and swap if "
+           "it has promote";
   // The second product's rules cover the register tile.
   Matrix plain{.type = p.accumulatorType, .major = Major::K};
   Problem product{.a = plain,
@@ -109,9 +110,9 @@ Objection checkCpu(const AttentionProblem &p, const Schedule &s,
                   .accumulatorType = p.accumulatorType};
   if (Objection objection = checkCpuSchedule(product, s, target))
     return objection;
-  if (sumsAlongK(s) || s.tile[2] % registerTile(s)[0])
-    return formatv("attention needs a register tile of whole vectors, whose "
-                   "rows divide the tile's {0} keys",
+  if (sumsAlongK(s) || s.tile[2] % registerTile(s)[s.swap ? 0 : 1])
+    return formatv("attention needs a register tile of whole vectors, which "
+                   "divides the tile's {0} keys",
                    s.tile[2]);
   return std::nullopt;
 }

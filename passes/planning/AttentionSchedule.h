@@ -4,7 +4,8 @@
 // the values, and the keys of one step. The first product has the same queries
 // and keys, and takes the whole head size at once. `split_k` splits the keys.
 // A CPU computes both products transposed, with `swap`, so that its vectors run
-// across queries and a row's maximum needs no shuffle.
+// across queries and a row's maximum needs no shuffle. Too few queries to fill
+// a vector go without `swap` and `promote`, and read K and V where they lie.
 
 #ifndef HETERO_PASSES_PLANNING_ATTENTIONSCHEDULE_H
 #define HETERO_PASSES_PLANNING_ATTENTIONSCHEDULE_H

@@ -11,11 +11,12 @@
 
 #include "passes/planning/SplitKeys.h"
 
+#include "dialects/hetero/Fused.h"
 #include "dialects/hetero/Views.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "passes/planning/ScheduleRules.h"
+#include "passes/planning/RowSchedule.h"
 #include "passes/planning/SplitRows.h"
 
 using namespace mlir;
@@ -106,12 +107,13 @@ ValueRange combineSlices(Builder &builder, ir::AttentionOp partial) {
   return reduce.getResults().drop_front();
 }
 
-void split(ir::AttentionOp op, ir::Schedule schedule) {
+/// Gives the first result of the op that has the slices.
+Value split(ir::AttentionOp op, ir::Schedule schedule) {
   Builder builder(op.getLoc(), op);
   int64_t slices = std::exchange(schedule.splitK, 1);
   op.setScheduleAttr(ir::ScheduleAttr::get(op.getContext(), schedule));
-  SmallVector<Value> inputs(
-      combineSlices(builder, createSlices(builder, op, slices)));
+  ir::AttentionOp partial = createSlices(builder, op, slices);
+  SmallVector<Value> inputs(combineSlices(builder, partial));
   // No keys at all give zeros, as a product over an empty K does.
   inputs.push_back(getValueOrCreateConstantIndexOp(
       builder, op.getLoc(),
@@ -132,12 +134,36 @@ void split(ir::AttentionOp op, ir::Schedule schedule) {
                                               op.getType().getElementType()));
   op.getResult(0).replaceAllUsesWith(map);
   op.erase();
+  return partial.getResult(0);
+}
+
+/// Where the launch chooses the slices, the kernel that combines `sums` has a
+/// schedule for the most that there may be, and several threads for each
+/// result. There are usually few, so one thread takes them all, some at a time.
+void rescheduleCombining(Value sums, const ir::Target &target) {
+  constexpr int64_t kSlicesAtOnce = 8, kMostThreads = 128;
+  auto type = cast<RankedTensorType>(sums.getType());
+  Operation *kernel = ir::kernelOpOf(*sums.user_begin());
+  if (target.isCpu() || !type.isDynamicDim(0) || !isRowKernel(kernel))
+    return;
+  int64_t threads = std::min(
+      kMostThreads,
+      static_cast<int64_t>(llvm::PowerOf2Ceil(type.getShape().back())));
+  ir::Schedule schedule{.tile = {kSlicesAtOnce, threads, 1},
+                        .workers = {1, threads},
+                        .swap = true,
+                        .overlap = target.hasDependentLaunch()};
+  if (!checkSchedule(RowProblem::of(RowSpace::ofKernel(kernel)), schedule,
+                     target))
+    kernel->setAttr("schedule",
+                    ir::ScheduleAttr::get(sums.getContext(), schedule));
 }
 
 } // namespace
 
 LogicalResult splitKeys(func::FuncOp function) {
   std::optional<ir::Target> target;
+  SmallVector<Value> sums;
   for (ir::AttentionOp op :
        llvm::to_vector(function.getOps<ir::AttentionOp>())) {
     ir::ScheduleAttr schedule = op.getScheduleAttr();
@@ -146,10 +172,13 @@ LogicalResult splitKeys(func::FuncOp function) {
     target = ir::findTarget(op);
     if (!target || failed(verifySchedule(op, schedule.getValue(), *target)))
       return failure();
-    split(op, schedule.getValue());
+    sums.push_back(split(op, schedule.getValue()));
   }
-  if (target)
-    scheduleRemainingRows(function, *target);
+  if (!target)
+    return success();
+  scheduleRemainingRows(function, *target);
+  for (Value each : sums)
+    rescheduleCombining(each, *target);
   return success();
 }
 

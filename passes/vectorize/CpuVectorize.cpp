@@ -84,8 +84,10 @@ private:
   Place knownPartOf(ValueRange sources);
   FailureOr<Value> take(Operation *user, Value tile);
   LogicalResult write(Operation *user, Value tile, Value buffer);
+  void zeroOverhang(Value buffer, Place extent, int64_t rows);
   void narrowToLoads(Value tile, Place &extent);
   Place extentOfOperand(tile::MmaOp mma, int64_t side);
+  void multiplyByDots(tile::MmaOp mma, Place extent, Int depth);
   void zeroLastPanel(const TileMemory &buffer, tile::BufferType type,
                      Place extent);
 
@@ -178,6 +180,27 @@ Value CpuVectorizer::allocate(VectorType type) {
   return tile::AllocOp::create(prologue, layout.toType());
 }
 
+/// Only `extent` of a tile is about to be written to `buffer`, but the
+/// micro-kernel takes whole vectors of it, and so many `rows` at a time.
+void CpuVectorizer::zeroOverhang(Value buffer, Place extent, int64_t rows) {
+  ArrayRef<int64_t> shape = tile::tileTypeOf(buffer).getShape();
+  int64_t lanes = tiles.schedule.vector;
+  auto isWhole = [&](int64_t axis) {
+    return getConstantIntValue(extent[axis].get()) == shape[axis];
+  };
+  if (shape[0] % rows || shape[1] % lanes || (isWhole(0) && isWhole(1)))
+    return;
+  TileMemory memory(builder, buffer);
+  Value zero = tiles.broadcast(
+      zeroOf(builder, tile::tileTypeOf(buffer).getElementType()), lanes);
+  tiles.loop(tiles.index(0), extent[0].ceilDiv(rows) * rows, 1, [&](Int row) {
+    Int first = (row < extent[0]).select(extent[1] & -lanes, 0);
+    tiles.loop(first, extent[1], lanes, [&](Int column) {
+      memory.write({{row, column}, 1, lanes}, zero);
+    });
+  });
+}
+
 /// Writes `tile` over whatever `buffer` holds.
 LogicalResult CpuVectorizer::write(Operation *user, Value tile, Value buffer) {
   if (!tiles.canEvaluate(tile))
@@ -200,6 +223,8 @@ FailureOr<Value> CpuVectorizer::take(Operation *user, Value tile) {
     return buffer;
   }
   Value buffer = allocate(tile::tileTypeOf(tile));
+  if (isa<tile::MmaOp>(user))
+    zeroOverhang(buffer, knownPartOf(tile), registerTile(tiles.schedule)[0]);
   if (failed(write(user, tile, buffer)))
     return failure();
   return buffer;
@@ -304,6 +329,17 @@ LogicalResult CpuVectorizer::rewrite(tile::LocalStoreOp localStore) {
   return success();
 }
 
+/// For a B that is read where it lies, and is contiguous along K. A register
+/// tile keeps its rows, and has two columns.
+void CpuVectorizer::multiplyByDots(tile::MmaOp mma, Place extent, Int depth) {
+  ir::Schedule schedule = tiles.schedule;
+  schedule.tile[1] = 2;
+  schedule.workers[1] = 1;
+  CpuTiles dots(builder, schedule, tiles.target);
+  dots.buffers = tiles.buffers;
+  multiplyAlongK(dots, mma, extent, depth);
+}
+
 LogicalResult CpuVectorizer::rewrite(tile::MmaOp mma) {
   Value a = sourceOf(mma.getA()), b = sourceOf(mma.getB());
   bool takesWords = tiles.schedule.mma().laneDepth > 1;
@@ -320,6 +356,8 @@ LogicalResult CpuVectorizer::rewrite(tile::MmaOp mma) {
       tile::tileTypeOf(mma.getA()).getElementType() != type ||
       tile::tileTypeOf(mma.getB()).getElementType() != type)
     return refuse(mma);
+  Place known = knownPartOf(mma.getAcc());
+  extents[mma] = {known[0], known[1]};
   FailureOr<Value> buffer = take(mma, mma.getAcc());
   if (failed(buffer))
     return failure();
@@ -329,10 +367,16 @@ LogicalResult CpuVectorizer::rewrite(tile::MmaOp mma) {
   auto multiply = isAlongK     ? multiplyAlongK
                   : takesWords ? multiplyWords
                                : multiplyWithSimd;
-  multiply(tiles, mma, {ofA[0], ofB[1]}, depth);
-  // What works on the product within its K loop stops at the edges too.
-  if (!sumsAlongK(tiles.schedule) &&
-      llvm::none_of(mma->getUsers(), llvm::IsaPred<scf::YieldOp>))
+  // Attention's scores are a product that its K step goes on to work on.
+  bool isOfOneStep =
+      !sumsAlongK(tiles.schedule) &&
+      llvm::none_of(mma->getUsers(), llvm::IsaPred<scf::YieldOp>);
+  if (isOfOneStep && !packed && tiles.contiguousAxisOf(b) == 0 &&
+      !tiles.schedule.swap && tiles.schedule.vector > 1)
+    multiplyByDots(mma, {ofA[0], ofB[1]}, depth);
+  else
+    multiply(tiles, mma, {ofA[0], ofB[1]}, depth);
+  if (isOfOneStep)
     extents[mma] = {ofA[0], inWholeVectors(ofB[1])};
   return success();
 }
@@ -343,6 +387,8 @@ LogicalResult CpuVectorizer::rewrite(tile::KeepOp keep) {
     return refuse(keep);
   Place extent = knownPartOf(value);
   Value buffer = allocate(tile::tileTypeOf(value));
+  if (llvm::any_of(keep->getUsers(), llvm::IsaPred<tile::MmaOp>))
+    zeroOverhang(buffer, extent, /*rows=*/1);
   keepWithSimd(tiles, value, buffer, extent);
   tiles.buffers[keep] = buffer;
   extents[keep] = {extent[0], extent[1]};

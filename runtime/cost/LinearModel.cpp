@@ -50,13 +50,22 @@ double cycles(const LinearProfile &p, const LaunchSizes &sizes) {
 Forecast forecast(const LinearProfile &profile, LaunchSizes sizes,
                   std::int64_t mostSlices) {
   Forecast best{.slices = std::min<std::int64_t>(mostSlices, 2)};
-  for (std::int64_t slices = best.slices; slices <= mostSlices; slices *= 2) {
+  auto attempt = [&](std::int64_t slices) {
     sizes.slices = static_cast<double>(slices);
     if (double time = cycles(profile, sizes); time < best.cycles)
       best = {time, slices};
+  };
+  for (std::int64_t slices = best.slices; slices <= mostSlices; slices *= 2) {
+    attempt(slices);
     if (2 * sizes.slices > profile.workers)
       break;
   }
+  // As many slices as give each worker one tile need be no power of two.
+  double tiles = sizes.batch * std::ceil(sizes.m / profile.tile[profile.swap]) *
+                 std::ceil(sizes.n / profile.tile[!profile.swap]);
+  if (double filling = profile.workers / tiles;
+      filling >= 3 && filling <= static_cast<double>(mostSlices))
+    attempt(static_cast<std::int64_t>(filling));
   return best;
 }
 

@@ -11,6 +11,7 @@ target_compile_options(hetero_device_harness PRIVATE $<$<CONFIG:Release>:-O2>)
 hetero_test(hetero-device-test VALIDATED
   SOURCES
     AheadOfTimeTest.cpp
+    AttentionTest.cpp
     DeviceTest.cpp
     EpilogueTest.cpp
     GroupedTest.cpp

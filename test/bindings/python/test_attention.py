@@ -11,8 +11,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 BF16 = ml_dtypes.bfloat16
 TOLERANCES = {"float64": 1e-12, "float32": 2e-5, "float16": 4e-3, "bfloat16": 3e-2}
-OPENCL = [
-    d.name for d in hetero.devices() if d.name.startswith("opencl") and not d.problem
+OTHER_DEVICES = [
+    device.name
+    for device in hetero.devices()
+    if device.name.startswith(("opencl", "vulkan")) and not device.problem
 ]
 
 
@@ -47,11 +49,11 @@ def expected(q, k, v, causal=False, scale=None, mask=None):
     return weights / np.maximum(weights.sum(3, keepdims=True), 0.5) @ v
 
 
-def check(kind, q, k, v, device=None, **options):
+def check(kind, q, k, v, **options):
     given = dict(options)
     if "mask" in options:
         given["mask"] = kind.put(options["mask"])
-    got = kind.get(hetero.attention(*map(kind.put, (q, k, v)), device=device, **given))
+    got = kind.get(hetero.attention(*map(kind.put, (q, k, v)), **given))
     assert got.dtype == q.dtype
     want = expected(q, k, v, **options)
     assert_allclose(got.astype(np.float64), want, 0, TOLERANCES[q.dtype.name])
@@ -59,7 +61,7 @@ def check(kind, q, k, v, device=None, **options):
 
 
 def narrow_on_gpu(kind):
-    """Only narrow floats reach a GPU's tensor cores, and only f32 shows small errors."""
+    """Only narrow floats reach tensor cores, and only f32 shows small errors."""
     return np.float16 if kind.device == "cuda" else np.float32
 
 
@@ -157,10 +159,10 @@ def test_operands_with_no_contiguous_axis(kind):
     assert_allclose(got, want, 0, TOLERANCES[got.dtype.name])
 
 
-@pytest.mark.skipif(not OPENCL, reason="needs an OpenCL device")
-def test_opencl():
+@pytest.mark.parametrize("device", OTHER_DEVICES)
+def test_other_devices(device):
     q, k, v = operands(1, 4, 2, 50, 90, 32)
-    got = hetero.attention(q, k, v, causal=True, device=OPENCL[0])
+    got = hetero.attention(q, k, v, causal=True, device=device)
     assert_allclose(got, expected(q, k, v, causal=True), 0, TOLERANCES["float32"])
 
 

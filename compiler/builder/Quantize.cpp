@@ -187,6 +187,11 @@ Expr roundUp(const Expr &scale, ElementType type) {
   return bitcast(cast(bitcast(nearest, U16) + (nearest < scale), U16), type);
 }
 
+/// A number that stays finite in `type` after a few roundings in f32.
+double safeLimitOf(ElementType type) {
+  return type == F16 ? 65504 : type == BF16 ? 0x1.FEp127 : 0x1.FFFFFp127;
+}
+
 /// The power of two that puts the `largest` weight between 4 and 8.
 Expr scaleOfFp4(const Expr &largest, ElementType type) {
   constexpr std::int32_t kExponentBits = 0x7f800000;
@@ -314,11 +319,13 @@ QuantizedExpr quantize(const Expr &w, Format format, std::int64_t group,
   Expr zero = hasZeroPoints ? clamp(rint(-low / divisor), 0, packing.mask)
                             : Expr(packing.middle);
   Expr levels = x / addAxis(divisor, 1);
-  Expr codes =
-      format == Format::Fp4
-          ? encodeFp4(levels)
-          : clamp(rint(levels) + (hasZeroPoints ? addAxis(zero, 1) : zero), 0,
-                  packing.mask);
+  // A finite weight is not rounded to a level that its type cannot hold.
+  Expr reach = addAxis(floor(safeLimitOf(scaleType) / cast(divisor, F32)), 1);
+  Expr codes = format == Format::Fp4
+                   ? encodeFp4(levels)
+                   : clamp(clamp(rint(levels), -reach, reach) +
+                               (hasZeroPoints ? addAxis(zero, 1) : zero),
+                           0, packing.mask);
   QuantizedExpr weights = fromCodes(
       format, reshape(cast(codes, U8), w.shape()), scales,
       hasZeroPoints ? std::optional(cast(zero, U8)) : std::nullopt, group);

@@ -287,7 +287,7 @@ std::optional<FieldTrail> asField(Value value, const GatheredBits *bits,
   if (!bits || bits->sources.front() < 0)
     return std::nullopt;
   ArrayRef<int8_t> sources = bits->sources;
-  int64_t low = sources.front(), width = 1;
+  int64_t low = static_cast<uint8_t>(sources.front()), width = 1;
   while (width < std::ssize(sources) && sources[width] == low + width)
     ++width;
   ArrayRef<int8_t> rest = sources.drop_front(width);

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from . import _native
-from ._errors import ArgumentError
+from ._errors import ArgumentError, require_text
 from ._libraries import dtype_name
 
 Format = Literal["int4", "int8", "fp4"]
@@ -228,6 +228,7 @@ def _pack(
     dtype: str = "",
     device: str | None = None,
 ) -> Quantized:
+    require_text(format=format)
     own, rows, columns, group, dtype, parts = _native.pack_weights(
         source, arrays, format, group, flag, dtype, device
     )

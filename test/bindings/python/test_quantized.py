@@ -92,6 +92,13 @@ def test_what_is_not_finite_spoils_only_its_group(format):
     assert_same(np.isfinite(back), ~spoilt)
 
 
+@pytest.mark.parametrize("dtype", [np.float16, BF16, np.float32])
+def test_the_largest_weights_stay_finite(dtype):
+    w = np.linspace([-1, -1, 0], [1, 0.3, 1], 32) * float(ml_dtypes.finfo(dtype).max)
+    q = hetero.quantize(w.astype(dtype), "int4", group=32)
+    assert np.all(abs(q.dequantize().astype(float) - w) <= q.scales.astype(float) * 1.1)
+
+
 LOADERS = {
     "gptq4": Quantized.from_gptq,
     "gptq4_reordered": Quantized.from_gptq,
@@ -259,6 +266,11 @@ REFUSALS = {
 def test_what_does_not_fit_is_refused(words):
     with pytest.raises(hetero.ArgumentError, match=words):
         REFUSALS[words]()
+
+
+def test_a_format_is_a_string():
+    with pytest.raises(TypeError, match="format must be a string, not int"):
+        hetero.quantize(normal(128, 8), 4)
 
 
 def test_only_right_factors_may_be_quantised():

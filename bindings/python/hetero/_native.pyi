@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any, overload
 
 version: str
@@ -38,6 +39,7 @@ def pack_weights(
 ) -> tuple[Any, ...]: ...
 
 class Weights:
+    _dequantize: Callable[[str | None], Any]
     def __init__(
         self,
         format: str,
@@ -47,7 +49,6 @@ class Weights:
         dtype: str,
         arrays: tuple[Any, ...],
     ) -> None: ...
-    def _dequantize(self, device: str | None) -> Any: ...
 
 class Program:
     @overload

@@ -54,8 +54,8 @@ def test_the_stub_has_the_signatures_of_the_native_module():
     generator.put(hetero._native)
 
     def signatures(text):
-        # nanobind cannot say what a list or a tuple holds.
-        tree = ast.parse(re.sub(r"\[Any(, \.\.\.)?\]", "", text))
+        # nanobind cannot say what a list, a tuple or a dict holds.
+        tree = ast.parse(re.sub(r"\[(str, )?Any(, \.\.\.)?\]", "", text))
         functions = [n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef)]
         return {
             (f.name, ast.unparse(f.args), ast.unparse(f.returns)) for f in functions

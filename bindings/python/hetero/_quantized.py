@@ -9,6 +9,7 @@ from typing import Any, Literal
 from . import _native
 from ._errors import ArgumentError, require_text
 from ._libraries import dtype_name
+from ._routing import with_operator
 
 Format = Literal["int4", "int8", "fp4"]
 
@@ -90,6 +91,7 @@ class Quantized(_native.Weights):
     def __reduce__(self) -> tuple[Any, ...]:
         return Quantized, (*self._form, *self._arrays)
 
+    @with_operator
     def dequantize(self, *, device: object = None) -> Any:
         """The matrix, as an array of `dtype` like those that this object holds."""
         return self._dequantize(None if device is None else str(device))
@@ -235,6 +237,7 @@ def _pack(
     return Quantized(own, (rows, columns), group, dtype, *parts)
 
 
+@with_operator
 def quantize(
     w: Any,
     format: Format,

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from ._errors import NeedsOperator
+from ._native import Weights
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -21,6 +22,18 @@ def _call_operator(name: str, *values: Any, **options: Any) -> Any:
     return getattr(_functions, name)(*values, **options)
 
 
+def _has_tensor(torch: Any, values: tuple[Any, ...]) -> bool:
+    """Quantised weights count by their codes."""
+    return any(
+        isinstance(each, torch.Tensor)
+        or (
+            isinstance(each, Weights)
+            and isinstance(cast(Any, each).codes, torch.Tensor)
+        )
+        for each in values
+    )
+
+
 def with_operator(function: _Function) -> _Function:
     """`hetero.torch._functions` must have a function of this name and signature."""
     name = function.__name__
@@ -28,15 +41,12 @@ def with_operator(function: _Function) -> _Function:
     @functools.wraps(function)
     def call(*values: Any, **options: Any) -> Any:
         torch = sys.modules.get("torch")
-        if not (
-            torch is not None
-            and (
+        if torch is None or not (
+            (
                 torch.compiler.is_dynamo_compiling()
                 or torch._C._is_any_autocast_enabled()
             )
-            and any(
-                isinstance(each, torch.Tensor) for each in (*values, *options.values())
-            )
+            and _has_tensor(torch, (*values, *options.values()))
         ):
             try:
                 return function(*values, **options)

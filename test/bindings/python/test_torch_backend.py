@@ -194,3 +194,30 @@ def test_pytorchs_grouped_product_runs_on_hetero(make):
     x, w = make(32, 16, dtype=torch.bfloat16), make(3, 16, 8, dtype=torch.bfloat16)
     ends = torch.tensor([8, 8, 32], dtype=torch.int32, device=x.device)
     check(lambda x, w: torch._grouped_mm(x.relu(), w, ends), (x, w), tolerance=0.02)
+
+
+def test_pytorchs_scaled_product_runs_on_hetero(make):
+    a, b = (make(16, 32).to(torch.float8_e4m3fn) for _ in "ab")
+
+    def product(a, b, scale):
+        return torch._scaled_mm(a, b.T, scale, scale * 2, out_dtype=torch.float32)
+
+    check(product, (a, b, make()), tolerance=0.02)
+
+
+@pytest.mark.parametrize("norm_first", [False, True])
+@torch.no_grad()
+def test_the_fast_paths_of_pytorchs_layers(make, place, norm_first):
+    options = {"batch_first": True, "norm_first": norm_first, "device": place}
+    activation = "gelu" if norm_first else "relu"
+    layer = torch.nn.TransformerEncoderLayer(
+        32, 2, 48, 0.1, activation, **options
+    ).eval()
+    padding = torch.arange(6, device=place) >= torch.tensor([[6], [4]], device=place)
+    future = torch.ones(6, 6, dtype=torch.bool, device=place).triu(1)
+
+    def model(x):
+        y = layer(x, future if norm_first else None, padding)
+        return layer.self_attn(y, y, y, padding, average_attn_weights=norm_first)
+
+    check(model, (make(2, 6, 32),), tolerance=1e-3)

@@ -9,7 +9,7 @@ import sys
 import hetero
 import numpy as np
 import pytest
-from compiled import check, report, torch
+from compiled import check, report, torch, with_gradients
 
 F = torch.nn.functional
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit")
@@ -235,6 +235,39 @@ def test_attention_is_an_operator(make, place, causal):
     check(function, inputs)
     with torch.autocast(place, torch.bfloat16):
         assert function(*(x.float() for x in inputs)).dtype == torch.bfloat16
+
+
+class QuantizedLayer(torch.nn.Module):
+    def __init__(self, up, gate):
+        super().__init__()
+        self.up, self.gate = up, gate
+
+    def forward(self, x):
+        return hetero.matmul(x, self.up, gate=self.gate, activation="silu", bias=1.0)
+
+
+def test_quantised_weights_are_constants_of_an_operator(make, place):
+    up, gate = (
+        hetero.quantize(make(64, 8, dtype=torch.float32), f, 32)
+        for f in ("int4", "fp4")
+    )
+    layer, dense = (
+        QuantizedLayer(up, gate),
+        QuantizedLayer(up.dequantize(), gate.dequantize()),
+    )
+    x = make(2, 3, 64, dtype=torch.float32)
+    close = functools.partial(torch.testing.assert_close, rtol=1e-4, atol=1e-3)
+    close(with_gradients(layer, (x,)), with_gradients(dense, (x,)))
+    close(*(torch.func.jvp(f, (x,), (x.cos(),)) for f in (layer, dense)))
+    close(torch.vmap(layer)(x), dense(x))
+    close(torch.export.export(layer, (x,)).module()(x), dense(x))
+    check(lambda x: layer(x.sin()) + x @ up.dequantize(), (x,), tolerance=1e-3)
+    with torch.autocast(place, torch.bfloat16):
+        found = layer(x)
+    assert torch.equal(found, layer(x.bfloat16()))
+    up.scales.requires_grad_()
+    with pytest.raises(hetero.ArgumentError, match="detach their scales"):
+        layer(x).sum().backward()
 
 
 def test_a_cuda_graph_captures_the_gradient_of_grouped_weights(gpu):

@@ -28,7 +28,7 @@ def _is_foldable(node: fx.Node) -> bool:
     op = node.target
     if op is not operator.getitem and not (
         isinstance(op, torch._ops.OpOverload)
-        and op.namespace in ("aten", "prims")
+        and (op.namespace == "aten" or (op.namespace == "prims" and find_lowering(op)))
         and not op._schema.is_mutable
         and torch.Tag.nondeterministic_seeded not in op.tags
         and "empty" not in op.name()

@@ -6,12 +6,15 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import torch
 from torch._decomp import core_aten_decompositions, get_decompositions
 
 from ._attention_gradients import gradients
+from ._fast_paths import encoder_layer, multi_head_attention
 from ._lowering.attention import name_arguments
 from ._lowering.registry import aten, find_lowering
 from ._operators.grouped import grouped_matmul
+from ._operators.matmul import matmul
 from ._sdpa import scores_fit
 
 _BEYOND_CORE = (
@@ -59,6 +62,25 @@ def _grouped_product(
     return grouped_matmul(x, w, offs, dtype=out_dtype)
 
 
+def _scaled_product(
+    a: Any,
+    b: Any,
+    scale_a: Any,
+    scale_b: Any,
+    bias: Any = None,
+    scale_result: Any = None,
+    out_dtype: Any = None,
+    use_fast_accum: bool = False,
+) -> Any:
+    """With scales for whole tensors, or for rows and columns."""
+    is_of_a = scale_a.numel() == 1 or scale_a.shape == (a.shape[0], 1)
+    is_of_b = scale_b.numel() == 1 or scale_b.shape == (1, b.shape[1])
+    is_plain = scale_a.dtype == scale_b.dtype == torch.float32 and scale_result is None
+    if not (is_of_a and is_of_b and is_plain) or (out_dtype or a.dtype).itemsize == 1:
+        return NotImplemented
+    return matmul(a, b, bias, scale_a=scale_a, scale_b=scale_b, dtype=out_dtype)
+
+
 @functools.cache
 def decompositions() -> dict[Any, Callable[..., Any]]:
     table = dict(core_aten_decompositions()) | get_decompositions(_BEYOND_CORE)
@@ -74,4 +96,9 @@ def decompositions() -> dict[Any, Callable[..., Any]]:
         aten._scaled_dot_product_cudnn_attention_backward.default,
     ):
         table[op] = functools.partial(_attention_backward, op)
-    return table | {aten._grouped_mm.default: _grouped_product}
+    return table | {
+        aten._grouped_mm.default: _grouped_product,
+        aten._scaled_mm.default: _scaled_product,
+        aten._native_multi_head_attention.default: multi_head_attention,
+        aten._transformer_encoder_layer_fwd.default: encoder_layer,
+    }

@@ -5,17 +5,20 @@ Dynamo traces this code, so it is plain Python that reads no tensor's elements.
 
 from __future__ import annotations
 
+import inspect
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from .. import _quantized as _weights
 from .._attention import corner_of
 from .._errors import ArgumentError, require_text
 from .._libraries import dtype_name
 from ._operators import attention as _attention
 from ._operators import grouped as _grouped
 from ._operators import matmul as _matmul
+from ._operators import quantized as _quantized
 from ._operators.layer import activate, result_type
 
 _OPTIONS = ("activation", "dtype", "precision", "device")
@@ -64,16 +67,14 @@ def _as_dtype(dtype: Any) -> torch.dtype | None:
     return found
 
 
-def _type_for_out(call: Any, out: Any) -> Any:
-    if out is None:
-        return call
+def _type_for_out(call: Any, out: Any) -> torch.dtype:
     if not isinstance(out, Tensor):
         raise TypeError("out must be a tensor, since PyTorch records this call")
     if call.dtype not in (None, out.dtype):
         raise ArgumentError(f"out has dtype {out.dtype}, but dtype is {call.dtype}")
     if not torch.can_cast(result_type(call), out.dtype):
         raise TypeError(f"out has dtype {out.dtype}, which cannot hold the result")
-    return call._replace(dtype=out.dtype)
+    return out.dtype
 
 
 def _deliver(result: Tensor, out: Any) -> Tensor:
@@ -117,18 +118,20 @@ def _add_up_first(op: Any, call: Any) -> Tensor:
     return (value if call.residual is None else value + call.residual).to(dtype)
 
 
-def _multiply(op: Any, call: Any, out: Any) -> Tensor:
+def _converted(call: Any) -> Any:
     """For a call whose fields are still as the user gave them."""
     require_text(precision=call.precision)
     require_text(or_none=True, activation=call.activation)
     names = [name for name in call._fields if name not in _OPTIONS]
     tensors = _as_tensors(*(getattr(call, name) for name in names))
-    call = call._replace(
-        **dict(zip(names, tensors)),
-        dtype=_as_dtype(call.dtype),
-        device=_name(call.device),
-    )
-    call = _type_for_out(call, out)
+    options = {"dtype": _as_dtype(call.dtype), "device": _name(call.device)}
+    return call._replace(**dict(zip(names, tensors)), **options)
+
+
+def _multiply(op: Any, call: Any, out: Any) -> Tensor:
+    call = _converted(call)
+    if out is not None:
+        call = call._replace(dtype=_type_for_out(call, out))
     is_linear = call.activation is None and call.gate is None
     if (
         not is_linear
@@ -140,7 +143,28 @@ def _multiply(op: Any, call: Any, out: Any) -> Tensor:
 
 
 def matmul(a: Any, b: Any, out: Any = None, **options: Any) -> Tensor:
-    return _multiply(_matmul.matmul, _matmul.Call(a, b, **options), out)
+    call = _matmul.Call(a, b, **options)
+    of_b, of_gate = _quantized.parts_of(b), _quantized.parts_of(call.gate)
+    if not of_b.form and not of_gate.form:
+        return _multiply(_matmul.matmul, call, out)
+    b, gate = None if of_b.form else b, None if of_gate.form else call.gate
+    make: Any = _quantized.Call
+    whole = make(*_converted(call._replace(b=b, gate=gate)), *of_b, *of_gate)
+    if out is not None:
+        whole = whole._replace(dtype=_type_for_out(_quantized.stand_in(whole), out))
+    return _deliver(_quantized.quantized_matmul(*whole), out)
+
+
+def _quantize(w: Any, *values: Any, **options: Any) -> Any:
+    return inspect.unwrap(_weights.quantize)(w.detach(), *values, **options)
+
+
+# Weights are quantised once, and its result is no tensor, so it runs between graphs.
+quantize = torch.compiler.disable(_quantize)
+
+
+def dequantize(weights: Any, *, device: Any = None) -> Tensor:
+    return _quantized.dequantize(*_quantized.parts_of(weights))
 
 
 def grouped_matmul(

@@ -37,7 +37,6 @@ class Region:
         self.__name__ = "region"
         self._record, self._part = record, part
         self._ops = [n.meta[RECORD] for n in part.graph.nodes if RECORD in n.meta]
-        self._ops = list({id(op): op for op in self._ops}.values())
         self._run: _Run = self._run_on_hetero
         record.regions += 1
         try:

@@ -33,12 +33,14 @@ def arithmetic(*ops: Any) -> Callable[[_Formula], _Formula]:
     def register(formula: _Formula) -> _Formula:
         def write(out: Result, *operands: Any, **options: Any) -> Value:
             wide = computing_type(out.dtype)
+            # A tensor with no axes counts as a number, and keeps its precision.
+            types = [out.dtype if getattr(x, "rank", 0) else wide for x in operands]
 
             def body(*given: Any) -> Scalar:
                 code = next(each.code for each in given if isinstance(each, Scalar))
                 first, *rest = (
-                    each.to(out.dtype).to(wide) if isinstance(each, Scalar) else each
-                    for each in given
+                    each.to(dtype).to(wide) if isinstance(each, Scalar) else each
+                    for each, dtype in zip(given, types)
                 )
                 return formula(code.scalar(first, wide), *rest, **options).to(out.dtype)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from .registry import Result, aten, axis_of, lowers, prims
+from .registry import Result, aten, axis_of, lowers
 from .scalars import Scalar, computing_type, is_float
 from .sizes import product
 from .values import Nest, Value, apply, fill, reduce
@@ -55,7 +55,7 @@ def extreme(x: Value, axes: Sequence[int], is_greatest: bool) -> Value:
     return reduce(x, axes, combine, worst_of(x.dtype, is_greatest))
 
 
-@lowers(aten.sum.default, aten.sum.dim_IntList, prims.sum)
+@lowers(aten.sum.default, aten.sum.dim_IntList)
 def _sum(out: Result, x: Value, dims: _Dims = None, *_: Any, **__: Any) -> Value:
     return total(x.to(out.dtype), _axes(x, dims)).to(out.dtype)
 

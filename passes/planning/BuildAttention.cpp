@@ -55,7 +55,7 @@ private:
   Value sizeInCode(SizeFormula size);
   Value read(const ElementCode::Argument &argument);
   bool buildScores();
-  Value reshapeResult(Value result, const Placement &placement);
+  Value reshapeResult(Value result, const AxisFactors &placement);
   Value finishInMap(Value sums, ArrayRef<int64_t> order);
 
   const AttentionMatch &match;
@@ -254,7 +254,7 @@ bool AttentionBuilder::buildScores() {
 
 /// Gives the op's result one axis for each list of `placement`.
 Value AttentionBuilder::reshapeResult(Value result,
-                                      const Placement &placement) {
+                                      const AxisFactors &placement) {
   SmallVector<ReassociationIndices> joined;
   SmallVector<SmallVector<SizeFormula>> split(1);
   int64_t axis = 0;
@@ -310,7 +310,7 @@ std::pair<ir::AttentionOp, Value> AttentionBuilder::run() {
   row = match.rows.size() == 1 ? match.rows.front()
                                : factors.add(factors.sizeOf(match.rows), true);
   // The op's result has the values' size last.
-  Placement placement = match.result.placement;
+  AxisFactors placement = match.result.placement;
   AxisList order = llvm::to_vector(llvm::seq<int64_t>(std::ssize(placement)));
   if (factors.join(placement).back() != match.width) {
     std::swap(placement.back(), placement.end()[-2]);

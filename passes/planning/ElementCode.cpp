@@ -19,8 +19,8 @@ constexpr int kMaxDepth = 24;
 /// Of the ops that are copied, before equal ones are merged.
 constexpr int64_t kMaxOps = 1024;
 
-Placement follow(ArrayRef<int64_t> axes, const Placement &placement) {
-  Placement own;
+AxisFactors follow(ArrayRef<int64_t> axes, const AxisFactors &placement) {
+  AxisFactors own;
   for (int64_t axis : axes)
     own.push_back(axis < 0 ? FactorList() : placement[axis]);
   return own;
@@ -53,7 +53,8 @@ TypedAttr findConstant(Value value) {
 /// broadcast of run-time sizes as one, with `size == 1 ? 0 : i` for an index.
 class GatherTracer {
 public:
-  GatherTracer(ir::MapOp map, const Placement &placement, IndexFactors &factors)
+  GatherTracer(ir::MapOp map, const AxisFactors &placement,
+               IndexFactors &factors)
       : map(map), placement(placement), factors(factors) {}
 
   std::optional<PlacedValue> trace(ir::ExtractOp extract) {
@@ -118,7 +119,7 @@ private:
   }
 
   ir::MapOp map;
-  const Placement &placement;
+  const AxisFactors &placement;
   IndexFactors &factors;
   int64_t budget = kMaxOps;
 };
@@ -201,7 +202,7 @@ Value ElementCode::indexAlong(const FactorList &list) {
 /// `first` is the accumulator of an epilogue.
 template <typename Op>
 Value ElementCode::inlineCode(Op op, Block &code, Value first,
-                              const Placement &placement, int depth) {
+                              const AxisFactors &placement, int depth) {
   IRMapping mapping;
   if (first)
     mapping.map(code.getArgument(0), first);
@@ -234,7 +235,7 @@ Value ElementCode::inlineCode(Op op, Block &code, Value first,
   return mapping.lookup(code.getTerminator()->getOperand(0));
 }
 
-Value ElementCode::inlineMap(ir::MapOp map, const Placement &placement,
+Value ElementCode::inlineMap(ir::MapOp map, const AxisFactors &placement,
                              int depth) {
   // A value for each row is computed once where it is, if that is any work.
   auto isSlow = [](Operation &op) {
@@ -247,7 +248,7 @@ Value ElementCode::inlineMap(ir::MapOp map, const Placement &placement,
   return inlineCode(map, map.getBody().front(), {}, placement, depth);
 }
 
-Value ElementCode::inlineGemm(ir::GemmOp gemm, const Placement &placement,
+Value ElementCode::inlineGemm(ir::GemmOp gemm, const AxisFactors &placement,
                               int depth) {
   bool hasKeys = false;
   for (auto [role, list] : llvm::zip(gemm.getRolesOfResult(), placement))

@@ -18,7 +18,7 @@ namespace hetero::passes {
 /// An element of a tensor, or a scalar.
 struct PlacedValue {
   mlir::Value value;
-  Placement placement;
+  AxisFactors placement;
 
   bool operator==(const PlacedValue &) const = default;
 };
@@ -52,12 +52,12 @@ public:
 
 private:
   mlir::Value compute(const PlacedValue &element, int depth);
-  mlir::Value inlineMap(ir::MapOp map, const Placement &placement, int depth);
-  mlir::Value inlineGemm(ir::GemmOp gemm, const Placement &placement,
+  mlir::Value inlineMap(ir::MapOp map, const AxisFactors &placement, int depth);
+  mlir::Value inlineGemm(ir::GemmOp gemm, const AxisFactors &placement,
                          int depth);
   template <typename Op>
   mlir::Value inlineCode(Op op, mlir::Block &code, mlir::Value first,
-                         const Placement &placement, int depth);
+                         const AxisFactors &placement, int depth);
   mlir::Value argumentFor(const Argument &argument, mlir::Type type);
   mlir::Value indexAlong(const FactorList &list);
   mlir::Value merge(mlir::Value value);

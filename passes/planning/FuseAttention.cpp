@@ -117,7 +117,7 @@ public:
 private:
   bool addFactors();
   bool findOnce();
-  PlacedValue operandOf(ir::GemmOp gemm, int64_t own, const Placement &result,
+  PlacedValue operandOf(ir::GemmOp gemm, int64_t own, const AxisFactors &result,
                         int64_t inner) const;
   PlacedValue traceOperand(PlacedValue operand, ArrayRef<int64_t> needed,
                            ArrayRef<int64_t> together = {});
@@ -125,7 +125,7 @@ private:
   void traceResult();
 
   int64_t side;
-  Placement ofSecond; ///< Its result.
+  AxisFactors ofSecond; ///< Its result.
 };
 
 bool AttentionFinder::addFactors() {
@@ -158,7 +158,7 @@ bool AttentionFinder::addFactors() {
 /// The element of A (`own` 0) or B that goes into `result`, at the factor
 /// `inner` along K.
 PlacedValue AttentionFinder::operandOf(ir::GemmOp gemm, int64_t own,
-                                       const Placement &result,
+                                       const AxisFactors &result,
                                        int64_t inner) const {
   PlacedValue operand{gemm->getOperand(own)};
   for (Role role : rolesOf(gemm, own))
@@ -214,7 +214,7 @@ AttentionFinder::findCopy(const PlacedValue &result) {
   if (!map || map.getSchedule() || !map->getDiscardableAttrs().empty() ||
       !onlyRounds(map.getBody()))
     return std::nullopt;
-  Placement placement(map.getType().getRank());
+  AxisFactors placement(map.getType().getRank());
   for (auto [axis, list] : llvm::zip(map.getAxesOfInput(0), result.placement))
     if (axis >= 0)
       placement[axis] = list;

@@ -10,7 +10,7 @@ namespace hetero::passes {
 
 using ir::SizeFormula;
 
-bool dependsOn(const Placement &placement, int64_t factor) {
+bool dependsOn(const AxisFactors &placement, int64_t factor) {
   return llvm::any_of(placement, [&](const FactorList &list) {
     return llvm::is_contained(list, factor);
   });
@@ -31,14 +31,14 @@ FactorList IndexFactors::flatten(ArrayRef<int64_t> list) const {
   return flat;
 }
 
-Placement IndexFactors::flatten(const Placement &placement) const {
-  Placement flat;
+AxisFactors IndexFactors::flatten(const AxisFactors &placement) const {
+  AxisFactors flat;
   for (const FactorList &list : placement)
     flat.push_back(flatten(list));
   return flat;
 }
 
-FactorList IndexFactors::join(const Placement &placement) const {
+FactorList IndexFactors::join(const AxisFactors &placement) const {
   FactorList all;
   for (const FactorList &list : placement)
     all.append(flatten(list));
@@ -99,7 +99,7 @@ std::optional<FactorList> IndexFactors::splitOff(FactorList &list,
 /// Shares `list` among neighbouring `axes` of `tensor`, from both ends. One
 /// axis takes what the others leave, so its size need not be seen to match.
 bool IndexFactors::distribute(FactorList list, Value tensor,
-                              ArrayRef<int64_t> axes, Placement &placement) {
+                              ArrayRef<int64_t> axes, AxisFactors &placement) {
   auto type = cast<RankedTensorType>(tensor.getType());
   auto own = llvm::filter_to_vector(
       axes, [&](int64_t axis) { return type.getDimSize(axis) != 1; });
@@ -125,8 +125,8 @@ bool IndexFactors::distribute(FactorList list, Value tensor,
   return true;
 }
 
-std::optional<Placement> IndexFactors::cross(Operation *reshape, Value to,
-                                             const Placement &placement) {
+std::optional<AxisFactors> IndexFactors::cross(Operation *reshape, Value to,
+                                               const AxisFactors &placement) {
   if (isa<tensor::CastOp>(reshape))
     return placement;
   auto collapse = dyn_cast<tensor::CollapseShapeOp>(reshape);
@@ -134,7 +134,7 @@ std::optional<Placement> IndexFactors::cross(Operation *reshape, Value to,
       collapse ? collapse.getReassociationIndices()
                : cast<tensor::ExpandShapeOp>(reshape).getReassociationIndices();
   bool joinsAxes = (collapse != nullptr) == (to == reshape->getResult(0));
-  Placement crossed(cast<RankedTensorType>(to.getType()).getRank());
+  AxisFactors crossed(cast<RankedTensorType>(to.getType()).getRank());
   for (auto [coarse, group] : llvm::enumerate(groups)) {
     if (joinsAxes)
       for (int64_t fine : group)

@@ -22,9 +22,9 @@ namespace hetero::passes {
 /// The factors along one axis. An axis of size 1 has none.
 using FactorList = llvm::SmallVector<int64_t, 2>;
 /// One list for each axis of a tensor.
-using Placement = llvm::SmallVector<FactorList>;
+using AxisFactors = llvm::SmallVector<FactorList>;
 
-bool dependsOn(const Placement &placement, int64_t factor);
+bool dependsOn(const AxisFactors &placement, int64_t factor);
 
 class IndexFactors {
 public:
@@ -37,9 +37,9 @@ public:
 
   /// Puts the parts of factors that have been split in their place.
   FactorList flatten(llvm::ArrayRef<int64_t> list) const;
-  Placement flatten(const Placement &placement) const;
+  AxisFactors flatten(const AxisFactors &placement) const;
   /// The factors of all axes, in order.
-  FactorList join(const Placement &placement) const;
+  FactorList join(const AxisFactors &placement) const;
 
   /// In these, sizes that the signature makes equal have the same formula.
   ir::SizeFormula sizeOf(llvm::ArrayRef<int64_t> list) const;
@@ -51,8 +51,8 @@ public:
   std::optional<FactorList> splitOff(FactorList &list, ir::SizeFormula size);
   /// Takes `placement` to `to`, which is the source or the result of `reshape`,
   /// from the other of the two.
-  std::optional<Placement> cross(mlir::Operation *reshape, mlir::Value to,
-                                 const Placement &placement);
+  std::optional<AxisFactors> cross(mlir::Operation *reshape, mlir::Value to,
+                                   const AxisFactors &placement);
 
 private:
   struct Entry {
@@ -63,7 +63,7 @@ private:
 
   ir::SizeFormula normalize(ir::SizeFormula formula) const;
   bool distribute(FactorList list, mlir::Value tensor,
-                  llvm::ArrayRef<int64_t> axes, Placement &placement);
+                  llvm::ArrayRef<int64_t> axes, AxisFactors &placement);
 
   mutable mlir::func::FuncOp function; // An op's accessors are not const.
   std::vector<Entry> factors;

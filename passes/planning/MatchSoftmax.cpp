@@ -94,9 +94,9 @@ std::optional<RowReduction> SoftmaxMatcher::reductionOf(Value value) {
           llvm::map_to_vector(combiner->getOperands(), strip),
           SmallVector<Value>(ValueRange(body.getArguments()))))
     return std::nullopt;
-  Placement placement = argument->placement;
+  AxisFactors placement = argument->placement;
   Value first = code.compute(
-      {init, isa<ShapedType>(init.getType()) ? placement : Placement()});
+      {init, isa<ShapedType>(init.getType()) ? placement : AxisFactors()});
   placement.insert(placement.begin() + axis, FactorList{key});
   Value element = code.compute({input, placement});
   if (!first || !element)

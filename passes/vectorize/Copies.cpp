@@ -185,6 +185,16 @@ Value isReadOnce(const ThreadGroup &group, tile::CopyOp copy, int64_t side) {
   return getConstantIntValue(once.get()) == 0 ? Value() : once.get();
 }
 
+/// Whether `copy` fetches packed weights or their scales, which make an A.
+bool isUnpacked(tile::AcquireOp stage, tile::CopyOp copy) {
+  unsigned number = cast<OpResult>(copy.getBuffer()).getResultNumber();
+  return llvm::any_of(stage.getRing().getUsers(), [&](Operation *wait) {
+    return isa<tile::WaitOp>(wait) &&
+           llvm::any_of(wait->getResult(number).getUsers(),
+                        llvm::IsaPred<tile::UnpackOp>);
+  });
+}
+
 /// The most lines that one box can have, such that boxes cover `lines` exactly.
 int64_t linesPerBox(int64_t lines) {
   int64_t boxLines = std::min(lines, kMaxBoxSize);
@@ -222,7 +232,7 @@ void emitTmaLoads(const ThreadGroup &group, tile::CopyOp copy,
   int64_t side = tile::findSideOfBuffer(
       stage.getRing(), cast<OpResult>(copy.getBuffer()).getResultNumber());
   std::optional<OperandEdge> edge = findEdge(group, window, side);
-  Value lastUse = isReadOnce(group, copy, side);
+  Value lastUse = isReadOnce(group, copy, isUnpacked(stage, copy) ? 0 : side);
   Value memory = dataOf(builder, copy.getBuffer());
   Value barrier = tile::FullBarrierOp::create(
       builder, tile::sharedMemRef(1, builder.getI64Type()), stage.getRing(),

@@ -105,6 +105,14 @@ double peakStep(const Profile &p) {
   return p.tile[0] * p.tile[1] * p.tile[2] / p.peakRate;
 }
 
+/// The part of the threads' work on operands that the tensor cores wait for.
+/// Long wgmmas hide most of the decoding for the next ones.
+double exposedShare(const Profile &p) {
+  return decodes(p) && p.unit == Unit::Wgmma
+             ? std::min(1.0, p.operandSlots / kIssueSlotsPerCycle / peakStep(p))
+             : 1;
+}
+
 } // namespace
 
 Model::Model(const Profile &profile, const Constants &constants)
@@ -155,7 +163,7 @@ double Model::tensorCoreStep() const {
   double peak = peakStep(p) *
                 (p.unit == Unit::Wgmma ? c.wgmmaSlowdown : c.mmaSyncSlowdown);
   double step = isAsynchronous ? std::max(peak, reads) : overlap(peak, reads);
-  step += carrySlots() / kIssueSlotsPerCycle;
+  step += carrySlots() / kIssueSlotsPerCycle * exposedShare(p);
   if (p.load == Load::CpAsync)
     step += bytesPerStep(p) / c.cpAsyncBytes +
             (isF64(p) ? peak * c.cpAsyncInF64 : 0);
@@ -330,7 +338,7 @@ double Model::Launch::stepAlone(double busy, double activeShare) const {
   // A warpgroup waits for its words and for its last wgmma, unless another
   // runs.
   if (decodes(p))
-    step += kDecodingStall * kWarpgroupThreads / p.threads;
+    step += kDecodingStall * kWarpgroupThreads / p.threads * exposedShare(p);
   // Too few warps leave schedulers idle; wgmma needs next to no issue slots.
   if (p.unit != Unit::Wgmma) {
     double issue = p.unit == Unit::Fma ? c.loneFmaIssue

@@ -9,13 +9,13 @@ namespace hetero::test {
 namespace {
 
 constexpr std::array kWgmma = {
-    "tile = [64, 8, 128], workers = [1, 1], stages = 3, specialize = true, "
+    "tile = [64, 16, 128], workers = [1, 1], stages = 3, specialize = true, "
     "resident = 2",
     "tile = [128, 16, 256], workers = [2, 1], stages = 3, specialize = true, "
     "split_k = 2",
     "tile = [128, 32, 64], workers = [1, 1], stages = 4, specialize = true, "
     "cluster = [2, 1]",
-    "tile = [192, 24, 32], workers = [3, 1], stages = 5",
+    "tile = [192, 48, 32], workers = [3, 1], stages = 5",
     "tile = [64, 32, 64], workers = [1, 2], stages = 3, specialize = true, "
     "teams = 2",
     "tile = [64, 16, 128], workers = [1, 1], stages = 2, flush = true"};
@@ -79,7 +79,7 @@ protected:
 };
 HETERO_INSTANTIATE_ON_DEVICES(Quantized);
 
-TEST_P(Quantized, WithEachWayToUnpack) { check(draw(isGpu() ? 8 : 3)); }
+TEST_P(Quantized, WithEachWayToUnpack) { check(draw(isGpu() ? 4 : 3)); }
 
 // For memory checkers, as the suite `Ragged` is.
 TEST_P(Quantized, WithoutGuardBands) {

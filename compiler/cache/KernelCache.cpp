@@ -2,8 +2,7 @@
 // key. So the artifact's checksum covers that too, and an entry that has come
 // to lie under another name is noticed.
 //
-// A menu is such an artifact too. It has a variant with no code for each of the
-// menu's entries, and their schedules as its data.
+// A menu is such an artifact too.
 
 #include "compiler/cache/KernelCache.h"
 
@@ -71,6 +70,7 @@ bool KernelCache::addBinaries(runtime::Variant &variant) const {
 void KernelCache::keep(const std::string &key, runtime::Artifact artifact,
                        const std::string &what) const {
   try {
+    artifact.signature = signature;
     artifact.signature.name = key;
     store.add(key, runtime::encodeArtifact(artifact));
   } catch (const std::exception &error) {
@@ -81,7 +81,7 @@ void KernelCache::keep(const std::string &key, runtime::Artifact artifact,
 void KernelCache::add(const VariantRequest &request,
                       runtime::Variant &variant) const {
   if (addBinaries(variant))
-    keep(request.key(origin), {signature, {variant}}, "a kernel");
+    keep(request.key(origin), {.variants = {variant}}, "a kernel");
 }
 
 /// One menu serves all sizes.
@@ -91,37 +91,26 @@ std::string KernelCache::keyOfMenu(runtime::Guard guard) const {
   return VariantRequest{std::move(guard)}.key("the menus of " + origin);
 }
 
-std::vector<compiler::MenuEntry>
+std::optional<runtime::Artifact>
 KernelCache::findMenu(const runtime::Guard &guard) const {
   std::string key = keyOfMenu(guard);
   try {
-    std::optional<std::string> bytes = store.find(key);
-    if (!bytes)
-      return {};
-    auto [named, variants, schedules] = runtime::decodeArtifact(*bytes);
-    if (named.name != key || variants.size() != schedules.size())
-      throw std::runtime_error("it holds something else");
-    std::vector<compiler::MenuEntry> menu;
-    menu.reserve(variants.size());
-    for (runtime::Variant &variant : variants)
-      menu.push_back({std::move(schedules[menu.size()]),
-                      std::move(variant.guard), std::move(variant.estimates)});
-    return menu;
+    if (std::optional<std::string> bytes = store.find(key)) {
+      runtime::Artifact menu = runtime::decodeArtifact(*bytes);
+      if (menu.signature.name != key || menu.variants.empty() ||
+          menu.variants.size() != menu.data.size())
+        throw std::runtime_error("it holds something else");
+      return menu;
+    }
   } catch (const std::exception &error) {
     warn("ignoring the cached menu " + store.pathOf(key) + ": " + error.what());
-    return {};
   }
+  return std::nullopt;
 }
 
 void KernelCache::addMenu(const runtime::Guard &guard,
-                          const std::vector<compiler::MenuEntry> &menu) const {
-  runtime::Artifact artifact{signature};
-  for (const compiler::MenuEntry &entry : menu) {
-    artifact.variants.push_back(
-        {.guard = entry.guard, .estimates = entry.estimates});
-    artifact.data.push_back(entry.schedules);
-  }
-  keep(keyOfMenu(guard), std::move(artifact), "a menu");
+                          runtime::Artifact menu) const {
+  keep(keyOfMenu(guard), std::move(menu), "a menu");
 }
 
 } // namespace hetero::cache

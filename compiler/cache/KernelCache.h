@@ -5,7 +5,6 @@
 
 #include "compiler/cache/Key.h"
 #include "compiler/cache/Store.h"
-#include "compiler/program/Program.h"
 
 namespace hetero::cache {
 
@@ -30,12 +29,11 @@ public:
   /// need not compile them a second time when they are loaded.
   void add(const VariantRequest &request, runtime::Variant &variant) const;
 
-  /// The default menu for arguments of the guard's class; empty if it is not
-  /// there.
-  [[nodiscard]] std::vector<compiler::MenuEntry>
+  /// The default menu for arguments of the guard's class. It has a variant with
+  /// no code for each entry, and the entries' schedules as its data.
+  [[nodiscard]] std::optional<runtime::Artifact>
   findMenu(const runtime::Guard &guard) const;
-  void addMenu(const runtime::Guard &guard,
-               const std::vector<compiler::MenuEntry> &menu) const;
+  void addMenu(const runtime::Guard &guard, runtime::Artifact menu) const;
 
 private:
   KernelCache(Store store, Device device, runtime::Signature signature,

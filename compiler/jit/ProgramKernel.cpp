@@ -127,13 +127,21 @@ private:
       return program.menu(target, guard, options);
     const std::optional<cache::KernelCache> &disk = openCache();
     std::vector<MenuEntry> entries;
-    if (disk)
-      entries = disk->findMenu(guard);
-    if (!entries.empty())
+    if (auto found = disk ? disk->findMenu(guard) : std::nullopt) {
+      for (auto [variant, schedules] : llvm::zip(found->variants, found->data))
+        entries.push_back({schedules, variant.guard, variant.estimates});
       return entries;
+    }
     entries = program.menu(target, guard, options);
-    if (disk && entries.size() > 1)
-      disk->addMenu(guard, entries);
+    if (!disk || entries.size() == 1)
+      return entries;
+    runtime::Artifact kept;
+    for (const MenuEntry &entry : entries) {
+      kept.variants.push_back(
+          {.guard = entry.guard, .estimates = entry.estimates});
+      kept.data.push_back(entry.schedules);
+    }
+    disk->addMenu(guard, std::move(kept));
     return entries;
   }
 

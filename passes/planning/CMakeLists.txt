@@ -11,6 +11,7 @@ hetero_compiler_library(hetero_planning
   CpuHeuristic.cpp
   CpuSchedule.cpp
   ElementCode.cpp
+  FitSchedule.cpp
   FuseAttention.cpp
   FuseProducts.cpp
   Groups.cpp

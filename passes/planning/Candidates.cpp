@@ -16,6 +16,7 @@
 
 #include "dialects/hetero/Views.h"
 #include "passes/planning/CoopCandidates.h"
+#include "passes/planning/FitSchedule.h"
 #include "passes/planning/Groups.h"
 #include "passes/planning/PackedCandidates.h"
 #include "passes/planning/Resources.h"
@@ -44,8 +45,6 @@ constexpr int64_t kLargeAccumulator = 128;
 constexpr int64_t kPortableAccumulator = 16;
 /// Room for three pipeline stages of the largest mma.sync tile.
 constexpr int64_t kAmpleSharedBytes = int64_t{144} << 10;
-/// With fewer pipeline stages, one more is worth a staging buffer.
-constexpr int64_t kEnoughStages = 5;
 constexpr int64_t kShortLoop = 2; ///< In K steps.
 /// A tile of at most so many elements gains from a deeper K step, if it is
 /// multiplied synchronously.
@@ -72,19 +71,6 @@ bool isTooLarge(const Problem &kernel, const Schedule &schedule) {
   return isTooLong(0, kernel.m, rows) || isTooLong(1, kernel.n, columns);
 }
 
-/// The rows of tiles to walk together, so that a wave's tiles form a square,
-/// which reads the least. Blocks whose numbers are eight apart tend to be
-/// neighbours on the chip, whose equal requests to L2 are merged, so this is a
-/// multiple of eight: they then share a row.
-int64_t squareGroup(const Problem &kernel, const Schedule &schedule,
-                    const ir::Target &target) {
-  auto rows = static_cast<int64_t>(
-      std::sqrt(static_cast<double>(target.multiprocessors * schedule.tile[1] *
-                                    kernel.b.count) /
-                static_cast<double>(schedule.tile[0] * kernel.a.count)));
-  return 8 * std::clamp<int64_t>((rows / schedule.cluster[0] + 4) / 8, 1, 8);
-}
-
 /// The warps for a tile of f64 that a producer feeds, if any suit it. A warp
 /// stalls at the start of each step, so each scheduler should have two or more,
 /// and that leaves registers only for a small accumulator. Among grids of as
@@ -109,39 +95,6 @@ std::optional<std::array<int64_t, 2>> warpsForF64(int64_t rows,
       return best;
   }
   return std::nullopt;
-}
-
-/// How many of the schedule's staging buffers the result can use. A second one
-/// is filled while TMA stores the first, which needs an aligned result.
-int64_t usableStaging(const Problem &kernel, const Schedule &schedule) {
-  if (!schedule.staging || kernel.result.major != Major::N ||
-      !stagingBuffer(schedule, kernel.result.type).swizzle)
-    return 0;
-  return kernel.result.aligned && !kernel.isGrouped ? schedule.staging : 1;
-}
-
-/// How many of the schedule's pipeline stages fit `room` bytes, beside so many
-/// staging buffers.
-int64_t stagesThatFit(const Problem &kernel, Schedule schedule, int64_t staging,
-                      int64_t room) {
-  int64_t most = std::exchange(schedule.stages, 1);
-  schedule.staging = 0;
-  int64_t stage = sharedBytes(schedule, kernel);
-  schedule.staging = staging;
-  return std::min(most, 1 + (room - sharedBytes(schedule, kernel)) / stage);
-}
-
-/// Lowers `stages` and `staging` until the block needs at most `room` bytes.
-void fitSharedMemory(const Problem &kernel, Schedule &schedule, int64_t room) {
-  schedule.staging = usableStaging(kernel, schedule);
-  int64_t stages = stagesThatFit(kernel, schedule, schedule.staging, room);
-  if (schedule.staging > 1 && stages < kEnoughStages)
-    if (int64_t more = stagesThatFit(kernel, schedule, 1, room);
-        more > stages) {
-      schedule.staging = 1;
-      stages = more;
-    }
-  schedule.stages = std::max<int64_t>(stages, 1);
 }
 
 class CandidateList {
@@ -211,7 +164,7 @@ CandidateList::withNarrower(ArrayRef<TileShape> shapes) const {
 void CandidateList::addFitted(Schedule schedule, int64_t sharers) {
   schedule.overlap = target.hasDependentLaunch();
   Problem kernel = problem.scheduled(schedule);
-  schedule.group = squareGroup(kernel, schedule, target);
+  schedule.group = chooseGroup(kernel, schedule, target);
   int64_t room = (target.sharedBytes + kReservedSharedBytes) / sharers -
                  kReservedSharedBytes;
   fitSharedMemory(kernel, schedule, room);

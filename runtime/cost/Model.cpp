@@ -23,6 +23,8 @@
 
 #include "runtime/cost/Model.h"
 
+#include "runtime/cost/Counts.h"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -52,15 +54,6 @@ constexpr double kDecodingStall = 220;
 /// size. On an H100, clusters of more than two blocks reach 120 of the 132.
 constexpr double kShareForLargeClusters = 120.0 / 132;
 
-/// A slice of K with fewer steps is all start and end.
-constexpr double kLeastSliceSteps = 2;
-
-/// A launch also costs the host some microseconds, which a small product does
-/// not win back by packing. Timings of replayed graphs do not show them.
-constexpr double kHostLaunch = 3000;
-
-double ceilDiv(double x, double y) { return std::ceil(x / y); }
-
 /// The part of a dense matrix's rows, of `rowBytes` each, that do not start on
 /// a multiple of `unit` bytes.
 double misalignedShare(double rowBytes, std::uint64_t unit) {
@@ -71,11 +64,6 @@ double misalignedShare(double rowBytes, std::uint64_t unit) {
 
 double elementsPerStep(const Profile &p) {
   return (p.tile[0] + p.tile[1]) * p.tile[2];
-}
-
-/// Only those count whose weight is large enough.
-double productsOfPlanes(const Profile &p) {
-  return p.planes * (p.planes + 1) / 2;
 }
 
 bool isF64(const Profile &p) { return p.operandBytes == sizeof(double); }
@@ -94,11 +82,6 @@ double carriedBytes(const Profile &p, int side) {
 double bytesPerStep(const Profile &p) {
   return (p.tile[0] * carriedBytes(p, 0) + p.tile[1] * carriedBytes(p, 1)) *
          p.tile[2];
-}
-
-/// M and N of all the products side by side.
-std::array<double, 2> extentOf(const Profile &p, const LaunchSizes &sizes) {
-  return {sizes.m * p.operands[0], sizes.n * p.operands[1]};
 }
 
 double peakStep(const Profile &p) {
@@ -215,7 +198,6 @@ private:
   double multiprocessors; ///< That the kernel can use.
   double tiles, steps;
   double load = 0;     ///< Cycles for one step's operands.
-  double zeroFill = 0; ///< Cycles, once in a tile.
   double epilogue = 0; ///< Cycles for one tile's.
 };
 
@@ -248,7 +230,6 @@ Model::Launch::Launch(const Model &model, const LaunchSizes &sizes)
   steps = ceilDiv(ceilDiv(depth, p.tile[2]), slices) * productsOfPlanes(p);
   if (tiles > 0) {
     load = loadCycles();
-    zeroFill = zeroFillCycles();
     epilogue = epilogueCycles();
   }
 }
@@ -273,7 +254,7 @@ Model::Launch::Boxes Model::Launch::boxesOf(int side) const {
 double Model::Launch::loadCycles() const {
   if (p.load != Load::Tma)
     return bytesPerStep(p) / c.bytesIn;
-  double receiving = 0, issuing = 0;
+  double receiving = 0, issuing = zeroFillCycles() / std::max(steps, 1.0);
   for (int side : {0, 1}) {
     Boxes boxes = boxesOf(side);
     receiving += boxes.lines * p.lineBytes[side] / p.operandBytes *
@@ -290,10 +271,10 @@ double Model::Launch::loadCycles() const {
   return model.overlap(receiving, issuing);
 }
 
-/// What a tile loses where TMA fills its last step with zeros.
+/// What TMA takes extra to fill a tile's last step with zeros.
 double Model::Launch::zeroFillCycles() const {
   double missing = ceilDiv(depth, p.tile[2]) * p.tile[2] - depth, lines = 0;
-  if (p.load != Load::Tma || missing == 0)
+  if (missing == 0)
     return 0;
   for (int side : {0, 1}) {
     double unit = p.isAlongK[side] ? p.lineBytes[side] / p.operandBytes : 1;
@@ -357,25 +338,30 @@ double Model::Launch::stepAlone(double busy, double activeShare) const {
 
 /// From the start of one tile to the start of the block's next.
 double Model::Launch::tileAlone(double step) const {
-  double loop = steps * step + zeroFill;
+  double loop = steps * step;
   if (p.isPingPong) {
     loop += (p.store == Store::Staged ? c.stagedInterference
                                       : c.fragmentInterference) *
             epilogue;
     return std::max(loop + c.tileSwitch / 2, (loop + epilogue) / 2);
   }
-  return loop + epilogue;
+  // Only a producer loads a tile's first step during the tile before.
+  return loop + epilogue + (p.isWarpSpecialized ? 0 : c.firstLoad);
 }
 
 /// What L2 delivers for one K step.
 double Model::Launch::fetchedBytes() const {
   // Multicast fetches a tile once for all the blocks that share it.
   double fetched = 0;
-  for (int side : {0, 1})
-    fetched +=
-        size[side] / tilesAlong[side] / p.cluster[1 - side] * p.tile[2] *
-        carriedBytes(p, side) *
-        (1 + c.straddledFetch * straddles[side] + c.splitFetch * splits[side]);
+  for (int side : {0, 1}) {
+    double requests = p.load == Load::Tma
+                          ? std::max(kCacheLineBytes / p.lineBytes[side], 1.0)
+                          : 1;
+    fetched += size[side] / tilesAlong[side] / p.cluster[1 - side] * p.tile[2] *
+               carriedBytes(p, side) *
+               (1 + c.straddledFetch * straddles[side] +
+                c.splitFetch * splits[side] + c.narrowFetch * (requests - 1));
+  }
   return fetched;
 }
 
@@ -404,16 +390,19 @@ double Model::Launch::wave(double count) const {
 double Model::Launch::memoryPerTile() const {
   auto reads = [&](int side) {
     bool isShared = tilesAlong[1 - side] > p.cluster[1 - side];
+    // Memory prefers long runs, and a tile's line is a short one.
+    double run = p.isAlongK[side] ? p.tile[2] : p.tile[side];
+    double waste = (p.isAlongK[side] ? c.shortRunAlongK : c.shortRunAcrossK) +
+                   (p.isAlongK[side] ? c.straddledAlongK : c.straddledAcrossK) *
+                       straddles[side];
     return size[side] / p.repeats[side] * (isShared ? 1 + c.refetch : 1) *
-           (1 + c.straddledMemory * straddles[side]);
+           (1 + waste / (run * p.operandBytes));
   };
   double bytes =
       batch * ((reads(0) + reads(1)) * depth * p.planes * p.operandBytes +
                size[0] * size[1] * (slices * p.resultBytes) *
                    (p.addsSlices ? 1 : c.resultWrites));
-  // Memory prefers long runs, and a line of one step is a short one.
-  return bytes / tiles / model.memoryBytesPerCycle *
-         (1 + c.shortRunBytes / (p.tile[2] * p.operandBytes));
+  return bytes / tiles / model.memoryBytesPerCycle;
 }
 
 /// In a long kernel on tensor cores, the traffic at all levels adds up, since
@@ -441,10 +430,9 @@ double Model::Launch::cycles() const {
     total += model.overlap(wave(rest), rest * memory);
   total = std::max(total, trafficLimit(memory));
 
-  total += c.launch + c.stageSetUp * p.stages +
-           c.warpSetUp * p.threads / kWarpThreads;
-  double blocks = std::min(tiles, perWave);
-  if (p.isDependentLaunch && 2 * blocks <= p.blocksThatFit * p.multiprocessors)
+  total += c.launch + c.warpSetUp * p.threads / kWarpThreads;
+  if (p.isDependentLaunch && tiles <= perWave &&
+      2 * tiles <= p.blocksThatFit * p.multiprocessors)
     total -= c.hiddenLaunch;
   // The first load and the last epilogue have nothing to hide behind.
   if (p.isWarpSpecialized)
@@ -478,68 +466,6 @@ double Model::otherKernels(const LaunchSizes &sizes) const {
 
 double Model::cycles(const LaunchSizes &sizes) const {
   return Launch(*this, sizes).cycles() + otherKernels(sizes);
-}
-
-/// In one slice of K.
-double Model::countTiles(const LaunchSizes &sizes) const {
-  auto [m, n] = extentOf(profile, sizes);
-  return sizes.batch * ceilDiv(m, profile.tile[profile.swap ? 1 : 0]) *
-         ceilDiv(n, profile.tile[profile.swap ? 0 : 1]);
-}
-
-double Model::leastCycles(const LaunchSizes &sizes) const {
-  const Profile &p = profile;
-  const Constants &c = *constants;
-  double tiles = countTiles(sizes) * sizes.slices;
-  if (tiles == 0)
-    return 0;
-  double steps = sizes.k / (p.tile[2] * sizes.slices) * productsOfPlanes(p);
-  double multiplying = ceilDiv(tiles, p.multiprocessors) * steps * arithmetic;
-  auto [m, n] = extentOf(p, sizes);
-  double lines = m / p.repeats[p.swap ? 1 : 0] + n / p.repeats[p.swap ? 0 : 1];
-  double reading =
-      sizes.batch * lines * sizes.k * p.operandBytes / memoryBytesPerCycle;
-  return std::max(multiplying, reading) + c.launch - c.hiddenLaunch +
-         otherKernels(sizes);
-}
-
-std::array<double, 4> Model::slicesToTry(const LaunchSizes &sizes,
-                                         double most) const {
-  double steps = ceilDiv(sizes.k, profile.tile[2]);
-  double perWave = profile.multiprocessors / countTiles(sizes);
-  // Waves at first. Only blocks that share a multiprocessor gain from four.
-  std::array<double, 4> slices = {0.5, 1, 2, profile.blocksAtOnce > 2 ? 4. : 2};
-  for (double &count : slices) {
-    count = std::min({most, count * perWave, steps / kLeastSliceSteps});
-    // The fewest slices whose longest is no longer.
-    count = count >= 3 ? ceilDiv(steps, ceilDiv(steps, std::floor(count))) : 2;
-    count = count >= 2 ? std::min(count, most) : 2;
-  }
-  return slices;
-}
-
-Forecast Model::forecast(LaunchSizes sizes, std::int64_t mostSlices,
-                         double limit) const {
-  double onHost = 0;
-  for (double bytes : profile.packedBytes)
-    onHost += bytes != 0 ? kHostLaunch : 0;
-  auto cyclesBelow = [&](double ceiling) {
-    double least = onHost + leastCycles(sizes);
-    return least > ceiling ? least : onHost + cycles(sizes);
-  };
-  if (mostSlices <= 1)
-    return {cyclesBelow(limit)};
-  Forecast best{.slices = 2};
-  sizes.slices = 0;
-  for (double slices : slicesToTry(sizes, static_cast<double>(mostSlices))) {
-    if (slices == sizes.slices)
-      continue;
-    sizes.slices = slices;
-    if (double time = cyclesBelow(std::min(limit, best.cycles));
-        time < best.cycles)
-      best = {time, static_cast<std::int64_t>(slices)};
-  }
-  return best;
 }
 
 } // namespace hetero::cost

@@ -86,6 +86,13 @@ def test_head_sizes(kind, size, width):
     check(kind, *operands(1, 2, 2, 70, 150, size, width, narrow_on_gpu(kind)))
 
 
+def test_a_cache_of_8_bit_floats(kind):
+    if kind.library != "torch":
+        pytest.skip("only PyTorch passes 8-bit floats by DLPack")
+    q, k, v = operands(1, 4, 2, 20, 90, 32, dtype=np.float16)
+    check(kind, q, *(x.astype(ml_dtypes.float8_e4m3fn) for x in (k, v)))
+
+
 @pytest.mark.parametrize("queries", [1, 3])
 def test_few_queries_share_a_tile_and_split_the_keys(kind, queries):
     q, k, v = operands(1, 4, 1, queries, 5000, 32, dtype=narrow_on_gpu(kind))

@@ -285,6 +285,21 @@ TEST_F(Built, CausalAttentionIsAFewLines) {
               isNear({3, 4, 6, 3, 4, 6}));
 }
 
+TEST_F(Built, AttentionSharesKeyHeadsAndTakesCodeOnItsScores) {
+  Expr q = input(smallNumbers({1, 4, 2, 2}), {"batch", "heads", "queries", 2});
+  Expr v = input(tensor({1, 2, 3, 2}, {3, 0, 5, 0, 10, 0, 1, 2, 3, 2, 2, 2}),
+                 {"batch", "shared", "keys", 2});
+  // Equal scores make each row the mean of the values that it may see, and the
+  // last head sees none.
+  auto changeScores = [](const Expr &scores) {
+    return select(iota(scores.shape(), 1) < 3, scores * 0, -INFINITY);
+  };
+  EXPECT_THAT(valuesOf(attention(q, v, v,
+                                 {.causal = Causal::LowerRight,
+                                  .changeScores = changeScores})),
+              isNear({4, 0, 6, 0, 4, 0, 6, 0, 2, 2, 2, 2, 0, 0, 0, 0}));
+}
+
 TEST_F(Built, ConvolutionsHaveGroupsInBothLayouts) {
   Tensor image = smallNumbers({2, 4, 5, 6}),
          filters = smallNumbers({6, 2, 2, 3});

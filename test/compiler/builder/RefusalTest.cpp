@@ -17,6 +17,15 @@ protected:
   Expr z = program.input("z", C64, {"m"});
 };
 
+TEST_F(Refusals, OfAttention) {
+  Expr q = program.input("q", F16, {2, 6, "m", 8});
+  Expr k = program.input("k", F16, {2, 4, "n", 8});
+  EXPECT_REFUSED(attention(x, k, k), "batch x heads x tokens x size, not 'x'");
+  EXPECT_REFUSED(attention(q, k, k), "are no multiple of those of 'k'");
+  EXPECT_REFUSED(attention(k, k, q), "needs the same heads");
+  EXPECT_REFUSED(attention(q, q, q, {.mask = x}), "that broadcast to batch");
+}
+
 TEST_F(Refusals, OfShapes) {
   EXPECT_REFUSED(matmul(x, w), "cannot multiply 'x' (f32[m, 4]) by 'w' "
                                "(bf16[5, n]): the inner sizes 4 and 5 differ");

@@ -45,6 +45,7 @@ public:
     } else {
       addWgmma();
       addMmaSync();
+      addCoopMatrix();
       addFma();
     }
     // One thread to a block fits any device.
@@ -60,6 +61,7 @@ private:
                          bool maySplit);
   void addWgmma();
   void addMmaSync();
+  void addCoopMatrix();
   void addFma();
   void addSimd();
   void addSimdForFewQueries();
@@ -147,6 +149,23 @@ void AttentionLister::addMmaSync() {
           addWithMostStages(copied, 2, 1, maySplit) || add(s, maySplit))
         break;
     }
+}
+
+/// The most keys that fit, of the most queries.
+void AttentionLister::addCoopMatrix() {
+  int64_t columns = roundUp(p.width, 16);
+  if (columns * kWarpRows / ir::kWarpThreads > target.accumulatorRegisters)
+    return;
+  for (int64_t warps : {4, 2, 1})
+    for (int64_t keys : {64, 32, 16})
+      if (keys <= target.accumulatorRegisters &&
+          add({.tile = {warps * kWarpRows, columns, keys},
+               .instruction = Instruction::CoopMatrix,
+               .workers = {warps, 1},
+               .vector = 8,
+               .promote = true},
+              /*maySplit=*/true))
+        return;
 }
 
 /// For each shape of block, the largest tile that fits. A tile that lacks some

@@ -88,13 +88,17 @@ int64_t cpuBytesOf(const AttentionProblem &p, const Schedule &s) {
 }
 
 /// Where the workers share a row, the weights and the rows' maxima and sums go
-/// through shared memory.
+/// through shared memory. With cooperative matrices they always do, and up to
+/// four threads of a worker share a row.
 int64_t exchangeBytes(const AttentionProblem &p, const Schedule &s) {
   int64_t bytes = ir::elementBytes(p.operandTypes(s)[1]);
-  if (s.mma().usesTensorCores && s.workers[1] == 1 && bytes == 2)
+  int64_t scratch = scratchBytes(s);
+  if (s.mma().usesTensorCores && s.workers[1] == 1 && bytes == 2 && !scratch)
     return 0;
-  int64_t ofSums = s.workers[1] * ir::elementBytes(p.accumulatorType);
-  return s.tile[0] * (s.tile[2] * bytes + 2 * ofSums + 3 * ir::kVectorBytes);
+  int64_t ofSums =
+      s.workers[1] * (scratch ? 4 : 1) * ir::elementBytes(p.accumulatorType);
+  return scratch +
+         s.tile[0] * (s.tile[2] * bytes + 2 * ofSums + 3 * ir::kVectorBytes);
 }
 
 Objection checkCpu(const AttentionProblem &p, const Schedule &s,

@@ -173,9 +173,10 @@ Number logOnePlus(const Number &x,
                   const std::optional<Number> &doubles = std::nullopt) {
   Pair sum = Pair::sum(x, x.like(1));
   // The logarithm of high + low is log(high) + log(1 + share). The errors in
-  // the second term count only where high is about 1.
+  // the second term count only where high is about 1. A device may flush a
+  // subnormal share, whose error would then be all of low.
   Number share = sum.low / sum.high;
-  Number shareError = fma(-share, sum.high, sum.low);
+  Number shareError = fma(-share, sum.high, sum.low).unless(share.equals(0), 0);
   Pair logarithm =
       wideLog(sum.high) + Pair{share, fma(share * -0.5, share, shareError)};
   Number result = logarithm.rounded();

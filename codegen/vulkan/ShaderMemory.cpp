@@ -33,6 +33,16 @@ spirv::CooperativeMatrixLayoutKHR layoutOf(bool isTransposed) {
                       : spirv::CooperativeMatrixLayoutKHR::RowMajor;
 }
 
+/// Lavapipe loads from an address that all threads share even in a branch that
+/// none takes. Adding this makes an address seem to be each thread's own.
+Value hiddenZero(ShaderBuilder &builder, const ShaderInterface &interface) {
+  Value never =
+      spirv::IEqualOp::create(builder, interface.thread,
+                              spirv::NotOp::create(builder, interface.blocks));
+  return builder.scale(builder.resize(never, builder.getI64Type()),
+                       ir::kVectorBytes);
+}
+
 } // namespace
 
 Type ShaderMemory::accessType(int64_t bytes, Type lane) {
@@ -57,6 +67,8 @@ ShaderLanes ShaderMemory::load(ShaderAddress from, Type lane, int64_t count,
   int64_t total = count * laneBytes(lane),
           bytes = accessBytes(total, alignment, lane);
   Type type = accessType(bytes, lane);
+  if (!from.isShared() && target.simdBytes != 0)
+    from.base = builder.add(from.base, hiddenZero(builder, interface));
   ShaderLanes words;
   for (int64_t done = 0; done < total; done += bytes) {
     Value value =

@@ -199,7 +199,7 @@ int64_t sharedBytes(const ir::Schedule &schedule, const Problem &problem) {
       problem.b.count * operandBuffer(schedule, 1, problem).bytes() +
       (schedule.copy == Copy::Tma ? 2 * kMbarrierBytes : 0);
   // Only the epilogue then needs scratch memory, and it takes the ring's.
-  if (schedule.stages == 1 && !schedule.flush &&
+  if (schedule.stages == 1 && !schedule.flush && problem.planes == 1 &&
       !problem.isScaledEachStep(schedule))
     stage = std::max(stage, scratchBytes(schedule)) - scratchBytes(schedule);
   return schedule.stages * stage + scratchBytes(schedule) +

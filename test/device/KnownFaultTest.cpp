@@ -107,7 +107,7 @@ TEST_P(KnownFaults, EachTensorMovedByOneElement) {
   constexpr Shape kAligned = {64, 64, 64, "all but the address is aligned"};
   std::vector<Case> cases;
   for (const Types &types : typesOfEachPath())
-    if (isGpu() || types.a == BF16)
+    if (isGpu() || types.a == BF16 || types.a == F16)
       for (View Case::*tensor :
            {&Case::a, &Case::b, &Case::extras, &Case::result}) {
         Case test = {

@@ -11,6 +11,7 @@
 #include "test/device/harness/Simulation.h"
 
 #include <cstdlib>
+#include <cstring>
 
 namespace hetero::test {
 namespace {
@@ -84,6 +85,15 @@ void checkDraws(std::uint64_t usualCount,
     if (!dice.oneIn(4))
       program.options.schedule = drawSchedules(dice, program, types, target);
     descriptions[index] = describe(program);
+    try {
+      return run(program);
+    } catch (const Error &error) {
+      // No rule says beforehand how much a reduction's threads exchange.
+      if (program.mlir.find("\"reduction\"") == std::string::npos ||
+          !std::strstr(error.what(), "bytes of shared memory"))
+        throw;
+    }
+    program.options.schedule = "";
     return run(program);
   };
   expectNoFaults(descriptions.size(), faultsOfDraw, [&](std::size_t index) {

@@ -100,11 +100,19 @@ FailureOr<runtime::Image> emitImage(ModuleOp module, StringRef processor) {
   return emit(module, OutputKind::Code, processor);
 }
 
-FailureOr<std::string> emitLlvmText(ModuleOp module) {
-  FailureOr<runtime::Image> image = emit(module, OutputKind::LlvmText);
+static FailureOr<std::string> emitText(ModuleOp module, OutputKind output) {
+  FailureOr<runtime::Image> image = emit(module, output);
   if (failed(image))
     return failure();
   return std::move(image->bytes);
+}
+
+FailureOr<std::string> emitLlvmText(ModuleOp module) {
+  return emitText(module, OutputKind::LlvmText);
+}
+
+FailureOr<std::string> emitAssembly(ModuleOp module) {
+  return emitText(module, OutputKind::Assembly);
 }
 
 FailureOr<std::string> emitSpirvText(ModuleOp module) {

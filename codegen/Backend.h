@@ -31,6 +31,9 @@ mlir::FailureOr<runtime::Image> emitImage(mlir::ModuleOp module,
 /// The optimised LLVM IR that `emitImage` would hand to the back end.
 mlir::FailureOr<std::string> emitLlvmText(mlir::ModuleOp module);
 
+/// What `emitImage` would return for the host, as assembly.
+mlir::FailureOr<std::string> emitAssembly(mlir::ModuleOp module);
+
 /// The disassembly of what `emitImage` would return, for a SPIR-V target.
 mlir::FailureOr<std::string> emitSpirvText(mlir::ModuleOp module);
 

@@ -46,7 +46,10 @@ FailureOr<std::string> serializeToObject(Operation *module, StringRef processor,
       {.triple = llvm::sys::getProcessTriple(),
        .processor = (isNative ? llvm::sys::getHostCPUName() : processor).str(),
        .features = isNative ? hostFeatures() : "",
-       .passes = kPasses.str()},
+       .passes = kPasses.str(),
+       .fileType = output == OutputKind::Assembly
+                       ? llvm::CodeGenFileType::AssemblyFile
+                       : llvm::CodeGenFileType::ObjectFile},
       output);
 }
 

@@ -32,7 +32,8 @@ struct MachineSpec {
   bool remembersAddresses = false;
 };
 
-enum class OutputKind : uint8_t { LlvmText, Code };
+/// Only the host has an `Assembly` that differs from its `Code`.
+enum class OutputKind : uint8_t { LlvmText, Code, Assembly };
 
 /// Compiles a `gpu.module` in the LLVM dialect. The machine's back end must
 /// have been initialised.

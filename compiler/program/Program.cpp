@@ -83,7 +83,9 @@ std::string Program::print(Stage stage, const runtime::TargetInfo &target,
   if (impl->isResumed)
     makeImage(session, *OwningModule(module->clone()), options, true);
   return session.take(stage == Stage::Llvm ? codegen::emitLlvmText(*module)
-                                           : codegen::emitSpirvText(*module),
+                      : stage == Stage::Assembly
+                          ? codegen::emitAssembly(*module)
+                          : codegen::emitSpirvText(*module),
                       Error::Code::Unsupported);
 }
 

@@ -51,6 +51,7 @@ enum class Stage : std::uint8_t {
   Gpu,       ///< After the pipeline: the GPU dialect.
   Llvm,      ///< Optimised LLVM IR.
   SpirvText, ///< Disassembly, for a SPIR-V target.
+  Assembly,  ///< For the host.
 };
 
 /// One function that has been read, checked and taken through the front end.

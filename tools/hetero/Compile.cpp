@@ -24,7 +24,7 @@ static std::vector<std::string> formatsOf(const std::string &target) {
     return {"spirv", "spirv-text", "artifact"};
   if (target.starts_with("spirv"))
     return {"spirv", "spirv-text", "llvm", "artifact"};
-  return {"llvm", "artifact"};
+  return {"llvm", "asm", "artifact"};
 }
 
 static std::string chooseFormat(const Options &options) {
@@ -78,6 +78,8 @@ int compileCommand(const Options &options) {
   std::string code;
   if (format == "llvm")
     code = program.print(compiler::Stage::Llvm, target, guard, settings);
+  else if (format == "asm")
+    code = program.print(compiler::Stage::Assembly, target, guard, settings);
   else if (format == "spirv-text")
     code = program.print(compiler::Stage::SpirvText, target, guard, settings);
   else

@@ -127,7 +127,7 @@ static void addCompile(CLI::App &app, Options &options) {
   });
   command
       .add_option("--emit", options.emit,
-                  "ptx, spirv, spirv-text, llvm or artifact (default: the "
+                  "ptx, spirv, spirv-text, llvm, asm or artifact (default: the "
                   "target's own)")
       ->type_name("FORMAT");
   command

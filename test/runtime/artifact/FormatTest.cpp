@@ -19,16 +19,22 @@ Artifact sample() {
   result.sizeChecks = {
       {{"", {.input = 0}}, {"", {.input = 1, .axis = -1}}, {"", {2}}, {"*"}}};
   using enum Argument::Kind;
-  Launch launch{
-      .kernel = "k",
-      .grid = {{{rows, 128}}, 2},
-      .threads = 384,
-      .cluster = 2,
-      .sharedBytes = 200'000,
-      .isDependentLaunch = true,
-      .arguments = {{Stride, 2, 1},
-                    {Scalar, 1},
-                    {TensorMap, 5, 0, {{1, 0}, {64, 8}, 128, true, true}}}};
+  Launch launch{.kernel = "k",
+                .grid = {{{rows, 128}}, 2},
+                .threads = 384,
+                .cluster = 2,
+                .sharedBytes = 200'000,
+                .isDependentLaunch = true,
+                .arguments = {{Stride, 2, 1},
+                              {Scalar, 1},
+                              {TensorMap,
+                               5,
+                               0,
+                               {{1, 0},
+                                {64, 8},
+                                128,
+                                true,
+                                TensorMapRecipe::Clipping::ToRemainder}}}};
   Variant variant{
       .target = "sm_90a",
       .guard = {{{1, true, true}, {}, {0, true}}, {{0, 0, 9, 16}}, false},
@@ -71,7 +77,8 @@ TEST(Format, EveryFieldComesBack) {
   const TensorMapRecipe &map = launch.arguments.at(2).recipe;
   EXPECT_EQ(std::tie(map.axes, map.box, map.swizzleBytes, map.roundToTf32,
                      map.clipping),
-            std::tuple(std::vector{1, 0}, std::vector{64, 8}, 128, true, true));
+            std::tuple(std::vector{1, 0}, std::vector{64, 8}, 128, true,
+                       TensorMapRecipe::Clipping::ToRemainder));
 }
 
 TEST(Format, SignsAndSizeChecksComeBack) {

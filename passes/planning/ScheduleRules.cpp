@@ -255,6 +255,7 @@ bool canCutStep(const Problem &p, const Schedule &s) {
   constexpr int64_t kLineBytes = 128;
   int64_t part = scaledPartDepth(s, p), parts = s.tile[2] / part;
   return s.mma().isAsynchronous && (parts == 2 || parts == 4) &&
+         !p.a.isUnpacked(s) && !p.b.isUnpacked(s) &&
          part * ir::elementBytes(p.operandType(p.a, s.instruction)) %
                  kLineBytes ==
              0;

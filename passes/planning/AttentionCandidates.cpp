@@ -286,6 +286,10 @@ cost::LinearProfile gpuProfileOf(const AttentionProblem &p, const Schedule &s,
       real(s.tile[2] * (p.depth * p.k.bytes() + p.width * p.v.bytes()));
   double loading = blocks * bytes * real(target.multiprocessors) *
                    cost::kGigahertz / real(target.gigabytesPerSecond) / kBurst;
+  // Slices reach less of the bandwidth than whole rows of keys do.
+  constexpr double kSlicedLoading = 1.08;
+  if (s.splitK > 1)
+    loading *= kSlicedLoading;
   double wait = std::max(loading - step, 0.0);
   return {.workers = blocks * real(target.multiprocessors),
           .tile = {real(s.tile[0]), real(s.tile[1]), real(s.tile[2])},

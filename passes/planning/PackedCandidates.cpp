@@ -26,6 +26,16 @@ constexpr int64_t kDecodedDepth = 96;
 /// Tiles of weights that are walked together, and so share their activations.
 constexpr int64_t kGroup = 16;
 
+bool fitsRegisters(const Problem &kernel, const Schedule &schedule) {
+  ThreadPlan plan = planThreads(schedule, kernel.accumulatorBytes(schedule));
+  int64_t decoded = kernel.a.count * schedule.tile[0] * schedule.tile[2] *
+                    schedule.workers[1] / schedule.workerThreads();
+  int64_t inFlight = decoded / 2 * std::min(schedule.tile[2], kDecodedDepth) /
+                     schedule.tile[2];
+  return plan.accumulatorRegisters + kSpareRegisters + decoded / 8 + inFlight <=
+         plan.registers;
+}
+
 class PackedCandidateList {
 public:
   PackedCandidateList(const Problem &problem, const ir::Target &target,
@@ -54,13 +64,7 @@ bool PackedCandidateList::add(Schedule schedule, int64_t sharers) {
   schedule.pack = problem.packed(other, schedule).has_value();
   schedule.resident = schedule.specialize ? sharers : 0;
   Problem kernel = problem.scheduled(schedule);
-  ThreadPlan plan = planThreads(schedule, kernel.accumulatorBytes(schedule));
-  int64_t decoded =
-      schedule.tile[0] * schedule.tile[2] / schedule.workerThreads();
-  int64_t inFlight = decoded / 2 * std::min(schedule.tile[2], kDecodedDepth) /
-                     schedule.tile[2];
-  if (plan.accumulatorRegisters + kSpareRegisters + decoded / 8 + inFlight >
-      plan.registers)
+  if (!fitsRegisters(kernel, schedule))
     return false;
   int64_t room = (target.sharedBytes + kReservedSharedBytes) / sharers -
                  kReservedSharedBytes;
@@ -114,6 +118,11 @@ void addPackedCandidates(const Problem &problem, const ir::Target &target,
                          std::vector<Schedule> &schedules) {
   if (!problem.a.packedForm && !problem.b.packedForm)
     return;
+  // The tiles for plain operands may leave no room for decoded weights.
+  std::erase_if(schedules, [&](const Schedule &plain) {
+    return (plain.swap ? problem.b : problem.a).isUnpacked(plain) &&
+           !fitsRegisters(problem.scheduled(plain), plain);
+  });
   PackedCandidateList list(problem, target, schedules);
   Schedule schedule{.vector = 16,
                     .swap = problem.b.packedForm.has_value(),

@@ -23,14 +23,14 @@ struct CoopTile {
 };
 
 constexpr CoopTile kCoopTiles[] = {
-    {{128, 192}, {2, 4}}, {{192, 128}, {4, 2}}, {{128, 128}, {2, 2}},
+    {{128, 192}, {2, 4}}, {{192, 128}, {4, 2}}, {{128, 128}, {2, 4}},
     {{64, 256}, {1, 8}},  {{256, 64}, {8, 1}},  {{64, 96}, {2, 3}},
     {{64, 64}, {2, 2}},   {{64, 32}, {2, 2}},   {{32, 64}, {1, 4}},
     {{16, 64}, {1, 4}},   {{64, 16}, {4, 1}},   {{32, 32}, {1, 2}},
     {{32, 16}, {1, 2}},   {{32, 16}, {1, 1}}};
 
 /// The most registers in which a thread carries operands.
-constexpr int64_t kCarriedRegisters = 64;
+constexpr int64_t kCarriedRegisters = 56;
 
 constexpr int64_t kCacheLineBytes = 128;
 

@@ -9,7 +9,14 @@
 
 namespace hetero::cost {
 
-inline double ceilDiv(double x, double y) { return std::ceil(x / y); }
+/// On the oldest x86-64, `std::ceil` is a call, and a pick makes thousands.
+inline double ceilDiv(double x, double y) {
+  double quotient = x / y;
+  if (!(std::abs(quotient) < 0x1p52))
+    return quotient;
+  auto whole = static_cast<double>(static_cast<std::int64_t>(quotient));
+  return whole < quotient ? whole + 1 : whole;
+}
 
 /// Only those count whose weight is large enough.
 inline double productsOfPlanes(const Profile &p) {

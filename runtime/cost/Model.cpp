@@ -26,8 +26,8 @@
 #include "runtime/cost/Counts.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
-#include <numeric>
 
 namespace hetero::cost {
 namespace {
@@ -55,11 +55,11 @@ constexpr double kDecodingStall = 220;
 constexpr double kShareForLargeClusters = 120.0 / 132;
 
 /// The part of a dense matrix's rows, of `rowBytes` each, that do not start on
-/// a multiple of `unit` bytes.
+/// a multiple of `unit` bytes, which is a power of two.
 double misalignedShare(double rowBytes, std::uint64_t unit) {
   auto bytes = static_cast<std::uint64_t>(std::clamp(rowBytes, 0.0, 0x1p62));
-  return 1 - static_cast<double>(std::gcd(bytes % unit, unit)) /
-                 static_cast<double>(unit);
+  std::uint64_t aligned = std::uint64_t{1} << std::countr_zero(bytes | unit);
+  return 1 - static_cast<double>(aligned) / static_cast<double>(unit);
 }
 
 double elementsPerStep(const Profile &p) {
@@ -264,8 +264,8 @@ double Model::Launch::loadCycles() const {
         boxes.issuedLines * (c.eachLine + c.straddledLoad * straddles[side] +
                              c.splitLoad * splits[side]);
     // The kernel waits for the few blocks whose last panel ends in zeros.
-    if (!p.isAlongK[side] &&
-        std::fmod(size[side] * p.operandBytes, p.lineBytes[side]) != 0)
+    if (double line = p.lineBytes[side] / p.operandBytes;
+        !p.isAlongK[side] && ceilDiv(size[side], line) * line != size[side])
       issuing += boxes.issuedLines / boxes.count * c.cutLine;
   }
   return model.overlap(receiving, issuing);

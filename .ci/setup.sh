@@ -161,6 +161,7 @@ install_vulkan() {
   [[ $(cat "$folder/installed" 2>/dev/null) != "${vulkan_packages[*]}" ]] || return 0
   rm -rf "$folder"
   install_conda_packages "$folder" "${vulkan_packages[@]}" &&
+    python3 "$(dirname "${BASH_SOURCE[0]}")/weaken.py" "$folder"/lib/libLLVM.so.* &&
     cp "$folder"/share/vulkan/icd.d/lvp_icd.*.json "$folder/lavapipe.json" &&
     echo "${vulkan_packages[*]}" >"$folder/installed"
 }

@@ -36,13 +36,20 @@ if(EXISTS "$ENV{HETERO_VULKAN_TOOLS}/include/vulkan")
 endif()
 
 # With the compiler, on every device that the machine has.
-hetero_test(hetero-model-test VALIDATED
+hetero_test(hetero-model-test UNREGISTERED
   SOURCES Compiled.cpp ModelTest.cpp OpenCLTest.cpp EnduranceTest.cpp
     CallerStateTest.cpp ProcessTest.cpp
   LIBRARIES hetero ${CMAKE_DL_LIBS})
 target_include_directories(hetero-model-test SYSTEM PRIVATE
   ${HETERO_OPENCL_INCLUDE_DIR})
 hetero_install_device_test(hetero-model-test)
+# Vulkan's validation layer has a heap and exit handlers of its own.
+set(whole_process "*/Endurance.*Flat*:*/Exit.*")
+add_test(NAME hetero-model-test COMMAND ${PROJECT_SOURCE_DIR}/test/validated.sh
+  $<TARGET_FILE:hetero-model-test> --gtest_brief=1 --gtest_filter=-${whole_process})
+add_test(NAME whole-process
+  COMMAND hetero-model-test --gtest_brief=1 --gtest_filter=${whole_process})
+hetero_test_environment(hetero-model-test whole-process)
 set_property(TEST hetero-runtime-test hetero-model-test APPEND PROPERTY
   ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0) # See Footprint.h.
 

@@ -101,6 +101,16 @@ private:
     first.launch(
         kernelOf(device, productSignature(), variantOf(device, {launch})),
         {a, a}, {Tensor(ElementType::F32, {4, 4})});
+    launch.arguments[0].buffer = 3;
+    launch.arguments[0].recipe = {.axes = {2, 1, 0},
+                                  .box = {4, 4, 1},
+                                  .lower = {0},
+                                  .upper = {0},
+                                  .steps = {1}};
+    Variant windows = variantOf(device, {launch});
+    windows.temporaries = {{ElementType::F32, {{2}, {4}, {4}}, 2}};
+    first.launch(kernelOf(device, productSignature(), windows), {a, a},
+                 {Tensor(ElementType::F32, {4, 4})});
     first.finish();
   }
 

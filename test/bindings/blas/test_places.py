@@ -46,8 +46,10 @@ class Places(unittest.TestCase):
             self.assertEqual(self.place(size, delay=0), "next")
 
     def test_a_cached_kernel_is_used_at_once(self):
+        # The first process leaves its menu in the cache, and compiles nothing.
         self.assertEqual(self.place(800, delay=30), "loops")
-        self.assertEqual(list(self.cache.glob("kernels/*")), [])
+        self.assertEqual(len(list(self.cache.glob("kernels/*"))), 1)
+        self.assertEqual(self.place(800, delay=30), "loops")
         self.assertEqual(self.place(800, delay=30, device="host"), "host")
         self.assertEqual(self.place(800, delay=30), "host")
         self.assertEqual(self.place(800, delay=0), "next")

@@ -21,10 +21,12 @@ using enum Error::Code;
 Device host() { return Device::named("host"); }
 
 /// The host, and the OpenCL devices that are CPUs.
+/// Those that the files of these tests have code for.
 std::vector<Device> processors() {
   std::vector<Device> devices = Device::all();
   std::erase_if(devices, [](const Device &device) {
     return device.info().kind != DeviceInfo::Kind::Cpu ||
+           device.info().api == DeviceInfo::Api::Vulkan ||
            !device.info().problem.empty();
   });
   const char *ci = std::getenv("CI");

@@ -116,11 +116,12 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
                   kernelWork(function->kernel, seen.blocks, arguments));
   });
 }
-CUresult cuTensorMapEncodeTiled(
-    CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address,
-    const cuuint64_t *sizes, const cuuint64_t *strides, const cuuint32_t *box,
-    const cuuint32_t *steps, CUtensorMapInterleave, CUtensorMapSwizzle swizzle,
-    CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill) {
+static CUresult encodeMap(const char *call, CUtensorMap *map,
+                          CUtensorMapDataType type, cuuint32_t rank,
+                          void *address, const cuuint64_t *sizes,
+                          const cuuint64_t *strides, const cuuint32_t *box,
+                          const cuuint32_t *steps, CUtensorMapSwizzle swizzle,
+                          CUtensorMapL2promotion promotion) {
   MapFields fields{address, {},       {}, {}, type, static_cast<int>(rank),
                    swizzle, promotion};
   bool isLegal = reinterpret_cast<std::uintptr_t>(map) % 64 == 0 &&
@@ -134,7 +135,7 @@ CUresult cuTensorMapEncodeTiled(
       isLegal &= strides[axis] % 16 == 0 && strides[axis] >> 40 == 0;
     }
   }
-  return serve(__func__, Call::Plain, [&] {
+  return serve(call, Call::Plain, [&] {
     ++state().mapsEncoded;
     static_assert(sizeof fields <= sizeof *map);
     std::memcpy(map, &fields, sizeof fields);
@@ -142,22 +143,29 @@ CUresult cuTensorMapEncodeTiled(
   });
 }
 
+CUresult cuTensorMapEncodeTiled(
+    CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address,
+    const cuuint64_t *sizes, const cuuint64_t *strides, const cuuint32_t *box,
+    const cuuint32_t *steps, CUtensorMapInterleave, CUtensorMapSwizzle swizzle,
+    CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill) {
+  return encodeMap(__func__, map, type, rank, address, sizes, strides, box,
+                   steps, swizzle, promotion);
+}
+
 CUresult cuTensorMapEncodeIm2col(
     CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address,
     const cuuint64_t *sizes, const cuuint64_t *strides, const int *lower,
     const int *upper, cuuint32_t channels, cuuint32_t pixels,
-    const cuuint32_t *steps, CUtensorMapInterleave interleave,
-    CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
-    CUtensorMapFloatOOBfill fill) {
+    const cuuint32_t *steps, CUtensorMapInterleave, CUtensorMapSwizzle swizzle,
+    CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill) {
   // The box of the windows' corners may not be empty.
   for (unsigned axis = 1; axis + 1 < rank; ++axis)
     if (lower[axis - 1] - upper[axis - 1] >= static_cast<int>(sizes[axis]) ||
         steps[axis] > 8)
       return CUDA_ERROR_INVALID_VALUE;
   std::array<cuuint32_t, 5> box = {channels, pixels}, ones = {1, 1, 1, 1, 1};
-  return cuTensorMapEncodeTiled(map, type, rank, address, sizes, strides,
-                                box.data(), ones.data(), interleave, swizzle,
-                                promotion, fill);
+  return encodeMap(__func__, map, type, rank, address, sizes, strides,
+                   box.data(), ones.data(), swizzle, promotion);
 }
 
 } // extern "C"

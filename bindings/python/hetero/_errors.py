@@ -1,5 +1,8 @@
 """What Hetero raises, apart from `TypeError` for a wrong kind of argument."""
 
+import sys
+import warnings
+
 
 class Error(Exception):
     """The base of the others. Raised itself only for a fault in Hetero."""
@@ -49,3 +52,13 @@ def require_text(*, or_none: bool = False, **arguments: object) -> None:
         if not isinstance(value, str) and not (or_none and value is None):
             kind = type(value).__name__
             raise TypeError(f"{name} must be a string, not {kind}") from None
+
+
+def warn(text: str) -> None:
+    """Warns at the line that called into this package."""
+    frame, level = sys._getframe(), 1
+    while (
+        frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] == "hetero"
+    ):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(text, RuntimeWarning, stacklevel=level)

@@ -89,10 +89,8 @@ void raiseQueuedWarnings() {
   hasWarnings = false;
   std::vector<std::string> texts = std::exchange(warnings, {});
   lock.unlock();
-  // Level 2 is the caller of the package's own function.
   for (const std::string &text : texts)
-    if (PyErr_WarnEx(PyExc_RuntimeWarning, text.c_str(), 2) != 0)
-      throw nb::python_error();
+    nb::module_::import_("hetero._errors").attr("warn")(text.c_str());
 }
 
 ReleasedGil::ReleasedGil() : state(PyEval_SaveThread()) {

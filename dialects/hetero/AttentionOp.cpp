@@ -104,7 +104,7 @@ LogicalResult AttentionOp::verify() {
        {keys, result.back()},
        {queries, keys}}};
   for (auto [index, input] : llvm::enumerate(getInputs())) {
-    SmallVector<int64_t> shape(ArrayRef(result).drop_back(2));
+    SmallVector<int64_t> shape(result.begin(), result.end() - 2);
     llvm::append_range(shape, matrices[std::min<size_t>(index, FirstOfScores)]);
     if (failed(verifyInput(*this, index, input.getType(), getAxesOfInput(index),
                            shape)))

@@ -15,6 +15,9 @@
 #include "dialects/tile/TileOps.h"
 #include "passes/Pipelines.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "llvm/ADT/StringSet.h"
+
 using namespace mlir;
 
 namespace hetero::compiler {
@@ -107,6 +110,37 @@ runtime::Image makeImage(Session &session, ModuleOp module,
                 ir::kMaxKernelSeconds * (isResumed ? 1 : kPatience));
   return {.format = static_cast<runtime::Image::Format>(image.at(0).at(0)),
           .bytes = std::move(image.at(1))};
+}
+
+/// In a module with cooperative matrices, Vulkan wants every kernel to have
+/// whole subgroups. So the kernels that do not go in a second one.
+void addImages(Session &session, ModuleOp module, const CompileOptions &options,
+               bool isResumed, runtime::Variant &variant) {
+  ir::Target target =
+      session.take(ir::findTarget(module), Error::Code::Internal);
+  llvm::StringSet<> apart;
+  if (target.subgroupThreads > 0 &&
+      module.walk([](tile::CoopMmaOp) { return WalkResult::interrupt(); })
+          .wasInterrupted())
+    for (runtime::Launch &launch : variant.launches)
+      if (launch.threads % target.subgroupThreads != 0) {
+        apart.insert(launch.kernel);
+        launch.image = 1;
+      }
+  if (apart.empty())
+    return variant.images.push_back(
+        makeImage(session, module, options, isResumed));
+
+  for (bool isApart : {false, true}) {
+    OwningModule part(module.clone());
+    for (auto caller : llvm::make_early_inc_range(part->getOps<func::FuncOp>()))
+      caller.erase();
+    part->walk([&](gpu::GPUFuncOp kernel) {
+      if (apart.contains(kernel.getName()) != isApart)
+        kernel.erase();
+    });
+    variant.images.push_back(makeImage(session, *part, options, isResumed));
+  }
 }
 
 } // namespace hetero::compiler

@@ -17,6 +17,12 @@ void lower(Session &session, OwningModule &module,
 runtime::Image makeImage(Session &session, mlir::ModuleOp module,
                          const CompileOptions &options, bool isResumed);
 
+/// The same for a variant whose launches have been read. It gets one image, or
+/// two where Vulkan cannot take all the kernels in one module.
+void addImages(Session &session, mlir::ModuleOp module,
+               const CompileOptions &options, bool isResumed,
+               runtime::Variant &variant);
+
 } // namespace hetero::compiler
 
 #endif // HETERO_COMPILER_PROGRAM_LOWER_H

@@ -61,8 +61,7 @@ runtime::Variant Program::compile(const runtime::TargetInfo &target,
   runtime::Variant variant{
       .target = target.name, .guard = guard, .pool = impl->constants};
   session.check(readLaunches(entryOf(*module), variant));
-  variant.images.push_back(
-      makeImage(session, *module, options, impl->isResumed));
+  addImages(session, *module, options, impl->isResumed, variant);
   return variant;
 }
 

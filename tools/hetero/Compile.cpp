@@ -45,6 +45,13 @@ static std::string chooseFormat(const Options &options) {
   return format;
 }
 
+static std::string onlyImageOf(runtime::Variant variant) {
+  if (variant.images.size() != 1)
+    fail("these kernels need ", variant.images.size(),
+         " modules, so they fit no single file but one of --emit artifact");
+  return std::move(variant.images.front().bytes);
+}
+
 int compileCommand(const Options &options) {
   if (options.emit == "artifact") {
     if (goesToTerminal(options))
@@ -83,9 +90,7 @@ int compileCommand(const Options &options) {
   else if (format == "spirv-text")
     code = program.print(compiler::Stage::SpirvText, target, guard, settings);
   else
-    for (const runtime::Image &image :
-         program.compile(target, guard, settings).images)
-      code += image.bytes;
+    code = onlyImageOf(program.compile(target, guard, settings));
   writeFiles({{options.outputFile, {code}}});
   return 0;
 }

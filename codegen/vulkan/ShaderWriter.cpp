@@ -389,7 +389,7 @@ LogicalResult ShaderWriter::write(Operation *op) {
   if (failed(checkTypes(op)))
     return failure();
   auto define = [&](auto &map, auto value) {
-    map[op->getResult(0)] = value;
+    map[op->getResult(0)] = std::move(value);
     return success();
   };
   return llvm::TypeSwitch<Operation *, LogicalResult>(op)

@@ -56,6 +56,7 @@ struct Adapter {
   VkPhysicalDeviceMemoryProperties memory{};
   VkPhysicalDeviceVulkan11Properties v11{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES};
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization)
   VkPhysicalDeviceVulkan12Properties v12{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
   VkPhysicalDeviceVulkan13Properties v13{

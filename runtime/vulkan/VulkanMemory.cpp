@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kStagedPieceBytes = std::size_t{4} << 20;
 
 /// Keeps `whole` alive, and starts so many bytes into it.
-Heap::Lease partOf(Heap::Lease whole, std::size_t skipped) {
+Heap::Lease partOf(const Heap::Lease &whole, std::size_t skipped) {
   auto both =
       std::make_shared<std::pair<Heap::Lease, MemoryRange>>(whole, *whole);
   both->second.start += skipped;

@@ -11,7 +11,8 @@ namespace {
 /// A driver should check a cache's header itself, but not all of them do.
 bool isCacheOf(const VkPhysicalDeviceProperties &device,
                std::string_view data) {
-  VkPipelineCacheHeaderVersionOne header{};
+  VkPipelineCacheHeaderVersionOne header{
+      .headerVersion = VK_PIPELINE_CACHE_HEADER_VERSION_ONE};
   if (data.size() < sizeof header)
     return false;
   std::memcpy(&header, data.data(), sizeof header);

@@ -174,9 +174,10 @@ Number logOnePlus(const Number &x,
   Pair sum = Pair::sum(x, x.like(1));
   // The logarithm of high + low is log(high) + log(1 + share). The errors in
   // the second term count only where high is about 1. A device may flush a
-  // subnormal share, whose error would then be all of low.
+  // tiny share or its parts, and the error would then be far too large.
   Number share = sum.low / sum.high;
-  Number shareError = fma(-share, sum.high, sum.low).unless(share.equals(0), 0);
+  Number shareError =
+      fma(-share, sum.high, sum.low).unless(abs(share) < 0x1p-60, 0);
   Pair logarithm =
       wideLog(sum.high) + Pair{share, fma(share * -0.5, share, shareError)};
   Number result = logarithm.rounded();
@@ -325,8 +326,10 @@ Number Elementary::cbrt(const Number &x) {
     y = fma(a / (y * y) - y, 1.0 / 3, y);
   // The last has an exact residual, so that the root of a cube is exact.
   Pair square = Pair::product(y, y);
-  Number residual = fma(-square.low, y, fma(-square.high, y, a));
-  y = y + residual / (square.high * 3);
+  // It is halved, since an emulated FMA's product may overflow.
+  Number half = y * 0.5;
+  Number residual = fma(-square.low, half, fma(-square.high, half, a * 0.5));
+  y = y + residual / (square.high * 1.5);
   return x.unless((a > 0) & (a < kInfinity),
                   copysign(y.unless(tiny, y * 0x1p-30), x));
 }

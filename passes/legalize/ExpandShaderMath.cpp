@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -118,6 +119,16 @@ Number withSign(const Number &magnitude, const Number &sign) {
   return (bits ^ ((bits ^ sign.bits()) & mask)).as(magnitude.element());
 }
 
+/// An f32 as an f64, by way of its bits. Mesa takes a plain extension to undo a
+/// truncation before it, and flushes subnormals.
+Number extension(const Number &x, Type f64) {
+  Number bits = x.bits() & 0x7fffffff;
+  Number size = bits.as(x.element()).to<arith::ExtFOp>(f64);
+  Number subnormal = bits.to<arith::SIToFPOp>(f64) * 0x1p-149;
+  return withSign(size.unless(bits < 0x800000, subnormal),
+                  x.bits().to<arith::SIToFPOp>(f64));
+}
+
 /// Vulkan counts bits only in 32-bit integers.
 Number countOnes(const Number &x) {
   Type own = x.element(), i32 = x.builder().getI32Type();
@@ -164,6 +175,11 @@ private:
         })
         .Case(
             [&](math::SqrtOp) { return isSoftware ? Result() : squareRoot(x); })
+        .Case([&](arith::ExtFOp widen) {
+          Type wide = getElementTypeOrSelf(widen.getType());
+          return isSoftware && x.isSingle() && wide.isF64() ? extension(x, wide)
+                                                            : Result();
+        })
         .Case([&](math::FmaOp fma) {
           // A product's own FMAs may round twice.
           bool mustFuse =

@@ -158,10 +158,13 @@ Number truncateWithMode(const Number &x, FloatType type,
   // the comparisons are false.
   Number next = sizeOf(bits + 1);
   Number isTooSmall = (rounded < size) & (next > size);
-  if (mode == to_nearest_away)
-    return bits
-        .unless(isTooSmall & (size - rounded).equals(next - size), bits + 1)
-        .as(type);
+  if (mode == to_nearest_away) {
+    // The scale keeps the distances normal, on a device that flushes others.
+    Number scale = size.like(1).unless(size < 1, 0x1p60);
+    Number scaled = size * scale;
+    Number isTie = (scaled - rounded * scale).equals(next * scale - scaled);
+    return bits.unless(isTooSmall & isTie, bits + 1).as(type);
+  }
   Number outwards = mode == upward ? x > 0 : x < 0;
   return bits.unless(isTooSmall & outwards, bits + 1)
       .unless(isTooLarge & (outwards ^ 1), bits - 1)

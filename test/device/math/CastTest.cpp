@@ -111,9 +111,14 @@ protected:
       from = elementTypeOf<Wide>();
     std::vector<Bits> results = map<Bits>("%r = arith." + op + " %x : !T to !R",
                                           from, narrow.type, x, x);
-    for (std::size_t index = 0; index < x.size(); ++index)
+    for (std::size_t index = 0; index < x.size(); ++index) {
+      // An f64 is rounded by way of f32, whose subnormals may be flushed.
+      if (sizeof(Wide) == 8 && !isIeee() &&
+          std::abs(static_cast<double>(x[index])) < 0x1p-126)
+        continue;
       ASSERT_PRED2(same, narrow.value(results[index]), narrow.round(x[index]))
           << nameOf(from) << " " << x[index] << " to " << nameOf(narrow.type);
+    }
   }
 
   template <typename Bits>

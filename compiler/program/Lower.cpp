@@ -60,19 +60,21 @@ std::vector<std::string> imageJob(ArrayRef<StringRef> arguments) {
           std::move(image.bytes)};
 }
 
-/// Runs `job` on `module` and `option`, with some time for each kernel.
-std::vector<std::string> runOnCopy(Session &session, ModuleOp module, Job job,
+/// Runs `job` on `module` and `option`, with some time for each kernel that
+/// `entry` has.
+std::vector<std::string> runOnCopy(Session &session, ModuleOp module,
+                                   func::FuncOp entry, Job job,
                                    StringRef option, int64_t secondsEach) {
   int64_t kernels = llvm::count_if(
-      entryOf(module).getOps(),
+      entry.getOps(),
       llvm::IsaPred<ir::AttentionOp, ir::GemmOp, ir::MapOp, ir::ReduceOp,
                     ir::FusedOp, tile::KernelOp, func::CallOp, tile::LaunchOp>);
   int64_t seconds = secondsEach * std::max<int64_t>(kernels, 1);
   JobOutcome outcome =
       runIsolated(job, {toBytecode(session, module), option}, seconds);
   if (outcome.ending != Ending::Returned)
-    session.check(emitError(entryOf(module).getLoc())
-                      << "compiling @" << entryOf(module).getName() << " "
+    session.check(emitError(entry.getLoc())
+                      << "compiling @" << entry.getName() << " "
                       << describeEnding(outcome.ending, seconds),
                   Error::Code::Unsupported);
   return std::move(outcome.results);
@@ -85,19 +87,10 @@ bool isForSpirv(ModuleOp module) {
                        target.getValue().kind);
 }
 
-} // namespace
-
-void lower(Session &session, OwningModule &module,
-           const CompileOptions &options, bool isResumed) {
-  // With plugins, the passes run in `hetero-opt` anyway.
-  if (isResumed && options.plugins.empty())
-    runOnCopy(session, *module, lowerJob, options.pipeline,
-              ir::kMaxKernelSeconds);
-  runPipeline(session, module, options);
-}
-
-runtime::Image makeImage(Session &session, ModuleOp module,
-                         const CompileOptions &options, bool isResumed) {
+/// `module` holds all or some of the kernels that `entry` launches.
+runtime::Image imageOfKernels(Session &session, ModuleOp module,
+                              func::FuncOp entry, const CompileOptions &options,
+                              bool isResumed) {
   // LLVM's SPIR-V back end takes one module at a time in a process, and never
   // frees some kilobytes of each: see codegen/spirv/Serialize.cpp.
   if (!isResumed && !isForSpirv(module))
@@ -106,10 +99,26 @@ runtime::Image makeImage(Session &session, ModuleOp module,
   // A slow machine is no reason to refuse what the front end has accepted.
   constexpr int64_t kPatience = 100;
   std::vector<std::string> image =
-      runOnCopy(session, module, imageJob, options.processor,
+      runOnCopy(session, module, entry, imageJob, options.processor,
                 ir::kMaxKernelSeconds * (isResumed ? 1 : kPatience));
   return {.format = static_cast<runtime::Image::Format>(image.at(0).at(0)),
           .bytes = std::move(image.at(1))};
+}
+
+} // namespace
+
+void lower(Session &session, OwningModule &module,
+           const CompileOptions &options, bool isResumed) {
+  // With plugins, the passes run in `hetero-opt` anyway.
+  if (isResumed && options.plugins.empty())
+    runOnCopy(session, *module, entryOf(*module), lowerJob, options.pipeline,
+              ir::kMaxKernelSeconds);
+  runPipeline(session, module, options);
+}
+
+runtime::Image makeImage(Session &session, ModuleOp module,
+                         const CompileOptions &options, bool isResumed) {
+  return imageOfKernels(session, module, entryOf(module), options, isResumed);
 }
 
 /// In a module with cooperative matrices, Vulkan wants every kernel to have
@@ -139,7 +148,8 @@ void addImages(Session &session, ModuleOp module, const CompileOptions &options,
       if (apart.contains(kernel.getName()) != isApart)
         kernel.erase();
     });
-    variant.images.push_back(makeImage(session, *part, options, isResumed));
+    variant.images.push_back(
+        imageOfKernels(session, *part, entryOf(module), options, isResumed));
   }
 }
 

@@ -36,6 +36,7 @@ hetero_compiler_library(hetero_planning
   ScoreCode.cpp
   SelectSchedule.cpp
   Sites.cpp
+  Slope.cpp
   SplitK.cpp
   SplitKeys.cpp
   SplitPrecision.cpp

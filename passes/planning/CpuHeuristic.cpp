@@ -116,11 +116,13 @@ void addFetching(cost::LinearProfile &profile, int side, const Matrix &matrix,
                  std::optional<bool> packedAlongK) {
   cost::LinearProfile::Term &lines =
       side == 0 ? profile.eachRow : profile.eachColumn;
-  if (matrix.major == Major::None) {
+  bool hasRuns =
+      packedAlongK && matrix.code && matrix.code->hasRunsAlongK == packedAlongK;
+  if (matrix.major == Major::None && !hasRuns) {
     lines.eachDepth += kGatherCycles;
     return;
   }
-  bool alongK = matrix.major == Major::K;
+  bool alongK = hasRuns ? *packedAlongK : matrix.major == Major::K;
   // A register tile's lines that are read in place start side by side.
   double together = alongK && !packedAlongK
                         ? std::min(profile.granule[side], kLinesAtOnce)
@@ -185,13 +187,18 @@ cost::LinearProfile::Term dotKernelCycles(const Problem &p,
 /// for each register tile, and A then an element at a time.
 void addFusedWork(cost::LinearProfile &profile, const Problem &p,
                   const ir::Schedule &s, bool packsA) {
+  auto cyclesOf = [](OperandCode code, int64_t lanes, bool isAlongK) {
+    code.gathers &= code.hasRunsAlongK != isAlongK;
+    return cpuCyclesToCompute(code, lanes);
+  };
   if (p.a.code && p.a.isComputed(s))
     profile.eachRow.eachDepth +=
-        cpuCyclesToCompute(*p.a.code, packsA || sumsAlongK(s) ? s.vector : 1) *
+        cyclesOf(*p.a.code, packsA || sumsAlongK(s) ? s.vector : 1, true) *
         real(packsA ? 1 : s.workers[1]);
   if (p.b.code && p.b.isComputed(s))
-    profile.eachColumn.eachDepth += cpuCyclesToCompute(*p.b.code, s.vector) *
-                                    real(s.promote ? 1 : s.workers[0]);
+    profile.eachColumn.eachDepth +=
+        cyclesOf(*p.b.code, s.vector, sumsAlongK(s)) *
+        real(s.promote ? 1 : s.workers[0]);
   for (auto [term, count] : {std::pair(&profile.eachRow, p.a.count),
                              std::pair(&profile.eachColumn, p.b.count),
                              std::pair(&profile.eachResult, p.products)})

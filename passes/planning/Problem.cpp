@@ -8,6 +8,7 @@
 #include "passes/planning/Convolution.h"
 #include "passes/planning/Groups.h"
 #include "passes/planning/Resources.h"
+#include "passes/planning/Slope.h"
 #include "llvm/ADT/SmallPtrSet.h"
 
 using namespace mlir;
@@ -55,6 +56,37 @@ Matrix describeComputed(const ProductOperand &operand) {
   return matrix;
 }
 
+/// The most neighbours along `axis` for which `map` can gather by vectors.
+int64_t longestRun(ir::MapOp map, int64_t axis) {
+  auto ofLeaf = [&](Value value) -> std::optional<Slope> {
+    if (auto index = value.getDefiningOp<ir::IndexOp>())
+      return Slope{std::cmp_equal(index.getAxis(), axis) ? 1 : 0};
+    return value.getDefiningOp() ? std::nullopt : std::optional(Slope{0});
+  };
+  int64_t run = ShapedType::isDynamic(map.getType().getDimSize(axis))
+                    ? Slope::kEndless
+                    : map.getType().getDimSize(axis);
+  for (auto gather : map.getBody().getOps<ir::ExtractOp>()) {
+    Value tensor =
+        map.getInputs()[cast<BlockArgument>(gather.getTensor()).getArgNumber()];
+    Slope slope = slopeInMemory(gather.getIndices(),
+                                ir::viewOf(tensor).getUnit(), ofLeaf);
+    run = std::min(run, suitsVectors(slope) ? slope.run : 0);
+  }
+  return run;
+}
+
+void describeRuns(OperandCode &code, const ProductOperand &operand) {
+  // Shorter ones leave a vector with more than two pieces.
+  int64_t longest = 6;
+  for (auto [axis, role] : llvm::enumerate(operand.roles))
+    if (int64_t run = longestRun(operand.map, static_cast<int64_t>(axis));
+        role >= Role::M && run > longest) {
+      longest = run;
+      code.hasRunsAlongK = role == Role::K;
+    }
+}
+
 /// Makes `matrix` lie as the `tile.im2col` of its image does.
 void describeIm2col(Matrix &matrix, const Im2colOperand &windows) {
   const tile::Im2col &im2col = windows.im2col;
@@ -83,6 +115,8 @@ Matrix describe(const ProductOperand &operand) {
              : describeComputed(operand);
   matrix.code = OperandCode::of(operand.map);
   matrix.packedForm = PackedForm::of(operand);
+  if (matrix.code->gathers && !matrix.packedForm)
+    describeRuns(*matrix.code, operand);
   if (scaled)
     matrix.scale = scaled->block;
   if (std::optional<Im2colOperand> windows = Im2colOperand::match(operand))

@@ -19,6 +19,9 @@ struct OperandCode {
   bool gathers = false;
   /// It gathers a convolution's windows, which are never written out.
   bool makesWindows = false;
+  /// Whether a CPU gathers whole vectors along K, or else across it. Nothing if
+  /// it does neither.
+  std::optional<bool> hasRunsAlongK;
 
   static OperandCode of(ir::MapOp map);
   bool operator==(const OperandCode &) const = default;

@@ -4,6 +4,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "passes/planning/Slope.h"
 #include "passes/vectorize/Access.h"
 #include "passes/vectorize/Evaluator.h"
 #include "passes/vectorize/Unpack.h"
@@ -34,10 +35,37 @@ Value gather(Builder &builder, const Run &run,
       builder, VectorType::get(run.lanes, elements[0].getType()), elements);
 }
 
+/// Whether a gather behind `tile` divides its position along `axis`.
+bool dividesAlong(Value tile, int64_t axis) {
+  auto map = tile.getDefiningOp<tile::MapOp>();
+  if (!map)
+    return false;
+  auto ofLeaf = [&](Value value) -> std::optional<Slope> {
+    if (value.getDefiningOp())
+      return std::nullopt;
+    return Slope{value == map.getBody()->getArgument(axis) ? 1 : 0};
+  };
+  for (auto gather : map.getBody()->getOps<tile::ExtractOp>())
+    for (Value index : gather.getIndices())
+      if (slopeOf(index, ofLeaf).run != Slope::kEndless)
+        return true;
+  return llvm::any_of(map.getInputs(),
+                      [&](Value input) { return dividesAlong(input, axis); });
+}
+
 } // namespace
 
-/// Each round exchanges the two off-diagonal
-/// quarters of every block of one size, which is one shuffle for each vector.
+Value laneNumbers(Builder &builder, VectorType type) {
+  auto numbers = llvm::map_to_vector(
+      llvm::seq(type.getNumElements()), [&](int64_t lane) -> Attribute {
+        return builder.getIntegerAttr(type.getElementType(), lane);
+      });
+  return arith::ConstantOp::create(builder,
+                                   DenseElementsAttr::get(type, numbers));
+}
+
+/// Each round exchanges the two off-diagonal quarters of every block of one
+/// size, which is one shuffle for each vector.
 void transpose(Builder &builder, MutableArrayRef<Value> rows) {
   int64_t lanes = std::ssize(rows);
   for (int64_t half = 1; half < lanes; half *= 2) {
@@ -251,12 +279,13 @@ Value CpuTiles::evaluateMap(tile::MapOp map, const Run &run) const {
   for (int64_t axis : {0, 1}) {
     if (body.getArgument(axis).use_empty())
       continue;
-    auto coordinate = [&](Run lane) -> Value {
-      return lane.place[axis].to(builder.getI32Type());
-    };
-    bool varies = axis == run.axis && run.lanes > 1;
-    mapping.map(body.getArgument(axis),
-                varies ? gather(builder, run, coordinate) : coordinate(run));
+    Int coordinate = run.place[axis].to(builder.getI32Type());
+    if (axis == run.axis && run.lanes > 1) {
+      auto type = VectorType::get(run.lanes, builder.getI32Type());
+      coordinate = Int(builder, broadcast(coordinate, run.lanes));
+      coordinate = coordinate + laneNumbers(builder, type);
+    }
+    mapping.map(body.getArgument(axis), coordinate.get());
   }
   for (auto [argument, input] :
        llvm::zip(body.getArguments().drop_front(2), map.getInputs()))
@@ -330,7 +359,9 @@ void CpuTiles::transposeBlock(Value tile, const TileMemory &destination,
 ///
 /// 1. If the source and the destination are contiguous along different axes,
 ///    squares of `lanes` vectors are transposed in registers.
-/// 2. The remaining lines move in whole vectors.
+/// 2. The remaining lines move in whole vectors. If a gather divides positions
+///    along a line, the inner loop goes across the lines, which share those
+///    divisions.
 /// 3. The ends of all lines, which fill no vector, move as scalars. The inner
 ///    loop goes across the lines, because LLVM would turn a loop of a few steps
 ///    into a masked store, which takes dozens of cycles on some processors.
@@ -363,9 +394,16 @@ void CpuTiles::transfer(Value tile, const TileMemory &destination,
       transposeBlock(tile, destination, {at(line, along), inner, lanes});
     });
   });
-  loop(squaresEnd, extent[outer], 1, [&](Int line) {
-    loop(zero, vectorsEnd, lanes, [&](Int along) { move(line, along, lanes); });
-  });
+  if (dividesAlong(tile, inner))
+    loop(zero, vectorsEnd, lanes, [&](Int along) {
+      loop(squaresEnd, extent[outer], 1,
+           [&](Int line) { move(line, along, lanes); });
+    });
+  else
+    loop(squaresEnd, extent[outer], 1, [&](Int line) {
+      loop(zero, vectorsEnd, lanes,
+           [&](Int along) { move(line, along, lanes); });
+    });
   if (lanes > 1)
     loop(vectorsEnd, extent[inner], 1, [&](Int along) {
       loop(zero, extent[outer], 1, [&](Int line) { move(line, along, 1); });

@@ -41,6 +41,9 @@ mlir::Value combineLanes(Builder &builder, mlir::Value vector) {
   return vector;
 }
 
+/// 0, 1, 2 and so on, as a vector of `type`.
+mlir::Value laneNumbers(Builder &builder, mlir::VectorType type);
+
 /// Transposes a square of vectors.
 void transpose(Builder &builder, llvm::MutableArrayRef<mlir::Value> rows);
 

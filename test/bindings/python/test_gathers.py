@@ -1,5 +1,8 @@
 """Reads at computed indices, and the ops that are made of them, against NumPy."""
 
+import ctypes
+import mmap
+
 import hetero
 import numpy as np
 import pytest
@@ -159,3 +162,59 @@ def test_assertion_in_floating_point_runs_on_the_device(device):
     with pytest.raises(ValueError, match="twice failed: too few"):
         kernel(np.float32([1]))
     assert_array_equal(kernel(np.float32([1, 2])), [2, 4])
+
+
+def between_guards(array):
+    """Gives two copies, which touch a page that cannot be read: before, and after."""
+    page = mmap.PAGESIZE
+    length = -(-array.nbytes // page) * page
+    for offset in page, page + length - array.nbytes:
+        memory = mmap.mmap(-1, length + 2 * page)
+        start = np.frombuffer(memory, np.uint8).ctypes.data
+        for guard in start, start + page + length:
+            assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(guard), page, 0) == 0
+        copy = np.ndarray(array.shape, array.dtype, memory, offset)
+        copy[...] = array
+        yield copy
+
+
+@pytest.mark.parametrize("step", [-1, 0, 1, 2, 3])
+@pytest.mark.parametrize("dtype", [np.int8, np.int32])
+def test_runs_of_windows_stay_inside_their_image(step, dtype):
+    """Vectors cross the ends of rows, and reach past the image on every side."""
+    element = f"i{8 * np.dtype(dtype).itemsize}"
+    source = f"""!t = tensor<?x?x{element}>
+    !y = tensor<9x100x{element}>
+    func.func @f(%image: !t, %width: index) -> !y {{
+      %y = hetero.map (%image[gather, gather], %width) : !t, index -> !y {{
+      ^bb0(%x: !t, %w: index):
+        %tap = hetero.index 0
+        %window = hetero.index 1
+        %c1 = arith.constant 1 : index
+        %c3 = arith.constant 3 : index
+        %step = arith.constant {step} : index
+        %i = arith.divui %tap, %c3 : index
+        %j = arith.remui %tap, %c3 : index
+        %down = arith.divui %window, %w : index
+        %along = arith.remui %window, %w : index
+        %right = arith.muli %along, %step : index
+        %below = arith.addi %down, %i : index
+        %beside = arith.addi %right, %j : index
+        %row = arith.subi %below, %c1 : index
+        %column = arith.subi %beside, %c1 : index
+        %value = hetero.extract %x[%row, %column] : !t
+        hetero.yield %value : {element}
+      }}
+      return %y : !y
+    }}"""
+    kernel = hetero.jit(source, device="host")
+    tap, window = np.ogrid[:9, :100]
+    for shape in (5, 20), (12, 7), (2, 40), (1, 3):
+        whole = (np.arange(np.prod(shape)) + 1).astype(dtype).reshape(shape)
+        for copy in between_guards(whole):
+            for image in copy, copy[::-1, 1:], copy[:0]:
+                padded = np.pad(image, 400)
+                for width in 3, 7, 20, 50:
+                    rows = window // width + tap // 3 + 399
+                    columns = window % width * step + tap % 3 + 399
+                    assert_array_equal(kernel(image, width), padded[rows, columns])

@@ -8,9 +8,9 @@
 //     names its constant, or else its first axis of an argument. Here K is 8,
 //     and the rows of %c and %y are `[0, 0]`.
 //  2. Bytes are `ui8` if the ops around them say so (Signs.h), as for %a.
-//  3. A result may overwrite an argument of its own type that is no A or B, if
-//     no later op reads it, and its own op only at the position being written.
-//     Here %y may overwrite %c.
+//  3. A result may overwrite an argument of its own type that is no A or B and
+//     no image of a pooling, if no later op reads it, and its own op only at
+//     the position being written. Here %y may overwrite %c.
 
 #include "dialects/hetero/Signature.h"
 #include "dialects/hetero/StridedView.h"
@@ -169,6 +169,16 @@ bool isMatrixOperand(Value value) {
   });
 }
 
+/// A reduction's windows would have to be written out, for its result to
+/// overwrite their image.
+bool isImageOfReduction(Value value) {
+  return llvm::any_of(ir::usesThroughViews(value), [](OpOperand *use) {
+    auto map = dyn_cast<ir::MapOp>(use->getOwner());
+    return map && ir::isGathered(map.getAxesOfInput(use->getOperandNumber())) &&
+           llvm::any_of(map->getUsers(), llvm::IsaPred<ir::ReduceOp>);
+  });
+}
+
 /// An argument that a result may overwrite once `lastReader`, if any, has run.
 struct Reusable {
   BlockArgument argument;
@@ -208,7 +218,7 @@ ir::FunctionSignature describe(func::FuncOp function, SizeClasses &sizes) {
   SmallVector<Reusable> reusable;
   for (BlockArgument argument : function.getArguments()) {
     signature.inputs.push_back(describe(argument, sizes, signs));
-    if (!isMatrixOperand(argument))
+    if (!isMatrixOperand(argument) && !isImageOfReduction(argument))
       reusable.push_back({argument, findLastReader(argument)});
   }
   for (auto [index, result] :

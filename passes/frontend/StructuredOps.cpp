@@ -36,10 +36,15 @@ static FailureOr<SmallVector<Value>> importReduction(LoopNest &nest) {
   bool merges = nest.op.getNumLoops() > ir::kMaxRank;
   SmallVector<Loops> groups;
   Fold fold{nest.body, nest.op.getRegionOutputArgs()};
-  for (int64_t loop : llvm::seq<int64_t>(nest.op.getNumLoops())) {
-    bool isReduced = llvm::is_contained(reduced, loop);
-    if (isReduced && merges && loop != reduced.front())
+  // The other loops take the order of the first result, which then needs no
+  // transposing.
+  Loops stored = nest.loopsOfOut(0);
+  llvm::erase(stored, kNoLoop);
+  for (int64_t place : llvm::seq<int64_t>(nest.op.getNumLoops())) {
+    bool isReduced = llvm::is_contained(reduced, place);
+    if (isReduced && merges && place != reduced.front())
       continue;
+    int64_t loop = isReduced ? place : stored[kept.size()];
     (isReduced ? fold.reduced : kept)
         .push_back(isReduced ? std::ssize(groups) : loop);
     groups.push_back(isReduced && merges ? reduced : Loops{loop});

@@ -53,10 +53,26 @@ int64_t findLong(const RowSpace &space, ArrayRef<int64_t> dimensions) {
   return longest;
 }
 
+bool gathers(const RowSpace &space) {
+  return llvm::any_of(space.getOps(), [&](Operation *op) {
+    return llvm::any_of(space.readsOf(op), [](const RowSpace::Read &read) {
+      return read.isGathered;
+    });
+  });
+}
+
 /// The dimension along which most of the memory is contiguous, or -1.
 int64_t findContiguous(const RowSpace &space) {
+  int64_t last = findLong(space, space.getReduced());
+  bool hasShortRows =
+      !space.getKept().empty() && (last < 0 || isShort(space, last));
+  // A short row that is gathered is a window. Its weights, which many rows
+  // share, are little memory beside the image.
+  auto kept = std::ssize(space.getKept());
+  ptrdiff_t mostDimensions = hasShortRows && gathers(space)
+                                 ? kept + std::ssize(space.getReduced()) - 1
+                                 : std::min<ptrdiff_t>(kept, 1);
   int64_t best = -1;
-  ptrdiff_t mostDimensions = std::ssize(space.getKept()) > 0 ? 1 : 0;
   for (const auto &[tensor, dimensions] : listElementTensors(space)) {
     ptrdiff_t count =
         llvm::count_if(dimensions, [](int64_t each) { return each >= 0; });
@@ -68,10 +84,9 @@ int64_t findContiguous(const RowSpace &space) {
   }
   if (best >= 0)
     return best;
-  // The elements are gathered. A short row is a window, as in pooling, and
-  // neighbouring results then read neighbouring elements.
-  int64_t last = findLong(space, space.getReduced());
-  if (space.getKept().empty() || (last >= 0 && !isShort(space, last)))
+  // The elements are gathered. With windows, as in pooling, neighbouring
+  // results read neighbouring elements.
+  if (!hasShortRows)
     return last;
   Value result = space.findResults().front();
   int64_t unit = unitDimensionOf(storedAs(result), space.dimensionsOf(result));

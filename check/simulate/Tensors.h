@@ -5,6 +5,7 @@
 
 #include "check/simulate/Code.h"
 #include "dialects/hetero/HeteroOps.h"
+#include "dialects/hetero/StridedView.h"
 #include "dialects/hetero/Views.h"
 
 namespace hetero::simulate {
@@ -40,8 +41,9 @@ struct PendingTensor {
                 : static_cast<int64_t>(
                       thread[dynamicSizes[type.getDynamicDimIndex(axis)]]);
     Machine &machine = thread.launch->machine;
-    thread[to] =
-        machine.allocate(type, sizes, ir::isTemporary(value) ? unit : -1);
+    // A part's lines may be aligned though they are not whole.
+    bool isPadded = ir::isTemporary(value) || ir::isInserted(value);
+    thread[to] = machine.allocate(type, sizes, isPadded ? unit : -1);
     return machine.tensors.back();
   }
 

@@ -1,8 +1,7 @@
-// Reshapes and slices. A view keeps the strides that a launch would give it, so
-// that a kernel which assumes other ones goes wrong here as well.
+// Reshapes, slices and insertions. A view keeps the strides that a launch would
+// give it, so that a kernel which assumes other ones goes wrong here as well.
 
-#include "check/simulate/Code.h"
-#include "dialects/hetero/StridedView.h"
+#include "check/simulate/Tensors.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -44,6 +43,15 @@ std::optional<int64_t> joinStrides(const GlobalTensor &tensor,
   return stride.value_or(tensor.strides[group.back()]);
 }
 
+void copyInto(GlobalTensor &whole, GlobalTensor &part, const Indices &first) {
+  forEachPosition(part.sizes, [&](const Indices &position) {
+    Indices place = first;
+    for (auto [own, distance] : llvm::zip_equal(place, position))
+      own += distance;
+    std::copy_n(part.at(position), part.format.bytes, whole.at(place));
+  });
+}
+
 /// Until `hetero-tile` inserts the copies, a collapse makes its own.
 GlobalTensor collapse(Machine &machine, Type element, GlobalTensor tensor,
                       ArrayRef<ReassociationIndices> groups) {
@@ -53,9 +61,7 @@ GlobalTensor collapse(Machine &machine, Type element, GlobalTensor tensor,
   if (!llvm::all_of(groups, isNested)) {
     GlobalTensor &dense =
         machine.tensor(machine.allocate(element, tensor.sizes));
-    forEachPosition(tensor.sizes, [&](const Indices &position) {
-      std::copy_n(tensor.at(position), tensor.format.bytes, dense.at(position));
-    });
+    copyInto(dense, tensor, Indices(tensor.sizes.size()));
     tensor = dense;
   }
   Indices sizes, strides;
@@ -152,16 +158,40 @@ struct ViewOps {
     });
   }
 
+  void translate(tensor::EmptyOp op) {
+    t.emit([result = PendingTensor(t, op, op.getDynamicSizes())](
+               Thread &thread) { result.allocate(thread); });
+  }
+
+  void translate(tensor::InsertSliceOp op) {
+    if (op.getSourceType().getRank() != op.getType().getRank() ||
+        !op.hasUnitStride())
+      throw Fault("is simulated only with steps of 1, and all axes");
+    t.emit([first = MixedNumbers(t, op.getStaticOffsets(), op.getOffsets()),
+            from = t(op.getSource()), into = t(op.getDest()),
+            result = PendingTensor(t, op, {}),
+            unit = ir::viewOf(op).getUnit()](Thread &thread) {
+      Machine &machine = thread.launch->machine;
+      GlobalTensor &rest = machine.tensor(thread[into]);
+      GlobalTensor &whole = result.allocate(
+          thread, unit, [&](int64_t axis) { return rest.sizes[axis]; });
+      copyInto(whole, rest, Indices(rest.sizes.size()));
+      copyInto(whole, machine.tensor(thread[from]), first.read(thread));
+    });
+  }
+
   Translator &t;
 };
 
 } // namespace
 
 bool translateViewOp(Translator &translator, Operation *op) {
-  return ir::isViewOp(op) &&
-         dispatch<tensor::CastOp, tensor::CollapseShapeOp,
+  if (!ir::isViewOp(op))
+    return dispatch<tensor::EmptyOp, tensor::InsertSliceOp>(
+        op, ViewOps{translator});
+  return dispatch<tensor::CastOp, tensor::CollapseShapeOp,
                   tensor::ExpandShapeOp, tensor::ExtractSliceOp>(
-             op, ViewOps{translator});
+      op, ViewOps{translator});
 }
 
 } // namespace hetero::simulate

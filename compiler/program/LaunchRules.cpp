@@ -4,6 +4,7 @@
 #include "dialects/hetero/SizeChecks.h"
 #include "dialects/hetero/StridedView.h"
 #include "passes/frontend/Signs.h"
+#include "passes/tiling/Parts.h"
 
 using namespace mlir;
 
@@ -60,11 +61,17 @@ LogicalResult addSizeChecks(func::FuncOp function,
   return success();
 }
 
+/// The kernels that write the parts of a concatenation are not planned yet, so
+/// they may come to join any of its axes.
 void markJoinedAxes(ValueRange values,
                     std::vector<runtime::Parameter> &parameters) {
-  for (auto [value, parameter] : llvm::zip_equal(values, parameters))
-    if (!parameter.isScalar)
+  for (auto [value, parameter] : llvm::zip_equal(values, parameters)) {
+    auto map = ir::stripReshapes(value).getDefiningOp<ir::MapOp>();
+    if (map && parameter.sizes.size() > 1 && !passes::findParts(map).empty())
+      parameter.joinedAxes = (1 << (parameter.sizes.size() - 1)) - 1;
+    else if (!parameter.isScalar)
       parameter.joinedAxes = static_cast<int>(ir::findJoinedAxes(value));
+  }
 }
 
 } // namespace

@@ -8,6 +8,7 @@
 #include "dialects/hetero/Views.h"
 #include "dialects/tile/TileOps.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -36,6 +37,26 @@ LogicalResult refuseStrides(Value view) {
   return emitError(view.getLoc())
          << "the strides of the arguments or results do not allow this "
             "reshape in place, and the IR was lowered without a copy";
+}
+
+/// Whether launches write `tensor`, whole or part by part.
+bool isLaunched(Value tensor) {
+  return isa_and_present<tile::LaunchOp, tensor::InsertSliceOp>(
+      tensor.getDefiningOp());
+}
+
+/// An insertion is no kernel, so the launch of its part must do its work.
+LogicalResult checkInsertion(tensor::InsertSliceOp insert) {
+  Value part = ir::stripReshapes(insert.getSource()), rest = insert.getDest();
+  if (!isLaunched(part) || !rest.hasOneUse() ||
+      !isa_and_present<tensor::EmptyOp, tensor::InsertSliceOp>(
+          rest.getDefiningOp()) ||
+      llvm::count_if(ir::usesThroughViews(part), [](OpOperand *use) {
+        return isa<func::ReturnOp, tensor::InsertSliceOp>(use->getOwner());
+      }) != 1)
+    return insert.emitOpError("needs a part that a kernel computes for it "
+                              "alone, and a tensor.empty to fill");
+  return ir::locate(part).base == part ? refuseStrides(part) : success();
 }
 
 class LaunchReader {
@@ -87,8 +108,7 @@ FailureOr<runtime::Size> LaunchReader::sizeOf(Value tensor, int64_t axis) {
 
 LogicalResult LaunchReader::addResults() {
   for (Value result : function.front().getTerminator()->getOperands()) {
-    if (!ir::stripReshapes(result).getDefiningOp<tile::LaunchOp>() ||
-        buffers.contains(result))
+    if (!isLaunched(ir::stripReshapes(result)) || buffers.contains(result))
       return emitError(result.getLoc())
              << "no kernel of its own computes this result; the pipeline needs "
                 "hetero-tile, hetero-vectorize and hetero-map-to-gpu";
@@ -128,13 +148,15 @@ LogicalResult LaunchReader::addConstant(Value tensor) {
   return success();
 }
 
-/// Each takes a slot whose last reader has already been launched: the smallest
+/// Each takes a slot whose last user has already been launched: the smallest
 /// that is expected to hold it, or else the largest, which then grows.
 LogicalResult LaunchReader::addTemporaries() {
-  DenseMap<Value, size_t> lastReader;
+  DenseMap<Value, size_t> lastUser;
   for (auto [index, launch] : llvm::enumerate(launches))
-    for (Value input : launch.getInputs())
-      lastReader[ir::stripViews(input)] = index;
+    for (Value operand :
+         llvm::concat<Value>(launch.getInputs(), launch->getResults()))
+      if (isa<RankedTensorType>(operand.getType()))
+        lastUser[ir::locate(operand).base] = index;
   struct Slot {
     size_t busyUntil = 0;
     double bytes = 0;
@@ -143,9 +165,10 @@ LogicalResult LaunchReader::addTemporaries() {
   for (auto [index, launch] : llvm::enumerate(launches))
     for (auto [result, unit] :
          llvm::zip_equal(launch.getResults(), launch.getUnits())) {
-      if (buffers.contains(result) || ir::locate(result).base != result)
+      Value base = ir::locate(result).base;
+      if (buffers.contains(base))
         continue;
-      double bytes = expectedBytes(result);
+      double bytes = expectedBytes(base);
       auto misfit = [&](const Slot &slot) {
         return std::pair(slot.bytes < bytes, std::abs(slot.bytes - bytes));
       };
@@ -154,9 +177,10 @@ LogicalResult LaunchReader::addTemporaries() {
         if (slot.busyUntil < index && (!best || misfit(slot) < misfit(*best)))
           best = &slot;
       best = best ? best : &slots.emplace_back();
-      *best = {std::max(index, lastReader.lookup(result)),
-               std::max(bytes, best->bytes)};
-      if (failed(addTemporary(result, unit, best - slots.begin())))
+      *best = {lastUser.at(base), std::max(bytes, best->bytes)};
+      if (failed(addTemporary(
+              base, base == result ? unit : ir::viewOf(base).getUnit(),
+              best - slots.begin())))
         return failure();
     }
   return success();
@@ -261,14 +285,16 @@ LogicalResult LaunchReader::run() {
       slices.push_back(argument);
     else
       addBuffer(argument);
+  for (auto insert : function.getOps<tensor::InsertSliceOp>())
+    if (failed(checkInsertion(insert)))
+      return failure();
   if (failed(addResults()))
     return failure();
   for (tile::LaunchOp launch : launches)
     for (Value input : launch.getInputs())
-      if (Value source = ir::stripViews(input);
-          !buffers.contains(source) &&
-          !source.getDefiningOp<tile::LaunchOp>() &&
-          failed(addConstant(source)))
+      if (Value source = ir::stripViews(input); !buffers.contains(source) &&
+                                                !isLaunched(source) &&
+                                                failed(addConstant(source)))
         return failure();
   int firstTemporary = nextBuffer;
   if (failed(addTemporaries()))

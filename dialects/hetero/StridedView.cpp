@@ -20,21 +20,8 @@ func::FuncOp functionOf(Value value) {
   return value.getParentRegion()->getParentOfType<func::FuncOp>();
 }
 
-/// Gives sizes that the signature makes equal the same name.
-SizeFormula normalize(SizeFormula formula, Value near) {
-  func::FuncOp function = formula.asConstant() ? nullptr : functionOf(near);
-  if (!function)
-    return formula;
-  return formula.substitute([&](int64_t input, int64_t axis) {
-    BlockArgument argument = function.getArgument(input);
-    return axis < 0 ? SizeFormula::ofScalar(argument)
-                    : findStatedSize(function->getAttr(kSignatureAttrName),
-                                     argument, axis);
-  });
-}
-
 SizeFormula sizeOf(Value tensor, int64_t axis) {
-  return normalize(formulaOf(tensor, axis), tensor);
+  return withStatedSizes(formulaOf(tensor, axis), tensor);
 }
 
 bool mayJoinAxes(Value base) {
@@ -100,9 +87,11 @@ void expand(StridedView &view, ArrayRef<ReassociationIndices> groups,
     }
 }
 
-void slice(StridedView &view, tensor::ExtractSliceOp op) {
+/// `op` extracts or inserts `part`.
+template <typename Op>
+void slice(StridedView &view, Op op, Value part) {
   auto formula = [&](OpFoldResult number) {
-    return normalize(formulaOf(number), op);
+    return withStatedSizes(formulaOf(number), op);
   };
   llvm::SmallBitVector dropped = op.getDroppedDims();
   SmallVector<Axis> from = std::exchange(view.axes, {});
@@ -112,7 +101,7 @@ void slice(StridedView &view, tensor::ExtractSliceOp op) {
       view.offsets[axis.along] =
           view.offsets[axis.along] + formula(offset) * axis.step;
     if (!dropped[index])
-      view.axes.push_back({sizeOf(op, std::ssize(view.axes)), axis.along,
+      view.axes.push_back({sizeOf(part, std::ssize(view.axes)), axis.along,
                            axis.step * formula(step)});
   }
 }
@@ -122,7 +111,7 @@ void slice(StridedView &view, tensor::ExtractSliceOp op) {
 bool follow(StridedView &view, Operation *op, bool isForward) {
   Value to = isForward ? op->getResult(0) : op->getOperand(0);
   if (auto slicing = dyn_cast<tensor::ExtractSliceOp>(op)) {
-    slice(view, slicing);
+    slice(view, slicing, slicing);
     return true;
   }
   if (isa<tensor::CastOp>(op)) {
@@ -140,33 +129,53 @@ bool follow(StridedView &view, Operation *op, bool isForward) {
   return true;
 }
 
-/// The returned reshape of a kernel's result, if it has one.
-Value findReturnedReshape(Value computed) {
+/// The use by which a kernel's result, or a reshape of it, is inserted, or by
+/// which such a reshape is returned.
+OpOperand *findDestination(Value computed) {
   Operation *op = computed.getDefiningOp();
   if (!op || op->hasTrait<OpTrait::ConstantLike>() || findReturn(computed))
-    return {};
+    return nullptr;
   for (OpOperand *use : usesThroughViews(computed))
-    if (isa<func::ReturnOp>(use->getOwner()) &&
+    if ((isa<func::ReturnOp>(use->getOwner()) ||
+         (isa<tensor::InsertSliceOp>(use->getOwner()) &&
+          use->getOperandNumber() == 0)) &&
         stripReshapes(use->get()) == computed)
-      return use->get();
-  return {};
+      return use;
+  return nullptr;
 }
 
-/// For a tensor that is no view. A kernel writes straight to the result that
-/// its own is reshaped to, if the result's strides allow that.
+/// The result of the last in a chain of insertions.
+Value findWhole(tensor::InsertSliceOp insert) {
+  while (insert->hasOneUse()) {
+    auto next = dyn_cast<tensor::InsertSliceOp>(*insert->user_begin());
+    if (!next || next.getDest() != insert.getResult())
+      break;
+    insert = next;
+  }
+  return insert;
+}
+
+/// For a tensor that is no view. A kernel writes straight to the place that its
+/// result is meant for, if the strides there allow that.
 StridedView locateSource(Value tensor) {
-  Value result = findReturnedReshape(tensor);
-  if (!result)
+  OpOperand *destination = findDestination(tensor);
+  if (!destination)
     return wholeOf(tensor);
-  StridedView view = wholeOf(result);
-  for (Value at = result; at != tensor; at = at.getDefiningOp()->getOperand(0))
+  Value at = destination->get();
+  auto insert = dyn_cast<tensor::InsertSliceOp>(destination->getOwner());
+  StridedView view = insert ? locateSource(findWhole(insert)) : wholeOf(at);
+  if (insert)
+    slice(view, insert, at);
+  for (; at != tensor; at = at.getDefiningOp()->getOperand(0))
     if (!follow(view, at.getDefiningOp(), /*isForward=*/false))
       return wholeOf(tensor);
   return view;
 }
 
 bool hasViews(Value tensor) {
-  return llvm::any_of(tensor.getUsers(), isViewOp);
+  return llvm::any_of(tensor.getUsers(), [](Operation *user) {
+    return isViewOp(user) || isa<tensor::InsertSliceOp>(user);
+  });
 }
 
 Value stripWhile(Value tensor, bool (*isStripped)(Operation *)) {
@@ -176,6 +185,18 @@ Value stripWhile(Value tensor, bool (*isStripped)(Operation *)) {
 }
 
 } // namespace
+
+SizeFormula withStatedSizes(SizeFormula formula, Value near) {
+  func::FuncOp function = formula.asConstant() ? nullptr : functionOf(near);
+  if (!function)
+    return formula;
+  return formula.substitute([&](int64_t input, int64_t axis) {
+    BlockArgument argument = function.getArgument(input);
+    return axis < 0 ? SizeFormula::ofScalar(argument)
+                    : findStatedSize(function->getAttr(kSignatureAttrName),
+                                     argument, axis);
+  });
+}
 
 bool isReshapeOp(Operation *op) {
   return isa_and_present<tensor::CollapseShapeOp, tensor::ExpandShapeOp,
@@ -223,6 +244,21 @@ SmallVector<OpOperand *> usesThroughViews(Value tensor) {
   return uses;
 }
 
+bool isInserted(Value computed) {
+  OpOperand *use = findDestination(computed);
+  return use && isa<tensor::InsertSliceOp>(use->getOwner());
+}
+
+SmallVector<Value> findWrittenTensors(Value base) {
+  SmallVector<Value> written = {stripViews(base)};
+  for (size_t next = 0; next < written.size(); ++next)
+    for (auto insert = written[next].getDefiningOp<tensor::InsertSliceOp>();
+         insert;
+         insert = insert.getDest().getDefiningOp<tensor::InsertSliceOp>())
+      written.push_back(stripViews(insert.getSource()));
+  return written;
+}
+
 StridedView locate(Value tensor) {
   SmallVector<Operation *> chain;
   Value source = tensor;
@@ -243,14 +279,12 @@ StridedView locate(Value tensor) {
 }
 
 unsigned findJoinedAxes(Value base) {
-  Value source = stripViews(base);
-  if (!hasViews(source))
-    return 0;
   unsigned joined = 0;
   std::vector<std::pair<Value, StridedView>> pending;
-  pending.emplace_back(source, locateSource(source));
-  if (pending.front().second.base != base)
-    return 0;
+  for (Value source : findWrittenTensors(base))
+    if (hasViews(source))
+      if (StridedView view = locateSource(source); view.base == base)
+        pending.emplace_back(source, std::move(view));
   while (!pending.empty()) {
     auto [tensor, view] = std::move(pending.back());
     pending.pop_back();

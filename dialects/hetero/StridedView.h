@@ -12,6 +12,10 @@
 // The compiler lays out constants and temporaries so that they do. For an
 // argument or result the launch says whether they do, and a slice may leave
 // gaps. Where they do not, `hetero-tile` inserts a copy.
+//
+// `hetero-tile` also writes `insert_slice`s that fill a `tensor.empty`. The
+// last one's result owns the memory, and the kernel of each part writes its
+// slice.
 
 #ifndef HETERO_DIALECTS_HETERO_STRIDEDVIEW_H
 #define HETERO_DIALECTS_HETERO_STRIDEDVIEW_H
@@ -33,6 +37,14 @@ mlir::Value stripReshapes(mlir::Value tensor);
 std::optional<int64_t> findKeptAxis(mlir::Operation *reshape, int64_t axis);
 /// The uses of `tensor` and of its views, other than by view ops.
 llvm::SmallVector<mlir::OpOperand *> usesThroughViews(mlir::Value tensor);
+/// Whether a kernel writes `computed` into the tensor that it is a part of.
+bool isInserted(mlir::Value computed);
+/// The tensors, apart from views, that kernels and insertions write to `base`.
+llvm::SmallVector<mlir::Value> findWrittenTensors(mlir::Value base);
+
+/// Gives sizes that the signature makes equal the same name. `near` is any
+/// value of the function.
+SizeFormula withStatedSizes(SizeFormula formula, mlir::Value near);
 
 struct StridedView {
   struct Axis {

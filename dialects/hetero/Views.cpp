@@ -53,6 +53,8 @@ std::optional<std::pair<Value, int64_t>> findAxisBefore(Value tensor,
       if (const int64_t *found = llvm::find(axes, axis); found != axes.end())
         return {{input, found - axes.begin()}};
     }
+  if (auto insert = tensor.getDefiningOp<tensor::InsertSliceOp>())
+    return {{insert.getDest(), axis}};
   if (Operation *op = tensor.getDefiningOp(); isReshapeOp(op))
     if (std::optional<int64_t> own = findKeptAxis(op, axis))
       return {{op->getOperand(0), *own}};

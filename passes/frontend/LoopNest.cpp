@@ -1,5 +1,6 @@
 #include "passes/frontend/LoopNest.h"
 
+#include "dialects/hetero/StridedView.h"
 #include "passes/Int.h"
 #include "passes/frontend/Cleanup.h"
 #include "passes/frontend/Importable.h"
@@ -237,6 +238,16 @@ Value LoopNest::MapWriter::positionAlong(int64_t loop) {
                                                     position);
 }
 
+/// The kernels of such parts can write them side by side, so nothing is gained
+/// by choosing among them for each element of a window.
+static bool joinsComputedParts(Value tensor) {
+  auto map = tensor.getDefiningOp<ir::MapOp>();
+  return map && llvm::count_if(map.getInputs(), [](Value input) {
+                  Operation *source = ir::stripReshapes(input).getDefiningOp();
+                  return source && source->getNumRegions() != 0;
+                }) > 1;
+}
+
 Value LoopNest::MapWriter::readOperand(BlockArgument argument) {
   const Operand &operand = nest.operands[argument.getArgNumber()];
   Value tensor =
@@ -250,7 +261,9 @@ Value LoopNest::MapWriter::readOperand(BlockArgument argument) {
   for (AffineExpr index : operand.indices.getResults())
     indices.push_back(evaluateAffine(code.builder(), loc, index, positions));
   return ir::convertScalar(code.builder(), loc,
-                           code.gatherInside(tensor, indices),
+                           joinsComputedParts(tensor)
+                               ? code.gather(tensor, indices)
+                               : code.gatherInside(tensor, indices),
                            argument.getType());
 }
 

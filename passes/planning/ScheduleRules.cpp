@@ -443,26 +443,26 @@ Objection checkSchedule(const MapProblem &problem, const Schedule &schedule,
   return checkUnrolling(schedule, problem.codeSize, problem.reads);
 }
 
+Objection checkSchedule(Operation *op, const Schedule &schedule,
+                        const Target &target) {
+  if (!ir::productsOf(op).empty())
+    return Problem::describesAllOf(op)
+               ? checkSchedule(Problem::of(op), schedule, target)
+               : "the operands or results differ in their types or layouts, "
+                 "and so cannot be one kernel";
+  if (auto map = dyn_cast<ir::MapOp>(op))
+    return checkSchedule(MapProblem::of(map), schedule, target);
+  if (auto attention = dyn_cast<ir::AttentionOp>(op))
+    return checkSchedule(AttentionProblem::of(attention), schedule, target);
+  if (isRowKernel(op))
+    return checkSchedule(RowProblem::of(RowSpace::ofKernel(op)), schedule,
+                         target);
+  return "the ops cannot be one kernel";
+}
+
 LogicalResult verifySchedule(Operation *op, const Schedule &schedule,
                              const Target &target) {
-  bool multiplies = !ir::productsOf(op).empty();
-  if (multiplies && !Problem::describesAllOf(op))
-    return op->emitOpError("has operands or results that differ in their types "
-                           "or layouts, and so cannot be one kernel");
-  Objection objection;
-  if (multiplies)
-    objection = checkSchedule(Problem::of(op), schedule, target);
-  else if (auto map = dyn_cast<ir::MapOp>(op))
-    objection = checkSchedule(MapProblem::of(map), schedule, target);
-  else if (auto attention = dyn_cast<ir::AttentionOp>(op))
-    objection =
-        checkSchedule(AttentionProblem::of(attention), schedule, target);
-  else if (isRowKernel(op))
-    objection =
-        checkSchedule(RowProblem::of(RowSpace::ofKernel(op)), schedule, target);
-  else
-    return op->emitOpError("holds ops that cannot be one kernel");
-  if (objection)
+  if (Objection objection = checkSchedule(op, schedule, target))
     return emitError(op->getLoc()) << "impossible schedule: " << *objection;
   return success();
 }

@@ -14,6 +14,9 @@ Objection checkSchedule(const Problem &problem, const ir::Schedule &schedule,
                         const ir::Target &target);
 Objection checkSchedule(const MapProblem &problem, const ir::Schedule &schedule,
                         const ir::Target &target);
+/// For any op that is a kernel.
+Objection checkSchedule(mlir::Operation *op, const ir::Schedule &schedule,
+                        const ir::Target &target);
 /// Only the rules that hold whatever the problem, for a GPU's instructions.
 Objection checkFields(const ir::Schedule &schedule, const ir::Target &target);
 

@@ -8,7 +8,9 @@ hetero_compiler_library(hetero_tiling
   OutlineKernels.cpp
   PackedTiles.cpp
   Parameters.cpp
+  Parts.cpp
   Pipeline.cpp
+  PlaceParts.cpp
   Promote.cpp
   RunningSum.cpp
   ScaleTables.cpp

@@ -12,20 +12,26 @@ using namespace mlir;
 
 namespace hetero::passes {
 
+ir::MapOp buildCopy(OpBuilder &builder, Location loc, Value tensor) {
+  auto copy = ir::MapOp::create(builder, loc, tensorTypeOf(tensor), tensor,
+                                {identityAxes(rankOf(tensor))});
+  auto inner = OpBuilder::atBlockBegin(&copy.getBody().front());
+  ir::YieldOp::create(inner, loc, copy.getBody().getArgument(0));
+  return copy;
+}
+
+LogicalResult scheduleCopy(ir::MapOp copy) {
+  FailureOr<ir::Target> target = ir::findTarget(copy);
+  if (succeeded(target))
+    scheduleMap(copy, *target);
+  return target;
+}
+
 static LogicalResult copyOperand(OpOperand &use) {
-  Operation *reader = use.getOwner();
-  FailureOr<ir::Target> target = ir::findTarget(reader);
-  if (failed(target))
-    return failure();
-  OpBuilder builder(reader);
-  Value tensor = use.get();
-  auto copy = ir::MapOp::create(builder, reader->getLoc(), tensorTypeOf(tensor),
-                                tensor, {identityAxes(rankOf(tensor))});
-  builder.setInsertionPointToStart(&copy.getBody().front());
-  ir::YieldOp::create(builder, reader->getLoc(), copy.getBody().getArgument(0));
+  OpBuilder builder(use.getOwner());
+  ir::MapOp copy = buildCopy(builder, use.getOwner()->getLoc(), use.get());
   use.set(copy);
-  scheduleMap(copy, *target);
-  return success();
+  return scheduleCopy(copy);
 }
 
 LogicalResult copyWhereViewsFail(func::FuncOp function) {

@@ -3,9 +3,16 @@
 #ifndef HETERO_PASSES_TILING_COPYVIEWS_H
 #define HETERO_PASSES_TILING_COPYVIEWS_H
 
+#include "dialects/hetero/HeteroOps.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace hetero::passes {
+
+/// A map that copies `tensor`. It gets its schedule once it has its readers.
+ir::MapOp buildCopy(mlir::OpBuilder &builder, mlir::Location loc,
+                    mlir::Value tensor);
+mlir::LogicalResult scheduleCopy(ir::MapOp copy);
 
 /// Afterwards each view is strides into its base, and a kernel writes each
 /// result in place (StridedView.h).

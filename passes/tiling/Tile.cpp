@@ -15,6 +15,8 @@
 //     those of attention.
 //  4. An op whose kernel would have more parameters than the target allows is
 //     first split into several (Parameters.h).
+//  5. Before that, copies are added where views need them (CopyViews.h), and
+//     taken out where kernels can concatenate in place (PlaceParts.h).
 
 #include "dialects/hetero/Fused.h"
 #include "dialects/tile/Stage.h"
@@ -25,6 +27,7 @@
 #include "passes/tiling/Kernels.h"
 #include "passes/tiling/Parameters.h"
 #include "passes/tiling/Passes.h"
+#include "passes/tiling/PlaceParts.h"
 #include "passes/tiling/TileAttention.h"
 #include "passes/tiling/TileProducts.h"
 #include "passes/tiling/TileRows.h"
@@ -87,6 +90,19 @@ LogicalResult verifySizes(Operation *op) {
   return success();
 }
 
+/// Packing, split precision and split-K run before tiling or not at all.
+ir::Schedule withoutRewrites(ir::Schedule schedule) {
+  schedule.pack = schedule.splitPrecision = false;
+  schedule.splitK = 1;
+  return schedule;
+}
+
+bool hasLegalSchedule(Operation *op) {
+  auto schedule = op->getAttrOfType<ir::ScheduleAttr>("schedule");
+  return schedule && !checkSchedule(op, withoutRewrites(schedule.getValue()),
+                                    *ir::findTarget(op));
+}
+
 LogicalResult tileOp(Operation *op) {
   FailureOr<ir::Schedule> schedule = findSchedule(op);
   if (failed(schedule) || failed(verifySizes(op)))
@@ -98,9 +114,7 @@ LogicalResult tileOp(Operation *op) {
       return emitError(op->getLoc())
              << "tensor cores take these operands only once they are split; "
                 "run hetero-split-precision before hetero-tile";
-  // Packing, split precision and split-K run before tiling or not at all.
-  schedule->pack = schedule->splitPrecision = false;
-  schedule->splitK = 1;
+  schedule = withoutRewrites(*schedule);
   FailureOr<ir::Target> target = ir::findTarget(op);
   if (failed(target) || failed(verifySchedule(op, *schedule, *target)))
     return failure();
@@ -115,6 +129,7 @@ LogicalResult tileOp(Operation *op) {
 
 struct TilePass : impl::TilePassBase<TilePass> {
   void runOnOperation() override {
+    placeParts(getOperation(), hasLegalSchedule);
     if (failed(copyWhereViewsFail(getOperation())) ||
         failed(fitParameters(getOperation()))) {
       signalPassFailure();

@@ -37,6 +37,7 @@ add_library(hetero_jit OBJECT
   isolate/Isolate.cpp
   jit/Jit.cpp
   jit/ProgramKernel.cpp
+  program/HeadSizes.cpp
   program/HoistConstants.cpp
   program/LaunchRules.cpp
   program/Lower.cpp

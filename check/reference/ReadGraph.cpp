@@ -373,8 +373,8 @@ private:
     return !left || (right && bytesOf(*right) < bytesOf(*left)) ? right : left;
   }
 
-  /// Whether a few maps and views lead to `value` from both a power and a
-  /// reduction.
+  /// Whether a few maps and views lead to `value` from a power, and whether a
+  /// reduction is among their sources or reads one of them.
   static bool isSoftmax(Value value) {
     constexpr size_t kMostOps = 16;
     SmallVector<Operation *> ops = {value.getDefiningOp()};
@@ -386,6 +386,7 @@ private:
         hasPower |= !map.getBody().getOps<math::ExpOp>().empty();
       else if (!ir::isViewOp(op))
         continue;
+      hasReduction |= llvm::any_of(op->getUsers(), llvm::IsaPred<ir::ReduceOp>);
       for (Value operand : op->getOperands())
         if (isa<TensorType>(operand.getType()))
           ops.push_back(operand.getDefiningOp());

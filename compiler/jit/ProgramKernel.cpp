@@ -48,9 +48,9 @@ public:
         target(runtime::targetOf(device)), given(std::move(given)),
         records(this->program, device, this->given) {}
 
-  runtime::Choice choose(const runtime::Guard &guard) {
-    if (const Program *wider = program.widerFor(guard))
-      return sourceOf(*wider).choose(guard);
+  runtime::Choice choose(runtime::Guard guard) {
+    if (VariantSource *other = findOtherSource(guard))
+      return other->choose(std::move(guard));
     const Menu &menu = menuFor(guard, records.scheduleFor(guard));
     std::vector<int64_t> sizes = runtime::freeSizesOf(guard);
     size_t index =
@@ -61,9 +61,9 @@ public:
             cost::chooseSlices(menu.entries[index].estimates, sizes)};
   }
 
-  std::string nameSchedule(const runtime::Guard &guard) {
-    if (const Program *wider = program.widerFor(guard))
-      return sourceOf(*wider).nameSchedule(guard);
+  std::string nameSchedule(runtime::Guard guard) {
+    if (VariantSource *other = findOtherSource(guard))
+      return other->nameSchedule(std::move(guard));
     CompileOptions options = given;
     options.schedule = records.scheduleFor(guard);
     return program.schedule(target, guard, options);
@@ -81,11 +81,23 @@ private:
     std::vector<runtime::Recipe> recipes; ///< One for each entry.
   };
 
-  VariantSource &sourceOf(const Program &wider) {
+  /// That of the program which takes this one's place at the guard's sizes, or
+  /// null. The guard loses the sizes that are fixed there.
+  VariantSource *findOtherSource(runtime::Guard &guard) {
+    const Program *wider = program.widerFor(guard);
+    std::vector<runtime::SizeRange> fixed = program.headSizesIn(guard);
+    if (!wider && fixed.empty())
+      return nullptr;
+    std::erase_if(guard.ranges, [&](const runtime::SizeRange &range) {
+      return llvm::is_contained(fixed, range);
+    });
     std::scoped_lock lock(mutex);
-    if (!widerSource)
-      widerSource = std::make_unique<VariantSource>(wider, device, given);
-    return *widerSource;
+    for (auto &[sizes, source] : others)
+      if (sizes == fixed)
+        return source.get();
+    auto source = std::make_unique<VariantSource>(
+        wider ? *wider : program.withSizes(fixed), device, given);
+    return others.emplace_back(fixed, std::move(source)).second.get();
   }
 
   Menu &findOrAddMenu(const runtime::Guard &guard,
@@ -182,7 +194,9 @@ private:
   tuning::RecordFinder records;
   std::mutex mutex;
   std::list<Menu> menus;
-  std::unique_ptr<VariantSource> widerSource;
+  std::vector<std::pair<std::vector<runtime::SizeRange>,
+                        std::unique_ptr<VariantSource>>>
+      others;
   bool wasCacheOpened = false;
   std::optional<cache::KernelCache> kernelCache;
 };

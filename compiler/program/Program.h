@@ -76,6 +76,14 @@ public:
   /// right.
   [[nodiscard]] const Program *widerFor(const runtime::Guard &guard) const;
 
+  /// Attention is one kernel only if its head sizes are fixed. These are the
+  /// guard's ranges that it needs for that, if its sizes are not too large.
+  [[nodiscard]] std::vector<runtime::SizeRange>
+  headSizesIn(const runtime::Guard &guard) const;
+  /// The same program, whose signature fixes those free sizes.
+  [[nodiscard]] Program
+  withSizes(const std::vector<runtime::SizeRange> &sizes) const;
+
   [[nodiscard]] const runtime::Signature &signature() const;
   /// Whether passes have left too little of the program for a reference.
   [[nodiscard]] bool isLowered() const;

@@ -34,6 +34,8 @@ struct Program::State {
     std::optional<Program> program; ///< Made when it is first needed.
   };
   std::shared_ptr<Wider> wider;
+  /// As `passes::findFreeHeads` gives them.
+  std::vector<cost::OpShape> freeHeads;
 };
 
 /// The program's one function after `hetero-import-linalg` and

@@ -21,6 +21,7 @@
 #include "dialects/hetero/Signature.h"
 #include "passes/Pipelines.h"
 #include "passes/frontend/Passes.h"
+#include "passes/planning/FuseAttention.h"
 #include "passes/raise/Passes.h"
 
 using namespace mlir;
@@ -136,6 +137,10 @@ makeState(Session &session, ModuleOp prepared, bool isResumed,
       target && isResumed)
     state->statedTarget = target.getValue().name();
   func::FuncOp function = entryOf(prepared);
+  if (!isResumed) {
+    passes::protectScoreInputs(function);
+    state->freeHeads = passes::findFreeHeads(function);
+  }
   state->signature = readSignature(session, function);
   simplifyName(function);
   state->constants = session.take(poolConstants(prepared, hoisted),

@@ -88,6 +88,9 @@ TuneResult tuneProgram(const Device &device, const compiler::Program &program,
       explore::guardOf(device, program.signature(), inputs, outputs);
   if (const compiler::Program *wider = program.widerFor(guard))
     return tuneProgram(device, *wider, inputs, outputs, options);
+  if (auto fixed = program.headSizesIn(guard); !fixed.empty())
+    return tuneProgram(device, program.withSizes(fixed), inputs, outputs,
+                       options);
   auto report = [&](const TuneResult &progress, const std::string &) {
     return !options.onProgress || options.onProgress(progress);
   };

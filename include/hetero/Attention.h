@@ -3,8 +3,8 @@
 //     Expr k = program.input("k", BF16, {"batch", 8, "keys", 128});
 //     Expr v = program.input("v", BF16, {"batch", 8, "keys", 128});
 //     Expr q = program.input("q", BF16, {"batch", 32, "queries", 128});
-//     program.output(cast(attention(q, k, v, {.causal = Causal::UpperLeft}),
-//     BF16));
+//     Expr o = attention(q, k, v, {.causal = Causal::UpperLeft});
+//     program.output(cast(o, BF16));
 
 #ifndef HETERO_ATTENTION_H
 #define HETERO_ATTENTION_H

@@ -15,7 +15,7 @@
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "passes/Int.h"
-#include "llvm/ADT/SetVector.h"
+#include "passes/planning/ScalarSources.h"
 
 using namespace mlir;
 
@@ -36,10 +36,9 @@ int64_t extentOf(SizeFormula size) {
 
 class AttentionBuilder {
 public:
-  AttentionBuilder(const AttentionMatch &match, const ElementCode &code,
-                   IndexFactors &factors)
-      : match(match), code(code), factors(factors),
-        builder(match.second->getLoc(), match.second) {}
+  explicit AttentionBuilder(AttentionMatch &match)
+      : match(match), code(*match.code), factors(match.factors),
+        builder(match.second->getLoc(), match.last) {}
 
   std::pair<ir::AttentionOp, Value> run();
 
@@ -56,7 +55,8 @@ private:
   Value read(const ElementCode::Argument &argument);
   bool buildScores();
   Value reshapeResult(Value result, const AxisFactors &placement);
-  Value finishInMap(Value sums, ArrayRef<int64_t> order);
+  template <typename Op>
+  Value finishInMap(Op last, Value means, ArrayRef<int64_t> order);
 
   const AttentionMatch &match;
   const ElementCode &code;
@@ -152,7 +152,12 @@ bool AttentionBuilder::addTensor(const PlacedValue &tensor,
   Value expanded = expand(tensor.value, groups);
   if (!expanded)
     return false;
-  inputs.push_back(expanded);
+  // Only the signature may have fixed a head size.
+  AxisList shape(cast<ShapedType>(expanded.getType()).getShape());
+  for (auto [size, axis] : llvm::zip_equal(shape, axes))
+    if (matrix[1] != match.key && axis == axisOf(matrix[1], matrix))
+      size = extentOf(factors.sizeOf({matrix[1]}));
+  inputs.push_back(castTo(expanded, shape));
   inputAxes.push_back(axes);
   return true;
 }
@@ -218,11 +223,7 @@ bool AttentionBuilder::buildScores() {
   Value score = match.softmax.score;
   Type accumulator = code.getAccumulator().getType();
   inCode.createBlock(&scores, {}, accumulator, builder.getLoc());
-  SetVector<Value> needed;
-  needed.insert(score);
-  for (size_t next = 0; next < needed.size(); ++next)
-    if (Operation *op = needed[next].getDefiningOp())
-      needed.insert_range(op->getOperands());
+  SetVector<Value> needed = findSources(score);
   if (!needed.contains(code.getAccumulator()) ||
       ir::elementBytes(stripFloatCasts(score).getType()) >
           ir::elementBytes(accumulator))
@@ -280,29 +281,45 @@ Value AttentionBuilder::reshapeResult(Value result,
   return expand(result, split);
 }
 
-/// Axis `i` of `sums` is axis `order[i]` of the second product.
-Value AttentionBuilder::finishInMap(Value sums, ArrayRef<int64_t> order) {
-  ir::GemmOp gemm = match.second;
-  SmallVector<Value> reads = {sums};
+/// Runs what the code of `last` does to the mean. Axis `i` of `means` is axis
+/// `order[i]` of its result.
+template <typename Op>
+Value AttentionBuilder::finishInMap(Op last, Value means,
+                                    ArrayRef<int64_t> order) {
+  Region &rest = last->getRegion(0);
+  Value mean = match.mean;
+  SetVector<Value> needed;
+  if (mean)
+    needed = findSources(yieldedWith(mean), mean);
+  needed.remove(mean);
+  SmallVector<Value> reads = {means}, arguments;
   SmallVector<AxisList> axes = {AxisList(order)};
-  for (auto [index, input] : llvm::enumerate(gemm.getInputs())) {
-    reads.push_back(input);
-    axes.emplace_back(gemm.getAxesOfInput(index));
-  }
-  auto map = ir::MapOp::create(builder, gemm.getType(), reads, axes);
+  for (auto [index, input, argument] :
+       llvm::enumerate(last.getInputs(),
+                       rest.getArguments().take_back(last.getInputs().size())))
+    if (needed.contains(argument)) {
+      reads.push_back(input);
+      axes.emplace_back(last.getAxesOfInput(index));
+      arguments.push_back(argument);
+    }
+
+  auto map = ir::MapOp::create(builder, last.getType(), reads, axes);
   Block &body = map.getBody().front();
-  OpBuilder inMap = OpBuilder::atBlockEnd(&body);
-  if (gemm.getEpilogue().empty()) {
-    ir::YieldOp::create(inMap, map.getLoc(),
-                        ir::convertScalar(inMap, map.getLoc(),
-                                          body.getArgument(0),
-                                          gemm.getType().getElementType()));
-    return map;
+  Builder inMap = Builder::atBlockEnd(map.getLoc(), &body);
+  Value result = ir::convertScalar(inMap, map.getLoc(), body.getArgument(0),
+                                   mean ? mean.getType()
+                                        : last.getType().getElementType());
+  if (mean) {
+    IRMapping mapping;
+    mapping.map(mean, result);
+    mapping.map(arguments, body.getArguments().drop_front());
+    for (Operation &op : rest.front())
+      if (llvm::any_of(op.getResults(),
+                       [&](Value value) { return needed.contains(value); }))
+        inMap.clone(op, mapping);
+    result = mapping.lookup(yieldedWith(mean));
   }
-  IRMapping mapping;
-  mapping.map(gemm.getEpilogue().getArguments(), body.getArguments());
-  for (Operation &op : gemm.getEpilogue().front())
-    inMap.clone(op, mapping);
+  ir::YieldOp::create(inMap, result);
   return map;
 }
 
@@ -313,8 +330,13 @@ std::pair<ir::AttentionOp, Value> AttentionBuilder::run() {
   AxisFactors placement = match.result.placement;
   AxisList order = llvm::to_vector(llvm::seq<int64_t>(std::ssize(placement)));
   if (factors.join(placement).back() != match.width) {
-    std::swap(placement.back(), placement.end()[-2]);
-    std::swap(order.back(), order.end()[-2]);
+    auto *own = llvm::find_if(placement, [&](const FactorList &list) {
+      return !list.empty() && list.back() == match.width;
+    });
+    if (own == placement.end())
+      return {};
+    std::swap(order[own - placement.begin()], order.back());
+    std::swap(*own, placement.back());
   }
   FactorList all = mergeRows(factors.join(placement));
   if (match.rows.empty())
@@ -355,16 +377,17 @@ std::pair<ir::AttentionOp, Value> AttentionBuilder::run() {
   Value result = reshapeResult(op.getResult(0), placement);
   if (!result)
     return {};
-  return {op, match.needsMap ? finishInMap(result, order)
-                             : castTo(result, wanted.getShape())};
+  if (!match.needsMap)
+    return {op, castTo(result, wanted.getShape())};
+  auto map = dyn_cast<ir::MapOp>(match.last);
+  return {op, map ? finishInMap(map, result, order)
+                  : finishInMap(match.second, result, order)};
 }
 
 } // namespace
 
-std::pair<ir::AttentionOp, Value> buildAttention(const AttentionMatch &match,
-                                                 const ElementCode &code,
-                                                 IndexFactors &factors) {
-  return AttentionBuilder(match, code, factors).run();
+std::pair<ir::AttentionOp, Value> buildAttention(AttentionMatch &match) {
+  return AttentionBuilder(match).run();
 }
 
 } // namespace hetero::passes

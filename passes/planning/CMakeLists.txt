@@ -17,6 +17,7 @@ hetero_compiler_library(hetero_planning
   Groups.cpp
   Heuristic.cpp
   IndexFactors.cpp
+  MatchAttention.cpp
   MatchSoftmax.cpp
   Menu.cpp
   Pack.cpp

@@ -3,7 +3,6 @@
 #include "dialects/hetero/StridedView.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -24,12 +23,6 @@ AxisFactors follow(ArrayRef<int64_t> axes, const AxisFactors &placement) {
   for (int64_t axis : axes)
     own.push_back(axis < 0 ? FactorList() : placement[axis]);
   return own;
-}
-
-bool addsUp(ir::MapOp map) {
-  return llvm::any_of(llvm::seq(map.getInputs().size()), [&](size_t input) {
-    return llvm::is_contained(map.getAxesOfInput(input), ir::kSummedAxis);
-  });
 }
 
 /// A scalar constant, a cast of one, or the one element of a constant tensor.
@@ -126,6 +119,12 @@ private:
 
 } // namespace
 
+bool addsUp(ir::MapOp map) {
+  return llvm::any_of(llvm::seq(map.getInputs().size()), [&](size_t input) {
+    return llvm::is_contained(map.getAxesOfInput(input), ir::kSummedAxis);
+  });
+}
+
 std::optional<PlacedValue> findCopied(const PlacedValue &element,
                                       IndexFactors &factors) {
   Operation *op = element.value.getDefiningOp();
@@ -199,15 +198,16 @@ Value ElementCode::indexAlong(const FactorList &list) {
   return index ? index : merge(arith::ConstantIndexOp::create(builder, 0));
 }
 
-/// `first` is the accumulator of an epilogue.
+/// `mapping` has the accumulator of an epilogue, and may have other arguments.
 template <typename Op>
-Value ElementCode::inlineCode(Op op, Block &code, Value first,
+Value ElementCode::inlineCode(Op op, IRMapping &mapping,
                               const AxisFactors &placement, int depth) {
-  IRMapping mapping;
-  if (first)
-    mapping.map(code.getArgument(0), first);
-  for (auto [index, input] : llvm::enumerate(op.getInputs())) {
-    BlockArgument argument = code.getArgument(index + (first ? 1 : 0));
+  Block &code = op->getRegion(0).front();
+  for (auto [index, input, argument] :
+       llvm::enumerate(op.getInputs(),
+                       code.getArguments().take_back(op.getInputs().size()))) {
+    if (mapping.contains(argument))
+      continue;
     ArrayRef<int64_t> axes = op.getAxesOfInput(index);
     Value element =
         ir::isGathered(axes)
@@ -245,7 +245,8 @@ Value ElementCode::inlineMap(ir::MapOp map, const AxisFactors &placement,
       (!dependsOn(placement, key) &&
        llvm::any_of(map.getBody().front(), isSlow)))
     return {};
-  return inlineCode(map, map.getBody().front(), {}, placement, depth);
+  IRMapping mapping;
+  return inlineCode(map, mapping, placement, depth);
 }
 
 Value ElementCode::inlineGemm(ir::GemmOp gemm, const AxisFactors &placement,
@@ -273,10 +274,12 @@ Value ElementCode::inlineGemm(ir::GemmOp gemm, const AxisFactors &placement,
     c = merge(ir::convertScalar(builder, builder.getLoc(), c, type));
     sum = merge(arith::AddFOp::create(builder, sum, c));
   }
-  if (!gemm.getEpilogue().empty())
-    return inlineCode(gemm, gemm.getEpilogue().front(), sum, placement, depth);
-  return merge(ir::convertScalar(builder, builder.getLoc(), sum,
-                                 gemm.getType().getElementType()));
+  if (gemm.getEpilogue().empty())
+    return merge(ir::convertScalar(builder, builder.getLoc(), sum,
+                                   gemm.getType().getElementType()));
+  IRMapping mapping;
+  mapping.map(gemm.getEpilogue().getArgument(0), sum);
+  return inlineCode(gemm, mapping, placement, depth);
 }
 
 Value ElementCode::compute(const PlacedValue &given, int depth) {
@@ -307,6 +310,19 @@ Value ElementCode::compute(const PlacedValue &given, int depth) {
 
 Value ElementCode::compute(const PlacedValue &element) {
   return compute(element, 0);
+}
+
+IRMapping ElementCode::computeWith(BlockArgument argument, Value element,
+                                   const AxisFactors &placement) {
+  IRMapping mapping;
+  mapping.map(argument, merge(ir::convertScalar(builder, builder.getLoc(),
+                                                element, argument.getType())));
+  Operation *op = argument.getOwner()->getParentOp();
+  if (auto map = dyn_cast<ir::MapOp>(op))
+    inlineCode(map, mapping, placement, 0);
+  else
+    inlineCode(cast<ir::GemmOp>(op), mapping, placement, 0);
+  return mapping;
 }
 
 } // namespace hetero::passes

@@ -9,6 +9,7 @@
 #define HETERO_PASSES_PLANNING_ELEMENTCODE_H
 
 #include "dialects/hetero/HeteroOps.h"
+#include "mlir/IR/IRMapping.h"
 #include "passes/planning/IndexFactors.h"
 
 #include <deque>
@@ -22,6 +23,9 @@ struct PlacedValue {
 
   bool operator==(const PlacedValue &) const = default;
 };
+
+/// Whether `map` adds up an axis of an input.
+bool addsUp(ir::MapOp map);
 
 /// The element that `element` is a plain copy of, one reshape or map further
 /// back.
@@ -44,6 +48,11 @@ public:
 
   /// Null if the code would be too long.
   mlir::Value compute(const PlacedValue &element);
+  /// Inlines the map or the epilogue that has `argument`, with the float
+  /// `element` in its place. Gives what its values have become, as far as the
+  /// code is not too long.
+  mlir::IRMapping computeWith(mlir::BlockArgument argument, mlir::Value element,
+                              const AxisFactors &placement);
 
   /// Null unless `value` is an argument of the code.
   const Argument *argumentOf(mlir::Value value) const;
@@ -56,7 +65,7 @@ private:
   mlir::Value inlineGemm(ir::GemmOp gemm, const AxisFactors &placement,
                          int depth);
   template <typename Op>
-  mlir::Value inlineCode(Op op, mlir::Block &code, mlir::Value first,
+  mlir::Value inlineCode(Op op, mlir::IRMapping &mapping,
                          const AxisFactors &placement, int depth);
   mlir::Value argumentFor(const Argument &argument, mlir::Type type);
   mlir::Value indexAlong(const FactorList &list);

@@ -1,6 +1,7 @@
 #include "passes/planning/IndexFactors.h"
 
 #include "dialects/hetero/Signature.h"
+#include "dialects/hetero/SizeChecks.h"
 #include "dialects/hetero/Views.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -14,6 +15,23 @@ bool dependsOn(const AxisFactors &placement, int64_t factor) {
   return llvm::any_of(placement, [&](const FactorList &list) {
     return llvm::is_contained(list, factor);
   });
+}
+
+/// Sizes that meet only inside a reshape, as the batch and the heads of Q and K
+/// do, are not equal in the signature but have a check.
+IndexFactors::IndexFactors(func::FuncOp function) : function(function) {
+  auto checks = function->getAttrOfType<ArrayAttr>(ir::kSizeChecksAttrName);
+  if (!checks)
+    return;
+  for (auto sides : checks.getAsRange<ArrayAttr>()) {
+    SizeFormula kept = normalize(SizeFormula(sides[0]));
+    SizeFormula other = normalize(SizeFormula(sides[1]));
+    if (other.asConstant())
+      std::swap(kept, other);
+    if (other.asArgument() && !other.equals(kept) &&
+        (kept.asArgument() || kept.asConstant()))
+      tied[other.term()] = kept;
+  }
 }
 
 int64_t IndexFactors::add(SizeFormula size, bool isWhole) {
@@ -50,10 +68,13 @@ SizeFormula IndexFactors::normalize(SizeFormula formula) const {
     return formula;
   return formula.substitute([&](int64_t input, int64_t axis) {
     BlockArgument argument = function.getArgument(input);
-    return axis < 0
-               ? SizeFormula::ofScalar(argument)
-               : ir::findStatedSize(function->getAttr(ir::kSignatureAttrName),
-                                    argument, axis);
+    SizeFormula size =
+        axis < 0 ? SizeFormula::ofScalar(argument)
+                 : ir::findStatedSize(function->getAttr(ir::kSignatureAttrName),
+                                      argument, axis);
+    while (SizeFormula next = tied.lookup(size.term()))
+      size = next;
+    return size;
   });
 }
 

@@ -5,8 +5,8 @@
 // the factors, and splits one where it must. With grouped-query attention,
 //
 //   the batch of a product    16         [i]
-//   the heads, repeated       2 x 2 x 4  [b] [h] [g]     i is split into b, h,
-//   g K itself                  2 x 2      [b] [h]
+//   the heads, repeated       2 x 2 x 4  [b] [h] [g]     which are i's parts
+//   K itself                  2 x 2      [b] [h]
 //
 // So K does not depend on g, and all three can be axes of one kernel, which
 // reads every tensor where it lies.
@@ -28,7 +28,7 @@ bool dependsOn(const AxisFactors &placement, int64_t factor);
 
 class IndexFactors {
 public:
-  explicit IndexFactors(mlir::func::FuncOp function) : function(function) {}
+  explicit IndexFactors(mlir::func::FuncOp function);
 
   /// A factor that `isWhole` is never split.
   int64_t add(ir::SizeFormula size, bool isWhole);
@@ -41,7 +41,7 @@ public:
   /// The factors of all axes, in order.
   FactorList join(const AxisFactors &placement) const;
 
-  /// In these, sizes that the signature makes equal have the same formula.
+  /// In these, sizes that each launch checks to be equal have one formula.
   ir::SizeFormula sizeOf(llvm::ArrayRef<int64_t> list) const;
   ir::SizeFormula sizeOf(mlir::Value tensor, int64_t axis) const;
   ir::SizeFormula valueOf(mlir::Value scalar) const;
@@ -67,6 +67,8 @@ private:
 
   mutable mlir::func::FuncOp function; // An op's accessors are not const.
   std::vector<Entry> factors;
+  /// For an argument's size that a size check ties to another, that other.
+  llvm::DenseMap<mlir::Attribute, ir::SizeFormula> tied;
 };
 
 } // namespace hetero::passes

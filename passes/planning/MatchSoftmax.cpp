@@ -1,6 +1,6 @@
-// A softmax is `e / sum(e)` or `e * (1 / sum(e))`, with `e = exp(s - max(s))`.
-// Casts between floats may stand anywhere in it. They only round the weights,
-// which online softmax rounds at another scale anyway.
+// A softmax is `e / sum(e)` or `e * (1 / sum(e))`, with `e = exp(s - max(s))`
+// or just `exp(s)`. Casts between floats may stand anywhere in it. They only
+// round the weights, which online softmax rounds at another scale anyway.
 //
 // That formula gives NaN for a row whose scores are all minus infinity. A
 // program that wants zeros selects them, by one of these tests:
@@ -68,7 +68,7 @@ private:
   ElementCode &code;
   const IndexFactors &factors;
   int64_t key;
-  Value score;
+  Value score, power;
 };
 
 std::optional<RowReduction> SoftmaxMatcher::reductionOf(Value value) {
@@ -131,7 +131,7 @@ bool SoftmaxMatcher::isSumOf(Value value, Value term) {
          stripFloatCasts(row->element) == term;
 }
 
-/// Sets `score`.
+/// Sets `score` and `power`.
 bool SoftmaxMatcher::matchQuotient(Value weight) {
   Operation *op = stripFloatCasts(weight).getDefiningOp();
   Value dividend, divisor;
@@ -147,15 +147,17 @@ bool SoftmaxMatcher::matchQuotient(Value weight) {
         divisor = inverse.getRhs();
       }
   }
-  auto power = dividend ? stripFloatCasts(dividend).getDefiningOp<math::ExpOp>()
-                        : nullptr;
-  auto difference =
-      power ? stripFloatCasts(power.getOperand()).getDefiningOp<arith::SubFOp>()
-            : nullptr;
-  if (!difference)
+  auto exp = dividend ? stripFloatCasts(dividend).getDefiningOp<math::ExpOp>()
+                      : nullptr;
+  if (!exp)
     return false;
-  score = difference.getLhs();
-  return findMaximum(difference.getRhs()) && isSumOf(divisor, power);
+  power = exp;
+  auto difference =
+      stripFloatCasts(exp.getOperand()).getDefiningOp<arith::SubFOp>();
+  score = difference ? difference.getLhs() : Value();
+  if (!difference || !findMaximum(difference.getRhs()))
+    score = exp.getOperand();
+  return isSumOf(divisor, power);
 }
 
 /// What `condition` is if, and only if, the row or else the score is masked.
@@ -199,13 +201,13 @@ std::optional<bool> SoftmaxMatcher::truthIfMasked(Value condition,
 std::optional<SoftmaxMatch> SoftmaxMatcher::match(Value weight) {
   auto select = stripFloatCasts(weight).getDefiningOp<arith::SelectOp>();
   if (!select)
-    return matchQuotient(weight) ? std::optional(SoftmaxMatch{score})
+    return matchQuotient(weight) ? std::optional(SoftmaxMatch{score, power})
                                  : std::nullopt;
   bool isZeroFirst = matchPattern(select.getTrueValue(), m_AnyZeroFloat());
   if ((isZeroFirst || matchPattern(select.getFalseValue(), m_AnyZeroFloat())) &&
       matchQuotient(select->getOperand(isZeroFirst ? 2 : 1)) &&
       truthIfMasked(select.getCondition(), /*isOfRow=*/true) == isZeroFirst)
-    return SoftmaxMatch{score, /*zeroIfMasked=*/true};
+    return SoftmaxMatch{score, power, /*zeroIfMasked=*/true};
   return std::nullopt;
 }
 

@@ -8,7 +8,8 @@
 namespace hetero::passes {
 
 struct SoftmaxMatch {
-  mlir::Value score;         ///< In the code.
+  /// In the code: a score, and its power, of which a row has the sum.
+  mlir::Value score, power;
   bool zeroIfMasked = false; ///< A row of minus infinity gives zeros.
 };
 

@@ -3,7 +3,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
 #include "passes/planning/MatchSoftmax.h"
-#include "llvm/ADT/SetVector.h"
+#include "passes/planning/ScalarSources.h"
 
 using namespace mlir;
 
@@ -23,15 +23,6 @@ bool isPositiveConstant(Value value) {
 
 bool hasInfinity(Type type) {
   return APFloat::semanticsHasInf(cast<FloatType>(type).getFloatSemantics());
-}
-
-bool dependsOnProduct(Value value) {
-  SetVector<Value> sources;
-  sources.insert(value);
-  for (size_t next = 0; next < sources.size(); ++next)
-    if (Operation *op = sources[next].getDefiningOp())
-      sources.insert_range(op->getOperands());
-  return sources.contains(value.getParentBlock()->getArgument(0));
 }
 
 } // namespace
@@ -146,7 +137,7 @@ void ScoreCode::findMasks(Value value, int depth) {
   if (isa<arith::SelectOp>(source)) {
     bool truth = isMinusInfinity(operand(2));
     if ((!truth && !isMinusInfinity(operand(1))) ||
-        dependsOnProduct(operand(0)))
+        findSources(operand(0)).contains(op.getScores().getArgument(0)))
       return;
     addCondition(operand(0), truth, 0);
     findMasks(replacements[value] = operand(truth ? 1 : 2), depth + 1);

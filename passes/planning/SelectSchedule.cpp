@@ -82,9 +82,12 @@ struct SelectSchedulePass : impl::SelectSchedulePassBase<SelectSchedulePass> {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       for (Operation &op : function.getOps())
         completeSchedule(&op, *resolved);
-      fuseRows(function);
       // A function that has a stage has been fused, or is meant not to be.
-      if (!function->hasAttr(tile::kStageAttrName)) {
+      bool mayFuse = !function->hasAttr(tile::kStageAttrName);
+      if (mayFuse)
+        protectScoreInputs(function);
+      fuseRows(function);
+      if (mayFuse) {
         fuseAttention(function);
         fuseProducts(function, *resolved);
       }

@@ -5,9 +5,10 @@
 //     %q = load Q
 //     %top, %total, %sums = for key {
 //       %s = scores(mma(%q, load K[key]))
-//       %new = max(%top, reduce %s);  %p = exp(%s - %new);  %f = exp(%top -
-//       %new) yield %new, %f * %total + reduce %p, mma(%p, load V[key], %f *
-//       %sums)
+//       %new = max(%top, reduce %s)
+//       %p = exp(%s - %new)
+//       %f = exp(%top - %new)
+//       yield %new, %f * %total + reduce %p, mma(%p, load V[key], %f * %sums)
 //     }
 //     store %sums / %total
 //   }

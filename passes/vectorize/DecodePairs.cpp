@@ -23,6 +23,7 @@
 #include "dialects/hetero/HeteroOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
+#include "passes/planning/ScalarSources.h"
 
 #include <cmath>
 
@@ -88,13 +89,7 @@ PairDecoder::PairDecoder(tile::MapOp map, tile::UnpackOp codes, Value code)
 
 /// Whether `value` does not depend on the code.
 bool PairDecoder::isShared(Value value) const {
-  SetVector<Value> sources;
-  sources.insert(value);
-  for (size_t next = 0; next < sources.size(); ++next)
-    if (Operation *op = sources[next].getDefiningOp();
-        op && op->getBlock() == map.getBody())
-      sources.insert_range(op->getOperands());
-  return !sources.contains(code);
+  return !findSources(value).contains(code);
 }
 
 /// An integer `value` counts as signed.
@@ -234,13 +229,8 @@ std::optional<PairDecoder> PairDecoder::match(tile::MapOp map) {
   if (!decoder.level)
     return std::nullopt;
   // The code must reach the result only by way of the level.
-  SetVector<Value> read;
-  read.insert(body.getTerminator()->getOperand(0));
-  for (size_t next = 0; next < read.size(); ++next)
-    if (Operation *op = read[next].getDefiningOp();
-        op && op->getBlock() == &body && read[next] != decoder.level)
-      read.insert_range(op->getOperands());
-  if (read.contains(decoder.code))
+  if (findSources(yieldedWith(decoder.code), decoder.level)
+          .contains(decoder.code))
     return std::nullopt;
   decoder.matchScale();
   return decoder;

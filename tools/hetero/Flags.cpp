@@ -276,9 +276,13 @@ Workload readWorkload(const Options &options, std::optional<Kernel> *loaded) {
   for (const std::string &dim : options.dims)
     bindDim(dim, signature.inputs, free);
   auto given = readInputs(options.inputs, signature.inputs, free);
-  return {program, free.resolve(signature.inputs),
-          free.resolve(signature.outputs), given,
-          readOriginal(options, signature)};
+  Workload workload{program, free.resolve(signature.inputs),
+                    free.resolve(signature.outputs), given,
+                    readOriginal(options, signature)};
+  // An artifact must serve every head size.
+  if (options.emit != "artifact")
+    workload.program = program.withSizes(program.headSizesIn(workload.guard()));
+  return workload;
 }
 
 Device chooseDevice(const Options &options) {

@@ -17,6 +17,9 @@ _CORNERS = ("upper_left", "lower_right")
 
 
 def corner_of(causal: object) -> int:
+    # The fourth argument of PyTorch's function is its mask.
+    if getattr(causal, "ndim", 0) != 0:
+        raise TypeError("causal is an array; pass a mask as mask=")
     if not isinstance(causal, str):
         return int(bool(causal))
     if causal not in _CORNERS:

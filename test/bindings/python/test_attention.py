@@ -173,15 +173,45 @@ def test_other_devices(device):
     assert_allclose(got, expected(q, k, v, causal=True), 0, TOLERANCES["float32"])
 
 
+ANY_SIZES = """
+!t = tensor<?x?x?xf32>
+func.func @attention(%q: !t, %k: !t, %v: !t) -> !t {
+  %s = hetero.gemm %q, %k transposed : !t, !t -> !t
+  %p = linalg.softmax dimension(2) ins(%s : !t) outs(%s : !t) -> !t
+  %o = hetero.gemm %p, %v : !t, !t -> !t
+  return %o : !t
+}"""
+
+
+def test_a_program_may_leave_its_head_sizes_to_run_time():
+    kernel = hetero.jit(ANY_SIZES)
+    for size, width in [(8, 8), (5, 20), (300, 8), (8, 8), (0, 3)]:
+        q, k, v = operands(1, 3, 3, 20 + size, 41, size, width)
+        q /= 4
+        want = expected(q, k, v, scale=1)[0]
+        assert_allclose(kernel(q[0], k[0], v[0]), want, 0, TOLERANCES["float32"])
+
+
 def test_memory_grows_with_the_length():
-    # The scores alone would take 1 GiB.
-    script = """if True:
-        import hetero, numpy as np, resource
-        x = np.ones((1, 1, 16384, 4), np.float32)
-        assert np.allclose(hetero.attention(x, x, x, causal=True), 1)
-        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"""
-    kibibytes = int(subprocess.check_output([sys.executable, "-c", script]))
-    assert kibibytes < 700 * 1024
+    # The scores alone would take 256 MiB. A short call comes first, so that the peak
+    # already counts the libraries and the compiler.
+    script = f"""if True:
+        import hetero, numpy as np, pathlib
+        def peak():
+            status = pathlib.Path("/proc/self/status").read_text()
+            return int(status.split("VmHWM:")[1].split()[0])
+        for call in [
+            lambda x: hetero.attention(x, x, x, causal=True),
+            lambda x: hetero.attention(x, x, x, mask=x[..., 0]),
+            lambda x: hetero.attention(x[..., :1], x[..., :1], x),
+            lambda x: hetero.jit({ANY_SIZES!r})(x[0], x[0], x[0]),
+        ]:
+            call(np.ones((1, 1, 64, 4), np.float32))
+            before = peak()
+            assert np.allclose(call(np.ones((1, 1, 8192, 4), np.float32)), 1)
+            print(peak() - before)"""
+    output = subprocess.check_output([sys.executable, "-c", script])
+    assert [int(kibibytes) < 100 * 1024 for kibibytes in output.split()] == 4 * [True]
 
 
 @pytest.mark.parametrize(
@@ -205,6 +235,7 @@ def test_memory_grows_with_the_length():
         ({"mask": normal(5, 6)}, ValueError, "does not broadcast"),
         ({"mask": normal(6, 5, dtype="i4")}, TypeError, "must be bool or a real float"),
         ({"causal": "left"}, ValueError, "causal is 'left'"),
+        ({"causal": normal(6, 5) > 0}, TypeError, "pass a mask as mask="),
         ({"scale": "1"}, TypeError, "scale must be a real number"),
     ],
 )

@@ -199,8 +199,8 @@ void placeParts(func::FuncOp function,
       !function->getParentOp()->hasAttr(ir::kTargetAttrName))
     return;
   // Last first, so that a part knows its place before it is taken apart.
-  for (ir::MapOp map :
-       llvm::reverse(llvm::to_vector(function.getOps<ir::MapOp>())))
+  auto maps = llvm::to_vector(function.getOps<ir::MapOp>());
+  for (ir::MapOp map : llvm::reverse(maps))
     Placer(map, suitsLayouts).run();
 }
 

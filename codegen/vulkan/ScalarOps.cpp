@@ -35,13 +35,16 @@ StringRef instructionOnBooleans(Operation *op) {
                          Same<arith::SelectOp, spirv::SelectOp>>(op);
 }
 
-/// A driver may regroup or fuse these, unless it is told not to.
+/// A driver may regroup or fuse these, unless it is told not to. Mesa would
+/// also take an extension to undo the truncation before it.
 StringRef instructionThatRounds(Operation *op) {
   return findInstruction<
       Same<arith::AddFOp, spirv::FAddOp>, Same<arith::SubFOp, spirv::FSubOp>,
       Same<arith::MulFOp, spirv::FMulOp>, Same<arith::DivFOp, spirv::FDivOp>,
       Same<arith::NegFOp, spirv::FNegateOp>, Same<math::FmaOp, spirv::GLFmaOp>,
-      Same<vector::FMAOp, spirv::GLFmaOp>>(op);
+      Same<vector::FMAOp, spirv::GLFmaOp>,
+      Same<arith::ExtFOp, spirv::FConvertOp>,
+      Same<arith::TruncFOp, spirv::FConvertOp>>(op);
 }
 
 StringRef instructionOnNumbers(Operation *op) {
@@ -60,8 +63,6 @@ StringRef instructionOnNumbers(Operation *op) {
       Same<arith::MaxUIOp, spirv::GLUMaxOp>,
       Same<arith::MinUIOp, spirv::GLUMinOp>,
       Same<arith::SelectOp, spirv::SelectOp>,
-      Same<arith::ExtFOp, spirv::FConvertOp>,
-      Same<arith::TruncFOp, spirv::FConvertOp>,
       Same<arith::SIToFPOp, spirv::ConvertSToFOp>,
       Same<arith::UIToFPOp, spirv::ConvertUToFOp>,
       Same<arith::FPToSIOp, spirv::ConvertFToSOp>,

@@ -100,7 +100,7 @@ struct Octaves {
     Number n = shifted - rounder;
     WideNumber step = kLn2.splitFor(x);
     return {shifted.bits() - rounder.bits(),
-            fma(n, -step.low, fma(n, -step.high, x))};
+            fma(n, -step.low, cancellingFma(n, -step.high, x))};
   }
 };
 
@@ -149,7 +149,8 @@ Pair wideLog(const Number &argument) {
   Pair below = Pair::sum(m, m.like(1));
   Number inverse = m.like(1) / below.high;
   Number quotient = above * inverse;
-  Number rest = fma(-quotient, below.low, fma(-quotient, below.high, above));
+  Number rest =
+      fma(-quotient, below.low, cancellingFma(-quotient, below.high, above));
   Pair s{quotient, rest * inverse};
   Pair square = s * s;
 
@@ -177,7 +178,7 @@ Number logOnePlus(const Number &x,
   // tiny share or its parts, and the error would then be far too large.
   Number share = sum.low / sum.high;
   Number shareError =
-      fma(-share, sum.high, sum.low).unless(abs(share) < 0x1p-60, 0);
+      cancellingFma(-share, sum.high, sum.low).unless(abs(share) < 0x1p-60, 0);
   Pair logarithm =
       wideLog(sum.high) + Pair{share, fma(share * -0.5, share, shareError)};
   Number result = logarithm.rounded();
@@ -326,9 +327,10 @@ Number Elementary::cbrt(const Number &x) {
     y = fma(a / (y * y) - y, 1.0 / 3, y);
   // The last has an exact residual, so that the root of a cube is exact.
   Pair square = Pair::product(y, y);
-  // It is halved, since an emulated FMA's product may overflow.
+  // It is halved, since a product that is not fused may overflow.
   Number half = y * 0.5;
-  Number residual = fma(-square.low, half, fma(-square.high, half, a * 0.5));
+  Number residual =
+      fma(-square.low, half, cancellingFma(-square.high, half, a * 0.5));
   y = y + residual / (square.high * 1.5);
   return x.unless((a > 0) & (a < kInfinity),
                   copysign(y.unless(tiny, y * 0x1p-30), x));

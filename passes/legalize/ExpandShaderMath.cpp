@@ -2,12 +2,11 @@
 // here are from its appendix "Precision and Operation of SPIR-V Instructions".
 
 #include "dialects/hetero/HeteroAttrs.h"
-#include "passes/legalize/Pair.h"
+#include "passes/legalize/Number.h"
 #include "passes/legalize/Passes.h"
 
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -71,46 +70,24 @@ Number squareRoot(const Number &x) {
   return root.unless(isTiny, root * (1 / std::sqrt(factor)));
 }
 
-/// `high + low`, rounded to odd: if it is not exact, its last bit is set. A
-/// later rounding to fewer bits then rounds as the exact sum would.
-Number roundedToOdd(const Pair &sum) {
-  Number bits = sum.high.bits();
-  Number isInwards = (bits ^ sum.low.bits()) < 0;
-  Number odd = bits.unless(isInwards, bits - 1) | 1;
-  return sum.high.unless(abs(sum.low) > 0, odd.as(sum.high.element()));
-}
-
-/// The upper half of the bits of an f64, and the rest. Each product of two such
-/// parts is exact, but for that of the two rests, which has one bit too many
-/// unless the upper halves are rounded to nearest.
-Pair halvesOf(const Number &x) {
-  constexpr int64_t kUnit = int64_t{1} << 27;
-  Number rounded = ((x.bits() + kUnit / 2) & -kUnit).as(x.element());
-  Number high = rounded.unless(abs(rounded).equals(kInfinity),
-                               (x.bits() & -kUnit).as(x.element()));
+/// The upper half of a float's significand, rounded to nearest, and the rest.
+std::array<Number, 2> halvesOf(const Number &x) {
+  int64_t unit = int64_t{1} << (x.fractionBits() / 2 + 1);
+  Number rounded = ((x.bits() + unit / 2) & -unit).as(x.element());
+  Number high = x.unless(isFinite(rounded), rounded);
   return {high, x - high};
 }
 
-/// For a device that rounds the product too. A product of f32 is exact in f64.
-/// In f64 this is Dekker's product, and then Boldo and Melquiond's sum.
-Number fusedMultiplyAdd(const Number &a, const Number &b, const Number &c) {
-  if (a.isSingle()) {
-    auto widen = [](const Number &x) {
-      return x.to<arith::ExtFOp>(x.builder().getF64Type());
-    };
-    return roundedToOdd(Pair::sum(widen(a) * widen(b), widen(c)))
-        .to<arith::TruncFOp>(a.element());
-  }
-  Pair x = halvesOf(a), y = halvesOf(b);
-  Number product = a * b;
-  Number error = x.high * y.high - product + x.high * y.low + x.low * y.high +
-                 x.low * y.low;
-  Pair sum = Pair::sum(c, product);
-  Number rest = roundedToOdd(Pair::sum(sum.low, error));
-  // A finite product that overflows does not cancel an infinite addend.
-  Number plain =
-      sum.high.unless(isFinite(a) & isFinite(b) & abs(c).equals(kInfinity), c);
-  return plain.unless(isFinite(rest) & rest.differs(0), sum.high + rest);
+/// `a * b + c`, where `c` cancels most of the product. A driver may round the
+/// product of an FMA, as Mesa's does on AMD's chips before RDNA 2 and on CPUs
+/// that have no FMA. Products of halves need no rounding (Dekker).
+Number residualOf(const Number &a, const Number &b, const Number &c) {
+  Number sum = c;
+  std::array<Number, 2> halvesOfB = halvesOf(b);
+  for (const Number &x : halvesOf(a))
+    for (const Number &y : halvesOfB)
+      sum = fma(x, y, sum);
+  return sum;
 }
 
 Number withSign(const Number &magnitude, const Number &sign) {
@@ -119,14 +96,12 @@ Number withSign(const Number &magnitude, const Number &sign) {
   return (bits ^ ((bits ^ sign.bits()) & mask)).as(magnitude.element());
 }
 
-/// An f32 as an f64, by way of its bits. Mesa takes a plain extension to undo a
-/// truncation before it, and flushes subnormals.
+/// An f32 as an f64, for a driver that would flush a subnormal one.
 Number extension(const Number &x, Type f64) {
   Number bits = x.bits() & 0x7fffffff;
-  Number size = bits.as(x.element()).to<arith::ExtFOp>(f64);
-  Number subnormal = bits.to<arith::SIToFPOp>(f64) * 0x1p-149;
-  return withSign(size.unless(bits < 0x800000, subnormal),
-                  x.bits().to<arith::SIToFPOp>(f64));
+  Number size = bits.to<arith::SIToFPOp>(f64) * 0x1p-149;
+  return x.to<arith::ExtFOp>(f64).unless(
+      bits < 0x800000, withSign(size, x.bits().to<arith::SIToFPOp>(f64)));
 }
 
 /// Vulkan counts bits only in 32-bit integers.
@@ -152,8 +127,7 @@ Number countLeadingZeros(Number x) {
 class ShaderMathExpander {
 public:
   ShaderMathExpander(Operation *root, const ir::Target &target)
-      : root(root), emitter(root), isSoftware(target.simdBytes != 0),
-        emulatesFma(isSoftware && target.f64) {}
+      : root(root), emitter(root), isSoftware(target.simdBytes != 0) {}
 
   void run() {
     root->walk([&](Operation *op) {
@@ -170,22 +144,17 @@ private:
     using Result = std::optional<Number>;
     Number x(emitter, op->getOperand(0)), y(emitter, op->getOperands().back());
     return llvm::TypeSwitch<Operation *, Result>(op)
-        .Case([&](arith::DivFOp) {
-          return isSoftware ? Result() : quotient(x, y);
-        })
-        .Case(
-            [&](math::SqrtOp) { return isSoftware ? Result() : squareRoot(x); })
+        .Case([&](arith::DivFOp) { return quotient(x, y); })
+        .Case([&](math::SqrtOp) { return squareRoot(x); })
         .Case([&](arith::ExtFOp widen) {
           Type wide = getElementTypeOrSelf(widen.getType());
           return isSoftware && x.isSingle() && wide.isF64() ? extension(x, wide)
                                                             : Result();
         })
         .Case([&](math::FmaOp fma) {
-          // A product's own FMAs may round twice.
-          bool mustFuse =
-              emulatesFma && fma.getFastmath() == arith::FastMathFlags::none;
-          return mustFuse ? fusedMultiplyAdd(x, {emitter, fma.getB()}, y)
-                          : Result();
+          return fma->hasAttr(kCancelsAttrName)
+                     ? residualOf(x, {emitter, fma.getB()}, y)
+                     : Result();
         })
         // Vulkan leaves these undefined for NaN, and for negative integers.
         .Case(
@@ -210,8 +179,7 @@ private:
 
   Operation *root;
   Emitter emitter;
-  /// A driver that runs on the CPU divides correctly, and does not fuse.
-  bool isSoftware, emulatesFma;
+  bool isSoftware; ///< The driver runs on the CPU.
 };
 
 struct ExpandShaderMath : impl::ExpandShaderMathBase<ExpandShaderMath> {

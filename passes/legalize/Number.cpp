@@ -154,6 +154,14 @@ Number fma(const Number &a, const Number::Operand &b,
   return a.apply<math::FmaOp>(b, c);
 }
 
+Number cancellingFma(const Number &a, const Number::Operand &b,
+                     const Number::Operand &c) {
+  Number result = fma(a, b, c);
+  result.value().getDefiningOp()->setAttr(kCancelsAttrName,
+                                          a.builder().getUnitAttr());
+  return result;
+}
+
 Number polynomial(const Number &x, ArrayRef<double> coefficients) {
   Number sum = x.like(coefficients.front());
   for (double coefficient : coefficients.drop_front())

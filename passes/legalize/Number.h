@@ -116,8 +116,13 @@ private:
 Number abs(const Number &x);
 Number sqrt(const Number &x);
 Number copysign(const Number &magnitude, const Number &sign);
-/// `a * b + c`, rounded once.
+/// `a * b + c`, rounded once. A Vulkan driver may round the product too.
 Number fma(const Number &a, const Number::Operand &b, const Number::Operand &c);
+/// The same where `c` cancels most of the product, so that the result is made
+/// of the bits that such a driver would lose. The op gets `kCancelsAttrName`.
+Number cancellingFma(const Number &a, const Number::Operand &b,
+                     const Number::Operand &c);
+inline constexpr llvm::StringLiteral kCancelsAttrName = "cancels";
 /// Horner's rule. The coefficient of the highest power comes first.
 Number polynomial(const Number &x, llvm::ArrayRef<double> coefficients);
 /// For Taylor coefficients. It is exact up to 22.

@@ -43,7 +43,7 @@ struct Pair {
   /// `a * b` exactly.
   static Pair product(const Number &a, const Number &b) {
     Number product = a * b;
-    return {product, fma(a, b, -product)};
+    return {product, cancellingFma(a, b, -product)};
   }
 
   Pair operator+(const Pair &other) const {

@@ -71,8 +71,9 @@ def ExpandShaderMath : Pass<"hetero-expand-shader-math"> {
     For the target `vulkan`, after the other two `expand` passes. A quotient or a
     square root, which a driver may approximate, gets a step of Newton's method.
     The ops that Vulkan lacks, or leaves undefined for NaN or for negative
-    numbers, are written out. For a driver that runs on the CPU, `math.fma` is
-    emulated unless it has `fastmath` flags, as those of a product do.
+    numbers, are written out. A driver may also round the product of a
+    `math.fma`. So one that `hetero-expand-math` has marked with `cancels`
+    becomes four, whose products are exact.
 
     ```mlir
     %r = arith.remsi %a, %b : i32

@@ -146,7 +146,7 @@ Number addQuarterTurns(const Number &angle, const Number &quarters) {
   return fma(quarters, quarter.high, fma(quarters, quarter.low, angle));
 }
 
-Number otherLeg(const Number &x) { return sqrt(fma(-x, x, 1)); }
+Number otherLeg(const Number &x) { return sqrt(cancellingFma(-x, x, 1)); }
 
 } // namespace
 

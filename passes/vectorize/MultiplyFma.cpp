@@ -112,10 +112,6 @@ Fragments multiplyUnrolled(const ThreadGroup &group, tile::MmaOp mma,
       read(products[factors.size()]);
     Value &sum = sums[product.element];
     sum = multiplyAdd(builder, factors[index][0], factors[index][1], sum);
-    // Where a Vulkan driver does not fuse, only other FMAs are worth emulating.
-    if (auto fma = sum.getDefiningOp<math::FmaOp>();
-        fma && group.target.isVulkan())
-      fma.setFastmath(arith::FastMathFlags::contract);
   }
 
   Type type = accumulators.front().getType();

@@ -139,6 +139,46 @@ TEST_P(Formulas, ProductAndSumAreRoundedApart) {
       std::vector<float>{0});
 }
 
+// At these arguments an FMA cancels, so that a device which rounds its product
+// would be 50 to 500 ulp off.
+TEST_P(Formulas, FunctionsNeedNoFusedProduct) {
+  struct Sample {
+    std::string op;
+    float x, y;
+    double exact;
+  };
+  for (const auto &[op, x, y, exact] : std::vector<Sample>{
+           {"exp %x", -83.20617F, 0, std::exp(double{-83.20617F})},
+           {"exp2 %x", -94.09647F, 0, std::exp2(double{-94.09647F})},
+           {"erfc %x", 8.499308F, 0, std::erfc(double{8.499308F})},
+           {"acos %x", 0.99987835F, 0, std::acos(double{0.99987835F})},
+           {"powf %x, %y", 0.9999916F, 9403538,
+            std::pow(double{0.9999916F}, 9403538)}})
+    EXPECT_NEAR(map<float>("%r = math." + op + " : f32", {x}, {y})[0], exact,
+                exact * 0x1p-20)
+        << op;
+}
+
+// Mesa would take the one conversion to undo the other.
+TEST_P(Formulas, ATruncationIsNotUndone) {
+  if (!device.info().hasF64)
+    GTEST_SKIP() << "the device has no f64";
+  std::vector<double> x = {0.1, 1e300};
+  EXPECT_EQ(map(R"(%n = arith.truncf %x : f64 to f32
+                   %r = arith.extf %n : f32 to f64)",
+                x, x),
+            (std::vector<double>{0.1F, INFINITY}));
+}
+
+TEST_P(Formulas, AnFmaSurvivesItsProductsOverflow) {
+  if (!device.info().hasF64)
+    GTEST_SKIP() << "the device has no f64";
+  EXPECT_EQ(map<double>(R"(%z = arith.negf %x : !T
+                           %r = math.fma %x, %y, %z : !T)",
+                        {0x1p1023}, {2.5}),
+            std::vector<double>{0x1.8p1023});
+}
+
 TEST_P(Formulas, IntegerPowerKeepsItsSign) {
   std::vector<float> x = {-1, -2, -0.5F};
   EXPECT_EQ(map(R"(%n = arith.constant 16777217 : i32

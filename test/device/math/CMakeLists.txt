@@ -7,3 +7,11 @@ hetero_test(hetero-math-test
     ScalarOpTest.cpp TotalityTest.cpp
   LIBRARIES hetero hetero_math_oracle)
 hetero_install_device_test(hetero-math-test)
+
+# Lavapipe rounds the product of an FMA if it takes the processor for one that
+# has none. So it stands in for the GPUs whose drivers do that.
+add_test(NAME math-without-fma COMMAND hetero-math-test --gtest_brief=1
+  --gtest_filter=Formulas.FunctionsNeedNoFusedProduct/vulkan*)
+hetero_test_environment(math-without-fma)
+set_property(TEST math-without-fma APPEND PROPERTY
+  ENVIRONMENT GALLIUM_OVERRIDE_CPU_CAPS=sse4.1)

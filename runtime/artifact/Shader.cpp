@@ -15,7 +15,6 @@ constexpr std::uint32_t kSpirvMagic = 0x07230203;
 constexpr std::size_t kSpirvHeaderWords = 5;
 constexpr std::uint32_t kShaderCapability = 1;
 constexpr std::uint32_t kDenormPreserveMode = 4459, kRoundingRteMode = 4462;
-constexpr std::uint32_t kBuiltInDecoration = 11, kSubgroupIdBuiltIn = 40;
 constexpr std::uint32_t kMatrixUseA = 0, kMatrixUseAccumulator = 2;
 
 enum class SpirvOpcode : std::uint16_t {
@@ -27,7 +26,6 @@ enum class SpirvOpcode : std::uint16_t {
   Constant = 43,
   SpecConstant = 50,
   Function = 54,
-  Decorate = 71,
   TypeCooperativeMatrix = 4456,
 };
 
@@ -89,7 +87,6 @@ Shader::Shader(std::string_view bytes) : words(bytes.size() / 4) {
     refuseShader();
 
   MatrixFinder finder;
-  std::vector<SpirvOperands> interfaces; // The variables of each kernel.
   for (std::size_t at = kSpirvHeaderWords; at < words.size();) {
     auto opcode = static_cast<SpirvOpcode>(words[at] & 0xffff);
     std::size_t length = words[at] >> 16;
@@ -110,14 +107,8 @@ Shader::Shader(std::string_view bytes) : words(bytes.size() / 4) {
       if (name == rest)
         refuseShader();
       kernels.push_back({id, std::string(name)});
-      interfaces.push_back(operands.subspan(3 + name.size() / 4));
       afterEntryPoints = at;
     }
-    if (opcode == SpirvOpcode::Decorate && operands.size() == 3 &&
-        operands[1] == kBuiltInDecoration && operands[2] == kSubgroupIdBuiltIn)
-      for (std::size_t index = 0; index < kernels.size(); ++index)
-        kernels[index].usesSubgroups |=
-            std::ranges::count(interfaces[index], operands[0]) != 0;
   }
   if (std::ranges::count(capabilities, kShaderCapability) == 0)
     refuseShader();

@@ -49,7 +49,6 @@ public:
   struct EntryPoint {
     std::uint32_t id = 0;
     std::string name;
-    bool usesSubgroups = false; ///< It reads its subgroup's number.
   };
   std::vector<EntryPoint> kernels;
   /// The cooperative matrices that it multiplies. All is 0 if there are none.

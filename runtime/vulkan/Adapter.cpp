@@ -150,11 +150,11 @@ void Adapter::chooseMatrices(const VulkanInstance &vk) {
 
   auto offered =
       vk.GetCooperativeMatrixProperties.list<MatrixProperties>(handle);
-  auto worth = [](const MatrixSupport &each) {
-    return std::pair(-std::ranges::count(each.depths, 0),
-                     each.depths == MatrixSupport().depths
-                         ? 0
-                         : each.shape[0] * each.shape[1]);
+  auto countTypes = [](const MatrixSupport &each) {
+    return std::ssize(each.depths) - std::ranges::count(each.depths, 0);
+  };
+  auto worth = [&](const MatrixSupport &each) {
+    return std::pair(countTypes(each), each.shape[0] * each.shape[1]);
   };
   for (const MatrixProperties &each : offered) {
     using enum ComponentType;
@@ -172,7 +172,7 @@ void Adapter::chooseMatrices(const VulkanInstance &vk) {
         features.v12.shaderInt8 &&
         depth == deepest(offered, next.shape, U8, U32))
       next.depths[2] = depth;
-    if (worth(next) > worth(matrices))
+    if (countTypes(next) != 0 && worth(next) > worth(matrices))
       matrices = next;
   }
 }

@@ -1,5 +1,6 @@
 #include "runtime/vulkan/Heap.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 namespace hetero::runtime::vulkan {
@@ -152,20 +153,24 @@ Heap::Lease Heap::allocate(std::size_t wanted, bool isForHost) {
       bytes);
 }
 
-Heap::Lease Heap::import(void *start, std::size_t bytes) {
+Heap::Lease Heap::import(void *start, std::size_t bytes, bool mayBeProtected) {
   auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   std::size_t skipped = reinterpret_cast<std::uintptr_t>(start) % page;
+  std::byte *pages = static_cast<std::byte *>(start) - skipped;
+  std::size_t length = alignUp(skipped + bytes, page);
+  // Vulkan has no read-only import. A driver may pin the pages for writing as
+  // late as the first submission, and lose the device if that fails.
+  if (mayBeProtected && madvise(pages, length, MADV_POPULATE_WRITE) != 0)
+    return nullptr;
   std::scoped_lock lock(mutex);
   // Half of the allocations are kept for memory that cannot do without one.
   if (adapter.import.minImportedHostPointerAlignment > page ||
       blocks.size() >= adapter.properties.limits.maxMemoryAllocationCount / 2)
     return nullptr;
   MemoryBlock *block = nullptr;
-  // Most drivers refuse pages that are read-only, or that belong to a file.
-  ignoringErrors([&] {
-    block = &addBlock(alignUp(skipped + bytes, page), /*isForHost=*/true,
-                      static_cast<std::byte *>(start) - skipped, bytes);
-  });
+  // A driver may refuse other pages too, such as those of a file.
+  ignoringErrors(
+      [&] { block = &addBlock(length, /*isForHost=*/true, pages, bytes); });
   return block ? lease(*block, skipped, bytes) : nullptr;
 }
 

@@ -56,8 +56,8 @@ public:
 
   /// It starts on a multiple of `kAllocationAlignment`.
   Lease allocate(std::size_t bytes, bool isForHost);
-  /// The host's own bytes. It is null if the driver does not take them.
-  Lease import(void *start, std::size_t bytes);
+  /// The host's own bytes. It is null if the driver cannot take them.
+  Lease import(void *start, std::size_t bytes, bool mayBeProtected);
   /// Bytes that are allocated already, or null. It does not keep them.
   Lease find(VkDeviceAddress address, std::size_t bytes);
 

@@ -15,11 +15,11 @@ public:
 
   /// The lane for a new stream. Streams take the lanes in rotation.
   Lane &nextLane();
-  /// Blocking copies between the host and memory that it cannot map.
-  void download(const MemoryRange &from, std::size_t offset, void *to,
-                std::size_t bytes);
-  void upload(const MemoryRange &to, std::size_t offset, const void *from,
-              std::size_t bytes);
+  /// A blocking copy through the staging buffer, for memory that the host
+  /// cannot map. It uploads `source` or downloads to `target`; the other is
+  /// null.
+  void transfer(const MemoryRange &range, std::size_t offset, std::size_t bytes,
+                const std::byte *source, std::byte *target);
 
   const VulkanInstance &vk;
   const Adapter &adapter;
@@ -43,12 +43,6 @@ public:
 
 private:
   Lane &laneAt(std::size_t index);
-  /// Copies through the staging buffer. It calls `onHost` for each piece,
-  /// before that is uploaded or after it is downloaded.
-  void transfer(const MemoryRange &range, std::size_t offset, std::size_t bytes,
-                bool isUpload,
-                const std::function<void(std::byte *staged, std::size_t done,
-                                         std::size_t count)> &onHost);
 
   std::mutex stagingMutex;
   Heap::Lease staging;

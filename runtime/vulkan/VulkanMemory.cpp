@@ -23,10 +23,9 @@ Heap::Lease partOf(const Heap::Lease &whole, std::size_t skipped) {
 
 } // namespace
 
-void LogicalDevice::transfer(
-    const MemoryRange &range, std::size_t offset, std::size_t bytes,
-    bool isUpload,
-    const std::function<void(std::byte *, std::size_t, std::size_t)> &onHost) {
+void LogicalDevice::transfer(const MemoryRange &range, std::size_t offset,
+                             std::size_t bytes, const std::byte *source,
+                             std::byte *target) {
   vk.birthplace.requireHere("a buffer");
   std::scoped_lock lock(stagingMutex);
   if (!staging)
@@ -40,22 +39,18 @@ void LogicalDevice::transfer(
   auto countOf = [&](std::size_t done) {
     return std::min(kStagedPieceBytes, bytes - done);
   };
-  auto touch = [&](std::size_t done) {
-    onHost(staging->host() + halfOf(done), done, countOf(done));
-  };
   auto start = [&](std::size_t done) {
-    std::array<const MemoryRange *, 2> ends = {&range, staging.get()};
+    VkBuffer from = range.buffer(), to = staging->buffer();
     VkBufferCopy piece{.srcOffset = range.start + offset + done,
                        .dstOffset = staging->start + halfOf(done),
                        .size = countOf(done)};
-    if (isUpload) {
-      touch(done);
-      std::swap(ends[0], ends[1]);
+    if (source) {
+      std::memcpy(staging->host() + halfOf(done), source + done, countOf(done));
+      std::swap(from, to);
       std::swap(piece.srcOffset, piece.dstOffset);
     }
     return lane.submit([&](VkCommandBuffer commands) {
-      vk.CmdCopyBuffer(commands, ends[0]->buffer(), ends[1]->buffer(), 1,
-                       &piece);
+      vk.CmdCopyBuffer(commands, from, to, 1, &piece);
     });
   };
 
@@ -66,30 +61,14 @@ void LogicalDevice::transfer(
       if (done + kStagedPieceBytes < bytes)
         running = start(done + kStagedPieceBytes);
       lane.wait(current);
-      if (!isUpload)
-        touch(done);
+      if (target)
+        std::memcpy(target + done, staging->host() + halfOf(done),
+                    countOf(done));
     }
   } catch (...) {
     ignoringErrors([&] { lane.wait(running); });
     throw;
   }
-}
-
-void LogicalDevice::download(const MemoryRange &from, std::size_t offset,
-                             void *to, std::size_t bytes) {
-  transfer(from, offset, bytes, /*isUpload=*/false,
-           [&](std::byte *staged, std::size_t done, std::size_t count) {
-             std::memcpy(static_cast<std::byte *>(to) + done, staged, count);
-           });
-}
-
-void LogicalDevice::upload(const MemoryRange &to, std::size_t offset,
-                           const void *from, std::size_t bytes) {
-  transfer(to, offset, bytes, /*isUpload=*/true,
-           [&](std::byte *staged, std::size_t done, std::size_t count) {
-             std::memcpy(staged, static_cast<const std::byte *>(from) + done,
-                         count);
-           });
 }
 
 VulkanMemory::VulkanMemory(LogicalDevice &device, Heap::Lease given,
@@ -107,7 +86,8 @@ VulkanMemory::VulkanMemory(LogicalDevice &device, Heap::Lease given,
 
 void VulkanMemory::read(std::size_t offset, void *to, std::size_t count) {
   if (!range->host())
-    device.download(*range, offset, to, count);
+    device.transfer(*range, offset, count, nullptr,
+                    static_cast<std::byte *>(to));
   else if (range->host() + offset != to)
     std::memmove(to, range->host() + offset, count);
 }
@@ -115,7 +95,8 @@ void VulkanMemory::read(std::size_t offset, void *to, std::size_t count) {
 void VulkanMemory::write(std::size_t offset, const void *from,
                          std::size_t count) {
   if (!range->host())
-    device.upload(*range, offset, from, count);
+    device.transfer(*range, offset, count, static_cast<const std::byte *>(from),
+                    nullptr);
   else if (range->host() + offset != from)
     std::memmove(range->host() + offset, from, count);
 }
@@ -141,10 +122,10 @@ std::unique_ptr<Memory> VulkanDevice::wrapMemory(void *handle,
 /// Where the driver refuses the host's pages, the device gets a copy with the
 /// same alignment.
 std::unique_ptr<Memory> VulkanDevice::borrow(void *start, std::size_t bytes,
-                                             bool) {
+                                             bool isReadOnly) {
   requireRoom(bytes + kAllocationAlignment);
   LogicalDevice &device = logical();
-  Heap::Lease range = device.heap.import(start, bytes);
+  Heap::Lease range = device.heap.import(start, bytes, isReadOnly);
   if (!range) {
     std::size_t skipped =
         std::bit_cast<std::uintptr_t>(start) % kAllocationAlignment;

@@ -98,13 +98,14 @@ VulkanModule::build(const std::string &name) {
                 .module = code.handle,
                 .pName = name.c_str()},
       .layout = device.layout.handle};
-  // A kernel with cooperative matrices counts its threads by subgroups.
+  // A kernel with cooperative matrices counts its threads by subgroups. The
+  // others of its module must have whole subgroups too, and were compiled for
+  // this size, which need not be the device's usual one.
   VkPipelineShaderStageRequiredSubgroupSizeCreateInfo size{
       .sType =
           VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
       .requiredSubgroupSize = subgroupThreads};
-  if (std::ranges::find(kernels, name, &Shader::EntryPoint::name)
-          ->usesSubgroups) {
+  if (subgroupThreads != 0) {
     info.stage.flags =
         VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
     if (device.adapter.v13.minSubgroupSize !=

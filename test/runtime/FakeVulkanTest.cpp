@@ -8,6 +8,7 @@
 #include "test/runtime/fake/Control.h"
 
 #include <numeric>
+#include <sys/mman.h>
 
 namespace hetero::test {
 namespace {
@@ -24,43 +25,15 @@ constexpr std::uint32_t kOpCapability = 2 << 16 | 17;
 /// matrices of `size` on each side.
 Words matrixDeclarations(std::uint32_t size) {
   constexpr std::uint32_t kConstant = 4 << 16 | 43, kMatrix = 7 << 16 | 4456;
-  return {4 << 16 | 71,
-          kShaderVariable,
-          11,
-          40, // BuiltIn SubgroupId
-          4 << 16 | 50,
-          9,
-          10,
-          32, // The subgroup's size.
-          3 << 16 | 22,
-          11,
-          16, // f16
-          kConstant,
-          9,
-          12,
-          size,
-          kConstant,
-          9,
-          13,
-          0,
-          kConstant,
-          9,
-          14,
-          2,
-          kMatrix,
-          15,
-          11,
-          0,
-          12,
-          12,
-          13, // A
-          kMatrix,
-          16,
-          11,
-          0,
-          12,
-          12,
-          14}; // The accumulator.
+  // clang-format off
+  return {4 << 16 | 50, 9, 10, 32,         // The subgroup's size.
+          3 << 16 | 22, 11, 16,            // f16
+          kConstant, 9, 12, size,
+          kConstant, 9, 13, 0,
+          kConstant, 9, 14, 2,
+          kMatrix, 15, 11, 0, 12, 12, 13,  // A
+          kMatrix, 16, 11, 0, 12, 12, 14}; // The accumulator.
+  // clang-format on
 }
 
 vulkan::MatrixProperties product(std::uint32_t m, std::uint32_t n,
@@ -210,7 +183,8 @@ TEST_F(FakeVulkan, TheShapeThatServesMostTypesIsTaken) {
               ElementsAre(0, 0, 0));
 }
 
-TEST_F(FakeVulkan, OnlyAKernelWithMatricesFixesItsSubgroups) {
+// The card's usual subgroups have 64 threads, which 32 would not fill.
+TEST_F(FakeVulkan, AModuleWithMatricesFixesTheSubgroupsOfAllItsKernels) {
   Device device = open(card);
   load(device, matrixDeclarations(16));
   EXPECT_EQ(opened().lastSubgroupSize, 32);
@@ -321,6 +295,24 @@ TEST_F(FakeVulkan, AnIntegratedGpuWorksInPlaceOrElseOnACopy) {
     EXPECT_EQ(Floats(result.begin() + 1, result.end()), multiply(x, x, 8));
     EXPECT_EQ(opened().imports, takesImports ? 2 : 0);
   }
+}
+
+TEST_F(FakeVulkan, PagesThatCannotBeWrittenAreCopied) {
+  constexpr std::size_t kPage = 4096;
+  void *page = mmap(nullptr, kPage, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  std::ranges::copy(x, static_cast<float *>(page));
+  ASSERT_EQ(mprotect(page, kPage, PROT_READ), 0);
+  {
+    Device device = open(fake::usualIntegratedGpu());
+    Tensor constant(static_cast<const float *>(page), {8, 8});
+    Queue(device)
+        .launch(newProductOn(device), {constant, constant}, {c})
+        .wait();
+  }
+  munmap(page, kPage);
+  EXPECT_EQ(y, multiply(x, x, 8));
+  EXPECT_EQ(opened().imports, 1); // The result.
 }
 
 TEST_F(FakeVulkan, TimesSurviveTheClocksWrapping) {

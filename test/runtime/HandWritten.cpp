@@ -85,9 +85,8 @@ std::string shaderWith(const std::vector<std::uint32_t> &declarations) {
   append({0x07230203, 0x10600, 0, 100, 0});
   append({2 << 16 | 17, 1}); // OpCapability Shader
   for (std::uint32_t id : {1, 2}) {
-    append({6 << 16 | 15, 5, id}); // OpEntryPoint GLCompute
+    append({5 << 16 | 15, 5, id}); // OpEntryPoint GLCompute
     code.append(id == 1 ? "product" : "nothing", 8);
-    append({kShaderVariable});
   }
   append(declarations);
   return code;

@@ -16,9 +16,7 @@ runtime::Signature productSignature();
 runtime::Launch productLaunch(int a, int b, int c);
 
 /// As much of a module for Vulkan as the runtime reads: the kernels "product"
-/// and "nothing", which both use the variable `kShaderVariable`, and then the
-/// words of further `declarations`.
-inline constexpr std::uint32_t kShaderVariable = 3;
+/// and "nothing", and then the words of further `declarations`.
 std::string shaderWith(const std::vector<std::uint32_t> &declarations);
 
 /// A variant for the host or a fake driver, with an image that holds the

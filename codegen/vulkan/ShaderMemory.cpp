@@ -67,7 +67,8 @@ ShaderLanes ShaderMemory::load(ShaderAddress from, Type lane, int64_t count,
   int64_t total = count * laneBytes(lane),
           bytes = accessBytes(total, alignment, lane);
   Type type = accessType(bytes, lane);
-  if (!from.isShared() && target.simdBytes != 0)
+  bool isSoftware = target.simdBytes != 0;
+  if (!from.isShared() && isSoftware)
     from.base = builder.add(from.base, hiddenZero(builder, interface));
   ShaderLanes words;
   for (int64_t done = 0; done < total; done += bytes) {

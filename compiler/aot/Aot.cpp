@@ -23,6 +23,13 @@ using compiler::Program;
 constexpr StringLiteral kNaiveSchedule = "#hetero.schedule<>";
 
 struct CompileJob {
+  /// A schedule does not state these, but its code depends on them.
+  [[nodiscard]] std::array<int64_t, 3> matrixDepths() const {
+    bool hasOwn =
+        device.matrices && StringRef(schedule).contains("coop_matrix");
+    return (hasOwn ? *device.matrices : runtime::MatrixSupport()).depths;
+  }
+
   std::string target;
   runtime::TargetInfo device;
   compiler::MenuEntry entry;
@@ -114,7 +121,8 @@ private:
   void addJob(CompileJob job) {
     std::erase_if(jobs, [&](const CompileJob &earlier) {
       return earlier.target == job.target && earlier.schedule == job.schedule &&
-             earlier.entry.guard.views == job.entry.guard.views;
+             earlier.entry.guard.views == job.entry.guard.views &&
+             earlier.matrixDepths() == job.matrixDepths();
     });
     jobs.push_back(std::move(job));
   }

@@ -60,6 +60,14 @@ TargetFamily vulkanTarget() {
   return {.name = usual.name, .tiers = {usual, common, plain}, .least = least};
 }
 
+/// Lavapipe may crash on a GPU's code: see `hiddenZero` in ShaderMemory.cpp. It
+/// is meant for tests, so right results are enough for it.
+TargetFamily softwareVulkanTarget() {
+  TargetInfo least = vulkanTarget().least;
+  least.simdBytes = 32;
+  return {.name = std::string(runtime::kSoftwareVulkan), .least = least};
+}
+
 TargetFamily resolve(llvm::StringRef name) {
   if (const auto *level = llvm::find(kHostLevels, std::string_view(name));
       level != kHostLevels.end())
@@ -101,6 +109,8 @@ resolveTargets(const std::vector<std::string> &names) {
   for (const std::string &name : names)
     if (name != "host")
       add(resolve(name));
+  if (llvm::is_contained(names, "vulkan"))
+    add(softwareVulkanTarget());
   if (llvm::is_contained(names, "host"))
     for (size_t level = 0; level < kHostLevels.size(); ++level) {
       TargetFamily target = hostTarget(level);

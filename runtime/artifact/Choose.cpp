@@ -138,17 +138,21 @@ bool runsOn(std::string_view code, std::string_view device) {
 std::vector<Variant> keepRunnable(std::vector<Variant> variants,
                                   const TargetInfo &device) {
   std::string target = artifactTargetOf(device);
+  bool isSoftware = target == "vulkan" && device.simdBytes != 0;
+  std::string_view own = isSoftware ? kSoftwareVulkan : target;
   auto canRun = [&](const Variant &variant) {
-    return runsOn(variant.target, target) && findLack(variant, device).empty();
+    return (runsOn(variant.target, target) ||
+            (isSoftware && variant.target == own)) &&
+           findLack(variant, device).empty();
   };
   if (std::ranges::none_of(variants, canRun))
     refuseDevice(variants, device);
   std::erase_if(variants, std::not_fn(canRun));
-  // Either kind of SPIR-V is right on both kinds of device, but fast on one.
-  if (isSpirv(target) &&
-      std::ranges::count(variants, target, &Variant::target) > 0)
+  // SPIR-V that is meant for another kind of device is a last resort.
+  if ((isSpirv(target) || isSoftware) &&
+      std::ranges::count(variants, own, &Variant::target) > 0)
     std::erase_if(variants, [&](const Variant &variant) {
-      return variant.target != target;
+      return variant.target != own;
     });
   for (Variant &variant : variants)
     fitEstimates(variant, device,

@@ -21,6 +21,9 @@ inline constexpr std::array<std::string_view, 3> kHostLevels{
 /// Ends the name of an `sm_` target that is reached through OpenCL.
 inline constexpr std::string_view kOpenCLSuffix = "-opencl";
 
+/// The part of the target `vulkan` that is for drivers that run on the CPU.
+inline constexpr std::string_view kSoftwareVulkan = "vulkan-cpu";
+
 /// A device's target as artifacts name it. The host's is its highest level.
 HETERO_API std::string artifactTargetOf(const TargetInfo &device);
 

@@ -53,11 +53,20 @@ std::vector<Case> variationsOf(const Case &model) {
   return cases;
 }
 
+Kernel loadOn(const Device &device, const runtime::Artifact &artifact) {
+  std::string file = runtime::encodeArtifact(artifact);
+  return load(device, std::as_bytes(std::span(file)));
+}
+
 void checkArtifact(const Device &device, const Case &model,
                    const aot::AotRequest &request) {
-  std::string file = runtime::encodeArtifact(
-      aot::compile(compiler::Program::parse(programOf(model).mlir), request));
-  Kernel kernel = load(device, std::as_bytes(std::span(file)));
+  runtime::Artifact artifact =
+      aot::compile(compiler::Program::parse(programOf(model).mlir), request);
+  // Without its own code, lavapipe runs that of the GPUs.
+  std::erase_if(artifact.variants, [](const runtime::Variant &variant) {
+    return variant.target == runtime::kSoftwareVulkan;
+  });
+  Kernel kernel = loadOn(device, artifact);
   std::vector<Case> cases = variationsOf(model);
   expectNoFaults(
       cases.size(),
@@ -86,6 +95,21 @@ TEST_P(AheadOfTime, VariantsForOneRowServeABatchOfAnySizeInPlace) {
        .beta = -1,
        .update = Update::InPlace},
       {.targets = {targetOf(device)}, .sizes = {{0, 1, {1}}}, .views = {"n"}});
+}
+
+// These have loads that all threads share, in branches that none takes.
+TEST_P(AheadOfTime, AGroupedProductReadsNothingThatItSkips) {
+  for (const TestProgram &program :
+       {programOf({.shape = {9, 8, 16, "no groups"}}, {}),
+        programOf({.shape = kRagged, .staticSizes = true},
+                  {{-1, INT32_MIN, 7, 150}})}) {
+    runtime::Artifact artifact =
+        aot::compile(compiler::Program::parse(program.mlir),
+                     {.targets = {targetOf(device)}, .views = {"n"}});
+    Trial trial(Queue(device), program);
+    trial.launch(loadOn(device, artifact)).wait();
+    EXPECT_EQ(trial.faults(), "");
+  }
 }
 
 TEST_P(AheadOfTime, CodeForOlderDevicesIsRightToo) {

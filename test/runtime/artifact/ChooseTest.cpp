@@ -102,6 +102,14 @@ TEST(Choose, SpirvOfTheOtherKindIsALastResort) {
               ElementsAre("spirv-gpu"));
 }
 
+TEST(Choose, OnlyASoftwareDriverTakesItsOwnVulkanCode) {
+  std::vector both{variantFor("vulkan"), variantFor("vulkan-cpu")};
+  TargetInfo software{.name = "vulkan", .simdBytes = 32};
+  EXPECT_THAT(targetsKept(both, {"vulkan"}), ElementsAre("vulkan"));
+  EXPECT_THAT(targetsKept(both, software), ElementsAre("vulkan-cpu"));
+  EXPECT_THAT(targetsKept({both[0]}, software), ElementsAre("vulkan"));
+}
+
 TEST(Choose, VariantsBeyondTheDevicesLimitsAreLeftOut) {
   TargetInfo device{.name = "sm_89", .sharedBytes = 1000, .maxThreads = 256};
   EXPECT_THAT(targetsKept({variantFor("sm_86", 1001), variantFor("sm_80", 1000),

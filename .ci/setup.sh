@@ -21,11 +21,13 @@ test_packages=(
 )
 # Intel's and AMD's compilers, which the tests run with no such hardware. They are
 # unpacked and not installed, so that no other program finds them as drivers.
-vendor_packages=(intel-opencl-icd mesa-vulkan-drivers)
+vendor_packages=(intel-opencl-icd)
+# Debian 12's own RADV is older than cooperative matrices.
+vendor_backports=(mesa-vulkan-drivers libdrm2 libdrm-amdgpu1)
 vendor_libraries=(
   libigc1 libigdfcl1 libigdgmm12
-  libdrm-amdgpu1 libelf1 libllvm15 libwayland-client0 libx11-xcb1 libxcb-dri3-0
-  libxcb-present0 libxcb-randr0 libxcb-sync1 libxcb-xfixes0 libxshmfence1
+  libelf1 libexpat1 libllvm15 libwayland-client0 libx11-xcb1 libxcb-dri3-0
+  libxcb-present0 libxcb-randr0 libxcb-shm0 libxcb-sync1 libxcb-xfixes0 libxshmfence1
 )
 lint_packages=(clang-format-22 clang-tidy-22 shellcheck)
 lint_wheels=(mypy==2.5.0 nanobind==3.1.0 ruff==0.17.8)
@@ -181,17 +183,29 @@ set_up_vulkan() {
   export VK_LOADER_DRIVERS_DISABLE=${VK_LOADER_DRIVERS_DISABLE:-lvp_icd*}
 }
 
+# Fetches packages into the current folder, and leaves the system's sources alone.
+download_backports() {
+  local apt=(apt-get -q -o "Dir::Etc::SourceList=$PWD/backports.list"
+    -o Dir::Etc::SourceParts=- -o "Dir::State::Lists=$PWD/apt" -o "Dir::Cache=$PWD")
+  mkdir -p apt/partial &&
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
+      "http://deb.debian.org/debian bookworm-backports main" >backports.list &&
+    "${apt[@]}" update && "${apt[@]}" download "${@/%//bookworm-backports}"
+}
+
 unpack_vendor_compilers() (
   local folder=$tools/vendor-compilers package
-  [[ $(cat "$folder/installed" 2>/dev/null) != "${vendor_packages[*]}" ]] || return 0
+  local all="${vendor_packages[*]} ${vendor_backports[*]}"
+  [[ $(cat "$folder/installed" 2>/dev/null) != "$all" ]] || return 0
   command -v dpkg-deb >/dev/null || return
-  say "unpacking ${vendor_packages[*]} in $folder"
+  say "unpacking $all in $folder"
   rm -rf "$folder" && mkdir -p "$folder" && cd "$folder" &&
-    apt-get -q download "${vendor_packages[@]}" || return
+    apt-get -q download "${vendor_packages[@]}" &&
+    download_backports "${vendor_backports[@]}" || return
   for package in *.deb; do
     dpkg-deb --extract "$package" . && rm "$package" || return
   done
-  echo "${vendor_packages[*]}" >installed
+  echo "$all" >installed
 )
 
 set_up_vendor_compilers() {
@@ -199,7 +213,8 @@ set_up_vendor_compilers() {
     export HETERO_VENDOR_COMPILERS=$tools/vendor-compilers
   else
     do_without "no compilers for Intel's and AMD's GPUs, which some tests need." \
-      "They are in Debian's ${vendor_packages[*]}; try apt-get update"
+      "They are in Debian's ${vendor_packages[*]} and, from bookworm-backports," \
+      "${vendor_backports[*]}; try apt-get update"
   fi
 }
 

@@ -17,6 +17,7 @@ hetero_compiler_library(hetero_frontend
   Limbs.cpp
   LoopNest.cpp
   MoveViews.cpp
+  PackedAxes.cpp
   PlainBodies.cpp
   Reductions.cpp
   Reshapes.cpp

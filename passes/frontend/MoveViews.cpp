@@ -15,7 +15,10 @@
 //  4. A map that reads a reshaped product gets the product's shape.
 //  5. A map that a product reads through a reshape gets that shape. If it
 //     decodes quantised weights, it gathers the scales of their groups.
-//  6. A cheap map moves into the map that gathers from it (FuseGathers.cpp).
+//  6. So does a map that unpacks the codes for that one. It gathers their
+//  words.
+//  7. A cheap map moves into the map that gathers from it (FuseGathers.cpp).
+//  8. Codes in blocks get one axis along K (PackedAxes.cpp).
 //
 // Each round runs once. A move puts new reshapes on the map's other inputs, so
 // to repeat until nothing changes could move a map back and forth for ever.
@@ -26,6 +29,7 @@
 #include "dialects/hetero/Views.h"
 #include "passes/frontend/Cleanup.h"
 #include "passes/frontend/FuseGathers.h"
+#include "passes/frontend/PackedAxes.h"
 #include "passes/frontend/Reshapes.h"
 #include "passes/frontend/ScalarCode.h"
 
@@ -146,6 +150,7 @@ public:
   bool alignMaps(ir::MapOp map);
   bool alignWithProduct(ir::MapOp map);
   bool alignOperands(ir::GemmOp gemm);
+  bool alignCodes(ir::GemmOp gemm);
 
 private:
   /// Gives the old map's position along an axis, in the new map's code.
@@ -412,6 +417,20 @@ bool ViewMover::alignOperands(ir::GemmOp gemm) {
   return changed;
 }
 
+/// Round 6.
+bool ViewMover::alignCodes(ir::GemmOp gemm) {
+  bool changed = false;
+  for (Value factor : {gemm.getA(), gemm.getB()})
+    if (auto decoder = factor.getDefiningOp<ir::MapOp>())
+      for (auto [index, view] : llvm::enumerate(decoder.getInputs()))
+        if (ir::MapOp codes = findReshapedMap(view);
+            codes && readsInOrder(decoder, index) && unpacksBits(codes) &&
+            !followsReduction(codes))
+          changed |=
+              reshapeMap(codes, ir::formulasOf(view), /*mayGather=*/true);
+  return changed;
+}
+
 } // namespace
 
 LogicalResult fuseThroughViews(Block &body, SizeClasses &classes,
@@ -429,8 +448,11 @@ LogicalResult fuseThroughViews(Block &body, SizeClasses &classes,
   run(&ViewMover::alignMaps);
   run(&ViewMover::alignWithProduct);
   run(&ViewMover::alignOperands);
+  run(&ViewMover::alignCodes);
   if (fuseIntoGathers(body))
     fuse();
+  for (ir::GemmOp gemm : body.getOps<ir::GemmOp>())
+    joinPackedAxes(gemm, classes);
   run(&ViewMover::turnIntoReshape);
   return refreshViews(body);
 }

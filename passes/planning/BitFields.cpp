@@ -18,6 +18,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/Matchers.h"
 
 #include <bit>
 #include <variant>
@@ -138,6 +139,7 @@ private:
   KnownInteger evaluate(Operation *op) const;
   KnownInteger evaluateCast(Operation *op) const;
   KnownInteger compare(arith::CmpIOp op) const;
+  std::optional<int64_t> lookUp(ir::ExtractOp op) const;
   KnownInteger gather(ir::ExtractOp op) const;
   bool fits(LinearInPeriods x, Value value) const;
 
@@ -210,7 +212,23 @@ KnownInteger PeriodicRun::compare(arith::CmpIOp op) const {
   return LinearInPeriods{0, holdsAt(low)};
 }
 
+/// A known element of a constant tensor, such as a table of shifts.
+std::optional<int64_t> PeriodicRun::lookUp(ir::ExtractOp op) const {
+  auto input = cast<BlockArgument>(op.getTensor()).getArgNumber();
+  DenseIntElementsAttr table;
+  if (!matchPattern(op->getParentOp()->getOperand(input), m_Constant(&table)))
+    return std::nullopt;
+  SmallVector<uint64_t> place;
+  for (Value index : op.getIndices())
+    place.push_back(constantOf(index).value_or(-1));
+  if (!ElementsAttr::isValidIndex(table, place))
+    return std::nullopt;
+  return table.getValues<APInt>()[place].getSExtValue();
+}
+
 KnownInteger PeriodicRun::gather(ir::ExtractOp op) const {
+  if (std::optional<int64_t> element = lookUp(op))
+    return LinearInPeriods{0, *element};
   std::optional<GatheredBits> bits;
   for (auto [axis, index] : llvm::enumerate(op.getIndices())) {
     if (get<OtherPosition>(index))

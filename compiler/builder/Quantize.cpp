@@ -265,6 +265,9 @@ Expr matmul(const Expr &x, const QuantizedExpr &weights,
 QuantizedExpr fromCodes(Format format, const Expr &codes, const Expr &scales,
                         const std::optional<Expr> &zeroPoints,
                         std::int64_t group) {
+  // NVFP4 has scales of eight bits. In bf16 they and its weights are exact.
+  if (runtime::isFloat(scales.type()) && runtime::bytesOf(scales.type()) == 1)
+    return fromCodes(format, codes, cast(scales, BF16), zeroPoints, group);
   std::vector<std::int64_t> sizes = fixedSizesOf(codes, "codes", 2);
   std::int64_t rows = sizes[0], groups = fixedSizesOf(scales, "scales", 2)[0];
   if (group == 0 && (groups == 0 ? rows != 0 : rows % groups != 0))

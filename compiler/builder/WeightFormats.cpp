@@ -5,6 +5,7 @@
 #include "compiler/builder/ExprNode.h"
 #include "compiler/builder/Quantize.h"
 
+#include <bit>
 #include <cmath>
 
 namespace hetero {
@@ -57,6 +58,18 @@ Expr decodeE8m0(const Expr &byte, ElementType type) {
       type == F64 ? F32 : type);
 }
 
+/// GPTQ's last group may be short, so the shapes need not tell the group size:
+/// 960 rows make 8 groups of 120, and also of the usual 128.
+void checkGroupIsPlain(std::int64_t rows, std::int64_t groups) {
+  if (groups < 2 || rows % groups != 0)
+    return;
+  std::int64_t even = rows / groups;
+  auto power = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(even));
+  if (power != even && power * (groups - 1) < rows)
+    refuse("the ", rows, " rows of qweight make ", groups, " groups of ", even,
+           " or of ", power, "; give the group size");
+}
+
 } // namespace
 
 QuantizedExpr fromGptq(const Expr &qweight, const Expr &qzeros,
@@ -73,6 +86,8 @@ QuantizedExpr fromGptq(const Expr &qweight, const Expr &qzeros,
   std::int64_t fields = kWordBits / bits;
 
   Dims shape = {sizes[0] * fields, columns};
+  if (options.group == 0)
+    checkGroupIsPlain(sizes[0] * fields, groups);
   Expr k = iota(shape, 0);
   std::optional<Expr> rowOrder;
   if (options.rowOrder) {

@@ -79,13 +79,15 @@ HETERO_API QuantizedExpr quantize(const Expr &w, Quantization::Format format,
 /// `codes` has K x N integers from 0 to 15, or to 255 for `Int8`. So have the
 /// zero points, which are by default 8 or 128. A `group` of 0 stands for K
 /// divided by the rows of `scales`; with any other, the last may be shorter.
+/// Scales of 8-bit floats become bf16.
 HETERO_API QuantizedExpr fromCodes(Quantization::Format format,
                                    const Expr &codes, const Expr &scales,
                                    const std::optional<Expr> &zeroPoints = {},
                                    std::int64_t group = 0);
 
 struct GptqOptions {
-  std::int64_t group = 0; ///< As for `fromCodes`.
+  /// As for `fromCodes`. A 0 is refused if a power of two would fit too.
+  std::int64_t group = 0;
   /// The checkpoint format `gptq_v2`. The first stores each zero point less 1.
   bool isVersion2 = false;
   /// With activation order: the numbers of the rows, sorted by their `g_idx`.

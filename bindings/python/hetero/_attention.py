@@ -17,9 +17,12 @@ _CORNERS = ("upper_left", "lower_right")
 
 
 def corner_of(causal: object) -> int:
-    # The fourth argument of PyTorch's function is its mask.
-    if getattr(causal, "ndim", 0) != 0:
-        raise TypeError("causal is an array; pass a mask as mask=")
+    # Other libraries have their mask or their scale in this place.
+    if getattr(causal, "ndim", 0) != 0 or isinstance(causal, float):
+        raise TypeError(
+            f"causal must be a bool or a string, not {type(causal).__name__}; name "
+            "the arguments mask and scale"
+        )
     if not isinstance(causal, str):
         return int(bool(causal))
     if causal not in _CORNERS:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -34,7 +35,8 @@ class Quantized(_native.Weights):
         zero_points: Any = None,
         row_order: Any = None,
     ) -> None:
-        rows, columns = shape
+        require_text(format=format)
+        rows, columns, group = map(operator.index, (*shape, group))
         self._form = (format, (rows, columns), group, dtype_name(dtype))
         self._arrays = (codes, scales, zero_points, row_order)
         super().__init__(format, rows, columns, group, self._form[3], self._arrays)
@@ -144,12 +146,15 @@ class Quantized(_native.Weights):
         scales: Any,
         g_idx: Any = None,
         *,
+        group: int | None = None,
         checkpoint_format: Literal["gptq", "gptq_v2"] = "gptq",
     ) -> Quantized:
         """Repacks the tensors of a GPTQ layer of 2, 4 or 8 bits.
 
         Args:
             g_idx: The group of each row. A model with `desc_act` needs it.
+            group: The configuration's `group_size`. Without `g_idx`, it is needed where
+                it does not divide K.
             checkpoint_format: As in the model's configuration.
         """
         if checkpoint_format not in ("gptq", "gptq_v2"):
@@ -160,13 +165,15 @@ class Quantized(_native.Weights):
         arrays = {"qweight": qweight, "qzeros": qzeros, "scales": scales}
         is_v2 = checkpoint_format == "gptq_v2"
         if g_idx is None:
-            return _pack("gptq", arrays, flag=is_v2)
+            return _pack("gptq", arrays, group=_given_group(group), flag=is_v2)
+        if not hasattr(g_idx, "ndim"):
+            raise TypeError(f"g_idx must be an array, not {type(g_idx).__name__}")
         groups = g_idx.tolist() if g_idx.ndim == 1 else []
-        group, in_order = groups.count(0), sorted(groups)
+        group, in_order = _given_group(group) or groups.count(0), sorted(groups)
         if not group or in_order != [row // group for row in range(len(groups))]:
             raise ArgumentError(
-                "g_idx must have one axis, and must give the groups from 0 on equally "
-                "many rows, or fewer to the last"
+                "g_idx must have one axis, and must give the groups from 0 on "
+                f"equally many rows ({group}), or fewer to the last"
             )
         if groups != in_order:
             arrays["g_idx"] = g_idx.argsort()
@@ -204,11 +211,19 @@ class Quantized(_native.Weights):
         Args:
             blocks: N x K/32 x 16 bytes, or N x K/2, with the earlier element in the low
                 half of each.
-            scales: N x K/32 bytes of E8M0.
+            scales: N x K/32 of E8M0, as bytes or as `float8_e8m0fnu`.
             dtype: All but `float16` hold every weight exactly.
         """
-        arrays = {"blocks": blocks, "scales": scales}
+        arrays = {"blocks": _as_bytes(blocks), "scales": _as_bytes(scales)}
         return _pack("mxfp4", arrays, dtype=dtype_name(dtype))
+
+
+def _as_bytes(array: Any) -> Any:
+    """Views MXFP4's own dtypes, in which no kernel computes, as bytes."""
+    library, _, name = str(getattr(array, "dtype", "")).rpartition(".")
+    if name not in ("float8_e8m0fnu", "float4_e2m1fn_x2"):
+        return array
+    return array.view(sys.modules[library].uint8 if library else "uint8")
 
 
 def _given_group(group: int | None) -> int:

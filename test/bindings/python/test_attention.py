@@ -235,7 +235,8 @@ def test_memory_grows_with_the_length():
         ({"mask": normal(5, 6)}, ValueError, "does not broadcast"),
         ({"mask": normal(6, 5, dtype="i4")}, TypeError, "must be bool or a real float"),
         ({"causal": "left"}, ValueError, "causal is 'left'"),
-        ({"causal": normal(6, 5) > 0}, TypeError, "pass a mask as mask="),
+        ({"causal": normal(6, 5) > 0}, TypeError, "a string, not ndarray"),
+        ({"causal": 0.125}, TypeError, "a string, not float"),
         ({"scale": "1"}, TypeError, "scale must be a real number"),
     ],
 )

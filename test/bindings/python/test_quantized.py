@@ -147,6 +147,37 @@ def test_the_variants_of_formats():
     )
 
 
+def test_a_short_last_group_of_gptq_is_not_guessed():
+    # 96 rows make two groups of 48, or one of 64 and one of 32.
+    gptq = layer("gptq4")
+    arrays = gptq["qweight"], gptq["qzeros"][:2], gptq["scales"][:2]
+    with pytest.raises(hetero.ArgumentError, match="2 groups of 48 or of 64"):
+        Quantized.from_gptq(*arrays)
+    got = Quantized.from_gptq(*arrays, group=64).dequantize()
+    assert_same(got, Quantized.from_gptq(*arrays, np.arange(96) // 64).dequantize())
+    assert_same(got[:32], gptq["matrix"][:32])
+
+
+def test_scales_in_their_own_8_bit_types():
+    codes = np.arange(64, dtype=np.uint8).reshape(32, 2) % 16
+    scales = np.array([[448, 2**-9], [-1.875, 13]], ml_dtypes.float8_e4m3fn)
+    nvfp4 = Quantized.from_codes(codes, scales, format="fp4")
+    assert_same(nvfp4.dequantize(), FP4[codes] * scales.astype(float).repeat(16, 0))
+
+    mxfp4 = layer("mxfp4")
+    powers = mxfp4["scales"].view(ml_dtypes.float8_e8m0fnu)
+    q = Quantized.from_mxfp4(mxfp4["blocks"], powers)
+    assert_same(q.dequantize(), mxfp4["matrix"])
+
+
+def test_mxfp4_in_the_types_of_pytorch():
+    torch, mxfp4 = pytest.importorskip("torch"), layer("mxfp4")
+    blocks = torch.from_numpy(mxfp4["blocks"]).view(torch.float4_e2m1fn_x2)
+    scales = torch.from_numpy(mxfp4["scales"]).view(torch.float8_e8m0fnu)
+    q = Quantized.from_mxfp4(blocks, scales, dtype="float32")
+    assert_same(q.dequantize().numpy(), mxfp4["matrix"])
+
+
 @pytest.mark.parametrize(
     ("format", "rows", "group", "dtype"),
     [
@@ -251,6 +282,7 @@ REFUSALS = {
     r"scales has the shape \[2, 8\], but qzeros": lambda: gptq_with(scales=SCALES),
     "there must be 2, 4 or 8": lambda: gptq_with(qzeros=np.zeros((3, 3), np.int32)),
     "equally many rows": lambda: gptq_with(g_idx=np.arange(96) % 5 % 3),
+    r"equally many rows \(16\)": lambda: gptq_with(g_idx=np.arange(96) // 32, group=16),
     "g_idx has 64 entries": lambda: gptq_with(g_idx=np.arange(64) // 32),
     "checkpoint_format is 'marlin'": lambda: gptq_with(checkpoint_format="marlin"),
     "no whole number of blocks of 18": lambda: Quantized.from_gguf(CODES, "Q4_0"),

@@ -80,6 +80,49 @@ def test_integers_and_booleans(make):
     )
 
 
+def test_numbers_that_bytes_cannot_hold(make):
+    def mix(x, number):
+        return x.maximum(number), x // number, x % number, x.fmod(-3), x.clamp(min=-1)
+
+    x = make(9, dtype=torch.uint8)
+    calls = [(x, torch.tensor(number, device=x.device)) for number in (300, -3)]
+    check(mix, *calls, left={"fmod", "clamp"})
+
+
+@pytest.mark.parametrize("divide", [torch.floor_divide, torch.remainder, torch.fmod])
+@pytest.mark.parametrize("place", ["cpu"], indirect=True)
+def test_dividing_integers_by_zero_is_an_error_on_the_cpu(make, divide):
+    x, y = (make(37, dtype=torch.int64) + 1 for _ in "xy")
+    with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+        torch.compile(divide, backend="hetero")(x, y * (y != y[-1]))
+    check(divide, (x, y))
+
+
+def test_an_integer_argument_may_be_negative(make):
+    def shift(x, n):
+        return x * n, x[n:].sin(), torch.arange(n, len(x), device=x.device) + 1
+
+    check(shift, *[(make(9), n) for n in (3, -3, -5)], dynamic=True)
+
+
+def test_sizes_that_are_computed_with_floats(make):
+    def shrink(x):
+        return F.dropout(F.interpolate(x.sin(), scale_factor=0.6), 0.5)
+
+    x = make(2, 3, 9)
+    torch.manual_seed(3)
+    found = torch.compile(shrink, backend="hetero", dynamic=True)(x)
+    torch.manual_seed(3)
+    expected = shrink(x)
+    torch.testing.assert_close(found, expected)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_long_sum_loses_no_terms(make, dynamic):
+    x = make(1 << 22, 2).abs() + 100
+    check(lambda x: (x.mean(0), x.var(0)), (x,), dynamic=dynamic)
+
+
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 def test_narrow_floats_round_where_eager_does(make, dtype):
     def chain(x, y):
@@ -180,6 +223,11 @@ def test_products(make, dynamic):
     check(products, *calls, dynamic=dynamic)
 
 
+def test_factors_of_different_types_are_an_error(make):
+    with pytest.raises(RuntimeError, match=r"same (d|scalar )type"):
+        torch.compile(torch.mm, backend="hetero")(make(3, 3), make(3, 3).double())
+
+
 CONVOLUTIONS = {
     "padded": (F.conv2d, (2, 4, 9, 8), (6, 4, 3, 3), {"padding": 1}),
     "strided": (F.conv2d, (2, 4, 10, 9), (6, 2, 3, 2), {"stride": (2, 3), "groups": 2}),
@@ -239,3 +287,12 @@ def test_attention(make, kind, dynamic):
 
     shapes = [(3, 5, 9), (5, 7, 11)] if dynamic else [(3, 5, 9)]
     check(attention, *[inputs(*shape) for shape in shapes], dynamic=dynamic)
+
+
+def test_autocast_rounds_an_attention_mask(make, place):
+    def attention(x, mask):
+        with torch.autocast(place, torch.bfloat16):
+            return F.scaled_dot_product_attention(x, x, x, mask)
+
+    # bfloat16 rounds all of these to 4096.
+    check(attention, (make(2, 2, 8, 16), make(8, 8) + 4096), tolerance=0.05)

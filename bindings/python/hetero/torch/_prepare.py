@@ -54,11 +54,12 @@ def _find_symbols(graph: fx.Graph) -> Symbols:
 
 
 def _compute_size(graph: fx.Graph, size: Any, symbols: Symbols) -> Any:
-    """A number or a new node for `size`, or None if the inputs do not give it."""
+    """A number or a new node, if `size` is integer arithmetic on the inputs' sizes."""
     formula = size_of(size)
     if isinstance(formula, int):
         return formula
-    if not formula.free_symbols <= symbols.keys():
+    is_whole = all(term.is_integer for term in sympy.preorder_traversal(formula))
+    if not (is_whole and formula.free_symbols <= symbols.keys()):
         return None
     tracer = fx.proxy.GraphAppendingTracer(graph)
     proxies = {symbol: fx.Proxy(node, tracer) for symbol, node in symbols.items()}

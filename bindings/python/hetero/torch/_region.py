@@ -96,12 +96,14 @@ class Region:
         except (ArgumentError, OutOfMemoryError, TypeError) as error:
             if OUT_OF_RANGE in str(error):
                 raise IndexError(OUT_OF_RANGE) from None
-            # Other inputs may do.
-            self._blame(str(error))
-            return self._in_pytorch(*inputs)
+            problem = str(error)
         except Error as error:
             self._give_up(str(error))
-        return self._run(*inputs)
+            return self._run(*inputs)
+        # PyTorch raises its own error if the inputs are at fault. Later ones may do.
+        results = self._in_pytorch(*inputs)
+        self._blame(problem)
+        return results
 
 
 def place_regions(graph: fx.Graph, record: Graph, most_ops: int = MOST_OPS) -> fx.Graph:

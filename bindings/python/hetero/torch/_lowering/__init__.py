@@ -53,7 +53,7 @@ def _lower(node: fx.Node, program: Program, find: Callable[[fx.Node], Any]) -> A
     lowering, first = find_lowering(node.target), tensors_of(node)[0]
     if lowering is None:
         raise Unsupported("Hetero has no such op")
-    out = Result(program, first.dtype, shape_of(first), first.device, node)
+    out = Result(program, first.dtype, shape_of(first), node)
     values = lowering.write(out, *arguments, **options)
     if isinstance(values, Value):
         return values.reshape(out.shape)
@@ -93,7 +93,7 @@ def check(node: fx.Node, symbols: Container[sympy.Symbol], is_free: bool) -> Non
     def find_symbol(symbol: sympy.Symbol) -> None:
         if symbol not in symbols:
             raise Unsupported("a size depends on the data")
-        program.define(symbol, "", "", 0)
+        program.define(symbol, "")
 
     def find(source: fx.Node) -> Any:
         tensor = source.meta.get("val")
@@ -104,7 +104,7 @@ def check(node: fx.Node, symbols: Container[sympy.Symbol], is_free: bool) -> Non
             raise Unsupported("one of its tensors is empty")
         return Value.of(program, "", tensor.dtype, shape_of(tensor))
 
-    program = Program(find_symbol)
+    program = Program(device, find_symbol)
     fakes = node.meta["val"]
     is_list = isinstance(fakes, (list, tuple))
     used = [user.args[1] for user in node.users] if is_list else []
@@ -148,11 +148,17 @@ def _carry_size(device: torch.device, size: int) -> Tensor:
     return torch.empty((size, 0), dtype=torch.int8, device=device)
 
 
+def _carry_integer(device: torch.device, number: int) -> Tensor:
+    """A number that may be negative is the difference of two sizes."""
+    shape = (max(number, 0), max(-number, 0), 0)
+    return torch.empty(shape, dtype=torch.int8, device=device)
+
+
 class _Translator:
     def __init__(self, graph: fx.Graph, device: torch.device) -> None:
         self.graph, self.device = graph, device
         self.inputs = list(graph.find_nodes(op="placeholder"))
-        self.program = Program(self.find_symbol)
+        self.program = Program(device, self.find_symbol)
         self.arguments: list[tuple[int, Conversion | None]] = []
         self.values: dict[fx.Node, Any] = {}
 
@@ -162,9 +168,16 @@ class _Translator:
             for index, node in enumerate(self.inputs)
             if not tensors_of(node) and _number(node) == symbol
         )
-        self.arguments.append((index, functools.partial(_carry_size, self.device)))
-        carrier = tensor_type((symbol, 0), torch.int8)
-        self.program.define(symbol, self.program.argument(carrier), carrier, 0)
+        program, is_size = self.program, symbol.is_nonnegative
+        carry = _carry_size if is_size else _carry_integer
+        self.arguments.append((index, functools.partial(carry, self.device)))
+        own = tensor_type((symbol, 0) if is_size else (symbol, symbol, 0), torch.int8)
+        name = program.argument(own)
+        found = program.dim(name, own, 0)
+        if not is_size:
+            below = program.dim(name, own, 1)
+            found = program.add(f"arith.subi {found}, {below} : index")
+        program.define(symbol, found)
 
     def take_number(self, index: int, dtype: torch.dtype) -> Value:
         """A tensor with no axes on the CPU may meet those of any device."""
@@ -195,7 +208,7 @@ class _Translator:
                 self.arguments.append((index, _conversion(order, signed)))
                 taken.append((node, name, fake.dtype, shape, order))
                 free += [
-                    (size, name, own, axis)
+                    (size, self.program.dim(name, own, axis))
                     for axis, size in enumerate(sizes)
                     if not is_static(size)
                 ]

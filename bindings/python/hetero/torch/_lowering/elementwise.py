@@ -24,6 +24,14 @@ def _tensors_first(out: Result, operands: tuple[Any, ...]) -> tuple[Any, ...]:
     return (fill(out.program, operands[0], computing_type(out.dtype)), *operands[1:])
 
 
+def _check_fits(number: Any, dtype: torch.dtype) -> None:
+    """PyTorch wraps a number that does not fit or refuses it, depending on the op."""
+    if isinstance(number, int) and not is_float(dtype) and dtype != torch.bool:
+        limits = torch.iinfo(dtype)
+        if not limits.min <= number <= limits.max:
+            raise Unsupported(f"{dtype} cannot hold the number {number}")
+
+
 def arithmetic(*ops: Any) -> Callable[[_Formula], _Formula]:
     """Registers a formula on operands of the result's type.
 
@@ -33,8 +41,13 @@ def arithmetic(*ops: Any) -> Callable[[_Formula], _Formula]:
     def register(formula: _Formula) -> _Formula:
         def write(out: Result, *operands: Any, **options: Any) -> Value:
             wide = computing_type(out.dtype)
-            # A tensor with no axes counts as a number, and keeps its precision.
-            types = [out.dtype if getattr(x, "rank", 0) else wide for x in operands]
+            for operand in operands:
+                _check_fits(operand, out.dtype)
+            # A float with no axes counts as a number, and keeps its precision.
+            of_numbers = wide if is_float(wide) else out.dtype
+            types = [
+                out.dtype if getattr(x, "rank", 0) else of_numbers for x in operands
+            ]
 
             def body(*given: Any) -> Scalar:
                 code = next(each.code for each in given if isinstance(each, Scalar))
@@ -78,7 +91,6 @@ arithmetic(aten.bitwise_or)(operator.or_)
 arithmetic(aten.bitwise_xor)(operator.xor)
 arithmetic(aten.maximum.default)(Scalar.maximum)
 arithmetic(aten.minimum.default)(Scalar.minimum)
-arithmetic(aten.fmod.Tensor, aten.fmod.Scalar)(Scalar.truncated_remainder)
 arithmetic(aten.reciprocal.default)(lambda x: 1 / x)
 arithmetic(aten.relu.default)(lambda x: x.maximum(0))
 arithmetic(aten.sigmoid.default)(lambda x: 1 / (1 + (-x).math("exp")))
@@ -98,18 +110,33 @@ def _subtract(x: Scalar, y: Any, alpha: Any = 1) -> Scalar:
     return x - (x.like(y) if alpha == 1 else x.like(y) * alpha)
 
 
+def _divisor(x: Scalar, y: Any) -> Scalar:
+    """On a CPU, PyTorch refuses to divide integers by zero."""
+    divisor = x.like(y)
+    if x.code.program.device.type == "cpu" and not (isinstance(y, int) and y != 0):
+        x.code.require(divisor.differs(0), "division by zero")
+    return divisor
+
+
 @arithmetic(
     aten.div.Tensor, aten.div.Scalar, aten.div.Tensor_mode, aten.div.Scalar_mode
 )
 def _divide(x: Scalar, y: Any, rounding_mode: str | None = None) -> Scalar:
     if rounding_mode is None:
         return x / x.like(y)
-    return x // x.like(y) if rounding_mode == "floor" else x.truncated_quotient(y)
+    divisor = _divisor(x, y)
+    return x // divisor if rounding_mode == "floor" else x.truncated_quotient(divisor)
 
 
 @arithmetic(aten.remainder.Tensor, aten.remainder.Scalar)
 def _remainder(x: Scalar, y: Any) -> Scalar:
-    return x - x // x.like(y) * x.like(y)
+    divisor = _divisor(x, y)
+    return x - x // divisor * divisor
+
+
+@arithmetic(aten.fmod.Tensor, aten.fmod.Scalar)
+def _truncated_remainder(x: Scalar, y: Any) -> Scalar:
+    return x.truncated_remainder(_divisor(x, y))
 
 
 @arithmetic(aten.abs.default)
@@ -193,12 +220,7 @@ def _common_type(*operands: Any) -> torch.dtype:
 def _comparison(compare: _Formula) -> Callable[..., Value]:
     def write(out: Result, x: Value, y: Any) -> Value:
         common = _common_type(*out.node.args)
-        if isinstance(y, int) and not is_float(common) and common != torch.bool:
-            limits = torch.iinfo(common)
-            if not limits.min <= y <= limits.max:
-                raise Unsupported(
-                    f"{common} cannot hold the number that it is compared with"
-                )
+        _check_fits(y, common)
 
         def body(one: Scalar, other: Any) -> Scalar:
             wide = computing_type(common)

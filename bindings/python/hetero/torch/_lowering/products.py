@@ -27,6 +27,8 @@ def _factor(x: Value) -> tuple[str, str]:
 
 def _multiply(out: Result, a: Value, b: Value) -> Value:
     """The product of matrices, or of batches of them, before it is rounded."""
+    if a.dtype != b.dtype:
+        raise Unsupported("its factors have different types")
     if a.dtype in (torch.uint8, torch.bool):
         raise Unsupported(f"regions lack this op on {a.dtype}")
     dtype = computing_type(a.dtype)
@@ -34,7 +36,7 @@ def _multiply(out: Result, a: Value, b: Value) -> Value:
         dtype = torch.promote_types(dtype, torch.int32)
     takes_tf32 = (
         a.dtype == torch.float32
-        and out.device.type == "cuda"
+        and out.program.device.type == "cuda"
         and torch.backends.cuda.matmul.fp32_precision == "tf32"
     )
     shape = (*a.shape[:-1], b.shape[-1])

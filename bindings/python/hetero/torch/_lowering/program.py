@@ -58,7 +58,10 @@ def tensor_type(sizes: Sequence[Size], dtype: torch.dtype) -> str:
 class Program:
     """A function. `find_symbol` must `define` a free size that no argument has."""
 
-    def __init__(self, find_symbol: Callable[[sympy.Symbol], None]) -> None:
+    def __init__(
+        self, device: torch.device, find_symbol: Callable[[sympy.Symbol], None]
+    ) -> None:
+        self.device = device
         self._find_symbol = find_symbol
         self._numbers = itertools.count()
         self._arguments: list[str] = []
@@ -83,9 +86,11 @@ class Program:
         self._arguments.append(f"{name}: {type_text}")
         return name
 
-    def define(self, size: Size, tensor: str, type_text: str, axis: int) -> None:
-        """Says that an axis of an argument has `size`, which is not static."""
-        found = self.add(f"tensor.dim {tensor}, {self.index(axis)} : {type_text}")
+    def dim(self, tensor: str, type_text: str, axis: int) -> str:
+        return self.add(f"tensor.dim {tensor}, {self.index(axis)} : {type_text}")
+
+    def define(self, size: Size, found: str) -> None:
+        """Says that the `index` named `found` is `size`, which is not static."""
         if size.is_Symbol and size not in self._sizes:
             self._sizes[size] = found
             return

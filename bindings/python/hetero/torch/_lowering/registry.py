@@ -22,7 +22,6 @@ class Result:
     program: Program
     dtype: torch.dtype
     shape: Shape
-    device: torch.device
     node: torch.fx.Node
 
 

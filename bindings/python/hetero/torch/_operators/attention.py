@@ -134,6 +134,6 @@ attention: Any = define(
         tangent=_tangent,
         batched=_batched,
         splits=_splits,
-        autocast=_FACTORS,
+        autocast=(*_FACTORS, "attn_mask"),
     ),
 )

@@ -53,6 +53,10 @@ public:
   /// The sizes that an output must have in a launch with these inputs.
   [[nodiscard]] Extents outputSizes(std::size_t output,
                                     List<Input> inputs) const;
+  /// The same for any inputs, as a formula in postfix order for each axis. In
+  /// `0.1 4 *`, the word `0.1` is the size of input 0 along its axis 1.
+  [[nodiscard]] std::vector<std::string>
+  outputSizeFormulas(std::size_t output) const;
 
   /// Checks the arguments and compiles their variant, ahead of a launch.
   void prepare(List<Input> inputs, List<Tensor> outputs) const;

@@ -38,6 +38,28 @@ static std::int64_t valueOf(const SizeOperand &size, const Signature &signature,
   return tensor->sizes()[size.axis];
 }
 
+static const Parameter &outputOf(const Signature &signature,
+                                 std::size_t output) {
+  if (output >= signature.outputs.size())
+    refuse(signature.name, " has ", signature.outputs.size(),
+           " outputs, so there is no output ", output);
+  return signature.outputs[output];
+}
+
+static std::string textOf(const SizeOperand &size) {
+  return size.input < 0 ? concat(size.constant)
+                        : concat(size.input, ".", size.axis);
+}
+
+static std::string textOf(const Size &size) {
+  if (size.formula.empty())
+    return textOf(SizeOperand{size.constant, size.input, size.axis});
+  std::string text;
+  for (const auto &[op, operand] : size.formula)
+    text += (text.empty() ? "" : " ") + (op.empty() ? textOf(operand) : op);
+  return text;
+}
+
 std::vector<ParameterInfo> Kernel::inputs() const {
   return describe(signatureOf(*this).inputs);
 }
@@ -48,13 +70,11 @@ std::vector<ParameterInfo> Kernel::outputs() const {
 
 Extents Kernel::outputSizes(std::size_t output, List<Input> inputs) const {
   const Signature &signature = signatureOf(*this);
-  if (output >= signature.outputs.size())
-    refuse(signature.name, " has ", signature.outputs.size(),
-           " outputs, so there is no output ", output);
+  const Parameter &parameter = outputOf(signature, output);
   if (inputs.size() != signature.inputs.size())
     refuse(signature.name, " takes ", signature.inputs.size(),
            " inputs, but was given ", inputs.size());
-  const std::vector<Size> &sizes = signature.outputs[output].sizes;
+  const std::vector<Size> &sizes = parameter.sizes;
   auto lookup = [&](const SizeOperand &size) {
     return valueOf(size, signature, inputs);
   };
@@ -65,7 +85,16 @@ Extents Kernel::outputSizes(std::size_t output, List<Input> inputs) const {
       runSizeChecks(signature, std::ref(lookup), /*withScalars=*/false);
     values[axis] = evaluateExtent(sizes[axis], std::ref(lookup));
   }
-  return {std::span(values).first(signature.outputs[output].publicRank())};
+  return {std::span(values).first(parameter.publicRank())};
+}
+
+std::vector<std::string> Kernel::outputSizeFormulas(std::size_t output) const {
+  const Parameter &parameter = outputOf(signatureOf(*this), output);
+  std::vector<std::string> texts;
+  for (const Size &size :
+       std::span(parameter.sizes).first(parameter.publicRank()))
+    texts.push_back(textOf(size));
+  return texts;
 }
 
 } // namespace hetero

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import functools
+import hashlib
 import os
+import sys
+import weakref
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._errors import require_text
+from ._errors import ArgumentError, NeedsOperator, require_text
+from ._routing import call_operator, has_tensor
 
 if TYPE_CHECKING:
     from . import Device, _Array
+
+_ALIVE: weakref.WeakValueDictionary[int, Kernel] = weakref.WeakValueDictionary()
 
 
 class Kernel:
@@ -25,10 +31,16 @@ class Kernel:
     __module__ = "hetero"
 
     def __init__(
-        self, program: _native.Program, remake: functools.partial[Kernel]
+        self, program: _native.Program, source: bytes, remake: functools.partial[Kernel]
     ) -> None:
         self._program = program
         self._remake = remake
+        # These two are for PyTorch's tracers, which cannot call the native module.
+        self._updated = tuple(index for *_, index in program.outputs())
+        digest = hashlib.sha256(repr(remake.keywords).encode())
+        digest.update(source)
+        self._digest = digest.hexdigest()
+        _ALIVE[id(self)] = self
 
     def __call__(
         self,
@@ -45,8 +57,20 @@ class Kernel:
             outs: tuple[object, ...] = ()
         else:
             outs = tuple(out) if isinstance(out, (tuple, list)) else (out,)
-        results = _native.Program.call(self._program, inputs, outs)
+        results = self._launch(inputs, outs)
         return results[0] if len(results) == 1 else tuple(results) or None
+
+    def _launch(self, inputs: tuple[object, ...], outs: tuple[object, ...]) -> Any:
+        """Goes through PyTorch's operator only if PyTorch has to see the call."""
+        torch = sys.modules.get("torch")
+        if not (
+            torch and torch.compiler.is_dynamo_compiling() and has_tensor(torch, inputs)
+        ):
+            try:
+                return _native.Program.call(self._program, inputs, outs)
+            except NeedsOperator:
+                pass
+        return call_operator("run_kernel", self, inputs, outs)
 
     @property
     def signature(self) -> str:
@@ -77,6 +101,17 @@ class Kernel:
 
     def __deepcopy__(self, memo: object) -> Kernel:
         return self
+
+
+def find_kernel(digest: str) -> Kernel:
+    """A kernel that exists in this process, by the digest of its source and options."""
+    for reference in _ALIVE.valuerefs():
+        if (kernel := reference()) and kernel._digest == digest:
+            return kernel
+    raise ArgumentError(
+        "the graph calls a kernel that this process does not have; make it with the "
+        "same call of hetero.jit or hetero.load, and keep it until the graph has run"
+    )
 
 
 def _is_file_name(text: str) -> bool:
@@ -118,6 +153,7 @@ def jit(
     name = None if device is None else str(device)
     return Kernel(
         _native.Program(source, os.fsencode(path), entry or "", schedule or "", name),
+        source,
         functools.partial(jit, entry=entry, schedule=schedule, device=name),
     )
 
@@ -132,9 +168,9 @@ def load(
         device: Computes arrays in host memory elsewhere, which copies them.
     """
     name = None if device is None else str(device)
+    source = _bytes_of("artifact", artifact)
     return Kernel(
-        _native.Program(_bytes_of("artifact", artifact), name),
-        functools.partial(load, device=name),
+        _native.Program(source, name), source, functools.partial(load, device=name)
     )
 
 

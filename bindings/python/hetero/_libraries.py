@@ -211,10 +211,7 @@ def _torch_context_check(torch: Any) -> Callable[[], bool]:
             observer = "a transform of torch.func"
         else:
             return bool(forward_ad._current_level >= 0)
-        raise UnrecordedError(
-            f"a kernel was called under {observer}, which would not see its work; "
-            "call it from a torch.library.custom_op"
-        )
+        raise UnrecordedError(f"the call is under {observer}, which would not see it")
 
     return check
 
@@ -254,15 +251,9 @@ class _Torch(Library):
 
     def export(self, array: Any) -> object:
         if array.requires_grad and self._torch.is_grad_enabled():
-            raise UnrecordedError(
-                "a tensor requires grad, but a kernel records no gradients; use "
-                "torch.no_grad(), detach it, or call the kernel from a custom op"
-            )
+            raise UnrecordedError("a tensor requires grad; detach it")
         if self._has_tangent(array):
-            raise UnrecordedError(
-                "a tensor has a forward-mode tangent, which a kernel would drop; "
-                "detach it, or call the kernel from an autograd.Function that has a jvp"
-            )
+            raise UnrecordedError("a tensor has a forward-mode tangent; detach it")
         if array.is_meta:
             raise UnrecordedError("a tensor is on the meta device, and has no memory")
         if array.is_neg():
@@ -310,8 +301,7 @@ def library_of(kind: Any, has_exchange_api: bool) -> Library | None:
         # Such a subclass is fake, sharded or the like: its memory is not its value.
         if kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
             raise NotPlainError(
-                f"a {kind.__name__} is no plain tensor, since it has a "
-                "__torch_dispatch__; call the kernel from a torch.library.custom_op"
+                f"a {kind.__name__} is no plain tensor; it has a __torch_dispatch__"
             )
         return _Torch(torch, has_exchange_api)
     if derives_from("cupy", "ndarray"):

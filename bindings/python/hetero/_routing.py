@@ -16,13 +16,13 @@ from ._native import Weights
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def _call_operator(name: str, *values: Any, **options: Any) -> Any:
+def call_operator(name: str, *values: Any, **options: Any) -> Any:
     from .torch import _functions
 
     return getattr(_functions, name)(*values, **options)
 
 
-def _has_tensor(torch: Any, values: tuple[Any, ...]) -> bool:
+def has_tensor(torch: Any, values: tuple[Any, ...]) -> bool:
     """Quantised weights count by their codes."""
     return any(
         isinstance(each, torch.Tensor)
@@ -46,12 +46,12 @@ def with_operator(function: _Function) -> _Function:
                 torch.compiler.is_dynamo_compiling()
                 or torch._C._is_any_autocast_enabled()
             )
-            and _has_tensor(torch, (*values, *options.values()))
+            and has_tensor(torch, (*values, *options.values()))
         ):
             try:
                 return function(*values, **options)
             except NeedsOperator:
                 pass
-        return _call_operator(name, *values, **options)
+        return call_operator(name, *values, **options)
 
     return cast(_Function, call)

@@ -5,6 +5,9 @@
 #include "Realign.h"
 #include "hetero/Load.h"
 
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
 #include <algorithm>
 #include <map>
 
@@ -83,6 +86,15 @@ std::string JitFunction::signature() const {
 
 nb::bytes JitFunction::source() const {
   return nb::cast<nb::bytes>(readSource());
+}
+
+nb::list JitFunction::describeOutputs() const {
+  nb::list descriptions;
+  for (std::size_t index = 0; index < outputs.size(); ++index)
+    descriptions.append(nb::make_tuple(
+        nameOf(outputs[index].type), kernels.front().outputSizeFormulas(index),
+        outputs[index].updatedInput));
+  return descriptions;
 }
 
 Kernel JitFunction::compile(const Device &device) const {

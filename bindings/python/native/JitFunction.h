@@ -27,6 +27,9 @@ public:
   /// Such as `f(float32[?, 8], float32) -> float32[?, 4]`.
   [[nodiscard]] std::string signature() const;
   [[nodiscard]] nb::bytes source() const;
+  /// For each output: its dtype's name, the formulas of its sizes, and the
+  /// input that it updates, or -1 for a result.
+  [[nodiscard]] nb::list describeOutputs() const;
 
 private:
   using Arrays = std::vector<std::optional<ForeignArray>>;

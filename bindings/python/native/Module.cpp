@@ -109,6 +109,7 @@ NB_MODULE(_native, module) {
       .def(nb::init<const nb::bytes &, std::optional<std::string>>(),
            arg("artifact"), arg("device").none())
       .def("call", &JitFunction::call, arg("arguments"), arg("outs"))
+      .def("outputs", &JitFunction::describeOutputs)
       .def("schedule", &JitFunction::schedule, arg("arguments"))
       .def("signature", &JitFunction::signature)
       .def("source", &JitFunction::source);

@@ -6,6 +6,7 @@ Dynamo traces this code, so it is plain Python that reads no tensor's elements.
 from __future__ import annotations
 
 import inspect
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -17,6 +18,7 @@ from .._errors import ArgumentError, require_text
 from .._libraries import dtype_name
 from ._operators import attention as _attention
 from ._operators import grouped as _grouped
+from ._operators import kernel as _kernel
 from ._operators import matmul as _matmul
 from ._operators import quantized as _quantized
 from ._operators.layer import activate, result_type
@@ -67,9 +69,13 @@ def _as_dtype(dtype: Any) -> torch.dtype | None:
     return found
 
 
-def _type_for_out(call: Any, out: Any) -> torch.dtype:
+def _require_tensor(out: Any) -> None:
     if not isinstance(out, Tensor):
         raise TypeError("out must be a tensor, since PyTorch records this call")
+
+
+def _type_for_out(call: Any, out: Any) -> torch.dtype:
+    _require_tensor(out)
     if call.dtype not in (None, out.dtype):
         raise ArgumentError(f"out has dtype {out.dtype}, but dtype is {call.dtype}")
     if not torch.can_cast(result_type(call), out.dtype):
@@ -188,3 +194,33 @@ def attention(
     return _attention.attention(
         q, k, v, corner > 0, scale, mask, corner == 2, _name(device)
     )
+
+
+def _as_input(value: Any) -> Any:
+    """A number keeps all its bits, and stays on the CPU, where the call reads it."""
+    if isinstance(value, (int, torch.SymInt)):
+        return torch.full((), value, dtype=torch.int64, device="cpu")
+    if isinstance(value, (float, torch.SymFloat)):
+        return torch.full((), value, dtype=torch.float64, device="cpu")
+    return value if isinstance(value, Tensor) else torch.as_tensor(value, device="cpu")
+
+
+def run_kernel(kernel: Any, inputs: Sequence[Any], outs: Sequence[Any]) -> list[Tensor]:
+    outputs = _kernel.kernel(kernel._digest, [_as_input(each) for each in inputs])
+    results = [new for new, index in zip(outputs, kernel._updated) if index < 0]
+    if outs and len(outs) != len(results):
+        counts = f"{len(results)} results, but out has {len(outs)}"
+        raise TypeError(f"the kernel has {counts}")
+    for number, out in enumerate(outs):
+        if out is not None:
+            _require_tensor(out)
+            if out.dtype != results[number].dtype:
+                types = f"{out.dtype}, but the result has {results[number].dtype}"
+                raise ArgumentError(f"out has dtype {types}")
+            results[number] = _deliver(results[number], out)
+    for new, index in zip(outputs, kernel._updated):
+        if index >= 0:
+            if not isinstance(inputs[index], Tensor):
+                raise TypeError(f"input {index} must be a tensor, since it is updated")
+            inputs[index].copy_(new)
+    return results

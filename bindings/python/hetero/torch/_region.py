@@ -11,7 +11,7 @@ import torch
 from torch import fx
 from torch.utils._python_dispatch import _disable_current_modes
 
-from .. import ArgumentError, Error, Kernel, OutOfMemoryError, jit
+from .. import ArgumentError, Error, Kernel, OutOfMemoryError, _native, jit
 from ._lowering import translate
 from ._lowering.gathers import OUT_OF_RANGE
 from ._partition import RECORD, Part, partition
@@ -80,8 +80,9 @@ class Region:
             convert(inputs[index]) if convert else inputs[index]
             for index, convert in translation.arguments
         ]
-        results = self._kernel(*arguments, self._marker)
-        results = results if isinstance(results, tuple) else (results,)
+        # Calling the kernel itself would send odd tensors to its operator.
+        program = self._kernel._program
+        results = _native.Program.call(program, (*arguments, self._marker), ())
         return [
             convert(result) if convert else result
             for convert, result in zip(translation.results, results)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import torch
@@ -14,7 +14,7 @@ from torch.autograd import forward_ad
 from ..._errors import ArgumentError
 from .sharding import Split, register_splits
 
-_LIBRARY = torch.library.Library("hetero", "DEF")
+LIBRARY = torch.library.Library("hetero", "DEF")
 _AUTOCAST_KEYS = {"cpu": "AutocastCPU", "cuda": "AutocastCUDA"}
 
 Tensors = dict[str, Tensor]
@@ -61,16 +61,28 @@ def _fit(derivative: Tensor, dtype: torch.dtype) -> Tensor:
     return (derivative.real if is_real else derivative).to(dtype)
 
 
+def needs_derivative(tensors: Iterable[Tensor]) -> bool:
+    """Whether autograd records a call on these tensors, backward or forward."""
+    has_gradients = torch.is_grad_enabled()
+    has_tangents = forward_ad._current_level >= 0 and torch._C._is_fwd_grad_enabled()
+    return any(
+        (has_gradients and tensor.requires_grad)
+        or (has_tangents and forward_ad.unpack_dual(tensor).tangent is not None)
+        for tensor in tensors
+    )
+
+
+def below_autograd(op: Any, keys: Any, *values: Any) -> Any:
+    with torch._C._AutoDispatchBelowAutograd():
+        return op.redispatch(keys & torch._C._after_autograd_keyset, *values)
+
+
 def _derivative_kernel(op: Any, rules: Rules) -> Callable[..., Tensor]:
     """`torch.library` has no tangents, and its gradients fail in `torch.func`.
 
     So this records the op as PyTorch's own are recorded: at one level of transforms,
     with the modes left on for the levels below.
     """
-
-    def below(keys: Any, call: Any) -> Tensor:
-        with torch._C._AutoDispatchBelowAutograd():
-            return op.redispatch(keys & torch._C._after_autograd_keyset, *call)
 
     def forward(context: Any, state: tuple[Any, bool, bool], *values: Any) -> Tensor:
         keys, has_gradients, has_tangents = state
@@ -79,7 +91,7 @@ def _derivative_kernel(op: Any, rules: Rules) -> Callable[..., Tensor]:
             torch.set_grad_enabled(has_gradients),
             forward_ad._set_fwd_grad_enabled(has_tangents),
         ):
-            result = below(keys, call)
+            result = below_autograd(op, keys, *call)
         tensors = tensors_in(call)
         context.names, context.result = list(tensors), (result.shape, result.dtype)
         context.call = call._replace(**dict.fromkeys(tensors))
@@ -115,21 +127,14 @@ def _derivative_kernel(op: Any, rules: Rules) -> Callable[..., Tensor]:
     node: Any = type(name, (torch.autograd.function._SingleLevelFunction,), methods)
 
     def kernel(keys: Any, *values: Any) -> Tensor:
-        call, has_gradients = rules.call(*values), torch.is_grad_enabled()
-        has_tangents = torch._C._is_fwd_grad_enabled()
-        if not (has_gradients and torch._C._any_requires_grad(*call)) and not (
-            has_tangents and forward_ad._current_level >= 0 and _any_tangent(call)
-        ):
-            return below(keys, call)
+        call = rules.call(*values)
+        if not needs_derivative(each for each in values if isinstance(each, Tensor)):
+            return below_autograd(op, keys, *call)
+        state = (keys, torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled())
         with enable_single_level_autograd_function():
-            return node.apply((keys, has_gradients, has_tangents), *call)
+            return node.apply(state, *call)
 
     return kernel
-
-
-def _any_tangent(call: Any) -> bool:
-    duals = map(forward_ad.unpack_dual, tensors_in(call).values())
-    return any(dual.tangent is not None for dual in duals)
 
 
 def _autocast_kernel(op: Any, rules: Rules, device: str) -> Callable[..., Tensor]:
@@ -151,7 +156,7 @@ def _autocast_kernel(op: Any, rules: Rules, device: str) -> Callable[..., Tensor
 
 def define(schema: str, rules: Rules) -> Any:
     """Gives the new operator."""
-    name = _LIBRARY.define(schema, tags=(torch.Tag.pt2_compliant_tag,))
+    name = LIBRARY.define(schema, tags=(torch.Tag.pt2_compliant_tag,))
     op = getattr(torch.ops.hetero, name).default
 
     def compute(*values: Any) -> Tensor:
@@ -170,13 +175,13 @@ def define(schema: str, rules: Rules) -> Any:
             return torch.stack([op(*call._replace(**part)) for part in parts]), 0
         return rules.batched(call._replace(**moved), moved.keys(), info.batch_size), 0
 
-    _LIBRARY.impl(name, compute, "CompositeExplicitAutograd")
-    _LIBRARY.impl(name, _derivative_kernel(op, rules), "Autograd", with_keyset=True)
+    LIBRARY.impl(name, compute, "CompositeExplicitAutograd")
+    LIBRARY.impl(name, _derivative_kernel(op, rules), "Autograd", with_keyset=True)
     for device, key in _AUTOCAST_KEYS.items():
-        _LIBRARY.impl(name, _autocast_kernel(op, rules, device), key)
+        LIBRARY.impl(name, _autocast_kernel(op, rules, device), key)
     torch.library.register_fake(
-        op, lambda *v: rules.describe(rules.call(*v)), lib=_LIBRARY
+        op, lambda *v: rules.describe(rules.call(*v)), lib=LIBRARY
     )
-    torch.library.register_vmap(op, batched, lib=_LIBRARY)
+    torch.library.register_vmap(op, batched, lib=LIBRARY)
     register_splits(op, rules.call, rules.splits)
     return op

@@ -22,7 +22,7 @@ def texts(monkeypatch):
     """The programs that Hetero is given."""
     seen = []
     monkeypatch.setattr(
-        _region, "_kernel_for", lambda t: seen.append(t) or hetero.jit(t)
+        _region, "_kernel_for", lambda t, _: seen.append(t) or hetero.jit(t)
     )
     return seen
 
@@ -69,7 +69,7 @@ def test_a_graph_break_is_reported(make):
 
 
 def test_a_refused_region_is_split_around_the_op_at_fault(make, monkeypatch):
-    def jit(text):
+    def jit(text, device):
         return hetero.jit(text.replace("math.tanh", "math.unknown"))
 
     monkeypatch.setattr(_region, "_kernel_for", jit)

@@ -8,6 +8,7 @@ from typing import Any
 
 from torch import fx
 from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.partitioners import min_cut_rematerialization_partition
 
 from ._constants import fold_constants
 from ._decompositions import decompositions
@@ -37,13 +38,6 @@ def _compile(
     return run
 
 
-def _split_passes(*values: Any, **options: Any) -> Any:
-    """The backward pass computes again what is cheap and fuses."""
-    from torch._functorch import partitioners
-
-    return partitioners.min_cut_rematerialization_partition(*values, **options)
-
-
 def backend(
     module: fx.GraphModule,
     inputs: Sequence[Any],
@@ -59,7 +53,8 @@ def backend(
         inference_compiler=functools.partial(_compile, "inference", ended_by),
         fw_compiler=functools.partial(_compile, "forward", ended_by),
         bw_compiler=functools.partial(_compile, "backward", None),
-        partition_fn=_split_passes,
+        # The backward pass computes again what is cheap and fuses.
+        partition_fn=min_cut_rematerialization_partition,
         decompositions=decompositions(),
         keep_inference_input_mutations=True,
     )(module, inputs)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch._decomp import core_aten_decompositions, get_decompositions
+from torch._decomp import _core_aten_decompositions_post_autograd, get_decompositions
 
 from ._attention_gradients import gradients
 from ._fast_paths import encoder_layer, multi_head_attention
@@ -22,13 +22,8 @@ _BEYOND_CORE = (
     *(aten._native_batch_norm_legit_no_training, aten.native_batch_norm),
     *(aten._batch_norm_no_update, aten._batch_norm_with_update_functional),
     *(aten.batch_norm_backward, aten.native_group_norm, aten.linalg_vector_norm),
-    *(
-        aten.elu,
-        aten.upsample_nearest1d,
-        aten.upsample_nearest2d,
-        aten.upsample_nearest3d,
-    ),
-    *(aten.upsample_bilinear2d, aten.upsample_bicubic2d, aten.addmv),
+    *(aten.upsample_nearest1d, aten.upsample_nearest2d, aten.upsample_nearest3d),
+    *(aten.upsample_bilinear2d, aten.upsample_bicubic2d, aten.addmv, aten.elu),
 )
 # These would become scatters, which PyTorch runs in any case, and more slowly.
 _KEPT_WHOLE = (
@@ -48,10 +43,9 @@ def _attention_backward(op: Any, *values: Any, **options: Any) -> Any:
     )
     if "grad_input_mask" not in named:
         return tuple(of_inputs)
-    is_wanted = mask is not None and named["grad_input_mask"][3]
-    return *of_inputs, of_scores.sum_to_size(mask.shape).to(
-        mask.dtype
-    ) if is_wanted else None
+    if mask is None or not named["grad_input_mask"][3]:
+        return *of_inputs, None
+    return *of_inputs, of_scores.sum_to_size(mask.shape).to(mask.dtype)
 
 
 def _grouped_product(
@@ -83,7 +77,9 @@ def _scaled_product(
 
 @functools.cache
 def decompositions() -> dict[Any, Callable[..., Any]]:
-    table = dict(core_aten_decompositions()) | get_decompositions(_BEYOND_CORE)
+    # The public table adds every op that autograd rewrites in any case, and listing
+    # those takes a tenth of a second.
+    table = _core_aten_decompositions_post_autograd() | get_decompositions(_BEYOND_CORE)
     table = {
         op: rewrite
         for op, rewrite in table.items()

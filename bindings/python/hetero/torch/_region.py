@@ -25,9 +25,10 @@ _Run = Callable[..., Sequence[Any]]
 
 
 @functools.lru_cache(maxsize=256)
-def _kernel_for(text: str) -> Kernel:
+def _kernel_for(text: str, device: torch.device) -> Kernel:
     """Where Dynamo compiles a model's layers one by one, their texts are equal."""
-    return jit(text)
+    # With no device, `jit` would read the text for the host, and again for the GPU.
+    return jit(text, device=f"cuda:{device.index}" if device.type == "cuda" else None)
 
 
 class Region:
@@ -49,7 +50,7 @@ class Region:
 
     @functools.cached_property
     def _kernel(self) -> Kernel:
-        return _kernel_for(self._translation.text)
+        return _kernel_for(self._translation.text, self._part.device)
 
     @functools.cached_property
     def _marker(self) -> torch.Tensor:

@@ -192,6 +192,32 @@ def test_out_carries_the_gradient(make):
     torch.testing.assert_close(*(torch.autograd.grad(y.sum(), a) for y in (out, a @ b)))
 
 
+def test_out_may_be_the_residual_of_a_recorded_call(make):
+    a, b, x = make(3, 4), make(4, 5), make(3, 5)
+    out = x * 2
+    hetero.matmul(a, b, out, activation="relu", residual=out).sum().backward()
+    torch.testing.assert_close(out, (a @ b).relu() + x * 2)
+    assert (x.grad == 2).all()
+
+
+@pytest.mark.parametrize("place", ["cpu"], indirect=True)
+def test_numbers_and_lists_keep_their_precision_in_a_recorded_call(make):
+    a = make(3, 3, dtype=torch.float32)
+    for call in (
+        lambda a: hetero.matmul(a, a, bias=0.1, scale_a=0.3, dtype="f8"),
+        lambda a: hetero.matmul(a, a, a.new_empty(3, 3).double(), residual=0.1),
+        lambda a: hetero.matmul(a, [0.1, 0.2, 0.3]),
+    ):
+        torch.testing.assert_close(call(a), call(a.detach()), rtol=0, atol=1e-13)
+
+
+@pytest.mark.parametrize("device", ["cpu", "meta"])
+def test_a_mask_of_integers_is_refused(device):
+    x = torch.ones(1, 1, 4, 4, device=device)
+    with pytest.raises(TypeError, match="mask has dtype int64; it must be bool"):
+        hetero.attention(x, x, x, mask=x.long())
+
+
 def test_the_gradients_of_a_grouped_product(make):
     shapes = {
         "x": (7, 4),

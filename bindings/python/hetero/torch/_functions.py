@@ -1,4 +1,4 @@
-"""Hetero's functions once more, for the calls that must go through their operators.
+"""Hetero's functions and kernels once more, for calls that must go through operators.
 
 Dynamo traces this code, so it is plain Python that reads no tensor's elements.
 """
@@ -9,6 +9,7 @@ import inspect
 from collections.abc import Sequence
 from typing import Any
 
+import numpy
 import torch
 from torch import Tensor
 
@@ -24,17 +25,19 @@ from ._operators import quantized as _quantized
 from ._operators.layer import activate, result_type
 
 _OPTIONS = ("activation", "dtype", "precision", "device")
+_WIDE = (torch.float64, torch.complex128, torch.int64)
 
 
-def _as_tensors(*values: Any) -> list[Any]:
-    """Numbers and other libraries' arrays become tensors on the call's device."""
+def _as_tensors(*values: Any, result: torch.dtype | None = None) -> list[Any]:
+    """Numbers, lists and other libraries' arrays become tensors on the call's device.
+
+    A float is rounded to float32, unless a tensor or the result is wider.
+    """
     tensors = [each for each in values if isinstance(each, Tensor)]
     if not tensors:
         raise TypeError("PyTorch can record only a call that has a tensor to read")
     device = tensors[0].device
-    is_wide = any(
-        t.dtype in (torch.float64, torch.complex128, torch.int64) for t in tensors
-    )
+    is_wide = result in _WIDE or any(tensor.dtype in _WIDE for tensor in tensors)
 
     def convert(value: Any) -> Any:
         if value is None or isinstance(value, Tensor):
@@ -43,7 +46,10 @@ def _as_tensors(*values: Any) -> list[Any]:
             real = torch.float64 if is_wide else torch.float32
             dtype = torch.int64 if isinstance(value, int) else real
             return torch.full((), value, dtype=dtype, device=device)
-        return torch.as_tensor(value, device=device)
+        # NumPy decides the type, as in a call that PyTorch does not see.
+        is_listed = isinstance(value, (list, tuple, complex))
+        array = numpy.asarray(value) if is_listed else value
+        return torch.as_tensor(array, device=device)
 
     return [convert(value) for value in values]
 
@@ -69,13 +75,13 @@ def _as_dtype(dtype: Any) -> torch.dtype | None:
     return found
 
 
-def _require_tensor(out: Any) -> None:
+def _tensor_out(out: Any) -> Tensor:
     if not isinstance(out, Tensor):
         raise TypeError("out must be a tensor, since PyTorch records this call")
+    return out
 
 
-def _type_for_out(call: Any, out: Any) -> torch.dtype:
-    _require_tensor(out)
+def _type_for_out(call: Any, out: Tensor) -> torch.dtype:
     if call.dtype not in (None, out.dtype):
         raise ArgumentError(f"out has dtype {out.dtype}, but dtype is {call.dtype}")
     if not torch.can_cast(result_type(call), out.dtype):
@@ -124,18 +130,23 @@ def _add_up_first(op: Any, call: Any) -> Tensor:
     return (value if call.residual is None else value + call.residual).to(dtype)
 
 
-def _converted(call: Any) -> Any:
+def _converted(call: Any, out: Any) -> Any:
     """For a call whose fields are still as the user gave them."""
     require_text(precision=call.precision)
     require_text(or_none=True, activation=call.activation)
     names = [name for name in call._fields if name not in _OPTIONS]
-    tensors = _as_tensors(*(getattr(call, name) for name in names))
-    options = {"dtype": _as_dtype(call.dtype), "device": _name(call.device)}
-    return call._replace(**dict(zip(names, tensors)), **options)
+    dtype = _as_dtype(call.dtype)
+    result = dtype if out is None else _tensor_out(out).dtype
+    tensors = _as_tensors(*(getattr(call, name) for name in names), result=result)
+    fields = dict(zip(names, tensors), dtype=dtype, device=_name(call.device))
+    if out is not None and call.residual is out:
+        # Autograd saves the residual, and would object to its being overwritten.
+        fields["residual"] = out.clone()
+    return call._replace(**fields)
 
 
 def _multiply(op: Any, call: Any, out: Any) -> Tensor:
-    call = _converted(call)
+    call = _converted(call, out)
     if out is not None:
         call = call._replace(dtype=_type_for_out(call, out))
     is_linear = call.activation is None and call.gate is None
@@ -155,7 +166,7 @@ def matmul(a: Any, b: Any, out: Any = None, **options: Any) -> Tensor:
         return _multiply(_matmul.matmul, call, out)
     b, gate = None if of_b.form else b, None if of_gate.form else call.gate
     make: Any = _quantized.Call
-    whole = make(*_converted(call._replace(b=b, gate=gate)), *of_b, *of_gate)
+    whole = make(*_converted(call._replace(b=b, gate=gate), out), *of_b, *of_gate)
     if out is not None:
         whole = whole._replace(dtype=_type_for_out(_quantized.stand_in(whole), out))
     return _deliver(_quantized.quantized_matmul(*whole), out)
@@ -213,8 +224,7 @@ def run_kernel(kernel: Any, inputs: Sequence[Any], outs: Sequence[Any]) -> list[
         raise TypeError(f"the kernel has {counts}")
     for number, out in enumerate(outs):
         if out is not None:
-            _require_tensor(out)
-            if out.dtype != results[number].dtype:
+            if _tensor_out(out).dtype != results[number].dtype:
                 types = f"{out.dtype}, but the result has {results[number].dtype}"
                 raise ArgumentError(f"out has dtype {types}")
             results[number] = _deliver(results[number], out)

@@ -11,6 +11,7 @@ from torch import Tensor
 
 import hetero
 
+from ..._libraries import dtype_name
 from .. import _attention_gradients as plain
 from .define import Rules, Tensors, check_devices, define, tensors_in
 from .layer import check_broadcasts, with_rank
@@ -59,7 +60,11 @@ def _describe(call: Call) -> Tensor:
     if q.shape[::3] != k.shape[::3] or k.shape[:3] != v.shape[:3] or not has_groups:
         shapes = ", ".join(str(tuple(x.shape)) for x in (q, k, v))
         raise hetero.ArgumentError(f"the shapes of q, k and v do not fit: {shapes}")
-    check_broadcasts("mask", call.attn_mask, (*q.shape[:3], k.shape[2]))
+    mask = call.attn_mask
+    if mask is not None and mask.dtype != torch.bool and not mask.is_floating_point():
+        name = dtype_name(mask.dtype)
+        raise TypeError(f"mask has dtype {name}; it must be bool or a real float")
+    check_broadcasts("mask", mask, (*q.shape[:3], k.shape[2]))
     return q.new_empty((*q.shape[:3], v.shape[3]), dtype=_type_of(call))
 
 

@@ -49,6 +49,17 @@ def test_what_hetero_lacks_runs_in_pytorch_and_is_reported(make):
     assert not report().graphs
 
 
+def test_the_report_knows_products_by_their_names():
+    products = ("aten.addmm.default", "transformers.grouped_mm_fallback.default")
+    others = (
+        "aten.cummax.default",
+        "aten.lgamma.default",
+        "aten.upsample_linear1d.vec",
+    )
+    names = [name for name in products + others if hetero.torch.Op(name, "").is_product]
+    assert names == list(products)
+
+
 def test_sizes_that_depend_on_data(make):
     def model(x, w):
         h = (x @ w).sin()

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from torch import Tensor
 from torch.nn import functional
 
@@ -45,34 +43,45 @@ def multi_head_attention(
     return result, (weights.mean(1) if average_attn_weights else weights).to(q.dtype)
 
 
-def encoder_layer(x: Tensor, size: int, heads: int, *rest: Any) -> Tensor:
-    """The rest are as in the schema of `_transformer_encoder_layer_fwd`."""
-    projections, (uses_gelu, norms_first, epsilon) = rest[:4], rest[4:7]
-    first_norm, second_norm, up, down = (rest[at : at + 2] for at in (7, 9, 11, 13))
-    mask, mask_type = (*rest[15:], None, None)[:2]
-
+def encoder_layer(
+    x: Tensor,
+    size: int,
+    heads: int,
+    qkv_weight: Tensor,
+    qkv_bias: Tensor,
+    out_weight: Tensor,
+    out_bias: Tensor,
+    use_gelu: bool,
+    norm_first: bool,
+    epsilon: float,
+    first_weight: Tensor,
+    first_bias: Tensor,
+    second_weight: Tensor,
+    second_bias: Tensor,
+    up_weight: Tensor,
+    up_bias: Tensor,
+    down_weight: Tensor,
+    down_bias: Tensor,
+    mask: Tensor | None = None,
+    mask_type: int | None = None,
+) -> Tensor:
     def attend(h: Tensor) -> Tensor:
-        values: Any = (
-            h,
-            h,
-            h,
-            size,
-            heads,
-            *projections,
-            mask,
-            False,
-            False,
-            mask_type,
-        )
-        return multi_head_attention(*values)[0]
+        weights = (qkv_weight, qkv_bias, out_weight, out_bias)
+        return multi_head_attention(
+            h, h, h, size, heads, *weights, mask, False, mask_type=mask_type
+        )[0]
 
     def feed_forward(h: Tensor) -> Tensor:
-        activate = functional.gelu if uses_gelu else functional.relu
-        return functional.linear(activate(functional.linear(h, *up)), *down)
+        activate = functional.gelu if use_gelu else functional.relu
+        inner = activate(functional.linear(h, up_weight, up_bias))
+        return functional.linear(inner, down_weight, down_bias)
 
-    for block, (weight, bias) in ((attend, first_norm), (feed_forward, second_norm)):
-        norm = (x.shape[-1:], weight, bias, epsilon)
-        if norms_first:
+    for block, weight, bias in (
+        (attend, first_weight, first_bias),
+        (feed_forward, second_weight, second_bias),
+    ):
+        norm = ((size,), weight, bias, epsilon)
+        if norm_first:
             x = x + block(functional.layer_norm(x, *norm))
         else:
             x = functional.layer_norm(x + block(x), *norm)

@@ -12,6 +12,7 @@ import dataclasses
 import operator
 import re
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import torch
 from torch import fx
@@ -40,24 +41,35 @@ def _source_of(node: fx.Node) -> str:
     return ":".join(frames[-1]) if frames else ""
 
 
-def _record(node: fx.Node, reason: str | None) -> None:
-    target = node.target
-    is_op = isinstance(target, torch._ops.OperatorBase)
-    if target is aten.lift_fresh_copy.default:
-        return
-    if target is dropout_mask:
-        reason = "PyTorch draws the random numbers"
-    elif not is_op or getattr(target, "is_view", False) or not tensors_of(node):
-        return
-    elif target is aten.copy_.default:
-        reason = "it writes to an input"
-    elif target.namespace == "hetero":
-        reason = None
-    elif torch.Tag.nondeterministic_seeded in getattr(target, "tags", ()):
-        is_missing = reason is not None and find_lowering(target) is None
-        reason = "PyTorch draws the random numbers" if is_missing else reason
-    name = str(target) if is_op else target.__name__
-    node.meta.setdefault(RECORD, Op(name, _source_of(node))).reason = reason
+def _is_reported(node: fx.Node) -> bool:
+    """Views, constants and arithmetic on sizes do no work, and are left out."""
+    op = node.target
+    return op is dropout_mask or (
+        isinstance(op, torch._ops.OperatorBase)
+        and op is not aten.lift_fresh_copy.default
+        and not getattr(op, "is_view", False)
+        and bool(tensors_of(node))
+    )
+
+
+def _reason_for(op: Any, refusal: Exception) -> str | None:
+    """Why PyTorch runs an op that no region took. Hetero's operators run on Hetero."""
+    is_random = torch.Tag.nondeterministic_seeded in getattr(op, "tags", ())
+    if op is dropout_mask or (is_random and find_lowering(op) is None):
+        return "PyTorch draws the random numbers"
+    if op is aten.copy_.default:
+        return "it writes to an input"
+    if op.namespace == "hetero":
+        return None
+    return str(refusal) if isinstance(refusal, Unsupported) else repr(refusal)
+
+
+def _record(node: fx.Node, refusal: Exception | None) -> None:
+    if _is_reported(node):
+        op = node.target
+        name = op.__name__ if op is dropout_mask else str(op)
+        record = node.meta.setdefault(RECORD, Op(name, _source_of(node)))
+        record.reason = None if refusal is None else _reason_for(op, refusal)
 
 
 def _may_write(node: fx.Node) -> bool:
@@ -114,7 +126,7 @@ class _Partitioner:
                 raise Unsupported("it computes one number on the CPU")
         except Exception as error:  # Even a fault in a lowering leaves a way to run.
             if not is_free:
-                _record(node, str(error) if type(error) is Unsupported else repr(error))
+                _record(node, error)
             self.add_to_pytorch(node)
             return
         if is_free:

@@ -8,7 +8,7 @@ import dataclasses
 import re
 
 _PRODUCT = re.compile(
-    r"mm\b|mv\b|dot\b|matmul|linear\b|convolution|attention|transformer|rnn|lstm|gru"
+    r"mm[._]|(mv|dot|linear)\b|matmul|convolution|attention|transformer|rnn|lstm|gru"
 )
 
 

@@ -22,6 +22,8 @@ from typing import Any
 # By default OpenBLAS's idle threads spin for 2^28 cycles, on the cores that the other
 # side needs for its turn. 2^20 still carries them from one call to the next.
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+# LLVM's OpenMP, which some builds of PyTorch use, spins for 200 ms.
+os.environ.setdefault("KMP_BLOCKTIME", "1")
 
 import hetero
 import numpy as np

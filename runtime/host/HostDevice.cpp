@@ -5,12 +5,15 @@
 #include "runtime/host/Team.h"
 #include "runtime/support/Errors.h"
 
+#include <array>
+#include <bit>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <utility>
 
 namespace hetero::runtime {
 namespace host {
@@ -108,9 +111,10 @@ public:
         roundUp(std::max(launch.sharedBytes, 1), kAllocationAlignment);
     if (!scratch || scratch->bytes < stride * threads)
       scratch = allocateHost(stride * threads);
-    runBlocks(static_cast<HostFunction &>(function).kernel, pointers.data(),
-              static_cast<std::int32_t>(blocks), threads, scratch->host,
-              stride);
+    HostKernel kernel = static_cast<HostFunction &>(function).kernel;
+    Work &work = lastWorkOf(kernel, launch);
+    work = runBlocks(kernel, pointers.data(), static_cast<std::int32_t>(blocks),
+                     threads, scratch->host, stride, work);
   }
 
   void copy(Memory &to, std::size_t toOffset, Memory &from,
@@ -132,7 +136,21 @@ public:
   void synchronize() override {}
 
 private:
+  /// What the kernel took when it last had the sizes that are now in `values`.
+  Work &lastWorkOf(HostKernel kernel, const Launch &launch) {
+    constexpr std::uint64_t kScramble = 0x9e3779b97f4a7c15;
+    std::uint64_t key = std::bit_cast<std::uintptr_t>(kernel) * kScramble;
+    for (std::size_t index = 0; index < values.size(); ++index)
+      if (launch.arguments[index].kind == Argument::Kind::Size)
+        key = (key ^ values[index]) * kScramble;
+    auto &[known, work] = history[(key >> 32) % history.size()];
+    if (std::exchange(known, key) != key)
+      work = Work::max();
+    return work;
+  }
+
   int threads;
+  std::array<std::pair<std::uint64_t, Work>, 256> history{};
   std::vector<std::uint64_t> values;
   std::vector<void *> pointers;
   std::unique_ptr<Memory> scratch;

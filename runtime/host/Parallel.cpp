@@ -8,11 +8,16 @@
 
 #include <algorithm>
 #include <atomic>
+#include <optional>
 
 namespace hetero::runtime::host {
 namespace {
 
 constexpr std::size_t kKernelStackBytes = kLaunchStackBytes / 2;
+/// Waking the team and waiting for it takes about half as long as this.
+constexpr std::chrono::microseconds kLeastSharedWork(30);
+
+using Clock = std::chrono::steady_clock;
 
 struct Grid {
   HostKernel kernel;
@@ -23,6 +28,7 @@ struct Grid {
   std::int64_t threads;
   femode_t callersModes = currentFloatModes();
   std::atomic<std::size_t> nextThread = 0;
+  std::atomic<Work::rep> work = 0;
   alignas(64) std::atomic<std::int64_t> nextBlock = 0;
   alignas(64) Interruption interruption;
 };
@@ -51,26 +57,28 @@ struct Poll : HostPoll {
 
 /// Threads take blocks as they become free, which evens out ragged edges and
 /// busy cores. Taking several at once limits contention for the counter when
-/// the blocks are many and tiny.
-void takeBlocks(Grid &grid) {
+/// the blocks are many and tiny. A thread takes no more once its `patience` is
+/// spent. Says whether any are left to run.
+bool takeBlocks(Grid &grid, std::optional<Work> patience = std::nullopt) {
   ScopedFloatModes modes(&grid.callersModes);
   std::byte *shared = grid.shared + grid.nextThread++ * grid.sharedStride;
   std::int64_t chunk =
       std::max<std::int64_t>(grid.blocks / (64 * grid.threads), 1);
   Poll poll(grid.interruption);
-  while (true) {
-    std::int64_t first =
+  Clock::time_point start = Clock::now();
+  while (!poll.hasStopped && (!patience || Clock::now() - start < *patience)) {
+    std::int64_t block =
         grid.nextBlock.fetch_add(chunk, std::memory_order_relaxed);
-    if (first >= grid.blocks)
-      return;
-    for (std::int64_t block = first;
-         block < std::min(first + chunk, grid.blocks); ++block) {
+    if (block >= grid.blocks)
+      break;
+    std::int64_t end = std::min(block + chunk, grid.blocks);
+    do
       grid.kernel(grid.arguments, static_cast<std::int32_t>(block),
                   static_cast<std::int32_t>(grid.blocks), shared, &poll);
-      if (poll.stopsAfterBlock())
-        return;
-    }
+    while (!poll.stopsAfterBlock() && ++block < end);
   }
+  grid.work += (Clock::now() - start).count();
+  return !poll.hasStopped && grid.nextBlock < grid.blocks;
 }
 
 /// A thread that can get no stack leaves its blocks to the others. The caller
@@ -85,18 +93,23 @@ void joinIn(void *data) {
 
 } // namespace
 
-void runBlocks(HostKernel kernel, void *const *arguments, std::int32_t blocks,
-               int threads, std::byte *shared, std::size_t sharedStride) {
+Work runBlocks(HostKernel kernel, void *const *arguments, std::int32_t blocks,
+               int threads, std::byte *shared, std::size_t sharedStride,
+               Work expected) {
   Grid grid{kernel, arguments, blocks, shared, sharedStride, threads};
   withStack(kLaunchStackBytes, [&] {
-    if (blocks == 1 || threads == 1)
+    if (blocks == 1 || threads == 1) {
       takeBlocks(grid);
-    else
+    } else if (expected >= kLeastSharedWork ||
+               takeBlocks(grid, 2 * kLeastSharedWork)) {
+      grid.nextThread = 0;
       runInTeam(joinIn, &grid, threads);
+    }
     // A launch may consist of many kernels that are too short to poll.
     grid.interruption.isDue();
   });
   grid.interruption.rethrow();
+  return Work(grid.work);
 }
 
 } // namespace hetero::runtime::host

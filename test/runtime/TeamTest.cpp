@@ -68,6 +68,27 @@ TEST(Team, FollowsTheModesOfEachCallAndKeepsNone) {
   });
 }
 
+// The first block outlasts the caller's patience, and the others can end only
+// if each has a thread.
+TEST(Team, JoinsInWorkThatWasExpectedToBeShort) {
+  onNewThread([] {
+    static constexpr std::chrono::milliseconds kFirstBlock(2);
+    Roll roll;
+    void *argument = &roll;
+    host::Work work = host::runBlocks(
+        [](void *const *arguments, int block, int, void *,
+           runtime::HostPoll *) {
+          if (block == 0)
+            std::this_thread::sleep_for(kFirstBlock);
+          else
+            static_cast<Roll *>(*arguments)->answer();
+        },
+        &argument, 1 + kThreads, kThreads, nullptr, 0, host::Work::zero());
+    EXPECT_EQ(roll.next, kThreads);
+    EXPECT_GE(work, kFirstBlock);
+  });
+}
+
 TEST(Team, GivesTheApplicationsThreadsTheirOwnModesBack) {
   onNewThread([] {
     unsigned theirs = (kDefaultModes | _MM_ROUND_DOWN) & ~_MM_MASK_INVALID;

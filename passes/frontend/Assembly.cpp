@@ -87,8 +87,11 @@ struct Part {
 
 FailureOr<Value> importAssembly(const ImportContext &context,
                                 tensor::PadOp op) {
-  Assembler map(context, op.getLoc());
   Value source = context.lookup(op.getSource());
+  if (llvm::all_of(op.getMixedLowPad(), isZeroInteger) &&
+      llvm::all_of(op.getMixedHighPad(), isZeroInteger))
+    return source;
+  Assembler map(context, op.getLoc());
   SmallVector<OpFoldResult> sizes = map.sizesOf(source);
   Part part;
   for (auto [axis, size, oldLow, oldHigh] :

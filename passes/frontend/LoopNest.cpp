@@ -59,6 +59,35 @@ LogicalResult LoopNest::readOperand(OpOperand &source, AffineMap map) {
   return success();
 }
 
+/// Reads a gathered operand along its axes after all, if each of its indices
+/// comes down to a loop that has the axis's size.
+void LoopNest::dropUnitLoops(Value tensor, Operand &operand) {
+  SmallVector<AffineExpr> positions;
+  for (auto [loop, size] : llvm::enumerate(loopSizes))
+    positions.push_back(isOneInteger(size)
+                            ? getAffineConstantExpr(0, op.getContext())
+                            : getAffineDimExpr(loop, op.getContext()));
+  Loops loops;
+  for (auto [axis, index] : llvm::enumerate(operand.indices.getResults())) {
+    AffineExpr rest =
+        isa<AffineDimExpr>(index) ? index : index.replaceDims(positions);
+    OpFoldResult size =
+        context.sizes.buildSize(context.builder, {tensor, axis});
+    auto loop = dyn_cast<AffineDimExpr>(rest);
+    if (rest == 0 && isOneInteger(size))
+      loops.push_back(kNoLoop);
+    else if (loop && !llvm::is_contained(loops, loop.getPosition()) &&
+             context.classes.areEqual(
+                 context.classes.formulaOf(size),
+                 context.classes.formulaOf(loopSizes[loop.getPosition()])))
+      loops.push_back(loop.getPosition());
+    else
+      return;
+  }
+  operand.loops = loops;
+  operand.isGathered = false;
+}
+
 /// Has each launch check the indices of the first and the last iteration, as
 /// linalg's verifier does for static sizes. Those between are safe in any case.
 LogicalResult LoopNest::requireInBounds(OpOperand &operand) {
@@ -99,10 +128,14 @@ LogicalResult LoopNest::readLoops() {
        llvm::zip_equal(op->getOpOperands(), op.getIndexingMapsArray()))
     if (failed(readOperand(operand, map)))
       return failure();
-  for (auto [source, operand] : llvm::zip(op->getOpOperands(), operands))
+  bool hasUnitLoop = llvm::any_of(loopSizes, isOneInteger);
+  for (auto [source, operand] : llvm::zip(op->getOpOperands(), operands)) {
+    if (operand.isGathered && hasUnitLoop)
+      dropUnitLoops(context.lookup(source.get()), operand);
     if (operand.isGathered && op.hasDynamicShape() &&
         failed(requireInBounds(source)))
       return failure();
+  }
   SmallVector<utils::IteratorType> iterators = op.getIteratorTypesArray();
   for (int64_t index : llvm::seq(op.getNumDpsInits()))
     for (auto [loop, iterator] : llvm::enumerate(iterators))

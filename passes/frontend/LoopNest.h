@@ -9,7 +9,8 @@
 //
 //  1. An operand is read along the map's axes if each of its indices is a loop
 //     of its own, or 0 along a size of 1. Any other operand is gathered, as the
-//     input `x[2 * i + j]` of a convolution is.
+//     input `x[2 * i + j]` of a convolution is. A loop of one step counts as 0,
+//     so a 1x1 convolution is a plain product.
 //  2. One axis of the map may stand for several loops, in row-major order. An
 //     operand that varies along one of those is gathered too.
 
@@ -74,6 +75,7 @@ private:
   mlir::LogicalResult addAxisToLoop(TensorAxis axis, unsigned loop);
   mlir::LogicalResult readOperand(mlir::OpOperand &operand,
                                   mlir::AffineMap map);
+  void dropUnitLoops(mlir::Value tensor, Operand &operand);
   mlir::LogicalResult requireInBounds(mlir::OpOperand &operand);
 
   llvm::SmallVector<Operand> operands;

@@ -122,6 +122,17 @@ def test_convolution(
     assert_array_equal(run(op, (x, y, z), device, dynamic), z + expected)
 
 
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("image", [(5, 9), (6, 11), (1, 1)])
+def test_window_of_one_element(image, dynamic, small):
+    """The image may be larger than the result."""
+    height, width = min(image, (5, 9))
+    x, w, z = small(2, 4, *image), small(3, 4, 1, 1), small(2, 3, height, width)
+    expected = z + np.einsum("nchw,fc->nfhw", x[..., :height, :width], w[..., 0, 0])
+    found = run("linalg.conv_2d_nchw_fchw", (x, w, z), "host", dynamic)
+    assert_array_equal(found, expected)
+
+
 def test_image_that_is_too_small_is_refused(small):
     arrays = small(5, 6), small(3, 3), small(3, 5)
     with pytest.raises(ValueError, match=r"operand 0 of 'linalg\.conv_2d' is too"):

@@ -109,3 +109,19 @@ func.func @inner_batch(%a: tensor<2x3x8xf32>, %b: tensor<3x8x4xf32>) -> tensor<2
   } -> tensor<2x3x4xf32>
   return %y : tensor<2x3x4xf32>
 }
+
+// A window of one element gathers nothing, and a padding of nothing is dropped.
+// CHECK-LABEL: @pointwise
+// CHECK-NOT: hetero.extract
+// CHECK: hetero.gemm {{.*}} -> tensor<2x5x42xf32>
+func.func @pointwise(%x: tensor<2x3x6x7xf32>, %w: tensor<5x3x1x1xf32>) -> tensor<2x5x6x7xf32> {
+  %zero = arith.constant 0.0 : f32
+  %same = tensor.pad %x low[0, 0, 0, 0] high[0, 0, 0, 0] {
+  ^bb0(%n: index, %c: index, %i: index, %j: index):
+    tensor.yield %zero : f32
+  } : tensor<2x3x6x7xf32> to tensor<2x3x6x7xf32>
+  %z = arith.constant dense<0.0> : tensor<2x5x6x7xf32>
+  %y = linalg.conv_2d_nchw_fchw ins(%same, %w : tensor<2x3x6x7xf32>, tensor<5x3x1x1xf32>)
+      outs(%z : tensor<2x5x6x7xf32>) -> tensor<2x5x6x7xf32>
+  return %y : tensor<2x5x6x7xf32>
+}

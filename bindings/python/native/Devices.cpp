@@ -36,7 +36,7 @@ Registry &registry() {
 void useDrivers() {
   if (registry().hasInheritedDrivers)
     throw Error(Error::Code::Unsupported,
-                "this process was forked after CUDA or OpenCL had started, so "
+                "this process was forked after a driver had started, so "
                 "it can use only the host; start it with multiprocessing's "
                 "'spawn' method");
   registry().hasDrivers = true;

@@ -126,7 +126,7 @@ void countBuffers(const RowSpace &space, RowProblem &problem) {
     for (Value value : findKept(space, findConsumed(space, pass), true))
       problem.bufferBytes += ir::elementBytes(value.getType());
   }
-  constexpr int64_t kBuffersOfRowValue = 3;
+  constexpr int64_t kBuffersOfRowValue = 5;
   for (Operation *op : space.getOps())
     for (Value result : op->getResults())
       if (!space.isPerElement(result))

@@ -87,6 +87,8 @@ bool isPowersOf(const RowSpace &space, Value terms, ir::ReduceOp max) {
 
 } // namespace
 
+bool isSum(ir::ReduceOp reduce) { return combinesBy<arith::AddFOp>(reduce); }
+
 ir::ReduceOp findSumOfPowers(const RowSpace &space, ir::ReduceOp max) {
   if (!combinesBy<arith::MaximumFOp, arith::MaxNumFOp>(max))
     return {};

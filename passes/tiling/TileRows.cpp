@@ -20,6 +20,8 @@
 //  4. Results are stored last, since they may overwrite inputs.
 //  5. The first two loops of a softmax are one. Its sum is relative to the
 //     maximum so far, and is rescaled when that grows (online softmax).
+//  6. A CPU's one thread may have millions of steps, and its sums would grow
+//     until they lose their terms. So each group of steps is summed from zero.
 
 #include "passes/tiling/TileRows.h"
 
@@ -41,6 +43,12 @@ namespace hetero::passes {
 namespace {
 
 using Values = SmallVector<Value>;
+/// Takes accumulators, and gives the next.
+using Step = function_ref<Values(ValueRange)>;
+
+struct Steps {
+  Int begin, end;
+};
 
 class RowTiler {
 public:
@@ -68,8 +76,13 @@ private:
   Int stepsAlong(int64_t dimension);
   void moveTo(Int step);
   void startPass(std::optional<int64_t> phase);
-  Values overRow(int64_t phase, ValueRange first,
-                 function_ref<Values(ValueRange)> body);
+  Steps findSteps();
+  Values overSteps(Steps steps, int64_t phase, ValueRange first, Step body);
+  Values overRow(int64_t phase, ValueRange first, Step body) {
+    return fits ? body(first) : overSteps(findSteps(), phase, first, body);
+  }
+  Values overGroups(int64_t phase, ValueRange first,
+                    ArrayRef<ir::ReduceOp> owners, Step body);
   void reduceRow(int64_t phase, ArrayRef<ir::ReduceOp> reductions);
   void reduceRowOnline(ir::ReduceOp max, ir::ReduceOp sum);
   void computeRows(bool fitsTile);
@@ -272,11 +285,7 @@ void RowTiler::startPass(std::optional<int64_t> phase) {
                   schedule.mma().isSingleThreaded);
 }
 
-/// Runs `body`, which takes accumulators and gives the next, at each step.
-Values RowTiler::overRow(int64_t phase, ValueRange first,
-                         function_ref<Values(ValueRange)> body) {
-  if (fits)
-    return body(first);
+Steps RowTiler::findSteps() {
   Int begin(builder, 0), end(builder, 1);
   for (int64_t dimension : space.getReduced())
     end = end * stepsAlong(dimension);
@@ -290,7 +299,12 @@ Values RowTiler::overRow(int64_t phase, ValueRange first,
     begin = startOf(own);
     end = startOf(own + 1);
   }
-  return emitFor(builder, begin, end, Int(builder, 1), first,
+  return {begin, end};
+}
+
+Values RowTiler::overSteps(Steps steps, int64_t phase, ValueRange first,
+                           Step body) {
+  return emitFor(builder, steps.begin, steps.end, Int(builder, 1), first,
                  [&](Int step, ValueRange carried) {
                    startPass(phase);
                    moveTo(step);
@@ -298,20 +312,51 @@ Values RowTiler::overRow(int64_t phase, ValueRange first,
                  });
 }
 
+/// Rule 6. `owners` has the reduction of each accumulator.
+Values RowTiler::overGroups(int64_t phase, ValueRange first,
+                            ArrayRef<ir::ReduceOp> owners, Step body) {
+  constexpr int64_t kGroupSteps = 256;
+  Steps all = findSteps();
+  if (getConstantIntValue(all.end.get()).value_or(INT32_MAX) <= kGroupSteps)
+    return overSteps(all, phase, first, body);
+  auto addGroup = [&](Int start, ValueRange totals) {
+    Values own = totals;
+    for (auto [tile, reduce] : llvm::zip_equal(own, owners))
+      tile = isSum(reduce) ? firstAccumulators(reduce).front() : tile;
+    Int end = start + (all.end - start).min(kGroupSteps);
+    own = overSteps({start, end}, phase, own, body);
+    for (auto [tile, total, reduce] : llvm::zip_equal(own, totals, owners))
+      if (isSum(reduce))
+        tile = kernel.map({total, tile}, tile::tileTypeOf(tile),
+                          [&](ValueRange x) {
+                            return arith::AddFOp::create(builder, x[0], x[1]);
+                          });
+    return own;
+  };
+  return emitFor(builder, all.begin, all.end, Int(builder, kGroupSteps), first,
+                 addGroup);
+}
+
 void RowTiler::reduceRow(int64_t phase, ArrayRef<ir::ReduceOp> reductions) {
   Values first, results;
+  SmallVector<ir::ReduceOp> owners;
   for (ir::ReduceOp reduce : reductions) {
     first.append(firstAccumulators(reduce));
     llvm::append_range(results, reduce.getResults());
+    owners.resize(results.size(), reduce);
   }
-  Values last = overRow(phase, first, [&](ValueRange accumulators) {
+  auto step = [&](ValueRange accumulators) {
     Values next;
     for (ir::ReduceOp reduce : reductions)
       llvm::append_range(
           next, reduceTile(reduce, accumulators.slice(next.size(),
                                                       reduce.getNumResults())));
     return next;
-  });
+  };
+  bool hasGroups =
+      !fits && schedule.mma().isSingleThreaded && llvm::any_of(owners, isSum);
+  Values last = hasGroups ? overGroups(phase, first, owners, step)
+                          : overRow(phase, first, step);
   for (auto [result, tile] : llvm::zip_equal(results, last))
     rowTiles[result] = tile;
 }

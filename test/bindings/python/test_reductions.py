@@ -193,3 +193,27 @@ def test_result_may_overwrite_a_transposed_input(device, small):
     expected = np.exp2(x.T) / np.exp2(x.T).sum(1, keepdims=True)
     hetero.jit(source, device=device)(x, out=x)
     assert_allclose(x, expected, 1e-5)
+
+
+@pytest.mark.parametrize("shape", [(1 << 22, 2), (70_001, 37), (0, 3)])
+def test_sum_down_millions_of_rows_keeps_its_digits(shape):
+    source = """!x = tensor<?x?xf32>
+    !y = tensor<?xf32>
+    func.func @f(%x: !x) -> (!y, !y) {
+      %zero = arith.constant 0.0 : f32
+      %sum = hetero.reduce (%x) over [0] init (%zero) : (!x, f32) -> !y {
+      ^bb0(%acc: f32, %in: f32):
+        %next = arith.addf %acc, %in : f32
+        hetero.yield %next : f32
+      }
+      %max = hetero.reduce (%x) over [0] init (%zero) : (!x, f32) -> !y {
+      ^bb0(%acc: f32, %in: f32):
+        %next = arith.maximumf %acc, %in : f32
+        hetero.yield %next : f32
+      }
+      return %sum, %max : !y, !y
+    }"""
+    x = 100 + np.random.default_rng(1).random(shape, np.float32)
+    total, greatest = hetero.jit(source, device="host")(x)
+    assert_allclose(total, x.sum(0, np.float64), 1e-5)
+    assert_array_equal(greatest, x.max(0, initial=0))

@@ -11,11 +11,10 @@ import torch
 
 from .registry import Result, aten, axis_of, lowers
 from .scalars import Scalar, computing_type, is_float
-from .sizes import is_static, product
+from .sizes import product
 from .values import Nest, Value, apply, fill, reduce
 
 _Dims = Sequence[int] | int | None
-_MOST_TERMS, _LANES = 1 << 16, 16
 
 
 def _axes(x: Value, dims: _Dims) -> list[int]:
@@ -27,23 +26,8 @@ def _widen(x: Value) -> Value:
     return x.to(computing_type(x.dtype))
 
 
-def _is_long(x: Value, axes: Sequence[int]) -> bool:
-    """Whether a CPU may add so many terms to one accumulator that f32 loses them.
-
-    Along the innermost axis, the lanes of vectors share the terms.
-    """
-    count = product(x.shape[axis] for axis in axes)
-    is_shared = bool(x.order) and x.order[-1] in axes
-    if not is_static(count):
-        return not is_shared
-    return bool(count > _MOST_TERMS * (_LANES if is_shared else 1))
-
-
 def total(x: Value, axes: Sequence[int]) -> Value:
-    x = _widen(x)
-    is_f32_on_cpu = x.dtype == torch.float32 and x.program.device.type == "cpu"
-    wide = torch.float64 if is_f32_on_cpu and _is_long(x, axes) else x.dtype
-    return reduce(x, axes, operator.add, 0, wide)
+    return reduce(_widen(x), axes, operator.add, 0)
 
 
 def _average(x: Value, axes: Sequence[int], correction: float = 0) -> Value:

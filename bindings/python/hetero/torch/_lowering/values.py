@@ -308,17 +308,12 @@ def reduce(
     axes: Sequence[int],
     combine: Callable[[Scalar, Scalar], Scalar],
     initial: float,
-    dtype: torch.dtype | None = None,
 ) -> Value:
-    """Combines the elements along `axes`, which stay with a size of 1.
-
-    `dtype` is that of the accumulator, if it is wider than the elements.
-    """
+    """Combines the elements along `axes`, which stay with a size of 1."""
     if all(value.shape[axis] == 1 for axis in axes):
         return value
     nest = Nest(value.program)
     loops = nest.loops(value.shape, value.whole_order)
-    old = nest.accumulator(initial, dtype or value.dtype)
-    running = combine(old, nest.read(value, loops))
+    running = combine(nest.accumulator(initial, value.dtype), nest.read(value, loops))
     kept = ["0" if axis in axes else loop for axis, loop in enumerate(loops)]
-    return nest.finish(kept, running)[0].to(value.dtype)
+    return nest.finish(kept, running)[0]

@@ -183,13 +183,18 @@ set_up_vulkan() {
   export VK_LOADER_DRIVERS_DISABLE=${VK_LOADER_DRIVERS_DISABLE:-lvp_icd*}
 }
 
-# Fetches packages into the current folder, and leaves the system's sources alone.
+# Fetches packages from the system's mirror into the current folder, and leaves the
+# system's sources alone.
 download_backports() {
+  local mirror
+  # shellcheck disable=SC2016 # apt expands it.
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' 'Origin: Debian' |
+    sed -n 1p)
   local apt=(apt-get -q -o "Dir::Etc::SourceList=$PWD/backports.list"
     -o Dir::Etc::SourceParts=- -o "Dir::State::Lists=$PWD/apt" -o "Dir::Cache=$PWD")
   mkdir -p apt/partial &&
     echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
-      "http://deb.debian.org/debian bookworm-backports main" >backports.list &&
+      "$mirror bookworm-backports main" >backports.list &&
     "${apt[@]}" update && "${apt[@]}" download "${@/%//bookworm-backports}"
 }
 

@@ -14,6 +14,12 @@ struct AttentionMatch {
       : second(second), factors(second->getParentOfType<mlir::func::FuncOp>()) {
   }
 
+  /// A width of 1 may be missing from a placement.
+  bool endsInWidth(const AxisFactors &placement) const {
+    FactorList all = factors.join(placement);
+    return !all.empty() && all.back() == width;
+  }
+
   /// The products that give the scores and the result.
   ir::GemmOp first, second;
   IndexFactors factors;

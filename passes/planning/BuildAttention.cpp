@@ -329,7 +329,7 @@ std::pair<ir::AttentionOp, Value> AttentionBuilder::run() {
   // The op's result has the values' size last.
   AxisFactors placement = match.result.placement;
   AxisList order = llvm::to_vector(llvm::seq<int64_t>(std::ssize(placement)));
-  if (factors.join(placement).back() != match.width) {
+  if (!match.endsInWidth(placement)) {
     auto *own = llvm::find_if(placement, [&](const FactorList &list) {
       return !list.empty() && list.back() == match.width;
     });

@@ -226,7 +226,12 @@ AttentionMatcher::findLateDivision(ElementCode &code, Value power) {
       return std::nullopt;
     sums = elementOf(std::exchange(match.result, *map).value);
   }
-  IRMapping values = code.computeWith(sums, power, match.result.placement);
+  // A reshape would take a width of 1 for a part of the row's position.
+  AxisFactors placement = match.result.placement;
+  if (factors.sizeOf({match.width}).equals(1))
+    for (FactorList &list : placement)
+      llvm::erase(list, match.width);
+  IRMapping values = code.computeWith(sums, power, placement);
   for (Operation &op : llvm::reverse(*sums.getOwner()))
     for (Value value : op.getResults()) {
       std::optional<SoftmaxMatch> softmax =
@@ -259,9 +264,6 @@ bool AttentionMatcher::findSoftmax(ElementCode &code,
 }
 
 void AttentionMatcher::traceResult() {
-  auto endsInWidth = [&](const PlacedValue &result) {
-    return factors.join(result.placement).back() == match.width;
-  };
   PlacedValue next = match.result;
   bool isPlain = isOnlyRounded(match.mean) &&
                  isa<FloatType>(getElementTypeOrSelf(next.value));
@@ -271,10 +273,10 @@ void AttentionMatcher::traceResult() {
     if (!copy)
       break;
     next = *copy;
-    if (endsInWidth(next))
+    if (match.endsInWidth(next.placement))
       match.result = next;
   }
-  match.needsMap = !isPlain || !endsInWidth(match.result);
+  match.needsMap = !isPlain || !match.endsInWidth(match.result.placement);
 }
 
 bool AttentionMatcher::runOnce() {

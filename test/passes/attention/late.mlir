@@ -33,6 +33,11 @@
 // RUN: hetero run %t.epilogue.mlir %{lengths} --device host --check
 // RIGHT: no pass changes the result
 
+// Heads may have size 1.
+// RUN: sed 's|?x?x?xf16|2x?x1xf16|; s|!sums = .*|!sums = tensor<2x?x1xf32>|' %s | sed 's|%%o\[1, 0, 2\], %%total\[1, 0\]|%%o, %%total[0, 1]|' \
+// RUN:   | %{plan} | FileCheck %s --check-prefix=NARROW
+// NARROW: hetero.attention
+
 // The maximum need not be subtracted.
 // RUN: sed 's|math.exp %%below|math.exp %%scaled|' %s > %t.plain.mlir
 // RUN: hetero run %t.plain.mlir %{lengths} --dim 0:2=8 --dim 2:2=5 --device host --check --print-schedule | grep tile | count 1

@@ -17,6 +17,7 @@
 
 #include "dialects/hetero/StridedView.h"
 #include "dialects/hetero/Views.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "passes/planning/FuseAttention.h"
 #include "passes/planning/ScalarSources.h"

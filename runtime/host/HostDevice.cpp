@@ -112,7 +112,7 @@ public:
     if (!scratch || scratch->bytes < stride * threads)
       scratch = allocateHost(stride * threads);
     HostKernel kernel = static_cast<HostFunction &>(function).kernel;
-    Work &work = lastWorkOf(kernel, launch);
+    ThreadTime &work = lastWorkOf(kernel, launch);
     work = runBlocks(kernel, pointers.data(), static_cast<std::int32_t>(blocks),
                      threads, scratch->host, stride, work);
   }
@@ -137,7 +137,7 @@ public:
 
 private:
   /// What the kernel took when it last had the sizes that are now in `values`.
-  Work &lastWorkOf(HostKernel kernel, const Launch &launch) {
+  ThreadTime &lastWorkOf(HostKernel kernel, const Launch &launch) {
     constexpr std::uint64_t kScramble = 0x9e3779b97f4a7c15;
     std::uint64_t key = std::bit_cast<std::uintptr_t>(kernel) * kScramble;
     for (std::size_t index = 0; index < values.size(); ++index)
@@ -145,12 +145,12 @@ private:
         key = (key ^ values[index]) * kScramble;
     auto &[known, work] = history[(key >> 32) % history.size()];
     if (std::exchange(known, key) != key)
-      work = Work::max();
+      work = ThreadTime::max();
     return work;
   }
 
   int threads;
-  std::array<std::pair<std::uint64_t, Work>, 256> history{};
+  std::array<std::pair<std::uint64_t, ThreadTime>, 256> history{};
   std::vector<std::uint64_t> values;
   std::vector<void *> pointers;
   std::unique_ptr<Memory> scratch;

@@ -28,7 +28,7 @@ struct Grid {
   std::int64_t threads;
   femode_t callersModes = currentFloatModes();
   std::atomic<std::size_t> nextThread = 0;
-  std::atomic<Work::rep> work = 0;
+  std::atomic<ThreadTime::rep> work = 0;
   alignas(64) std::atomic<std::int64_t> nextBlock = 0;
   alignas(64) Interruption interruption;
 };
@@ -59,7 +59,7 @@ struct Poll : HostPoll {
 /// busy cores. Taking several at once limits contention for the counter when
 /// the blocks are many and tiny. A thread takes no more once its `patience` is
 /// spent. Says whether any are left to run.
-bool takeBlocks(Grid &grid, std::optional<Work> patience = std::nullopt) {
+bool takeBlocks(Grid &grid, std::optional<ThreadTime> patience = std::nullopt) {
   ScopedFloatModes modes(&grid.callersModes);
   std::byte *shared = grid.shared + grid.nextThread++ * grid.sharedStride;
   std::int64_t chunk =
@@ -93,9 +93,9 @@ void joinIn(void *data) {
 
 } // namespace
 
-Work runBlocks(HostKernel kernel, void *const *arguments, std::int32_t blocks,
-               int threads, std::byte *shared, std::size_t sharedStride,
-               Work expected) {
+ThreadTime runBlocks(HostKernel kernel, void *const *arguments,
+                     std::int32_t blocks, int threads, std::byte *shared,
+                     std::size_t sharedStride, ThreadTime expected) {
   Grid grid{kernel, arguments, blocks, shared, sharedStride, threads};
   withStack(kLaunchStackBytes, [&] {
     if (blocks == 1 || threads == 1) {
@@ -109,7 +109,7 @@ Work runBlocks(HostKernel kernel, void *const *arguments, std::int32_t blocks,
     grid.interruption.isDue();
   });
   grid.interruption.rethrow();
-  return Work(grid.work);
+  return ThreadTime(grid.work);
 }
 
 } // namespace hetero::runtime::host

@@ -10,16 +10,17 @@
 namespace hetero::runtime::host {
 
 /// The time that a launch's threads spend on its blocks, added up.
-using Work = std::chrono::steady_clock::duration;
+using ThreadTime = std::chrono::steady_clock::duration;
 
 /// Returns when all blocks have run. Thread `t` of at most `threads` gets the
 /// scratch memory at `shared + t * sharedStride`. All of them use the calling
 /// thread's rounding and flush-to-zero modes. Throws what the check of
 /// an `InterruptScope` throws. If the `expected` work takes less time than
 /// waking threads does, the caller starts on it alone.
-Work runBlocks(HostKernel kernel, void *const *arguments, std::int32_t blocks,
-               int threads, std::byte *shared, std::size_t sharedStride,
-               Work expected = Work::max());
+ThreadTime runBlocks(HostKernel kernel, void *const *arguments,
+                     std::int32_t blocks, int threads, std::byte *shared,
+                     std::size_t sharedStride,
+                     ThreadTime expected = ThreadTime::max());
 
 } // namespace hetero::runtime::host
 

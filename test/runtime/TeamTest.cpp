@@ -75,7 +75,7 @@ TEST(Team, JoinsInWorkThatWasExpectedToBeShort) {
     static constexpr std::chrono::milliseconds kFirstBlock(2);
     Roll roll;
     void *argument = &roll;
-    host::Work work = host::runBlocks(
+    host::ThreadTime work = host::runBlocks(
         [](void *const *arguments, int block, int, void *,
            runtime::HostPoll *) {
           if (block == 0)
@@ -83,7 +83,8 @@ TEST(Team, JoinsInWorkThatWasExpectedToBeShort) {
           else
             static_cast<Roll *>(*arguments)->answer();
         },
-        &argument, 1 + kThreads, kThreads, nullptr, 0, host::Work::zero());
+        &argument, 1 + kThreads, kThreads, nullptr, 0,
+        host::ThreadTime::zero());
     EXPECT_EQ(roll.next, kThreads);
     EXPECT_GE(work, kFirstBlock);
   });

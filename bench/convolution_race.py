@@ -8,9 +8,10 @@ import argparse
 import functools
 from typing import NamedTuple
 
+import cpu_race  # It must set the environment before PyTorch loads.
 import hetero
 import torch
-from cpu_race import TIMES, race
+from cpu_race import TIMES
 
 
 class Layer(NamedTuple):
@@ -83,7 +84,7 @@ def race_layer(layer: Layer, channels_last: bool, seconds: float) -> float:
     kernel = hetero.jit(source, device="host")
     ours = functools.partial(kernel, image, weights.contiguous())
     torch.testing.assert_close(ours(), expected, rtol=1e-3, atol=2e-3)
-    own, peer = race([ours, theirs], seconds)
+    own, peer = cpu_race.race([ours, theirs], seconds)
     return peer / own
 
 

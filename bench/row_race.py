@@ -9,9 +9,10 @@ import argparse
 import functools
 import statistics
 
+import cpu_race  # It must set the environment before PyTorch loads.
 import hetero
 import torch
-from cpu_race import TIMES, Call, race
+from cpu_race import TIMES, Call
 
 SHAPES = [(65536, 10), (2364, 197), (128, 768), (4096, 1024), (512, 4096), (32, 128256)]
 
@@ -108,7 +109,7 @@ def main() -> None:
         for rows, width in SHAPES:
             calls = make(rows, width)
             torch.testing.assert_close(calls[0](), calls[1](), rtol=1e-4, atol=1e-5)
-            ours, theirs = race(calls, options.seconds)
+            ours, theirs = cpu_race.race(calls, options.seconds)
             ratios.append(theirs / ours)
             times = f"{ours * 1e6:.0f} | {theirs * 1e6:.0f} | {ratios[-1]:.2f}{TIMES}"
             print(f"| {make.__name__} | {rows}{TIMES}{width} | {times} |", flush=True)

@@ -206,7 +206,9 @@ ir::Schedule chooseForCpu(const RowProblem &p, const ir::Target &target) {
   } else {
     tile.length =
         cover(p.length, p.passes > 1 ? ir::kMaxRowTile : 4 * kNearElements);
-    tile.rows = cover(share, std::min(kMostRows, kNearElements / tile.length));
+    // With several passes, tiles of a quarter of that size measure faster.
+    int64_t elements = kNearElements / (p.passes > 1 ? 4 : 1);
+    tile.rows = cover(share, std::min(kMostRows, elements / tile.length));
   }
   while (cpuBufferBytes(p, tile) > target.sharedBytes &&
          tile.rows * tile.length > 1) {

@@ -17,6 +17,9 @@ def TilePass : KernelPass<"hetero-tile"> {
     the blocks, and for a GEMM the main loop over K. Loads give zeros past an
     edge and stores stop there, so ragged sizes need no other code.
 
+    A map that only concatenates other kernels' results gets no kernel. It
+    becomes `tensor.insert_slice`s, whose parts those kernels write in place.
+
     ```mlir
     %first, %count, %step = tile.grid (%m, %n) by [128, 256]
     scf.for %t = %first to %count step %step {

@@ -289,6 +289,15 @@ def test_attention(make, kind, dynamic):
     check(attention, *[inputs(*shape) for shape in shapes], dynamic=dynamic)
 
 
+def test_scores_of_minus_infinity_give_zeros_without_a_mask(make):
+    q, k, v = make(1, 2, 5, 16).abs(), make(1, 2, 9, 16), make(1, 2, 9, 16)
+    k[:, 0] = -math.inf
+    attend = torch.compile(F.scaled_dot_product_attention, backend="hetero")
+    expected = F.scaled_dot_product_attention(q[:, 1:], k[:, 1:], v[:, 1:])
+    expected = torch.cat([torch.zeros_like(expected), expected], 1)
+    torch.testing.assert_close(attend(q, k, v), expected)
+
+
 def test_autocast_rounds_an_attention_mask(make, place):
     def attention(x, mask):
         with torch.autocast(place, torch.bfloat16):

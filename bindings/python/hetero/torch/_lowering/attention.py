@@ -88,9 +88,7 @@ def attend(
         mask = _by_key_head(mask.expand((*q.shape[:3], k.shape[2])), key_heads)
     scores = _scores(_by_key_head(q, key_heads), k)
     scores = _scale_and_mask(scores, q.shape[3], scale, mask, visible)
-    weights = softmax(
-        scores, 4, gives_zeros=mask is not None or visible not in (None, 0)
-    )
+    weights = softmax(scores, 4, gives_zeros=True)
     sums = _weigh(weights.to(v.dtype), v).to(q.dtype)
     return sums.reshape((*q.shape[:3], v.shape[3]))
 

@@ -139,6 +139,16 @@ FunctionSignature::fromAttribute(Attribute attribute,
   return signature;
 }
 
+FunctionSignature statedSignatureOf(Operation *function) {
+  Attribute stated = function->getAttr(kSignatureAttrName);
+  if (!stated)
+    return {};
+  // The dialect has verified the attribute.
+  return FunctionSignature::fromAttribute(
+             stated, [&] { return function->emitOpError(); })
+      .value_or(FunctionSignature());
+}
+
 SizeFormula findStatedSize(Attribute signature, BlockArgument argument,
                            int64_t axis) {
   auto element = [](Attribute fields, StringRef name, size_t index) {

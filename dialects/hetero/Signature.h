@@ -55,6 +55,9 @@ struct FunctionSignature {
                 llvm::function_ref<mlir::InFlightDiagnostic()> emitError);
 };
 
+/// Empty if `function` has none.
+FunctionSignature statedSignatureOf(mlir::Operation *function);
+
 /// The size that the attribute `signature`, which may be null, states for an
 /// axis of `argument`.
 SizeFormula findStatedSize(mlir::Attribute signature,

@@ -16,7 +16,7 @@
 //  5. A map that a product reads through a reshape gets that shape. If it
 //     decodes quantised weights, it gathers the scales of their groups.
 //  6. So does a map that unpacks the codes for that one. It gathers their
-//  words.
+//     words.
 //  7. A cheap map moves into the map that gathers from it (FuseGathers.cpp).
 //  8. Codes in blocks get one axis along K (PackedAxes.cpp).
 //

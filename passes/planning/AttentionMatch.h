@@ -48,8 +48,6 @@ struct AttentionMatch {
 /// match are not over the limit, but may be unknown.
 std::unique_ptr<AttentionMatch> matchAttention(ir::GemmOp second, int64_t side);
 
-/// Empty if `function` has none.
-ir::FunctionSignature statedSignatureOf(mlir::Operation *function);
 /// Whether a result may be written over `tensor` by the time that `last` has
 /// run.
 bool isOverwritten(mlir::Value tensor, mlir::Operation *last);

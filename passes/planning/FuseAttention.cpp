@@ -23,6 +23,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "passes/Int.h"
 #include "passes/planning/AttentionMatch.h"
+#include "passes/planning/Rewrites.h"
 #include "passes/planning/RowFusion.h"
 #include "passes/planning/ScalarSources.h"
 #include "passes/planning/Sites.h"
@@ -73,16 +74,6 @@ bool readsOverwritten(Operation *first, Operation *last,
   });
 }
 
-Value copyBefore(Operation *place, Value tensor) {
-  Builder builder(place->getLoc(), place);
-  auto type = cast<RankedTensorType>(tensor.getType());
-  auto copy = ir::MapOp::create(builder, type, tensor,
-                                {llvm::to_vector(llvm::seq(type.getRank()))});
-  builder.setInsertionPointToStart(&copy.getBody().front());
-  ir::YieldOp::create(builder, copy.getBody().getArgument(0));
-  return copy;
-}
-
 bool fuse(ir::GemmOp gemm, int64_t side,
           function_ref<bool(ir::AttentionOp)> accepts) {
   std::unique_ptr<AttentionMatch> match = matchAttention(gemm, side);
@@ -102,7 +93,7 @@ bool fuse(ir::GemmOp gemm, int64_t side,
   }
   // A result that takes the place of an argument must wait for its readers.
   if (!match->needsMap && readsOverwritten(op, old.getDefiningOp(), dead))
-    result = copyBefore(old.getDefiningOp(), result);
+    result = createCopy({old.getLoc(), old.getDefiningOp()}, result);
   old.replaceAllUsesWith(result);
   for (Operation *unused : dead)
     unused->erase();
@@ -155,7 +146,7 @@ void protectScoreInputs(func::FuncOp function) {
   });
   if (read.empty() || !function->hasAttr(ir::kSignatureAttrName))
     return;
-  ir::FunctionSignature signature = statedSignatureOf(function);
+  ir::FunctionSignature signature = ir::statedSignatureOf(function);
   for (ir::FunctionSignature::Parameter &output : signature.outputs)
     llvm::erase_if(output.inPlaceInputs, [&](int64_t input) {
       return input != output.updatedInput && read.contains(input);

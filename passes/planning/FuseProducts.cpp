@@ -152,14 +152,9 @@ private:
 
 Fuser::Fuser(func::FuncOp function, const ir::Target &target)
     : function(function), target(target), free(function) {
-  Attribute stated = function->getAttr(ir::kSignatureAttrName);
-  if (!stated)
+  if (!function->hasAttr(ir::kSignatureAttrName))
     return;
-  // The dialect has verified the attribute.
-  ir::FunctionSignature signature =
-      ir::FunctionSignature::fromAttribute(stated, [&] {
-        return function.emitOpError();
-      }).value_or(ir::FunctionSignature());
+  ir::FunctionSignature signature = ir::statedSignatureOf(function);
   if (signature.inputs.size() != function.getNumArguments() ||
       signature.outputs.size() != function.getNumResults())
     return;

@@ -351,21 +351,11 @@ std::unique_ptr<AttentionMatch> matchAttention(ir::GemmOp second,
   return match;
 }
 
-ir::FunctionSignature statedSignatureOf(Operation *function) {
-  Attribute stated = function->getAttr(ir::kSignatureAttrName);
-  if (!stated)
-    return {};
-  // The dialect has verified the attribute.
-  return ir::FunctionSignature::fromAttribute(
-             stated, [&] { return function->emitOpError(); })
-      .value_or(ir::FunctionSignature());
-}
-
 bool isOverwritten(Value tensor, Operation *last) {
   auto argument = dyn_cast<BlockArgument>(ir::stripViews(tensor));
   if (!argument)
     return false;
-  ir::FunctionSignature signature = statedSignatureOf(last->getParentOp());
+  ir::FunctionSignature signature = ir::statedSignatureOf(last->getParentOp());
   for (auto [output, result] : llvm::zip(
            signature.outputs, last->getBlock()->getTerminator()->getOperands()))
     if (Operation *writer = ir::stripViews(result).getDefiningOp();

@@ -38,8 +38,7 @@ template LogicalResult rewriteGemms(func::FuncOp, bool ir::Schedule::*,
 template LogicalResult rewriteGemms(func::FuncOp, int64_t ir::Schedule::*,
                                     Rewrite);
 
-/// A map that copies `tensor`, once for each of `planes`.
-static ir::MapOp createCopy(Builder builder, Value tensor, int64_t planes) {
+ir::MapOp createCopy(Builder builder, Value tensor, int64_t planes) {
   auto type = cast<RankedTensorType>(tensor.getType());
   int64_t leading = planes > 1 ? 1 : 0;
   SmallVector<int64_t> shape(leading, planes);

@@ -1,4 +1,4 @@
-// What the passes that turn one GEMM into several ops have in common.
+// What the passes that add kernels around products have in common.
 
 #ifndef HETERO_PASSES_PLANNING_REWRITES_H
 #define HETERO_PASSES_PLANNING_REWRITES_H
@@ -17,6 +17,9 @@ using Rewrite = llvm::function_ref<void(mlir::Operation *, const ir::Schedule &,
 template <typename Field>
 mlir::LogicalResult rewriteGemms(mlir::func::FuncOp function,
                                  Field ir::Schedule::*field, Rewrite rewrite);
+
+/// A map that copies `tensor`, once for each of `planes`. It has no schedule.
+ir::MapOp createCopy(Builder builder, mlir::Value tensor, int64_t planes = 1);
 
 /// Computes an element of a temporary from that of the tensor which it stands
 /// for.

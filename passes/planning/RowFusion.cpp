@@ -131,15 +131,10 @@ private:
 
 RowFuser::RowFuser(func::FuncOp function)
     : end(dyn_cast<func::ReturnOp>(function.front().getTerminator())) {
-  Attribute attribute = function->getAttr(ir::kSignatureAttrName);
-  if (!attribute || !end)
+  if (!end)
     return;
-  // The dialect has verified the attribute.
-  FailureOr<ir::FunctionSignature> signature =
-      ir::FunctionSignature::fromAttribute(
-          attribute, [&] { return function.emitOpError(); });
-  for (const auto &output :
-       signature.value_or(ir::FunctionSignature()).outputs) {
+  ir::FunctionSignature signature = ir::statedSignatureOf(function);
+  for (const auto &output : signature.outputs) {
     SmallVector<Value> &arguments = overwritten.emplace_back();
     for (int64_t input : output.inPlaceInputs)
       if (input < function.getNumArguments())

@@ -166,17 +166,13 @@ constexpr std::array<Population, 10> kCpuPopulations{{
 } // namespace
 
 FreeSizeIndex::FreeSizeIndex(func::FuncOp function) {
-  // The dialect has verified the attribute.
-  FailureOr<ir::FunctionSignature> signature = failure();
-  if (Attribute attribute = function->getAttr(ir::kSignatureAttrName))
-    signature = ir::FunctionSignature::fromAttribute(
-        attribute, [&] { return function.emitOpError(); });
+  ir::FunctionSignature signature = ir::statedSignatureOf(function);
   auto firstUseOf = [&](BlockArgument argument, int64_t axis) -> Axis {
     size_t input = argument.getArgNumber();
-    if (failed(signature) || input >= signature->inputs.size() ||
-        axis >= std::ssize(signature->inputs[input].sizes))
+    if (input >= signature.inputs.size() ||
+        axis >= std::ssize(signature.inputs[input].sizes))
       return {argument, axis};
-    ir::FunctionSignature::Size size = signature->inputs[input].sizes[axis];
+    ir::FunctionSignature::Size size = signature.inputs[input].sizes[axis];
     bool isKnown = size.input >= 0 && size.input < function.getNumArguments();
     return {isKnown ? function.getArgument(size.input) : Value(), size.axis};
   };

@@ -4,21 +4,12 @@
 #include "passes/tiling/CopyViews.h"
 
 #include "dialects/hetero/StridedView.h"
-#include "passes/frontend/ScalarCode.h"
-#include "passes/frontend/Sizes.h"
 #include "passes/planning/Heuristic.h"
+#include "passes/planning/Rewrites.h"
 
 using namespace mlir;
 
 namespace hetero::passes {
-
-ir::MapOp buildCopy(OpBuilder &builder, Location loc, Value tensor) {
-  auto copy = ir::MapOp::create(builder, loc, tensorTypeOf(tensor), tensor,
-                                {identityAxes(rankOf(tensor))});
-  auto inner = OpBuilder::atBlockBegin(&copy.getBody().front());
-  ir::YieldOp::create(inner, loc, copy.getBody().getArgument(0));
-  return copy;
-}
 
 LogicalResult scheduleCopy(ir::MapOp copy) {
   FailureOr<ir::Target> target = ir::findTarget(copy);
@@ -28,8 +19,8 @@ LogicalResult scheduleCopy(ir::MapOp copy) {
 }
 
 static LogicalResult copyOperand(OpOperand &use) {
-  OpBuilder builder(use.getOwner());
-  ir::MapOp copy = buildCopy(builder, use.getOwner()->getLoc(), use.get());
+  Operation *user = use.getOwner();
+  ir::MapOp copy = createCopy({user->getLoc(), user}, use.get());
   use.set(copy);
   return scheduleCopy(copy);
 }

@@ -9,9 +9,7 @@
 
 namespace hetero::passes {
 
-/// A map that copies `tensor`. It gets its schedule once it has its readers.
-ir::MapOp buildCopy(mlir::OpBuilder &builder, mlir::Location loc,
-                    mlir::Value tensor);
+/// Call it once `copy` has its readers.
 mlir::LogicalResult scheduleCopy(ir::MapOp copy);
 
 /// Afterwards each view is strides into its base, and a kernel writes each

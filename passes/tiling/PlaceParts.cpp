@@ -26,6 +26,7 @@
 #include "dialects/hetero/Views.h"
 #include "passes/frontend/Cleanup.h"
 #include "passes/frontend/Reshapes.h"
+#include "passes/planning/Rewrites.h"
 #include "passes/tiling/CopyViews.h"
 #include "passes/tiling/Parts.h"
 
@@ -61,18 +62,12 @@ bool isFreeToPlace(Value tensor) {
 SmallVector<Value> findSharers(Value tensor, func::FuncOp function) {
   Value base = ir::locate(tensor).base;
   OpOperand *returned = ir::findReturn(base);
-  Attribute stated = function->getAttr(ir::kSignatureAttrName);
-  if (!returned || !stated)
-    return {};
-  FailureOr<ir::FunctionSignature> signature =
-      ir::FunctionSignature::fromAttribute(
-          stated, [&] { return function.emitOpError(); });
-  if (failed(signature) ||
-      signature->outputs.size() != function.getNumResults())
+  ir::FunctionSignature signature = ir::statedSignatureOf(function);
+  if (!returned || signature.outputs.size() != function.getNumResults())
     return {};
   SmallVector<Value> sharers;
   for (int64_t input :
-       signature->outputs[returned->getOperandNumber()].inPlaceInputs)
+       signature.outputs[returned->getOperandNumber()].inPlaceInputs)
     if (input >= 0 && input < function.getNumArguments())
       sharers.push_back(function.getArgument(input));
   return sharers;
@@ -131,7 +126,7 @@ Value Placer::buildInsertions() {
   for (Part &part : parts) {
     Value source = part.tensor;
     if (&part == copied)
-      source = buildCopy(builder, loc, source);
+      source = createCopy({loc, builder}, source);
     SmallVector<OpFoldResult> sizes = getMixedValues(
         tensorTypeOf(source).getShape(),
         ir::createDynamicSizes(builder, source).value_or(SmallVector<Value>()),

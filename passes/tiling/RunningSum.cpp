@@ -94,8 +94,7 @@ ir::ReduceOp findSumOfPowers(const RowSpace &space, ir::ReduceOp max) {
     return {};
   for (Operation *op : space.getOps())
     if (auto sum = dyn_cast<ir::ReduceOp>(op);
-        sum && combinesBy<arith::AddFOp>(sum) &&
-        isPowersOf(space, sum.getInputs().front(), max))
+        sum && isSum(sum) && isPowersOf(space, sum.getInputs().front(), max))
       return sum;
   return {};
 }
